@@ -1,0 +1,240 @@
+/* Stoker's interface for writing operators, which the built-in ones use too.
+ *
+ * An operator is one constant stoker_operator. Each step made from it gets a zeroed block of
+ * state, which `setup` (and a reader's `open`) fills in. After that the state is read by many
+ * threads at once. Callbacks must not throw, exit or unwind.
+ */
+#ifndef STOKER_OPERATOR_H
+#define STOKER_OPERATOR_H
+
+#include <stoker/stoker.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Stores an error and returns `code`. Give the cause alone: Stoker adds the step and the sample.
+ * From a sample's callbacks, any code but STOKER_BAD_SAMPLE stops the loader. */
+STOKER_API stoker_status stoker_fail(stoker_error **error, stoker_status code, const char *format,
+                                     ...) STOKER_PRINTF(3, 4);
+/* Sends one line to the log callback. */
+STOKER_API void stoker_log(stoker_log_level level, const char *format, ...) STOKER_PRINTF(2, 3);
+
+/* ---- Parameters ---- */
+
+typedef enum stoker_type {
+    STOKER_TYPE_BOOL = 1,
+    STOKER_TYPE_INT = 2,
+    STOKER_TYPE_FLOAT = 3,
+    STOKER_TYPE_STRING = 4,
+    STOKER_TYPE_PATH = 5, /* A string that a pipeline file holds relative to itself. */
+    STOKER_TYPE_CHOICE = 6
+} stoker_type;
+
+typedef struct stoker_parameter {
+    size_t size;
+    const char *name;
+    const char *doc;
+    stoker_type type;
+    bool required;
+    bool per_sample;            /* A number that may also be a distribution or a field. */
+    const char *default_json;   /* Such as "[0.08, 1.0]". NULL: absent unless given. */
+    double minimum, maximum;    /* Inclusive. Both 0: any number. */
+    int32_t min_count;          /* A lone value is repeated to make a list of this many. */
+    int32_t max_count;          /* Above 0 for a list. */
+    const char *const *choices; /* Ends with NULL. */
+} stoker_parameter;
+
+/* Shorthand for the start of a parameter's initialiser in C. */
+#define STOKER_PARAMETER(name_, type_, doc_)                                                       \
+    .size = sizeof(stoker_parameter), .name = (name_), .type = STOKER_TYPE_##type_, .doc = (doc_)
+
+/* ---- Setting a step up ---- */
+
+/* A step's checked arguments and the fields before it. Valid during the callback; strings that
+ * it gives live as long as the state. */
+typedef struct stoker_setup stoker_setup;
+
+/* How many values an argument has: 0 if it is absent, 1 if it is not a list. */
+STOKER_API size_t stoker_setup_count(const stoker_setup *setup, const char *name);
+/* Value number `item` of an argument; 0 or NULL if there is none. stoker_setup_int() also gives
+ * a bool, and the place of a choice. A per-sample number that is no constant has no value here. */
+STOKER_API int64_t stoker_setup_int(const stoker_setup *setup, const char *name, size_t item);
+STOKER_API double stoker_setup_float(const stoker_setup *setup, const char *name, size_t item);
+STOKER_API const char *stoker_setup_string(const stoker_setup *setup, const char *name,
+                                           size_t item);
+/* Whether a per-sample number is a distribution or a field. */
+STOKER_API bool stoker_setup_varies(const stoker_setup *setup, const char *name);
+
+/* The fields that exist before this step. The name is NULL past the last. */
+STOKER_API const char *stoker_setup_field_name(const stoker_setup *setup, size_t field);
+/* Makes a field the step's next input, and gives its dtype, shape and layout. If the operator
+ * has a default input, that (or `input=`) is input 0 already, and NULL names it. */
+STOKER_API stoker_status stoker_setup_input(stoker_setup *setup, const char *name,
+                                            const stoker_tensor **field, stoker_error **error);
+/* Declares the step's next output from `field`'s dtype, rank, shape and layout. NULL names the
+ * default output (or `output=`). It is dense unless an extent is STOKER_VARIES. */
+STOKER_API stoker_status stoker_setup_output(stoker_setup *setup, const char *name,
+                                             const stoker_tensor *field, stoker_error **error);
+/* Removes a field from the sample once this step is done. NULL names input 0. */
+STOKER_API stoker_status stoker_setup_remove(stoker_setup *setup, const char *name,
+                                             stoker_error **error);
+
+/* For readers: the `extensions` of the first later operator that has any, or NULL. */
+STOKER_API const char *const *stoker_setup_extensions(const stoker_setup *setup);
+/* For readers: reports progress. On false, return STOKER_INTERRUPTED without an error. */
+STOKER_API bool stoker_setup_progress(const stoker_setup *setup, const char *task, int64_t done,
+                                      int64_t total);
+
+/* ---- Running a sample ---- */
+
+/* One sample at one step. Valid during the callback, on its thread. Memory that it gives is
+ * 64-byte aligned and lasts until the sample has been through all steps. */
+typedef struct stoker_sample stoker_sample;
+
+/* An input, in the order of declaration: contiguous, and not to be written. */
+STOKER_API const stoker_tensor *stoker_sample_input(const stoker_sample *sample, size_t input);
+/* Gives the memory of an output, contiguous and uninitialised. It may lie in the batch, and is
+ * then aligned to its dtype only. `shape` may be NULL if no declared extent varies. */
+STOKER_API stoker_status stoker_sample_output(stoker_sample *sample, size_t output,
+                                              const int64_t *shape, const stoker_tensor **tensor,
+                                              stoker_error **error);
+/* Working memory, or NULL if there is none. */
+STOKER_API void *stoker_sample_scratch(stoker_sample *sample, size_t bytes);
+/* This sample's value of a per-sample parameter. */
+STOKER_API double stoker_sample_number(const stoker_sample *sample, const char *name);
+/* Logs a warning that names the step and the sample. */
+STOKER_API void stoker_sample_warn(stoker_sample *sample, const char *message);
+
+/* Draws from the stream of this seed, epoch, position and step name. */
+STOKER_API double stoker_random_uniform(stoker_sample *sample); /* In [0, 1). */
+STOKER_API double stoker_random_normal(stoker_sample *sample);
+/* In [low, high), or `low` if that is empty. */
+STOKER_API int64_t stoker_random_integer(stoker_sample *sample, int64_t low, int64_t high);
+
+/* ---- Kinds of operator ---- */
+
+typedef enum stoker_filter {
+    STOKER_FILTER_NEAREST = 0,
+    STOKER_FILTER_BILINEAR = 1,
+    STOKER_FILTER_BICUBIC = 2,
+    STOKER_FILTER_LANCZOS = 3
+} stoker_filter;
+
+/* What lies outside a picture, named as in numpy.pad. */
+typedef enum stoker_border {
+    STOKER_BORDER_CONSTANT = 0,
+    STOKER_BORDER_EDGE = 1,
+    STOKER_BORDER_REFLECT = 2,
+    STOKER_BORDER_SYMMETRIC = 3
+} stoker_border;
+
+/* Cut out a rectangle, which may reach outside the picture; resize it; flip it. */
+typedef struct stoker_region {
+    size_t size;
+    int64_t top, left, height, width;
+    int64_t resized_height, resized_width; /* 0: as cut out. */
+    stoker_filter filter;
+    stoker_border border;
+    double fill[4]; /* For a constant border, by channel; the last serves any further ones. */
+    bool flip_horizontal, flip_vertical;
+} stoker_region;
+
+/* value * scale + offset, converted to the declared output's dtype and layout. */
+typedef struct stoker_value_map {
+    size_t size;
+    size_t count; /* One for all channels, or one for each. 0: values stay as they are. */
+    const double *scale, *offset; /* In the step's state or the sample's scratch memory. */
+} stoker_value_map;
+
+/* What a reader has opened. */
+typedef struct stoker_data_set {
+    size_t size;
+    int64_t samples;
+    int64_t class_count;
+    const char *const *classes; /* Kept by the reader's state. */
+} stoker_data_set;
+
+typedef struct stoker_reader {
+    size_t size;
+    /* Opens the data, and declares the outputs that it really has. Runs after `setup`, whose
+     * outputs serve only to check later steps without the data. */
+    stoker_status (*open)(void *state, stoker_setup *setup, stoker_data_set *data_set,
+                          stoker_error **error);
+    stoker_status (*read)(const void *state, stoker_sample *sample, int64_t index,
+                          stoker_error **error);
+    /* Writes a sample's name as snprintf() would, and returns its whole length. */
+    size_t (*key)(const void *state, int64_t index, char *buffer, size_t capacity);
+    /* Optional: a hash of the samples' names and labels that does not depend on their folder. */
+    uint64_t (*fingerprint)(const void *state);
+    /* Optional: a cheap hash of one sample's content, to tell data sets of equal names apart. */
+    uint64_t (*probe)(const void *state, int64_t index);
+    /* Optional: brings a sample into the system's cache. Called only when reads are slow. */
+    void (*read_ahead)(const void *state, int64_t index);
+} stoker_reader;
+
+/* Turns input 0 into an HWC picture, of which later steps may need only a part. */
+typedef struct stoker_decoder {
+    size_t size;
+    /* Gives the picture's height, width and channels. */
+    stoker_status (*measure)(const void *state, stoker_sample *sample, int64_t shape[3],
+                             stoker_error **error);
+    /* Decodes the rectangle of `region`, which lies inside the picture, into scratch memory, and
+     * sets the `data` and `strides` of `pixels`. The result must not depend on the rectangle. */
+    stoker_status (*decode)(const void *state, stoker_sample *sample, const stoker_region *region,
+                            stoker_tensor *pixels, stoker_error **error);
+} stoker_decoder;
+
+/* Set at most one of reader, decoder, region, value_map and run; with none, a step only removes
+ * fields. Stoker moves the pixels for decoder, region and value_map, from input 0 to output 0,
+ * and joins neighbouring steps of those kinds into one pass. */
+typedef struct stoker_operator {
+    size_t size;
+    const char *name;
+    const char *doc;                    /* A sentence, then details after an empty line. */
+    const char *input;                  /* The default input field, if it has one. */
+    const char *output;                 /* The default output field. NULL: its input. */
+    const stoker_parameter *parameters; /* Ends with one whose size is 0. May be NULL. */
+    const char *const *extensions;      /* Of files that it decodes, as "jpg". Ends with NULL. */
+    bool optional;                      /* It keeps dtype, rank and layout, and so takes `p`. */
+    size_t state_size;
+
+    /* Reads the arguments and declares inputs and outputs. It must not touch any data, and runs
+     * whenever a pipeline that has the step is checked. */
+    stoker_status (*setup)(void *state, stoker_setup *setup, stoker_error **error);
+    /* Optional: frees what the state holds, also after a failed `setup`. Any thread. */
+    void (*release)(void *state);
+
+    const stoker_reader *reader;
+    const stoker_decoder *decoder;
+    /* Changes `region`, which arrives as the whole picture. The input has no data here. */
+    stoker_status (*region)(const void *state, stoker_sample *sample, stoker_region *region,
+                            stoker_error **error);
+    /* Fills in `map`, which arrives empty. The input has no data here. */
+    stoker_status (*value_map)(const void *state, stoker_sample *sample, stoker_value_map *map,
+                               stoker_error **error);
+    /* Anything else: reads the inputs, and asks for and fills every output. */
+    stoker_status (*run)(const void *state, stoker_sample *sample, stoker_error **error);
+} stoker_operator;
+
+/* Adds an operator for the rest of the process; what it points to must last as long. A name
+ * that is taken is refused. Any thread. */
+STOKER_API stoker_status stoker_register_operator(const stoker_operator *op, stoker_error **error);
+
+/* ---- Modules ---- */
+
+#define STOKER_MODULE_ABI 0
+
+typedef struct stoker_module {
+    size_t size;
+    int32_t abi;                             /* STOKER_MODULE_ABI */
+    const stoker_operator *const *operators; /* Ends with NULL. */
+} stoker_module;
+
+/* Defined by a module, not by the library. It may be called many times, from any thread. */
+STOKER_API const stoker_module *stoker_module_entry(void);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

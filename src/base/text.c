@@ -1,0 +1,182 @@
+/* Strings: growing buffers, one-line messages and comparisons that ignore the locale. */
+#include "base/text.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/checked.h"
+#include "base/error.h"
+
+enum { LONGEST_SUGGESTION = 64 };
+
+void stoker_free(void *memory)
+{
+    free(memory);
+}
+
+char *buffer_reserve(buffer *text, size_t bytes)
+{
+    size_t needed = size_add(text->length, size_add(bytes, 1));
+    if (!text->failed && needed > text->capacity) {
+        size_t capacity = size_add(needed, needed / 2 + 64);
+        char *data = capacity < SIZE_MAX / 2 ? realloc(text->data, capacity) : NULL;
+        text->failed = !data;
+        if (data) {
+            text->data = data;
+            text->capacity = capacity;
+        }
+    }
+    return text->failed ? NULL : text->data + text->length;
+}
+
+void buffer_add(buffer *text, const void *data, size_t bytes)
+{
+    char *end = buffer_reserve(text, bytes);
+    if (!end)
+        return;
+    memcpy(end, data, bytes);
+    end[bytes] = '\0';
+    text->length += bytes;
+}
+
+void buffer_print(buffer *text, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *part;
+    int length = vasprintf(&part, format, arguments);
+    va_end(arguments);
+    if (length < 0) {
+        text->failed = true;
+        return;
+    }
+    buffer_add(text, part, length);
+    free(part);
+}
+
+stoker_status buffer_finish(buffer *text, char **result, stoker_error **error)
+{
+    buffer_add(text, "", 0);
+    if (text->failed) {
+        free(text->data);
+        return FAIL_MEMORY(error);
+    }
+    *result = text->data;
+    return STOKER_OK;
+}
+
+char *text_format(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text;
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return length < 0 ? NULL : text;
+}
+
+/* The length of the UTF-8 character at `text`, or 0 if there is none. */
+static size_t character_length(const char *text, size_t available)
+{
+    const uint8_t *bytes = (const uint8_t *)text;
+    if (bytes[0] < 0x80)
+        return 1;
+    size_t length = bytes[0] >= 0xF0 ? 4 : bytes[0] >= 0xE0 ? 3 : 2;
+    if (bytes[0] < 0xC2 || bytes[0] > 0xF4 || length > available)
+        return 0;
+    uint32_t code = bytes[0] & (0x7F >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xC0) != 0x80)
+            return 0;
+        code = code << 6 | (bytes[i] & 0x3F);
+    }
+    bool overlong = code < (length == 4 ? 0x10000U : length == 3 ? 0x800U : 0x80U);
+    return overlong || code > 0x10FFFF || (code >= 0xD800 && code < 0xE000) ? 0 : length;
+}
+
+bool text_is_utf8(const char *text, size_t length)
+{
+    for (size_t at = 0, step; at < length; at += step) {
+        step = character_length(text + at, length - at);
+        if (!step)
+            return false;
+    }
+    return true;
+}
+
+char *text_line(const char *format, va_list arguments)
+{
+    char *raw;
+    int length = vasprintf(&raw, format, arguments);
+    if (length < 0)
+        return NULL;
+    buffer line = {0};
+    for (size_t at = 0, step; at < (size_t)length; at += step) {
+        uint8_t byte = raw[at];
+        step = character_length(raw + at, length - at);
+        bool c1_control = step == 2 && byte == 0xC2 && (uint8_t)raw[at + 1] < 0xA0;
+        if (!step || byte < ' ' || byte == 0x7F || c1_control) {
+            buffer_print(&line, "\\x%02x", byte);
+            step = 1;
+        } else {
+            buffer_add(&line, raw + at, step);
+        }
+    }
+    free(raw);
+    char *result = NULL;
+    buffer_finish(&line, &result, NULL);
+    return result;
+}
+
+static int lower(char letter)
+{
+    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
+}
+
+bool text_equal_any_case(const char *a, const char *b)
+{
+    while (*a && lower(*a) == lower(*b)) {
+        a++;
+        b++;
+    }
+    return *a == *b;
+}
+
+int text_find(const char *const *words, const char *word)
+{
+    for (int i = 0; words[i]; i++) {
+        if (text_equal_any_case(words[i], word))
+            return i;
+    }
+    return -1;
+}
+
+int text_compare(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void suggestion_offer(suggestion *best, const char *candidate)
+{
+    size_t length = strlen(candidate);
+    if (length >= LONGEST_SUGGESTION)
+        return;
+    int64_t edits[LONGEST_SUGGESTION];
+    for (size_t i = 0; i <= length; i++)
+        edits[i] = (int64_t)i;
+    for (const char *letter = best->word; *letter; letter++) {
+        int64_t diagonal = edits[0]++;
+        for (size_t i = 1; i <= length; i++) {
+            int64_t replaced = diagonal + (lower(*letter) != lower(candidate[i - 1]));
+            diagonal = edits[i];
+            edits[i] = minimum(replaced, minimum(edits[i], edits[i - 1]) + 1);
+        }
+    }
+    size_t distance = edits[length];
+    if (distance <= (length + 2) / 3 && distance < length &&
+        (!best->hint[0] || distance < best->distance)) {
+        best->distance = distance;
+        snprintf(best->hint, sizeof best->hint, "; did you mean \"%s\"?", candidate);
+    }
+}

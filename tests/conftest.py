@@ -1,0 +1,66 @@
+"""Runs the built `stoker` command on pipelines and reads its batches back."""
+
+import itertools
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+BUILD = Path(os.environ.get("STOKER_BUILD", Path(__file__).parent.parent / "build"))
+
+
+def read_batch(folder):
+    """A dense field is FIELD.npy; a ragged one is FIELD/ROW.npy, and comes back as a list."""
+    return {
+        path.name.removesuffix(".npy"): (
+            [np.load(row) for row in sorted(path.iterdir())] if path.is_dir() else np.load(path)
+        )
+        for path in folder.iterdir()
+    }
+
+
+class Stoker:
+    def __init__(self, folder):
+        self.folder = folder
+        self.build = BUILD
+        self.program = BUILD / "bin" / "stoker"
+        self.numbers = itertools.count()
+
+    def __call__(self, *arguments, code=0, env=None, cwd=None):
+        """Run the command, insist on its exit code, and return the finished process."""
+        result = subprocess.run(
+            [self.program, *map(str, arguments)],
+            capture_output=True,
+            encoding="utf-8",
+            errors="surrogateescape",
+            env=os.environ | (env or {}),
+            cwd=cwd,
+            timeout=120,
+            check=False,
+        )
+        assert result.returncode == code, result.stderr
+        return result
+
+    def pipeline(self, steps):
+        """Write steps to a pipeline file."""
+        path = self.folder / f"pipeline-{next(self.numbers)}.json"
+        path.write_text(json.dumps({"stoker": 1, "steps": steps}, default=str))
+        return path
+
+    def batches(self, steps, *options, env=None):
+        """Every batch of `stoker run`, each as a dict."""
+        output = self.folder / f"batches-{next(self.numbers)}"
+        self("run", self.pipeline(steps), "--output", output, *options, env=env)
+        return [read_batch(folder) for folder in sorted(output.iterdir())]
+
+    def rows(self, steps, field, *options, env=None):
+        """One field of every row, in order."""
+        return [row for batch in self.batches(steps, *options, env=env) for row in batch[field]]
+
+
+@pytest.fixture
+def stoker(tmp_path_factory):
+    return Stoker(tmp_path_factory.mktemp("stoker"))
