@@ -1,0 +1,18 @@
+/* Single values of any dtype. */
+#ifndef STOKER_KERNELS_ELEMENT_H
+#define STOKER_KERNELS_ELEMENT_H
+
+#include <stoker/stoker.h>
+
+/* These round to nearest, ties to even. */
+uint16_t float_to_float16(float value);
+uint16_t float_to_bfloat16(float value);
+
+double element_load(const void *source, stoker_dtype dtype);
+/* For an integer dtype: rounds to nearest, ties to even; saturates; and stores NaN as 0. */
+void element_store(void *target, stoker_dtype dtype, double value);
+/* A load and a store that loses no bit between 64-bit integers. */
+void element_convert(void *target, stoker_dtype target_dtype, const void *source,
+                     stoker_dtype source_dtype);
+
+#endif

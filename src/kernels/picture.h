@@ -1,0 +1,45 @@
+/* Passes over a whole picture: resampling, borders, and storing rows through a value map. */
+#ifndef STOKER_KERNELS_PICTURE_H
+#define STOKER_KERNELS_PICTURE_H
+
+#include "kernels/kernels.h"
+
+/* Strides are in bytes. A source's pixels are packed within a row; a target's may lie anyhow. */
+typedef struct picture {
+    uint8_t *data;
+    stoker_dtype dtype;
+    int64_t height, width, channels;
+    int64_t row_stride, pixel_stride, channel_stride;
+} picture;
+
+/* Writes packed rows into a target, in its dtype and layout. */
+typedef struct row_store {
+    const kernels *kernels;
+    stoker_dtype source_dtype;
+    picture target;
+    stoker_value_map map;
+    bool packed, planar; /* The target's layout. */
+    bool copies;         /* Values and dtype stay as they are. */
+    convert_kernel convert;
+    pattern patterns[4]; /* One for each plane, or one for packed rows. */
+    uint8_t *planes;
+} row_store;
+
+/* Those that return bool return false without memory. */
+bool row_store_open(row_store *store, const kernels *with, stoker_dtype source_dtype,
+                    const picture *target, const stoker_value_map *map, arena *scratch);
+/* Where to make row `y` so that storing it is no work: in the target if possible, else `spare`. */
+uint8_t *row_store_place(const row_store *store, int64_t y, uint8_t *spare);
+void row_store_put(const row_store *store, int64_t y, const uint8_t *row);
+
+/* Crops, resizes and flips `source` into `store`, a row at a time. Like Pillow it filters along
+ * rows first, and rounds uint8 to uint8 in between. */
+bool resample(const picture *source, const axis *rows, const axis *columns, stoker_filter filter,
+              const row_store *store, arena *scratch);
+
+/* Fills the packed `target` with the rectangle of `region`, which may reach outside `source`.
+ * `first_channel` is the number of the source's channel 0 among the region's fill values. */
+void copy_with_border(const picture *source, const stoker_region *region, int64_t first_channel,
+                      const picture *target);
+
+#endif

@@ -1,0 +1,121 @@
+/* Crops, resizes and flips a picture in one pass, keeping only a few rows in between. */
+#include <string.h>
+
+#include "base/checked.h"
+#include "kernels/element.h"
+#include "kernels/picture.h"
+
+typedef struct pass {
+    const picture *source;
+    const kernels *kernels;
+    taps across, down;
+    bool keeps_rows; /* Rows are only cropped, so the source's own serve. */
+    bool in_doubles; /* Filtered rows hold doubles, not the source's dtype. */
+    int64_t values;  /* In a row of the result. */
+    uint8_t *ring;   /* The filtered rows: source row y in slot y % down.width. */
+    size_t ring_stride;
+    int64_t next_row;     /* The first source row that has not been filtered yet. */
+    const uint8_t **rows; /* Those under the present output row. */
+} pass;
+
+static void pick_pixels(const pass *work, const uint8_t *row, uint8_t *target)
+{
+    int64_t bytes = work->source->pixel_stride;
+    for (int64_t x = 0; x < work->across.count; x++)
+        memcpy(target + x * bytes, row + work->across.first[x] * bytes, bytes);
+}
+
+/* Taps of no weight are left out, so that a NaN spreads no further than the filter reaches. */
+static void filter_doubles(const pass *work, const uint8_t *row, double *target)
+{
+    const picture *source = work->source;
+    const taps *across = &work->across;
+    for (int64_t x = 0; x < across->count; x++) {
+        const double *weights = across->precise + x * across->width;
+        for (int64_t channel = 0; channel < source->channels; channel++) {
+            const uint8_t *value =
+                row + across->first[x] * source->pixel_stride + channel * source->channel_stride;
+            double sum = 0;
+            for (int tap = 0; tap < across->width; tap++, value += source->pixel_stride)
+                sum += weights[tap] != 0 ? weights[tap] * element_load(value, source->dtype) : 0;
+            *target++ = sum;
+        }
+    }
+}
+
+static void blend_doubles(const pass *work, const double *weights, uint8_t *target)
+{
+    for (int64_t i = 0; i < work->values; i++) {
+        double sum = 0;
+        for (int tap = 0; tap < work->down.width; tap++)
+            sum += weights[tap] != 0 ? weights[tap] * ((const double *)work->rows[tap])[i] : 0;
+        element_store(target + i * work->source->channel_stride, work->source->dtype, sum);
+    }
+}
+
+/* Points work->rows at the filtered source rows from `first` on, filtering those that are new. */
+static void gather_rows(pass *work, int64_t first)
+{
+    const picture *source = work->source;
+    int slot = (int)(first % work->down.width);
+    for (int tap = 0; tap < work->down.width; tap++) {
+        const uint8_t *row = source->data + (first + tap) * source->row_stride;
+        uint8_t *filtered = work->ring + slot * work->ring_stride;
+        slot = slot + 1 < work->down.width ? slot + 1 : 0;
+        work->rows[tap] =
+            work->keeps_rows ? row + work->across.first[0] * source->pixel_stride : filtered;
+        if (work->keeps_rows || first + tap < work->next_row)
+            continue;
+        if (source->dtype == STOKER_UINT8)
+            work->kernels->filter_row(row, &work->across, (int)source->channels, filtered);
+        else if (work->in_doubles)
+            filter_doubles(work, row, (double *)filtered);
+        else
+            pick_pixels(work, row, filtered);
+    }
+    work->next_row = first + work->down.width;
+}
+
+static bool pass_open(pass *work, const axis *rows, const axis *columns, stoker_filter filter,
+                      arena *scratch)
+{
+    const picture *source = work->source;
+    bool bytes = source->dtype == STOKER_UINT8;
+    if (!taps_make(&work->across, columns, filter, !bytes, scratch) ||
+        !taps_make(&work->down, rows, filter, !bytes, scratch))
+        return false;
+    work->in_doubles = !bytes && (work->across.width > 1 || work->down.width > 1);
+    work->keeps_rows = !work->in_doubles && !axis_resizes(columns) && !columns->flip;
+    work->values = work->across.count * source->channels;
+    size_t value_bytes = work->in_doubles ? sizeof(double) : (size_t)source->channel_stride;
+    work->ring_stride = size_round_up(
+        size_add(size_of_array(work->values, value_bytes), ROW_SLACK_BYTES), MEMORY_ALIGNMENT);
+    work->ring = arena_take(scratch, size_of_array(work->down.width + 1, work->ring_stride));
+    work->rows = arena_take(scratch, size_of_array(work->down.width, sizeof *work->rows));
+    return work->ring && work->rows &&
+           (!bytes || work->keeps_rows ||
+            work->kernels->prepare_row(&work->across, (int)source->channels, scratch));
+}
+
+bool resample(const picture *source, const axis *rows, const axis *columns, stoker_filter filter,
+              const row_store *store, arena *scratch)
+{
+    pass work = {.source = source, .kernels = store->kernels};
+    if (!pass_open(&work, rows, columns, filter, scratch))
+        return false;
+    const taps *down = &work.down;
+    uint8_t *spare = work.ring + down->width * work.ring_stride;
+    for (int64_t i = 0; i < down->count; i++) {
+        int64_t y = rows->flip ? down->count - 1 - i : i;
+        gather_rows(&work, down->first[y]);
+        uint8_t *blended = row_store_place(store, y, spare);
+        if (work.in_doubles) {
+            blend_doubles(&work, down->precise + y * down->width, blended);
+        } else if (down->width > 1) {
+            work.kernels->blend_rows(work.rows, down->weights + y * down->width, down->width,
+                                     down->shift, work.values, blended);
+        }
+        row_store_put(store, y, work.in_doubles || down->width > 1 ? blended : work.rows[0]);
+    }
+    return true;
+}

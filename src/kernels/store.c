@@ -1,0 +1,100 @@
+/* Stores rows of packed pixels through a value map, in the target's dtype and layout. */
+#include <string.h>
+
+#include "base/checked.h"
+#include "kernels/element.h"
+#include "kernels/picture.h"
+
+static convert_kernel converter(const kernels *with, stoker_dtype dtype)
+{
+    return dtype == STOKER_FLOAT32    ? with->to_float32
+           : dtype == STOKER_FLOAT16  ? with->to_float16
+           : dtype == STOKER_BFLOAT16 ? with->to_bfloat16
+                                      : NULL;
+}
+
+static void make_patterns(row_store *store)
+{
+    const stoker_value_map *map = &store->map;
+    for (int64_t plane = 0; plane < (store->packed ? 1 : store->target.channels); plane++) {
+        for (size_t i = 0; i < PATTERN_LENGTH; i++) {
+            size_t channel = store->packed ? i : (size_t)plane;
+            pattern *values = &store->patterns[plane];
+            values->scale[i] = map->count ? (float)map->scale[channel % map->count] : 1;
+            values->offset[i] = map->count ? (float)map->offset[channel % map->count] : 0;
+        }
+    }
+}
+
+bool row_store_open(row_store *store, const kernels *with, stoker_dtype source_dtype,
+                    const picture *target, const stoker_value_map *map, arena *scratch)
+{
+    int64_t bytes = (int64_t)stoker_dtype_size(target->dtype);
+    *store = (row_store){
+        .kernels = with,
+        .source_dtype = source_dtype,
+        .target = *target,
+        .map = *map,
+        .packed = target->pixel_stride == bytes * target->channels &&
+                  (target->channels == 1 || target->channel_stride == bytes),
+        .planar = target->pixel_stride == bytes,
+        .copies = map->count == 0 && target->dtype == source_dtype,
+    };
+    if (source_dtype == STOKER_UINT8 && (store->packed || store->planar) &&
+        target->channels <= (int64_t)COUNT_OF(store->patterns))
+        store->convert = converter(with, target->dtype);
+    if (!store->convert)
+        return true;
+    make_patterns(store);
+    if (!store->packed)
+        store->planes = arena_take(scratch, size_of_array(target->width, target->channels));
+    return store->packed || store->planes;
+}
+
+uint8_t *row_store_place(const row_store *store, int64_t y, uint8_t *spare)
+{
+    return store->copies && store->packed ? store->target.data + y * store->target.row_stride
+                                          : spare;
+}
+
+static void put_each_value(const row_store *store, uint8_t *start, const uint8_t *row)
+{
+    const picture *target = &store->target;
+    const stoker_value_map *map = &store->map;
+    size_t source_bytes = stoker_dtype_size(store->source_dtype);
+    for (int64_t x = 0; x < target->width; x++) {
+        for (int64_t channel = 0; channel < target->channels; channel++, row += source_bytes) {
+            uint8_t *place = start + x * target->pixel_stride + channel * target->channel_stride;
+            if (map->count) {
+                int64_t entry = map->count > 1 ? channel : 0;
+                double value = element_load(row, store->source_dtype);
+                element_store(place, target->dtype, value * map->scale[entry] + map->offset[entry]);
+            } else {
+                element_convert(place, target->dtype, row, store->source_dtype);
+            }
+        }
+    }
+}
+
+void row_store_put(const row_store *store, int64_t y, const uint8_t *row)
+{
+    const picture *target = &store->target;
+    uint8_t *start = target->data + y * target->row_stride;
+    int channels = (int)target->channels;
+    if (store->copies && store->packed) {
+        if (row != start)
+            memcpy(start, row, target->width * target->pixel_stride);
+    } else if (store->copies && store->planar && target->pixel_stride == 1) {
+        store->kernels->split_row(row, target->width, channels, start, target->channel_stride);
+    } else if (store->convert && store->packed) {
+        store->convert(row, target->width * channels, store->patterns, start);
+    } else if (store->convert) {
+        store->kernels->split_row(row, target->width, channels, store->planes, target->width);
+        for (int channel = 0; channel < channels; channel++) {
+            store->convert(store->planes + channel * target->width, target->width,
+                           &store->patterns[channel], start + channel * target->channel_stride);
+        }
+    } else {
+        put_each_value(store, start, row);
+    }
+}

@@ -1,0 +1,145 @@
+/* The weights of the antialiased resampling filters, placed as Pillow places them. */
+#include "kernels/taps.h"
+
+#include <math.h>
+
+#include "base/checked.h"
+
+/* Weights stay below 2, so 14 bits fit an int16. Sums of uint8 at 22 bits fit an int32. */
+enum { LEAST_SHIFT = 14, MOST_SHIFT = 22 };
+
+static const double radius_of[] = {
+    [STOKER_FILTER_BILINEAR] = 1, [STOKER_FILTER_BICUBIC] = 2, [STOKER_FILTER_LANCZOS] = 3};
+
+static double weight_at(stoker_filter filter, double distance)
+{
+    if (distance >= radius_of[filter])
+        return 0;
+    if (filter == STOKER_FILTER_BILINEAR)
+        return 1 - distance;
+    if (filter == STOKER_FILTER_BICUBIC) {
+        return distance < 1 ? (1.5 * distance - 2.5) * distance * distance + 1
+                            : ((2.5 - 0.5 * distance) * distance - 4) * distance + 2;
+    }
+    double angle = M_PI * distance;
+    return distance == 0 ? 1 : 3 * sin(angle) * sin(angle / 3) / (angle * angle);
+}
+
+/* Steps through the outputs of an axis, from the start of its window. */
+typedef struct walk {
+    const axis *along;
+    bool picks; /* Each output is one source pixel. */
+    double scale, radius;
+    int64_t output;
+    double centre; /* Of the output, in pixels from the start of the crop. */
+} walk;
+
+static void walk_ahead(walk *at, int64_t outputs)
+{
+    at->output += outputs;
+    if (at->picks && at->scale != 1) {
+        /* Pillow adds up the steps, and the rounding of that sum decides the ties. */
+        for (int64_t i = 0; i < outputs; i++)
+            at->centre += at->scale;
+    } else {
+        at->centre = ((double)at->output + 0.5) * at->scale;
+    }
+}
+
+static walk walk_start(const axis *along, stoker_filter filter)
+{
+    double scale = (double)along->crop.size / (double)along->resized;
+    walk at = {
+        .along = along,
+        .picks = filter == STOKER_FILTER_NEAREST || !axis_resizes(along),
+        .scale = scale,
+        .radius = radius_of[filter] * (scale > 1 ? scale : 1),
+        .centre = scale / 2,
+    };
+    walk_ahead(&at, along->window.start);
+    return at;
+}
+
+/* The pixels under the present output, counted from the start of the crop. */
+static span walk_reach(const walk *at)
+{
+    int64_t size = at->along->crop.size;
+    if (at->picks)
+        return (span){minimum((int64_t)at->centre, size - 1), 1};
+    int64_t start = maximum((int64_t)(at->centre - at->radius + 0.5), 0);
+    return (span){start, minimum((int64_t)(at->centre + at->radius + 0.5), size) - start};
+}
+
+span axis_source(const axis *along, stoker_filter filter)
+{
+    walk at = walk_start(along, filter);
+    span first = walk_reach(&at);
+    walk_ahead(&at, along->window.size - 1);
+    span last = walk_reach(&at);
+    return (span){along->crop.start + first.start, last.start + last.size - first.start};
+}
+
+static int widest_reach(walk at)
+{
+    int64_t widest = 1;
+    for (int64_t i = 0; !at.picks && i < at.along->window.size; i++, walk_ahead(&at, 1))
+        widest = maximum(widest, walk_reach(&at).size);
+    return (int)widest;
+}
+
+/* Fills in reach.size weights, and returns what they must be multiplied by to add up to 1. */
+static double weigh(const walk *at, stoker_filter filter, span reach, double *weights)
+{
+    double narrowing = at->scale > 1 ? 1 / at->scale : 1, total = 0;
+    for (int64_t i = 0; i < reach.size; i++) {
+        double distance = fabs((double)(reach.start + i) + 0.5 - at->centre) * narrowing;
+        weights[i] = at->picks ? 1 : weight_at(filter, distance);
+        total += weights[i];
+    }
+    return 1 / total;
+}
+
+/* Rounds the running sum, not each weight, so that a flat picture stays flat. */
+static void quantise(const double *weights, int64_t count, double factor, int16_t *target)
+{
+    const double lift = 1 << MOST_SHIFT; /* Keeps the sum positive, so that the cast floors. */
+    double sum = lift + 0.5;
+    int32_t given = (int32_t)lift;
+    for (int64_t i = 0; i < count; i++) {
+        sum += weights[i] * factor;
+        target[i] = (int16_t)((int32_t)sum - given);
+        given = (int32_t)sum;
+    }
+}
+
+bool taps_make(taps *table, const axis *along, stoker_filter filter, bool precise, arena *scratch)
+{
+    walk at = walk_start(along, filter);
+    *table = (taps){.count = along->window.size, .width = widest_reach(at), .shift = LEAST_SHIFT};
+    if (!at.picks && at.scale >= 2)
+        table->shift = (int)minimum(LEAST_SHIFT + ilogb(at.scale), MOST_SHIFT);
+    table->first = arena_take(scratch, size_of_array(table->count, sizeof(int32_t)));
+    double *weights = arena_take(scratch, size_of_array(table->width, sizeof(double)));
+    size_t bytes = size_of_array(table->count * table->width, precise ? 8 : 2);
+    void *all = arena_zeroed(scratch, bytes);
+    if (!table->first || !weights || !all)
+        return false;
+    table->precise = precise ? all : NULL;
+    table->weights = precise ? NULL : all;
+
+    span source = axis_source(along, filter);
+    int64_t last_start = source.start + source.size - table->width - along->crop.start;
+    for (int64_t i = 0; i < table->count; i++, walk_ahead(&at, 1)) {
+        span reach = walk_reach(&at);
+        int64_t output = along->flip ? table->count - 1 - i : i;
+        int64_t start = minimum(reach.start, last_start);
+        int64_t place = output * table->width + reach.start - start;
+        table->first[output] = (int32_t)(along->crop.start + start);
+        double factor = weigh(&at, filter, reach, weights);
+        for (int64_t tap = 0; precise && tap < reach.size; tap++)
+            table->precise[place + tap] = weights[tap] * factor;
+        if (!precise)
+            quantise(weights, reach.size, factor * (1 << table->shift), table->weights + place);
+    }
+    return true;
+}

@@ -1,0 +1,50 @@
+/* Which source pixels, with which weights, make each output pixel along one axis. */
+#ifndef STOKER_KERNELS_TAPS_H
+#define STOKER_KERNELS_TAPS_H
+
+#include <stoker/operator.h>
+
+#include "base/memory.h"
+
+typedef struct span {
+    int64_t start, size;
+} span;
+
+/* Cut `crop` out of the source, resize it to `resized`, keep `window` of that, and flip it. */
+typedef struct axis {
+    span crop;
+    int64_t resized;
+    span window;
+    bool flip;
+} axis;
+
+static inline axis axis_whole(int64_t size)
+{
+    return (axis){{0, size}, size, {0, size}, false};
+}
+
+static inline bool axis_resizes(const axis *along)
+{
+    return along->resized != along->crop.size;
+}
+
+/* The source pixels that the window depends on. */
+span axis_source(const axis *along, stoker_filter filter);
+
+/* Output i is the sum of `width` pixels from first[i], all of them within axis_source(). An
+ * output's weights do not depend on the window, so a part of a resize equals that part of the
+ * whole. */
+typedef struct taps {
+    int64_t count;
+    int width;
+    int shift;        /* Each output's `weights` add up to exactly 1 << shift. */
+    int32_t *first;   /* Falls if the axis flips. */
+    int16_t *weights; /* For uint8: `width` an output. */
+    double *precise;  /* For other dtypes, in place of `weights`. */
+    void *prepared;   /* A kernel's own arrangement of the weights. */
+} taps;
+
+/* False without memory. */
+bool taps_make(taps *table, const axis *along, stoker_filter filter, bool precise, arena *scratch);
+
+#endif

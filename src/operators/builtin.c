@@ -1,0 +1,24 @@
+/* The list of the operators that are part of the core. */
+#include "operators/builtin.h"
+
+/* clang-format off */
+#define EACH_OPERATOR(DO) \
+    DO(cast) \
+    DO(center_crop) \
+    DO(crop) \
+    DO(decode_image) \
+    DO(flip) \
+    DO(normalize) \
+    DO(random_crop) \
+    DO(random_resized_crop) \
+    DO(read_folder) \
+    DO(read_list) \
+    DO(resize) \
+    DO(select)
+/* clang-format on */
+
+#define DECLARE(name) extern const stoker_operator name##_operator;
+#define LIST(name) &name##_operator,
+
+EACH_OPERATOR(DECLARE)
+const stoker_operator *const builtin_operators[] = {EACH_OPERATOR(LIST) NULL};

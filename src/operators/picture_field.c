@@ -1,0 +1,53 @@
+/* What the operators on pictures share when they are set up. */
+#include "operators/picture_field.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/tensor.h"
+
+const char *const filter_names[] = {"nearest", "bilinear", "bicubic", "lanczos", NULL};
+const char *const layout_names[] = {"CHW", "HWC", NULL};
+
+stoker_status picture_input(stoker_setup *setup, const stoker_tensor **field, stoker_error **error)
+{
+    TRY(stoker_setup_input(setup, NULL, field, error));
+    if (tensor_is_picture(*field))
+        return STOKER_OK;
+    buffer found = {0};
+    tensor_print(*field, &found);
+    stoker_fail(error, STOKER_INVALID, "the input must be a picture (HWC, CHW or HW), not %s",
+                found.failed ? "this" : found.data);
+    free(found.data);
+    return STOKER_INVALID;
+}
+
+stoker_status picture_output(stoker_setup *setup, int64_t height, int64_t width,
+                             stoker_error **error)
+{
+    const stoker_tensor *input;
+    TRY(picture_input(setup, &input, error));
+    stoker_tensor output = *input;
+    output.shape[tensor_axis(input, 'H')] = height;
+    output.shape[tensor_axis(input, 'W')] = width;
+    return stoker_setup_output(setup, NULL, &output, error);
+}
+
+stoker_status picture_output_of_size(stoker_setup *setup, int64_t size[2], stoker_error **error)
+{
+    size[0] = stoker_setup_int(setup, "size", 0);
+    size[1] = stoker_setup_int(setup, "size", 1);
+    return picture_output(setup, size[0], size[1], error);
+}
+
+void picture_set_layout(const stoker_setup *setup, stoker_tensor *field)
+{
+    const char *layout = stoker_setup_string(setup, "layout", 0);
+    if (!layout || tensor_axis(field, 'C') < 0)
+        return;
+    const stoker_tensor before = *field;
+    for (int i = 0; i < 3; i++) {
+        field->layout[field->rank - 3 + i] = layout[i];
+        field->shape[field->rank - 3 + i] = before.shape[tensor_axis(&before, layout[i])];
+    }
+}

@@ -1,0 +1,32 @@
+/* What the operators on pictures share when they are set up. */
+#ifndef STOKER_OPERATORS_PICTURE_FIELD_H
+#define STOKER_OPERATORS_PICTURE_FIELD_H
+
+#include <stoker/operator.h>
+
+#include "base/error.h"
+
+#define LONGEST_SIDE 1048576
+
+/* In the order of stoker_filter. */
+extern const char *const filter_names[];
+extern const char *const layout_names[];
+
+#define SIZE_PARAMETER(doc)                                                                        \
+    STOKER_PARAMETER("size", INT, doc), .minimum = 1, .maximum = LONGEST_SIDE, .min_count = 2,     \
+                                        .max_count = 2
+#define FILTER_PARAMETER                                                                           \
+    STOKER_PARAMETER("filter", CHOICE, "The filter. All but nearest are antialiased."),            \
+        .choices = filter_names, .default_json = "\"bilinear\""
+
+/* Gives input 0, or an error if it is no picture. */
+stoker_status picture_input(stoker_setup *setup, const stoker_tensor **field, stoker_error **error);
+/* Declares an output like input 0 with this height and width. */
+stoker_status picture_output(stoker_setup *setup, int64_t height, int64_t width,
+                             stoker_error **error);
+/* Reads the parameter "size", and declares an output of that size. */
+stoker_status picture_output_of_size(stoker_setup *setup, int64_t size[2], stoker_error **error);
+/* Moves the channels of a picture to where the parameter "layout" says, if that is given. */
+void picture_set_layout(const stoker_setup *setup, stoker_tensor *field);
+
+#endif

@@ -1,0 +1,66 @@
+/* cast: another dtype, or another place for the channels. */
+#include "base/tensor.h"
+#include "operators/picture_field.h"
+
+typedef struct cast {
+    double scale, offset;
+} cast;
+
+static stoker_status setup(void *state, stoker_setup *setup, stoker_error **error)
+{
+    cast *self = state;
+    const char *dtype = stoker_setup_string(setup, "dtype", 0);
+    bool moves_channels = stoker_setup_count(setup, "layout");
+    if (!dtype && !moves_channels)
+        return FAIL_INVALID(error, "give dtype, layout or both");
+    const stoker_tensor *input;
+    TRY(moves_channels ? picture_input(setup, &input, error)
+                       : stoker_setup_input(setup, NULL, &input, error));
+    if (input->dtype == STOKER_TEXT)
+        return FAIL_INVALID(error, "the input is text, which has no numeric value");
+    stoker_tensor output = *input;
+    output.dtype = dtype ? dtype_named(dtype) : input->dtype;
+    self->scale = stoker_setup_int(setup, "scale", 0)
+                      ? dtype_full_scale(output.dtype) / dtype_full_scale(input->dtype)
+                      : 1;
+    picture_set_layout(setup, &output);
+    return stoker_setup_output(setup, NULL, &output, error);
+}
+
+static stoker_status value_map(const void *state, stoker_sample *sample, stoker_value_map *map,
+                               stoker_error **error)
+{
+    (void)sample, (void)error;
+    const cast *self = state;
+    map->count = self->scale != 1;
+    map->scale = &self->scale;
+    map->offset = &self->offset;
+    return STOKER_OK;
+}
+
+static const char *const dtype_names[] = {"bool",     "uint8",   "int8",    "uint16", "int16",
+                                          "uint32",   "int32",   "uint64",  "int64",  "float16",
+                                          "bfloat16", "float32", "float64", NULL};
+
+static const stoker_parameter parameters[] = {
+    {STOKER_PARAMETER("dtype", CHOICE, "The type of the result; by default the input's."),
+     .choices = dtype_names},
+    {STOKER_PARAMETER("scale", BOOL,
+                      "Map full intensity to full intensity, as from 255 to 1.0 or to 65535."),
+     .default_json = "false"},
+    {STOKER_PARAMETER("layout", CHOICE, "For a picture, channels first or last."),
+     .choices = layout_names},
+    {0},
+};
+
+const stoker_operator cast_operator = {
+    .size = sizeof(stoker_operator),
+    .name = "cast",
+    .doc = "Converts a field to another dtype, or a picture to another layout.\n\n"
+           "Conversion to an integer rounds to nearest, ties to even, and saturates; NaN gives 0.",
+    .input = "image",
+    .parameters = parameters,
+    .state_size = sizeof(cast),
+    .setup = setup,
+    .value_map = value_map,
+};
