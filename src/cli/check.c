@@ -1,0 +1,171 @@
+/* `stoker check` runs every sample and lists the bad ones in order. */
+#include "job.h"
+#include "print.h"
+#include "progress.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+/* How far the threads may get ahead of the oldest sample that is still running. */
+enum { WINDOW = 1024 };
+
+typedef struct verdict {
+    bool ready;
+    stoker_status status;
+    stoker_error *error;
+} verdict;
+
+typedef struct survey {
+    stoker_loader *loader;
+    int64_t epoch, samples;
+    bool json;
+
+    pthread_mutex_t lock; /* For all that follows, and for stdout. */
+    pthread_cond_t advanced;
+    int64_t started, reported, bad;
+    outcome stopped; /* By something worse than a bad sample. */
+    verdict verdicts[WINDOW];
+} survey;
+
+static void print_bad_sample(survey *work, const stoker_error *error)
+{
+    progress_clear();
+    if (work->json) {
+        const char *key = stoker_error_key(error);
+        printf("%s\n  {\"index\": %" PRId64 ", \"key\": ", work->bad ? "," : "",
+               stoker_error_index(error));
+        print_json_string(key ? key : "");
+        fputs(", \"message\": ", stdout);
+        print_json_string(stoker_error_message(error));
+        putchar('}');
+    } else {
+        print_text(stdout, stoker_error_message(error));
+        putchar('\n');
+        /* What was found so far survives Ctrl-C. */
+        fflush(stdout);
+    }
+    work->bad++;
+    if (ferror(stdout))
+        work->stopped = FAILURE;
+}
+
+static void report_finished(survey *work)
+{
+    while (!work->stopped && work->verdicts[work->reported % WINDOW].ready) {
+        verdict *oldest = &work->verdicts[work->reported++ % WINDOW];
+        if (oldest->status == STOKER_BAD_SAMPLE) {
+            print_bad_sample(work, oldest->error);
+            stoker_error_free(oldest->error);
+        } else if (oldest->status != STOKER_OK) {
+            work->stopped = fail_with(oldest->error);
+        }
+        *oldest = (verdict){0};
+    }
+    pthread_cond_broadcast(&work->advanced);
+    progress_show("checking", work->reported, work->samples);
+}
+
+static void *check_samples(void *user)
+{
+    survey *work = user;
+    pthread_mutex_lock(&work->lock);
+    while (!work->stopped && work->started < work->samples) {
+        if (work->started - work->reported == WINDOW) {
+            pthread_cond_wait(&work->advanced, &work->lock);
+            continue;
+        }
+        int64_t position = work->started++;
+        pthread_mutex_unlock(&work->lock);
+
+        stoker_batch *batch = NULL;
+        verdict found = {.ready = true};
+        found.status =
+            stoker_loader_sample(work->loader, work->epoch, position, &batch, &found.error);
+        stoker_batch_release(batch);
+
+        pthread_mutex_lock(&work->lock);
+        work->verdicts[position % WINDOW] = found;
+        report_finished(work);
+    }
+    pthread_mutex_unlock(&work->lock);
+    return NULL;
+}
+
+/* The calling thread works too, so a thread that cannot be started costs only time. */
+static void check_on_threads(survey *work, int64_t threads)
+{
+    pthread_t helpers[WINDOW];
+    int count = 0;
+    while (count < WINDOW && count + 1 < threads && count + 1 < work->samples &&
+           pthread_create(&helpers[count], NULL, check_samples, work) == 0)
+        count++;
+    check_samples(work);
+    while (count)
+        pthread_join(helpers[--count], NULL);
+    for (int i = 0; i < WINDOW; i++)
+        stoker_error_free(work->verdicts[i].error);
+    progress_clear();
+}
+
+static int64_t default_threads(void)
+{
+    json_t *library = describe_library();
+    int64_t threads = (int64_t)number_in(library, "default_threads");
+    json_decref(library);
+    return threads;
+}
+
+static outcome check(const arguments *given)
+{
+    /* Unfused, a decoder reads the whole picture, and so finds damage outside this epoch's crop. */
+    arguments whole = *given;
+    whole.no_fuse = true;
+    whole.shuffle = false;
+    whole.last = STOKER_LAST_PARTIAL;
+    whole.rank = 0;
+    whole.world_size = 1;
+    survey work = {
+        .epoch = given->epoch == UNSET ? 0 : given->epoch,
+        .json = given->json,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .advanced = PTHREAD_COND_INITIALIZER,
+    };
+    outcome result = open_loader(&whole, &work.loader);
+    if (result)
+        return result;
+    work.samples = stoker_loader_samples(work.loader);
+
+    if (work.json)
+        printf("{\"samples\": %" PRId64 ", \"bad\": [", work.samples);
+    check_on_threads(&work, given->threads ? given->threads : default_threads());
+    if (work.json)
+        printf("%s], \"complete\": %s}\n", work.bad ? "\n" : "", work.stopped ? "false" : "true");
+    stoker_loader_close(work.loader);
+
+    if (work.stopped)
+        return work.stopped;
+    fflush(stdout);
+    note("checked %" PRId64 " %s: %" PRId64 " bad", work.samples,
+         plural(work.samples, "sample", "samples"), work.bad);
+    return work.bad ? FAILURE : SUCCESS;
+}
+
+static const option options[] = {
+    {"json", NULL, "print the bad samples as JSON", STORES(FLAG, json)},
+    {0},
+};
+
+const command check_command = {
+    .name = "check",
+    .summary = "list every bad file of a data set, and why",
+    .usage = "PIPELINE [OPTIONS]",
+    .details = "Runs every sample through the pipeline and prints a line for each that fails, in\n"
+               "the data set's order. The exit status is 1 if there is any. Pictures are decoded\n"
+               "whole, and options about batches, order and ranks make no difference.\n",
+    .examples = "  stoker check imagenet-val photos/\n"
+                "  stoker check train.json --json | jq -r '.bad[].key'\n",
+    .options = options,
+    .takes_pipeline = true,
+    .run = check,
+};

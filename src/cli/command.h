@@ -1,0 +1,78 @@
+/* What a subcommand is, and the arguments that it gets. */
+#ifndef STOKER_CLI_COMMAND_H
+#define STOKER_CLI_COMMAND_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define LENGTH(array) (sizeof(array) / sizeof(array)[0])
+
+/* Functions of the command that give one of these have already said what went wrong. */
+typedef enum outcome { SUCCESS = 0, FAILURE = 1, MISUSE = 2 } outcome;
+
+enum { UNSET = -1, MAX_OPERANDS = 2, DEFAULT_BATCH_SIZE = 64 };
+
+/* An option that was not given is zero, except `epoch` and `shuffle`, which are UNSET. */
+typedef struct arguments {
+    const char *operands[MAX_OPERANDS];
+    int operand_count;
+
+    int64_t batch_size, epoch, threads, prefetch, rank, world_size;
+    uint64_t seed;
+    int shuffle, last, on_error;
+    bool no_fuse, quiet;
+
+    const char *output, *resume, *save_state, *field, *module;
+    int64_t epochs, steps, count, columns;
+    double seconds;
+    bool force, json, markdown, help;
+} arguments;
+
+/* Each kind stores the C type that is named beside it. */
+typedef enum option_kind {
+    OPTION_FLAG,    /* bool */
+    OPTION_ON,      /* int: 1 */
+    OPTION_OFF,     /* int: 0 */
+    OPTION_CHOICE,  /* int: the place of a word in `value`, which reads "one|two" */
+    OPTION_INTEGER, /* int64_t, from `minimum` to `maximum` */
+    OPTION_SEED,    /* uint64_t */
+    OPTION_SECONDS, /* double */
+    OPTION_TEXT     /* const char * */
+} option_kind;
+
+/* A table of these ends with one that has no name. */
+typedef struct option {
+    const char *name;
+    const char *value; /* What the help calls its value; NULL if it takes none. */
+    const char *help;
+    option_kind kind;
+    size_t offset;
+    int64_t minimum, maximum;
+    char letter;
+    bool required;
+} option;
+
+#define STORES(kind_, member) .kind = OPTION_##kind_, .offset = offsetof(arguments, member)
+#define STORES_COUNT(member) STORES(INTEGER, member), .minimum = 1, .maximum = INT32_MAX
+
+typedef struct command {
+    const char *name;
+    const char *summary;
+    const char *usage; /* What follows the name. */
+    const char *details;
+    const char *examples;
+    const option *options;
+    bool takes_pipeline; /* And so the loader's options. */
+    int max_operands;
+    outcome (*run)(const arguments *given);
+} command;
+
+extern const command bench_command, check_command, explain_command, info_command, ops_command,
+    preview_command, run_command;
+
+/* `words` is what follows the command's name, and ends with NULL. */
+outcome parse_arguments(const command *chosen, char **words, arguments *given);
+void print_command_help(const command *chosen);
+
+#endif

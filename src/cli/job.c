@@ -1,0 +1,127 @@
+/* Opens the loader that the command line asks for, and takes batches from it. */
+#include "job.h"
+#include "print.h"
+#include "progress.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+json_t *describe_library(void)
+{
+    char *text;
+    stoker_error *error = NULL;
+    if (stoker_describe_library(&text, &error) == STOKER_OK)
+        return take_json(text);
+    fail_with(error);
+    return NULL;
+}
+
+static bool find_recipe(const char *name, bool *shuffles)
+{
+    json_t *library = describe_library(), *recipe;
+    size_t i;
+    bool found = false;
+    json_array_foreach (json_object_get(library, "recipes"), i, recipe) {
+        if (strcmp(string_in(recipe, "name"), name) == 0) {
+            found = true;
+            *shuffles = json_is_true(json_object_get(recipe, "shuffle"));
+        }
+    }
+    json_decref(library);
+    return found;
+}
+
+static outcome load_pipeline(const arguments *given, stoker_pipeline **pipeline, bool *shuffles)
+{
+    const char *first = given->operands[0], *source = given->operands[1];
+    stoker_error *error = NULL;
+    if (source) {
+        find_recipe(first, shuffles);
+        return stoker_pipeline_recipe(first, source, pipeline, &error) ? fail_with(error) : SUCCESS;
+    }
+
+    struct stat file;
+    bool exists = stat(first, &file) == 0;
+    if (!exists && find_recipe(first, shuffles))
+        return fail(MISUSE, "the recipe %s needs a source: add a folder or a list file", first);
+    if (exists && S_ISDIR(file.st_mode))
+        return fail(MISUSE, "%s is a folder; put a recipe before it, such as imagenet-val", first);
+    return stoker_pipeline_load(first, pipeline, &error) ? fail_with(error) : SUCCESS;
+}
+
+static bool show_opening(void *user, const char *task, int64_t done, int64_t total)
+{
+    (void)user;
+    progress_show(task, done, total);
+    return true;
+}
+
+outcome open_loader(const arguments *given, stoker_loader **loader)
+{
+    stoker_pipeline *pipeline = NULL;
+    bool recipe_shuffles = false;
+    outcome result = load_pipeline(given, &pipeline, &recipe_shuffles);
+    if (result)
+        return result;
+
+    stoker_loader_options options = {
+        .size = sizeof options,
+        .batch_size = given->batch_size ? given->batch_size : DEFAULT_BATCH_SIZE,
+        .seed = given->seed,
+        .shuffle = given->shuffle == UNSET ? recipe_shuffles : given->shuffle,
+        .unfused = given->no_fuse,
+        .last = (stoker_last)given->last,
+        .on_error = (stoker_on_error)given->on_error,
+        .threads = (int32_t)given->threads,
+        .prefetch = (int32_t)given->prefetch,
+        .rank = (int32_t)given->rank,
+        .world_size = (int32_t)given->world_size,
+        .progress = show_opening,
+    };
+    stoker_error *error = NULL;
+    *loader = NULL;
+    if (stoker_loader_open(pipeline, &options, loader, &error) ||
+        (given->epoch != UNSET && stoker_loader_set_epoch(*loader, given->epoch, &error))) {
+        result = fail_with(error);
+        stoker_loader_close(*loader);
+        *loader = NULL;
+    }
+    progress_clear();
+    stoker_pipeline_release(pipeline);
+    return result;
+}
+
+outcome next_batch(stoker_loader *loader, stoker_batch **batch)
+{
+    stoker_error *error = NULL;
+    *batch = NULL;
+    switch (stoker_loader_next(loader, STOKER_FOREVER, batch, &error)) {
+    case STOKER_OK:
+        for (size_t i = 0; i < stoker_batch_error_count(*batch); i++)
+            note("warning: %s", stoker_error_message(stoker_batch_error(*batch, i)));
+        return SUCCESS;
+    case STOKER_END:
+    case STOKER_INTERRUPTED:
+        return SUCCESS;
+    case STOKER_BAD_SAMPLE:
+        fail_with(error);
+        note("`stoker check` lists every bad sample, and --on-error skip goes on without them");
+        return FAILURE;
+    default:
+        return fail_with(error);
+    }
+}
+
+bool row_is_valid(const stoker_batch *batch, int64_t row)
+{
+    const bool *valid = stoker_batch_dense(batch, "valid")->data;
+    return valid[row];
+}
+
+int64_t count_valid_rows(const stoker_batch *batch)
+{
+    int64_t count = 0;
+    for (int64_t row = 0; row < stoker_batch_rows(batch); row++)
+        count += row_is_valid(batch, row);
+    return count;
+}

@@ -1,0 +1,23 @@
+/* Opens the loader that the command line asks for, and takes batches from it. */
+#ifndef STOKER_CLI_JOB_H
+#define STOKER_CLI_JOB_H
+
+#include "command.h"
+
+#include <jansson.h>
+#include <stoker/stoker.h>
+
+/* What stoker_describe_library() says, or NULL after a message. */
+json_t *describe_library(void);
+
+outcome open_loader(const arguments *given, stoker_loader **loader);
+
+/* Waits for a batch and warns of the samples that it left out. On success `*batch` is NULL if
+ * the epoch ended or the wait was interrupted. */
+outcome next_batch(stoker_loader *loader, stoker_batch **batch);
+
+/* Whether a row is a sample, as against filler. */
+bool row_is_valid(const stoker_batch *batch, int64_t row);
+int64_t count_valid_rows(const stoker_batch *batch);
+
+#endif

@@ -1,0 +1,110 @@
+/* `stoker preview` draws a contact sheet of a pipeline's first pictures. */
+#include "files.h"
+#include "job.h"
+#include "print.h"
+
+#include <inttypes.h>
+
+enum { DEFAULT_COUNT = 16 };
+
+static int32_t square_columns(int64_t cells)
+{
+    int64_t columns = 1;
+    while (columns * columns < cells)
+        columns++;
+    return (int32_t)columns;
+}
+
+static void print_label(const stoker_loader *loader, const stoker_batch *batch, int64_t row)
+{
+    const stoker_tensor *labels = stoker_batch_dense(batch, "label");
+    if (!labels || labels->dtype != STOKER_INT64 || labels->rank != 1)
+        return;
+    int64_t label = ((const int64_t *)labels->data)[row];
+    const char *name = label >= 0 ? stoker_loader_class_name(loader, label) : NULL;
+    printf("  label %" PRId64, label);
+    if (name) {
+        fputs(" (", stdout);
+        print_text(stdout, name);
+        putchar(')');
+    }
+}
+
+static outcome print_cells(const stoker_loader *loader, const stoker_batch *batch, int32_t columns)
+{
+    const int64_t *indices = stoker_batch_dense(batch, "index")->data;
+    for (int64_t cell = 0; cell < stoker_batch_rows(batch); cell++) {
+        char *key;
+        stoker_error *error = NULL;
+        if (stoker_loader_key(loader, indices[cell], &key, &error))
+            return fail_with(error);
+        printf("row %" PRId64 ", column %" PRId64 ": ", cell / columns + 1, cell % columns + 1);
+        print_text(stdout, key);
+        print_label(loader, batch, cell);
+        puts(row_is_valid(batch, cell) ? "" : "  filler");
+        stoker_free(key);
+    }
+    return SUCCESS;
+}
+
+static outcome write_sheet(const stoker_loader *loader, const stoker_batch *batch,
+                           const arguments *given)
+{
+    int64_t cells = stoker_batch_rows(batch);
+    int32_t columns = given->columns ? (int32_t)given->columns : square_columns(cells);
+    void *png;
+    size_t bytes;
+    stoker_error *error = NULL;
+    if (stoker_loader_preview(loader, batch, given->field, columns, &png, &bytes, &error))
+        return fail_with(error);
+    outcome result = replace_file(given->output, png, bytes);
+    stoker_free(png);
+    if (result || (result = print_cells(loader, batch, columns)))
+        return result;
+    fflush(stdout);
+    note("wrote %" PRId64 " %s to %s", cells, plural(cells, "picture", "pictures"), given->output);
+    return SUCCESS;
+}
+
+static outcome preview(const arguments *given)
+{
+    arguments one_batch = *given;
+    one_batch.prefetch = 1;
+    if (given->count)
+        one_batch.batch_size = given->count;
+    else if (!given->batch_size)
+        one_batch.batch_size = DEFAULT_COUNT;
+
+    stoker_loader *loader = NULL;
+    stoker_batch *batch = NULL;
+    outcome result = open_loader(&one_batch, &loader);
+    if (!result)
+        result = next_batch(loader, &batch);
+    if (!result)
+        result = batch ? write_sheet(loader, batch, given) : fail(FAILURE, "the epoch is empty");
+    stoker_batch_release(batch);
+    stoker_loader_close(loader);
+    return result;
+}
+
+static const option options[] = {
+    {"output", "PNG", "the file to write", STORES(TEXT, output), .letter = 'o', .required = true},
+    {"count", "N", "how many pictures (default 16, or --batch-size)", STORES_COUNT(count),
+     .letter = 'n'},
+    {"field", "NAME", "the field to show (default: the first picture)", STORES(TEXT, field)},
+    {"columns", "N", "pictures in a row (default: about square)", STORES_COUNT(columns)},
+    {0},
+};
+
+const command preview_command = {
+    .name = "preview",
+    .summary = "draw a contact sheet of what the model will see",
+    .usage = "PIPELINE --output PNG [OPTIONS]",
+    .details = "Draws an epoch's first pictures, with normalisation undone, and prints which\n"
+               "sample and class is in each cell.\n",
+    .examples = "  stoker preview imagenet-train photos/ --output sheet.png\n"
+                "  stoker preview train.json -o sheet.png --count 40 --columns 8 --epoch 1\n",
+    .options = options,
+    .takes_pipeline = true,
+    .run = preview,
+};

@@ -1,0 +1,159 @@
+/* `stoker run` writes a pipeline's batches to .npy files. */
+#include "batch_folder.h"
+#include "files.h"
+#include "job.h"
+#include "print.h"
+#include "progress.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <string.h>
+
+enum { MAX_STATE_BYTES = 16384 };
+
+static const int stop_signals[] = {SIGINT, SIGTERM};
+static stoker_loader *_Atomic running_loader;
+static atomic_int caught_signal;
+
+static void stop(int number)
+{
+    caught_signal = number;
+    stoker_loader *loader = running_loader;
+    if (loader)
+        stoker_loader_interrupt(loader); /* NOLINT(bugprone-signal-handler): documented as safe */
+}
+
+/* Lets the batch that is being written finish. A second signal ends the process at once. */
+static void catch_stop_signals(stoker_loader *loader)
+{
+    running_loader = loader;
+    struct sigaction action = {.sa_handler = stop, .sa_flags = SA_RESETHAND | SA_RESTART}, before;
+    for (size_t i = 0; i < LENGTH(stop_signals); i++)
+        if (sigaction(stop_signals[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+            sigaction(stop_signals[i], &action, NULL);
+}
+
+static outcome resume(stoker_loader *loader, const arguments *given)
+{
+    char state[MAX_STATE_BYTES];
+    outcome result = read_small_file(given->resume, state, sizeof state);
+    if (result)
+        return result;
+    stoker_error *error = NULL;
+    if (stoker_loader_load_state(loader, state, &error) ||
+        (given->epoch != UNSET && stoker_loader_set_epoch(loader, given->epoch, &error)))
+        return fail_with(error);
+    return SUCCESS;
+}
+
+static outcome save_state(stoker_loader *loader, const char *path)
+{
+    if (!path)
+        return SUCCESS;
+    char *state;
+    stoker_error *error = NULL;
+    if (stoker_loader_state(loader, &state, &error))
+        return fail_with(error);
+    outcome result = replace_file(path, state, strlen(state));
+    stoker_free(state);
+    return result;
+}
+
+static outcome prepare_output(const arguments *given, int64_t *first_number)
+{
+    if (make_folders(given->output) || (given->force && remove_batches(given->output)) ||
+        find_next_batch_number(given->output, first_number))
+        return FAILURE;
+    if (*first_number && !given->resume)
+        return fail(FAILURE, "%s already holds batches; --force replaces them", given->output);
+    return SUCCESS;
+}
+
+static int64_t expected_batches(const stoker_loader *loader, const arguments *given, int64_t epochs)
+{
+    /* Only the loader knows how much of a resumed epoch is left. */
+    int64_t total;
+    if (given->resume || __builtin_mul_overflow(stoker_loader_steps(loader), epochs, &total))
+        return UNSET;
+    return given->steps && given->steps < total ? given->steps : total;
+}
+
+/* The state is saved after every batch, so that it matches the folder however the run ends. */
+static outcome write_batches(stoker_loader *loader, const arguments *given, int64_t first_number)
+{
+    int64_t epochs_left = given->epochs ? given->epochs : 1, batches = 0, samples = 0;
+    int64_t total = expected_batches(loader, given, epochs_left);
+    outcome result = save_state(loader, given->save_state);
+
+    while (!result && !caught_signal && epochs_left && (!given->steps || batches < given->steps)) {
+        progress_show("writing batches", batches, total);
+        stoker_batch *batch;
+        result = next_batch(loader, &batch);
+        if (batch) {
+            result = write_batch(given->output, first_number + batches++, batch);
+            samples += count_valid_rows(batch);
+            stoker_batch_release(batch);
+        } else if (batches) {
+            /* An epoch that was resumed at its very end does not count. */
+            epochs_left--;
+        }
+        if (!result)
+            result = save_state(loader, given->save_state);
+    }
+    if (!result)
+        note("wrote %" PRId64 " %s with %" PRId64 " %s to %s", batches,
+             plural(batches, "batch", "batches"), samples, plural(samples, "sample", "samples"),
+             given->output);
+    return result;
+}
+
+static outcome run(const arguments *given)
+{
+    stoker_loader *loader = NULL;
+    int64_t first_number = 0;
+    outcome result = open_loader(given, &loader);
+    if (!result && given->resume)
+        result = resume(loader, given);
+    if (!result)
+        result = prepare_output(given, &first_number);
+    if (!result) {
+        catch_stop_signals(loader);
+        result = write_batches(loader, given, first_number);
+        running_loader = NULL;
+    }
+    progress_clear();
+    if (!caught_signal)
+        stoker_loader_close(loader);
+    /* A shell stops its script only if the command dies of the signal. */
+    if (caught_signal)
+        raise(caught_signal);
+    return result;
+}
+
+static const option options[] = {
+    {"output", "DIR", "the folder to write to", STORES(TEXT, output), .letter = 'o',
+     .required = true},
+    {"epochs", "N", "stop when N epochs have ended (default 1)", STORES_COUNT(epochs)},
+    {"steps", "N", "stop sooner, after N batches", STORES_COUNT(steps)},
+    {"save-state", "STATE", "keep the place after the last batch in this file",
+     STORES(TEXT, save_state)},
+    {"resume", "STATE", "go on from a saved place, after any batches in DIR", STORES(TEXT, resume)},
+    {"force", NULL, "first remove the batches that DIR holds", STORES(FLAG, force)},
+    {0},
+};
+
+const command run_command = {
+    .name = "run",
+    .summary = "write batches to .npy files",
+    .usage = "PIPELINE --output DIR [OPTIONS]",
+    .details = "Writes each batch as a folder of NumPy files: DIR/000000/FIELD.npy, or\n"
+               "DIR/000000/FIELD/ROW.npy for a field whose shape varies. A batch's folder\n"
+               "appears whole or not at all.\n",
+    .examples = "  stoker run imagenet-val photos/ --output batches/\n"
+                "  stoker run train.json -o batches/ --steps 100 --save-state state.json\n"
+                "  stoker run train.json -o batches/ --resume state.json\n",
+    .options = options,
+    .takes_pipeline = true,
+    .run = run,
+};
