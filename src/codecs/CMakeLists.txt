@@ -1,0 +1,1 @@
+target_sources(stoker_core PRIVATE png_encode.c)
