@@ -1,0 +1,84 @@
+/* Tells from a file's content which codec decodes it, or why none does. */
+#include "codecs/codec.h"
+
+static const image_codec *const codecs[] = {&jpeg_codec, &png_codec, &webp_codec,
+                                            &bmp_codec,  &gif_codec, &pnm_codec};
+
+const char *const image_extensions[] = {"jpg", "jpeg", "jpe", "jfif", "png", "webp", "bmp",
+                                        "gif", "pbm",  "pgm", "ppm",  "pnm", NULL};
+
+typedef struct signature {
+    const char *format;
+    size_t offset;
+    const char *bytes;
+    size_t count;
+} signature;
+
+#define AT(offset, text) offset, text, sizeof(text) - 1
+
+static const signature other_formats[] = {
+    {"TIFF", AT(0, "II*\0")},
+    {"TIFF", AT(0, "MM\0*")},
+    {"TIFF", AT(0, "II+\0")},
+    {"TIFF", AT(0, "MM\0+")},
+    {"AVIF", AT(4, "ftypavi")},
+    {"HEIC", AT(4, "ftyphei")},
+    {"HEIC", AT(4, "ftyphev")},
+    {"HEIC or AVIF", AT(4, "ftypmif1")},
+    {"HEIC or AVIF", AT(4, "ftypmsf1")},
+    {"JPEG 2000", AT(4, "jP  \r\n\x87\n")},
+    {"JPEG 2000", AT(0, "\xff\x4f\xff\x51")},
+    {"JPEG XL", AT(4, "JXL \r\n\x87\n")},
+    {"JPEG XL", AT(0, "\xff\x0a")},
+};
+
+/* Whether the file starts with a tag, and soon has `word`, which is in lower case. */
+static bool is_markup_with(const uint8_t *data, size_t size, const char *word)
+{
+    enum { SEARCHED_BYTES = 512 };
+    char start[SEARCHED_BYTES + 1] = {0};
+    size_t skipped = HAS_TEXT(data, size, 0, "\xef\xbb\xbf") ? 3 : 0;
+    for (size_t i = 0; i < SEARCHED_BYTES && skipped + i < size; i++) {
+        uint8_t letter = data[skipped + i];
+        start[i] = (char)(letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter);
+    }
+    return start[strspn(start, " \t\r\n")] == '<' && strstr(start, word);
+}
+
+static stoker_status explain_refusal(const uint8_t *data, size_t size, stoker_error **error)
+{
+    enum { LONGEST_SIGNATURE = 12 };
+    if (size == 0)
+        return FAIL_SAMPLE(error, "the file is empty");
+    for (size_t i = 0; i < COUNT_OF(other_formats); i++) {
+        const signature *other = &other_formats[i];
+        if (has_bytes(data, size, other->offset, other->bytes, other->count))
+            return FAIL_SAMPLE(error, "the %s format is not supported; convert it to PNG or JPEG",
+                               other->format);
+    }
+    if (HAS_TEXT(data, size, 0, "version https://git-lfs"))
+        return FAIL_SAMPLE(error, "the file is a git-lfs pointer, not an image; "
+                                  "fetch the image with \"git lfs pull\"");
+    if (is_markup_with(data, size, "<svg") && !is_markup_with(data, size, "<html"))
+        return FAIL_SAMPLE(error, "the SVG format is not supported; convert it to PNG or JPEG");
+    if (is_markup_with(data, size, "html") || is_markup_with(data, size, "<head") ||
+        is_markup_with(data, size, "<body"))
+        return FAIL_SAMPLE(error, "the file is an HTML page, not an image (a failed download?)");
+    if (size < LONGEST_SIGNATURE)
+        return FAIL_SAMPLE(error, "%zu bytes are too few for an image (the file is truncated)",
+                           size);
+    return FAIL_SAMPLE(error, "not an image in a known format (it starts with %02x %02x %02x %02x)",
+                       data[0], data[1], data[2], data[3]);
+}
+
+stoker_status codec_find(const uint8_t *data, size_t size, const image_codec **codec,
+                         stoker_error **error)
+{
+    for (size_t i = 0; i < COUNT_OF(codecs); i++) {
+        if (codecs[i]->recognise(data, size)) {
+            *codec = codecs[i];
+            return STOKER_OK;
+        }
+    }
+    return explain_refusal(data, size, error);
+}

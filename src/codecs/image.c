@@ -1,0 +1,86 @@
+/* Takes a file through its codec, the conversion to the wanted mode, and the turn upright. */
+#include "codecs/codec.h"
+
+typedef struct opened_image {
+    const image_codec *codec;
+    image_header header;
+    orientation turn;
+    int channels; /* Of the result. */
+} opened_image;
+
+int image_mode_channels(image_mode mode)
+{
+    static const int channels[] = {
+        [IMAGE_RGB] = 3, [IMAGE_GRAY] = 1, [IMAGE_RGBA] = 4, [IMAGE_INDEX] = 1};
+    return channels[mode];
+}
+
+static stoker_status check_size(const image_job *job, const opened_image *image,
+                                stoker_error **error)
+{
+    long long width = image->header.width, height = image->header.height;
+    if (width < 1 || height < 1)
+        return FAIL_SAMPLE(error, "the %s header gives a size of %lldx%lld pixels",
+                           image->codec->name, width, height);
+    if (width > job->options.max_pixels / height)
+        return FAIL_SAMPLE(error,
+                           "too many pixels: the %s header gives %lldx%lld, and max_pixels is %lld",
+                           image->codec->name, width, height, (long long)job->options.max_pixels);
+    return STOKER_OK;
+}
+
+static stoker_status check_index_mode(const image_job *job, const opened_image *image,
+                                      stoker_error **error)
+{
+    if (!image->header.has_palette && image->header.channels > 2)
+        return FAIL_SAMPLE(error, "mode \"index\" needs a palette or grey image, not a colour %s",
+                           image->codec->name);
+    if (image->header.max_value > UINT8_MAX && job->options.dtype == STOKER_UINT8)
+        return FAIL_SAMPLE(error, "mode \"index\" needs dtype \"uint16\" for a 16-bit %s",
+                           image->codec->name);
+    return STOKER_OK;
+}
+
+static stoker_status open_image(const image_job *job, opened_image *image, stoker_error **error)
+{
+    image_mode mode = job->options.mode;
+    *image = (opened_image){0};
+    TRY(codec_find(job->data, job->size, &image->codec, error));
+    TRY(image->codec->read_header(job, &image->header, error));
+    TRY(check_size(job, image, error));
+    if (mode == IMAGE_INDEX)
+        TRY(check_index_mode(job, image, error));
+    if (job->options.orient)
+        image->turn = orientation_choose(image->header.orientation);
+    image->channels = mode == IMAGE_UNCHANGED ? image->header.channels : image_mode_channels(mode);
+    return STOKER_OK;
+}
+
+stoker_status image_measure(const image_job *job, int64_t shape[3], stoker_error **error)
+{
+    opened_image image;
+    TRY(open_image(job, &image, error));
+    shape[0] = image.turn.transpose ? image.header.width : image.header.height;
+    shape[1] = image.turn.transpose ? image.header.height : image.header.width;
+    shape[2] = image.channels;
+    return STOKER_OK;
+}
+
+stoker_status image_decode(const image_job *job, image_rectangle area, image_pixels *pixels,
+                           stoker_error **error)
+{
+    opened_image image;
+    TRY(open_image(job, &image, error));
+    int64_t height = image.header.height, width = image.header.width;
+    area = orientation_stored_area(image.turn, area, height, width);
+    if (area.top < 0 || area.height < 1 || area.height > height - area.top || area.left < 0 ||
+        area.width < 1 || area.width > width - area.left)
+        return FAIL_INVALID(error, "the rectangle to decode does not lie inside the picture");
+
+    raster picture = {0};
+    TRY(image.codec->decode(job, &image.header, area, &picture, error));
+    TRY(raster_convert(job, &picture, image.channels, error));
+    TRY(orientation_apply(job, image.turn, &picture, error));
+    *pixels = (image_pixels){picture.data, picture.stride, raster_pixel_bytes(&picture)};
+    return STOKER_OK;
+}

@@ -1,0 +1,56 @@
+/* Decodes an image file in memory, whatever its format, to upright pixels. */
+#ifndef STOKER_CODECS_IMAGE_H
+#define STOKER_CODECS_IMAGE_H
+
+#include <stoker/stoker.h>
+
+typedef enum image_mode {
+    IMAGE_RGB,
+    IMAGE_GRAY,
+    IMAGE_RGBA,
+    IMAGE_UNCHANGED, /* The channels as stored, with a palette expanded. */
+    IMAGE_INDEX      /* Palette indices or grey values, never scaled. */
+} image_mode;
+
+typedef struct image_options {
+    image_mode mode;
+    stoker_dtype dtype; /* STOKER_UINT8 or STOKER_UINT16. */
+    bool orient;
+    int64_t max_pixels;
+} image_options;
+
+/* One file, and what decoding it needs from the caller. */
+typedef struct image_job {
+    const uint8_t *data;
+    size_t size;
+    image_options options;
+    void *user;
+    /* Gives 64-byte aligned memory, or NULL. The caller frees it when done with the pixels. */
+    void *(*allocate)(void *user, size_t bytes);
+    /* Told of damage that did not stop the decoding, at most once a file. */
+    void (*warn)(void *user, const char *message);
+} image_job;
+
+typedef struct image_rectangle {
+    int64_t top, left, height, width;
+} image_rectangle;
+
+/* Pixels are packed within a row. */
+typedef struct image_pixels {
+    uint8_t *data;
+    int64_t row_stride, pixel_stride; /* In bytes. */
+} image_pixels;
+
+/* The usual extensions of the formats that can be decoded. Ends with NULL. */
+extern const char *const image_extensions[];
+
+/* 0 if the file decides. */
+int image_mode_channels(image_mode mode);
+/* Gives the height, width and channels of the result, from the file's header. */
+stoker_status image_measure(const image_job *job, int64_t shape[3], stoker_error **error);
+/* Decodes a rectangle that lies inside the measured picture. Neither a pixel's value nor whether
+ * the file is refused depends on the rectangle. */
+stoker_status image_decode(const image_job *job, image_rectangle area, image_pixels *pixels,
+                           stoker_error **error);
+
+#endif

@@ -1,0 +1,114 @@
+/* decode_image: the bytes of an image file to an upright picture. */
+#include "base/error.h"
+#include "codecs/image.h"
+
+static const char *const modes[] = {
+    [IMAGE_RGB] = "rgb",     [IMAGE_GRAY] = "gray",
+    [IMAGE_RGBA] = "rgba",   [IMAGE_UNCHANGED] = "unchanged",
+    [IMAGE_INDEX] = "index", NULL,
+};
+static const char *const dtypes[] = {"uint8", "uint16", NULL};
+
+static const stoker_parameter parameters[] = {
+    {STOKER_PARAMETER("mode", CHOICE,
+                      "The channels to give. \"unchanged\" keeps those of the file and expands a "
+                      "palette; \"index\" gives palette indices or grey values exactly as stored, "
+                      "for masks and depth maps."),
+     .default_json = "\"rgb\"", .choices = modes},
+    {STOKER_PARAMETER("dtype", CHOICE,
+                      "The type of a value. Values are scaled to its range, except in mode "
+                      "\"index\"."),
+     .default_json = "\"uint8\"", .choices = dtypes},
+    {STOKER_PARAMETER("orient", BOOL, "Turn the picture upright, as its EXIF or XMP data says."),
+     .default_json = "true"},
+    {STOKER_PARAMETER(
+         "max_pixels", INT,
+         "A file whose header gives more pixels is a bad sample, and takes no memory."),
+     .default_json = "268435456", .minimum = 1, .maximum = 0x1p40},
+    {0},
+};
+
+static stoker_status setup(void *state, stoker_setup *step, stoker_error **error)
+{
+    image_options *options = state;
+    *options = (image_options){.mode = (image_mode)stoker_setup_int(step, "mode", 0),
+                               .dtype = stoker_setup_int(step, "dtype", 0) == 0 ? STOKER_UINT8
+                                                                                : STOKER_UINT16,
+                               .orient = stoker_setup_int(step, "orient", 0),
+                               .max_pixels = stoker_setup_int(step, "max_pixels", 0)};
+
+    const stoker_tensor *data;
+    TRY(stoker_setup_input(step, NULL, &data, error));
+    if (data->dtype != STOKER_UINT8 || data->rank != 1)
+        return FAIL_INVALID(error, "the input must be a file's bytes, not %s of rank %d",
+                            stoker_dtype_name(data->dtype), data->rank);
+    int channels = image_mode_channels(options->mode);
+    stoker_tensor image = {
+        .size = sizeof image,
+        .dtype = options->dtype,
+        .rank = 3,
+        .shape = {STOKER_VARIES, STOKER_VARIES, channels ? channels : STOKER_VARIES},
+        .layout = "HWC"};
+    TRY(stoker_setup_output(step, NULL, &image, error));
+    return stoker_setup_remove(step, NULL, error);
+}
+
+static void *allocate(void *sample, size_t bytes)
+{
+    return stoker_sample_scratch(sample, bytes);
+}
+
+static void warn(void *sample, const char *message)
+{
+    stoker_sample_warn(sample, message);
+}
+
+static image_job job_for(const image_options *options, stoker_sample *sample)
+{
+    const stoker_tensor *data = stoker_sample_input(sample, 0);
+    return (image_job){.data = data->data,
+                       .size = data->shape[0],
+                       .options = *options,
+                       .user = sample,
+                       .allocate = allocate,
+                       .warn = warn};
+}
+
+static stoker_status measure(const void *state, stoker_sample *sample, int64_t shape[3],
+                             stoker_error **error)
+{
+    image_job job = job_for(state, sample);
+    return image_measure(&job, shape, error);
+}
+
+static stoker_status decode(const void *state, stoker_sample *sample, const stoker_region *region,
+                            stoker_tensor *pixels, stoker_error **error)
+{
+    image_job job = job_for(state, sample);
+    image_rectangle area = {region->top, region->left, region->height, region->width};
+    image_pixels result;
+    TRY(image_decode(&job, area, &result, error));
+    pixels->data = result.data;
+    pixels->strides[0] = result.row_stride;
+    pixels->strides[1] = result.pixel_stride;
+    pixels->strides[2] = (int64_t)stoker_dtype_size(job.options.dtype);
+    return STOKER_OK;
+}
+
+static const stoker_decoder decoder = {
+    .size = sizeof decoder, .measure = measure, .decode = decode};
+
+const stoker_operator decode_image_operator = {
+    .size = sizeof(stoker_operator),
+    .name = "decode_image",
+    .doc = "Decodes a JPEG, PNG, WebP, BMP, GIF or PNM file to an HWC picture.\n\n"
+           "The format is told by content, and the pixels equal Pillow's. Of an animation it gives "
+           "the first frame. When a crop follows, only that part of a JPEG is decoded.",
+    .input = "data",
+    .output = "image",
+    .parameters = parameters,
+    .extensions = image_extensions,
+    .state_size = sizeof(image_options),
+    .setup = setup,
+    .decoder = &decoder,
+};
