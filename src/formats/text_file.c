@@ -150,7 +150,7 @@ static stoker_status start_reading(text_reader *reader, stoker_error **error)
     struct stat facts;
     if (reader->descriptor < 0 || fstat(reader->descriptor, &facts) != 0)
         return FAIL_SYSTEM(error, STOKER_IO, errno, reader->path);
-    reader->position.total = S_ISREG(facts.st_mode) ? facts.st_size : 0;
+    reader->position.total = S_ISREG(facts.st_mode) ? facts.st_size : -1;
     TRY(read_chunk(reader, error));
 
     if (memcmp(reader->raw, "\x1F\x8B", 2) == 0)

@@ -14,7 +14,7 @@ typedef struct text_reader text_reader;
 
 typedef struct text_position {
     int64_t line;        /* The one last given, from 1. */
-    int64_t done, total; /* In bytes of the file. The total of a pipe is 0. */
+    int64_t done, total; /* In bytes of the file. The total of a pipe is -1. */
 } text_position;
 
 /* `path` must outlive the reader. */

@@ -1,0 +1,145 @@
+/* Finds, names and identifies the files of a data set. */
+#include "formats/file_set.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/checked.h"
+#include "base/error.h"
+#include "base/path.h"
+#include "base/random.h"
+
+enum { PROBE_BYTES = 4096 };
+
+stoker_status file_set_start(file_set *files, const char *root, stoker_error **error)
+{
+    struct stat facts;
+    const char *folder = root[0] ? root : ".";
+    if (stat(folder, &facts) != 0)
+        return FAIL_SYSTEM(error, STOKER_IO, errno, folder);
+    if (!S_ISDIR(facts.st_mode))
+        return FAIL(error, STOKER_IO, "%s: this is a file, but the root must be a folder", folder);
+    char *absolute = path_absolute(folder);
+    if (!absolute)
+        return FAIL_SYSTEM(error, STOKER_IO, errno, folder);
+    files->root = path_join(folder, "");
+    files->absolute_root = path_join(absolute, "");
+    free(absolute);
+    return files->root && files->absolute_root ? STOKER_OK : FAIL_MEMORY(error);
+}
+
+stoker_status file_set_add(file_set *files, const char *name, size_t length,
+                           const sample_label *label, stoker_error **error)
+{
+    if (name[0] == '/') {
+        if (!files->shared_folder) {
+            files->shared_folder = strndup(name, length);
+            files->shared_length = length;
+        }
+        if (!files->shared_folder)
+            return FAIL_MEMORY(error);
+        while (files->shared_length > length || name[files->shared_length - 1] != '/' ||
+               memcmp(name, files->shared_folder, files->shared_length) != 0)
+            files->shared_length--;
+    }
+    return sample_table_add(&files->table, name, length, label, error);
+}
+
+void file_set_free(file_set *files)
+{
+    free(files->root);
+    free(files->absolute_root);
+    free(files->shared_folder);
+    sample_table_free(&files->table);
+    label_set_free(&files->labels);
+    memset(files, 0, sizeof *files);
+}
+
+/* False if the path would be too long. */
+static bool locate(const file_set *files, const char *name, size_t length, char path[PATH_MAX])
+{
+    size_t root_length = name[0] == '/' ? 0 : strlen(files->absolute_root);
+    if (root_length + length >= PATH_MAX)
+        return false;
+    char *end = mempcpy(mempcpy(path, files->absolute_root, root_length), name, length);
+    *end = '\0';
+    return true;
+}
+
+bool file_set_exists(const file_set *files, const char *name, size_t length)
+{
+    char path[PATH_MAX];
+    struct stat facts;
+    return locate(files, name, length, path) && stat(path, &facts) == 0 && !S_ISDIR(facts.st_mode);
+}
+
+stoker_status file_set_open(const file_set *files, const sample_entry *entry, source *input,
+                            stoker_error **error)
+{
+    char path[PATH_MAX];
+    if (!locate(files, entry->name, entry->name_length, path))
+        return FAIL_SYSTEM(error, STOKER_BAD_SAMPLE, ENAMETOOLONG, "cannot open the file");
+    return source_open(input, path, error);
+}
+
+size_t file_set_key(const file_set *files, int64_t index, char *key, size_t capacity)
+{
+    sample_entry entry;
+    sample_table_get(&files->table, index, &entry);
+    return snprintf(key, capacity, "%s%s", entry.name[0] == '/' ? "" : files->root, entry.name);
+}
+
+uint64_t file_set_fingerprint(const file_set *files)
+{
+    uint64_t hash = HASH_START;
+    for (sample_entry entry = {0}; sample_table_next(&files->table, &entry);) {
+        size_t folder = entry.name[0] == '/' ? files->shared_length : 0;
+        hash = hash_bytes(hash, entry.name + folder, entry.name_length - folder + 1);
+        if (!files->labelled)
+            continue;
+        if (files->labels.type == LABEL_TEXT)
+            hash = hash_bytes(hash_number(hash, entry.label.text_length), entry.label.text,
+                              entry.label.text_length);
+        else
+            hash = hash_number(hash, label_set_value(&files->labels, &entry.label));
+    }
+    return hash;
+}
+
+/* Opening a pipe would wait for its writer, or take the writer from the real read. */
+static bool open_if_regular(const file_set *files, int64_t index, source *input)
+{
+    sample_entry entry;
+    sample_table_get(&files->table, index, &entry);
+    char path[PATH_MAX];
+    struct stat facts;
+    return locate(files, entry.name, entry.name_length, path) && stat(path, &facts) == 0 &&
+           S_ISREG(facts.st_mode) && source_open(input, path, NULL) == STOKER_OK;
+}
+
+uint64_t file_set_probe(const file_set *files, int64_t index)
+{
+    source input;
+    if (!open_if_regular(files, index, &input))
+        return HASH_START;
+    char start[PROBE_BYTES];
+    size_t bytes = minimum(input.length, PROBE_BYTES);
+    uint64_t hash = hash_number(HASH_START, input.length);
+    if (source_read(&input, 0, start, bytes, NULL) == STOKER_OK)
+        hash = hash_bytes(hash, start, bytes);
+    source_close(&input);
+    return hash;
+}
+
+void file_set_read_ahead(const file_set *files, int64_t index)
+{
+    source input;
+    if (!open_if_regular(files, index, &input))
+        return;
+    source_read_ahead(&input, 0, input.length);
+    source_close(&input);
+}

@@ -1,0 +1,233 @@
+/* Streams a list's lines into a set of files. */
+#include "formats/list.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/checked.h"
+#include "base/error.h"
+#include "base/path.h"
+#include "formats/list_layout.h"
+#include "formats/text_file.h"
+
+enum { HEAD_BYTES = 256 << 10, PROGRESS_LINES = 1 << 16, MOST_LINES_IN_A_CELL = 1000 };
+
+/* How many lines are of some kind, and the first of them. */
+typedef struct tally {
+    int64_t count, first;
+} tally;
+
+typedef struct list_reading {
+    file_set *files;
+    const list_options *options;
+    text_reader *reader;
+    list_paths paths;
+    list_layout layout;
+    int64_t line; /* On which the row starts. */
+    table_row row;
+    buffer joined, label;
+    tally labelled, unlabelled, recoded, commented;
+} list_reading;
+
+static void count_line(tally *lines, int64_t line)
+{
+    if (lines->count++ == 0)
+        lines->first = line;
+}
+
+static stoker_status at_line(const list_reading *list, stoker_status status, stoker_error **error)
+{
+    if (status != STOKER_OK)
+        error_prefix(error, "%s: line %" PRId64, list->options->path, list->line);
+    return status;
+}
+
+static stoker_status in_file(const list_reading *list, stoker_status status, stoker_error **error)
+{
+    if (status != STOKER_OK)
+        error_prefix(error, "%s", list->options->path);
+    return status;
+}
+
+static bool names_a_file(list_reading *list, const char *line, size_t length)
+{
+    const row_format *format = &list->layout.format;
+    if (!row_split(&list->row, format, line, length))
+        return false;
+    row_cell path = row_at(&list->row, format->path_column);
+    return list_paths_exists(&list->paths, path.text, path.length);
+}
+
+/* Joins the lines of a row whose quoted cell has line breaks. A stray quote must not swallow the
+ * samples after it. */
+static stoker_status close_quote(list_reading *list, char *line, size_t length,
+                                 stoker_error **error)
+{
+    buffer *joined = &list->joined;
+    joined->length = 0;
+    buffer_add(joined, line, length);
+    for (int lines = 1; list->row.open_quote; lines++) {
+        TRY(text_reader_next(list->reader, &line, &length, error));
+        if (!line || lines == MOST_LINES_IN_A_CELL || names_a_file(list, line, length))
+            break;
+        buffer_add(joined, "\n", 1);
+        buffer_add(joined, line, length);
+        if (joined->failed ||
+            !row_split(&list->row, &list->layout.format, joined->data, joined->length))
+            return FAIL_MEMORY(error);
+        if (!list->row.open_quote && !list->row.bare_break)
+            return STOKER_OK;
+    }
+    stoker_fail(error, STOKER_IO,
+                "a quote is never closed; to keep it, double it and put the cell in quotes");
+    return at_line(list, STOKER_IO, error);
+}
+
+static stoker_status parse_label(list_reading *list, sample_label *label, stoker_error **error)
+{
+    label_set *labels = &list->files->labels;
+    row_cell cell = row_at(&list->row, list->layout.label_column);
+    count_line(cell.length ? &list->labelled : &list->unlabelled, list->line);
+    if (labels->type != LABEL_TEXT && list->labelled.count && list->unlabelled.count)
+        return FAIL(error, STOKER_IO,
+                    "line %" PRId64 " has no label, but line %" PRId64 " has one; give every "
+                    "sample a label (such as -1), or set label_column to \"none\"",
+                    list->unlabelled.first, list->labelled.first);
+    if (!cell.length)
+        return STOKER_OK;
+    if (!cell_is_utf8(cell)) {
+        count_line(&list->recoded, list->line);
+        list->label.length = 0;
+        text_add_windows_1252(&list->label, cell.text, cell.length);
+        if (list->label.failed)
+            return FAIL_MEMORY(error);
+        cell.text = list->label.data;
+    }
+    return label_set_parse(labels, cell.text, list->line, label, error);
+}
+
+static stoker_status add_row(list_reading *list, stoker_error **error)
+{
+    const list_layout *layout = &list->layout;
+    row_cell path = row_at(&list->row, layout->format.path_column);
+    if (layout->path_heading && strcmp(path.text, layout->path_heading) == 0 &&
+        !list_paths_exists(&list->paths, path.text, path.length))
+        return STOKER_OK;
+    if (layout->format.columns && list->row.count > layout->format.columns)
+        return FAIL(error, STOKER_IO,
+                    "%d columns, where the first lines have %d; put quotes around a path or label "
+                    "that contains the separator",
+                    list->row.count, layout->format.columns);
+    if (!path.length)
+        return FAIL(error, STOKER_IO, "the path is missing");
+    sample_label label = {0};
+    TRY(parse_label(list, &label, error));
+    path = list_paths_resolve(&list->paths, path);
+    if (list->paths.converted.failed)
+        return FAIL_MEMORY(error);
+    return file_set_add(list->files, path.text, path.length, &label, error);
+}
+
+static stoker_status take_line(list_reading *list, char *line, size_t length, stoker_error **error)
+{
+    const row_format *format = &list->layout.format;
+    if (!row_split(&list->row, format, line, length))
+        return FAIL_MEMORY(error);
+    if (!list->row.count)
+        return STOKER_OK;
+    if (row_is_comment(&list->row, format, line)) {
+        /* It may also be a sample whose file is missing. */
+        row_cell path = row_at(&list->row, format->path_column);
+        if (line[0] == '#' && line[1] != ' ' && looks_like_file_name(path.text, path.length))
+            count_line(&list->commented, list->line);
+        return STOKER_OK;
+    }
+    if (list->line < list->layout.first_line)
+        return STOKER_OK;
+    if (list->row.open_quote)
+        TRY(close_quote(list, line, length, error));
+    return at_line(list, add_row(list, error), error);
+}
+
+static stoker_status take_lines(list_reading *list, const scan_progress *progress,
+                                stoker_error **error)
+{
+    for (int64_t taken = 0;; taken++) {
+        char *line;
+        size_t length;
+        TRY(text_reader_next(list->reader, &line, &length, error));
+        if (!line)
+            return STOKER_OK;
+        text_position position = text_reader_position(list->reader);
+        list->line = position.line;
+        if (taken % PROGRESS_LINES == 0)
+            TRY(scan_progress_report(progress, "reading the list", position.done, position.total));
+        TRY(take_line(list, line, length, error));
+    }
+}
+
+static void warn_of(const list_reading *list, tally lines, const char *what)
+{
+    if (lines.count)
+        stoker_log(STOKER_LOG_WARNING, "%s: line %" PRId64 ": %s (%" PRId64 " such line%s)",
+                   list->options->path, lines.first, what, lines.count, lines.count > 1 ? "s" : "");
+}
+
+static stoker_status finish(list_reading *list, stoker_error **error)
+{
+    file_set *files = list->files;
+    if (!files->table.count)
+        return FAIL(error, STOKER_IO, "no samples: the list %s",
+                    list->line ? "has only a header, comments or blank lines" : "is empty");
+    files->labelled = list->labelled.count > 0;
+    warn_of(list, list->commented, "a path after # was taken as a comment");
+    warn_of(list, list->recoded, "the label is not UTF-8, and was read as Windows-1252");
+    if (!files->labelled)
+        return STOKER_OK;
+    warn_of(list, list->unlabelled, "the label is empty");
+    return label_set_finish(&files->labels, error);
+}
+
+/* A pipe such as /dev/stdin lies in no folder of data. */
+static stoker_status start_at_root(list_reading *list, stoker_error **error)
+{
+    const list_options *options = list->options;
+    if (options->root)
+        return file_set_start(list->files, options->root, error);
+    bool from_pipe = strcmp(options->path, "/dev/stdin") == 0 ||
+                     strncmp(options->path, "/dev/fd/", strlen("/dev/fd/")) == 0;
+    char *folder = path_folder(from_pipe ? "" : options->path);
+    stoker_status status = folder ? file_set_start(list->files, folder, error) : FAIL_MEMORY(error);
+    free(folder);
+    return status;
+}
+
+static stoker_status read_list(list_reading *list, const scan_progress *progress,
+                               stoker_error **error)
+{
+    TRY(text_reader_open(list->options->path, &list->reader, error));
+    TRY(start_at_root(list, error));
+    char *head;
+    TRY(text_reader_peek(list->reader, HEAD_BYTES, &head, error));
+    stoker_status status =
+        list_layout_find(&list->layout, head, list->options, &list->paths, error);
+    free(head);
+    TRY(in_file(list, status, error));
+    TRY(take_lines(list, progress, error));
+    return in_file(list, finish(list, error), error);
+}
+
+stoker_status list_load(file_set *files, const list_options *options, const scan_progress *progress,
+                        stoker_error **error)
+{
+    list_reading list = {.files = files, .options = options, .paths = {.files = files}};
+    stoker_status status = read_list(&list, progress, error);
+    text_reader_close(list.reader);
+    free(list.paths.converted.data);
+    free(list.layout.path_heading);
+    free(list.row.storage.data);
+    free(list.joined.data);
+    free(list.label.data);
+    return status;
+}

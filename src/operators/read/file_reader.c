@@ -1,0 +1,115 @@
+/* Gives a set of files to the loader as samples with `data` and `label`. */
+#include "operators/read/file_reader.h"
+
+#include <string.h>
+
+#include "base/error.h"
+
+enum { DATA_OUTPUT, LABEL_OUTPUT };
+
+static stoker_status declare_outputs(label_type type, bool labelled, stoker_setup *setup,
+                                     stoker_error **error)
+{
+    stoker_tensor field = {
+        .size = sizeof field, .dtype = STOKER_UINT8, .rank = 1, .shape = {STOKER_VARIES}};
+    TRY(stoker_setup_output(setup, NULL, &field, error));
+    if (!labelled)
+        return STOKER_OK;
+    if (type == LABEL_TEXT)
+        field.dtype = STOKER_TEXT;
+    else
+        field = (stoker_tensor){.size = sizeof field,
+                                .dtype = type == LABEL_FLOAT ? STOKER_FLOAT64 : STOKER_INT64};
+    return stoker_setup_output(setup, "label", &field, error);
+}
+
+stoker_status file_reader_setup(file_set *files, label_type type, stoker_setup *setup,
+                                stoker_error **error)
+{
+    size_t classes = stoker_setup_count(setup, "classes");
+    if (classes && type == LABEL_FLOAT)
+        return FAIL_INVALID(error, "classes cannot go with label_type \"float\"");
+    files->labels.type = classes && type == LABEL_INT ? LABEL_CLASS : type;
+    for (size_t i = 0; i < classes; i++)
+        TRY(label_set_fix_class(&files->labels, stoker_setup_string(setup, "classes", i), error));
+    return declare_outputs(type, true, setup, error);
+}
+
+stoker_status file_reader_opened(const file_set *files, stoker_setup *setup,
+                                 stoker_data_set *data_set, stoker_error **error)
+{
+    data_set->samples = files->table.count;
+    data_set->class_count = files->labels.classes.count;
+    data_set->classes = files->labels.classes.names;
+    return declare_outputs(files->labels.type, files->labelled, setup, error);
+}
+
+static bool report(const void *setup, const char *task, int64_t done, int64_t total)
+{
+    return stoker_setup_progress(setup, task, done, total);
+}
+
+scan_progress file_reader_progress(const stoker_setup *setup)
+{
+    return (scan_progress){report, setup};
+}
+
+void file_reader_release(void *state)
+{
+    file_set_free(state);
+}
+
+static stoker_status give_label(const label_set *labels, const sample_label *label,
+                                stoker_sample *sample, stoker_error **error)
+{
+    const stoker_tensor *output;
+    if (labels->type == LABEL_TEXT) {
+        int64_t length = (int64_t)label->text_length;
+        TRY(stoker_sample_output(sample, LABEL_OUTPUT, &length, &output, error));
+        if (length)
+            memcpy(output->data, label->text, length);
+    } else {
+        int64_t value = label_set_value(labels, label);
+        TRY(stoker_sample_output(sample, LABEL_OUTPUT, NULL, &output, error));
+        memcpy(output->data, &value, sizeof value);
+    }
+    return STOKER_OK;
+}
+
+stoker_status file_reader_read(const void *state, stoker_sample *sample, int64_t index,
+                               stoker_error **error)
+{
+    const file_set *files = state;
+    sample_entry entry;
+    sample_table_get(&files->table, index, &entry);
+    source input;
+    TRY(file_set_open(files, &entry, &input, error));
+    const stoker_tensor *data;
+    stoker_status status = stoker_sample_output(sample, DATA_OUTPUT, &input.length, &data, error);
+    if (status == STOKER_OK)
+        status = source_read(&input, 0, data->data, input.length, error);
+    source_close(&input);
+    if (status != STOKER_OK || !files->labelled)
+        return status;
+    return give_label(&files->labels, &entry.label, sample, error);
+}
+
+size_t file_reader_key(const void *state, int64_t index, char *key, size_t capacity)
+{
+    return file_set_key(state, index, key, capacity);
+}
+
+uint64_t file_reader_fingerprint(const void *state)
+{
+    return file_set_fingerprint(state);
+}
+
+uint64_t file_reader_probe(const void *state, int64_t index)
+{
+    return file_set_probe(state, index);
+}
+
+void file_reader_read_ahead(const void *state, int64_t index)
+{
+    file_set_read_ahead(state, index);
+}

@@ -1,0 +1,37 @@
+/* What the readers of one file a sample share. Their state starts with a file_set. */
+#ifndef STOKER_OPERATORS_READ_FILE_READER_H
+#define STOKER_OPERATORS_READ_FILE_READER_H
+
+#include <stoker/operator.h>
+
+#include "formats/file_set.h"
+#include "formats/progress.h"
+
+/* The most values in a list such as `classes`. */
+#define MOST_NAMES INT32_MAX
+
+/* For `setup`: takes in `classes`, and declares `data` and `label`. */
+stoker_status file_reader_setup(file_set *files, label_type type, stoker_setup *setup,
+                                stoker_error **error);
+/* For `open`, once the files are found: declares what they have. */
+stoker_status file_reader_opened(const file_set *files, stoker_setup *setup,
+                                 stoker_data_set *data_set, stoker_error **error);
+scan_progress file_reader_progress(const stoker_setup *setup);
+void file_reader_release(void *state);
+
+stoker_status file_reader_read(const void *state, stoker_sample *sample, int64_t index,
+                               stoker_error **error);
+size_t file_reader_key(const void *state, int64_t index, char *key, size_t capacity);
+uint64_t file_reader_fingerprint(const void *state);
+uint64_t file_reader_probe(const void *state, int64_t index);
+void file_reader_read_ahead(const void *state, int64_t index);
+
+/* The initialiser of a stoker_reader. */
+#define FILE_READER(open_)                                                                         \
+    {                                                                                              \
+        .size = sizeof(stoker_reader), .open = (open_), .read = file_reader_read,                  \
+        .key = file_reader_key, .fingerprint = file_reader_fingerprint,                            \
+        .probe = file_reader_probe, .read_ahead = file_reader_read_ahead                           \
+    }
+
+#endif

@@ -1,0 +1,85 @@
+/* The read_list operator. */
+#include <string.h>
+
+#include "base/error.h"
+#include "formats/list.h"
+#include "operators/read/file_reader.h"
+
+typedef struct list_state {
+    file_set files;
+    list_options options;
+} list_state;
+
+static const stoker_parameter parameters[] = {
+    {STOKER_PARAMETER("path", PATH, "The list: a text, CSV or TSV file, or a pipe."),
+     .required = true},
+    {STOKER_PARAMETER("root", PATH, "Where relative paths start. By default the list's folder.")},
+    {STOKER_PARAMETER("label_type", CHOICE,
+                      "int gives int64 and float float64, as written; class numbers the names in "
+                      "byte order; text keeps them."),
+     .choices = label_type_names, .default_json = "\"int\""},
+    {STOKER_PARAMETER("classes", STRING,
+                      "The class names in the order of their labels. Others are an error."),
+     .min_count = 1, .max_count = MOST_NAMES},
+    {STOKER_PARAMETER("separator", STRING,
+                      "One character, \"tab\" or \"space\". By default it is detected.")},
+    {STOKER_PARAMETER("path_column", STRING,
+                      "A name in the header, or a number from \"0\". By default it is detected.")},
+    {STOKER_PARAMETER("label_column", STRING,
+                      "A name in the header, a number from \"0\", or \"none\". By default it is "
+                      "detected.")},
+    {0},
+};
+
+static stoker_status parse_separator(const char *text, char *separator, stoker_error **error)
+{
+    static const char *const names[] = {"tab", "\\t", "space", "comma", "semicolon", "pipe", NULL};
+    static const char named[] = "\t\t ,;|";
+    int name = text_find(names, text);
+    if (name < 0 && (strlen(text) != 1 || strchr("\"\r\n", text[0])))
+        return FAIL_INVALID(
+            error, "separator must be one character, \"tab\" or \"space\", not \"%s\"", text);
+    *separator = *(name < 0 ? text : named + name);
+    return STOKER_OK;
+}
+
+static stoker_status setup_list(void *state, stoker_setup *setup, stoker_error **error)
+{
+    list_state *list = state;
+    list->options = (list_options){
+        .path = stoker_setup_string(setup, "path", 0),
+        .root = stoker_setup_string(setup, "root", 0),
+        .path_column = stoker_setup_string(setup, "path_column", 0),
+        .label_column = stoker_setup_string(setup, "label_column", 0),
+    };
+    const char *separator = stoker_setup_string(setup, "separator", 0);
+    if (separator)
+        TRY(parse_separator(separator, &list->options.separator, error));
+    label_type type = (label_type)stoker_setup_int(setup, "label_type", 0);
+    return file_reader_setup(&list->files, type, setup, error);
+}
+
+static stoker_status open_list(void *state, stoker_setup *setup, stoker_data_set *data_set,
+                               stoker_error **error)
+{
+    list_state *list = state;
+    scan_progress progress = file_reader_progress(setup);
+    TRY(list_load(&list->files, &list->options, &progress, error));
+    return file_reader_opened(&list->files, setup, data_set, error);
+}
+
+static const stoker_reader reader = FILE_READER(open_list);
+
+const stoker_operator read_list_operator = {
+    .size = sizeof(stoker_operator),
+    .name = "read_list",
+    .doc = "Reads the files that a list names, one a line, each with or without a label.\n\n"
+           "The encoding, separator, quotes, header and order of columns are detected. A line that "
+           "cannot be understood is an error, and a missing file is one bad sample.",
+    .output = "data",
+    .parameters = parameters,
+    .state_size = sizeof(list_state),
+    .setup = setup_list,
+    .release = file_reader_release,
+    .reader = &reader,
+};
