@@ -52,6 +52,8 @@ static outcome write_sheet(const stoker_loader *loader, const stoker_batch *batc
 {
     int64_t cells = stoker_batch_rows(batch);
     int32_t columns = given->columns ? (int32_t)given->columns : square_columns(cells);
+    if (columns > cells)
+        columns = (int32_t)cells;
     void *png;
     size_t bytes;
     stoker_error *error = NULL;
