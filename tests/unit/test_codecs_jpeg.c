@@ -1,0 +1,223 @@
+/* Any rectangle of any JPEG has the pixels that libjpeg gives for the whole picture. */
+#include "test_codecs.h"
+
+#include <jpeglib.h>
+
+typedef enum scan_plan { ONE_SCAN, PROGRESSIVE, SCAN_PER_CHANNEL, COARSE_ONLY, PLANS } scan_plan;
+
+typedef struct recipe {
+    int width, height;
+    J_COLOR_SPACE space;
+    const char *sampling; /* Across and down, for each channel. */
+    scan_plan scans;
+    int restart_interval;
+    bool arithmetic;
+    int orientation;
+} recipe;
+
+static const char *const samplings[] = {"111111", "211111", "121111", "221111", "411111",
+                                        "141111", "421111", "241111", "311111", "321111",
+                                        "222112", "112222", "221122", "412121", "141212"};
+
+static void plan_scans(j_compress_ptr state, scan_plan plan)
+{
+    static const jpeg_scan_info channels[] = {
+        {1, {0}, 0, 63, 0, 0}, {1, {1}, 0, 63, 0, 0}, {1, {2}, 0, 63, 0, 0}};
+    if (plan == PROGRESSIVE || plan == COARSE_ONLY)
+        jpeg_simple_progression(state);
+    if (plan == COARSE_ONLY)
+        state->num_scans = 2;
+    if (plan == SCAN_PER_CHANNEL) {
+        state->scan_info = channels;
+        state->num_scans = state->num_components;
+    }
+}
+
+/* The picture is noise, so that every value depends on which neighbours were used. */
+static file_bytes make_jpeg(recipe how)
+{
+    struct jpeg_error_mgr errors;
+    struct jpeg_compress_struct state = {.err = jpeg_std_error(&errors)};
+    uint8_t *data = NULL;
+    unsigned long size = 0;
+    jpeg_create_compress(&state);
+    jpeg_mem_dest(&state, &data, &size);
+    state.image_width = how.width;
+    state.image_height = how.height;
+    state.in_color_space = how.space == JCS_YCCK ? JCS_CMYK : JCS_RGB;
+    state.input_components = how.space == JCS_YCCK ? 4 : 3;
+    jpeg_set_defaults(&state);
+    jpeg_set_colorspace(&state, how.space);
+    for (int i = 0; i < state.num_components && how.sampling[2 * i]; i++) {
+        state.comp_info[i].h_samp_factor = how.sampling[2 * i] - '0';
+        state.comp_info[i].v_samp_factor = how.sampling[2 * i + 1] - '0';
+    }
+    plan_scans(&state, how.scans);
+    state.restart_interval = how.restart_interval;
+    state.arith_code = how.arithmetic;
+
+    jpeg_start_compress(&state, TRUE);
+    uint8_t exif[] = "Exif\0\0II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0?\0\0\0\0\0\0";
+    *(uint8_t *)memchr(exif, '?', sizeof exif) = how.orientation;
+    jpeg_write_marker(&state, JPEG_APP0 + 1, exif, sizeof exif);
+    random_stream stream = random_open(0, 0, how.width, how.height);
+    uint8_t *row = malloc(4 * how.width);
+    while (state.next_scanline < state.image_height) {
+        for (int i = 0; i < 4 * how.width; i++)
+            row[i] = random_bits(&stream);
+        jpeg_write_scanlines(&state, &row, 1);
+    }
+    jpeg_finish_compress(&state);
+    jpeg_destroy_compress(&state);
+    free(row);
+    return (file_bytes){data, size};
+}
+
+/* Decodes with libjpeg's defaults, and places each pixel by EXIF's table of orientations. */
+static void check_whole(file_bytes file, recipe how, const decoded *whole)
+{
+    struct jpeg_error_mgr errors;
+    struct jpeg_decompress_struct state = {.err = jpeg_std_error(&errors)};
+    jpeg_create_decompress(&state);
+    jpeg_mem_src(&state, file.data, file.size);
+    jpeg_read_header(&state, TRUE);
+    state.out_color_space = JCS_RGB;
+    jpeg_start_decompress(&state);
+    uint8_t *row = malloc(3 * how.width);
+    for (int y = 0, up = how.height - 1; y < how.height; y++, up--) {
+        jpeg_read_scanlines(&state, &row, 1);
+        for (int x = 0, back = how.width - 1; x < how.width; x++, back--) {
+            const int places[][2] = {{y, x}, {y, x},  {y, back},  {up, back}, {up, x},
+                                     {x, y}, {x, up}, {back, up}, {back, y}};
+            const int *place = places[how.orientation];
+            assert_memory_equal(pixel_at(whole, place[0], place[1]), row + 3 * x, 3);
+        }
+    }
+    jpeg_destroy_decompress(&state);
+    free(row);
+}
+
+static void check_recipe(recipe how, int rectangles)
+{
+    char name[128];
+    snprintf(name, sizeof name, "%dx%d, sampling %s, scans %d, restart %d, orientation %d",
+             how.width, how.height, how.sampling, how.scans, how.restart_interval, how.orientation);
+    file_bytes file = make_jpeg(how);
+    decoded whole = decode(file, plain_rgb, NULL);
+    assert_string_equal(whole.message, "");
+    assert_int_equal(whole.warnings, 0);
+    if (how.space != JCS_YCCK)
+        check_whole(file, how, &whole);
+    random_stream stream = random_open(0, hash_string(HASH_START, name), 0, 0);
+    for (int i = 0; i < rectangles; i++)
+        check_area(name, file, plain_rgb, &whole, random_area(&stream, whole.shape));
+    decoded_free(&whole);
+    free(file.data);
+}
+
+static void rectangles_match_for_every_sampling_size_and_scan_plan(void **state)
+{
+    (void)state;
+    static const int sizes[][2] = {{1, 1},  {2, 3},   {3, 40},  {4, 17},  {5, 5},   {40, 2},
+                                   {17, 1}, {18, 18}, {33, 35}, {64, 64}, {97, 66}, {70, 131}};
+    for (size_t sampling = 0; sampling < COUNT_OF(samplings); sampling++)
+        for (size_t size = 0; size < COUNT_OF(sizes); size++)
+            for (int scans = 0; scans < PLANS; scans++)
+                for (int restart = 0; restart <= 3; restart += 3)
+                    check_recipe((recipe){sizes[size][0], sizes[size][1], JCS_YCbCr,
+                                          samplings[sampling], scans, restart, false, 0},
+                                 minimum(sizes[size][0] * sizes[size][1], 25));
+}
+
+static void rectangles_match_for_every_orientation_and_colour_space(void **state)
+{
+    (void)state;
+    static const J_COLOR_SPACE spaces[] = {JCS_YCbCr, JCS_RGB, JCS_GRAYSCALE, JCS_YCCK};
+    for (int orientation = 1; orientation <= 8; orientation++)
+        for (size_t space = 0; space < COUNT_OF(spaces); space++)
+            for (int sampling = 0; sampling < 4; sampling++)
+                for (int scans = ONE_SCAN; scans <= PROGRESSIVE; scans++)
+                    check_recipe((recipe){75, 53, spaces[space], samplings[sampling], scans, 0,
+                                          orientation == 1, orientation},
+                                 25);
+}
+
+static void every_first_row_and_every_pair_of_edges_matches(void **state)
+{
+    (void)state;
+    enum { WIDTH = 51, HEIGHT = 99 };
+    for (size_t sampling = 0; sampling < COUNT_OF(samplings); sampling++) {
+        const char *name = samplings[sampling];
+        file_bytes file = make_jpeg((recipe){WIDTH, HEIGHT, JCS_YCbCr, .sampling = name});
+        decoded whole = decode(file, plain_rgb, NULL);
+        for (int top = 0; top < HEIGHT; top++)
+            check_area(name, file, plain_rgb, &whole, (image_rectangle){top, 20, HEIGHT - top, 20});
+        for (int left = 0; left < WIDTH; left++)
+            for (int width = 1; left + width <= WIDTH; width++)
+                check_area(name, file, plain_rgb, &whole, (image_rectangle){0, left, 3, width});
+        decoded_free(&whole);
+        free(file.data);
+    }
+}
+
+static void a_cut_file_is_truncated_unless_only_its_end_marker_is_missing(void **state)
+{
+    (void)state;
+    static const image_rectangle corner = {0, 0, 1, 1};
+    for (int scans = ONE_SCAN; scans <= SCAN_PER_CHANNEL; scans++) {
+        for (int restart = 0; restart <= 2; restart++) {
+            file_bytes file =
+                make_jpeg((recipe){40, 35, JCS_YCbCr, "221111", scans, restart, 0, 0});
+            decoded whole = decode(file, plain_rgb, NULL);
+            for (size_t size = 1; size < file.size; size++) {
+                decoded cut = decode((file_bytes){file.data, size}, plain_rgb, &corner);
+                if (size >= file.size - 2 ? !is_part_of(&cut, &whole) || cut.warnings
+                                          : !strstr(cut.message, "(the file is truncated)"))
+                    fail_msg("scans %d, restart %d, %zu of %zu bytes: \"%s\"", scans, restart, size,
+                             file.size, cut.message);
+                decoded_free(&cut);
+            }
+            decoded_free(&whole);
+            free(file.data);
+        }
+    }
+}
+
+static void a_file_does_not_get_the_tables_of_the_one_before(void **state)
+{
+    (void)state;
+    file_bytes file = make_jpeg((recipe){16, 16, JCS_YCbCr, .sampling = "111111"});
+    decoded good = decode(file, plain_rgb, NULL);
+    assert_int_equal(good.status, STOKER_OK);
+    uint8_t *table = memmem(file.data, file.size, "\xff\xdb", 2);
+    table[1] = JPEG_COM;
+    decoded bad = decode(file, plain_rgb, NULL);
+    assert_non_null(strstr(bad.message, "Quantization table 0x00 was not defined"));
+    decoded_free(&good);
+    decoded_free(&bad);
+    free(file.data);
+}
+
+static void a_small_rectangle_takes_one_small_allocation(void **state)
+{
+    (void)state;
+    file_bytes file = make_jpeg((recipe){400, 300, JCS_YCbCr, .sampling = "221111"});
+    decoded part = decode(file, plain_rgb, &(image_rectangle){100, 200, 20, 30});
+    assert_int_equal(part.allocations, 1);
+    assert_in_range(part.pixels.row_stride, 3 * 30, 3 * 64);
+    decoded_free(&part);
+    free(file.data);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(rectangles_match_for_every_sampling_size_and_scan_plan),
+        cmocka_unit_test(rectangles_match_for_every_orientation_and_colour_space),
+        cmocka_unit_test(every_first_row_and_every_pair_of_edges_matches),
+        cmocka_unit_test(a_cut_file_is_truncated_unless_only_its_end_marker_is_missing),
+        cmocka_unit_test(a_file_does_not_get_the_tables_of_the_one_before),
+        cmocka_unit_test(a_small_rectangle_takes_one_small_allocation),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
