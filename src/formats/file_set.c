@@ -1,6 +1,7 @@
 /* Finds, names and identifies the files of a data set. */
 #include "formats/file_set.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
@@ -23,7 +24,7 @@ stoker_status file_set_start(file_set *files, const char *root, stoker_error **e
         return FAIL_SYSTEM(error, STOKER_IO, errno, folder);
     if (!S_ISDIR(facts.st_mode))
         return FAIL(error, STOKER_IO, "%s: this is a file, but the root must be a folder", folder);
-    char *absolute = path_absolute(folder);
+    char *absolute = path_absolute(strcmp(folder, ".") == 0 ? "" : folder);
     if (!absolute)
         return FAIL_SYSTEM(error, STOKER_IO, errno, folder);
     files->root = path_join(folder, "");
@@ -93,19 +94,37 @@ size_t file_set_key(const file_set *files, int64_t index, char *key, size_t capa
     return snprintf(key, capacity, "%s%s", entry.name[0] == '/' ? "" : files->root, entry.name);
 }
 
+/* Eight bytes a step, since hash_bytes() would take as long over a large list as reading it did.
+ * Saved states hold the result, so it can never change. */
+static uint64_t mix_word(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash ^ hash >> 32;
+}
+
+static uint64_t mix_text(uint64_t hash, const char *text, size_t length)
+{
+    size_t at = 0;
+    for (uint64_t word; at + sizeof word <= length; at += sizeof word) {
+        memcpy(&word, text + at, sizeof word);
+        hash = mix_word(hash, le64toh(word));
+    }
+    uint64_t tail = length;
+    for (; at < length; at++)
+        tail = tail << 8 | (uint8_t)text[at];
+    return mix_word(hash, tail);
+}
+
 uint64_t file_set_fingerprint(const file_set *files)
 {
     uint64_t hash = HASH_START;
     for (sample_entry entry = {0}; sample_table_next(&files->table, &entry);) {
         size_t folder = entry.name[0] == '/' ? files->shared_length : 0;
-        hash = hash_bytes(hash, entry.name + folder, entry.name_length - folder + 1);
-        if (!files->labelled)
-            continue;
-        if (files->labels.type == LABEL_TEXT)
-            hash = hash_bytes(hash_number(hash, entry.label.text_length), entry.label.text,
-                              entry.label.text_length);
-        else
-            hash = hash_number(hash, label_set_value(&files->labels, &entry.label));
+        hash = mix_text(hash, entry.name + folder, entry.name_length - folder);
+        if (files->labelled && files->labels.type == LABEL_TEXT)
+            hash = mix_text(hash, entry.label.text, entry.label.text_length);
+        else if (files->labelled)
+            hash = mix_word(hash, label_set_value(&files->labels, &entry.label));
     }
     return hash;
 }

@@ -83,7 +83,8 @@ static stoker_status to_integer(const decimal *number, const char *text, int64_t
             digit = number->fraction[place - number->whole_digits] - '0';
         if (place >= before_point && digit)
             return FAIL(error, STOKER_IO,
-                        "the label \"%.80s\" is not a whole number; set label_type to \"float\"",
+                        "the label \"%.80s\" is not a whole number; set label_type to \"float\", "
+                        "or remove any marks of thousands",
                         text);
         if (place < before_point &&
             (__builtin_mul_overflow(sum, 10, &sum) ||
@@ -134,26 +135,46 @@ static void note_mark(label_set *labels, const decimal *number, int64_t line)
     int64_t *first = number->mark == '.' ? &labels->point_line
                      : like_thousands    ? &labels->doubtful_line
                                          : &labels->comma_line;
+    if (number->mark == '.' && like_thousands && labels->type == LABEL_INT)
+        first = &labels->doubtful_point_line;
     if (!*first)
         *first = line;
+}
+
+/* Nearly every label is a few digits, which need no checks. */
+static bool parse_digits(const char *text, int64_t *value)
+{
+    enum { SAFE_DIGITS = 18 };
+    int64_t sum = 0;
+    int count = 0;
+    for (; count < SAFE_DIGITS && text[count] >= '0' && text[count] <= '9'; count++)
+        sum = sum * 10 + (text[count] - '0');
+    *value = sum;
+    return count > 0 && !text[count];
 }
 
 static stoker_status parse_number(label_set *labels, const char *text, int64_t line, int64_t *value,
                                   stoker_error **error)
 {
+    if (labels->type == LABEL_INT && parse_digits(text, value)) {
+        labels->has_bare_number = true;
+        return STOKER_OK;
+    }
     decimal number;
     double real = 0;
     if (scan_decimal(text, &number)) {
+        labels->has_bare_number |= !number.mark;
         if (number.mark)
             note_mark(labels, &number, line);
         if (labels->type == LABEL_INT)
             return to_integer(&number, text, value, error);
         TRY(to_float(labels, &number, text, &real, error));
     } else if (labels->type == LABEL_INT || !parse_nan_or_infinity(text, &real)) {
-        return FAIL(error, STOKER_IO,
-                    "the label \"%.80s\" is not a plain number; for names set label_type to "
-                    "\"class\" or \"text\"",
-                    text);
+        return FAIL(
+            error, STOKER_IO,
+            "the label \"%.80s\" is not a plain number; correct it, or for names set label_type to "
+            "\"class\" or \"text\"",
+            text);
     }
     memcpy(value, &real, sizeof real);
     return STOKER_OK;
@@ -204,6 +225,11 @@ stoker_status label_set_finish(label_set *labels, stoker_error **error)
                     "line %" PRId64 ": the comma in the label may mark thousands or a fraction; "
                     "write 1234 or 1.234",
                     labels->doubtful_line);
+    if (labels->doubtful_point_line && labels->has_bare_number && !labels->point_line)
+        return FAIL(error, STOKER_IO,
+                    "line %" PRId64 ": the point in the label may mark thousands or a fraction; "
+                    "write 2000 or 2",
+                    labels->doubtful_point_line);
     if (labels->comma_line && labels->point_line)
         return FAIL(error, STOKER_IO,
                     "line %" PRId64 ": the label has a decimal comma, but that of line %" PRId64

@@ -20,6 +20,9 @@ typedef struct label_set {
     locale_t plain_locale;
     /* The first line with each way to write a fraction; 1,234 is a doubtful comma. */
     int64_t point_line, comma_line, doubtful_line;
+    /* 2.000 is a doubtful integer where others have no point. */
+    int64_t doubtful_point_line;
+    bool has_bare_number;
 } label_set;
 
 /* Gives a class the next label; from then on no others are accepted. Twice is STOKER_INVALID. */

@@ -28,6 +28,7 @@ typedef struct list_reading {
     table_row row;
     buffer joined, label;
     tally labelled, unlabelled, recoded, commented;
+    int64_t last_sample_line;
 } list_reading;
 
 static void count_line(tally *lines, int64_t line)
@@ -91,9 +92,11 @@ static stoker_status parse_label(list_reading *list, sample_label *label, stoker
     count_line(cell.length ? &list->labelled : &list->unlabelled, list->line);
     if (labels->type != LABEL_TEXT && list->labelled.count && list->unlabelled.count)
         return FAIL(error, STOKER_IO,
-                    "line %" PRId64 " has no label, but line %" PRId64 " has one; give every "
+                    "%s, but line %" PRId64 " has %s; give every "
                     "sample a label (such as -1), or set label_column to \"none\"",
-                    list->unlabelled.first, list->labelled.first);
+                    cell.length ? "a label" : "no label",
+                    cell.length ? list->unlabelled.first : list->labelled.first,
+                    cell.length ? "none" : "one");
     if (!cell.length)
         return STOKER_OK;
     if (!cell_is_utf8(cell)) {
@@ -107,7 +110,8 @@ static stoker_status parse_label(list_reading *list, sample_label *label, stoker
     return label_set_parse(labels, cell.text, list->line, label, error);
 }
 
-static stoker_status add_row(list_reading *list, stoker_error **error)
+/* A `simple` row is ASCII without backslashes. */
+static stoker_status add_row(list_reading *list, bool simple, stoker_error **error)
 {
     const list_layout *layout = &list->layout;
     row_cell path = row_at(&list->row, layout->format.path_column);
@@ -121,9 +125,11 @@ static stoker_status add_row(list_reading *list, stoker_error **error)
                     list->row.count, layout->format.columns);
     if (!path.length)
         return FAIL(error, STOKER_IO, "the path is missing");
+    list->last_sample_line = list->line;
     sample_label label = {0};
     TRY(parse_label(list, &label, error));
-    path = list_paths_resolve(&list->paths, path);
+    if (!simple || path.text[0] == '.')
+        path = list_paths_resolve(&list->paths, path);
     if (list->paths.converted.failed)
         return FAIL_MEMORY(error);
     return file_set_add(list->files, path.text, path.length, &label, error);
@@ -132,11 +138,12 @@ static stoker_status add_row(list_reading *list, stoker_error **error)
 static stoker_status take_line(list_reading *list, char *line, size_t length, stoker_error **error)
 {
     const row_format *format = &list->layout.format;
-    if (!row_split(&list->row, format, line, length))
+    bool simple = row_split_simple(&list->row, format, line, length);
+    if (!simple && !row_split(&list->row, format, line, length))
         return FAIL_MEMORY(error);
     if (!list->row.count)
         return STOKER_OK;
-    if (row_is_comment(&list->row, format, line)) {
+    if (!simple && row_is_comment(&list->row, format, line)) {
         /* It may also be a sample whose file is missing. */
         row_cell path = row_at(&list->row, format->path_column);
         if (line[0] == '#' && line[1] != ' ' && looks_like_file_name(path.text, path.length))
@@ -147,7 +154,7 @@ static stoker_status take_line(list_reading *list, char *line, size_t length, st
         return STOKER_OK;
     if (list->row.open_quote)
         TRY(close_quote(list, line, length, error));
-    return at_line(list, add_row(list, error), error);
+    return at_line(list, add_row(list, simple, error), error);
 }
 
 static stoker_status take_lines(list_reading *list, const scan_progress *progress,
@@ -159,10 +166,11 @@ static stoker_status take_lines(list_reading *list, const scan_progress *progres
         TRY(text_reader_next(list->reader, &line, &length, error));
         if (!line)
             return STOKER_OK;
-        text_position position = text_reader_position(list->reader);
-        list->line = position.line;
+        const text_position *position = text_reader_position(list->reader);
+        list->line = position->line;
         if (taken % PROGRESS_LINES == 0)
-            TRY(scan_progress_report(progress, "reading the list", position.done, position.total));
+            TRY(scan_progress_report(progress, "reading the list", position->done,
+                                     position->total));
         TRY(take_line(list, line, length, error));
     }
 }
@@ -174,6 +182,22 @@ static void warn_of(const list_reading *list, tally lines, const char *what)
                    list->options->path, lines.first, what, lines.count, lines.count > 1 ? "s" : "");
 }
 
+/* A spreadsheet's row of totals cannot be told from a sample, and so stays and fails as one. */
+static void warn_of_footer(const list_reading *list)
+{
+    const sample_table *table = &list->files->table;
+    sample_entry first;
+    sample_entry last;
+    sample_table_get(table, 0, &first);
+    sample_table_get(table, table->count - 1, &last);
+    if (looks_like_file_name(first.name, first.name_length) &&
+        !looks_like_file_name(last.name, last.name_length) &&
+        !file_set_exists(list->files, last.name, last.name_length))
+        stoker_log(STOKER_LOG_WARNING,
+                   "%s: line %" PRId64 ": \"%.60s\" is no file; if the line is a footer, remove it",
+                   list->options->path, list->last_sample_line, last.name);
+}
+
 static stoker_status finish(list_reading *list, stoker_error **error)
 {
     file_set *files = list->files;
@@ -181,12 +205,12 @@ static stoker_status finish(list_reading *list, stoker_error **error)
         return FAIL(error, STOKER_IO, "no samples: the list %s",
                     list->line ? "has only a header, comments or blank lines" : "is empty");
     files->labelled = list->labelled.count > 0;
+    warn_of_footer(list);
     warn_of(list, list->commented, "a path after # was taken as a comment");
     warn_of(list, list->recoded, "the label is not UTF-8, and was read as Windows-1252");
-    if (!files->labelled)
-        return STOKER_OK;
-    warn_of(list, list->unlabelled, "the label is empty");
-    return label_set_finish(&files->labels, error);
+    if (list->layout.label_column >= 0)
+        warn_of(list, list->unlabelled, "the label is empty");
+    return files->labelled ? label_set_finish(&files->labels, error) : STOKER_OK;
 }
 
 /* A pipe such as /dev/stdin lies in no folder of data. */

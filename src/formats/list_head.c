@@ -30,7 +30,7 @@ heading heading_of(row_cell name)
     static const char *const labels[] = {"label", "labels", "target", NULL};
     static const char *const label_parts[] = {"label",   "class",      "target", "categor",
                                               "caption", "transcript", NULL};
-    static const char *const like_labels[] = {"y", "text", "sentence", NULL};
+    static const char *const like_labels[] = {"y", "text", "sentence", "score", NULL};
     static const char *const path_parts[] = {"path", "file", NULL};
     static const char *const paths[] = {"image", "images", "img",   "imagename", "imageid", "name",
                                         "fname", "photo",  "audio", "wav",       "video",   NULL};
@@ -74,14 +74,15 @@ int row_find(const table_row *row, const char *name)
 static bool is_plain_comment(const char *line)
 {
     line += strspn(line, " \t");
-    return (line[0] == '#' && line[1] == ' ') || strncmp(line, "// ", 3) == 0;
+    return strncmp(line, "# ", 2) == 0 || strncmp(line, "// ", 3) == 0 ||
+           strncmp(line, "```", 3) == 0;
 }
 
 bool row_is_comment(const table_row *row, const row_format *format, const char *line)
 {
     char first = row->cells[0].text[0];
     if (first != '#')
-        return first == '/' && is_plain_comment(line);
+        return (first == '/' || first == '`') && is_plain_comment(line);
     row_cell path = row_at(row, format->path_column);
     if (format->path_column > 0 && is_plain_comment(line))
         return true;

@@ -28,7 +28,7 @@ stoker_status list_head_read(list_head *head, char *text, const list_options *op
 /* Splits a line into `head->row`. False if it is empty or a comment. */
 bool list_head_split(list_head *head, int line);
 
-/* Comments start with # or "// ", but a line that names an existing file, as "#1.jpg" may, is
+/* Comments start with #, "// " or ```, but a line that names an existing file, as "#1.jpg" may, is
  * none. The row is not empty. */
 bool row_is_comment(const table_row *row, const row_format *format, const char *line);
 /* The number that an option such as path_column holds, or -1 if it is a name. */

@@ -217,10 +217,11 @@ static void describe_columns(survey *list)
         format->last_has_rest = false;
 }
 
-/* 0 for a column that cannot hold the labels; the highest rank does, if it is alone. */
+/* The column of the highest rank holds the labels, if it is alone. */
+enum { NEVER, ROW_NUMBERS, UNNAMED, NUMBERS, LIKE_LABEL, LIKE_LABEL_OF_THE_TYPE, LABEL };
+
 static int label_rank(const survey *list, int column)
 {
-    enum { NEVER, ROW_NUMBERS, UNNAMED, LIKE_LABEL, LIKE_LABEL_OF_THE_TYPE, LABEL };
     const column_facts *facts = &list->columns[column];
     int path_column = list->head.format.path_column;
     heading name = list->header.count ? heading_of(row_at(&list->header, column)) : HEADING_UNKNOWN;
@@ -233,7 +234,9 @@ static int label_rank(const survey *list, int column)
     if (!facts->filled || (name == HEADING_INDEX && column < path_column))
         return NEVER;
     bool numbering = !list->header.count && column == 0 && facts->counts_up && facts->filled > 2;
-    return numbering ? ROW_NUMBERS : UNNAMED;
+    if (numbering)
+        return ROW_NUMBERS;
+    return list->numeric && facts->numbers > 0 ? NUMBERS : UNNAMED;
 }
 
 static stoker_status fail_with_columns(survey *list, const char *problem, stoker_error **error)
@@ -272,16 +275,25 @@ static stoker_status choose_label_column(survey *list, int *chosen, stoker_error
         return STOKER_OK;
     }
     int best = 0;
+    int candidates = 0;
     bool tied = false;
     for (int column = 0; column < format->columns; column++) {
         int rank = label_rank(list, column);
+        candidates += rank >= UNNAMED;
         tied = rank > best ? false : tied || (rank && rank == best);
         if (rank > best) {
             best = rank;
             *chosen = column;
         }
     }
-    return tied ? fail_with_columns(list, "several columns may hold the label", error) : STOKER_OK;
+    if (tied)
+        return fail_with_columns(list, "several columns may hold the label", error);
+    if (best == NUMBERS && candidates > 1)
+        stoker_log(STOKER_LOG_WARNING,
+                   "%s: took column %d, the one with numbers, as the label; label_column can "
+                   "confirm or change that",
+                   list->options->path, *chosen);
+    return STOKER_OK;
 }
 
 static void warn_of_paths(const survey *list, const list_paths *paths)

@@ -1,6 +1,7 @@
 /* Splits lines at a separator or at spaces, with quotes as in CSV. */
 #include "formats/row.h"
 
+#include <endian.h>
 #include <string.h>
 
 #include "base/checked.h"
@@ -192,5 +193,51 @@ bool row_split(table_row *row, const row_format *format, const char *line, size_
         split_at_separator(&state);
     while (row->count > 0 && !row->cells[row->count - 1].length)
         row->count--;
+    return true;
+}
+
+#define EACH_BYTE(value) (UINT64_C(0x0101010101010101) * (uint8_t)(value))
+
+/* Sets the top bit of each byte that is the separator, a backslash, not ASCII, or not above the
+ * single quote, which takes in spaces, quotes and #. No sum carries into the next byte. */
+static uint64_t special_bytes(uint64_t word, char separator)
+{
+    uint64_t low = word & EACH_BYTE(0x7F);
+    uint64_t ordinary = (low + EACH_BYTE(0x7F - '\'')) &
+                        ((low ^ EACH_BYTE('\\')) + EACH_BYTE(0x7F)) &
+                        ((low ^ EACH_BYTE(separator & 0x7F)) + EACH_BYTE(0x7F));
+    return (~ordinary | word) & EACH_BYTE(0x80);
+}
+
+bool row_split_simple(table_row *row, const row_format *format, char *line, size_t length)
+{
+    uint64_t word;
+    if (length < sizeof word || format->columns != 2)
+        return false;
+    size_t cut = 0;
+    for (size_t at = 0; at < length; at += sizeof word) {
+        /* The last word overlaps the one before it. */
+        size_t start = at + sizeof word <= length ? at : length - sizeof word;
+        memcpy(&word, line + start, sizeof word);
+        uint64_t special = special_bytes(le64toh(word), format->separator) >> 8 * (at - start);
+        if (!special)
+            continue;
+        if (cut || special & (special - 1))
+            return false;
+        cut = at + __builtin_ctzll(special) / 8;
+        if (!cut)
+            return false;
+    }
+    if (!cut || cut == length - 1 || line[cut] != format->separator)
+        return false;
+    row_cell second = {line + cut + 1, length - cut - 1};
+    if (line[cut] == ' ' && format->path_column == 0 &&
+        looks_like_file_name(second.text, second.length))
+        return false;
+    line[cut] = '\0';
+    row->cells[0] = (row_cell){line, cut};
+    row->cells[1] = second;
+    row->count = 2;
+    row->open_quote = row->bare_break = false;
     return true;
 }

@@ -35,6 +35,10 @@ typedef struct row_format {
 /* `line` is terminated. False without memory. */
 bool row_split(table_row *row, const row_format *format, const char *line, size_t length);
 
+/* A shortcut to the same cells for the usual line: ASCII with one separator, and no other spaces,
+ * quotes, # or backslashes. It cuts `line` in two. False, with nothing changed, for any other. */
+bool row_split_simple(table_row *row, const row_format *format, char *line, size_t length);
+
 /* An empty cell for a column that the row lacks. */
 static inline row_cell row_at(const table_row *row, int column)
 {

@@ -250,9 +250,9 @@ stoker_status text_reader_peek(text_reader *reader, size_t bytes, char **text, s
     return buffer_finish(&copy, text, error);
 }
 
-text_position text_reader_position(const text_reader *reader)
+const text_position *text_reader_position(const text_reader *reader)
 {
-    return reader->position;
+    return &reader->position;
 }
 
 void text_reader_close(text_reader *reader)

@@ -26,7 +26,7 @@ stoker_status text_reader_next(text_reader *reader, char **line, size_t *length,
 /* Copies the coming whole lines, about `bytes` of them but at least one, and leaves them unread. */
 stoker_status text_reader_peek(text_reader *reader, size_t bytes, char **text,
                                stoker_error **error);
-text_position text_reader_position(const text_reader *reader);
+const text_position *text_reader_position(const text_reader *reader);
 /* Takes NULL too. */
 void text_reader_close(text_reader *reader);
 
