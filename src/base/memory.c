@@ -22,12 +22,14 @@
 #define BLOCK_OVERHEAD_BYTES (2 * (size_t)MEMORY_ALIGNMENT)
 #define MAPPED_FROM_BYTES (64 * KIB)
 #define HUGE_PAGES_FROM_BYTES (8 * MIB)
+#define COSTLY_FROM_BYTES (16 * MIB)
 #define ARENA_FIRST_BYTES (16 * KIB)
 #define ARENA_ALWAYS_KEPT_BYTES (4 * MIB)
 
 enum {
     CLASSES_PER_DOUBLING = 4,
     SIZE_CLASSES = 64 * CLASSES_PER_DOUBLING,
+    CHEAP_BLOCK_EXTRA_AGE = 1024,
     ARENA_RESETS_PER_REVIEW = 16
 };
 
@@ -168,7 +170,8 @@ static block *take_stale(pool *blocks, int64_t time)
     block *stale = NULL;
     for (size_t number = 0; number < SIZE_CLASSES; number++) {
         block **link = &blocks->idle[number];
-        while (*link && (*link)->last_used >= time)
+        bool cheap = *link && (*link)->capacity < COSTLY_FROM_BYTES;
+        while (*link && (*link)->last_used + (cheap ? CHEAP_BLOCK_EXTRA_AGE : 0) >= time)
             link = &(*link)->next;
         while (*link) {
             block *memory = *link;

@@ -35,7 +35,8 @@ void pool_release(pool *blocks);
 block *pool_take(pool *blocks, size_t bytes);
 /* Takes NULL too. */
 void pool_give(pool *blocks, block *memory);
-/* Advances the pool's clock, and frees blocks that have been idle for over `max_age` ticks. */
+/* Advances the pool's clock, and frees blocks that have been idle for over `max_age` ticks.
+ * Small blocks, which cost little to keep, get longer. */
 void pool_age(pool *blocks, int64_t ticks, int64_t max_age);
 /* Frees the idle blocks, and from now on each that is given back. */
 void pool_drain(pool *blocks);

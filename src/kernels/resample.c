@@ -9,7 +9,6 @@ typedef struct pass {
     const picture *source;
     const kernels *kernels;
     taps across, down;
-    bool keeps_rows; /* Rows are only cropped, so the source's own serve. */
     bool in_doubles; /* Filtered rows hold doubles, not the source's dtype. */
     int64_t values;  /* In a row of the result. */
     uint8_t *ring;   /* The filtered rows: source row y in slot y % down.width. */
@@ -62,9 +61,8 @@ static void gather_rows(pass *work, int64_t first)
         const uint8_t *row = source->data + (first + tap) * source->row_stride;
         uint8_t *filtered = work->ring + slot * work->ring_stride;
         slot = slot + 1 < work->down.width ? slot + 1 : 0;
-        work->rows[tap] =
-            work->keeps_rows ? row + work->across.first[0] * source->pixel_stride : filtered;
-        if (work->keeps_rows || first + tap < work->next_row)
+        work->rows[tap] = filtered;
+        if (first + tap < work->next_row)
             continue;
         if (source->dtype == STOKER_UINT8)
             work->kernels->filter_row(row, &work->across, (int)source->channels, filtered);
@@ -85,7 +83,6 @@ static bool pass_open(pass *work, const axis *rows, const axis *columns, stoker_
         !taps_make(&work->down, rows, filter, !bytes, scratch))
         return false;
     work->in_doubles = !bytes && (work->across.width > 1 || work->down.width > 1);
-    work->keeps_rows = !work->in_doubles && !axis_resizes(columns) && !columns->flip;
     work->values = work->across.count * source->channels;
     size_t value_bytes = work->in_doubles ? sizeof(double) : (size_t)source->channel_stride;
     work->ring_stride = size_round_up(
@@ -93,13 +90,27 @@ static bool pass_open(pass *work, const axis *rows, const axis *columns, stoker_
     work->ring = arena_take(scratch, size_of_array(work->down.width + 1, work->ring_stride));
     work->rows = arena_take(scratch, size_of_array(work->down.width, sizeof *work->rows));
     return work->ring && work->rows &&
-           (!bytes || work->keeps_rows ||
-            work->kernels->prepare_row(&work->across, (int)source->channels, scratch));
+           (!bytes || work->kernels->prepare_row(&work->across, (int)source->channels, scratch));
+}
+
+static void store_rectangle(const picture *source, const axis *rows, const axis *columns,
+                            const row_store *store)
+{
+    const uint8_t *row = source->data +
+                         (rows->crop.start + rows->window.start) * source->row_stride +
+                         (columns->crop.start + columns->window.start) * source->pixel_stride;
+    for (int64_t i = 0; i < rows->window.size; i++)
+        row_store_put(store, rows->flip ? rows->window.size - 1 - i : i,
+                      row + i * source->row_stride);
 }
 
 bool resample(const picture *source, const axis *rows, const axis *columns, stoker_filter filter,
               const row_store *store, arena *scratch)
 {
+    if (!axis_resizes(rows) && !axis_resizes(columns) && !columns->flip) {
+        store_rectangle(source, rows, columns, store);
+        return true;
+    }
     pass work = {.source = source, .kernels = store->kernels};
     if (!pass_open(&work, rows, columns, filter, scratch))
         return false;

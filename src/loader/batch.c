@@ -1,0 +1,199 @@
+/* Reference-counted batches of dense and ragged fields. */
+#include "loader/batch.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/checked.h"
+#include "base/error.h"
+#include "base/tensor.h"
+
+static const plan_value loader_fields[] = {
+    {.name = "index", .declared = {sizeof(stoker_tensor), .dtype = STOKER_INT64}},
+    {.name = "valid", .declared = {sizeof(stoker_tensor), .dtype = STOKER_BOOL}},
+};
+
+static bool field_open(stoker_batch *batch, batch_field *field, const plan_value *value)
+{
+    field->name = strdup(value->name);
+    if (!value_is_dense(value)) {
+        field->ragged = calloc(batch->capacity, sizeof *field->ragged);
+        return field->name && field->ragged;
+    }
+    const stoker_tensor *row = &value->declared;
+    stoker_tensor *dense = &field->dense;
+    *dense = (stoker_tensor){sizeof *dense, .dtype = row->dtype, .rank = row->rank + 1,
+                             .shape = {batch->capacity}};
+    memcpy(dense->shape + 1, row->shape, row->rank * sizeof(int64_t));
+    if (row->layout[0] || row->rank == 0) {
+        dense->layout[0] = 'N';
+        memcpy(dense->layout + 1, row->layout, row->rank);
+    }
+    field->row_bytes = tensor_bytes(row);
+    field->memory = pool_take(batch->blocks, tensor_bytes(dense));
+    if (field->memory)
+        tensor_set_contiguous(dense, block_data(field->memory));
+    return field->name && field->memory;
+}
+
+stoker_batch *batch_new(const plan *built, pool *blocks, int64_t rows)
+{
+    size_t own = built->fields.count, count = own + COUNT_OF(loader_fields);
+    stoker_batch *batch = calloc(1, sizeof *batch + count * sizeof(batch_field));
+    if (!batch)
+        return NULL;
+    batch->references = 1;
+    batch->blocks = pool_retain(blocks);
+    batch->rows = batch->capacity = rows;
+    batch->field_count = count;
+    batch->plan_number = built->number;
+    batch->errors = calloc(rows, sizeof(stoker_error *));
+    bool made = batch->errors;
+    for (size_t i = 0; made && i < count; i++)
+        made = field_open(batch, &batch->fields[i],
+                          i < own ? built->fields.items[i] : &loader_fields[i - own]);
+    if (made)
+        return batch;
+    stoker_batch_release(batch);
+    return NULL;
+}
+
+static void *dense_row(const batch_field *field, int64_t row)
+{
+    return (char *)field->dense.data + row * field->row_bytes;
+}
+
+static void *place_field(const sample_sink *sink, int number, const stoker_tensor *tensor)
+{
+    stoker_batch *batch = sink->target;
+    const batch_field *field = &batch->fields[number];
+    if (!field->ragged)
+        return dense_row(field, sink->row);
+    ragged_row *row = &field->ragged[sink->row];
+    pool_give(batch->blocks, row->memory);
+    row->memory = pool_take(batch->blocks, tensor_bytes(tensor));
+    if (!row->memory)
+        return NULL;
+    row->tensor = *tensor;
+    tensor_set_contiguous(&row->tensor, block_data(row->memory));
+    return row->tensor.data;
+}
+
+stoker_status batch_fill(stoker_batch *batch, int64_t row, runner *with, const sample_place *place,
+                         const stoker_input *input, bool valid, stoker_error **error)
+{
+    *(int64_t *)dense_row(&batch->fields[batch->field_count - 2], row) = place->index;
+    *(uint8_t *)dense_row(&batch->fields[batch->field_count - 1], row) = valid;
+    return runner_run(with, place, input, &(sample_sink){place_field, batch, row}, error);
+}
+
+void batch_move_row(stoker_batch *batch, int64_t from, int64_t to)
+{
+    for (size_t i = 0; from != to && i < batch->field_count; i++) {
+        const batch_field *field = &batch->fields[i];
+        if (field->ragged) {
+            ragged_row displaced = field->ragged[to];
+            field->ragged[to] = field->ragged[from];
+            field->ragged[from] = displaced;
+        } else {
+            memcpy(dense_row(field, to), dense_row(field, from), field->row_bytes);
+        }
+    }
+}
+
+void batch_close(stoker_batch *batch, int64_t rows)
+{
+    batch->rows = rows;
+    for (size_t i = 0; i < batch->field_count; i++)
+        batch->fields[i].dense.shape[0] = rows;
+    for (int64_t row = 0; row < batch->capacity; row++) {
+        stoker_error *error = batch->errors[row];
+        batch->errors[row] = NULL;
+        if (error)
+            batch->errors[batch->error_count++] = error;
+    }
+}
+
+size_t batch_bytes(const stoker_batch *batch)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < batch->field_count; i++) {
+        const batch_field *field = &batch->fields[i];
+        bytes += field->row_bytes * batch->capacity;
+        for (int64_t row = 0; field->ragged && row < batch->rows; row++)
+            bytes += tensor_bytes(&field->ragged[row].tensor);
+    }
+    return bytes;
+}
+
+stoker_batch *stoker_batch_retain(stoker_batch *batch)
+{
+    batch->references++;
+    return batch;
+}
+
+void stoker_batch_release(stoker_batch *batch)
+{
+    if (!batch || --batch->references > 0)
+        return;
+    for (size_t i = 0; i < batch->field_count; i++) {
+        batch_field *field = &batch->fields[i];
+        for (int64_t row = 0; field->ragged && row < batch->capacity; row++)
+            pool_give(batch->blocks, field->ragged[row].memory);
+        pool_give(batch->blocks, field->memory);
+        free(field->ragged);
+        free(field->name);
+    }
+    for (int64_t row = 0; batch->errors && row < batch->capacity; row++)
+        stoker_error_free(batch->errors[row]);
+    free(batch->errors);
+    pool_release(batch->blocks);
+    free(batch);
+}
+
+int64_t stoker_batch_rows(const stoker_batch *batch)
+{
+    return batch->rows;
+}
+
+size_t stoker_batch_field_count(const stoker_batch *batch)
+{
+    return batch->field_count;
+}
+
+const char *stoker_batch_field_name(const stoker_batch *batch, size_t field)
+{
+    return field < batch->field_count ? batch->fields[field].name : NULL;
+}
+
+static const batch_field *field_named(const stoker_batch *batch, const char *name)
+{
+    for (size_t i = 0; i < batch->field_count; i++) {
+        if (strcmp(batch->fields[i].name, name) == 0)
+            return &batch->fields[i];
+    }
+    return NULL;
+}
+
+const stoker_tensor *stoker_batch_dense(const stoker_batch *batch, const char *name)
+{
+    const batch_field *field = field_named(batch, name);
+    return field && !field->ragged ? &field->dense : NULL;
+}
+
+const stoker_tensor *stoker_batch_ragged(const stoker_batch *batch, const char *name, int64_t row)
+{
+    const batch_field *field = field_named(batch, name);
+    return field && field->ragged && row >= 0 && row < batch->rows ? &field->ragged[row].tensor
+                                                                   : NULL;
+}
+
+size_t stoker_batch_error_count(const stoker_batch *batch)
+{
+    return batch->error_count;
+}
+
+const stoker_error *stoker_batch_error(const stoker_batch *batch, size_t number)
+{
+    return number < batch->error_count ? batch->errors[number] : NULL;
+}

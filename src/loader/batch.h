@@ -1,0 +1,41 @@
+/* Batches while they are being filled. Different threads may fill different rows. */
+#ifndef STOKER_LOADER_BATCH_H
+#define STOKER_LOADER_BATCH_H
+
+#include "pipeline/runner.h"
+
+typedef struct ragged_row {
+    stoker_tensor tensor;
+    block *memory;
+} ragged_row;
+
+typedef struct batch_field {
+    char *name;
+    stoker_tensor dense;
+    block *memory;
+    size_t row_bytes;
+    ragged_row *ragged; /* NULL if the field is dense. */
+} batch_field;
+
+struct stoker_batch {
+    atomic_long references;
+    pool *blocks;
+    long plan_number;
+    int64_t rows, capacity;
+    stoker_error **errors; /* By row until batch_close(), and then without gaps. */
+    size_t error_count;
+    size_t field_count;
+    batch_field fields[]; /* The plan's, then index and valid. */
+};
+
+/* NULL without memory. */
+stoker_batch *batch_new(const plan *built, pool *blocks, int64_t rows);
+/* Runs a sample into a row, which may have been tried before. */
+stoker_status batch_fill(stoker_batch *batch, int64_t row, runner *with, const sample_place *place,
+                         const stoker_input *input, bool valid, stoker_error **error);
+void batch_move_row(stoker_batch *batch, int64_t from, int64_t to);
+/* Keeps the first `rows`, and makes the batch ready to hand out. */
+void batch_close(stoker_batch *batch, int64_t rows);
+size_t batch_bytes(const stoker_batch *batch);
+
+#endif

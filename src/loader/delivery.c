@@ -1,0 +1,241 @@
+/* The consumer's side: its place in the epochs, and waiting for batches and their errors. */
+#include <inttypes.h>
+
+#include "base/checked.h"
+#include "base/error.h"
+#include "loader/loader.h"
+
+#define INTERRUPT_CHECK_NS (40 * NS_PER_MS)
+enum { IDLE_BATCHES_KEPT = 4, IDLE_ROWS_KEPT = 16 };
+
+order loader_order(stoker_loader *loader, int64_t epoch)
+{
+    pthread_mutex_lock(&loader->lock);
+    order present = loader->cursor;
+    pthread_mutex_unlock(&loader->lock);
+    return order_of_epoch(present.seed, present.shuffle, epoch, present.samples);
+}
+
+static bool starts_at(const job *work, const order *epoch, int64_t position)
+{
+    return work && work->order.epoch == epoch->epoch && work->start == position &&
+           work->order.seed == epoch->seed && work->order.shuffle == epoch->shuffle &&
+           work->rows_reported == 0 && !work->fatal;
+}
+
+void loader_drop_queue(stoker_loader *loader)
+{
+    while (loader->queue) {
+        job *work = loader->queue;
+        loader->queue = work->next;
+        job_cancel(work);
+    }
+    loader->newest = NULL;
+    loader->queued = 0;
+}
+
+void loader_seek(stoker_loader *loader, const order *epoch, int64_t position, phase now)
+{
+    pthread_mutex_lock(&loader->lock);
+    if (!starts_at(loader->queue, epoch, position)) {
+        loader_drop_queue(loader);
+        loader->planned = *epoch;
+        loader->planned_start = position;
+        workers_wake(loader);
+    }
+    loader->cursor = *epoch;
+    pthread_mutex_unlock(&loader->lock);
+    loader->position = position;
+    loader->phase = now;
+    loader->consecutive_errors = 0;
+}
+
+stoker_status stoker_loader_begin(stoker_loader *loader, stoker_error **error)
+{
+    TRY(loader_check_process(loader, error));
+    bool stays = loader->phase == PHASE_CHOSEN ||
+                 (loader->phase == PHASE_RESTORED &&
+                  step_rows(&loader->options, loader->cursor.samples, loader->position));
+    int64_t epoch = loader->cursor.epoch + !stays;
+    TRY(loader_check_epoch(epoch, error));
+    order chosen = loader_order(loader, epoch);
+    loader_seek(loader, &chosen, stays ? loader->position : 0, PHASE_RUNNING);
+    return STOKER_OK;
+}
+
+stoker_status stoker_loader_set_epoch(stoker_loader *loader, int64_t epoch, stoker_error **error)
+{
+    TRY(loader_check_process(loader, error));
+    TRY(loader_check_epoch(epoch, error));
+    bool keeps = epoch == loader->cursor.epoch &&
+                 (loader->phase == PHASE_CHOSEN || loader->phase == PHASE_RESTORED);
+    order chosen = loader_order(loader, epoch);
+    loader_seek(loader, &chosen, keeps ? loader->position : 0, PHASE_CHOSEN);
+    return STOKER_OK;
+}
+
+int64_t stoker_loader_epoch(const stoker_loader *loader)
+{
+    return loader->cursor.epoch;
+}
+
+void stoker_loader_interrupt(stoker_loader *loader)
+{
+    loader->interrupted = true;
+}
+
+/* Waits, with the lock held, for the job at `*link` to exist and be ready. */
+static stoker_status await(stoker_loader *loader, job *const *link, int64_t timeout_ms,
+                           stoker_error **error)
+{
+    int64_t started_ns = clock_ns(CLOCK_MONOTONIC), now_ns = started_ns;
+    bool endless = timeout_ms < 0 || timeout_ms > INT64_MAX / 2 / NS_PER_MS;
+    int64_t deadline_ns = endless ? INT64_MAX : started_ns + timeout_ms * NS_PER_MS;
+    stoker_status status = STOKER_OK;
+    while (status == STOKER_OK && !(*link && (*link)->ready)) {
+        if (!*link && loader->out_of_memory) {
+            status = FAIL(error, STOKER_NO_MEMORY, "out of memory for a batch of %" PRId64 " rows",
+                          loader->options.batch_size);
+        } else if (atomic_exchange(&loader->interrupted, false)) {
+            status = STOKER_INTERRUPTED;
+        } else if (now_ns >= deadline_ns) {
+            status = STOKER_TIMEOUT;
+        } else {
+            loader_wait(loader, &loader->work_done,
+                        minimum(deadline_ns, now_ns + INTERRUPT_CHECK_NS));
+            now_ns = clock_ns(CLOCK_MONOTONIC);
+        }
+    }
+    loader->wait_ns += now_ns - started_ns;
+    return status;
+}
+
+/* Goes on through a ready job's rows, and stops at each error that the consumer must see. */
+static stoker_status report_errors(stoker_loader *loader, job *work, stoker_error **error)
+{
+    while (work->rows_reported < work->rows && !job_row_is_filler(work, work->rows_reported)) {
+        if (!work->failed[work->rows_reported]) {
+            work->rows_reported++;
+            loader->consecutive_errors = 0;
+            continue;
+        }
+        const stoker_error *bad = stoker_batch_error(work->batch, work->errors_reported);
+        if (loader->consecutive_errors == loader->options.max_consecutive_errors) {
+            return FAIL(error, STOKER_FATAL,
+                        "more than %" PRId64 " samples in a row are bad; the last: %s",
+                        loader->consecutive_errors, stoker_error_message(bad));
+        }
+        work->rows_reported++;
+        work->errors_reported++;
+        loader->consecutive_errors++;
+        if (loader->options.on_error == STOKER_ON_ERROR_RAISE)
+            return error_copy(bad, error);
+        stoker_log(STOKER_LOG_WARNING, "%s", stoker_error_message(bad));
+    }
+    return work->fatal ? error_copy(work->fatal, error) : STOKER_OK;
+}
+
+/* Takes the batch out of a job that is in no list any more. Releases the lock. */
+static stoker_batch *hand_over(stoker_loader *loader, job *work)
+{
+    stoker_batch *batch = stoker_batch_retain(work->batch);
+    loader->batches++;
+    loader->samples += batch->rows;
+    loader->bad_samples += (int64_t)batch->error_count;
+    pthread_mutex_unlock(&loader->lock);
+    pool_age(loader->blocks, work->rows,
+             IDLE_BATCHES_KEPT * loader->options.batch_size + IDLE_ROWS_KEPT);
+    job_free(work);
+    return batch;
+}
+
+static stoker_status await_front(stoker_loader *loader, int64_t timeout_ms, job **front,
+                                 stoker_error **error)
+{
+    pthread_mutex_lock(&loader->lock);
+    stoker_status status = workers_start(loader, error);
+    if (status == STOKER_OK) {
+        loader->streaming = true;
+        loader->out_of_memory = false;
+        /* It stays set between the calls of a consumer that polls. */
+        loader->consumer_waits = !loader->queue || !loader->queue->ready;
+        if (loader->consumer_waits)
+            workers_wake(loader);
+        status = await(loader, &loader->queue, timeout_ms, error);
+    }
+    *front = loader->queue;
+    pthread_mutex_unlock(&loader->lock);
+    return status;
+}
+
+stoker_status stoker_loader_next(stoker_loader *loader, int64_t timeout_ms, stoker_batch **batch,
+                                 stoker_error **error)
+{
+    TRY(loader_check_process(loader, error));
+    if (loader->phase != PHASE_RUNNING)
+        TRY(stoker_loader_begin(loader, error));
+    if (!step_rows(&loader->options, loader->cursor.samples, loader->position)) {
+        loader->phase = PHASE_ENDED;
+        return STOKER_END;
+    }
+    job *front;
+    TRY(await_front(loader, timeout_ms, &front, error));
+    TRY(report_errors(loader, front, error));
+    loader->position = step_end(&loader->options, loader->cursor.samples, front->start);
+
+    pthread_mutex_lock(&loader->lock);
+    loader->queue = front->next;
+    if (--loader->queued == 0)
+        loader->newest = NULL;
+    loader->consumer_waits = false;
+    workers_wake(loader);
+    *batch = hand_over(loader, front);
+    return STOKER_OK;
+}
+
+/* Has the workers make a job that is outside the queue. Needs the lock. */
+static stoker_status request(stoker_loader *loader, job *work, stoker_error **error)
+{
+    job **link = &loader->requests;
+    while (*link)
+        link = &(*link)->next;
+    *link = work;
+    workers_wake(loader);
+    stoker_status status = await(loader, &work, STOKER_FOREVER, error);
+    for (link = &loader->requests; *link != work;)
+        link = &(*link)->next;
+    *link = work->next;
+    TRY(status);
+    if (loader->options.on_error == STOKER_ON_ERROR_RAISE && work->batch->error_count)
+        return error_copy(work->batch->errors[0], error);
+    return work->fatal ? error_copy(work->fatal, error) : STOKER_OK;
+}
+
+stoker_status stoker_loader_batch(stoker_loader *loader, int64_t epoch, int64_t step,
+                                  stoker_batch **batch, stoker_error **error)
+{
+    TRY(loader_check_process(loader, error));
+    TRY(loader_check_epoch(epoch, error));
+    if (step < 0 || step >= stoker_loader_steps(loader)) {
+        return FAIL_INVALID(error, "there is no step %" PRId64 " in an epoch of %" PRId64, step,
+                            stoker_loader_steps(loader));
+    }
+    const stoker_loader_options *options = &loader->options;
+    order chosen = loader_order(loader, epoch);
+    job *work = NULL;
+    pthread_mutex_lock(&loader->lock);
+    stoker_status status = workers_start(loader, error);
+    if (status == STOKER_OK) {
+        work = job_new(&loader->plan, loader->blocks, options, &chosen,
+                       step * options->batch_size * options->world_size);
+        status = work ? request(loader, work, error) : FAIL_MEMORY(error);
+    }
+    if (status == STOKER_OK) {
+        *batch = hand_over(loader, work);
+        return STOKER_OK;
+    }
+    if (work)
+        job_cancel(work);
+    pthread_mutex_unlock(&loader->lock);
+    return status;
+}

@@ -1,0 +1,208 @@
+/* Opening and closing a loader, and what can be asked of it. */
+#include "loader/loader.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/checked.h"
+#include "base/error.h"
+#include "base/tensor.h"
+#include "pipeline/json.h"
+
+enum { MOST_THREADS = 4096, MOST_ROWS = 1 << 24, DEFAULT_CONSECUTIVE_ERRORS = 1000 };
+
+static stoker_status check_range(const char *name, int64_t value, int64_t lowest, int64_t highest,
+                                 stoker_error **error)
+{
+    if (value >= lowest && value <= highest)
+        return STOKER_OK;
+    return FAIL_INVALID(error, "%s must be from %" PRId64 " to %" PRId64 ", not %" PRId64, name,
+                        lowest, highest, value);
+}
+
+stoker_status loader_check_epoch(int64_t epoch, stoker_error **error)
+{
+    return check_range("the epoch", epoch, 0, EPOCH_LIMIT - 1, error);
+}
+
+static stoker_status read_options(stoker_loader_options *options,
+                                  const stoker_loader_options *given, stoker_error **error)
+{
+    if (!given || !record_read(options, sizeof *options, given, sizeof *options))
+        return FAIL_INVALID(error,
+                            "the loader's options have a wrong size, or need a newer Stoker");
+    TRY(check_range("batch_size", options->batch_size, 1, MOST_ROWS, error));
+    TRY(check_range("last", options->last, 0, STOKER_LAST_PAD, error));
+    TRY(check_range("on_error", options->on_error, 0, STOKER_ON_ERROR_REPLACE, error));
+    TRY(check_range("threads", options->threads, 0, MOST_THREADS, error));
+    TRY(check_range("prefetch", options->prefetch, 0, INT32_MAX, error));
+    TRY(check_range("world_size", options->world_size, 0, INT32_MAX, error));
+    TRY(check_range("max_consecutive_errors", options->max_consecutive_errors, 0, INT64_MAX,
+                    error));
+    if (options->rank && !options->world_size)
+        return FAIL_INVALID(error, "rank needs world_size");
+    TRY(check_range("rank", options->rank, 0, maximum(options->world_size, 1) - 1, error));
+
+    if (!options->world_size && environment_world_size() > 1) {
+        stoker_log(STOKER_LOG_WARNING,
+                   "this process is one of %d ranks, but its loader reads every sample; give rank "
+                   "and world_size to share the data out",
+                   environment_world_size());
+    }
+    if (!options->world_size)
+        options->world_size = 1;
+    if (!options->threads)
+        options->threads = (int32_t)minimum(cpu_default_threads(), MOST_THREADS);
+    if (!options->max_consecutive_errors)
+        options->max_consecutive_errors = DEFAULT_CONSECUTIVE_ERRORS;
+    return STOKER_OK;
+}
+
+static stoker_status prepare(stoker_loader *loader, stoker_pipeline *pipeline,
+                             const stoker_loader_options *given, stoker_error **error)
+{
+    const stoker_loader_options *options = &loader->options;
+    TRY(read_options(&loader->options, given, error));
+    plan_request request = {.unfused = options->unfused,
+                            .progress = options->progress,
+                            .progress_user = options->progress_user};
+    TRY(plan_build(&loader->plan, pipeline, &request, error));
+    int64_t samples = stoker_loader_samples(loader);
+    if (samples < 1)
+        return FAIL(error, STOKER_IO, "%s: the data set has no samples",
+                    loader->plan.steps[0].label);
+    if (stoker_loader_steps(loader) == 0) {
+        return FAIL_INVALID(error,
+                            "an epoch has no steps: one takes %" PRId64 " samples, there are "
+                            "%" PRId64 ", and last is \"drop\"",
+                            options->batch_size * options->world_size, samples);
+    }
+    loader->cursor = loader->planned = order_of_epoch(options->seed, options->shuffle, 0, samples);
+    loader->threads = calloc(options->threads + READ_AHEAD_THREADS, sizeof *loader->threads);
+    loader->timers = calloc(loader->plan.timer_count, sizeof *loader->timers);
+    return loader->threads && loader->timers ? STOKER_OK : FAIL_MEMORY(error);
+}
+
+stoker_status stoker_loader_open(stoker_pipeline *pipeline, const stoker_loader_options *options,
+                                 stoker_loader **loader, stoker_error **error)
+{
+    stoker_loader *opened = calloc(1, sizeof *opened);
+    if (!opened)
+        return FAIL_MEMORY(error);
+    opened->references = 1;
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_mutex_init(&opened->lock, NULL);
+    pthread_cond_init(&opened->work_wanted, &monotonic);
+    pthread_cond_init(&opened->work_done, &monotonic);
+    pthread_cond_init(&opened->reads_wanted, &monotonic);
+    pthread_condattr_destroy(&monotonic);
+
+    stoker_status status = prepare(opened, pipeline, options, error);
+    if (status == STOKER_OK)
+        *loader = opened;
+    else
+        loader_release(opened);
+    return status;
+}
+
+void loader_release(stoker_loader *loader)
+{
+    if (--loader->references > 0)
+        return;
+    plan_free(&loader->plan);
+    pool_release(loader->blocks);
+    pthread_cond_destroy(&loader->work_wanted);
+    pthread_cond_destroy(&loader->work_done);
+    pthread_cond_destroy(&loader->reads_wanted);
+    pthread_mutex_destroy(&loader->lock);
+    free(loader->threads);
+    free(loader->timers);
+    free(loader);
+}
+
+stoker_status loader_check_process(const stoker_loader *loader, stoker_error **error)
+{
+    pid_t process = loader->process;
+    if (!process || process == getpid())
+        return STOKER_OK;
+    return FAIL(error, STOKER_FORKED,
+                "this loader was started before a fork, and its threads "
+                "stayed behind; open a new loader in this process");
+}
+
+void stoker_loader_close(stoker_loader *loader)
+{
+    /* After a fork its threads may have been anywhere, so none of its memory can be trusted. */
+    if (!loader || loader_check_process(loader, NULL) != STOKER_OK)
+        return;
+    pthread_mutex_lock(&loader->lock);
+    loader_drop_queue(loader);
+    workers_stop(loader);
+    if (loader->blocks)
+        pool_drain(loader->blocks);
+    loader_release(loader);
+}
+
+int64_t stoker_loader_samples(const stoker_loader *loader)
+{
+    return loader->plan.data_set.samples;
+}
+
+int64_t stoker_loader_steps(const stoker_loader *loader)
+{
+    return step_count(&loader->options, stoker_loader_samples(loader));
+}
+
+stoker_status stoker_loader_key(const stoker_loader *loader, int64_t index, char **key,
+                                stoker_error **error)
+{
+    TRY(check_range("the index", index, 0, stoker_loader_samples(loader) - 1, error));
+    char *found = plan_key(&loader->plan, index);
+    if (!found)
+        return FAIL_MEMORY(error);
+    *key = found;
+    return STOKER_OK;
+}
+
+int64_t stoker_loader_class_count(const stoker_loader *loader)
+{
+    return loader->plan.data_set.class_count;
+}
+
+const char *stoker_loader_class_name(const stoker_loader *loader, int64_t label)
+{
+    const stoker_data_set *data_set = &loader->plan.data_set;
+    return label >= 0 && label < data_set->class_count ? data_set->classes[label] : NULL;
+}
+
+stoker_status stoker_loader_explain(const stoker_loader *loader, char **text, stoker_error **error)
+{
+    buffer written = {0};
+    plan_explain(&loader->plan, &written);
+    return buffer_finish(&written, text, error);
+}
+
+stoker_status stoker_loader_profile(stoker_loader *loader, char **json, stoker_error **error)
+{
+    TRY(loader_check_process(loader, error));
+    json_t *stages = json_array();
+    pthread_mutex_lock(&loader->lock);
+    for (size_t i = 0; i < loader->plan.timer_count; i++) {
+        json_array_append_new(stages, json_pack("{so sI sf}", "name",
+                                                document_label("%s", loader->plan.timer_names[i]),
+                                                "samples", (json_int_t)loader->timers[i].samples,
+                                                "cpu_seconds",
+                                                (double)loader->timers[i].cpu_ns / NS_PER_SECOND));
+    }
+    json_t *profile = json_pack(
+        "{si sI sI sI sf sI sb so}", "threads", loader->options.threads, "batches",
+        (json_int_t)loader->batches, "samples", (json_int_t)loader->samples, "bad_samples",
+        (json_int_t)loader->bad_samples, "wait_seconds", (double)loader->wait_ns / NS_PER_SECOND,
+        "peak_batch_bytes", (json_int_t)(loader->blocks ? pool_peak_bytes(loader->blocks) : 0),
+        "read_ahead", loader->reads_ahead, "stages", stages);
+    pthread_mutex_unlock(&loader->lock);
+    return document_finish(profile, JSON_INDENT(2) | JSON_REAL_PRECISION(12), json, error);
+}

@@ -1,0 +1,100 @@
+/* A loader's insides.
+ *
+ * Workers open jobs for the coming steps as they run out of rows, within a window, and claim rows
+ * from the newest. The consumer takes jobs from the front of that queue, so batches and errors
+ * arrive in order however the rows finish. */
+#ifndef STOKER_LOADER_LOADER_H
+#define STOKER_LOADER_LOADER_H
+
+#include <pthread.h>
+#include <sys/types.h>
+
+#include "loader/job.h"
+
+enum { READ_AHEAD_THREADS = 8, PROBES = 8 };
+
+typedef enum phase {
+    PHASE_CHOSEN,   /* The next iteration starts at the cursor. */
+    PHASE_RESTORED, /* Likewise, unless that is an epoch's end. */
+    PHASE_RUNNING,
+    PHASE_ENDED
+} phase;
+
+typedef struct thread {
+    stoker_loader *loader;
+    pthread_t id;
+    runner runner; /* Workers only. */
+    bool exited;
+} thread;
+
+struct stoker_loader {
+    /* The owner's and one for each thread, so that a stuck thread can be left behind. */
+    atomic_long references;
+    atomic_bool interrupted;
+    _Atomic(pid_t) process; /* That started the threads, or 0. */
+    plan plan;
+    stoker_loader_options
+        options; /* With the defaults filled in. For seed and shuffle, see `cursor`. */
+
+    /* The consumer's. It changes `cursor` under the lock. */
+    order cursor;
+    int64_t position; /* Of the next step to deliver. */
+    phase phase;
+    int64_t consecutive_errors;
+    bool identified;
+    uint64_t fingerprint, probes[PROBES];
+
+    pthread_mutex_t lock; /* Guards all that follows. */
+    pthread_cond_t work_wanted, work_done, reads_wanted;
+    pool *blocks;
+    thread *threads; /* Room for the workers, then for read-ahead. */
+    int thread_count, idle_workers;
+    bool stopping;
+
+    job *queue, *newest; /* The steps from `position` on. */
+    int64_t queued;
+    job *requests; /* For stoker_loader_batch(); served first. */
+    bool streaming, consumer_waits, out_of_memory;
+    order planned; /* With planned_start, the step after `newest`. */
+    int64_t planned_start;
+    size_t batch_bytes; /* Of the last that was finished. */
+
+    int stall_score;
+    bool reads_ahead;
+    order reading; /* The epoch that the two positions are in. */
+    int64_t claimed_position, ahead_position;
+
+    timer *timers;
+    int64_t batches, samples, bad_samples, wait_ns;
+};
+
+/* Fails in the child of a fork. Call it before taking the lock. */
+stoker_status loader_check_process(const stoker_loader *loader, stoker_error **error);
+stoker_status loader_check_epoch(int64_t epoch, stoker_error **error);
+void loader_release(stoker_loader *loader);
+/* Moves the cursor, and keeps the prefetched batches if they start there. */
+void loader_seek(stoker_loader *loader, const order *epoch, int64_t position, phase now);
+/* The order of any epoch under the present seed. Any thread. */
+order loader_order(stoker_loader *loader, int64_t epoch);
+
+/* The rest need the lock held. */
+
+void loader_drop_queue(stoker_loader *loader);
+stoker_status workers_start(stoker_loader *loader, stoker_error **error);
+void workers_wake(stoker_loader *loader);
+/* Releases the lock. */
+void workers_stop(stoker_loader *loader);
+/* Returns an errno value. The thread's `body` must end with thread_exit(). */
+int thread_start(stoker_loader *loader, void *(*body)(void *self));
+/* Releases the lock. */
+void *thread_exit(thread *self);
+/* Waits until signalled, or until CLOCK_MONOTONIC reaches the deadline and then returns false. */
+bool loader_wait(stoker_loader *loader, pthread_cond_t *condition, int64_t deadline_ns);
+/* Frees a job that is in no list any more, now or when its running rows are done. */
+void job_cancel(job *work);
+
+/* Tells read-ahead how far the workers have come, and whether a read kept one waiting. */
+void read_ahead_follow(stoker_loader *loader, const job *work);
+void read_ahead_note(stoker_loader *loader, bool stalled);
+
+#endif

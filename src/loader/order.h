@@ -1,0 +1,34 @@
+/* Which sample stands at each position of an epoch, and which positions a step gives a rank. */
+#ifndef STOKER_LOADER_ORDER_H
+#define STOKER_LOADER_ORDER_H
+
+#include <stoker/stoker.h>
+
+#include "base/random.h"
+
+typedef struct order {
+    uint64_t seed;
+    bool shuffle;
+    int64_t epoch, samples;
+    permutation shuffled;
+} order;
+
+order order_of_epoch(uint64_t seed, bool shuffle, int64_t epoch, int64_t samples);
+/* Positions past the end, which hold filler, start over. */
+int64_t order_index(const order *epoch, int64_t position);
+/* The samples to try, in turn, in place of a bad one at this position. */
+permutation order_substitutes(const order *epoch, int64_t position);
+
+/* The rows that each rank gets in the step that starts at `start`; 0 if the epoch is over. */
+int64_t step_rows(const stoker_loader_options *options, int64_t samples, int64_t start);
+/* Where the step after it starts; `samples` if there is none. */
+int64_t step_end(const stoker_loader_options *options, int64_t samples, int64_t start);
+int64_t step_count(const stoker_loader_options *options, int64_t samples);
+
+static inline int64_t step_position(const stoker_loader_options *options, int64_t start,
+                                    int64_t row)
+{
+    return start + row * options->world_size + options->rank;
+}
+
+#endif

@@ -1,0 +1,127 @@
+/* A loader's place as JSON, with enough about the data to refuse the wrong data set. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "loader/loader.h"
+#include "pipeline/json.h"
+
+enum { FORMAT_VERSION = 1, HEXADECIMAL = 16, DECIMAL = 10 };
+
+typedef struct state {
+    json_int_t epoch, position, samples;
+    int shuffle;
+    uint64_t seed, fingerprint, probes[PROBES];
+} state;
+
+static void identify(stoker_loader *loader)
+{
+    if (loader->identified)
+        return;
+    const stoker_reader *reader = loader->plan.reader;
+    const void *data_set = loader->plan.steps[0].state;
+    int64_t last = loader->cursor.samples - 1;
+    loader->fingerprint = reader->fingerprint ? reader->fingerprint(data_set) : 0;
+    for (int64_t i = 0; reader->probe && i < PROBES; i++) {
+        int64_t index = last / (PROBES - 1) * i + last % (PROBES - 1) * i / (PROBES - 1);
+        loader->probes[i] = reader->probe(data_set, index);
+    }
+    loader->identified = true;
+}
+
+/* 64-bit numbers are strings, which every JSON library keeps whole. */
+stoker_status stoker_loader_state(stoker_loader *loader, char **json, stoker_error **error)
+{
+    TRY(loader_check_process(loader, error));
+    identify(loader);
+    const order *cursor = &loader->cursor;
+    buffer text = {0};
+    buffer_print(&text,
+                 "{\"stoker_state\": %d, \"epoch\": %" PRId64 ", \"position\": %" PRId64
+                 ", \"seed\": \"%" PRIu64 "\", \"shuffle\": %s, \"samples\": %" PRId64
+                 ", \"fingerprint\": \"%016" PRIx64 "\", \"probes\": [",
+                 FORMAT_VERSION, cursor->epoch, loader->position, cursor->seed,
+                 cursor->shuffle ? "true" : "false", cursor->samples, loader->fingerprint);
+    for (int i = 0; i < PROBES; i++)
+        buffer_print(&text, "%s\"%016" PRIx64 "\"", i ? ", " : "", loader->probes[i]);
+    buffer_print(&text, "]}");
+    return buffer_finish(&text, json, error);
+}
+
+static bool read_number(const json_t *value, int base, uint64_t *number)
+{
+    const char *text = json_string_value(value);
+    if (!text || !text[0] || text[strspn(text, "0123456789abcdef")])
+        return false;
+    char *end;
+    errno = 0;
+    *number = strtoull(text, &end, base);
+    return !*end && errno == 0;
+}
+
+static stoker_status read_state(json_t *document, state *saved, stoker_error **error)
+{
+    json_t *version = json_object_get(document, "stoker_state");
+    if (!json_is_integer(version))
+        return FAIL_INVALID(error, "it has no \"stoker_state\"");
+    if (json_integer_value(version) != FORMAT_VERSION) {
+        return FAIL_INVALID(error, "it has format %lld, but Stoker %s reads format %d",
+                            json_integer_value(version), stoker_version(), FORMAT_VERSION);
+    }
+    json_error_t problem;
+    json_t *seed, *fingerprint, *probes;
+    if (json_unpack_ex(document, &problem, 0, "{sI sI sI sb so so so}", "epoch", &saved->epoch,
+                       "position", &saved->position, "samples", &saved->samples, "shuffle",
+                       &saved->shuffle, "seed", &seed, "fingerprint", &fingerprint, "probes",
+                       &probes) != 0)
+        return FAIL_INVALID(error, "it is damaged: %s", problem.text);
+    bool sound = read_number(seed, DECIMAL, &saved->seed) &&
+                 read_number(fingerprint, HEXADECIMAL, &saved->fingerprint) &&
+                 saved->position >= 0 && saved->position <= saved->samples;
+    for (int i = 0; sound && i < PROBES; i++)
+        sound = read_number(json_array_get(probes, i), HEXADECIMAL, &saved->probes[i]);
+    if (!sound)
+        return FAIL_INVALID(error, "its seed, position, fingerprint or probes are damaged");
+    return loader_check_epoch(saved->epoch, error);
+}
+
+static stoker_status check_data(stoker_loader *loader, const state *saved, stoker_error **error)
+{
+    if (saved->samples != loader->cursor.samples) {
+        return FAIL_INVALID(error, "it is from other data, with %lld samples and not %" PRId64,
+                            saved->samples, loader->cursor.samples);
+    }
+    identify(loader);
+    if (saved->fingerprint != loader->fingerprint)
+        return FAIL_INVALID(error, "it is from other data, with other names or labels");
+    /* Mending a bad file is a common reason to resume, so a minority may differ. */
+    int differing = 0;
+    for (int i = 0; i < PROBES; i++)
+        differing += saved->probes[i] != loader->probes[i];
+    if (differing >= PROBES / 2)
+        return FAIL_INVALID(error, "it is from other data, with the same names but other contents");
+    return STOKER_OK;
+}
+
+stoker_status stoker_loader_load_state(stoker_loader *loader, const char *json,
+                                       stoker_error **error)
+{
+    TRY(loader_check_process(loader, error));
+    json_t *document = NULL;
+    state saved;
+    stoker_status status = document_parse(json, &document, error);
+    if (status == STOKER_OK)
+        status = read_state(document, &saved, error);
+    if (status == STOKER_OK)
+        status = check_data(loader, &saved, error);
+    json_decref(document);
+    if (status != STOKER_OK) {
+        error_prefix(error, "cannot load the state");
+        return status;
+    }
+    order restored = order_of_epoch(saved.seed, saved.shuffle, saved.epoch, saved.samples);
+    loader_seek(loader, &restored, saved.position, PHASE_RESTORED);
+    return STOKER_OK;
+}

@@ -1,0 +1,227 @@
+/* The pool of threads that fills batches. */
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/checked.h"
+#include "base/error.h"
+#include "loader/loader.h"
+
+#define CLAIM_NS INT64_C(100000)
+#define KEEP_SCRATCH_NS NS_PER_SECOND
+#define STOP_NS (500 * NS_PER_MS)
+#define STRETCH_BYTES (256 * MIB)
+
+enum { LEAST_WINDOW = 2, WINDOW_ROWS_PER_THREAD = 8, STRETCH_ROWS_PER_THREAD = 512 };
+
+bool loader_wait(stoker_loader *loader, pthread_cond_t *condition, int64_t deadline_ns)
+{
+    struct timespec deadline = {deadline_ns / NS_PER_SECOND, deadline_ns % NS_PER_SECOND};
+    return pthread_cond_timedwait(condition, &loader->lock, &deadline) == 0;
+}
+
+/* Unless the user has set it, the window stretches while one slow sample holds the consumer up,
+ * so that the other workers need not wait for that sample too. */
+static bool window_has_room(const stoker_loader *loader)
+{
+    const stoker_loader_options *options = &loader->options;
+    if (options->prefetch)
+        return loader->queued < options->prefetch;
+    int64_t rows = loader->queued * options->batch_size;
+    if (loader->queued < LEAST_WINDOW || rows < (int64_t)WINDOW_ROWS_PER_THREAD * options->threads)
+        return true;
+    return loader->consumer_waits && !loader->queue->ready && loader->batch_bytes &&
+           size_of_array(loader->queued + 1, loader->batch_bytes) <= STRETCH_BYTES &&
+           rows < (int64_t)STRETCH_ROWS_PER_THREAD * options->threads;
+}
+
+static job *open_next_job(stoker_loader *loader)
+{
+    order *planned = &loader->planned;
+    if (!step_rows(&loader->options, planned->samples, loader->planned_start)) {
+        /* A guess, which loader_seek() undoes if the consumer goes elsewhere. */
+        *planned =
+            order_of_epoch(planned->seed, planned->shuffle, planned->epoch + 1, planned->samples);
+        loader->planned_start = 0;
+    }
+    job *work =
+        job_new(&loader->plan, loader->blocks, &loader->options, planned, loader->planned_start);
+    if (!work) {
+        loader->out_of_memory = true;
+        pthread_cond_broadcast(&loader->work_done);
+        return NULL;
+    }
+    *(loader->queue ? &loader->newest->next : &loader->queue) = work;
+    loader->newest = work;
+    loader->queued++;
+    loader->planned_start = step_end(&loader->options, planned->samples, work->start);
+    return work;
+}
+
+static job *find_work(stoker_loader *loader)
+{
+    for (job *work = loader->requests; work; work = work->next) {
+        if (work->claimed < work->rows)
+            return work;
+    }
+    if (loader->queue && loader->newest->claimed < loader->newest->rows)
+        return loader->newest;
+    bool may_open = loader->streaming && !loader->out_of_memory && window_has_room(loader);
+    return may_open ? open_next_job(loader) : NULL;
+}
+
+void job_cancel(job *work)
+{
+    work->cancelled = true;
+    bool finishing = work->finished == work->rows && !work->ready;
+    if (work->finished == work->claimed && !finishing)
+        job_free(work);
+}
+
+static void collect_timers(stoker_loader *loader, runner *with)
+{
+    for (size_t i = 0; i < loader->plan.timer_count; i++) {
+        loader->timers[i].cpu_ns += with->timers[i].cpu_ns;
+        loader->timers[i].samples += with->timers[i].samples;
+        with->timers[i] = (timer){0};
+    }
+}
+
+/* Runs up to `wanted` rows with the lock released, and returns how many to claim next time:
+ * several only when samples are so quick that the lock would show. */
+static int64_t run_rows(stoker_loader *loader, job *work, runner *with, int64_t wanted)
+{
+    int64_t first = work->claimed, count = minimum(wanted, work->rows - first);
+    work->claimed += count;
+    if (work == loader->newest)
+        read_ahead_follow(loader, work);
+    pthread_mutex_unlock(&loader->lock);
+    int64_t started_ns = clock_ns(CLOCK_MONOTONIC);
+    for (int64_t row = first; row < first + count && !work->cancelled; row++)
+        job_run_row(work, row, with);
+    int64_t row_ns = (clock_ns(CLOCK_MONOTONIC) - started_ns) / count + 1;
+    pthread_mutex_lock(&loader->lock);
+
+    read_ahead_note(loader, with->read_stalled);
+    work->finished += count;
+    if (work->finished == work->rows && !work->cancelled) {
+        pthread_mutex_unlock(&loader->lock);
+        job_finish(work, with);
+        size_t bytes = work->fatal || work->cancelled ? 0 : batch_bytes(work->batch);
+        pthread_mutex_lock(&loader->lock);
+        if (bytes && work->rows == loader->options.batch_size)
+            loader->batch_bytes = bytes;
+        work->ready = true;
+        if (work == loader->queue || loader->requests)
+            pthread_cond_broadcast(&loader->work_done);
+    }
+    if (work->cancelled && work->finished == work->claimed)
+        job_free(work);
+    collect_timers(loader, with);
+    return maximum(1, minimum(CLAIM_NS / row_ns, 2 * wanted));
+}
+
+static void rest(stoker_loader *loader, runner *with)
+{
+    loader->idle_workers++;
+    if (!with->scratch.blocks)
+        pthread_cond_wait(&loader->work_wanted, &loader->lock);
+    else if (!loader_wait(loader, &loader->work_wanted,
+                          clock_ns(CLOCK_MONOTONIC) + KEEP_SCRATCH_NS))
+        arena_free(&with->scratch);
+    loader->idle_workers--;
+}
+
+static void *work_until_stopped(void *argument)
+{
+    thread *self = argument;
+    stoker_loader *loader = self->loader;
+    pthread_setname_np(pthread_self(), "stoker-worker");
+    pthread_mutex_lock(&loader->lock);
+    for (int64_t wanted = 1; !loader->stopping;) {
+        job *work = find_work(loader);
+        if (work)
+            wanted = run_rows(loader, work, &self->runner, wanted);
+        else
+            rest(loader, &self->runner);
+    }
+    return thread_exit(self);
+}
+
+int thread_start(stoker_loader *loader, void *(*body)(void *self))
+{
+    thread *added = &loader->threads[loader->thread_count];
+    added->loader = loader;
+    /* Signals must reach the host's threads, all but those that a thread causes itself. */
+    sigset_t blocked, before;
+    sigfillset(&blocked);
+    const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGPROF};
+    for (size_t i = 0; i < COUNT_OF(faults); i++)
+        sigdelset(&blocked, faults[i]);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    int problem = pthread_create(&added->id, NULL, body, added);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (!problem) {
+        loader->thread_count++;
+        loader->references++;
+    }
+    return problem;
+}
+
+void *thread_exit(thread *self)
+{
+    stoker_loader *loader = self->loader;
+    self->exited = true;
+    pthread_cond_broadcast(&loader->work_done);
+    pthread_mutex_unlock(&loader->lock);
+    runner_close(&self->runner);
+    loader_release(loader);
+    return NULL;
+}
+
+stoker_status workers_start(stoker_loader *loader, stoker_error **error)
+{
+    if (!loader->blocks) {
+        loader->blocks = pool_new();
+        if (!loader->blocks)
+            return FAIL_MEMORY(error);
+        loader->process = getpid();
+    }
+    while (loader->thread_count < loader->options.threads) {
+        runner *with = &loader->threads[loader->thread_count].runner;
+        stoker_status status = runner_open(with, &loader->plan, error);
+        int problem = status == STOKER_OK ? thread_start(loader, work_until_stopped) : 0;
+        if (problem)
+            status = FAIL_SYSTEM(error, STOKER_FATAL, problem, "cannot start a worker thread");
+        if (status != STOKER_OK) {
+            runner_close(with);
+            return status;
+        }
+    }
+    return STOKER_OK;
+}
+
+void workers_wake(stoker_loader *loader)
+{
+    if (loader->idle_workers)
+        pthread_cond_broadcast(&loader->work_wanted);
+}
+
+void workers_stop(stoker_loader *loader)
+{
+    loader->stopping = true;
+    pthread_cond_broadcast(&loader->work_wanted);
+    pthread_cond_broadcast(&loader->reads_wanted);
+    int64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + STOP_NS;
+    for (int i = 0; i < loader->thread_count; i++) {
+        const thread *each = &loader->threads[i];
+        while (!each->exited && loader_wait(loader, &loader->work_done, deadline_ns))
+            continue;
+        /* A thread that has exited needs the lock no more. */
+        if (each->exited)
+            pthread_join(each->id, NULL);
+        else
+            pthread_detach(each->id);
+    }
+    pthread_mutex_unlock(&loader->lock);
+}

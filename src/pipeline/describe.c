@@ -1,0 +1,171 @@
+/* Describes the library and its operators as JSON. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/cpu.h"
+#include "base/error.h"
+#include "base/path.h"
+#include "pipeline/json.h"
+#include "pipeline/modules.h"
+#include "pipeline/recipes.h"
+
+#define QUOTE(text) #text
+#define VERSION_TEXT(major, minor, patch) QUOTE(major) "." QUOTE(minor) "." QUOTE(patch)
+
+const char *stoker_version(void)
+{
+    return VERSION_TEXT(STOKER_VERSION_MAJOR, STOKER_VERSION_MINOR, STOKER_VERSION_PATCH);
+}
+
+static json_t *words(const char *const *list)
+{
+    json_t *array = list ? json_array() : NULL;
+    for (; list && *list; list++)
+        json_array_append_new(array, json_string(*list));
+    return array;
+}
+
+static json_t *module_name(const char *path)
+{
+    const char *name = strrchr(path, '/') + 1, *dot = strrchr(name, '.');
+    return document_label("%.*s", (int)(dot ? (size_t)(dot - name) : strlen(name)), name);
+}
+
+static json_t *bound(const stoker_parameter *parameter, double value)
+{
+    if (parameter->minimum == 0 && parameter->maximum == 0)
+        return NULL;
+    bool whole = parameter->type == STOKER_TYPE_INT && value > -0x1p63 && value < 0x1p63;
+    return whole ? json_integer((json_int_t)value) : json_real(value);
+}
+
+static json_t *describe_parameter(const entry *known, size_t number)
+{
+    static const char *const types[] = {"", "bool", "int", "float", "string", "path", "choice"};
+    const stoker_parameter *parameter = &known->parameters[number];
+    bool common = number >= known->own_parameters;
+    json_t *fallback = json_loads(parameter->default_json, JSON_DECODE_ANY, NULL);
+    if (common && strcmp(parameter->name, "input") == 0)
+        fallback = json_string(known->op.input);
+    if (common && strcmp(parameter->name, "output") == 0)
+        fallback = json_string(known->op.output);
+    bool list = parameter->max_count > 0;
+    return json_pack("{ss ss ss sb sb sb so* so* so* so* so* so*}", "name", parameter->name, "doc",
+                     parameter->doc ? parameter->doc : "", "type", types[parameter->type],
+                     "required", parameter->required, "per_sample", parameter->per_sample, "common",
+                     common, "default", fallback, "minimum", bound(parameter, parameter->minimum),
+                     "maximum", bound(parameter, parameter->maximum), "min_count",
+                     list ? json_integer(parameter->min_count) : NULL, "max_count",
+                     list ? json_integer(parameter->max_count) : NULL, "choices",
+                     words(parameter->choices));
+}
+
+static json_t *describe_operator(const entry *known)
+{
+    const stoker_operator *op = &known->op;
+    json_t *parameters = json_array();
+    for (size_t i = 0; i < known->parameter_count; i++)
+        json_array_append_new(parameters, describe_parameter(known, i));
+    const char *kind = op->reader      ? "reader"
+                       : op->decoder   ? "decoder"
+                       : op->region    ? "region"
+                       : op->value_map ? "value_map"
+                                       : "general";
+    return json_pack("{ss ss ss ss* ss* so* so* so}", "name", op->name, "doc",
+                     op->doc ? op->doc : "", "kind", kind, "input", op->input, "output", op->output,
+                     "module", known->module ? module_name(known->module) : NULL, "extensions",
+                     words(op->extensions), "parameters", parameters);
+}
+
+/* Puts an operator in its place by name, unless one of that name is there. Takes the reference. */
+static void insert_operator(json_t *sorted, json_t *description)
+{
+    const char *name = json_string_value(json_object_get(description, "name"));
+    size_t place = 0;
+    int order = 1;
+    for (; name && place < json_array_size(sorted); place++) {
+        order =
+            strcmp(json_string_value(json_object_get(json_array_get(sorted, place), "name")), name);
+        if (order >= 0)
+            break;
+    }
+    if (order != 0)
+        json_array_insert(sorted, place, description);
+    json_decref(description);
+}
+
+/* Loads the modules that have no manifest, and returns what the others' manifests list. */
+static json_t *survey_modules(void)
+{
+    json_t *paths = module_paths(), *listed = json_array();
+    for (size_t i = 0; i < json_array_size(paths); i++) {
+        const char *path = json_string_value(json_array_get(paths, i));
+        json_t *manifest = module_manifest(path);
+        if (manifest)
+            json_array_extend(listed, manifest);
+        else
+            module_try_load(path);
+        json_decref(manifest);
+    }
+    json_decref(paths);
+    return listed;
+}
+
+stoker_status stoker_describe_operators(const char *module, char **json, stoker_error **error)
+{
+    char *path = module ? path_absolute(module) : NULL;
+    json_t *listed = module ? NULL : survey_modules();
+    stoker_status status = path     ? module_load(path, error)
+                           : module ? FAIL_MEMORY(error)
+                                    : STOKER_OK;
+    const entry *known = NULL;
+    if (status == STOKER_OK)
+        status = registry_list(&known, error);
+    if (status == STOKER_OK) {
+        json_t *sorted = json_array();
+        for (; known; known = known->next) {
+            if (!path || (known->module && strcmp(known->module, path) == 0))
+                insert_operator(sorted, describe_operator(known));
+        }
+        for (size_t i = 0; i < json_array_size(listed); i++)
+            insert_operator(sorted, json_incref(json_array_get(listed, i)));
+        status = document_finish(sorted, JSON_INDENT(2), json, error);
+    }
+    json_decref(listed);
+    free(path);
+    return status;
+}
+
+static json_t *describe_modules(const entry *first)
+{
+    json_t *paths = module_paths(), *modules = json_array();
+    for (size_t i = 0; i < json_array_size(paths); i++) {
+        const char *path = json_string_value(json_array_get(paths, i));
+        bool loaded = false;
+        for (const entry *known = first; known; known = known->next)
+            loaded |= known->module && strcmp(known->module, path) == 0;
+        json_array_append_new(modules, json_pack("{so so sb}", "name", module_name(path), "path",
+                                                 document_label("%s", path), "loaded", loaded));
+    }
+    json_decref(paths);
+    return modules;
+}
+
+stoker_status stoker_describe_library(char **json, stoker_error **error)
+{
+    const entry *first;
+    TRY(registry_list(&first, error));
+    json_t *folders = module_folders(), *built_in = json_array();
+    for (size_t i = 0; i < json_array_size(folders); i++)
+        json_array_set_new(folders, i,
+                           document_label("%s", json_string_value(json_array_get(folders, i))));
+    for (const recipe *each = recipes; each->name; each++) {
+        json_array_append_new(built_in, json_pack("{ss ss sb}", "name", each->name, "doc",
+                                                  each->doc, "shuffle", each->shuffle));
+    }
+    json_t *library = json_pack("{ss ss si so so so}", "version", stoker_version(),
+                                "instruction_set", cpu_instruction_set_name(cpu_instruction_set()),
+                                "default_threads", cpu_default_threads(), "recipes", built_in,
+                                "module_folders", folders, "modules", describe_modules(first));
+    return document_finish(library, JSON_INDENT(2), json, error);
+}

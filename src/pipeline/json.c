@@ -1,0 +1,62 @@
+/* JSON text in and out, with errors in Stoker's form. */
+#include "pipeline/json.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/text.h"
+
+stoker_status document_parse(const char *text, json_t **document, stoker_error **error)
+{
+    json_error_t problem;
+    *document = json_loads(text, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, &problem);
+    if (*document)
+        return STOKER_OK;
+    if (json_error_code(&problem) == json_error_out_of_memory)
+        return FAIL_MEMORY(error);
+    const char *hint = "";
+    if (strstr(problem.text, "near '/'") || strstr(problem.text, "near '#'"))
+        hint = " (JSON has no comments)";
+    else if (strstr(problem.text, "near '}'") || strstr(problem.text, "near ']'"))
+        hint = " (JSON allows no comma after the last item)";
+    return FAIL_INVALID(error, "line %d, column %d: not JSON: %s%s", problem.line, problem.column,
+                        problem.text, hint);
+}
+
+static int add_text(const char *data, size_t bytes, void *text)
+{
+    buffer_add(text, data, bytes);
+    return 0;
+}
+
+stoker_status document_finish(json_t *document, size_t flags, char **text, stoker_error **error)
+{
+    buffer written = {0};
+    /* A callback, since the host may have given Jansson an allocator that free() cannot undo. */
+    if (!document || json_dump_callback(document, add_text, &written, flags | JSON_ENCODE_ANY) != 0)
+        written.failed = true;
+    json_decref(document);
+    return buffer_finish(&written, text, error);
+}
+
+json_t *document_label(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *line = text_line(format, arguments);
+    va_end(arguments);
+    json_t *label = json_string(line);
+    free(line);
+    return label;
+}
+
+stoker_status document_refuse(const char *name, const char *expected, const json_t *value,
+                              stoker_error **error)
+{
+    char shown[64] = "";
+    size_t length =
+        json_dumpb(value, shown, sizeof shown - 1, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    return FAIL_INVALID(error, "%s must be %s, not %s%s", name, expected, shown,
+                        length >= sizeof shown ? "..." : "");
+}

@@ -1,0 +1,18 @@
+/* JSON text in and out, with errors in Stoker's form. */
+#ifndef STOKER_PIPELINE_JSON_H
+#define STOKER_PIPELINE_JSON_H
+
+#include <jansson.h>
+#include <stoker/stoker.h>
+
+/* Gives a reference. Refuses duplicate keys. */
+stoker_status document_parse(const char *text, json_t **document, stoker_error **error);
+/* Gives text to free(). Takes the reference; NULL stands for a failed allocation. */
+stoker_status document_finish(json_t *document, size_t flags, char **text, stoker_error **error);
+/* A string from bytes that may not be UTF-8, escaped as in messages. */
+json_t *document_label(const char *format, ...) STOKER_PRINTF(1, 2);
+/* Fails with "NAME must be EXPECTED, not VALUE". */
+stoker_status document_refuse(const char *name, const char *expected, const json_t *value,
+                              stoker_error **error);
+
+#endif

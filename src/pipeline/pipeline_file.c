@@ -1,0 +1,138 @@
+/* Pipelines as JSON, in memory and in files. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/checked.h"
+#include "base/error.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "formats/text_file.h"
+#include "pipeline/json.h"
+#include "pipeline/pipeline.h"
+
+#define LARGEST_FILE_BYTES (64 * MIB)
+enum { FORMAT_VERSION = 1, SHORT_DIGITS = 15, EXACT_DIGITS = 17 };
+
+static stoker_status check_envelope(json_t *document, stoker_error **error)
+{
+    json_t *version = json_object_get(document, "stoker");
+    if (!json_is_number(version) || !json_is_array(json_object_get(document, "steps")))
+        return FAIL_INVALID(error, "not a pipeline: expected {\"stoker\": 1, \"steps\": [...]}");
+    if (json_number_value(version) != FORMAT_VERSION) {
+        return FAIL_INVALID(error, "the pipeline has format %g, but Stoker %s reads format %d",
+                            json_number_value(version), stoker_version(), FORMAT_VERSION);
+    }
+    for (void *at = json_object_iter(document); at; at = json_object_iter_next(document, at)) {
+        const char *key = json_object_iter_key(at);
+        if (strcmp(key, "stoker") != 0 && strcmp(key, "steps") != 0)
+            return FAIL_INVALID(error, "a pipeline has \"stoker\" and \"steps\", but no \"%s\"",
+                                key);
+    }
+    return STOKER_OK;
+}
+
+static stoker_status parse(const char *text, const char *folder, stoker_pipeline **pipeline,
+                           stoker_error **error)
+{
+    json_t *document;
+    TRY(document_parse(text, &document, error));
+    stoker_pipeline *built = NULL;
+    stoker_status status = check_envelope(document, error);
+    if (status == STOKER_OK)
+        status = pipeline_append_steps(&built, json_object_get(document, "steps"), folder, error);
+    if (status == STOKER_OK)
+        *pipeline = built;
+    else
+        stoker_pipeline_release(built);
+    json_decref(document);
+    return status;
+}
+
+stoker_status stoker_pipeline_from_json(const char *json, stoker_pipeline **pipeline,
+                                        stoker_error **error)
+{
+    return parse(json, NULL, pipeline, error);
+}
+
+stoker_status stoker_pipeline_load(const char *path, stoker_pipeline **pipeline,
+                                   stoker_error **error)
+{
+    char *text;
+    TRY(text_file_read(path, LARGEST_FILE_BYTES, &text, error));
+    char *folder = path_folder(path);
+    stoker_status status = folder ? parse(text, folder, pipeline, error) : FAIL_MEMORY(error);
+    if (status != STOKER_OK)
+        error_prefix(error, "%s", path);
+    free(folder);
+    free(text);
+    return status;
+}
+
+/* Writes 0.485 as that, and uses all 17 digits only if a number would change otherwise. */
+static stoker_status print_step(json_t *step, buffer *text, stoker_error **error)
+{
+    for (int digits = SHORT_DIGITS;; digits++) {
+        char *line;
+        if (document_finish(json_incref(step), JSON_REAL_PRECISION(digits), &line, NULL) !=
+            STOKER_OK)
+            return FAIL_INVALID(error, "a pipeline with text that is not UTF-8 cannot be saved");
+        json_t *reread = json_loads(line, 0, NULL);
+        bool exact = digits == EXACT_DIGITS || json_equal(reread, step);
+        if (exact)
+            buffer_print(text, "%s", line);
+        json_decref(reread);
+        free(line);
+        if (exact)
+            return STOKER_OK;
+    }
+}
+
+static stoker_status print_steps(const stoker_pipeline *pipeline, const char *folder, buffer *text,
+                                 stoker_error **error)
+{
+    if (!pipeline)
+        return STOKER_OK;
+    TRY(print_steps(pipeline->before, folder, text, error));
+    buffer_print(text, "%s\n  ", pipeline->before ? "," : "");
+    json_t *step = json_pack("{ss}", "op", pipeline->known->op.name);
+    bool made = json_object_update_new(step, json_deep_copy(pipeline->given)) == 0 &&
+                (!folder || pipeline_change_paths(pipeline->known, step, folder, path_seen_from));
+    stoker_status status = made ? print_step(step, text, error) : FAIL_MEMORY(error);
+    json_decref(step);
+    return status;
+}
+
+static stoker_status print(const stoker_pipeline *pipeline, const char *folder, char **json,
+                           stoker_error **error)
+{
+    buffer text = {0};
+    buffer_print(&text, "{\"stoker\": %d, \"steps\": [", FORMAT_VERSION);
+    stoker_status status = print_steps(pipeline, folder, &text, error);
+    buffer_print(&text, "\n]}\n");
+    if (status == STOKER_OK)
+        return buffer_finish(&text, json, error);
+    free(text.data);
+    return status;
+}
+
+stoker_status stoker_pipeline_to_json(const stoker_pipeline *pipeline, char **json,
+                                      stoker_error **error)
+{
+    return print(pipeline, NULL, json, error);
+}
+
+stoker_status stoker_pipeline_save(const stoker_pipeline *pipeline, const char *path,
+                                   stoker_error **error)
+{
+    char *folder = path_folder(path), *json = NULL;
+    char *resolved = folder ? realpath(folder, NULL) : NULL;
+    stoker_status status = resolved ? print(pipeline, resolved, &json, error)
+                                    : FAIL_SYSTEM(error, STOKER_IO, errno, path);
+    if (status == STOKER_OK)
+        status = file_replace(path, json, strlen(json), error);
+    free(json);
+    free(resolved);
+    free(folder);
+    return status;
+}

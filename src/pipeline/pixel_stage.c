@@ -1,0 +1,308 @@
+/* Runs a chain of decoder, regions and value map, moving pixels as late and as seldom as it can.
+ *
+ * Regions are folded into a view of the source. Pixels move at the end of the chain, and earlier
+ * only where folding would change the result: before a second resize, a resize after a flip, or a
+ * border. So a joined chain gives the bytes of its separate steps. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/checked.h"
+#include "base/error.h"
+#include "base/tensor.h"
+#include "kernels/picture.h"
+#include "pipeline/runner.h"
+
+/* A region may not enlarge a picture beyond this. */
+#define MOST_PIXELS (INT64_C(1) << 28)
+
+typedef struct view {
+    runner *runner;
+    const plan_stage *stage;
+    stoker_tensor source; /* Has no data while it is still encoded. */
+    axis rows, columns;
+    stoker_filter filter;
+} view;
+
+static const stoker_value_map unchanged = {.size = sizeof unchanged};
+
+static void view_start(view *self, const stoker_tensor *source)
+{
+    self->source = *source;
+    if (tensor_is_picture(source)) {
+        self->rows = axis_whole(source->shape[tensor_axis(source, 'H')]);
+        self->columns = axis_whole(source->shape[tensor_axis(source, 'W')]);
+    } else {
+        self->rows = axis_whole(1);
+        self->columns = axis_whole(stoker_tensor_count(source));
+    }
+}
+
+/* What the view shows, without data. */
+static stoker_tensor view_shape(const view *self)
+{
+    stoker_tensor shown = self->source;
+    shown.data = NULL;
+    if (tensor_is_picture(&shown)) {
+        shown.shape[tensor_axis(&shown, 'H')] = self->rows.window.size;
+        shown.shape[tensor_axis(&shown, 'W')] = self->columns.window.size;
+    }
+    return shown;
+}
+
+static int64_t channels_of(const stoker_tensor *tensor)
+{
+    int axis = tensor_is_picture(tensor) ? tensor_axis(tensor, 'C') : -1;
+    return axis < 0 ? 1 : tensor->shape[axis];
+}
+
+/* Kernels take a source in parts whose pixels are packed: frame by frame, and for CHW also
+ * channel by channel. A tensor that is no picture is one row. */
+static int64_t planes_of(const stoker_tensor *source)
+{
+    return tensor_axis(source, 'C') < tensor_axis(source, 'H') ? channels_of(source) : 1;
+}
+
+static int64_t parts_of(const stoker_tensor *source)
+{
+    int64_t parts = stoker_tensor_count(source) > 0;
+    for (int axis = 0; tensor_is_picture(source) && axis < tensor_axis(source, 'H'); axis++)
+        parts *= source->shape[axis];
+    return parts;
+}
+
+static picture part_of(const stoker_tensor *tensor, int64_t part, int64_t planes)
+{
+    int64_t bytes = (int64_t)stoker_dtype_size(tensor->dtype);
+    picture found = {tensor->data, tensor->dtype, 1, stoker_tensor_count(tensor), 1, 0,
+                     bytes,        bytes};
+    if (!tensor_is_picture(tensor))
+        return found;
+    int rows = tensor_axis(tensor, 'H'), channels = tensor_axis(tensor, 'C');
+    int frame_axes = tensor->rank - (channels < 0 ? 2 : 3);
+    found.height = tensor->shape[rows];
+    found.width = tensor->shape[rows + 1];
+    found.row_stride = tensor->strides[rows];
+    found.pixel_stride = tensor->strides[rows + 1];
+    if (frame_axes > 0)
+        found.data += part / planes * tensor->strides[frame_axes - 1];
+    if (planes > 1) {
+        found.data += part % planes * tensor->strides[channels];
+    } else if (channels_of(tensor) > 1) {
+        found.channels = tensor->shape[channels];
+        found.channel_stride = tensor->strides[channels];
+    }
+    return found;
+}
+
+/* Decodes the pixels that the view depends on, if that has not been done. */
+static stoker_status view_decode(view *self, stoker_error **error)
+{
+    if (self->source.data)
+        return STOKER_OK;
+    span rows = axis_source(&self->rows, self->filter);
+    span columns = axis_source(&self->columns, self->filter);
+    stoker_region region = {sizeof region, rows.start, columns.start, rows.size,
+                            .width = columns.size};
+    self->source.shape[0] = rows.size;
+    self->source.shape[1] = columns.size;
+    self->rows.crop.start -= rows.start;
+    self->columns.crop.start -= columns.start;
+
+    const plan_step *decoder = self->stage->steps, *present = self->runner->step;
+    bool runs;
+    TRY(runner_enter(self->runner, decoder, &runs, error));
+    stoker_status status =
+        decoder->known->decoder.decode(decoder->state, self->runner, &region, &self->source, error);
+    runner_lap(self->runner, self->stage->timer);
+    TRY(status);
+    int64_t bytes = (int64_t)stoker_dtype_size(self->source.dtype);
+    if (!self->source.data || self->source.strides[2] != bytes ||
+        self->source.strides[1] != bytes * self->source.shape[2])
+        return FAIL(error, STOKER_FATAL, "the decoder gave no packed pixels");
+    self->runner->step = present;
+    return STOKER_OK;
+}
+
+static stoker_status view_render(view *self, const stoker_value_map *map,
+                                 const stoker_tensor *target, stoker_error **error)
+{
+    int64_t planes = planes_of(&self->source), parts = parts_of(&self->source);
+    for (int64_t part = 0; part < parts; part++) {
+        picture from = part_of(&self->source, part, planes), to = part_of(target, part, planes);
+        stoker_value_map own = *map;
+        if (planes > 1 && map->count > 1)
+            own = (stoker_value_map){sizeof own, 1, map->scale + part % planes,
+                                     map->offset + part % planes};
+        row_store store;
+        arena *scratch = &self->runner->scratch;
+        if (!row_store_open(&store, &self->runner->plan->kernels, from.dtype, &to, &own, scratch) ||
+            !resample(&from, &self->rows, &self->columns, self->filter, &store, scratch))
+            return FAIL_MEMORY(error);
+    }
+    return STOKER_OK;
+}
+
+static stoker_status give_scratch(view *self, stoker_tensor *tensor, stoker_error **error)
+{
+    tensor_set_contiguous(tensor, arena_take(&self->runner->scratch, tensor_bytes(tensor)));
+    return tensor->data ? STOKER_OK : FAIL_MEMORY(error);
+}
+
+static bool axis_is_whole(const axis *along, int64_t size)
+{
+    return !along->flip && !axis_resizes(along) && along->window.size == size;
+}
+
+/* Makes what the view shows its source. */
+static stoker_status view_settle(view *self, stoker_error **error)
+{
+    TRY(view_decode(self, error));
+    stoker_tensor shown = self->source;
+    int rows = tensor_axis(&shown, 'H');
+    if (!axis_is_whole(&self->rows, shown.shape[rows]) ||
+        !axis_is_whole(&self->columns, shown.shape[rows + 1])) {
+        shown = view_shape(self);
+        TRY(give_scratch(self, &shown, error));
+        TRY(view_render(self, &unchanged, &shown, error));
+    }
+    view_start(self, &shown);
+    return STOKER_OK;
+}
+
+static stoker_status view_cut_with_border(view *self, const stoker_region *region,
+                                          stoker_error **error)
+{
+    TRY(view_settle(self, error));
+    stoker_tensor cut = self->source;
+    cut.shape[tensor_axis(&cut, 'H')] = region->height;
+    cut.shape[tensor_axis(&cut, 'W')] = region->width;
+    TRY(give_scratch(self, &cut, error));
+    int64_t planes = planes_of(&cut), parts = parts_of(&cut);
+    for (int64_t part = 0; part < parts; part++) {
+        picture from = part_of(&self->source, part, planes), to = part_of(&cut, part, planes);
+        copy_with_border(&from, region, part % planes, &to);
+    }
+    view_start(self, &cut);
+    return STOKER_OK;
+}
+
+static void axis_cut(axis *along, int64_t start, int64_t size)
+{
+    along->window.start += along->flip ? along->window.size - start - size : start;
+    along->window.size = size;
+}
+
+static void axis_resize(axis *along, int64_t size)
+{
+    *along = (axis){
+        {along->crop.start + along->window.start, along->window.size}, size, {0, size}, false};
+}
+
+static stoker_status check_size(const view *self, int64_t height, int64_t width,
+                                stoker_error **error)
+{
+    int64_t allowed = maximum(MOST_PIXELS, self->rows.window.size * self->columns.window.size);
+    if (height >= 1 && width >= 1 && height <= allowed / width)
+        return STOKER_OK;
+    return FAIL_SAMPLE(error,
+                       "the result would be %" PRId64 "x%" PRId64
+                       " (height x width), but must have 1 to %" PRId64 " pixels",
+                       height, width, allowed);
+}
+
+static stoker_status view_apply(view *self, const stoker_region *region, stoker_error **error)
+{
+    int64_t height = region->resized_height ? region->resized_height : region->height;
+    int64_t width = region->resized_width ? region->resized_width : region->width;
+    TRY(check_size(self, region->height, region->width, error));
+    TRY(check_size(self, height, width, error));
+    if ((unsigned)region->filter > STOKER_FILTER_LANCZOS ||
+        (unsigned)region->border > STOKER_BORDER_SYMMETRIC)
+        return FAIL(error, STOKER_FATAL, "the operator asked for an unknown filter or border");
+
+    if (region->top < 0 || region->top > self->rows.window.size - region->height ||
+        region->left < 0 || region->left > self->columns.window.size - region->width) {
+        TRY(view_cut_with_border(self, region, error));
+    } else {
+        axis_cut(&self->rows, region->top, region->height);
+        axis_cut(&self->columns, region->left, region->width);
+    }
+    if (height != region->height || width != region->width) {
+        if (axis_resizes(&self->rows) || axis_resizes(&self->columns) || self->rows.flip ||
+            self->columns.flip)
+            TRY(view_settle(self, error));
+        axis_resize(&self->rows, height);
+        axis_resize(&self->columns, width);
+        self->filter = region->filter;
+    }
+    self->rows.flip ^= region->flip_vertical;
+    self->columns.flip ^= region->flip_horizontal;
+    return STOKER_OK;
+}
+
+static stoker_status run_measure(view *self, const plan_step *step, stoker_error **error)
+{
+    stoker_tensor encoded = step->outputs.items[0]->declared;
+    TRY(step->known->decoder.measure(step->state, self->runner, encoded.shape, error));
+    if (stoker_tensor_count(&encoded) < 1)
+        return FAIL_SAMPLE(error, "the picture is empty");
+    view_start(self, &encoded);
+    return STOKER_OK;
+}
+
+static stoker_status run_region(view *self, const plan_step *step, stoker_error **error)
+{
+    stoker_region region = {sizeof region, .height = self->rows.window.size,
+                            .width = self->columns.window.size};
+    if (stoker_tensor_count(&self->source) < 1)
+        return FAIL_SAMPLE(error, "the picture is empty");
+    TRY(step->known->op.region(step->state, self->runner, &region, error));
+    return view_apply(self, &region, error);
+}
+
+static stoker_status run_value_map(view *self, const plan_step *step, stoker_value_map *map,
+                                   stoker_error **error)
+{
+    TRY(step->known->op.value_map(step->state, self->runner, map, error));
+    int64_t channels = channels_of(&self->source);
+    if (map->count > 1 && (int64_t)map->count != channels) {
+        return FAIL_SAMPLE(error, "the step is for %zu channels, but the picture has %" PRId64,
+                           map->count, channels);
+    }
+    return STOKER_OK;
+}
+
+static stoker_status view_finish(view *self, const stoker_value_map *map, const plan_value *output,
+                                 stoker_error **error)
+{
+    const stoker_tensor shown = view_shape(self);
+    bool reordered = strcmp(shown.layout, output->declared.layout) != 0;
+    int64_t shape[STOKER_MAX_RANK];
+    for (int axis = 0; axis < shown.rank; axis++)
+        shape[axis] =
+            shown.shape[reordered ? tensor_axis(&shown, output->declared.layout[axis]) : axis];
+    TRY(view_decode(self, error));
+    TRY(runner_allocate(self->runner, output, shape, error));
+    return view_render(self, map, &self->runner->values[output->number], error);
+}
+
+stoker_status pixel_stage_run(runner *self, const plan_stage *stage, stoker_error **error)
+{
+    const plan_step *last = &stage->steps[stage->count - 1];
+    view chain = {.runner = self, .stage = stage};
+    stoker_value_map map = unchanged;
+    view_start(&chain, &self->values[stage->steps->inputs.items[0]->number]);
+    for (const plan_step *step = stage->steps; step <= last; step++) {
+        const stoker_operator *op = &step->known->op;
+        bool runs;
+        TRY(runner_enter(self, step, &runs, error));
+        if (op->decoder)
+            TRY(run_measure(&chain, step, error));
+        else if (runs && op->region)
+            TRY(run_region(&chain, step, error));
+        else if (runs)
+            TRY(run_value_map(&chain, step, &map, error));
+        self->values[step->outputs.items[0]->number] = view_shape(&chain);
+    }
+    return view_finish(&chain, &map, last->outputs.items[0], error);
+}

@@ -1,0 +1,131 @@
+/* The planner: sets every step up, then joins neighbours that can share a pass. */
+#include "pipeline/plan.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/checked.h"
+#include "base/error.h"
+
+static bool joins(const plan_step *step, const plan_step *next)
+{
+    const stoker_operator *first = &step->known->op, *second = &next->known->op;
+    if (!(first->decoder || first->region) || !(second->region || second->value_map))
+        return false;
+    const plan_value *between = step->outputs.items[0];
+    return next->inputs.items[0] == between && between->readers == 1 && between->field < 0;
+}
+
+static bool add_timer(plan *built, const plan_step *steps, size_t count)
+{
+    buffer name = {0};
+    for (size_t i = 0; i < count; i++)
+        buffer_print(&name, "%s%s", i ? " + " : "", steps[i].label);
+    const char *kept = name.failed || !name.data ? NULL : arena_string(&built->memory, name.data);
+    free(name.data);
+    built->timer_names[built->timer_count++] = kept;
+    return kept;
+}
+
+static stoker_status make_stages(plan *built, bool unfused, stoker_error **error)
+{
+    built->stages = arena_zeroed(&built->memory, built->step_count * sizeof *built->stages);
+    built->timer_names = arena_zeroed(&built->memory, built->step_count * sizeof(char *));
+    if (!built->stages || !built->timer_names)
+        return FAIL_MEMORY(error);
+    for (size_t i = 0; i < built->fields.count; i++)
+        built->fields.items[i]->field = (int)i;
+    for (size_t first = 0, count; first < built->step_count; first += count) {
+        const plan_step *steps = &built->steps[first];
+        count = 1;
+        if (!steps->known->op.run && !steps->known->op.reader && !step_moves_pixels(steps))
+            continue;
+        while (!unfused && first + count < built->step_count &&
+               joins(&steps[count - 1], &steps[count]))
+            count++;
+        built->stages[built->stage_count++] = (plan_stage){steps, count, built->timer_count};
+        size_t decoders = steps->known->op.decoder && count > 1;
+        if ((decoders && !add_timer(built, steps, 1)) ||
+            !add_timer(built, steps + decoders, count - decoders))
+            return FAIL_MEMORY(error);
+    }
+    return STOKER_OK;
+}
+
+static stoker_status set_up_steps(plan *built, const plan_request *request, stoker_error **error)
+{
+    const stoker_input *input = request->input;
+    for (size_t i = 0; input && i < input->field_count; i++)
+        TRY(plan_add_value(built, &built->fields, input->names[i], input->tensors[i], error));
+    for (size_t i = 0; i < built->step_count; i++) {
+        plan_step *step = &built->steps[i];
+        stoker_status status = plan_set_up_step(built, step, request, error);
+        if (status == STOKER_INVALID)
+            error_prefix(error, "step %zu: %s", i + 1, step->known->op.name);
+        else if (status != STOKER_OK && status != STOKER_INTERRUPTED)
+            error_prefix(error, "%s", step->known->op.name);
+        TRY(status);
+    }
+    return STOKER_OK;
+}
+
+stoker_status plan_build(plan *built, stoker_pipeline *pipeline, const plan_request *request,
+                         stoker_error **error)
+{
+    static atomic_long plans;
+    *built = (plan){.number = ++plans, .pipeline = stoker_pipeline_retain(pipeline)};
+    size_t count = pipeline ? pipeline->length : 0;
+    built->steps = arena_zeroed(&built->memory, count * sizeof *built->steps);
+    if (!built->steps)
+        return FAIL_MEMORY(error);
+    built->step_count = count;
+    for (const stoker_pipeline *part = pipeline; part; part = part->before)
+        built->steps[part->length - 1] =
+            (plan_step){.known = part->known, .arguments = part->arguments};
+    built->reader = count ? built->steps[0].known->op.reader : NULL;
+    if (built->reader && request->input)
+        return FAIL_INVALID(error, "a pipeline with a reader cannot be applied to a sample");
+    if (!built->reader && !request->input) {
+        return request->dry
+                   ? STOKER_OK
+                   : FAIL_INVALID(error,
+                                  "the pipeline must start with a reader, such as read_folder");
+    }
+    TRY(set_up_steps(built, request, error));
+    if (request->dry)
+        return STOKER_OK;
+    built->instructions = cpu_instruction_set();
+    built->kernels = kernels_for(built->instructions);
+    return make_stages(built, request->unfused, error);
+}
+
+void plan_free(plan *built)
+{
+    for (size_t i = 0; i < built->step_count; i++) {
+        const plan_step *step = &built->steps[i];
+        if (step->state && step->known->op.release)
+            step->known->op.release(step->state);
+    }
+    arena_free(&built->memory);
+    stoker_pipeline_release(built->pipeline);
+}
+
+stoker_status plan_check(stoker_pipeline *pipeline, stoker_error **error)
+{
+    plan trial;
+    stoker_status status = plan_build(&trial, pipeline, &(plan_request){.dry = true}, error);
+    plan_free(&trial);
+    return status;
+}
+
+char *plan_key(const plan *built, int64_t index)
+{
+    if (!built->reader)
+        return NULL;
+    char first;
+    size_t bytes = size_add(built->reader->key(built->steps[0].state, index, &first, 1), 1);
+    char *key = malloc(bytes);
+    if (key)
+        built->reader->key(built->steps[0].state, index, key, bytes);
+    return key;
+}

@@ -1,0 +1,100 @@
+/* A pipeline made ready to run: steps with their state, the values that flow between them, and
+ * the stages that the steps are joined into. Immutable once built. */
+#ifndef STOKER_PIPELINE_PLAN_H
+#define STOKER_PIPELINE_PLAN_H
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "kernels/kernels.h"
+#include "pipeline/pipeline.h"
+#include "pipeline/variable.h"
+
+/* What one step writes to one field. A later step that writes the field makes a new value. */
+typedef struct plan_value {
+    size_t number;
+    const char *name;
+    stoker_tensor declared;
+    size_t readers;
+    int field; /* Its place in a batch if it lasts to the end, or else -1. */
+} plan_value;
+
+typedef struct value_list {
+    plan_value **items;
+    size_t count, capacity;
+} value_list;
+
+typedef struct plan_step {
+    const entry *known;
+    json_t *arguments;
+    const char *name;  /* Keys its random draws. */
+    const char *label; /* For people: the name if the user gave one, or else the operator's. */
+    uint64_t name_hash;
+    void *state;
+    value_list inputs, outputs;
+    variable *variables;
+    size_t variable_count;
+    bool sometimes; /* Its `p` may be below 1. */
+} plan_step;
+
+/* One step, or a chain of [decoder] region... [value_map] that shares a pass over the pixels. */
+typedef struct plan_stage {
+    const plan_step *steps;
+    size_t count;
+    size_t timer; /* If a decoder is joined with other steps, they have the timer after this. */
+} plan_stage;
+
+typedef struct plan {
+    long number; /* No other plan in the process has it. */
+    arena memory;
+    stoker_pipeline *pipeline;
+    kernels kernels;
+    instruction_set instructions;
+    plan_step *steps;
+    size_t step_count, most_variables;
+    value_list values;
+    value_list fields; /* While building, those that exist so far; then those of a batch. */
+    plan_stage *stages;
+    size_t stage_count;
+    const char **timer_names;
+    size_t timer_count;
+    const stoker_reader *reader; /* Of step 0, or NULL. */
+    stoker_data_set data_set;
+} plan;
+
+typedef struct plan_request {
+    bool dry; /* Only check the steps, and leave the data unopened. */
+    bool unfused;
+    const stoker_input *input; /* In place of a reader; these become the first values. */
+    stoker_progress_callback progress;
+    void *progress_user;
+} plan_request;
+
+/* Free the plan after a failure too. */
+stoker_status plan_build(plan *built, stoker_pipeline *pipeline, const plan_request *request,
+                         stoker_error **error);
+void plan_free(plan *built);
+/* Checks as much as can be known without data. */
+stoker_status plan_check(stoker_pipeline *pipeline, stoker_error **error);
+
+/* Runs the callbacks that set a step up, and brings the plan's fields up to date. */
+stoker_status plan_set_up_step(plan *built, plan_step *step, const plan_request *request,
+                               stoker_error **error);
+/* Makes a value and adds it to `list`. */
+stoker_status plan_add_value(plan *built, value_list *list, const char *name,
+                             const stoker_tensor *declared, stoker_error **error);
+
+/* A sample's name, to free(); NULL without memory or without a reader. */
+char *plan_key(const plan *built, int64_t index);
+void plan_explain(const plan *built, buffer *text);
+
+static inline bool step_moves_pixels(const plan_step *step)
+{
+    return step->known->op.decoder || step->known->op.region || step->known->op.value_map;
+}
+
+static inline bool value_is_dense(const plan_value *value)
+{
+    return value->declared.dtype != STOKER_TEXT && stoker_tensor_count(&value->declared) >= 0;
+}
+
+#endif

@@ -1,0 +1,64 @@
+/* Built-in pipelines that lack only their reader. */
+#include "pipeline/recipes.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "pipeline/json.h"
+#include "pipeline/pipeline.h"
+
+#define JSON(...) #__VA_ARGS__
+
+/* clang-format off */
+const recipe recipes[] = {
+    {"imagenet-train", "Random resized crop to 224, random flip, ImageNet normalisation.", true,
+     JSON([{"op": "decode_image"},
+           {"op": "random_resized_crop", "size": [224, 224]},
+           {"op": "flip", "p": 0.5},
+           {"op": "normalize", "mean": [0.485, 0.456, 0.406], "std": [0.229, 0.224, 0.225]}])},
+    {"imagenet-val", "Shorter side to 256, centre crop to 224, ImageNet normalisation.", false,
+     JSON([{"op": "decode_image"},
+           {"op": "resize", "shorter": 256},
+           {"op": "center_crop", "size": [224, 224]},
+           {"op": "normalize", "mean": [0.485, 0.456, 0.406], "std": [0.229, 0.224, 0.225]}])},
+    {0},
+};
+/* clang-format on */
+
+static stoker_status build(const recipe *chosen, const char *source, stoker_pipeline **pipeline,
+                           stoker_error **error)
+{
+    struct stat facts;
+    if (stat(source, &facts) != 0)
+        return FAIL_SYSTEM(error, STOKER_IO, errno, source);
+    bool folder = S_ISDIR(facts.st_mode);
+    stoker_step *reader = stoker_step_new(folder ? "read_folder" : "read_list");
+    stoker_step_set_string(reader, folder ? "root" : "path", source);
+    TRY(stoker_pipeline_append(pipeline, reader, error));
+    json_t *steps;
+    TRY(document_parse(chosen->steps, &steps, error));
+    stoker_status status = pipeline_append_steps(pipeline, steps, NULL, error);
+    json_decref(steps);
+    return status;
+}
+
+stoker_status stoker_pipeline_recipe(const char *name, const char *source,
+                                     stoker_pipeline **pipeline, stoker_error **error)
+{
+    suggestion wanted = {.word = name};
+    const recipe *chosen = recipes;
+    for (; chosen->name && strcmp(chosen->name, name) != 0; chosen++)
+        suggestion_offer(&wanted, chosen->name);
+    if (!chosen->name)
+        return FAIL_INVALID(error, "no recipe \"%s\"%s", name, wanted.hint);
+    stoker_pipeline *built = NULL;
+    stoker_status status = build(chosen, source, &built, error);
+    if (status == STOKER_OK)
+        *pipeline = built;
+    else
+        stoker_pipeline_release(built);
+    return status;
+}

@@ -1,0 +1,174 @@
+/* The operators that this process knows. */
+#include "pipeline/registry.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/tensor.h"
+#include "operators/builtin.h"
+#include "pipeline/arguments.h"
+
+enum { SHARED_PARAMETERS = 4 };
+
+static _Atomic(const entry *) entries;
+
+static const entry *find_from(const entry *candidate, const char *name)
+{
+    while (candidate && strcmp(candidate->op.name, name) != 0)
+        candidate = candidate->next;
+    return candidate;
+}
+
+const entry *registry_find(const char *name)
+{
+    return find_from(entries, name);
+}
+
+/* Names become Python methods and keywords. */
+static bool is_identifier(const char *name)
+{
+    return name && name[0] >= 'a' && name[0] <= 'z' &&
+           !name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_")];
+}
+
+static const stoker_parameter *after(const stoker_parameter *parameter)
+{
+    return (const void *)((const char *)parameter + parameter->size);
+}
+
+static void add_shared_parameters(entry *added)
+{
+    stoker_parameter *next = added->parameters + added->own_parameters;
+    if (added->op.optional) {
+        *next++ = (stoker_parameter){STOKER_PARAMETER("p", FLOAT, "The chance that the step runs."),
+                                     .maximum = 1, .per_sample = true, .default_json = "1"};
+    }
+    if (added->op.input)
+        *next++ = (stoker_parameter){STOKER_PARAMETER("input", STRING, "The field to read.")};
+    if (added->op.input || added->op.output)
+        *next++ = (stoker_parameter){STOKER_PARAMETER("output", STRING, "The field to write.")};
+    *next++ = (stoker_parameter){
+        STOKER_PARAMETER("name", STRING, "The step's name, which keys its random draws.")};
+    added->parameter_count = next - added->parameters;
+}
+
+static stoker_status read_parameters(entry *added, stoker_error **error)
+{
+    const stoker_parameter *given = added->op.parameters;
+    for (size_t i = 0; i < added->own_parameters; i++, given = after(given)) {
+        if (!record_read(&added->parameters[i], sizeof *given, given, sizeof *given))
+            return FAIL_INVALID(error, "parameter %zu has an unknown size", i + 1);
+    }
+    add_shared_parameters(added);
+    for (size_t i = 0; i < added->parameter_count; i++) {
+        const stoker_parameter *parameter = &added->parameters[i];
+        if (!is_identifier(parameter->name) || strcmp(parameter->name, "op") == 0)
+            return FAIL_INVALID(error, "parameter %zu needs a lower_case name other than op",
+                                i + 1);
+        for (size_t other = 0; other < i; other++) {
+            if (strcmp(added->parameters[other].name, parameter->name) == 0)
+                return FAIL_INVALID(error, "the parameter name \"%s\" is taken", parameter->name);
+        }
+        TRY(parameter_check(parameter, error));
+    }
+    return STOKER_OK;
+}
+
+static stoker_status read_callbacks(entry *added, stoker_error **error)
+{
+    stoker_operator *op = &added->op;
+    int pixel_kinds = !!op->decoder + !!op->region + !!op->value_map;
+    if (!op->setup || pixel_kinds + !!op->reader + !!op->run > 1)
+        return FAIL_INVALID(error, "it needs setup, and at most one kind of work");
+    if ((pixel_kinds || op->optional) && !op->input)
+        return FAIL_INVALID(error, "an operator of this kind needs a default input");
+    if (op->optional && (op->reader || op->decoder))
+        return FAIL_INVALID(error, "a reader or a decoder cannot be optional");
+    if (op->reader) {
+        stoker_reader *reader = &added->reader;
+        if (!record_read(reader, sizeof *reader, op->reader, sizeof *reader) || !reader->open ||
+            !reader->read || !reader->key)
+            return FAIL_INVALID(error, "a reader needs its size, open, read and key");
+        op->reader = reader;
+    }
+    if (op->decoder) {
+        stoker_decoder *decoder = &added->decoder;
+        if (!record_read(decoder, sizeof *decoder, op->decoder, sizeof *decoder) ||
+            !decoder->measure || !decoder->decode)
+            return FAIL_INVALID(error, "a decoder needs its size, measure and decode");
+        op->decoder = decoder;
+    }
+    return STOKER_OK;
+}
+
+/* Returns the entry that has the name afterwards. */
+static const entry *publish(entry *added)
+{
+    added->next = entries;
+    do {
+        const entry *holder = find_from(added->next, added->op.name);
+        if (holder)
+            return holder;
+    } while (!atomic_compare_exchange_weak(&entries, &added->next, added));
+    return added;
+}
+
+stoker_status registry_add(const stoker_operator *op, const char *module, stoker_error **error)
+{
+    stoker_operator copy;
+    if (!op || !record_read(&copy, sizeof copy, op, sizeof copy))
+        return FAIL_INVALID(error, "an operator has a wrong size, or needs a newer Stoker");
+    if (!is_identifier(copy.name))
+        return FAIL_INVALID(error, "an operator needs a lower_case name");
+    const entry *holder = registry_find(copy.name);
+    if (holder && holder->original == op)
+        return STOKER_OK;
+
+    size_t own = 0;
+    for (const stoker_parameter *given = copy.parameters; given && given->size;
+         given = after(given))
+        own++;
+    entry *added = calloc(1, sizeof *added + (own + SHARED_PARAMETERS) * sizeof(stoker_parameter));
+    if (!added)
+        return FAIL_MEMORY(error);
+    added->original = op;
+    added->op = copy;
+    added->own_parameters = own;
+    added->module = module ? strdup(module) : NULL;
+    stoker_status status = module && !added->module ? FAIL_MEMORY(error) : STOKER_OK;
+    if (status == STOKER_OK)
+        status = read_callbacks(added, error);
+    if (status == STOKER_OK)
+        status = read_parameters(added, error);
+    if (status == STOKER_OK) {
+        holder = publish(added);
+        if (holder == added)
+            return STOKER_OK;
+        if (holder->original != op)
+            status = FAIL_INVALID(error, "the name is taken");
+    }
+    if (status != STOKER_OK)
+        error_prefix(error, "operator %s", copy.name);
+    free(added->module);
+    free(added);
+    return status;
+}
+
+stoker_status registry_list(const entry **first, stoker_error **error)
+{
+    static atomic_bool has_builtins;
+    for (size_t i = 0; !has_builtins && builtin_operators[i]; i++)
+        TRY(registry_add(builtin_operators[i], NULL, error));
+    has_builtins = true;
+    *first = entries;
+    return STOKER_OK;
+}
+
+stoker_status stoker_register_operator(const stoker_operator *op, stoker_error **error)
+{
+    const entry *first;
+    TRY(registry_list(&first, error));
+    return registry_add(op, NULL, error);
+}

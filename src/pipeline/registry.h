@@ -1,0 +1,28 @@
+/* The operators that this process knows. Entries are only ever added, without a lock, so that a
+ * fork cannot inherit one. */
+#ifndef STOKER_PIPELINE_REGISTRY_H
+#define STOKER_PIPELINE_REGISTRY_H
+
+#include <stoker/operator.h>
+
+/* A descriptor brought up to this library's record sizes. */
+typedef struct entry {
+    const struct entry *next;
+    const stoker_operator *original;
+    char *module; /* The path that it came from, or NULL. */
+    stoker_operator op;
+    stoker_reader reader;
+    stoker_decoder decoder;
+    size_t own_parameters; /* After these come those that all steps share. */
+    size_t parameter_count;
+    stoker_parameter parameters[];
+} entry;
+
+/* Adding the same descriptor again does nothing. */
+stoker_status registry_add(const stoker_operator *op, const char *module, stoker_error **error);
+/* Gives the first entry, with the built-in ones added. Loads no module. */
+stoker_status registry_list(const entry **first, stoker_error **error);
+/* NULL if no such operator has been added. */
+const entry *registry_find(const char *name);
+
+#endif

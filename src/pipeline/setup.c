@@ -1,0 +1,352 @@
+/* Setting one step up: its arguments, the fields that it reads and writes, and its name. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/checked.h"
+#include "base/error.h"
+#include "base/tensor.h"
+#include "pipeline/arguments.h"
+#include "pipeline/plan.h"
+
+struct stoker_setup {
+    plan *built;
+    plan_step *step;
+    const plan_request *request;
+    value_list removed;
+};
+
+static stoker_status list_add(plan *built, value_list *list, plan_value *value,
+                              stoker_error **error)
+{
+    if (list->count == list->capacity) {
+        size_t capacity = 2 * list->capacity + 4;
+        plan_value **items = arena_take(&built->memory, capacity * sizeof(plan_value *));
+        if (!items)
+            return FAIL_MEMORY(error);
+        for (size_t i = 0; i < list->count; i++)
+            items[i] = list->items[i];
+        *list = (value_list){items, list->count, capacity};
+    }
+    list->items[list->count++] = value;
+    return STOKER_OK;
+}
+
+/* The place of a name in the list, or its count. */
+static size_t list_find(const value_list *list, const char *name)
+{
+    size_t place = 0;
+    while (place < list->count && strcmp(list->items[place]->name, name) != 0)
+        place++;
+    return place;
+}
+
+static const json_t *argument_item(const stoker_setup *setup, const char *name, size_t item)
+{
+    return json_array_get(json_object_get(setup->step->arguments, name), item);
+}
+
+size_t stoker_setup_count(const stoker_setup *setup, const char *name)
+{
+    return stoker_setup_varies(setup, name)
+               ? 1
+               : json_array_size(json_object_get(setup->step->arguments, name));
+}
+
+int64_t stoker_setup_int(const stoker_setup *setup, const char *name, size_t item)
+{
+    const json_t *value = argument_item(setup, name, item);
+    const stoker_parameter *parameter = parameter_named(setup->step->known, name);
+    return value && parameter->type == STOKER_TYPE_CHOICE
+               ? text_find(parameter->choices, json_string_value(value))
+               : json_integer_value(value);
+}
+
+double stoker_setup_float(const stoker_setup *setup, const char *name, size_t item)
+{
+    return json_number_value(argument_item(setup, name, item));
+}
+
+const char *stoker_setup_string(const stoker_setup *setup, const char *name, size_t item)
+{
+    return json_string_value(argument_item(setup, name, item));
+}
+
+bool stoker_setup_varies(const stoker_setup *setup, const char *name)
+{
+    return json_is_object(json_object_get(setup->step->arguments, name));
+}
+
+const char *stoker_setup_field_name(const stoker_setup *setup, size_t field)
+{
+    const value_list *fields = &setup->built->fields;
+    return field < fields->count ? fields->items[field]->name : NULL;
+}
+
+const char *const *stoker_setup_extensions(const stoker_setup *setup)
+{
+    const plan_step *end = setup->built->steps + setup->built->step_count;
+    for (const plan_step *later = setup->step + 1; later < end; later++) {
+        if (later->known->op.extensions)
+            return later->known->op.extensions;
+    }
+    return NULL;
+}
+
+bool stoker_setup_progress(const stoker_setup *setup, const char *task, int64_t done, int64_t total)
+{
+    const plan_request *request = setup->request;
+    return !request->progress || request->progress(request->progress_user, task, done, total);
+}
+
+static const char *default_input(const stoker_setup *setup)
+{
+    const char *given = stoker_setup_string(setup, "input", 0);
+    return given ? given : setup->step->known->op.input;
+}
+
+static const char *default_output(const stoker_setup *setup)
+{
+    const char *given = stoker_setup_string(setup, "output", 0),
+               *own = setup->step->known->op.output;
+    return given ? given : own ? own : default_input(setup);
+}
+
+static stoker_status find_field(const stoker_setup *setup, const char *name, plan_value **found,
+                                stoker_error **error)
+{
+    const value_list *fields = &setup->built->fields;
+    size_t place = list_find(fields, name);
+    if (place < fields->count) {
+        *found = fields->items[place];
+        return STOKER_OK;
+    }
+    buffer present = {0};
+    for (size_t i = 0; i < fields->count; i++)
+        buffer_print(&present, "%s%s", i ? ", " : "", fields->items[i]->name);
+    stoker_fail(error, STOKER_INVALID, "there is no field \"%s\" at this point; the sample has %s",
+                name, present.data ? present.data : "none");
+    free(present.data);
+    return STOKER_INVALID;
+}
+
+stoker_status stoker_setup_input(stoker_setup *setup, const char *name, const stoker_tensor **field,
+                                 stoker_error **error)
+{
+    value_list *inputs = &setup->step->inputs;
+    if (name) {
+        plan_value *value;
+        TRY(find_field(setup, name, &value, error));
+        TRY(list_add(setup->built, inputs, value, error));
+        value->readers++;
+    } else if (inputs->count == 0) {
+        return FAIL_INVALID(error, "the operator has no default input");
+    }
+    *field = &inputs->items[name ? inputs->count - 1 : 0]->declared;
+    return STOKER_OK;
+}
+
+static stoker_status check_field(const char *name, const stoker_tensor *field, stoker_error **error)
+{
+    /* A field's name may become a file's. */
+    if (!name || !name[0] || name[0] == '.' || strchr(name, '/') ||
+        !text_is_utf8(name, strlen(name)))
+        return FAIL_INVALID(error, "\"%s\" cannot name a field", name ? name : "");
+    if (strcmp(name, "index") == 0 || strcmp(name, "valid") == 0)
+        return FAIL_INVALID(error, "the field \"%s\" is the loader's own", name);
+    size_t letters = strnlen(field->layout, sizeof field->layout);
+    /* A batch needs one more axis. */
+    bool sound = stoker_dtype_size(field->dtype) && field->rank >= 0 &&
+                 field->rank < STOKER_MAX_RANK &&
+                 (letters == 0 || letters == (size_t)field->rank) &&
+                 (field->dtype != STOKER_TEXT || field->rank == 1);
+    for (int axis = 0; sound && axis < field->rank; axis++)
+        sound = field->shape[axis] >= STOKER_VARIES;
+    return sound ? STOKER_OK
+                 : FAIL_INVALID(error, "the field \"%s\" has a wrong dtype, shape or layout", name);
+}
+
+stoker_status plan_add_value(plan *built, value_list *list, const char *name,
+                             const stoker_tensor *declared, stoker_error **error)
+{
+    TRY(check_field(name, declared, error));
+    if (list_find(list, name) < list->count)
+        return FAIL_INVALID(error, "the field \"%s\" is given twice", name);
+    plan_value *value = arena_take(&built->memory, sizeof *value);
+    const char *kept = arena_string(&built->memory, name);
+    if (!value || !kept)
+        return FAIL_MEMORY(error);
+    *value = (plan_value){built->values.count, kept, .field = -1};
+    value->declared =
+        (stoker_tensor){sizeof *declared, .dtype = declared->dtype, .rank = declared->rank};
+    memcpy(value->declared.shape, declared->shape, declared->rank * sizeof(int64_t));
+    memcpy(value->declared.layout, declared->layout, strlen(declared->layout));
+    TRY(list_add(built, &built->values, value, error));
+    return list_add(built, list, value, error);
+}
+
+stoker_status stoker_setup_output(stoker_setup *setup, const char *name, const stoker_tensor *field,
+                                  stoker_error **error)
+{
+    return plan_add_value(setup->built, &setup->step->outputs, name ? name : default_output(setup),
+                          field, error);
+}
+
+stoker_status stoker_setup_remove(stoker_setup *setup, const char *name, stoker_error **error)
+{
+    const char *chosen = name ? name : default_input(setup);
+    plan_value *value;
+    TRY(find_field(setup, chosen ? chosen : "", &value, error));
+    return list_add(setup->built, &setup->removed, value, error);
+}
+
+/* By default "OPERATOR:OUTPUT:N", which other operators' and other fields' steps do not change. */
+static stoker_status name_step(stoker_setup *setup, stoker_error **error)
+{
+    plan_step *step = setup->step;
+    const char *given = stoker_setup_string(setup, "name", 0), *output = default_output(setup);
+    step->label = given ? given : step->known->op.name;
+    for (size_t occurrence = 1; !step->name; occurrence++) {
+        char *name = given
+                         ? strdup(given)
+                         : text_format("%s:%s:%zu", step->label, output ? output : "", occurrence);
+        bool taken = false;
+        for (const plan_step *other = setup->built->steps; name && other < step; other++)
+            taken |= strcmp(other->name, name) == 0;
+        if (name && !taken)
+            step->name = arena_string(&setup->built->memory, name);
+        free(name);
+        if (taken && given)
+            return FAIL_INVALID(error, "an earlier step has the name \"%s\"", given);
+        if (!taken && !step->name)
+            return FAIL_MEMORY(error);
+    }
+    step->name_hash = hash_string(HASH_START, step->name);
+    return STOKER_OK;
+}
+
+static stoker_status bind_variable(stoker_setup *setup, variable *bound, stoker_error **error)
+{
+    plan_value *value;
+    TRY(find_field(setup, json_string_value(bound->content), &value, error));
+    if (!value_is_dense(value) || stoker_tensor_count(&value->declared) != 1) {
+        return FAIL_INVALID(error, "%s needs one number, which the field \"%s\" is not",
+                            bound->parameter->name, value->name);
+    }
+    value->readers++;
+    bound->value = value->number;
+    return STOKER_OK;
+}
+
+static stoker_status make_variables(stoker_setup *setup, stoker_error **error)
+{
+    plan_step *step = setup->step;
+    const entry *known = step->known;
+    step->variables = arena_take(&setup->built->memory, known->parameter_count * sizeof(variable));
+    if (!step->variables)
+        return FAIL_MEMORY(error);
+    for (size_t i = 0; i < known->parameter_count; i++) {
+        const stoker_parameter *parameter = &known->parameters[i];
+        json_t *argument = json_object_get(step->arguments, parameter->name);
+        if (!parameter->per_sample || !argument)
+            continue;
+        variable *added = &step->variables[step->variable_count++];
+        TRY(variable_parse(added, parameter, argument, error));
+        added->name_hash = hash_string(step->name_hash, parameter->name);
+        if (added->kind == VARIABLE_FIELD)
+            TRY(bind_variable(setup, added, error));
+    }
+    if (step->variable_count > setup->built->most_variables)
+        setup->built->most_variables = step->variable_count;
+    step->sometimes = known->op.optional && stoker_setup_float(setup, "p", 0) != 1;
+    return STOKER_OK;
+}
+
+/* A step that may not run leaves output i as input i, so it can promise only what both have. */
+static stoker_status allow_skipping(plan_step *step, stoker_error **error)
+{
+    for (size_t i = 0; i < step->outputs.count; i++) {
+        stoker_tensor *output = &step->outputs.items[i]->declared;
+        const stoker_tensor *input =
+            i < step->inputs.count ? &step->inputs.items[i]->declared : NULL;
+        if (!input || input->dtype != output->dtype || input->rank != output->rank ||
+            strcmp(input->layout, output->layout) != 0)
+            return FAIL_INVALID(error, "p must be 1, as the step changes dtype, rank or layout");
+        for (int axis = 0; axis < output->rank; axis++) {
+            if (output->shape[axis] != input->shape[axis])
+                output->shape[axis] = STOKER_VARIES;
+        }
+    }
+    return STOKER_OK;
+}
+
+/* Stoker itself moves the pixels for these kinds, and relies on what they declare. */
+static bool declares_its_kind(const plan_step *step)
+{
+    const stoker_operator *op = &step->known->op;
+    if (!step_moves_pixels(step))
+        return op->run || op->reader || step->outputs.count == 0;
+    if (step->outputs.count != 1)
+        return false;
+    const stoker_tensor *input = &step->inputs.items[0]->declared;
+    const stoker_tensor *output = &step->outputs.items[0]->declared;
+    bool same_layout = strcmp(input->layout, output->layout) == 0;
+    if (op->decoder)
+        return tensor_is_picture(output) && strcmp(output->layout, "HWC") == 0;
+    if (op->region)
+        return tensor_is_picture(input) && same_layout && input->dtype == output->dtype;
+    if (input->rank != output->rank || input->dtype == STOKER_TEXT || output->dtype == STOKER_TEXT)
+        return false;
+    return same_layout || (tensor_is_picture(input) && tensor_is_picture(output) &&
+                           tensor_axis(input, 'C') >= 0 && tensor_axis(output, 'C') >= 0 &&
+                           strncmp(input->layout, output->layout, input->rank - 3) == 0);
+}
+
+/* An output takes the place of the field of its name, or else of one that the step removes. */
+static stoker_status update_fields(stoker_setup *setup, stoker_error **error)
+{
+    value_list *fields = &setup->built->fields, *removed = &setup->removed;
+    for (size_t i = 0; i < setup->step->outputs.count; i++) {
+        plan_value *output = setup->step->outputs.items[i];
+        size_t place = list_find(fields, output->name);
+        if (place == fields->count && i == 0 && removed->count)
+            place = list_find(fields, removed->items[0]->name);
+        if (place < fields->count)
+            fields->items[place] = output;
+        else
+            TRY(list_add(setup->built, fields, output, error));
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < fields->count; i++) {
+        size_t place = list_find(removed, fields->items[i]->name);
+        if (place == removed->count || removed->items[place] != fields->items[i])
+            fields->items[kept++] = fields->items[i];
+    }
+    fields->count = kept;
+    return STOKER_OK;
+}
+
+stoker_status plan_set_up_step(plan *built, plan_step *step, const plan_request *request,
+                               stoker_error **error)
+{
+    const stoker_operator *op = &step->known->op;
+    stoker_setup setup = {built, step, request, {0}};
+    const stoker_tensor *input;
+    TRY(name_step(&setup, error));
+    if (op->input)
+        TRY(stoker_setup_input(&setup, default_input(&setup), &input, error));
+    TRY(make_variables(&setup, error));
+    step->state = arena_zeroed(&built->memory, op->state_size);
+    if (!step->state)
+        return FAIL_MEMORY(error);
+    TRY(op->setup(step->state, &setup, error));
+    if (op->reader && !request->dry) {
+        step->outputs.count = 0;
+        built->data_set.size = sizeof built->data_set;
+        TRY(op->reader->open(step->state, &setup, &built->data_set, error));
+    }
+    if (!declares_its_kind(step))
+        return FAIL_INVALID(error, "the operator declares outputs that its kind cannot give");
+    if (step->sometimes)
+        TRY(allow_skipping(step, error));
+    return update_fields(&setup, error);
+}
