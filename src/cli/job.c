@@ -97,9 +97,6 @@ outcome next_batch(stoker_loader *loader, stoker_batch **batch)
     *batch = NULL;
     switch (stoker_loader_next(loader, STOKER_FOREVER, batch, &error)) {
     case STOKER_OK:
-        for (size_t i = 0; i < stoker_batch_error_count(*batch); i++)
-            note("warning: %s", stoker_error_message(stoker_batch_error(*batch, i)));
-        return SUCCESS;
     case STOKER_END:
     case STOKER_INTERRUPTED:
         return SUCCESS;

@@ -12,8 +12,7 @@ json_t *describe_library(void);
 
 outcome open_loader(const arguments *given, stoker_loader **loader);
 
-/* Waits for a batch and warns of the samples that it left out. On success `*batch` is NULL if
- * the epoch ended or the wait was interrupted. */
+/* On success `*batch` is NULL if the epoch ended or the wait was interrupted. */
 outcome next_batch(stoker_loader *loader, stoker_batch **batch);
 
 /* Whether a row is a sample, as against filler. */

@@ -273,11 +273,11 @@ const command ops_command = {
     .name = "ops",
     .summary = "list the operators, or describe one",
     .usage = "[NAME] [OPTIONS]",
-    .details = "Lists the operators that a pipeline can use, or describes one and its "
+    .details = "Lists the operators, or describes one and its "
                "parameters.\n",
     .examples = "  stoker ops\n"
                 "  stoker ops random_resized_crop\n"
-                "  stoker ops --json --module ./invert.so > invert.json\n",
+                "  stoker ops --json --module ./example.so > example.json\n",
     .options = options,
     .max_operands = 1,
     .run = ops,
