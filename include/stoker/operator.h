@@ -80,6 +80,16 @@ STOKER_API stoker_status stoker_setup_output(stoker_setup *setup, const char *na
 STOKER_API stoker_status stoker_setup_remove(stoker_setup *setup, const char *name,
                                              stoker_error **error);
 
+/* What was given to stoker_step_new_custom(), or NULL. */
+STOKER_API void *stoker_setup_user(const stoker_setup *setup);
+/* For a step whose outputs depend on data. Returns true if the pipeline is only being checked:
+ * `setup` must then return STOKER_OK, and later steps' fields are checked when it is opened. */
+STOKER_API bool stoker_setup_defer(stoker_setup *setup);
+/* Once stoker_setup_defer() has returned false: gives the caller a batch of one row, which is the
+ * first good sample with the fields that it has before this step. Not for readers. */
+STOKER_API stoker_status stoker_setup_example(stoker_setup *setup, stoker_batch **batch,
+                                              stoker_error **error);
+
 /* For readers: the `extensions` of the first later operator that has any, or NULL. */
 STOKER_API const char *const *stoker_setup_extensions(const stoker_setup *setup);
 /* For readers: reports progress. On false, return STOKER_INTERRUPTED without an error. */
@@ -99,6 +109,14 @@ STOKER_API const stoker_tensor *stoker_sample_input(const stoker_sample *sample,
 STOKER_API stoker_status stoker_sample_output(stoker_sample *sample, size_t output,
                                               const int64_t *shape, const stoker_tensor **tensor,
                                               stoker_error **error);
+/* For a per-batch step: how many rows there are, and one row of a ragged input (else NULL). */
+STOKER_API int64_t stoker_sample_rows(const stoker_sample *sample);
+STOKER_API const stoker_tensor *stoker_sample_input_row(const stoker_sample *sample, size_t input,
+                                                        int64_t row);
+/* Which sample this is; for a per-batch step, the one that the first row was meant for. */
+STOKER_API int64_t stoker_sample_index(const stoker_sample *sample);
+STOKER_API int64_t stoker_sample_epoch(const stoker_sample *sample);
+STOKER_API int64_t stoker_sample_position(const stoker_sample *sample);
 /* Working memory, or NULL if there is none. */
 STOKER_API void *stoker_sample_scratch(stoker_sample *sample, size_t bytes);
 /* This sample's value of a per-sample parameter. */
@@ -111,6 +129,8 @@ STOKER_API double stoker_random_uniform(stoker_sample *sample); /* In [0, 1). */
 STOKER_API double stoker_random_normal(stoker_sample *sample);
 /* In [low, high), or `low` if that is empty. */
 STOKER_API int64_t stoker_random_integer(stoker_sample *sample, int64_t low, int64_t high);
+/* Goes back to the stream's first draw. */
+STOKER_API void stoker_random_rewind(stoker_sample *sample);
 
 /* ---- Kinds of operator ---- */
 
@@ -150,7 +170,7 @@ typedef struct stoker_value_map {
 /* What a reader has opened. */
 typedef struct stoker_data_set {
     size_t size;
-    int64_t samples;
+    int64_t samples; /* STOKER_VARIES for a stream. */
     int64_t class_count;
     const char *const *classes; /* Kept by the reader's state. */
 } stoker_data_set;
@@ -171,6 +191,10 @@ typedef struct stoker_reader {
     uint64_t (*probe)(const void *state, int64_t index);
     /* Optional: brings a sample into the system's cache. Called only when reads are slow. */
     void (*read_ahead)(const void *state, int64_t index);
+    /* For a stream: goes to the start of an epoch. `read` is then called with index 0, 1, 2 and
+     * so on, by one thread at a time, until it returns STOKER_END. A stream may be restarted
+     * anywhere, and stoker_setup_example() reads from its start. */
+    stoker_status (*restart)(void *state, int64_t epoch, stoker_error **error);
 } stoker_reader;
 
 /* Turns input 0 into an HWC picture, of which later steps may need only a part. */
@@ -197,6 +221,13 @@ typedef struct stoker_operator {
     const stoker_parameter *parameters; /* Ends with one whose size is 0. May be NULL. */
     const char *const *extensions;      /* Of files that it decodes, as "jpg". Ends with NULL. */
     bool optional;                      /* It keeps dtype, rank and layout, and so takes `p`. */
+    /* `run` is called once a batch, after all per-sample steps. Fields are declared by row, but
+     * tensors and shapes then have a first axis of rows; a ragged input has no data. Outputs are
+     * dense, and what varies does so from batch to batch. Any failure stops the loader. */
+    bool per_batch;
+    /* Results may depend on something that the program changes between epochs, so no sample is
+     * computed before its epoch's first batch has been asked for. */
+    bool stateful;
     size_t state_size;
 
     /* Reads the arguments and declares inputs and outputs. It must not touch any data, and runs
@@ -220,6 +251,12 @@ typedef struct stoker_operator {
 /* Adds an operator for the rest of the process; what it points to must last as long. A name
  * that is taken is refused. Any thread. */
 STOKER_API stoker_status stoker_register_operator(const stoker_operator *op, stoker_error **error);
+
+/* Starts a step from an operator that is not registered, such as one over the program's own
+ * callbacks and data. `op` and `user` must last until `release(user)`, if that is not NULL, is
+ * called: once, on any thread, after a failure too. Such a pipeline cannot be saved. */
+STOKER_API stoker_step *stoker_step_new_custom(const stoker_operator *op, void *user,
+                                               void (*release)(void *user));
 
 /* ---- Modules ---- */
 

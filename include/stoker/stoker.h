@@ -301,7 +301,31 @@ STOKER_API stoker_status stoker_loader_sample(stoker_loader *loader, int64_t epo
                                               int64_t position, stoker_batch **batch,
                                               stoker_error **error);
 
-/* Samples in the data set, and steps in a whole epoch. */
+/* One step of a replayed sample. Valid during the callback. */
+typedef struct stoker_trace {
+    size_t size;
+    const char *name, *operator_name;
+    /* A JSON object: "ran"; "numbers", the per-sample parameters by name; "draws", what the
+     * operator took from its random stream; and for a region operator, "region". */
+    const char *parameters;
+    size_t field_count; /* The fields that the step wrote. */
+    const char *const *field_names;
+    const stoker_tensor *const *fields;
+} stoker_trace;
+
+typedef void (*stoker_trace_callback)(void *user, const stoker_trace *step);
+
+/* Like stoker_loader_sample(), but runs every per-sample step by itself and reports each one
+ * that succeeds. */
+STOKER_API stoker_status stoker_loader_replay(stoker_loader *loader, int64_t epoch,
+                                              int64_t position, stoker_trace_callback callback,
+                                              void *user, stoker_error **error);
+/* Where the sample with this `index` stands in an epoch's order. */
+STOKER_API stoker_status stoker_loader_position(stoker_loader *loader, int64_t epoch, int64_t index,
+                                                int64_t *position, stoker_error **error);
+
+/* Samples in the data set, and steps in a whole epoch. STOKER_VARIES for a stream, which also
+ * refuses shuffle and the calls for any batch, sample or position. */
 STOKER_API int64_t stoker_loader_samples(const stoker_loader *loader);
 STOKER_API int64_t stoker_loader_steps(const stoker_loader *loader);
 /* The name of the sample with this `index`: its path or record key. */
