@@ -1,6 +1,7 @@
 target_sources(stoker_core PRIVATE
   formats.c image.c orientation.c raster.c
-  bmp.c gif.c jpeg.c jpeg_markers.c jpeg_reader.c png.c png_chunks.c png_encode.c pnm.c webp.c)
+  jpeg.c jpeg_huffman.c jpeg_markers.c jpeg_reader.c jpeg_scan.c
+  bmp.c gif.c png.c png_chunks.c png_encode.c pnm.c webp.c)
 
 # For the compressed text in which a PNG may keep its orientation.
 find_package(ZLIB REQUIRED)

@@ -1,6 +1,6 @@
 /* Decodes a rectangle of a JPEG through libjpeg-turbo, doing as little outside it as it can. */
 #include "codecs/jpeg_markers.h"
-#include "codecs/jpeg_reader.h"
+#include "codecs/jpeg_scan.h"
 
 static bool recognise(const uint8_t *data, size_t size)
 {
@@ -23,11 +23,12 @@ static bool scans_are_complete(const jpeg_reader *reader)
 }
 
 /* Has libjpeg decode only the columns that `area` needs, and returns the first of them. */
-static int64_t crop_columns(j_decompress_ptr state, image_rectangle area)
+static int64_t crop_columns(jpeg_reader *reader, image_rectangle area)
 {
     /* Subsampled colour is interpolated from its neighbours, so a crop's edge columns differ from
      * the whole picture's. And libjpeg does not interpolate at all in a very narrow crop. */
     enum { MARGIN_PIXELS = 1, NARROWEST_PIXELS = 16 };
+    j_decompress_ptr state = &reader->state;
     int64_t full_width = state->output_width;
     int64_t margin = state->max_h_samp_factor > 1 ? MARGIN_PIXELS : 0;
     int64_t left = maximum(area.left - margin, 0);
@@ -37,26 +38,23 @@ static int64_t crop_columns(j_decompress_ptr state, image_rectangle area)
 
     JDIMENSION first = left, count = right - left;
     jpeg_crop_scanline(state, &first, &count);
+    if (reader->scan)
+        jpeg_scan_crop(reader, first, count);
     return first;
 }
 
 /* libjpeg-turbo writes a row that is aligned for its vectors past the cache, where the next step
  * would have to fetch it from memory. So no row is aligned. */
-static stoker_status allocate_rows(const jpeg_reader *reader, int64_t height, raster *result)
+static void allocate_rows(jpeg_reader *reader, int64_t height, raster *result)
 {
     enum { VECTOR_BYTES = 16, MISALIGNMENT_BYTES = 8 };
-    const image_job *job = reader->job;
     *result = (raster){.height = height,
                        .width = reader->state.output_width,
                        .channels = reader->state.output_components,
                        .max_value = UINT8_MAX};
     result->stride = (int64_t)size_round_up(result->width * result->channels, VECTOR_BYTES);
-    uint8_t *memory = job->allocate(
-        job->user, size_add(size_of_array(height, result->stride), MISALIGNMENT_BYTES));
-    if (!memory)
-        return FAIL_MEMORY(reader->error);
-    result->data = memory + MISALIGNMENT_BYTES;
-    return STOKER_OK;
+    size_t bytes = size_add(size_of_array(height, result->stride), MISALIGNMENT_BYTES);
+    result->data = (uint8_t *)jpeg_reader_allocate(reader, bytes) + MISALIGNMENT_BYTES;
 }
 
 static void read_rows(j_decompress_ptr state, const raster *result)
@@ -107,7 +105,10 @@ static stoker_status read_area(jpeg_reader *reader, const image_header *header,
         state->out_color_space = JCS_RGB;
     bool has_end = jpeg_markers_have_end(state->src->next_input_byte, state->src->bytes_in_buffer);
 
-    jpeg_start_decompress(state);
+    if (has_end && !reader->irregular && jpeg_scan_suits(reader))
+        jpeg_scan_start(reader);
+    else
+        jpeg_start_decompress(state);
     bool complete = scans_are_complete(reader);
     if (!complete && reader->out_of_data)
         return FAIL_SAMPLE(reader->error,
@@ -118,12 +119,12 @@ static stoker_status read_area(jpeg_reader *reader, const image_header *header,
      * coefficients, libjpeg guesses them from the blocks around, which a crop would change. */
     int64_t height = header->height;
     if (has_end && complete) {
-        area.left -= crop_columns(state, area);
+        area.left -= crop_columns(reader, area);
         jpeg_skip_scanlines(state, area.top);
         area.top = 0;
         height = area.height;
     }
-    TRY(allocate_rows(reader, height, result));
+    allocate_rows(reader, height, result);
     read_rows(state, result);
     raster_crop(result, area);
     return STOKER_OK;
@@ -144,6 +145,12 @@ static stoker_status decode(const image_job *job, const image_header *header, im
     jpeg_reader reader = {.job = job, .error = error};
     stoker_status status = read_area_guarded(&reader, header, &area, result);
     jpeg_destroy_decompress(&reader.state);
+    /* What damaged data should look like is for libjpeg to say, since Pillow leaves it to that. */
+    if (reader.irregular) {
+        reader = (jpeg_reader){.job = job, .error = error, .irregular = true};
+        status = read_area_guarded(&reader, header, &area, result);
+        jpeg_destroy_decompress(&reader.state);
+    }
     TRY(status);
 
     if (reader.warning[0])

@@ -6,33 +6,43 @@
 /* Each scan is a pass over the picture and may take only a few bytes. Encoders write about ten. */
 enum { MAX_SCANS = 1000 };
 
-static _Noreturn void give_up(jpeg_reader *reader, stoker_status status)
+_Noreturn void jpeg_reader_give_up(jpeg_reader *reader, stoker_status status)
 {
     reader->status = status;
     longjmp(reader->failure, 1);
+}
+
+void *jpeg_reader_allocate(jpeg_reader *reader, size_t bytes)
+{
+    void *memory = reader->job->allocate(reader->job->user, bytes);
+    if (!memory)
+        jpeg_reader_give_up(reader, FAIL_MEMORY(reader->error));
+    return memory;
 }
 
 static _Noreturn void give_up_truncated(jpeg_reader *reader)
 {
     const struct jpeg_decompress_struct *state = &reader->state;
     if (!reader->one_scan)
-        give_up(reader, FAIL_SAMPLE(reader->error,
-                                    "JPEG data ends in scan %d of several (the file is truncated)",
-                                    state->input_scan_number));
+        jpeg_reader_give_up(
+            reader, FAIL_SAMPLE(reader->error,
+                                "JPEG data ends in scan %d of several (the file is truncated)",
+                                state->input_scan_number));
     int64_t rows = (int64_t)state->input_iMCU_row * state->max_v_samp_factor * DCTSIZE;
-    give_up(reader, FAIL_CUT_ROWS(reader->error, "JPEG", rows, state->image_height));
+    jpeg_reader_give_up(reader, FAIL_CUT_ROWS(reader->error, "JPEG", rows, state->image_height));
 }
 
 static void on_error(j_common_ptr state)
 {
     jpeg_reader *reader = state->client_data;
     if (state->err->msg_code == JERR_OUT_OF_MEMORY)
-        give_up(reader, FAIL_MEMORY(reader->error));
+        jpeg_reader_give_up(reader, FAIL_MEMORY(reader->error));
     if (reader->out_of_data)
         give_up_truncated(reader);
     char message[JMSG_LENGTH_MAX];
     state->err->format_message(state, message);
-    give_up(reader, FAIL_SAMPLE(reader->error, "damaged or unsupported JPEG: %s", message));
+    jpeg_reader_give_up(reader,
+                        FAIL_SAMPLE(reader->error, "damaged or unsupported JPEG: %s", message));
 }
 
 static void on_message(j_common_ptr state, int level)
@@ -53,7 +63,8 @@ static void on_progress(j_common_ptr state)
 {
     jpeg_reader *reader = state->client_data;
     if (reader->state.input_scan_number > MAX_SCANS)
-        give_up(reader, FAIL_SAMPLE(reader->error, "JPEG has more than %d scans", MAX_SCANS));
+        jpeg_reader_give_up(reader,
+                            FAIL_SAMPLE(reader->error, "JPEG has more than %d scans", MAX_SCANS));
 }
 
 static boolean supply_end_marker(j_decompress_ptr state)
@@ -89,12 +100,9 @@ static jvirt_barray_ptr request_coefficients(j_common_ptr state, int pool, boole
 {
     (void)pool, (void)zeroed, (void)window;
     jpeg_reader *reader = state->client_data;
-    const image_job *job = reader->job;
     size_t bytes = size_multiply(size_multiply(width, height), sizeof(JBLOCK));
-    JBLOCKROW blocks = job->allocate(job->user, bytes);
-    JBLOCKARRAY rows = job->allocate(job->user, size_multiply(height, sizeof(JBLOCKROW)));
-    if (!blocks || !rows)
-        give_up(reader, FAIL_MEMORY(reader->error));
+    JBLOCKROW blocks = jpeg_reader_allocate(reader, bytes);
+    JBLOCKARRAY rows = jpeg_reader_allocate(reader, size_multiply(height, sizeof(JBLOCKROW)));
     memset(blocks, 0, bytes);
     for (size_t row = 0; row < height; row++)
         rows[row] = blocks + row * width;

@@ -22,11 +22,16 @@ typedef struct jpeg_reader {
     stoker_status status;
     bool out_of_data; /* It has asked for more than the file has. */
     bool one_scan;
+    struct jpeg_scan *scan;        /* NULL while libjpeg does its own entropy decoding. */
+    bool irregular;                /* `scan` has met data that it leaves to libjpeg. */
     char warning[JMSG_LENGTH_MAX]; /* The first, or empty. */
 } jpeg_reader;
 
 /* Reads up to the first scan. `reader` is zeroed but for `job`, `error` and `failure`. Whatever
  * happens, jpeg_destroy_decompress() must follow. */
 void jpeg_reader_open(jpeg_reader *reader);
+_Noreturn void jpeg_reader_give_up(jpeg_reader *reader, stoker_status status);
+/* Takes memory from the job, or gives up. */
+void *jpeg_reader_allocate(jpeg_reader *reader, size_t bytes);
 
 #endif

@@ -28,8 +28,9 @@ typedef struct decoded {
     image_pixels pixels;
     int warnings;
     int allocations;
+    size_t allocated_bytes;
     int failing_allocation; /* Counted from 1. */
-    void *blocks[16];
+    void *blocks[32];
 } decoded;
 
 static const image_options plain_rgb = {IMAGE_RGB, STOKER_UINT8, true, 1 << 28};
@@ -43,6 +44,7 @@ static inline void *test_allocate(void *user, size_t bytes)
     void **block = &result->blocks[result->allocations++];
     if (result->allocations == result->failing_allocation || posix_memalign(block, 64, bytes))
         return NULL;
+    result->allocated_bytes += bytes;
     return memset(*block, filler++, bytes);
 }
 

@@ -13,11 +13,17 @@ typedef struct recipe {
     int restart_interval;
     bool arithmetic;
     int orientation;
+    int quality; /* If given, the Huffman tables are fitted to the picture too. */
 } recipe;
 
 static const char *const samplings[] = {"111111", "211111", "121111", "221111", "411111",
                                         "141111", "421111", "241111", "311111", "321111",
                                         "222112", "112222", "221122", "412121", "141212"};
+
+static void ignore_message(j_common_ptr state)
+{
+    (void)state;
+}
 
 static void plan_scans(j_compress_ptr state, scan_plan plan)
 {
@@ -33,13 +39,15 @@ static void plan_scans(j_compress_ptr state, scan_plan plan)
     }
 }
 
-/* The picture is noise, so that every value depends on which neighbours were used. */
+/* The picture is noise, so that every value depends on which neighbours were used. It fades from
+ * left to right, which gives both full and nearly empty blocks. */
 static file_bytes make_jpeg(recipe how)
 {
     struct jpeg_error_mgr errors;
     struct jpeg_compress_struct state = {.err = jpeg_std_error(&errors)};
     uint8_t *data = NULL;
     unsigned long size = 0;
+    errors.output_message = ignore_message;
     jpeg_create_compress(&state);
     jpeg_mem_dest(&state, &data, &size);
     state.image_width = how.width;
@@ -52,6 +60,9 @@ static file_bytes make_jpeg(recipe how)
         state.comp_info[i].h_samp_factor = how.sampling[2 * i] - '0';
         state.comp_info[i].v_samp_factor = how.sampling[2 * i + 1] - '0';
     }
+    if (how.quality)
+        jpeg_set_quality(&state, how.quality, FALSE);
+    state.optimize_coding = how.quality > 0;
     plan_scans(&state, how.scans);
     state.restart_interval = how.restart_interval;
     state.arith_code = how.arithmetic;
@@ -64,7 +75,7 @@ static file_bytes make_jpeg(recipe how)
     uint8_t *row = malloc(4 * how.width);
     while (state.next_scanline < state.image_height) {
         for (int i = 0; i < 4 * how.width; i++)
-            row[i] = random_bits(&stream);
+            row[i] = random_bits(&stream) >> (56 + 2 * i / how.width);
         jpeg_write_scanlines(&state, &row, 1);
     }
     jpeg_finish_compress(&state);
@@ -78,6 +89,7 @@ static void check_whole(file_bytes file, recipe how, const decoded *whole)
 {
     struct jpeg_error_mgr errors;
     struct jpeg_decompress_struct state = {.err = jpeg_std_error(&errors)};
+    errors.output_message = ignore_message;
     jpeg_create_decompress(&state);
     jpeg_mem_src(&state, file.data, file.size);
     jpeg_read_header(&state, TRUE);
@@ -125,7 +137,7 @@ static void rectangles_match_for_every_sampling_size_and_scan_plan(void **state)
             for (int scans = 0; scans < PLANS; scans++)
                 for (int restart = 0; restart <= 3; restart += 3)
                     check_recipe((recipe){sizes[size][0], sizes[size][1], JCS_YCbCr,
-                                          samplings[sampling], scans, restart, false, 0},
+                                          samplings[sampling], scans, restart, false, 0, 0},
                                  minimum(sizes[size][0] * sizes[size][1], 25));
 }
 
@@ -138,7 +150,7 @@ static void rectangles_match_for_every_orientation_and_colour_space(void **state
             for (int sampling = 0; sampling < 4; sampling++)
                 for (int scans = ONE_SCAN; scans <= PROGRESSIVE; scans++)
                     check_recipe((recipe){75, 53, spaces[space], samplings[sampling], scans, 0,
-                                          orientation == 1, orientation},
+                                          orientation == 1, orientation, 0},
                                  25);
 }
 
@@ -160,6 +172,44 @@ static void every_first_row_and_every_pair_of_edges_matches(void **state)
     }
 }
 
+static void every_quality_matches_with_fitted_huffman_tables(void **state)
+{
+    (void)state;
+    for (int quality = 1; quality <= 100; quality++)
+        check_recipe((recipe){203, 90, JCS_YCbCr, samplings[quality % 4], ONE_SCAN,
+                              quality % 3 ? 0 : quality / 3, false, 0, quality},
+                     10);
+}
+
+static void a_damaged_scan_gives_what_libjpeg_makes_of_it(void **state)
+{
+    (void)state;
+    int warned = 0;
+    for (int round = 0; round < 3000; round++) {
+        recipe how = {61,
+                      45,
+                      JCS_YCbCr,
+                      samplings[round % 4],
+                      .restart_interval = round % 3 * 2,
+                      .quality = round % 5 * 25};
+        file_bytes file = make_jpeg(how);
+        const uint8_t *scan_header = memmem(file.data, file.size, "\xff\xda", 2);
+        int64_t first = scan_header + 2 + scan_header[3] - file.data;
+        random_stream stream = random_open(0, 0, 0, round);
+        int64_t place = random_integer(&stream, first, (int64_t)file.size - 3);
+        file.data[place] = round % 7 ? random_bits(&stream) : UINT8_MAX;
+
+        decoded whole = decode(file, plain_rgb, NULL);
+        assert_string_equal(whole.message, "");
+        check_whole(file, how, &whole);
+        check_area("damaged", file, plain_rgb, &whole, random_area(&stream, whole.shape));
+        warned += whole.warnings;
+        decoded_free(&whole);
+        free(file.data);
+    }
+    assert_true(warned > 0);
+}
+
 static void a_cut_file_is_truncated_unless_only_its_end_marker_is_missing(void **state)
 {
     (void)state;
@@ -167,7 +217,7 @@ static void a_cut_file_is_truncated_unless_only_its_end_marker_is_missing(void *
     for (int scans = ONE_SCAN; scans <= SCAN_PER_CHANNEL; scans++) {
         for (int restart = 0; restart <= 2; restart++) {
             file_bytes file =
-                make_jpeg((recipe){40, 35, JCS_YCbCr, "221111", scans, restart, 0, 0});
+                make_jpeg((recipe){40, 35, JCS_YCbCr, "221111", scans, restart, false, 0, 0});
             decoded whole = decode(file, plain_rgb, NULL);
             for (size_t size = 1; size < file.size; size++) {
                 decoded cut = decode((file_bytes){file.data, size}, plain_rgb, &corner);
@@ -198,15 +248,32 @@ static void a_file_does_not_get_the_tables_of_the_one_before(void **state)
     free(file.data);
 }
 
-static void a_small_rectangle_takes_one_small_allocation(void **state)
+static void a_small_rectangle_takes_little_memory(void **state)
 {
     (void)state;
-    file_bytes file = make_jpeg((recipe){400, 300, JCS_YCbCr, .sampling = "221111"});
+    file_bytes file = make_jpeg((recipe){800, 600, JCS_YCbCr, .sampling = "221111"});
     decoded part = decode(file, plain_rgb, &(image_rectangle){100, 200, 20, 30});
-    assert_int_equal(part.allocations, 1);
+    assert_in_range(part.allocated_bytes, 1, file.size + 100 * KIB);
     assert_in_range(part.pixels.row_stride, 3 * 30, 3 * 64);
     decoded_free(&part);
     free(file.data);
+}
+
+/* Handing a scan back to libjpeg changes no pixel, and shows only in time and memory. */
+static void an_undamaged_file_is_decoded_only_once(void **state)
+{
+    (void)state;
+    enum { WIDTH = 640, HEIGHT = 320 };
+    for (int i = 0; i < 8; i++) {
+        file_bytes file =
+            make_jpeg((recipe){WIDTH, HEIGHT, JCS_YCbCr, samplings[i % 4],
+                               .restart_interval = i / 4 * 7, .quality = 100 - 9 * i});
+        decoded whole = decode(file, plain_rgb, NULL);
+        assert_int_equal(whole.status, STOKER_OK);
+        assert_in_range(whole.allocated_bytes, 1, 3 * WIDTH * HEIGHT + file.size + 100 * KIB);
+        decoded_free(&whole);
+        free(file.data);
+    }
 }
 
 int main(void)
@@ -215,9 +282,12 @@ int main(void)
         cmocka_unit_test(rectangles_match_for_every_sampling_size_and_scan_plan),
         cmocka_unit_test(rectangles_match_for_every_orientation_and_colour_space),
         cmocka_unit_test(every_first_row_and_every_pair_of_edges_matches),
+        cmocka_unit_test(every_quality_matches_with_fitted_huffman_tables),
+        cmocka_unit_test(a_damaged_scan_gives_what_libjpeg_makes_of_it),
         cmocka_unit_test(a_cut_file_is_truncated_unless_only_its_end_marker_is_missing),
         cmocka_unit_test(a_file_does_not_get_the_tables_of_the_one_before),
-        cmocka_unit_test(a_small_rectangle_takes_one_small_allocation),
+        cmocka_unit_test(a_small_rectangle_takes_little_memory),
+        cmocka_unit_test(an_undamaged_file_is_decoded_only_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
