@@ -13,7 +13,9 @@ from PIL import Image, ImageOps, PngImagePlugin
 DATA = Path(__file__).parent.parent / "data"
 AWKWARD = DATA / "awkward"
 GOOD = [path for path in sorted((AWKWARD / "ok").iterdir()) if path.suffix != ".tif"]
-EIGHT_BIT = [path for path in GOOD if "16" not in path.name] + sorted((DATA / "variants").iterdir())
+# Pillow clips 16 bits and refuses a JPEG without its end marker, so it cannot judge those files.
+LIKE_PILLOW = [path for path in GOOD if "16" not in path.name and "no_end" not in path.name]
+LIKE_PILLOW += sorted((DATA / "variants").iterdir())
 # What brings a picture upright, by EXIF orientation.
 TURNS = {
     1: lambda pixels: pixels,
@@ -127,8 +129,8 @@ def test_a_folder_is_read_for_the_usual_extensions(stoker, tmp_path):
 @pytest.mark.filterwarnings("ignore:Palette images with Transparency")
 @pytest.mark.parametrize(("mode", "pillow_mode"), [("rgb", "RGB"), ("gray", "L"), ("rgba", "RGBA")])
 def test_modes_equal_pillows_conversions(stoker, mode, pillow_mode):
-    files = [path.read_bytes() for path in EIGHT_BIT]
-    for path, file, image in zip(EIGHT_BIT, files, decode(stoker, files, mode=mode)):
+    files = [path.read_bytes() for path in LIKE_PILLOW]
+    for path, file, image in zip(LIKE_PILLOW, files, decode(stoker, files, mode=mode)):
         assert_same(image, pillow(file, pillow_mode), path)
 
 
@@ -152,7 +154,7 @@ def test_unchanged_keeps_the_stored_channels_and_expands_palettes(stoker):
         "gif_transparent.gif": "RGBA",
         "pnm_4.pbm": "L",
     }
-    files = {path.name: path.read_bytes() for path in EIGHT_BIT if path.name in modes}
+    files = {path.name: path.read_bytes() for path in LIKE_PILLOW if path.name in modes}
     assert len(files) == len(modes)
     for name, image in zip(files, decode(stoker, files.values(), mode="unchanged")):
         assert_same(image, pillow(files[name], modes[name]), name)
@@ -289,7 +291,9 @@ def test_bad_files_cost_only_their_own_samples_under_any_crop(stoker):
     (batch,) = stoker.batches(steps, "--batch-size", 16, "--on-error", "skip")
     assert batch["index"].tolist() == list(range(1, 16, 2))
     assert_same(batch["image"], np.stack([expected_rgb(good)[:2, :2]] * 8))
-    report = json.dumps(json.loads(stoker("check", stoker.pipeline(steps), "--json", code=1).stdout))
+    report = json.dumps(
+        json.loads(stoker("check", stoker.pipeline(steps), "--json", code=1).stdout)
+    )
     assert all(cause in report for cause in CAUSES.values())
 
 
