@@ -63,6 +63,7 @@ static const stoker_operator binarize = {
 const stoker_module *stoker_module_entry(void)
 {
     static const stoker_operator *const operators[] = {&binarize, NULL};
-    static const stoker_module module = {sizeof module, STOKER_MODULE_ABI, operators};
+    static const stoker_module module = {
+        .size = sizeof module, .abi = STOKER_MODULE_ABI, .operators = operators};
     return &module;
 }

@@ -26,3 +26,4 @@ set_target_properties(stoker PROPERTIES
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/libstoker.map)
 
 add_subdirectory(cli)
+add_subdirectory(modules)

@@ -265,7 +265,10 @@ STOKER_API stoker_step *stoker_step_new_custom(const stoker_operator *op, void *
 typedef struct stoker_module {
     size_t size;
     int32_t abi;                             /* STOKER_MODULE_ABI */
-    const stoker_operator *const *operators; /* Ends with NULL. */
+    const stoker_operator *const *operators; /* Ends with NULL. May be NULL. */
+    /* Optional: called by each stoker_load_module() that names this module, on that thread, and
+     * not when the module is loaded only for its operators. */
+    stoker_status (*start)(stoker_error **error);
 } stoker_module;
 
 /* Defined by a module, not by the library. It may be called many times, from any thread. */

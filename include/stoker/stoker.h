@@ -76,6 +76,11 @@ STOKER_API stoker_status stoker_describe_library(char **json, stoker_error **err
 STOKER_API stoker_status stoker_describe_operators(const char *module, char **json,
                                                    stoker_error **error);
 
+/* Loads the module NAME.so from the module folders for the rest of the process, and starts it.
+ * Operators need no such call. It is for a module that does something else: "glog" sends the
+ * log to glog. Gives STOKER_UNAVAILABLE if the module is not there or does not load. */
+STOKER_API stoker_status stoker_load_module(const char *name, stoker_error **error);
+
 typedef enum stoker_log_level { STOKER_LOG_INFO = 1, STOKER_LOG_WARNING = 2 } stoker_log_level;
 typedef void (*stoker_log_callback)(void *user, stoker_log_level level, const char *message);
 

@@ -136,14 +136,12 @@ stoker_status stoker_describe_operators(const char *module, char **json, stoker_
     return status;
 }
 
-static json_t *describe_modules(const entry *first)
+static json_t *describe_modules(void)
 {
     json_t *paths = module_paths(), *modules = json_array();
     for (size_t i = 0; i < json_array_size(paths); i++) {
         const char *path = json_string_value(json_array_get(paths, i));
-        bool loaded = false;
-        for (const entry *known = first; known; known = known->next)
-            loaded |= known->module && strcmp(known->module, path) == 0;
+        bool loaded = module_is_loaded(path);
         json_array_append_new(modules, json_pack("{so so sb}", "name", module_name(path), "path",
                                                  document_label("%s", path), "loaded", loaded));
     }
@@ -153,8 +151,6 @@ static json_t *describe_modules(const entry *first)
 
 stoker_status stoker_describe_library(char **json, stoker_error **error)
 {
-    const entry *first;
-    TRY(registry_list(&first, error));
     json_t *folders = module_folders(), *built_in = json_array();
     for (size_t i = 0; i < json_array_size(folders); i++)
         json_array_set_new(folders, i,
@@ -166,6 +162,6 @@ stoker_status stoker_describe_library(char **json, stoker_error **error)
     json_t *library = json_pack("{ss ss si so so so}", "version", stoker_version(),
                                 "instruction_set", cpu_instruction_set_name(cpu_instruction_set()),
                                 "default_threads", cpu_default_threads(), "recipes", built_in,
-                                "module_folders", folders, "modules", describe_modules(first));
+                                "module_folders", folders, "modules", describe_modules());
     return document_finish(library, JSON_INDENT(2), json, error);
 }

@@ -1,14 +1,16 @@
-/* Finding modules, and loading them when one of their operators is first used. */
+/* Finding modules, and loading them by name or when one of their operators is first used. */
 #include "pipeline/modules.h"
 
 #include <dirent.h>
 #include <dlfcn.h>
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "base/path.h"
 #include "base/tensor.h"
+#include "pipeline/known_modules.h"
 
 /* Relative folders are left out, as they would let the working directory supply code. */
 static void add_folder(json_t *folders, const char *folder, size_t length)
@@ -88,33 +90,83 @@ json_t *module_manifest(const char *path)
     return NULL;
 }
 
-static stoker_status add_operators(void *handle, const char *path, stoker_error **error)
+static stoker_status add_operators(void *handle, const char *path, stoker_module *module,
+                                   stoker_error **error)
 {
     const stoker_module *(*describe)(void);
     *(void **)&describe = dlsym(handle, "stoker_module_entry");
     const stoker_module *given = describe ? describe() : NULL;
     if (!given)
         return FAIL(error, STOKER_UNAVAILABLE, "it has no stoker_module_entry");
-    stoker_module module;
-    if (!record_read(&module, sizeof module, given, sizeof module) ||
-        module.abi != STOKER_MODULE_ABI)
+    if (!record_read(module, sizeof *module, given, offsetof(stoker_module, start)) ||
+        module->abi != STOKER_MODULE_ABI)
         return FAIL(error, STOKER_UNAVAILABLE, "it was built for another version of Stoker");
     const entry *first;
     TRY(registry_list(&first, error));
-    for (size_t i = 0; module.operators && module.operators[i]; i++)
-        TRY(registry_add(module.operators[i], path, error));
+    for (size_t i = 0; module->operators && module->operators[i]; i++)
+        TRY(registry_add(module->operators[i], path, error));
     return STOKER_OK;
 }
 
-stoker_status module_load(const char *path, stoker_error **error)
+static stoker_status open_module(const char *path, stoker_module *module, stoker_error **error)
 {
     void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     if (!handle)
         return FAIL(error, STOKER_UNAVAILABLE, "module %s does not load: %s", path, dlerror());
-    stoker_status status = add_operators(handle, path, error);
+    stoker_status status = add_operators(handle, path, module, error);
     if (status != STOKER_OK)
         error_prefix(error, "module %s", path);
     dlclose(handle);
+    return status;
+}
+
+stoker_status module_load(const char *path, stoker_error **error)
+{
+    stoker_module module;
+    return open_module(path, &module, error);
+}
+
+bool module_is_loaded(const char *path)
+{
+    void *handle = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+    if (handle)
+        dlclose(handle);
+    return handle != NULL;
+}
+
+static stoker_status start_module(const char *path, stoker_error **error)
+{
+    stoker_module module;
+    TRY(open_module(path, &module, error));
+    stoker_status status = module.start ? module.start(error) : STOKER_OK;
+    if (status != STOKER_OK)
+        error_prefix(error, "module %s", path);
+    return status;
+}
+
+static bool is_named(const char *path, const char *name)
+{
+    const char *file = strrchr(path, '/') + 1;
+    size_t length = strlen(name);
+    return strncmp(file, name, length) == 0 && strcmp(file + length, ".so") == 0;
+}
+
+stoker_status stoker_load_module(const char *name, stoker_error **error)
+{
+    if (!name || !*name || strchr(name, '/'))
+        return FAIL_INVALID(error, "give a module's name, such as \"glog\"; to load one from "
+                                   "another folder, put that in STOKER_MODULE_PATH");
+    json_t *paths = module_paths();
+    if (!paths)
+        return FAIL_MEMORY(error);
+    const char *found = NULL;
+    for (size_t i = 0; !found && i < json_array_size(paths); i++) {
+        const char *path = json_string_value(json_array_get(paths, i));
+        found = is_named(path, name) ? path : NULL;
+    }
+    stoker_status status =
+        found ? start_module(found, error) : missing_module(known_modules, name, error);
+    json_decref(paths);
     return status;
 }
 
@@ -168,5 +220,5 @@ stoker_status operator_find(const char *name, const entry **found, stoker_error 
     TRY(registry_list(&known, error));
     for (; known; known = known->next)
         suggestion_offer(&wanted, known->op.name);
-    return FAIL_INVALID(error, "no operator \"%s\"%s", name, wanted.hint);
+    return missing_operator(known_modules, name, wanted.hint, error);
 }

@@ -1,0 +1,1 @@
+stoker_add_module(glog module.c sink.cc)
