@@ -195,6 +195,9 @@ typedef struct stoker_reader {
      * so on, by one thread at a time, until it returns STOKER_END. A stream may be restarted
      * anywhere, and stoker_setup_example() reads from its start. */
     stoker_status (*restart)(void *state, int64_t epoch, stoker_error **error);
+    /* Optional: gives a sample's integer label without reading the sample, or returns false if it
+     * has none. Sampling by class uses it, and otherwise reads every sample once. */
+    bool (*label)(const void *state, int64_t index, int64_t *label);
 } stoker_reader;
 
 /* Turns input 0 into an HWC picture, of which later steps may need only a part. */

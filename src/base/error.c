@@ -64,6 +64,12 @@ void error_prefix(stoker_error **error, const char *format, ...)
     free(context);
 }
 
+void error_set_code(stoker_error **error, stoker_status code)
+{
+    if (can_change(error))
+        (*error)->code = code;
+}
+
 void error_set_sample(stoker_error **error, int64_t index, const char *key)
 {
     if (!can_change(error))

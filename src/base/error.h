@@ -24,6 +24,7 @@ void error_system(stoker_error **error, stoker_status code, int number, const ch
 
 /* Puts "CONTEXT: " before the message. Does nothing if there is no error. */
 void error_prefix(stoker_error **error, const char *format, ...) STOKER_PRINTF(2, 3);
+void error_set_code(stoker_error **error, stoker_status code);
 /* Records which sample failed; `key` may be NULL. */
 void error_set_sample(stoker_error **error, int64_t index, const char *key);
 /* Stores a copy of `source`, and returns its code. */

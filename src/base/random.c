@@ -119,3 +119,19 @@ int64_t permutation_at(const permutation *order, int64_t position)
     } while (value >= (uint64_t)order->count);
     return (int64_t)value;
 }
+
+int64_t permutation_position_of(const permutation *order, int64_t thing)
+{
+    uint64_t mask = (UINT64_C(1) << order->half_bits) - 1;
+    uint64_t value = thing;
+    do {
+        uint64_t left = value >> order->half_bits, right = value & mask;
+        for (int round = PERMUTATION_ROUNDS - 1; round >= 0; round--) {
+            uint64_t unmixed = (right - mix(left ^ order->keys[round])) & mask;
+            right = left;
+            left = unmixed;
+        }
+        value = left << order->half_bits | right;
+    } while (value >= (uint64_t)order->count);
+    return (int64_t)value;
+}

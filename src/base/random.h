@@ -44,5 +44,6 @@ typedef struct permutation {
 
 permutation permutation_draw(random_stream *stream, int64_t count);
 int64_t permutation_at(const permutation *order, int64_t position);
+int64_t permutation_position_of(const permutation *order, int64_t thing);
 
 #endif

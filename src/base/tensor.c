@@ -96,6 +96,17 @@ void tensor_set_contiguous(stoker_tensor *tensor, void *data)
     tensor->data = data;
 }
 
+stoker_tensor tensor_of_rows(const stoker_tensor *row, int64_t rows)
+{
+    stoker_tensor all = {sizeof all, .dtype = row->dtype, .rank = row->rank + 1, .shape = {rows}};
+    memcpy(all.shape + 1, row->shape, row->rank * sizeof(int64_t));
+    if (row->layout[0] || row->rank == 0) {
+        all.layout[0] = 'N';
+        memcpy(all.layout + 1, row->layout, row->rank);
+    }
+    return all;
+}
+
 void tensor_pack(const stoker_tensor *tensor, void *target)
 {
     int64_t run = (int64_t)stoker_dtype_size(tensor->dtype);

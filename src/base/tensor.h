@@ -17,6 +17,8 @@ double dtype_full_scale(stoker_dtype dtype);
 /* Bytes when contiguous; SIZE_MAX if an extent varies or they overflow. */
 size_t tensor_bytes(const stoker_tensor *tensor);
 void tensor_set_contiguous(stoker_tensor *tensor, void *data);
+/* The description of `rows` of these, along a new first axis N. */
+stoker_tensor tensor_of_rows(const stoker_tensor *row, int64_t rows);
 /* Copies the elements, under any strides, to contiguous memory. */
 void tensor_pack(const stoker_tensor *tensor, void *target);
 /* The axis with this layout letter, or -1. */

@@ -8,10 +8,29 @@
 #include "base/error.h"
 #include "base/tensor.h"
 
-static const plan_value loader_fields[] = {
+static const plan_value loader_fields[LOADER_FIELDS] = {
     {.name = "index", .declared = {sizeof(stoker_tensor), .dtype = STOKER_INT64}},
     {.name = "valid", .declared = {sizeof(stoker_tensor), .dtype = STOKER_BOOL}},
 };
+
+static void *place_dense(stoker_batch *batch, batch_field *field, const stoker_tensor *all)
+{
+    pool_give(batch->blocks, field->memory);
+    field->memory = pool_take(batch->blocks, tensor_bytes(all));
+    field->dense = *all;
+    tensor_set_contiguous(&field->dense, field->memory ? block_data(field->memory) : NULL);
+    field->row_bytes = field->dense.strides[0];
+    return field->dense.data;
+}
+
+static void field_close(stoker_batch *batch, batch_field *field)
+{
+    for (int64_t row = 0; field->ragged && row < batch->capacity; row++)
+        pool_give(batch->blocks, field->ragged[row].memory);
+    pool_give(batch->blocks, field->memory);
+    free(field->ragged);
+    free(field->name);
+}
 
 static bool field_open(stoker_batch *batch, batch_field *field, const plan_value *value)
 {
@@ -20,26 +39,17 @@ static bool field_open(stoker_batch *batch, batch_field *field, const plan_value
         field->ragged = calloc(batch->capacity, sizeof *field->ragged);
         return field->name && field->ragged;
     }
-    const stoker_tensor *row = &value->declared;
-    stoker_tensor *dense = &field->dense;
-    *dense = (stoker_tensor){sizeof *dense, .dtype = row->dtype, .rank = row->rank + 1,
-                             .shape = {batch->capacity}};
-    memcpy(dense->shape + 1, row->shape, row->rank * sizeof(int64_t));
-    if (row->layout[0] || row->rank == 0) {
-        dense->layout[0] = 'N';
-        memcpy(dense->layout + 1, row->layout, row->rank);
-    }
-    field->row_bytes = tensor_bytes(row);
-    field->memory = pool_take(batch->blocks, tensor_bytes(dense));
-    if (field->memory)
-        tensor_set_contiguous(dense, block_data(field->memory));
-    return field->name && field->memory;
+    if (value->per_batch)
+        return field->name;
+    stoker_tensor all = tensor_of_rows(&value->declared, batch->capacity);
+    return place_dense(batch, field, &all) && field->name;
 }
 
 stoker_batch *batch_new(const plan *built, pool *blocks, int64_t rows)
 {
-    size_t own = built->fields.count, count = own + COUNT_OF(loader_fields);
-    stoker_batch *batch = calloc(1, sizeof *batch + count * sizeof(batch_field));
+    size_t own = built->fields.count, count = own + LOADER_FIELDS;
+    stoker_batch *batch =
+        calloc(1, sizeof *batch + (count + built->carried.count) * sizeof(batch_field));
     if (!batch)
         return NULL;
     batch->references = 1;
@@ -48,10 +58,14 @@ stoker_batch *batch_new(const plan *built, pool *blocks, int64_t rows)
     batch->field_count = count;
     batch->plan_number = built->number;
     batch->errors = calloc(rows, sizeof(stoker_error *));
+    batch->error_slots = batch->errors ? rows : 0;
+    batch->carried_count = built->carried.count;
     bool made = batch->errors;
     for (size_t i = 0; made && i < count; i++)
         made = field_open(batch, &batch->fields[i],
                           i < own ? built->fields.items[i] : &loader_fields[i - own]);
+    for (size_t i = 0; made && i < built->carried.count; i++)
+        made = field_open(batch, &batch->fields[count + i], built->carried.items[i]);
     if (made)
         return batch;
     stoker_batch_release(batch);
@@ -80,22 +94,22 @@ static void *place_field(const sample_sink *sink, int number, const stoker_tenso
 }
 
 stoker_status batch_fill(stoker_batch *batch, int64_t row, runner *with, const sample_place *place,
-                         const stoker_input *input, bool valid, stoker_error **error)
+                         const stoker_tensor *const *sources, bool valid, stoker_error **error)
 {
     *(int64_t *)dense_row(&batch->fields[batch->field_count - 2], row) = place->index;
     *(uint8_t *)dense_row(&batch->fields[batch->field_count - 1], row) = valid;
-    return runner_run(with, place, input, &(sample_sink){place_field, batch, row}, error);
+    return runner_run(with, place, sources, &(sample_sink){place_field, NULL, batch, row}, error);
 }
 
 void batch_move_row(stoker_batch *batch, int64_t from, int64_t to)
 {
-    for (size_t i = 0; from != to && i < batch->field_count; i++) {
+    for (size_t i = 0; from != to && i < batch->field_count + batch->carried_count; i++) {
         const batch_field *field = &batch->fields[i];
         if (field->ragged) {
             ragged_row displaced = field->ragged[to];
             field->ragged[to] = field->ragged[from];
             field->ragged[from] = displaced;
-        } else {
+        } else if (field->memory) {
             memcpy(dense_row(field, to), dense_row(field, from), field->row_bytes);
         }
     }
@@ -104,7 +118,7 @@ void batch_move_row(stoker_batch *batch, int64_t from, int64_t to)
 void batch_close(stoker_batch *batch, int64_t rows)
 {
     batch->rows = rows;
-    for (size_t i = 0; i < batch->field_count; i++)
+    for (size_t i = 0; i < batch->field_count + batch->carried_count; i++)
         batch->fields[i].dense.shape[0] = rows;
     for (int64_t row = 0; row < batch->capacity; row++) {
         stoker_error *error = batch->errors[row];
@@ -112,6 +126,56 @@ void batch_close(stoker_batch *batch, int64_t rows)
         if (error)
             batch->errors[batch->error_count++] = error;
     }
+}
+
+static void *place_whole_field(const sample_sink *sink, int number, const stoker_tensor *tensor)
+{
+    stoker_batch *batch = sink->target;
+    return place_dense(batch, &batch->fields[number], tensor);
+}
+
+static const stoker_tensor *find_ragged_row(const sample_sink *sink, int number, int64_t row)
+{
+    const stoker_batch *batch = sink->target;
+    return &batch->fields[number].ragged[row].tensor;
+}
+
+stoker_status batch_run_steps(stoker_batch *batch, runner *with, const sample_place *place,
+                              stoker_error **error)
+{
+    const plan *built = with->plan;
+    if (built->sample_stages == built->stage_count)
+        return STOKER_OK;
+    for (size_t i = 0; i < built->values.count; i++) {
+        const plan_value *value = built->values.items[i];
+        if (value->field < 0)
+            continue;
+        const batch_field *field = &batch->fields[value->field];
+        with->values[i] =
+            field->ragged ? tensor_of_rows(&value->declared, batch->rows) : field->dense;
+    }
+    TRY(runner_run_batch(with, place,
+                         &(sample_sink){place_whole_field, find_ragged_row, batch, batch->rows},
+                         error));
+    for (; batch->carried_count; batch->carried_count--)
+        field_close(batch, &batch->fields[batch->field_count + batch->carried_count - 1]);
+    return STOKER_OK;
+}
+
+bool batch_take_errors(stoker_batch *batch, stoker_batch *earlier)
+{
+    size_t count = earlier->error_count + batch->error_count;
+    stoker_error **errors = calloc(count + 1, sizeof(stoker_error *));
+    if (!errors)
+        return false;
+    memcpy(errors, earlier->errors, earlier->error_count * sizeof(stoker_error *));
+    memcpy(errors + earlier->error_count, batch->errors,
+           batch->error_count * sizeof(stoker_error *));
+    free(batch->errors);
+    batch->errors = errors;
+    batch->error_count = batch->error_slots = count;
+    earlier->error_count = earlier->error_slots = 0;
+    return true;
 }
 
 size_t batch_bytes(const stoker_batch *batch)
@@ -136,16 +200,10 @@ void stoker_batch_release(stoker_batch *batch)
 {
     if (!batch || --batch->references > 0)
         return;
-    for (size_t i = 0; i < batch->field_count; i++) {
-        batch_field *field = &batch->fields[i];
-        for (int64_t row = 0; field->ragged && row < batch->capacity; row++)
-            pool_give(batch->blocks, field->ragged[row].memory);
-        pool_give(batch->blocks, field->memory);
-        free(field->ragged);
-        free(field->name);
-    }
-    for (int64_t row = 0; batch->errors && row < batch->capacity; row++)
-        stoker_error_free(batch->errors[row]);
+    for (size_t i = 0; i < batch->field_count + batch->carried_count; i++)
+        field_close(batch, &batch->fields[i]);
+    for (size_t i = 0; i < batch->error_slots; i++)
+        stoker_error_free(batch->errors[i]);
     free(batch->errors);
     pool_release(batch->blocks);
     free(batch);

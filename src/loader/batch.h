@@ -23,19 +23,24 @@ struct stoker_batch {
     long plan_number;
     int64_t rows, capacity;
     stoker_error **errors; /* By row until batch_close(), and then without gaps. */
-    size_t error_count;
-    size_t field_count;
-    batch_field fields[]; /* The plan's, then index and valid. */
+    size_t error_count, error_slots;
+    size_t field_count, carried_count;
+    batch_field fields[]; /* The plan's, then index and valid, then the carried ones. */
 };
 
 /* NULL without memory. */
 stoker_batch *batch_new(const plan *built, pool *blocks, int64_t rows);
 /* Runs a sample into a row, which may have been tried before. */
 stoker_status batch_fill(stoker_batch *batch, int64_t row, runner *with, const sample_place *place,
-                         const stoker_input *input, bool valid, stoker_error **error);
+                         const stoker_tensor *const *sources, bool valid, stoker_error **error);
 void batch_move_row(stoker_batch *batch, int64_t from, int64_t to);
 /* Keeps the first `rows`, and makes the batch ready to hand out. */
 void batch_close(stoker_batch *batch, int64_t rows);
+/* Runs the plan's per-batch steps on a closed batch. */
+stoker_status batch_run_steps(stoker_batch *batch, runner *with, const sample_place *place,
+                              stoker_error **error);
+/* Moves the errors of a closed batch that nobody will see in front of another's. */
+bool batch_take_errors(stoker_batch *batch, stoker_batch *earlier);
 size_t batch_bytes(const stoker_batch *batch);
 
 #endif

@@ -13,7 +13,7 @@ order loader_order(stoker_loader *loader, int64_t epoch)
     pthread_mutex_lock(&loader->lock);
     order present = loader->cursor;
     pthread_mutex_unlock(&loader->lock);
-    return order_of_epoch(present.seed, present.shuffle, epoch, present.samples);
+    return order_of_epoch(present.seed, present.shuffle, epoch, loader_epoch_length(loader));
 }
 
 static bool starts_at(const job *work, const order *epoch, int64_t position)
@@ -37,7 +37,8 @@ void loader_drop_queue(stoker_loader *loader)
 void loader_seek(stoker_loader *loader, const order *epoch, int64_t position, phase now)
 {
     pthread_mutex_lock(&loader->lock);
-    if (!starts_at(loader->queue, epoch, position)) {
+    loader->streaming &= !loader->plan.stateful;
+    if (loader->plan.stateful || !starts_at(loader->queue, epoch, position)) {
         loader_drop_queue(loader);
         loader->planned = *epoch;
         loader->planned_start = position;
@@ -58,7 +59,7 @@ stoker_status stoker_loader_begin(stoker_loader *loader, stoker_error **error)
                   step_rows(&loader->options, loader->cursor.samples, loader->position));
     int64_t epoch = loader->cursor.epoch + !stays;
     TRY(loader_check_epoch(epoch, error));
-    order chosen = loader_order(loader, epoch);
+    order chosen = stays ? loader->cursor : loader_order(loader, epoch);
     loader_seek(loader, &chosen, stays ? loader->position : 0, PHASE_RUNNING);
     return STOKER_OK;
 }
@@ -69,7 +70,7 @@ stoker_status stoker_loader_set_epoch(stoker_loader *loader, int64_t epoch, stok
     TRY(loader_check_epoch(epoch, error));
     bool keeps = epoch == loader->cursor.epoch &&
                  (loader->phase == PHASE_CHOSEN || loader->phase == PHASE_RESTORED);
-    order chosen = loader_order(loader, epoch);
+    order chosen = keeps ? loader->cursor : loader_order(loader, epoch);
     loader_seek(loader, &chosen, keeps ? loader->position : 0, PHASE_CHOSEN);
     return STOKER_OK;
 }
@@ -168,28 +169,55 @@ static stoker_status await_front(stoker_loader *loader, int64_t timeout_ms, job 
     return status;
 }
 
+/* Moves past the front job, and gives its batch if it has one. */
+static stoker_status take_front(stoker_loader *loader, job *front, stoker_batch **batch,
+                                stoker_error **error)
+{
+    if (front->rows == 0 && front->start == 0)
+        return FAIL(error, STOKER_FATAL,
+                    "%s: the stream ended before it filled a step of epoch %" PRId64,
+                    loader->plan.steps[0].label, front->order.epoch);
+    bool gives = front->rows > 0 && !front->vacant;
+    if (front->rows > 0 && loader->unseen && !batch_take_errors(front->batch, loader->unseen))
+        return FAIL_MEMORY(error);
+    stoker_batch_release(loader->unseen);
+    loader->unseen = front->vacant ? stoker_batch_retain(front->batch) : NULL;
+    loader->position = step_end(&loader->options, front->order.samples, front->start);
+
+    pthread_mutex_lock(&loader->lock);
+    loader->cursor.samples = front->order.samples;
+    loader->queue = front->next;
+    if (--loader->queued == 0)
+        loader->newest = NULL;
+    loader->consumer_waits = false;
+    workers_wake(loader);
+    if (gives) {
+        *batch = hand_over(loader, front);
+    } else {
+        pthread_mutex_unlock(&loader->lock);
+        job_free(front);
+    }
+    return STOKER_OK;
+}
+
 stoker_status stoker_loader_next(stoker_loader *loader, int64_t timeout_ms, stoker_batch **batch,
                                  stoker_error **error)
 {
     TRY(loader_check_process(loader, error));
     if (loader->phase != PHASE_RUNNING)
         TRY(stoker_loader_begin(loader, error));
-    if (!step_rows(&loader->options, loader->cursor.samples, loader->position)) {
-        loader->phase = PHASE_ENDED;
-        return STOKER_END;
+    stoker_batch *taken = NULL;
+    while (!taken) {
+        if (!step_rows(&loader->options, loader->cursor.samples, loader->position)) {
+            loader->phase = PHASE_ENDED;
+            return STOKER_END;
+        }
+        job *front;
+        TRY(await_front(loader, timeout_ms, &front, error));
+        TRY(report_errors(loader, front, error));
+        TRY(take_front(loader, front, &taken, error));
     }
-    job *front;
-    TRY(await_front(loader, timeout_ms, &front, error));
-    TRY(report_errors(loader, front, error));
-    loader->position = step_end(&loader->options, loader->cursor.samples, front->start);
-
-    pthread_mutex_lock(&loader->lock);
-    loader->queue = front->next;
-    if (--loader->queued == 0)
-        loader->newest = NULL;
-    loader->consumer_waits = false;
-    workers_wake(loader);
-    *batch = hand_over(loader, front);
+    *batch = taken;
     return STOKER_OK;
 }
 
@@ -214,8 +242,7 @@ static stoker_status request(stoker_loader *loader, job *work, stoker_error **er
 stoker_status stoker_loader_batch(stoker_loader *loader, int64_t epoch, int64_t step,
                                   stoker_batch **batch, stoker_error **error)
 {
-    TRY(loader_check_process(loader, error));
-    TRY(loader_check_epoch(epoch, error));
+    TRY(loader_check_access(loader, epoch, error));
     if (step < 0 || step >= stoker_loader_steps(loader)) {
         return FAIL_INVALID(error, "there is no step %" PRId64 " in an epoch of %" PRId64, step,
                             stoker_loader_steps(loader));

@@ -31,11 +31,13 @@ void job_free(job *work)
 {
     stoker_batch_release(work->batch);
     stoker_error_free(work->fatal);
+    for (int64_t row = 0; work->items && row < work->options->batch_size; row++)
+        stoker_error_free(work->items[row].error);
+    arena_free(&work->item_memory);
     free(work);
 }
 
-/* Takes the error. */
-static void give_up(job *work, stoker_error *error)
+void job_give_up(job *work, stoker_error *error)
 {
     stoker_error *none = NULL;
     if (!atomic_compare_exchange_strong(&work->fatal, &none, error))
@@ -49,30 +51,45 @@ static sample_place place_of(const job *work, int64_t row)
                           order_index(&work->order, position)};
 }
 
-/* A bad substitute is passed over in silence: it is reported at its own position. */
+static stoker_status fill(job *work, int64_t row, runner *with, const sample_place *place,
+                          const stream_item *item, bool valid, stoker_error **error)
+{
+    if (item && !item->sources)
+        return item->error ? error_copy(item->error, error)
+                           : FAIL_SAMPLE(error, "the stream has no other item");
+    return batch_fill(work->batch, row, with, place, item ? item->sources : NULL, valid, error);
+}
+
+/* A bad substitute is passed over in silence: it is reported at its own position. A stream has
+ * only the items of this step to offer. */
 static void fill_with_substitute(job *work, int64_t row, runner *with)
 {
     sample_place place = place_of(work, row);
     permutation substitutes = order_substitutes(&work->order, place.position);
-    int64_t attempts = minimum(
-        work->order.samples, maximum(LEAST_FILLER_ATTEMPTS, work->options->max_consecutive_errors));
-    for (int64_t attempt = 0; !work->fatal && !work->cancelled; attempt++) {
-        stoker_error *error = NULL, *last = NULL;
-        place.index = permutation_at(&substitutes, attempt);
-        stoker_status status = batch_fill(work->batch, row, with, &place, NULL, false, &error);
-        if (status == STOKER_OK)
-            return;
-        if (status != STOKER_BAD_SAMPLE) {
-            give_up(work, error);
-            return;
-        }
-        if (attempt + 1 == attempts) {
-            stoker_fail(&last, STOKER_FATAL,
-                        "none of %" PRId64 " samples tried is good; the last: %s", attempts,
-                        stoker_error_message(error));
-            give_up(work, last);
-        }
+    int64_t attempts =
+        work->items ? work->options->batch_size + 1
+                    : minimum(work->order.samples, maximum(LEAST_FILLER_ATTEMPTS,
+                                                           work->options->max_consecutive_errors));
+    stoker_status status = STOKER_BAD_SAMPLE;
+    stoker_error *error = NULL;
+    for (int64_t attempt = 0; status == STOKER_BAD_SAMPLE && attempt < attempts; attempt++) {
         stoker_error_free(error);
+        error = NULL;
+        if (work->fatal || work->cancelled)
+            return;
+        const stream_item *item = work->items ? &work->items[(row + attempt) % attempts] : NULL;
+        place.index = item ? item->position : permutation_at(&substitutes, attempt);
+        status = fill(work, row, with, &place, item, false, &error);
+    }
+    if (status == STOKER_BAD_SAMPLE && work->items && work->options->world_size == 1) {
+        work->vacant = true;
+        stoker_error_free(error);
+    } else if (status == STOKER_BAD_SAMPLE) {
+        error_set_code(&error, STOKER_FATAL);
+        error_prefix(&error, "none of %" PRId64 " samples tried is good; the last", attempts);
+        job_give_up(work, error);
+    } else if (status != STOKER_OK) {
+        job_give_up(work, error);
     }
 }
 
@@ -81,11 +98,12 @@ void job_run_row(job *work, int64_t row, runner *with)
     sample_place place = place_of(work, row);
     bool filler = job_row_is_filler(work, row);
     stoker_error *error = NULL;
-    stoker_status status = batch_fill(work->batch, row, with, &place, NULL, !filler, &error);
+    stoker_status status =
+        fill(work, row, with, &place, work->items ? &work->items[row] : NULL, !filler, &error);
     if (status == STOKER_OK)
         return;
     if (status != STOKER_BAD_SAMPLE) {
-        give_up(work, error);
+        job_give_up(work, error);
         return;
     }
     if (filler) {
@@ -108,4 +126,9 @@ void job_finish(job *work, runner *with)
     if (kept == 0)
         fill_with_substitute(work, kept++, with);
     batch_close(work->batch, kept);
+    sample_place first = place_of(work, 0);
+    stoker_error *error = NULL;
+    if (!work->fatal && !work->vacant && !work->cancelled &&
+        batch_run_steps(work->batch, with, &first, &error) != STOKER_OK)
+        job_give_up(work, error);
 }

@@ -5,6 +5,18 @@
 #include "loader/batch.h"
 #include "loader/order.h"
 
+/* What a stream gave for one row: its sources, or an error, or past its end neither. */
+typedef struct stream_item {
+    int64_t position;
+    const stoker_tensor *const *sources;
+    stoker_error *error;
+} stream_item;
+
+/* How far a stream has been read. */
+typedef struct stream_cursor {
+    int64_t epoch, position;
+} stream_cursor;
+
 typedef struct job {
     const stoker_loader_options *options;
     order order;
@@ -12,6 +24,11 @@ typedef struct job {
     stoker_batch *batch;
     _Atomic(stoker_error *) fatal; /* Why there will be no batch. */
     atomic_bool cancelled;
+
+    /* For a stream: an item for each row, then one of another rank's to serve as filler. */
+    stream_item *items;
+    arena item_memory;
+    atomic_bool vacant; /* No item is good, so the step gives its errors but no batch. */
 
     /* Under the loader's lock. */
     struct job *next;
@@ -29,6 +46,10 @@ typedef struct job {
 job *job_new(const plan *built, pool *blocks, const stoker_loader_options *options,
              const order *epoch, int64_t start);
 void job_free(job *work);
+/* Takes the error, which means that there will be no batch. */
+void job_give_up(job *work, stoker_error *error);
+/* Reads the step's items from a stream. Returns the epoch's length, or ENDLESS. */
+int64_t job_pull(job *work, stream_cursor *cursor, runner *with);
 /* Different threads may run different rows. */
 void job_run_row(job *work, int64_t row, runner *with);
 /* Called once, after every row. */

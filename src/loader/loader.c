@@ -66,12 +66,12 @@ static stoker_status prepare(stoker_loader *loader, stoker_pipeline *pipeline,
     TRY(read_options(&loader->options, given, error));
     plan_request request = {.unfused = options->unfused,
                             .progress = options->progress,
-                            .progress_user = options->progress_user};
+                            .progress_user = options->progress_user,
+                            .example = run_example};
     TRY(plan_build(&loader->plan, pipeline, &request, error));
-    int64_t samples = stoker_loader_samples(loader);
-    if (samples < 1)
-        return FAIL(error, STOKER_IO, "%s: the data set has no samples",
-                    loader->plan.steps[0].label);
+    int64_t samples = loader_epoch_length(loader);
+    if (loader->plan.stream && options->shuffle)
+        return FAIL_INVALID(error, "a stream cannot be shuffled");
     if (stoker_loader_steps(loader) == 0) {
         return FAIL_INVALID(error,
                             "an epoch has no steps: one takes %" PRId64 " samples, there are "
@@ -133,6 +133,14 @@ stoker_status loader_check_process(const stoker_loader *loader, stoker_error **e
                 "stayed behind; open a new loader in this process");
 }
 
+stoker_status loader_check_access(const stoker_loader *loader, int64_t epoch, stoker_error **error)
+{
+    TRY(loader_check_process(loader, error));
+    if (loader->plan.stream)
+        return FAIL_INVALID(error, "a stream can only be read in order");
+    return loader_check_epoch(epoch, error);
+}
+
 void stoker_loader_close(stoker_loader *loader)
 {
     /* After a fork its threads may have been anywhere, so none of its memory can be trusted. */
@@ -141,6 +149,7 @@ void stoker_loader_close(stoker_loader *loader)
     pthread_mutex_lock(&loader->lock);
     loader_drop_queue(loader);
     workers_stop(loader);
+    stoker_batch_release(loader->unseen);
     if (loader->blocks)
         pool_drain(loader->blocks);
     loader_release(loader);
@@ -153,17 +162,28 @@ int64_t stoker_loader_samples(const stoker_loader *loader)
 
 int64_t stoker_loader_steps(const stoker_loader *loader)
 {
-    return step_count(&loader->options, stoker_loader_samples(loader));
+    return loader->plan.stream ? STOKER_VARIES
+                               : step_count(&loader->options, stoker_loader_samples(loader));
 }
 
 stoker_status stoker_loader_key(const stoker_loader *loader, int64_t index, char **key,
                                 stoker_error **error)
 {
-    TRY(check_range("the index", index, 0, stoker_loader_samples(loader) - 1, error));
+    TRY(check_range("the index", index, 0, loader_epoch_length(loader) - 1, error));
     char *found = plan_key(&loader->plan, index);
     if (!found)
         return FAIL_MEMORY(error);
     *key = found;
+    return STOKER_OK;
+}
+
+stoker_status stoker_loader_position(stoker_loader *loader, int64_t epoch, int64_t index,
+                                     int64_t *position, stoker_error **error)
+{
+    TRY(loader_check_access(loader, epoch, error));
+    TRY(check_range("the index", index, 0, stoker_loader_samples(loader) - 1, error));
+    order chosen = loader_order(loader, epoch);
+    *position = chosen.shuffle ? permutation_position_of(&chosen.shuffled, index) : index;
     return STOKER_OK;
 }
 

@@ -41,6 +41,7 @@ struct stoker_loader {
     int64_t position; /* Of the next step to deliver. */
     phase phase;
     int64_t consecutive_errors;
+    stoker_batch *unseen; /* Holds the errors of vacant steps for the next batch. */
     bool identified;
     uint64_t fingerprint, probes[PROBES];
 
@@ -57,6 +58,8 @@ struct stoker_loader {
     bool streaming, consumer_waits, out_of_memory;
     order planned; /* With planned_start, the step after `newest`. */
     int64_t planned_start;
+    bool pulling; /* A worker is reading the stream, and owns `stream`. */
+    stream_cursor stream;
     size_t batch_bytes; /* Of the last that was finished. */
 
     int stall_score;
@@ -71,11 +74,21 @@ struct stoker_loader {
 /* Fails in the child of a fork. Call it before taking the lock. */
 stoker_status loader_check_process(const stoker_loader *loader, stoker_error **error);
 stoker_status loader_check_epoch(int64_t epoch, stoker_error **error);
+/* Like loader_check_process() and loader_check_epoch(), for calls that a stream cannot serve. */
+stoker_status loader_check_access(const stoker_loader *loader, int64_t epoch, stoker_error **error);
+/* For plan_request. */
+stoker_status run_example(const plan *start, const stoker_input *input, stoker_batch **batch,
+                          stoker_error **error);
 void loader_release(stoker_loader *loader);
 /* Moves the cursor, and keeps the prefetched batches if they start there. */
 void loader_seek(stoker_loader *loader, const order *epoch, int64_t position, phase now);
 /* The order of any epoch under the present seed. Any thread. */
 order loader_order(stoker_loader *loader, int64_t epoch);
+
+static inline int64_t loader_epoch_length(const stoker_loader *loader)
+{
+    return loader->plan.stream ? ENDLESS : loader->plan.data_set.samples;
+}
 
 /* The rest need the lock held. */
 

@@ -6,6 +6,9 @@
 
 #include "base/random.h"
 
+/* The samples of a stream whose end has not been seen. */
+#define ENDLESS (INT64_MAX / 2)
+
 typedef struct order {
     uint64_t seed;
     bool shuffle;

@@ -28,6 +28,7 @@ static stoker_tensor row_of(const sheet *self, int64_t row)
     if (field->ragged)
         return field->ragged[row].tensor;
     stoker_tensor tensor = self->field->declared;
+    memcpy(tensor.shape, field->dense.shape + 1, tensor.rank * sizeof(int64_t));
     tensor_set_contiguous(&tensor, (char *)field->dense.data + row * field->row_bytes);
     return tensor;
 }
@@ -64,10 +65,9 @@ static stoker_status find_levels(sheet *self, stoker_error **error)
         value = step->inputs.items[0];
         if (step->known->op.region)
             continue;
-        bool runs;
         stoker_value_map map = {.size = sizeof map};
         self->runner.values[value->number] = value->declared;
-        TRY(runner_enter(&self->runner, step, &runs, error));
+        TRY(runner_enter(&self->runner, step, error));
         TRY(step->known->op.value_map(step->state, &self->runner, &map, error));
         for (size_t channel = 0; map.count && channel < RGB; channel++) {
             size_t entry = map.count < RGB ? 0 : channel;

@@ -43,8 +43,8 @@ void read_ahead_follow(stoker_loader *loader, const job *work)
 
 void read_ahead_note(stoker_loader *loader, bool stalled)
 {
-    if (loader->reads_ahead || !loader->plan.reader->read_ahead || loader->stopping ||
-        loader->thread_count < loader->options.threads)
+    if (loader->reads_ahead || !loader->plan.reader->read_ahead || loader->plan.stream ||
+        loader->stopping || loader->thread_count < loader->options.threads)
         return;
     loader->stall_score = (int)maximum(0, loader->stall_score + (stalled ? 2 : -1));
     if (loader->stall_score < STARTING_SCORE)

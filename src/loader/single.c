@@ -2,9 +2,26 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/checked.h"
 #include "base/error.h"
 #include "base/tensor.h"
 #include "loader/loader.h"
+
+enum { EXAMPLE_ATTEMPTS = 1000 };
+
+/* For a stream this reads the next item. */
+static stoker_status fill_alone(stoker_batch *batch, runner *with, const sample_place *place,
+                                const stoker_input *input, stoker_error **error)
+{
+    const stoker_tensor *const *sources = input ? input->tensors : NULL;
+    arena item = {0};
+    stoker_status status =
+        with->plan->stream ? runner_pull(with, place, &item, &sources, error) : STOKER_OK;
+    if (status == STOKER_OK)
+        status = batch_fill(batch, 0, with, place, sources, true, error);
+    arena_free(&item);
+    return status == STOKER_OK ? batch_run_steps(batch, with, place, error) : status;
+}
 
 static stoker_status run_alone(const plan *built, const sample_place *place,
                                const stoker_input *input, stoker_batch **batch,
@@ -15,7 +32,7 @@ static stoker_status run_alone(const plan *built, const sample_place *place,
     stoker_batch *made = blocks ? batch_new(built, blocks, 1) : NULL;
     stoker_status status = runner_open(&with, built, error);
     if (status == STOKER_OK)
-        status = made ? batch_fill(made, 0, &with, place, input, true, error) : FAIL_MEMORY(error);
+        status = made ? fill_alone(made, &with, place, input, error) : FAIL_MEMORY(error);
     if (status == STOKER_OK)
         *batch = made;
     else
@@ -25,18 +42,69 @@ static stoker_status run_alone(const plan *built, const sample_place *place,
     return status;
 }
 
-stoker_status stoker_loader_sample(stoker_loader *loader, int64_t epoch, int64_t position,
-                                   stoker_batch **batch, stoker_error **error)
+static sample_place place_of_input(const stoker_input *input)
 {
-    TRY(loader_check_process(loader, error));
-    TRY(loader_check_epoch(epoch, error));
+    return (sample_place){input->seed, input->epoch, input->position, input->position};
+}
+
+stoker_status run_example(const plan *start, const stoker_input *input, stoker_batch **batch,
+                          stoker_error **error)
+{
+    if (input) {
+        sample_place place = place_of_input(input);
+        return run_alone(start, &place, input, batch, error);
+    }
+    if (start->stream)
+        TRY(start->reader->restart(start->steps[0].state, 0, error));
+    int64_t attempts =
+        start->stream ? EXAMPLE_ATTEMPTS : minimum(EXAMPLE_ATTEMPTS, start->data_set.samples);
+    stoker_error *first = NULL;
+    stoker_status status = STOKER_BAD_SAMPLE;
+    for (int64_t index = 0; status == STOKER_BAD_SAMPLE && index < attempts; index++) {
+        stoker_error *failure = NULL;
+        status = run_alone(start, &(sample_place){0, 0, index, index}, NULL, batch, &failure);
+        bool replaces = failure && (!first || status != STOKER_BAD_SAMPLE);
+        stoker_error_free(replaces ? first : failure);
+        first = replaces ? failure : first;
+    }
+    if (status != STOKER_OK)
+        status = first ? error_copy(first, error) : FAIL(error, STOKER_IO, "the stream is empty");
+    stoker_error_free(first);
+    return status;
+}
+
+static stoker_status find_place(stoker_loader *loader, int64_t epoch, int64_t position,
+                                sample_place *place, stoker_error **error)
+{
+    TRY(loader_check_access(loader, epoch, error));
     order chosen = loader_order(loader, epoch);
     if (position < 0 || position >= chosen.samples) {
         return FAIL_INVALID(error, "there is no position %" PRId64 " among %" PRId64 " samples",
                             position, chosen.samples);
     }
-    sample_place place = {chosen.seed, epoch, position, order_index(&chosen, position)};
+    *place = (sample_place){chosen.seed, epoch, position, order_index(&chosen, position)};
+    return STOKER_OK;
+}
+
+stoker_status stoker_loader_sample(stoker_loader *loader, int64_t epoch, int64_t position,
+                                   stoker_batch **batch, stoker_error **error)
+{
+    sample_place place;
+    TRY(find_place(loader, epoch, position, &place, error));
     return run_alone(&loader->plan, &place, NULL, batch, error);
+}
+
+stoker_status stoker_loader_replay(stoker_loader *loader, int64_t epoch, int64_t position,
+                                   stoker_trace_callback callback, void *user, stoker_error **error)
+{
+    sample_place place;
+    TRY(find_place(loader, epoch, position, &place, error));
+    runner with;
+    stoker_status status = runner_open(&with, &loader->plan, error);
+    if (status == STOKER_OK)
+        status = runner_replay(&with, &place, callback, user, error);
+    runner_close(&with);
+    return status;
 }
 
 static stoker_status check_input(const stoker_input *input, stoker_error **error)
@@ -64,8 +132,9 @@ stoker_status stoker_pipeline_apply(stoker_pipeline *pipeline, const stoker_inpu
         return FAIL_INVALID(error, "the input has a wrong size, or needs a newer Stoker");
     TRY(check_input(&sample, error));
     plan built;
-    sample_place place = {sample.seed, sample.epoch, sample.position, sample.position};
-    stoker_status status = plan_build(&built, pipeline, &(plan_request){.input = &sample}, error);
+    sample_place place = place_of_input(&sample);
+    stoker_status status = plan_build(
+        &built, pipeline, &(plan_request){.input = &sample, .example = run_example}, error);
     if (status == STOKER_OK)
         status = run_alone(&built, &place, &sample, batch, error);
     plan_free(&built);

@@ -24,7 +24,7 @@ static void identify(stoker_loader *loader)
     const void *data_set = loader->plan.steps[0].state;
     int64_t last = loader->cursor.samples - 1;
     loader->fingerprint = reader->fingerprint ? reader->fingerprint(data_set) : 0;
-    for (int64_t i = 0; reader->probe && i < PROBES; i++) {
+    for (int64_t i = 0; reader->probe && !loader->plan.stream && i < PROBES; i++) {
         int64_t index = last / (PROBES - 1) * i + last % (PROBES - 1) * i / (PROBES - 1);
         loader->probes[i] = reader->probe(data_set, index);
     }
@@ -43,7 +43,8 @@ stoker_status stoker_loader_state(stoker_loader *loader, char **json, stoker_err
                  ", \"seed\": \"%" PRIu64 "\", \"shuffle\": %s, \"samples\": %" PRId64
                  ", \"fingerprint\": \"%016" PRIx64 "\", \"probes\": [",
                  FORMAT_VERSION, cursor->epoch, loader->position, cursor->seed,
-                 cursor->shuffle ? "true" : "false", cursor->samples, loader->fingerprint);
+                 cursor->shuffle ? "true" : "false",
+                 cursor->samples == ENDLESS ? STOKER_VARIES : cursor->samples, loader->fingerprint);
     for (int i = 0; i < PROBES; i++)
         buffer_print(&text, "%s\"%016" PRIx64 "\"", i ? ", " : "", loader->probes[i]);
     buffer_print(&text, "]}");
@@ -77,9 +78,12 @@ static stoker_status read_state(json_t *document, state *saved, stoker_error **e
                        &saved->shuffle, "seed", &seed, "fingerprint", &fingerprint, "probes",
                        &probes) != 0)
         return FAIL_INVALID(error, "it is damaged: %s", problem.text);
+    if (saved->samples == STOKER_VARIES)
+        saved->samples = ENDLESS;
     bool sound = read_number(seed, DECIMAL, &saved->seed) &&
                  read_number(fingerprint, HEXADECIMAL, &saved->fingerprint) &&
-                 saved->position >= 0 && saved->position <= saved->samples;
+                 saved->position >= 0 && saved->position <= saved->samples && saved->samples > 0 &&
+                 saved->samples <= ENDLESS;
     for (int i = 0; sound && i < PROBES; i++)
         sound = read_number(json_array_get(probes, i), HEXADECIMAL, &saved->probes[i]);
     if (!sound)
@@ -89,7 +93,12 @@ static stoker_status read_state(json_t *document, state *saved, stoker_error **e
 
 static stoker_status check_data(stoker_loader *loader, const state *saved, stoker_error **error)
 {
-    if (saved->samples != loader->cursor.samples) {
+    if (loader->plan.stream) {
+        if (saved->shuffle || (saved->samples != ENDLESS && saved->position != saved->samples))
+            return FAIL_INVALID(error, "it is from other data, which is not a stream");
+    } else if (saved->samples == ENDLESS) {
+        return FAIL_INVALID(error, "it is from other data, which is a stream");
+    } else if (saved->samples != loader->cursor.samples) {
         return FAIL_INVALID(error, "it is from other data, with %lld samples and not %" PRId64,
                             saved->samples, loader->cursor.samples);
     }

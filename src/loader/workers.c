@@ -39,6 +39,8 @@ static job *open_next_job(stoker_loader *loader)
 {
     order *planned = &loader->planned;
     if (!step_rows(&loader->options, planned->samples, loader->planned_start)) {
+        if (loader->plan.stateful)
+            return NULL;
         /* A guess, which loader_seek() undoes if the consumer goes elsewhere. */
         *planned =
             order_of_epoch(planned->seed, planned->shuffle, planned->epoch + 1, planned->samples);
@@ -66,7 +68,8 @@ static job *find_work(stoker_loader *loader)
     }
     if (loader->queue && loader->newest->claimed < loader->newest->rows)
         return loader->newest;
-    bool may_open = loader->streaming && !loader->out_of_memory && window_has_room(loader);
+    bool may_open =
+        loader->streaming && !loader->out_of_memory && !loader->pulling && window_has_room(loader);
     return may_open ? open_next_job(loader) : NULL;
 }
 
@@ -121,6 +124,28 @@ static int64_t run_rows(stoker_loader *loader, job *work, runner *with, int64_t 
     return maximum(1, minimum(CLAIM_NS / row_ns, 2 * wanted));
 }
 
+/* Reads a new job's items with the lock released. Until then all of its rows count as claimed. */
+static void pull_items(stoker_loader *loader, job *work, runner *with)
+{
+    work->claimed = work->rows;
+    loader->pulling = true;
+    pthread_mutex_unlock(&loader->lock);
+    int64_t samples = job_pull(work, &loader->stream, with);
+    pthread_mutex_lock(&loader->lock);
+    loader->pulling = false;
+    collect_timers(loader, with);
+    workers_wake(loader);
+    if (work->cancelled) {
+        job_free(work);
+        return;
+    }
+    loader->planned.samples = work->order.samples = samples;
+    work->claimed = 0;
+    work->rows = step_rows(&loader->options, samples, work->start);
+    work->ready = work->rows == 0;
+    pthread_cond_broadcast(&loader->work_done);
+}
+
 static void rest(stoker_loader *loader, runner *with)
 {
     loader->idle_workers++;
@@ -140,7 +165,9 @@ static void *work_until_stopped(void *argument)
     pthread_mutex_lock(&loader->lock);
     for (int64_t wanted = 1; !loader->stopping;) {
         job *work = find_work(loader);
-        if (work)
+        if (work && loader->plan.stream && !work->items)
+            pull_items(loader, work, &self->runner);
+        else if (work)
             wanted = run_rows(loader, work, &self->runner, wanted);
         else
             rest(loader, &self->runner);

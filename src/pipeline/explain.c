@@ -19,6 +19,8 @@ static void print_stage(const plan *built, size_t number, buffer *text)
         buffer_print(text, "%s%s", step > first ? " + " : "", step->label);
     if (first->known->op.decoder && stage->count > 1 && first[1].known->op.region)
         buffer_print(text, "\n     decodes only the region that is needed");
+    if (first->known->op.per_batch)
+        buffer_print(text, "\n     runs once a batch");
     if (stage->count > 1)
         buffer_print(text, "\n     fused: one pass over the pixels");
     if (step_moves_pixels(first) && last->outputs.items[0]->field >= 0)

@@ -24,6 +24,7 @@ void stoker_pipeline_release(stoker_pipeline *pipeline)
         stoker_pipeline *before = pipeline->before;
         json_decref(pipeline->given);
         json_decref(pipeline->arguments);
+        entry_free(pipeline->custom);
         free(pipeline);
         pipeline = before;
     }
@@ -62,21 +63,23 @@ static stoker_status check_last_step(stoker_pipeline *longer, const char *folder
     return arguments_check(longer->known, longer->given, &longer->arguments, error);
 }
 
-stoker_status pipeline_append(stoker_pipeline **pipeline, const char *operator_name, json_t *given,
-                              const char *folder, stoker_error **error)
+stoker_status pipeline_append(stoker_pipeline **pipeline, const char *operator_name, entry *custom,
+                              json_t *given, const char *folder, stoker_error **error)
 {
     size_t length = *pipeline ? (*pipeline)->length + 1 : 1;
-    const entry *known;
-    stoker_status status = operator_find(operator_name, &known, error);
+    const entry *known = custom;
+    stoker_status status = custom ? STOKER_OK : operator_find(operator_name, &known, error);
     if (status != STOKER_OK) {
         error_prefix(error, "step %zu", length);
         return status;
     }
     stoker_pipeline *longer = malloc(sizeof *longer);
-    if (!longer)
+    if (!longer) {
+        entry_free(custom);
         return FAIL_MEMORY(error);
+    }
     *longer = (stoker_pipeline){
-        1, stoker_pipeline_retain(*pipeline), length, known, json_incref(given), NULL};
+        1, stoker_pipeline_retain(*pipeline), length, known, custom, json_incref(given), NULL};
     status = check_last_step(longer, folder, error);
     if (status == STOKER_OK)
         status = plan_check(longer, error);
@@ -99,7 +102,7 @@ stoker_status pipeline_append_steps(stoker_pipeline **pipeline, json_t *steps, c
         json_incref(name);
         json_object_del(step, "op");
         stoker_status status =
-            pipeline_append(pipeline, json_string_value(name), step, folder, error);
+            pipeline_append(pipeline, json_string_value(name), NULL, step, folder, error);
         json_decref(name);
         TRY(status);
     }

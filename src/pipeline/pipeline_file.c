@@ -94,6 +94,11 @@ static stoker_status print_steps(const stoker_pipeline *pipeline, const char *fo
     if (!pipeline)
         return STOKER_OK;
     TRY(print_steps(pipeline->before, folder, text, error));
+    if (pipeline->custom) {
+        return FAIL_INVALID(
+            error, "step %zu: %s runs the program's own code, so the pipeline cannot be saved",
+            pipeline->length, pipeline->known->op.name);
+    }
     buffer_print(text, "%s\n  ", pipeline->before ? "," : "");
     json_t *step = json_pack("{ss}", "op", pipeline->known->op.name);
     bool made = json_object_update_new(step, json_deep_copy(pipeline->given)) == 0 &&

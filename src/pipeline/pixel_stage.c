@@ -109,8 +109,7 @@ static stoker_status view_decode(view *self, stoker_error **error)
     self->columns.crop.start -= columns.start;
 
     const plan_step *decoder = self->stage->steps, *present = self->runner->step;
-    bool runs;
-    TRY(runner_enter(self->runner, decoder, &runs, error));
+    TRY(runner_enter(self->runner, decoder, error));
     stoker_status status =
         decoder->known->decoder.decode(decoder->state, self->runner, &region, &self->source, error);
     runner_lap(self->runner, self->stage->timer);
@@ -257,6 +256,8 @@ static stoker_status run_region(view *self, const plan_step *step, stoker_error 
     if (stoker_tensor_count(&self->source) < 1)
         return FAIL_SAMPLE(error, "the picture is empty");
     TRY(step->known->op.region(step->state, self->runner, &region, error));
+    if (self->runner->notes)
+        replay_note_region(self->runner, &region);
     return view_apply(self, &region, error);
 }
 
@@ -294,13 +295,12 @@ stoker_status pixel_stage_run(runner *self, const plan_stage *stage, stoker_erro
     view_start(&chain, &self->values[stage->steps->inputs.items[0]->number]);
     for (const plan_step *step = stage->steps; step <= last; step++) {
         const stoker_operator *op = &step->known->op;
-        bool runs;
-        TRY(runner_enter(self, step, &runs, error));
+        TRY(runner_enter(self, step, error));
         if (op->decoder)
             TRY(run_measure(&chain, step, error));
-        else if (runs && op->region)
+        else if (self->step_runs && op->region)
             TRY(run_region(&chain, step, error));
-        else if (runs)
+        else if (self->step_runs)
             TRY(run_value_map(&chain, step, &map, error));
         self->values[step->outputs.items[0]->number] = view_shape(&chain);
     }

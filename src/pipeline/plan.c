@@ -27,23 +27,39 @@ static bool add_timer(plan *built, const plan_step *steps, size_t count)
     return kept;
 }
 
+static stoker_status place_values(plan *built, stoker_error **error)
+{
+    for (size_t i = 0; i < built->fields.count; i++)
+        built->fields.items[i]->field = (int)i;
+    for (const plan_step *step = built->steps; step < built->steps + built->step_count; step++) {
+        for (size_t i = 0; step->known->op.per_batch && i < step->inputs.count; i++) {
+            plan_value *input = step->inputs.items[i];
+            if (input->field >= 0 || input->per_batch)
+                continue;
+            input->field = (int)(built->fields.count + LOADER_FIELDS + built->carried.count);
+            TRY(plan_list_add(built, &built->carried, input, error));
+        }
+    }
+    return STOKER_OK;
+}
+
 static stoker_status make_stages(plan *built, bool unfused, stoker_error **error)
 {
     built->stages = arena_zeroed(&built->memory, built->step_count * sizeof *built->stages);
     built->timer_names = arena_zeroed(&built->memory, built->step_count * sizeof(char *));
     if (!built->stages || !built->timer_names)
         return FAIL_MEMORY(error);
-    for (size_t i = 0; i < built->fields.count; i++)
-        built->fields.items[i]->field = (int)i;
+    TRY(place_values(built, error));
     for (size_t first = 0, count; first < built->step_count; first += count) {
         const plan_step *steps = &built->steps[first];
         count = 1;
-        if (!steps->known->op.run && !steps->known->op.reader && !step_moves_pixels(steps))
+        if (!step_does_work(steps))
             continue;
         while (!unfused && first + count < built->step_count &&
                joins(&steps[count - 1], &steps[count]))
             count++;
         built->stages[built->stage_count++] = (plan_stage){steps, count, built->timer_count};
+        built->sample_stages += !steps->known->op.per_batch;
         size_t decoders = steps->known->op.decoder && count > 1;
         if ((decoders && !add_timer(built, steps, 1)) ||
             !add_timer(built, steps + decoders, count - decoders))
@@ -52,17 +68,53 @@ static stoker_status make_stages(plan *built, bool unfused, stoker_error **error
     return STOKER_OK;
 }
 
+stoker_status plan_example(const plan *built, size_t step_count, const plan_request *request,
+                           stoker_batch **batch, stoker_error **error)
+{
+    plan start = *built;
+    start.memory = (arena){0};
+    start.step_count = step_count;
+    stoker_status status = make_stages(&start, false, error);
+    if (status == STOKER_OK)
+        status = request->example(&start, request->input, batch, error);
+    for (size_t i = 0; i < built->values.count; i++)
+        built->values.items[i]->field = -1;
+    arena_free(&start.memory);
+    return status;
+}
+
+/* Looks at every step, also at those that a check has to leave for later. */
+static stoker_status check_sequence(plan *built, stoker_error **error)
+{
+    const plan_step *batch_step = NULL;
+    for (size_t i = 0; i < built->step_count; i++) {
+        const plan_step *step = &built->steps[i];
+        built->stateful |= step->known->op.stateful;
+        if (step->known->op.per_batch) {
+            batch_step = step;
+        } else if (batch_step && step_does_work(step)) {
+            return FAIL_INVALID(
+                error,
+                "step %zu: %s works on samples, so it must come before %s, which works on batches",
+                i + 1, step->known->op.name, batch_step->known->op.name);
+        }
+    }
+    return STOKER_OK;
+}
+
 static stoker_status set_up_steps(plan *built, const plan_request *request, stoker_error **error)
 {
     const stoker_input *input = request->input;
-    for (size_t i = 0; input && i < input->field_count; i++)
-        TRY(plan_add_value(built, &built->fields, input->names[i], input->tensors[i], error));
-    for (size_t i = 0; i < built->step_count; i++) {
+    for (size_t i = 0; input && i < input->field_count; i++) {
+        TRY(plan_add_value(built, &built->sources, input->names[i], input->tensors[i], error));
+        TRY(plan_list_add(built, &built->fields, built->sources.items[i], error));
+    }
+    for (size_t i = 0; i < built->step_count && !built->deferred; i++) {
         plan_step *step = &built->steps[i];
         stoker_status status = plan_set_up_step(built, step, request, error);
         if (status == STOKER_INVALID)
             error_prefix(error, "step %zu: %s", i + 1, step->known->op.name);
-        else if (status != STOKER_OK && status != STOKER_INTERRUPTED)
+        else if (status > STOKER_INVALID)
             error_prefix(error, "%s", step->known->op.name);
         TRY(status);
     }
@@ -83,6 +135,7 @@ stoker_status plan_build(plan *built, stoker_pipeline *pipeline, const plan_requ
         built->steps[part->length - 1] =
             (plan_step){.known = part->known, .arguments = part->arguments};
     built->reader = count ? built->steps[0].known->op.reader : NULL;
+    TRY(check_sequence(built, error));
     if (built->reader && request->input)
         return FAIL_INVALID(error, "a pipeline with a reader cannot be applied to a sample");
     if (!built->reader && !request->input) {
@@ -91,12 +144,10 @@ stoker_status plan_build(plan *built, stoker_pipeline *pipeline, const plan_requ
                    : FAIL_INVALID(error,
                                   "the pipeline must start with a reader, such as read_folder");
     }
-    TRY(set_up_steps(built, request, error));
-    if (request->dry)
-        return STOKER_OK;
     built->instructions = cpu_instruction_set();
     built->kernels = kernels_for(built->instructions);
-    return make_stages(built, request->unfused, error);
+    TRY(set_up_steps(built, request, error));
+    return request->dry ? STOKER_OK : make_stages(built, request->unfused, error);
 }
 
 void plan_free(plan *built)

@@ -15,7 +15,8 @@ typedef struct plan_value {
     const char *name;
     stoker_tensor declared;
     size_t readers;
-    int field; /* Its place in a batch if it lasts to the end, or else -1. */
+    bool per_batch; /* A per-batch step writes it. */
+    int field;      /* Its place among a batch's fields, or -1 if it lives in scratch memory. */
 } plan_value;
 
 typedef struct value_list {
@@ -52,14 +53,21 @@ typedef struct plan {
     plan_step *steps;
     size_t step_count, most_variables;
     value_list values;
-    value_list fields; /* While building, those that exist so far; then those of a batch. */
+    value_list fields;  /* While building, those that exist so far; then those of a batch. */
+    value_list carried; /* Kept in a batch, after its fields, only for per-batch steps to read. */
+    value_list sources; /* Given from outside a run: the input in memory, or a stream's item. */
     plan_stage *stages;
-    size_t stage_count;
+    size_t stage_count, sample_stages; /* The per-batch stages come last. */
     const char **timer_names;
     size_t timer_count;
     const stoker_reader *reader; /* Of step 0, or NULL. */
     stoker_data_set data_set;
+    bool stream, stateful;
+    bool deferred; /* A check stopped at a step that needs data. */
 } plan;
+
+/* `index` and `valid`, which lie between a batch's fields and those that it carries. */
+enum { LOADER_FIELDS = 2 };
 
 typedef struct plan_request {
     bool dry; /* Only check the steps, and leave the data unopened. */
@@ -67,7 +75,17 @@ typedef struct plan_request {
     const stoker_input *input; /* In place of a reader; these become the first values. */
     stoker_progress_callback progress;
     void *progress_user;
+    /* Runs a plan of the steps so far, for stoker_setup_example(). */
+    stoker_status (*example)(const plan *start, const stoker_input *input, stoker_batch **batch,
+                             stoker_error **error);
 } plan_request;
+
+struct stoker_setup {
+    plan *built;
+    plan_step *step;
+    const plan_request *request;
+    value_list removed;
+};
 
 /* Free the plan after a failure too. */
 stoker_status plan_build(plan *built, stoker_pipeline *pipeline, const plan_request *request,
@@ -79,6 +97,9 @@ stoker_status plan_check(stoker_pipeline *pipeline, stoker_error **error);
 /* Runs the callbacks that set a step up, and brings the plan's fields up to date. */
 stoker_status plan_set_up_step(plan *built, plan_step *step, const plan_request *request,
                                stoker_error **error);
+stoker_status plan_example(const plan *built, size_t step_count, const plan_request *request,
+                           stoker_batch **batch, stoker_error **error);
+stoker_status plan_list_add(plan *built, value_list *list, plan_value *value, stoker_error **error);
 /* Makes a value and adds it to `list`. */
 stoker_status plan_add_value(plan *built, value_list *list, const char *name,
                              const stoker_tensor *declared, stoker_error **error);
@@ -92,9 +113,15 @@ static inline bool step_moves_pixels(const plan_step *step)
     return step->known->op.decoder || step->known->op.region || step->known->op.value_map;
 }
 
+static inline bool step_does_work(const plan_step *step)
+{
+    return step_moves_pixels(step) || step->known->op.reader || step->known->op.run;
+}
+
 static inline bool value_is_dense(const plan_value *value)
 {
-    return value->declared.dtype != STOKER_TEXT && stoker_tensor_count(&value->declared) >= 0;
+    return value->per_batch ||
+           (value->declared.dtype != STOKER_TEXT && stoker_tensor_count(&value->declared) >= 0);
 }
 
 #endif

@@ -86,6 +86,8 @@ static stoker_status read_callbacks(entry *added, stoker_error **error)
         return FAIL_INVALID(error, "an operator of this kind needs a default input");
     if (op->optional && (op->reader || op->decoder))
         return FAIL_INVALID(error, "a reader or a decoder cannot be optional");
+    if (op->per_batch && !op->run)
+        return FAIL_INVALID(error, "a per-batch operator needs run");
     if (op->reader) {
         stoker_reader *reader = &added->reader;
         if (!record_read(reader, sizeof *reader, op->reader, sizeof *reader) || !reader->open ||
@@ -115,17 +117,13 @@ static const entry *publish(entry *added)
     return added;
 }
 
-stoker_status registry_add(const stoker_operator *op, const char *module, stoker_error **error)
+stoker_status entry_new(const stoker_operator *op, entry **made, stoker_error **error)
 {
     stoker_operator copy;
     if (!op || !record_read(&copy, sizeof copy, op, sizeof copy))
         return FAIL_INVALID(error, "an operator has a wrong size, or needs a newer Stoker");
     if (!is_identifier(copy.name))
         return FAIL_INVALID(error, "an operator needs a lower_case name");
-    const entry *holder = registry_find(copy.name);
-    if (holder && holder->original == op)
-        return STOKER_OK;
-
     size_t own = 0;
     for (const stoker_parameter *given = copy.parameters; given && given->size;
          given = after(given))
@@ -136,24 +134,42 @@ stoker_status registry_add(const stoker_operator *op, const char *module, stoker
     added->original = op;
     added->op = copy;
     added->own_parameters = own;
-    added->module = module ? strdup(module) : NULL;
-    stoker_status status = module && !added->module ? FAIL_MEMORY(error) : STOKER_OK;
-    if (status == STOKER_OK)
-        status = read_callbacks(added, error);
+    stoker_status status = read_callbacks(added, error);
     if (status == STOKER_OK)
         status = read_parameters(added, error);
     if (status == STOKER_OK) {
-        holder = publish(added);
-        if (holder == added)
-            return STOKER_OK;
-        if (holder->original != op)
-            status = FAIL_INVALID(error, "the name is taken");
-    }
-    if (status != STOKER_OK)
+        *made = added;
+    } else {
         error_prefix(error, "operator %s", copy.name);
-    free(added->module);
-    free(added);
+        free(added);
+    }
     return status;
+}
+
+void entry_free(entry *known)
+{
+    if (!known)
+        return;
+    if (known->release_user)
+        known->release_user(known->user);
+    free(known->module);
+    free(known);
+}
+
+stoker_status registry_add(const stoker_operator *op, const char *module, stoker_error **error)
+{
+    entry *added;
+    TRY(entry_new(op, &added, error));
+    added->module = module ? strdup(module) : NULL;
+    const entry *holder = module && !added->module ? NULL : publish(added);
+    if (holder == added)
+        return STOKER_OK;
+    entry_free(added);
+    if (!holder)
+        return FAIL_MEMORY(error);
+    return holder->original == op
+               ? STOKER_OK
+               : FAIL_INVALID(error, "operator %s: the name is taken", holder->op.name);
 }
 
 stoker_status registry_list(const entry **first, stoker_error **error)

@@ -10,6 +10,8 @@ typedef struct entry {
     const struct entry *next;
     const stoker_operator *original;
     char *module; /* The path that it came from, or NULL. */
+    void *user;   /* Of a custom step, whose entry is its own and not in the registry. */
+    void (*release_user)(void *user);
     stoker_operator op;
     stoker_reader reader;
     stoker_decoder decoder;
@@ -17,6 +19,10 @@ typedef struct entry {
     size_t parameter_count;
     stoker_parameter parameters[];
 } entry;
+
+/* Checks a descriptor and gives an entry that is in no list. */
+stoker_status entry_new(const stoker_operator *op, entry **made, stoker_error **error);
+void entry_free(entry *known);
 
 /* Adding the same descriptor again does nothing. */
 stoker_status registry_add(const stoker_operator *op, const char *module, stoker_error **error);

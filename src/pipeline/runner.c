@@ -1,4 +1,4 @@
-/* Takes one sample through the stages of a plan, and serves the operators on the way. */
+/* Takes one sample through the stages of a plan. */
 #include "pipeline/runner.h"
 
 #include <inttypes.h>
@@ -32,15 +32,15 @@ void runner_close(runner *self)
     free(self->timers);
 }
 
-static random_stream open_stream(const runner *self, uint64_t name_hash)
+random_stream runner_stream(const runner *self, uint64_t name_hash)
 {
     return random_open(self->place.seed, name_hash, self->place.epoch, self->place.position);
 }
 
-stoker_status runner_enter(runner *self, const plan_step *step, bool *runs, stoker_error **error)
+stoker_status runner_enter(runner *self, const plan_step *step, stoker_error **error)
 {
     self->step = step;
-    self->stream = open_stream(self, step->name_hash);
+    self->stream = runner_stream(self, step->name_hash);
     for (size_t i = 0; i < step->variable_count; i++) {
         const variable *each = &step->variables[i];
         if (each->kind == VARIABLE_CONSTANT) {
@@ -51,15 +51,15 @@ stoker_status runner_enter(runner *self, const plan_step *step, bool *runs, stok
             TRY(parameter_check_number(each->parameter, self->numbers[i], STOKER_BAD_SAMPLE,
                                        error));
         } else {
-            random_stream stream = open_stream(self, each->name_hash);
+            random_stream stream = runner_stream(self, each->name_hash);
             self->numbers[i] = variable_draw(each, &stream);
         }
     }
-    *runs = true;
+    self->step_runs = true;
     if (step->sometimes) {
         /* A stream of its own, so that `p` changes none of the operator's draws. */
-        random_stream stream = open_stream(self, hash_string(step->name_hash, ""));
-        *runs = random_uniform(&stream) < stoker_sample_number(self, "p");
+        random_stream stream = runner_stream(self, hash_string(step->name_hash, ""));
+        self->step_runs = random_uniform(&stream) < stoker_sample_number(self, "p");
     }
     return STOKER_OK;
 }
@@ -67,7 +67,8 @@ stoker_status runner_enter(runner *self, const plan_step *step, bool *runs, stok
 stoker_status runner_allocate(runner *self, const plan_value *value, const int64_t *shape,
                               stoker_error **error)
 {
-    stoker_tensor made = value->declared;
+    stoker_tensor made =
+        value->per_batch ? tensor_of_rows(&value->declared, self->sink->row) : value->declared;
     for (int axis = 0; axis < made.rank; axis++) {
         int64_t extent = shape ? shape[axis] : made.shape[axis];
         if (extent < 0 || (made.shape[axis] != STOKER_VARIES && made.shape[axis] != extent)) {
@@ -77,8 +78,9 @@ stoker_status runner_allocate(runner *self, const plan_value *value, const int64
         }
         made.shape[axis] = extent;
     }
-    void *data = value->field >= 0 ? self->sink->place(self->sink, value->field, &made)
-                                   : arena_take(&self->scratch, tensor_bytes(&made));
+    void *data = self->sink && value->field >= 0
+                     ? self->sink->place(self->sink, value->field, &made)
+                     : arena_take(&self->scratch, tensor_bytes(&made));
     if (!data)
         return FAIL_MEMORY(error);
     tensor_set_contiguous(&made, data);
@@ -104,16 +106,15 @@ static stoker_status copy_into(runner *self, const plan_value *value, const stok
 static stoker_status run_step(runner *self, const plan_step *step, stoker_error **error)
 {
     const stoker_operator *op = &step->known->op;
-    bool runs;
-    TRY(runner_enter(self, step, &runs, error));
+    TRY(runner_enter(self, step, error));
     for (size_t i = 0; i < step->outputs.count; i++) {
         self->values[step->outputs.items[i]->number].data = NULL;
-        if (!runs)
+        if (!self->step_runs)
             TRY(copy_into(self, step->outputs.items[i], stoker_sample_input(self, i), error));
     }
     if (op->reader)
         TRY(op->reader->read(step->state, self, self->place.index, error));
-    else if (runs)
+    else if (op->run && self->step_runs)
         TRY(op->run(step->state, self, error));
     for (size_t i = 0; i < step->outputs.count; i++) {
         const plan_value *output = step->outputs.items[i];
@@ -123,19 +124,24 @@ static stoker_status run_step(runner *self, const plan_step *step, stoker_error 
     return STOKER_OK;
 }
 
-static stoker_status run_stages(runner *self, stoker_error **error)
+stoker_status runner_run_stage(runner *self, const plan_stage *stage, stoker_error **error)
+{
+    return step_moves_pixels(stage->steps) ? pixel_stage_run(self, stage, error)
+                                           : run_step(self, stage->steps, error);
+}
+
+static stoker_status run_stages(runner *self, size_t first, size_t last, int64_t samples,
+                                stoker_error **error)
 {
     int64_t started_ns = clock_ns(CLOCK_MONOTONIC);
     int64_t cpu_started_ns = self->last_lap_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    for (size_t i = 0; i < self->plan->stage_count; i++) {
+    for (size_t i = first; i < last; i++) {
         const plan_stage *stage = &self->plan->stages[i];
-        stoker_status status = step_moves_pixels(stage->steps)
-                                   ? pixel_stage_run(self, stage, error)
-                                   : run_step(self, stage->steps, error);
+        stoker_status status = runner_run_stage(self, stage, error);
         size_t end = i + 1 < self->plan->stage_count ? stage[1].timer : self->plan->timer_count;
         runner_lap(self, end - 1);
         for (size_t number = stage->timer; number < end; number++)
-            self->timers[number].samples++;
+            self->timers[number].samples += samples;
         if (i == 0) {
             int64_t elapsed_ns = clock_ns(CLOCK_MONOTONIC) - started_ns;
             self->read_stalled = elapsed_ns - (self->last_lap_ns - cpu_started_ns) > STALL_NS;
@@ -155,7 +161,10 @@ static stoker_status blame_sample(const runner *self, stoker_status status, stok
     }
     char *key = plan_key(self->plan, self->place.index);
     if (key)
-        error_prefix(failure, "%s", key);
+        error_prefix(failure,
+                     self->step && self->step->known->op.per_batch ? "the batch that starts with %s"
+                                                                   : "%s",
+                     key);
     if (self->step)
         error_prefix(failure, "%s", self->step->label);
     error_set_sample(failure, self->place.index, key);
@@ -163,18 +172,16 @@ static stoker_status blame_sample(const runner *self, stoker_status status, stok
     return stoker_error_code(*failure);
 }
 
-stoker_status runner_run(runner *self, const sample_place *place, const stoker_input *input,
-                         const sample_sink *sink, stoker_error **error)
+void runner_begin(runner *self, const sample_place *place, const sample_sink *sink)
 {
     self->place = *place;
     self->sink = sink;
     self->step = NULL;
-    stoker_error *failure = NULL;
-    stoker_status status = STOKER_OK;
-    for (size_t i = 0; input && status == STOKER_OK && i < input->field_count; i++)
-        status = copy_into(self, self->plan->values.items[i], input->tensors[i], &failure);
-    if (status == STOKER_OK)
-        status = run_stages(self, &failure);
+}
+
+stoker_status runner_end(runner *self, stoker_status status, stoker_error *failure,
+                         stoker_error **error)
+{
     arena_reset(&self->scratch);
     if (status != STOKER_OK)
         status = blame_sample(self, status, &failure);
@@ -185,56 +192,62 @@ stoker_status runner_run(runner *self, const sample_place *place, const stoker_i
     return status;
 }
 
-const stoker_tensor *stoker_sample_input(const stoker_sample *sample, size_t input)
+stoker_status runner_run(runner *self, const sample_place *place,
+                         const stoker_tensor *const *sources, const sample_sink *sink,
+                         stoker_error **error)
 {
-    const value_list *inputs = &sample->step->inputs;
-    return input < inputs->count ? &sample->values[inputs->items[input]->number] : NULL;
+    const plan *built = self->plan;
+    stoker_error *failure = NULL;
+    stoker_status status = STOKER_OK;
+    runner_begin(self, place, sink);
+    for (size_t i = 0; status == STOKER_OK && i < built->sources.count; i++)
+        status = copy_into(self, built->sources.items[i], sources[i], &failure);
+    if (status == STOKER_OK)
+        status = run_stages(self, built->stream, built->sample_stages, 1, &failure);
+    return runner_end(self, status, failure, error);
 }
 
-stoker_status stoker_sample_output(stoker_sample *sample, size_t output, const int64_t *shape,
-                                   const stoker_tensor **tensor, stoker_error **error)
+stoker_status runner_run_batch(runner *self, const sample_place *place, const sample_sink *sink,
+                               stoker_error **error)
 {
-    const value_list *outputs = &sample->step->outputs;
-    if (output >= outputs->count || step_moves_pixels(sample->step))
-        return FAIL(error, STOKER_FATAL, "the operator has no output %zu to write", output);
-    TRY(runner_allocate(sample, outputs->items[output], shape, error));
-    *tensor = &sample->values[outputs->items[output]->number];
-    return STOKER_OK;
+    stoker_error *failure = NULL;
+    runner_begin(self, place, sink);
+    stoker_status status =
+        run_stages(self, self->plan->sample_stages, self->plan->stage_count, sink->row, &failure);
+    if (status == STOKER_BAD_SAMPLE)
+        error_set_code(&failure, STOKER_FATAL);
+    return runner_end(self, status, failure, error);
 }
 
-void *stoker_sample_scratch(stoker_sample *sample, size_t bytes)
+static stoker_status keep_sources(runner *self, arena *keep, const stoker_tensor *const **sources,
+                                  stoker_error **error)
 {
-    return arena_take(&sample->scratch, bytes);
-}
-
-double stoker_sample_number(const stoker_sample *sample, const char *name)
-{
-    for (size_t i = 0; i < sample->step->variable_count; i++) {
-        if (strcmp(sample->step->variables[i].parameter->name, name) == 0)
-            return sample->numbers[i];
+    const value_list *values = &self->plan->sources;
+    const stoker_tensor **kept = arena_take(keep, values->count * sizeof(stoker_tensor *));
+    for (size_t i = 0; kept && i < values->count; i++) {
+        const stoker_tensor *read = &self->values[values->items[i]->number];
+        stoker_tensor *copy = arena_take(keep, size_add(sizeof *copy, tensor_bytes(read)));
+        if (!copy)
+            return FAIL_MEMORY(error);
+        *copy = *read;
+        copy->data = memcpy(copy + 1, read->data, tensor_bytes(read));
+        kept[i] = copy;
     }
-    return 0;
+    *sources = kept;
+    return kept ? STOKER_OK : FAIL_MEMORY(error);
 }
 
-void stoker_sample_warn(stoker_sample *sample, const char *message)
+stoker_status runner_pull(runner *self, const sample_place *place, arena *keep,
+                          const stoker_tensor *const **sources, stoker_error **error)
 {
-    char *key = plan_key(sample->plan, sample->place.index);
-    stoker_log(STOKER_LOG_WARNING, "%s: %s%s%s", sample->step->label, key ? key : "",
-               key ? ": " : "", message);
-    free(key);
-}
-
-double stoker_random_uniform(stoker_sample *sample)
-{
-    return random_uniform(&sample->stream);
-}
-
-double stoker_random_normal(stoker_sample *sample)
-{
-    return random_normal(&sample->stream);
-}
-
-int64_t stoker_random_integer(stoker_sample *sample, int64_t low, int64_t high)
-{
-    return random_integer(&sample->stream, low, high);
+    stoker_error *failure = NULL;
+    runner_begin(self, place, NULL);
+    stoker_status status = run_stages(self, 0, 1, 1, &failure);
+    if (status == STOKER_END) {
+        runner_end(self, STOKER_OK, failure, NULL);
+        return STOKER_END;
+    }
+    if (status == STOKER_OK && keep)
+        status = keep_sources(self, keep, sources, &failure);
+    return runner_end(self, status, failure, error);
 }

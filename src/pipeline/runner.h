@@ -7,8 +7,9 @@
 /* Where a sample's final fields go. `place` returns contiguous memory for one, or NULL. */
 typedef struct sample_sink {
     void *(*place)(const struct sample_sink *sink, int field, const stoker_tensor *tensor);
+    const stoker_tensor *(*ragged_row)(const struct sample_sink *sink, int field, int64_t row);
     void *target;
-    int64_t row;
+    int64_t row; /* For per-batch steps, the number of rows. */
 } sample_sink;
 
 typedef struct sample_place {
@@ -31,27 +32,48 @@ typedef struct stoker_sample {
     bool read_stalled; /* The last sample's reader spent its time waiting, not computing. */
 
     sample_place place;
-    const sample_sink *sink;
+    const sample_sink *sink; /* Without one, everything lives in scratch memory. */
+    json_t *notes;           /* What the present step drew, during a replay. */
     const plan_step *step;
     random_stream stream;
+    bool step_runs;
 } runner;
 
 /* Close the runner after a failure too. */
 stoker_status runner_open(runner *self, const plan *built, stoker_error **error);
 void runner_close(runner *self);
-/* `input` is the plan's, or NULL if it has a reader. An error names the step and the sample. */
-stoker_status runner_run(runner *self, const sample_place *place, const stoker_input *input,
-                         const sample_sink *sink, stoker_error **error);
 
-/* For stages: */
+/* Errors from these name the step and the sample. */
 
-/* Makes `step` the present one, draws its numbers, and says whether it runs for this sample. */
-stoker_status runner_enter(runner *self, const plan_step *step, bool *runs, stoker_error **error);
+/* Runs the per-sample stages. `sources` has a tensor for each of the plan's. */
+stoker_status runner_run(runner *self, const sample_place *place,
+                         const stoker_tensor *const *sources, const sample_sink *sink,
+                         stoker_error **error);
+/* Runs the per-batch stages, once the caller has put the batch's fields among the values. */
+stoker_status runner_run_batch(runner *self, const sample_place *place, const sample_sink *sink,
+                               stoker_error **error);
+/* Reads a stream's next item, or returns STOKER_END. Gives its sources in `keep`, if not NULL. */
+stoker_status runner_pull(runner *self, const sample_place *place, arena *keep,
+                          const stoker_tensor *const **sources, stoker_error **error);
+stoker_status runner_replay(runner *self, const sample_place *place, stoker_trace_callback callback,
+                            void *user, stoker_error **error);
+
+/* The parts that those are made of: */
+
+void runner_begin(runner *self, const sample_place *place, const sample_sink *sink);
+/* Frees the scratch memory, and turns `failure`, which it takes, into the caller's error. */
+stoker_status runner_end(runner *self, stoker_status status, stoker_error *failure,
+                         stoker_error **error);
+stoker_status runner_run_stage(runner *self, const plan_stage *stage, stoker_error **error);
+random_stream runner_stream(const runner *self, uint64_t name_hash);
+/* Makes `step` the present one, draws its numbers, and sets whether it runs for this sample. */
+stoker_status runner_enter(runner *self, const plan_step *step, stoker_error **error);
 /* Gives a value its shape and memory, in the batch if it lasts to the end. */
 stoker_status runner_allocate(runner *self, const plan_value *value, const int64_t *shape,
                               stoker_error **error);
 /* Charges the CPU time since the last lap to a timer. */
 void runner_lap(runner *self, size_t number);
+void replay_note_region(runner *self, const stoker_region *region);
 stoker_status pixel_stage_run(runner *self, const plan_stage *stage, stoker_error **error);
 
 #endif

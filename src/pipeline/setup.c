@@ -1,22 +1,13 @@
-/* Setting one step up: its arguments, the fields that it reads and writes, and its name. */
+/* Setting one step up: the fields that it reads and writes, and its name. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/tensor.h"
-#include "pipeline/arguments.h"
 #include "pipeline/plan.h"
 
-struct stoker_setup {
-    plan *built;
-    plan_step *step;
-    const plan_request *request;
-    value_list removed;
-};
-
-static stoker_status list_add(plan *built, value_list *list, plan_value *value,
-                              stoker_error **error)
+stoker_status plan_list_add(plan *built, value_list *list, plan_value *value, stoker_error **error)
 {
     if (list->count == list->capacity) {
         size_t capacity = 2 * list->capacity + 4;
@@ -40,42 +31,6 @@ static size_t list_find(const value_list *list, const char *name)
     return place;
 }
 
-static const json_t *argument_item(const stoker_setup *setup, const char *name, size_t item)
-{
-    return json_array_get(json_object_get(setup->step->arguments, name), item);
-}
-
-size_t stoker_setup_count(const stoker_setup *setup, const char *name)
-{
-    return stoker_setup_varies(setup, name)
-               ? 1
-               : json_array_size(json_object_get(setup->step->arguments, name));
-}
-
-int64_t stoker_setup_int(const stoker_setup *setup, const char *name, size_t item)
-{
-    const json_t *value = argument_item(setup, name, item);
-    const stoker_parameter *parameter = parameter_named(setup->step->known, name);
-    return value && parameter->type == STOKER_TYPE_CHOICE
-               ? text_find(parameter->choices, json_string_value(value))
-               : json_integer_value(value);
-}
-
-double stoker_setup_float(const stoker_setup *setup, const char *name, size_t item)
-{
-    return json_number_value(argument_item(setup, name, item));
-}
-
-const char *stoker_setup_string(const stoker_setup *setup, const char *name, size_t item)
-{
-    return json_string_value(argument_item(setup, name, item));
-}
-
-bool stoker_setup_varies(const stoker_setup *setup, const char *name)
-{
-    return json_is_object(json_object_get(setup->step->arguments, name));
-}
-
 const char *stoker_setup_field_name(const stoker_setup *setup, size_t field)
 {
     const value_list *fields = &setup->built->fields;
@@ -96,6 +51,25 @@ bool stoker_setup_progress(const stoker_setup *setup, const char *task, int64_t 
 {
     const plan_request *request = setup->request;
     return !request->progress || request->progress(request->progress_user, task, done, total);
+}
+
+void *stoker_setup_user(const stoker_setup *setup)
+{
+    return setup->step->known->user;
+}
+
+bool stoker_setup_defer(stoker_setup *setup)
+{
+    setup->built->deferred = setup->request->dry;
+    return setup->request->dry;
+}
+
+stoker_status stoker_setup_example(stoker_setup *setup, stoker_batch **batch, stoker_error **error)
+{
+    if (setup->request->dry || setup->step->known->op.reader)
+        return FAIL_INVALID(error, "there is no example before the data set is open");
+    return plan_example(setup->built, setup->step - setup->built->steps, setup->request, batch,
+                        error);
 }
 
 static const char *default_input(const stoker_setup *setup)
@@ -136,7 +110,7 @@ stoker_status stoker_setup_input(stoker_setup *setup, const char *name, const st
     if (name) {
         plan_value *value;
         TRY(find_field(setup, name, &value, error));
-        TRY(list_add(setup->built, inputs, value, error));
+        TRY(plan_list_add(setup->built, inputs, value, error));
         value->readers++;
     } else if (inputs->count == 0) {
         return FAIL_INVALID(error, "the operator has no default input");
@@ -180,15 +154,20 @@ stoker_status plan_add_value(plan *built, value_list *list, const char *name,
         (stoker_tensor){sizeof *declared, .dtype = declared->dtype, .rank = declared->rank};
     memcpy(value->declared.shape, declared->shape, declared->rank * sizeof(int64_t));
     memcpy(value->declared.layout, declared->layout, strlen(declared->layout));
-    TRY(list_add(built, &built->values, value, error));
-    return list_add(built, list, value, error);
+    TRY(plan_list_add(built, &built->values, value, error));
+    return plan_list_add(built, list, value, error);
 }
 
 stoker_status stoker_setup_output(stoker_setup *setup, const char *name, const stoker_tensor *field,
                                   stoker_error **error)
 {
-    return plan_add_value(setup->built, &setup->step->outputs, name ? name : default_output(setup),
-                          field, error);
+    value_list *outputs = &setup->step->outputs;
+    bool per_batch = setup->step->known->op.per_batch;
+    if (per_batch && field->dtype == STOKER_TEXT)
+        return FAIL_INVALID(error, "a per-batch step cannot write text");
+    TRY(plan_add_value(setup->built, outputs, name ? name : default_output(setup), field, error));
+    outputs->items[outputs->count - 1]->per_batch = per_batch;
+    return STOKER_OK;
 }
 
 stoker_status stoker_setup_remove(stoker_setup *setup, const char *name, stoker_error **error)
@@ -196,7 +175,7 @@ stoker_status stoker_setup_remove(stoker_setup *setup, const char *name, stoker_
     const char *chosen = name ? name : default_input(setup);
     plan_value *value;
     TRY(find_field(setup, chosen ? chosen : "", &value, error));
-    return list_add(setup->built, &setup->removed, value, error);
+    return plan_list_add(setup->built, &setup->removed, value, error);
 }
 
 /* By default "OPERATOR:OUTPUT:N", which other operators' and other fields' steps do not change. */
@@ -228,6 +207,9 @@ static stoker_status bind_variable(stoker_setup *setup, variable *bound, stoker_
 {
     plan_value *value;
     TRY(find_field(setup, json_string_value(bound->content), &value, error));
+    if (setup->step->known->op.per_batch)
+        return FAIL_INVALID(error, "%s cannot be a field in a per-batch step",
+                            bound->parameter->name);
     if (!value_is_dense(value) || stoker_tensor_count(&value->declared) != 1) {
         return FAIL_INVALID(error, "%s needs one number, which the field \"%s\" is not",
                             bound->parameter->name, value->name);
@@ -271,6 +253,8 @@ static stoker_status allow_skipping(plan_step *step, stoker_error **error)
         if (!input || input->dtype != output->dtype || input->rank != output->rank ||
             strcmp(input->layout, output->layout) != 0)
             return FAIL_INVALID(error, "p must be 1, as the step changes dtype, rank or layout");
+        if (step->known->op.per_batch && !value_is_dense(step->inputs.items[i]))
+            return FAIL_INVALID(error, "p must be 1, as the step makes a ragged field dense");
         for (int axis = 0; axis < output->rank; axis++) {
             if (output->shape[axis] != input->shape[axis])
                 output->shape[axis] = STOKER_VARIES;
@@ -313,7 +297,7 @@ static stoker_status update_fields(stoker_setup *setup, stoker_error **error)
         if (place < fields->count)
             fields->items[place] = output;
         else
-            TRY(list_add(setup->built, fields, output, error));
+            TRY(plan_list_add(setup->built, fields, output, error));
     }
     size_t kept = 0;
     for (size_t i = 0; i < fields->count; i++) {
@@ -323,6 +307,21 @@ static stoker_status update_fields(stoker_setup *setup, stoker_error **error)
     }
     fields->count = kept;
     return STOKER_OK;
+}
+
+static stoker_status open_reader(stoker_setup *setup, stoker_error **error)
+{
+    plan *built = setup->built;
+    setup->step->outputs.count = 0;
+    built->data_set.size = sizeof built->data_set;
+    TRY(built->reader->open(setup->step->state, setup, &built->data_set, error));
+    built->stream = built->data_set.samples == STOKER_VARIES;
+    if (!built->stream)
+        return built->data_set.samples > 0 ? STOKER_OK
+                                           : FAIL(error, STOKER_IO, "the data set has no samples");
+    built->stateful = true;
+    built->sources = setup->step->outputs;
+    return built->reader->restart ? STOKER_OK : FAIL_INVALID(error, "a stream needs restart");
 }
 
 stoker_status plan_set_up_step(plan *built, plan_step *step, const plan_request *request,
@@ -339,11 +338,10 @@ stoker_status plan_set_up_step(plan *built, plan_step *step, const plan_request 
     if (!step->state)
         return FAIL_MEMORY(error);
     TRY(op->setup(step->state, &setup, error));
-    if (op->reader && !request->dry) {
-        step->outputs.count = 0;
-        built->data_set.size = sizeof built->data_set;
-        TRY(op->reader->open(step->state, &setup, &built->data_set, error));
-    }
+    if (built->deferred)
+        return STOKER_OK;
+    if (op->reader && !request->dry)
+        TRY(open_reader(&setup, error));
     if (!declares_its_kind(step))
         return FAIL_INVALID(error, "the operator declares outputs that its kind cannot give");
     if (step->sometimes)

@@ -8,6 +8,7 @@
 
 struct stoker_step {
     json_t *given;
+    entry *custom;
     stoker_error *error; /* The first thing that went wrong. */
     char operator_name[];
 };
@@ -26,12 +27,26 @@ stoker_step *stoker_step_new(const char *operator_name)
     return step;
 }
 
+stoker_step *stoker_step_new_custom(const stoker_operator *op, void *user,
+                                    void (*release)(void *user))
+{
+    stoker_step *step = stoker_step_new(op ? op->name : NULL);
+    if (step && !step->error && entry_new(op, &step->custom, &step->error) == STOKER_OK) {
+        step->custom->user = user;
+        step->custom->release_user = release;
+    } else if (release) {
+        release(user);
+    }
+    return step;
+}
+
 void stoker_step_free(stoker_step *step)
 {
     if (!step)
         return;
     json_decref(step->given);
     stoker_error_free(step->error);
+    entry_free(step->custom);
     free(step);
 }
 
@@ -122,7 +137,9 @@ stoker_status stoker_pipeline_append(stoker_pipeline **pipeline, stoker_step *st
         error_prefix(error, "step %zu: %s", *pipeline ? (*pipeline)->length + 1 : 1,
                      step->operator_name);
     } else {
-        status = pipeline_append(pipeline, step->operator_name, step->given, NULL, error);
+        status =
+            pipeline_append(pipeline, step->operator_name, step->custom, step->given, NULL, error);
+        step->custom = NULL;
     }
     stoker_step_free(step);
     return status;
