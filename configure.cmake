@@ -1,6 +1,7 @@
 # Every choice that a build can make, and every library that it needs.
 
 option(STOKER_TESTS "Build the tests, which need cmocka" OFF)
+option(STOKER_DOCS "Build the HTML manual and the man page, which need lowdown and Python" OFF)
 option(STOKER_WERROR "Treat compiler warnings as errors" OFF)
 set(STOKER_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 

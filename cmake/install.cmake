@@ -33,6 +33,10 @@ write_basic_package_version_file(${generated}/stoker-config-version.cmake
 install(TARGETS stoker EXPORT stoker-targets
         LIBRARY COMPONENT library NAMELINK_COMPONENT development)
 install(TARGETS stoker_command COMPONENT command)
+install(FILES src/cli/completion.bash RENAME stoker COMPONENT command
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+install(FILES src/cli/completion.zsh RENAME _stoker COMPONENT command
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
 install(DIRECTORY include/stoker TYPE INCLUDE COMPONENT development)
 install(FILES ${generated}/stoker.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig
         COMPONENT development)
