@@ -221,16 +221,8 @@ def test_a_signal_ends_a_stalled_run_and_leaves_its_state(
 
 @pytest.mark.parametrize("command", ["bench", "check", "preview --output=/dev/null"])
 def test_ctrl_c_ends_any_command_whose_read_is_stalled(stoker, stalling, command):
-    pipeline, fifo = stalling
-    writers = []
-
-    def is_being_read():
-        with contextlib.suppress(OSError):
-            writers.append(os.open(fifo, os.O_WRONLY | os.O_NONBLOCK))
-        return writers
-
-    with started(stoker.program, *command.split(), pipeline) as process:
-        wait_for(is_being_read)
+    pipeline, _ = stalling
+    with started(stoker.program, *command.split(), pipeline, "--threads=2") as process:
+        wait_for(lambda: len(os.listdir(f"/proc/{process.pid}/task")) > 1)
         process.send_signal(signal.SIGINT)
         assert process.wait(PATIENCE_SECONDS) == -signal.SIGINT
-    os.close(writers[0])
