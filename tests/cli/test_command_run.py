@@ -220,8 +220,10 @@ def test_a_signal_ends_a_stalled_run_and_leaves_its_state(
 
 
 @pytest.mark.parametrize("command", ["bench", "check", "preview --output=/dev/null"])
-def test_ctrl_c_ends_any_command_whose_read_is_stalled(stoker, stalling, command):
-    pipeline, _ = stalling
+def test_ctrl_c_ends_any_command_whose_read_is_stalled(stoker, stalling, tmp_path, command):
+    pipeline, fifo = stalling
+    # Every worker must stall: one that ran out of samples would end before it was seen.
+    (tmp_path / "list.txt").write_text(f"{fifo} 0\n" * SAMPLES)
     with started(stoker.program, *command.split(), pipeline, "--threads=2") as process:
         wait_for(lambda: len(os.listdir(f"/proc/{process.pid}/task")) > 1)
         process.send_signal(signal.SIGINT)
