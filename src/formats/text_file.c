@@ -250,6 +250,20 @@ stoker_status text_reader_peek(text_reader *reader, size_t bytes, char **text, s
     return buffer_finish(&copy, text, error);
 }
 
+stoker_status text_reader_window(text_reader *reader, size_t used, size_t wanted, const char **text,
+                                 size_t *length, stoker_error **error)
+{
+    const char *at = reader->text.data + reader->start;
+    for (const char *end = at + used; (at = memchr(at, '\n', end - at)); at++)
+        reader->position.line++;
+    reader->start += used;
+    while (reader->text.length - reader->start < wanted && !reader->ended)
+        TRY(read_more(reader, error));
+    *text = reader->text.data + reader->start;
+    *length = reader->text.length - reader->start;
+    return STOKER_OK;
+}
+
 const text_position *text_reader_position(const text_reader *reader)
 {
     return &reader->position;

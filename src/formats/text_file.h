@@ -26,6 +26,10 @@ stoker_status text_reader_next(text_reader *reader, char **line, size_t *length,
 /* Copies the coming whole lines, about `bytes` of them but at least one, and leaves them unread. */
 stoker_status text_reader_peek(text_reader *reader, size_t bytes, char **text,
                                stoker_error **error);
+/* For text that has no lines to speak of: passes over `used` bytes, and gives what follows them,
+ * terminated and still unread. That is at least `wanted` bytes, unless the file ends first. */
+stoker_status text_reader_window(text_reader *reader, size_t used, size_t wanted, const char **text,
+                                 size_t *length, stoker_error **error);
 const text_position *text_reader_position(const text_reader *reader);
 /* Takes NULL too. */
 void text_reader_close(text_reader *reader);

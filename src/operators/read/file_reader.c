@@ -7,20 +7,23 @@
 
 enum { DATA_OUTPUT, LABEL_OUTPUT };
 
+stoker_tensor label_field(label_type type)
+{
+    if (type == LABEL_TEXT)
+        return (stoker_tensor){sizeof(stoker_tensor), .dtype = STOKER_TEXT, .rank = 1,
+                               .shape = {STOKER_VARIES}};
+    return (stoker_tensor){sizeof(stoker_tensor),
+                           .dtype = type == LABEL_FLOAT ? STOKER_FLOAT64 : STOKER_INT64};
+}
+
 static stoker_status declare_outputs(label_type type, bool labelled, stoker_setup *setup,
                                      stoker_error **error)
 {
     stoker_tensor field = {
         .size = sizeof field, .dtype = STOKER_UINT8, .rank = 1, .shape = {STOKER_VARIES}};
     TRY(stoker_setup_output(setup, NULL, &field, error));
-    if (!labelled)
-        return STOKER_OK;
-    if (type == LABEL_TEXT)
-        field.dtype = STOKER_TEXT;
-    else
-        field = (stoker_tensor){.size = sizeof field,
-                                .dtype = type == LABEL_FLOAT ? STOKER_FLOAT64 : STOKER_INT64};
-    return stoker_setup_output(setup, "label", &field, error);
+    field = label_field(type);
+    return labelled ? stoker_setup_output(setup, "label", &field, error) : STOKER_OK;
 }
 
 stoker_status file_reader_setup(file_set *files, label_type type, stoker_setup *setup,
@@ -59,21 +62,34 @@ void file_reader_release(void *state)
     file_set_free(state);
 }
 
-static stoker_status give_label(const label_set *labels, const sample_label *label,
-                                stoker_sample *sample, stoker_error **error)
+stoker_status file_reader_give_label(const label_set *labels, const sample_label *label,
+                                     stoker_sample *sample, size_t output, stoker_error **error)
 {
-    const stoker_tensor *output;
+    const stoker_tensor *field;
     if (labels->type == LABEL_TEXT) {
         int64_t length = (int64_t)label->text_length;
-        TRY(stoker_sample_output(sample, LABEL_OUTPUT, &length, &output, error));
+        TRY(stoker_sample_output(sample, output, &length, &field, error));
         if (length)
-            memcpy(output->data, label->text, length);
+            memcpy(field->data, label->text, length);
     } else {
         int64_t value = label_set_value(labels, label);
-        TRY(stoker_sample_output(sample, LABEL_OUTPUT, NULL, &output, error));
-        memcpy(output->data, &value, sizeof value);
+        TRY(stoker_sample_output(sample, output, NULL, &field, error));
+        memcpy(field->data, &value, sizeof value);
     }
     return STOKER_OK;
+}
+
+stoker_status file_reader_give_file(const file_set *files, const sample_entry *entry,
+                                    stoker_sample *sample, size_t output,
+                                    const stoker_tensor **data, stoker_error **error)
+{
+    source input;
+    TRY(file_set_open(files, entry, &input, error));
+    stoker_status status = stoker_sample_output(sample, output, &input.length, data, error);
+    if (status == STOKER_OK)
+        status = source_read(&input, 0, (*data)->data, input.length, error);
+    source_close(&input);
+    return status;
 }
 
 stoker_status file_reader_read(const void *state, stoker_sample *sample, int64_t index,
@@ -82,16 +98,11 @@ stoker_status file_reader_read(const void *state, stoker_sample *sample, int64_t
     const file_set *files = state;
     sample_entry entry;
     sample_table_get(&files->table, index, &entry);
-    source input;
-    TRY(file_set_open(files, &entry, &input, error));
     const stoker_tensor *data;
-    stoker_status status = stoker_sample_output(sample, DATA_OUTPUT, &input.length, &data, error);
-    if (status == STOKER_OK)
-        status = source_read(&input, 0, data->data, input.length, error);
-    source_close(&input);
-    if (status != STOKER_OK || !files->labelled)
-        return status;
-    return give_label(&files->labels, &entry.label, sample, error);
+    TRY(file_reader_give_file(files, &entry, sample, DATA_OUTPUT, &data, error));
+    if (!files->labelled)
+        return STOKER_OK;
+    return file_reader_give_label(&files->labels, &entry.label, sample, LABEL_OUTPUT, error);
 }
 
 size_t file_reader_key(const void *state, int64_t index, char *key, size_t capacity)
@@ -112,4 +123,15 @@ uint64_t file_reader_probe(const void *state, int64_t index)
 void file_reader_read_ahead(const void *state, int64_t index)
 {
     file_set_read_ahead(state, index);
+}
+
+bool file_reader_label(const void *state, int64_t index, int64_t *label)
+{
+    const file_set *files = state;
+    if (!files->labelled || files->labels.type == LABEL_FLOAT || files->labels.type == LABEL_TEXT)
+        return false;
+    sample_entry entry;
+    sample_table_get(&files->table, index, &entry);
+    *label = label_set_value(&files->labels, &entry.label);
+    return true;
 }

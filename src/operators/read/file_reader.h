@@ -25,13 +25,23 @@ size_t file_reader_key(const void *state, int64_t index, char *key, size_t capac
 uint64_t file_reader_fingerprint(const void *state);
 uint64_t file_reader_probe(const void *state, int64_t index);
 void file_reader_read_ahead(const void *state, int64_t index);
+bool file_reader_label(const void *state, int64_t index, int64_t *label);
+
+/* The parts of reading, for readers that have more outputs or other ones. */
+stoker_tensor label_field(label_type type);
+stoker_status file_reader_give_label(const label_set *labels, const sample_label *label,
+                                     stoker_sample *sample, size_t output, stoker_error **error);
+stoker_status file_reader_give_file(const file_set *files, const sample_entry *entry,
+                                    stoker_sample *sample, size_t output,
+                                    const stoker_tensor **data, stoker_error **error);
 
 /* The initialiser of a stoker_reader. */
 #define FILE_READER(open_)                                                                         \
     {                                                                                              \
         .size = sizeof(stoker_reader), .open = (open_), .read = file_reader_read,                  \
         .key = file_reader_key, .fingerprint = file_reader_fingerprint,                            \
-        .probe = file_reader_probe, .read_ahead = file_reader_read_ahead                           \
+        .probe = file_reader_probe, .read_ahead = file_reader_read_ahead,                          \
+        .label = file_reader_label                                                                 \
     }
 
 #endif
