@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Builds one output of the recipe: the modules named in MODULES, or else the base package.
+set -euo pipefail
+
+read -ra options <<<"${CMAKE_ARGS:-}"
+read -ra modules <<<"${MODULES:-}"
+options+=(-DCMAKE_BUILD_TYPE=Release "-DCMAKE_INSTALL_PREFIX=$PREFIX" -DCMAKE_INSTALL_LIBDIR=lib
+    -DSTOKER_USE_DEFAULT=OFF)
+for module in "${modules[@]}"; do
+    options+=("-DUSE_${module^^}=ON")
+done
+if ((${#modules[@]})); then
+    options+=(-DSTOKER_PYTHON=OFF)
+else
+    options+=(-DSTOKER_PYTHON=ON "-DPython3_EXECUTABLE=$PYTHON" "-DSTOKER_PYTHON_INSTALL_DIR=$SP_DIR")
+fi
+
+cmake -S . -B build "${options[@]}"
+cmake --build build --parallel "$CPU_COUNT"
+((${#modules[@]})) || cmake --install build --strip
+for module in "${modules[@]}"; do
+    cmake --install build --strip --component "module-$module"
+done

@@ -1,0 +1,116 @@
+# A base package, and three on top of it that each bring a set of modules.
+context:
+  version: 0.1.0
+
+recipe:
+  name: stoker
+  version: ${{ version }}
+
+source:
+  path: ..
+
+build:
+  number: 0
+
+outputs:
+  - package:
+      name: stoker
+    build:
+      script:
+        file: build.sh
+      python:
+        version_independent: true
+    requirements:
+      build:
+        - ${{ compiler("c") }}
+        - ${{ stdlib("c") }}
+        - cmake
+        - make
+        - pkg-config
+      host:
+        - jansson
+        - libjpeg-turbo
+        - libpng
+        - libwebp-base
+        - python ${{ python_min }}.*
+        - python-abi3 ${{ python_min }}.*
+        - zlib
+      run:
+        - numpy
+        - python >=${{ python_min }}
+      run_exports:
+        - ${{ pin_subpackage("stoker", upper_bound="x") }}
+      # zlib is here for libpng's pkg-config file alone.
+      ignore_run_exports:
+        from_package: [zlib]
+    tests:
+      # Debian's tests of the installed packages, which ask nothing of Debian.
+      - script:
+          - AUTOPKGTEST_TMP=$(mktemp -d) debian/tests/command
+          - AUTOPKGTEST_TMP=$(mktemp -d) python debian/tests/python
+          - LD_LIBRARY_PATH=$PREFIX/lib AUTOPKGTEST_TMP=$(mktemp -d) debian/tests/development
+        files:
+          source: [debian/tests/, tests/data/awkward/]
+        requirements:
+          run: [c-compiler, cxx-compiler, cmake, make, pkg-config]
+      # Built for the oldest Python, it has to work with the newest.
+      - python:
+          imports: [stoker]
+          pip_check: false
+          python_version: ["${{ python_min }}.*", "*"]
+
+  # The modules that one machine needs to read and process data.
+  - package:
+      name: stoker-cpu
+    requirements:
+      run:
+        - ${{ pin_subpackage("stoker", exact=True) }}
+    tests:
+      - script: stoker info
+
+  # With those, the modules that put batches on a GPU.
+  - package:
+      name: stoker-gpu
+    requirements:
+      run:
+        - ${{ pin_subpackage("stoker-cpu", exact=True) }}
+    tests:
+      - script: stoker info
+
+  # With those of stoker-cpu, the modules for jobs that span many machines.
+  - package:
+      name: stoker-dist
+    build:
+      script:
+        file: build.sh
+        env:
+          MODULES: glog
+    requirements:
+      build:
+        - ${{ compiler("c") }}
+        - ${{ compiler("cxx") }}
+        - ${{ stdlib("c") }}
+        - cmake
+        - make
+        - pkg-config
+      host:
+        - glog
+        - ${{ pin_subpackage("stoker", exact=True) }}
+        - zlib
+      run:
+        - ${{ pin_subpackage("stoker-cpu", exact=True) }}
+      ignore_run_exports:
+        from_package: [zlib]
+    tests:
+      - script:
+          - debian/tests/modules "$PREFIX"/lib/stoker-0/*.so
+          - LD_LIBRARY_PATH=$PREFIX/lib AUTOPKGTEST_TMP=$(mktemp -d) debian/tests/glog
+        files:
+          source: [debian/tests/, tests/packaging/glog_host.cc]
+        requirements:
+          run: [cxx-compiler, pkg-config]
+
+about:
+  summary: Reads, decodes and augments training data
+  license: MIT
+  license_file: LICENSE
