@@ -28,7 +28,9 @@ typedef enum stoker_type {
     STOKER_TYPE_FLOAT = 3,
     STOKER_TYPE_STRING = 4,
     STOKER_TYPE_PATH = 5, /* A string that a pipeline file holds relative to itself. */
-    STOKER_TYPE_CHOICE = 6
+    STOKER_TYPE_CHOICE = 6,
+    STOKER_TYPE_MAP = 7,      /* Strings by name. A string, or a list of them, names itself. */
+    STOKER_TYPE_PIPELINES = 8 /* Only concat can have this. */
 } stoker_type;
 
 typedef struct stoker_parameter {
@@ -63,6 +65,8 @@ STOKER_API int64_t stoker_setup_int(const stoker_setup *setup, const char *name,
 STOKER_API double stoker_setup_float(const stoker_setup *setup, const char *name, size_t item);
 STOKER_API const char *stoker_setup_string(const stoker_setup *setup, const char *name,
                                            size_t item);
+/* The name of value number `item` of a map. */
+STOKER_API const char *stoker_setup_key(const stoker_setup *setup, const char *name, size_t item);
 /* Whether a per-sample number is a distribution or a field. */
 STOKER_API bool stoker_setup_varies(const stoker_setup *setup, const char *name);
 
@@ -86,12 +90,17 @@ STOKER_API void *stoker_setup_user(const stoker_setup *setup);
  * `setup` must then return STOKER_OK, and later steps' fields are checked when it is opened. */
 STOKER_API bool stoker_setup_defer(stoker_setup *setup);
 /* Once stoker_setup_defer() has returned false: gives the caller a batch of one row, which is the
- * first good sample with the fields that it has before this step. Not for readers. */
+ * first good sample with the fields that it has before this step. Each further call
+ * gives the next one, or STOKER_END. Not for readers. */
 STOKER_API stoker_status stoker_setup_example(stoker_setup *setup, stoker_batch **batch,
                                               stoker_error **error);
 
 /* For readers: the `extensions` of the first later operator that has any, or NULL. */
 STOKER_API const char *const *stoker_setup_extensions(const stoker_setup *setup);
+/* For samplers: gives the label of each available sample, or STOKER_NO_LABEL for a bad one. */
+#define STOKER_NO_LABEL INT64_MIN
+STOKER_API stoker_status stoker_setup_labels(stoker_setup *setup, int64_t *labels,
+                                             stoker_error **error);
 /* For readers: reports progress. On false, return STOKER_INTERRUPTED without an error. */
 STOKER_API bool stoker_setup_progress(const stoker_setup *setup, const char *task, int64_t done,
                                       int64_t total);
@@ -200,6 +209,26 @@ typedef struct stoker_reader {
     bool (*label)(const void *state, int64_t index, int64_t *label);
 } stoker_reader;
 
+/* What a sampler has chosen. */
+typedef struct stoker_selection {
+    size_t size;
+    int64_t available;    /* Given: how many samples there are to choose from. */
+    int64_t samples;      /* How many an epoch has. */
+    uint64_t fingerprint; /* A hash of whatever decides the choice. */
+    bool by_epoch;        /* The choice depends on seed and epoch. */
+    bool fixes_order;     /* A loader's `shuffle` is to leave the order alone. */
+} stoker_selection;
+
+/* Chooses which samples an epoch has, and in what order before any shuffle. */
+typedef struct stoker_sampler {
+    size_t size;
+    stoker_status (*open)(void *state, stoker_setup *setup, stoker_selection *selection,
+                          stoker_error **error);
+    /* Which of the available samples stands at `place`. `key` is made of the seed and the step's
+     * name. */
+    int64_t (*pick)(const void *state, uint64_t key, int64_t epoch, int64_t place);
+} stoker_sampler;
+
 /* Turns input 0 into an HWC picture, of which later steps may need only a part. */
 typedef struct stoker_decoder {
     size_t size;
@@ -212,9 +241,9 @@ typedef struct stoker_decoder {
                             stoker_tensor *pixels, stoker_error **error);
 } stoker_decoder;
 
-/* Set at most one of reader, decoder, region, value_map and run; with none, a step only removes
- * fields. Stoker moves the pixels for decoder, region and value_map, from input 0 to output 0,
- * and joins neighbouring steps of those kinds into one pass. */
+/* Set at most one of reader, sampler, decoder, region, value_map and run; with none, a step only
+ * removes fields. Stoker moves the pixels for decoder, region and value_map, from input 0 to output
+ * 0, and joins neighbouring steps of those kinds into one pass. */
 typedef struct stoker_operator {
     size_t size;
     const char *name;
@@ -240,6 +269,7 @@ typedef struct stoker_operator {
     void (*release)(void *state);
 
     const stoker_reader *reader;
+    const stoker_sampler *sampler;
     const stoker_decoder *decoder;
     /* Changes `region`, which arrives as the whole picture. The input has no data here. */
     stoker_status (*region)(const void *state, stoker_sample *sample, stoker_region *region,

@@ -183,6 +183,10 @@ STOKER_API void stoker_step_free(stoker_step *step);
  * NULL is the empty pipeline. A function that gives a pipeline gives one reference. */
 typedef struct stoker_pipeline stoker_pipeline;
 
+/* For concat. Retains the pipelines. */
+STOKER_API void stoker_step_set_pipelines(stoker_step *step, const char *name,
+                                          stoker_pipeline *const *pipelines, size_t count);
+
 /* Checks `step`, without touching any data, and exchanges the reference in `*pipeline` for one
  * to a pipeline that is a step longer. Frees `step`, also on failure. */
 STOKER_API stoker_status stoker_pipeline_append(stoker_pipeline **pipeline, stoker_step *step,
@@ -325,11 +329,11 @@ typedef void (*stoker_trace_callback)(void *user, const stoker_trace *step);
 STOKER_API stoker_status stoker_loader_replay(stoker_loader *loader, int64_t epoch,
                                               int64_t position, stoker_trace_callback callback,
                                               void *user, stoker_error **error);
-/* Where the sample with this `index` stands in an epoch's order. */
+/* Where the sample with this `index` first stands in an epoch's order. */
 STOKER_API stoker_status stoker_loader_position(stoker_loader *loader, int64_t epoch, int64_t index,
                                                 int64_t *position, stoker_error **error);
 
-/* Samples in the data set, and steps in a whole epoch. STOKER_VARIES for a stream, which also
+/* Samples and steps in a whole epoch. STOKER_VARIES for a stream, which also
  * refuses shuffle and the calls for any batch, sample or position. */
 STOKER_API int64_t stoker_loader_samples(const stoker_loader *loader);
 STOKER_API int64_t stoker_loader_steps(const stoker_loader *loader);

@@ -107,6 +107,18 @@ stoker_tensor tensor_of_rows(const stoker_tensor *row, int64_t rows)
     return all;
 }
 
+bool tensor_merge(stoker_tensor *merged, const stoker_tensor *other)
+{
+    if (merged->dtype != other->dtype || merged->rank != other->rank ||
+        strcmp(merged->layout, other->layout) != 0)
+        return false;
+    for (int axis = 0; axis < merged->rank; axis++) {
+        if (merged->shape[axis] != other->shape[axis])
+            merged->shape[axis] = STOKER_VARIES;
+    }
+    return true;
+}
+
 void tensor_pack(const stoker_tensor *tensor, void *target)
 {
     int64_t run = (int64_t)stoker_dtype_size(tensor->dtype);

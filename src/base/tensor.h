@@ -19,6 +19,8 @@ size_t tensor_bytes(const stoker_tensor *tensor);
 void tensor_set_contiguous(stoker_tensor *tensor, void *data);
 /* The description of `rows` of these, along a new first axis N. */
 stoker_tensor tensor_of_rows(const stoker_tensor *row, int64_t rows);
+/* Lets the extents of `merged` vary where `other` differs. False if more than extents differ. */
+bool tensor_merge(stoker_tensor *merged, const stoker_tensor *other);
 /* Copies the elements, under any strides, to contiguous memory. */
 void tensor_pack(const stoker_tensor *tensor, void *target);
 /* The axis with this layout letter, or -1. */

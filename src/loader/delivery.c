@@ -13,7 +13,7 @@ order loader_order(stoker_loader *loader, int64_t epoch)
     pthread_mutex_lock(&loader->lock);
     order present = loader->cursor;
     pthread_mutex_unlock(&loader->lock);
-    return order_of_epoch(present.seed, present.shuffle, epoch, loader_epoch_length(loader));
+    return order_of_epoch(present.plan, present.seed, present.shuffle, epoch);
 }
 
 static bool starts_at(const job *work, const order *epoch, int64_t position)

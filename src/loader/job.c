@@ -78,7 +78,8 @@ static void fill_with_substitute(job *work, int64_t row, runner *with)
         if (work->fatal || work->cancelled)
             return;
         const stream_item *item = work->items ? &work->items[(row + attempt) % attempts] : NULL;
-        place.index = item ? item->position : permutation_at(&substitutes, attempt);
+        place.index = item ? item->position
+                           : order_index(&work->order, permutation_at(&substitutes, attempt));
         status = fill(work, row, with, &place, item, false, &error);
     }
     if (status == STOKER_BAD_SAMPLE && work->items && work->options->world_size == 1) {

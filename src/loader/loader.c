@@ -69,16 +69,17 @@ static stoker_status prepare(stoker_loader *loader, stoker_pipeline *pipeline,
                             .progress_user = options->progress_user,
                             .example = run_example};
     TRY(plan_build(&loader->plan, pipeline, &request, error));
-    int64_t samples = loader_epoch_length(loader);
+
     if (loader->plan.stream && options->shuffle)
         return FAIL_INVALID(error, "a stream cannot be shuffled");
     if (stoker_loader_steps(loader) == 0) {
         return FAIL_INVALID(error,
                             "an epoch has no steps: one takes %" PRId64 " samples, there are "
                             "%" PRId64 ", and last is \"drop\"",
-                            options->batch_size * options->world_size, samples);
+                            options->batch_size * options->world_size, loader->plan.samples);
     }
-    loader->cursor = loader->planned = order_of_epoch(options->seed, options->shuffle, 0, samples);
+    loader->cursor = loader->planned =
+        order_of_epoch(&loader->plan, options->seed, options->shuffle, 0);
     loader->threads = calloc(options->threads + READ_AHEAD_THREADS, sizeof *loader->threads);
     loader->timers = calloc(loader->plan.timer_count, sizeof *loader->timers);
     return loader->threads && loader->timers ? STOKER_OK : FAIL_MEMORY(error);
@@ -157,7 +158,7 @@ void stoker_loader_close(stoker_loader *loader)
 
 int64_t stoker_loader_samples(const stoker_loader *loader)
 {
-    return loader->plan.data_set.samples;
+    return loader->plan.samples;
 }
 
 int64_t stoker_loader_steps(const stoker_loader *loader)
@@ -169,7 +170,8 @@ int64_t stoker_loader_steps(const stoker_loader *loader)
 stoker_status stoker_loader_key(const stoker_loader *loader, int64_t index, char **key,
                                 stoker_error **error)
 {
-    TRY(check_range("the index", index, 0, loader_epoch_length(loader) - 1, error));
+    TRY(check_range("the index", index, 0,
+                    loader->plan.stream ? ENDLESS : loader->plan.data_set.samples - 1, error));
     char *found = plan_key(&loader->plan, index);
     if (!found)
         return FAIL_MEMORY(error);
@@ -181,9 +183,12 @@ stoker_status stoker_loader_position(stoker_loader *loader, int64_t epoch, int64
                                      int64_t *position, stoker_error **error)
 {
     TRY(loader_check_access(loader, epoch, error));
-    TRY(check_range("the index", index, 0, stoker_loader_samples(loader) - 1, error));
+    TRY(check_range("the index", index, 0, loader->plan.data_set.samples - 1, error));
     order chosen = loader_order(loader, epoch);
-    *position = chosen.shuffle ? permutation_position_of(&chosen.shuffled, index) : index;
+    int64_t found = order_position(&chosen, index);
+    if (found < 0)
+        return FAIL_INVALID(error, "epoch %" PRId64 " does not have sample %" PRId64, epoch, index);
+    *position = found;
     return STOKER_OK;
 }
 

@@ -77,18 +77,13 @@ stoker_status loader_check_epoch(int64_t epoch, stoker_error **error);
 /* Like loader_check_process() and loader_check_epoch(), for calls that a stream cannot serve. */
 stoker_status loader_check_access(const stoker_loader *loader, int64_t epoch, stoker_error **error);
 /* For plan_request. */
-stoker_status run_example(const plan *start, const stoker_input *input, stoker_batch **batch,
-                          stoker_error **error);
+stoker_status run_example(const plan *start, const stoker_input *input, int64_t *next_place,
+                          stoker_batch **batch, stoker_error **error);
 void loader_release(stoker_loader *loader);
 /* Moves the cursor, and keeps the prefetched batches if they start there. */
 void loader_seek(stoker_loader *loader, const order *epoch, int64_t position, phase now);
 /* The order of any epoch under the present seed. Any thread. */
 order loader_order(stoker_loader *loader, int64_t epoch);
-
-static inline int64_t loader_epoch_length(const stoker_loader *loader)
-{
-    return loader->plan.stream ? ENDLESS : loader->plan.data_set.samples;
-}
 
 /* The rest need the lock held. */
 

@@ -16,7 +16,7 @@ typedef struct sheet {
     const plan *plan;
     const stoker_batch *batch;
     const plan_value *field;
-    runner runner;
+    arena memory;
     double scale[RGB], offset[RGB]; /* From the field's values to 0..255. */
     int64_t cell_height, cell_width;
     picture canvas;
@@ -52,32 +52,58 @@ static bool is_constant(const plan_step *step)
     return !step->sometimes;
 }
 
-/* Walks back from the field through regions and constant value maps, and inverts those maps. */
+static stoker_status undo_map(sheet *self, const plan *built, const plan_step *step,
+                              stoker_error **error)
+{
+    runner with;
+    stoker_value_map map = {.size = sizeof map};
+    stoker_status status = runner_open(&with, built, error);
+    if (status == STOKER_OK) {
+        with.values[step->inputs.items[0]->number] = step->inputs.items[0]->declared;
+        status = runner_enter(&with, step, error);
+    }
+    if (status == STOKER_OK)
+        status = step->known->op.value_map(step->state, &with, &map, error);
+    for (size_t channel = 0; status == STOKER_OK && map.count && channel < RGB; channel++) {
+        size_t item = map.count < RGB ? 0 : channel;
+        self->scale[channel] /= map.scale[item];
+        self->offset[channel] = (self->offset[channel] - map.offset[item]) / map.scale[item];
+    }
+    runner_close(&with);
+    return status;
+}
+
+static bool keeps_range(const plan_step *step, const plan_value *output)
+{
+    const plan_value *input = step->inputs.count ? step->inputs.items[0] : NULL;
+    return input && !step->known->op.value_map && tensor_is_picture(&input->declared) &&
+           input->declared.dtype == output->declared.dtype;
+}
+
+/* Walks back from the field and inverts the constant value maps on the way. Other steps that keep
+ * a picture's dtype are taken to keep its range, and the parts of concat to be like the first. */
 static stoker_status find_levels(sheet *self, stoker_error **error)
 {
-    double *scale = self->scale, *offset = self->offset;
+    const plan *built = self->plan;
     const plan_value *value = self->field;
     for (int channel = 0; channel < RGB; channel++)
-        scale[channel] = 1;
-    for (const plan_step *step = writer_of(self->plan, value);
-         step->known->op.region || (step->known->op.value_map && is_constant(step));
-         step = writer_of(self->plan, value)) {
-        value = step->inputs.items[0];
-        if (step->known->op.region)
+        self->scale[channel] = 1;
+    for (;;) {
+        const plan_step *step = writer_of(built, value);
+        if (step == built->steps && built->first_part) {
+            built = built->first_part;
+            value = built->fields.items[value_list_find(&built->fields, value->name)];
             continue;
-        stoker_value_map map = {.size = sizeof map};
-        self->runner.values[value->number] = value->declared;
-        TRY(runner_enter(&self->runner, step, error));
-        TRY(step->known->op.value_map(step->state, &self->runner, &map, error));
-        for (size_t channel = 0; map.count && channel < RGB; channel++) {
-            size_t entry = map.count < RGB ? 0 : channel;
-            scale[channel] /= map.scale[entry];
-            offset[channel] = (offset[channel] - map.offset[entry]) / map.scale[entry];
         }
+        if (step->known->op.value_map && is_constant(step))
+            TRY(undo_map(self, built, step, error));
+        else if (!keeps_range(step, value))
+            break;
+        value = step->inputs.items[0];
     }
     for (int channel = 0; channel < RGB; channel++) {
-        scale[channel] *= UINT8_MAX / dtype_full_scale(value->declared.dtype);
-        offset[channel] *= UINT8_MAX / dtype_full_scale(value->declared.dtype);
+        self->scale[channel] *= UINT8_MAX / dtype_full_scale(value->declared.dtype);
+        self->offset[channel] *= UINT8_MAX / dtype_full_scale(value->declared.dtype);
     }
     return STOKER_OK;
 }
@@ -150,7 +176,6 @@ static stoker_status draw_cell(sheet *self, int64_t row, int64_t columns, stoker
 static stoker_status draw_sheet(sheet *self, int64_t columns, stoker_error **error)
 {
     int64_t count = self->batch->rows;
-    TRY(runner_open(&self->runner, self->plan, error));
     TRY(find_levels(self, error));
     for (int64_t row = 0; row < count; row++) {
         stoker_tensor tensor = row_of(self, row);
@@ -160,9 +185,9 @@ static stoker_status draw_sheet(sheet *self, int64_t columns, stoker_error **err
         self->cell_width = maximum(self->cell_width, width);
     }
     columns = columns > 0 ? minimum(columns, count) : (int64_t)ceil(sqrt((double)count));
-    self->canvas = rgb_picture(&self->runner.scratch,
-                               GAP + divide_up(count, columns) * (self->cell_height + GAP),
-                               GAP + columns * (self->cell_width + GAP));
+    self->canvas =
+        rgb_picture(&self->memory, GAP + divide_up(count, columns) * (self->cell_height + GAP),
+                    GAP + columns * (self->cell_width + GAP));
     if (!self->canvas.data)
         return FAIL_MEMORY(error);
     memset(self->canvas.data, BACKGROUND, self->canvas.height * self->canvas.row_stride);
@@ -191,6 +216,6 @@ stoker_status stoker_loader_preview(const stoker_loader *loader, const stoker_ba
     if (status == STOKER_OK)
         status = png_encode_rgb(made.canvas.data, made.canvas.width, made.canvas.height, png,
                                 png_size, error);
-    runner_close(&made.runner);
+    arena_free(&made.memory);
     return status;
 }

@@ -47,27 +47,30 @@ static sample_place place_of_input(const stoker_input *input)
     return (sample_place){input->seed, input->epoch, input->position, input->position};
 }
 
-stoker_status run_example(const plan *start, const stoker_input *input, stoker_batch **batch,
-                          stoker_error **error)
+stoker_status run_example(const plan *start, const stoker_input *input, int64_t *next_place,
+                          stoker_batch **batch, stoker_error **error)
 {
-    if (input) {
-        sample_place place = place_of_input(input);
-        return run_alone(start, &place, input, batch, error);
-    }
-    if (start->stream)
+    bool again = *next_place > 0;
+    if (start->stream && !again)
         TRY(start->reader->restart(start->steps[0].state, 0, error));
-    int64_t attempts =
-        start->stream ? EXAMPLE_ATTEMPTS : minimum(EXAMPLE_ATTEMPTS, start->data_set.samples);
+    int64_t end = input           ? 1
+                  : start->stream ? EXAMPLE_ATTEMPTS
+                                  : minimum(EXAMPLE_ATTEMPTS, start->samples);
     stoker_error *first = NULL;
     stoker_status status = STOKER_BAD_SAMPLE;
-    for (int64_t index = 0; status == STOKER_BAD_SAMPLE && index < attempts; index++) {
+    for (; status == STOKER_BAD_SAMPLE && *next_place < end; ++*next_place) {
+        sample_place place =
+            input ? place_of_input(input)
+                  : (sample_place){0, 0, *next_place, plan_pick(start, 0, 0, *next_place)};
         stoker_error *failure = NULL;
-        status = run_alone(start, &(sample_place){0, 0, index, index}, NULL, batch, &failure);
+        status = run_alone(start, &place, input, batch, &failure);
         bool replaces = failure && (!first || status != STOKER_BAD_SAMPLE);
         stoker_error_free(replaces ? first : failure);
         first = replaces ? failure : first;
     }
-    if (status != STOKER_OK)
+    if (again && (status == STOKER_BAD_SAMPLE || status == STOKER_END))
+        status = STOKER_END;
+    else if (status != STOKER_OK)
         status = first ? error_copy(first, error) : FAIL(error, STOKER_IO, "the stream is empty");
     stoker_error_free(first);
     return status;

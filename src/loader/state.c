@@ -22,8 +22,8 @@ static void identify(stoker_loader *loader)
         return;
     const stoker_reader *reader = loader->plan.reader;
     const void *data_set = loader->plan.steps[0].state;
-    int64_t last = loader->cursor.samples - 1;
-    loader->fingerprint = reader->fingerprint ? reader->fingerprint(data_set) : 0;
+    int64_t last = loader->plan.data_set.samples - 1;
+    loader->fingerprint = plan_fingerprint(&loader->plan);
     for (int64_t i = 0; reader->probe && !loader->plan.stream && i < PROBES; i++) {
         int64_t index = last / (PROBES - 1) * i + last % (PROBES - 1) * i / (PROBES - 1);
         loader->probes[i] = reader->probe(data_set, index);
@@ -104,7 +104,7 @@ static stoker_status check_data(stoker_loader *loader, const state *saved, stoke
     }
     identify(loader);
     if (saved->fingerprint != loader->fingerprint)
-        return FAIL_INVALID(error, "it is from other data, with other names or labels");
+        return FAIL_INVALID(error, "it is from other data, with other names, labels or sampling");
     /* Mending a bad file is a common reason to resume, so a minority may differ. */
     int differing = 0;
     for (int i = 0; i < PROBES; i++)
@@ -130,7 +130,8 @@ stoker_status stoker_loader_load_state(stoker_loader *loader, const char *json,
         error_prefix(error, "cannot load the state");
         return status;
     }
-    order restored = order_of_epoch(saved.seed, saved.shuffle, saved.epoch, saved.samples);
+    order restored = order_of_epoch(&loader->plan, saved.seed, saved.shuffle, saved.epoch);
+    restored.samples = saved.samples;
     loader_seek(loader, &restored, saved.position, PHASE_RESTORED);
     return STOKER_OK;
 }

@@ -43,7 +43,7 @@ static job *open_next_job(stoker_loader *loader)
             return NULL;
         /* A guess, which loader_seek() undoes if the consumer goes elsewhere. */
         *planned =
-            order_of_epoch(planned->seed, planned->shuffle, planned->epoch + 1, planned->samples);
+            order_of_epoch(planned->plan, planned->seed, planned->shuffle, planned->epoch + 1);
         loader->planned_start = 0;
     }
     job *work =
@@ -149,11 +149,11 @@ static void pull_items(stoker_loader *loader, job *work, runner *with)
 static void rest(stoker_loader *loader, runner *with)
 {
     loader->idle_workers++;
-    if (!with->scratch.blocks)
+    if (!with->scratch->blocks)
         pthread_cond_wait(&loader->work_wanted, &loader->lock);
     else if (!loader_wait(loader, &loader->work_wanted,
                           clock_ns(CLOCK_MONOTONIC) + KEEP_SCRATCH_NS))
-        arena_free(&with->scratch);
+        arena_free(with->scratch);
     loader->idle_workers--;
 }
 

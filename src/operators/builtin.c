@@ -3,6 +3,8 @@
 
 /* clang-format off */
 #define EACH_OPERATOR(DO) \
+    DO(balance) \
+    DO(block_shuffle) \
     DO(cast) \
     DO(center_crop) \
     DO(crop) \
@@ -13,8 +15,12 @@
     DO(random_resized_crop) \
     DO(read_folder) \
     DO(read_list) \
+    DO(reorder) \
     DO(resize) \
-    DO(select)
+    DO(select) \
+    DO(split) \
+    DO(subset) \
+    DO(weighted)
 /* clang-format on */
 
 #define DECLARE(name) extern const stoker_operator name##_operator;

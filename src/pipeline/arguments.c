@@ -49,6 +49,11 @@ static stoker_status refuse_choice(const stoker_parameter *parameter, const json
     return status;
 }
 
+static bool is_text(const stoker_parameter *parameter)
+{
+    return parameter->type == STOKER_TYPE_STRING || parameter->type == STOKER_TYPE_MAP;
+}
+
 /* Appends one value, in its exact type, to `values`. */
 static stoker_status check_value(const stoker_parameter *parameter, json_t *value, json_t *values,
                                  stoker_error **error)
@@ -65,7 +70,10 @@ static stoker_status check_value(const stoker_parameter *parameter, json_t *valu
         if (place < 0)
             return refuse_choice(parameter, value, error);
         exact = json_string(parameter->choices[place]);
-    } else if (parameter->type == STOKER_TYPE_STRING || parameter->type == STOKER_TYPE_PATH) {
+    } else if (is_text(parameter) && json_is_integer(value)) {
+        /* Columns and classes are often named by numbers. */
+        exact = json_sprintf("%" JSON_INTEGER_FORMAT, json_integer_value(value));
+    } else if (is_text(parameter) || parameter->type == STOKER_TYPE_PATH) {
         if (!text || (parameter->type == STOKER_TYPE_PATH && !text[0]))
             return document_refuse(name, text ? "a path" : "a string", value, error);
         exact = json_incref(value);
@@ -98,10 +106,33 @@ static stoker_status check_values(const stoker_parameter *parameter, json_t *giv
     return STOKER_OK;
 }
 
+/* A map's values are followed by as many keys. */
+static stoker_status check_map(const stoker_parameter *parameter, json_t *given, json_t *values,
+                               stoker_error **error)
+{
+    if (!json_is_object(given)) {
+        bool list = json_is_array(given);
+        for (size_t i = 0; i < 2 * (list ? json_array_size(given) : 1); i++)
+            TRY(check_value(parameter,
+                            list ? json_array_get(given, i % json_array_size(given)) : given,
+                            values, error));
+        return STOKER_OK;
+    }
+    for (void *at = json_object_iter(given); at; at = json_object_iter_next(given, at))
+        TRY(check_value(parameter, json_object_iter_value(at), values, error));
+    for (void *at = json_object_iter(given); at; at = json_object_iter_next(given, at)) {
+        if (json_array_append_new(values, json_string(json_object_iter_key(at))) != 0)
+            return FAIL_MEMORY(error);
+    }
+    return STOKER_OK;
+}
+
 /* Sets the argument in `checked`, from what was given or else from its default. */
 static stoker_status check_argument(const stoker_parameter *parameter, json_t *given,
                                     json_t *checked, stoker_error **error)
 {
+    if (parameter->type == STOKER_TYPE_PIPELINES)
+        return STOKER_OK;
     bool absent = !given || json_is_null(given);
     if (absent && parameter->required)
         return FAIL_INVALID(error, "%s is required", parameter->name);
@@ -115,10 +146,11 @@ static stoker_status check_argument(const stoker_parameter *parameter, json_t *g
     bool varies = parameter->per_sample && json_is_object(given);
     json_t *values = varies ? json_incref(given) : json_array();
     variable parsed;
-    stoker_status status = json_object_set_new(checked, parameter->name, values) != 0
-                               ? FAIL_MEMORY(error)
-                           : varies ? variable_parse(&parsed, parameter, given, error)
-                                    : check_values(parameter, given, values, error);
+    stoker_status status =
+        json_object_set_new(checked, parameter->name, values) != 0 ? FAIL_MEMORY(error)
+        : varies                             ? variable_parse(&parsed, parameter, given, error)
+        : parameter->type == STOKER_TYPE_MAP ? check_map(parameter, given, values, error)
+                                             : check_values(parameter, given, values, error);
     json_decref(fallback);
     return status;
 }
@@ -126,7 +158,7 @@ static stoker_status check_argument(const stoker_parameter *parameter, json_t *g
 stoker_status parameter_check(const stoker_parameter *parameter, stoker_error **error)
 {
     bool numeric = parameter->type == STOKER_TYPE_INT || parameter->type == STOKER_TYPE_FLOAT;
-    if (parameter->type < STOKER_TYPE_BOOL || parameter->type > STOKER_TYPE_CHOICE ||
+    if (parameter->type < STOKER_TYPE_BOOL || parameter->type > STOKER_TYPE_PIPELINES ||
         (parameter->type == STOKER_TYPE_CHOICE && !parameter->choices) ||
         (parameter->per_sample && (!numeric || parameter->max_count)) || parameter->min_count < 0 ||
         parameter->min_count > parameter->max_count)

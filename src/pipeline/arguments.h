@@ -7,7 +7,8 @@
 #include "pipeline/registry.h"
 
 /* Gives a new object with the defaults added, in which every argument is an array of values of
- * its exact type; or, for a per-sample number that varies, the object that was given. */
+ * its exact type; or, for a per-sample number that varies, the object that was given. A map's array
+ * has its values and then its keys. Pipelines are left out. */
 stoker_status arguments_check(const entry *known, json_t *given, json_t **checked,
                               stoker_error **error);
 /* Whether a descriptor's parameter makes sense, its default included. */

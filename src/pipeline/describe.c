@@ -41,7 +41,8 @@ static json_t *bound(const stoker_parameter *parameter, double value)
 
 static json_t *describe_parameter(const entry *known, size_t number)
 {
-    static const char *const types[] = {"", "bool", "int", "float", "string", "path", "choice"};
+    static const char *const types[] = {"",     "bool",   "int", "float",    "string",
+                                        "path", "choice", "map", "pipelines"};
     const stoker_parameter *parameter = &known->parameters[number];
     bool common = number >= known->own_parameters;
     json_t *fallback = json_loads(parameter->default_json, JSON_DECODE_ANY, NULL);
@@ -67,6 +68,7 @@ static json_t *describe_operator(const entry *known)
     for (size_t i = 0; i < known->parameter_count; i++)
         json_array_append_new(parameters, describe_parameter(known, i));
     const char *kind = op->reader      ? "reader"
+                       : op->sampler   ? "sampler"
                        : op->decoder   ? "decoder"
                        : op->region    ? "region"
                        : op->value_map ? "value_map"

@@ -1,4 +1,6 @@
 /* A plan as text for people. */
+#include <inttypes.h>
+
 #include "base/tensor.h"
 #include "pipeline/plan.h"
 
@@ -35,6 +37,13 @@ void plan_explain(const plan *built, buffer *text)
     buffer_print(text, "Plan (%s kernels):\n", cpu_instruction_set_name(built->instructions));
     for (size_t i = 0; i < built->stage_count; i++)
         print_stage(built, i, text);
+    for (const plan_step *step = built->steps; step < built->steps + built->step_count; step++) {
+        if (step->known->op.sampler) {
+            buffer_print(text, "Sampling: %s takes %" PRId64 " of %" PRId64 "%s\n", step->label,
+                         step->selection.samples, step->selection.available,
+                         step->selection.by_epoch ? ", anew each epoch" : "");
+        }
+    }
     buffer_print(text, "Fields of a row, beside index and valid:\n");
     for (size_t i = 0; i < built->fields.count; i++) {
         const plan_value *field = built->fields.items[i];

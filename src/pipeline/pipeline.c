@@ -3,13 +3,14 @@
 
 #include <stdlib.h>
 
+#include "base/checked.h"
 #include "base/error.h"
 #include "base/path.h"
 #include "pipeline/arguments.h"
 #include "pipeline/modules.h"
 #include "pipeline/plan.h"
 
-enum { MOST_STEPS = 1000 };
+enum { MOST_STEPS = 1000, MOST_DEPTH = 32 };
 
 stoker_pipeline *stoker_pipeline_retain(stoker_pipeline *pipeline)
 {
@@ -18,13 +19,22 @@ stoker_pipeline *stoker_pipeline_retain(stoker_pipeline *pipeline)
     return pipeline;
 }
 
+void step_extras_free(step_extras *extras)
+{
+    entry_free(extras->custom);
+    for (size_t i = 0; i < extras->part_count; i++)
+        stoker_pipeline_release(extras->parts[i]);
+    free(extras->parts);
+    *extras = (step_extras){0};
+}
+
 void stoker_pipeline_release(stoker_pipeline *pipeline)
 {
     while (pipeline && --pipeline->references == 0) {
         stoker_pipeline *before = pipeline->before;
         json_decref(pipeline->given);
         json_decref(pipeline->arguments);
-        entry_free(pipeline->custom);
+        step_extras_free(&pipeline->extras);
         free(pipeline);
         pipeline = before;
     }
@@ -51,6 +61,35 @@ bool pipeline_change_paths(const entry *known, json_t *given, const char *folder
     return changed;
 }
 
+/* In JSON each part is an array of steps. */
+static stoker_status read_parts(stoker_pipeline *longer, const char *folder, stoker_error **error)
+{
+    step_extras *extras = &longer->extras;
+    json_t *listed = json_object_get(longer->given, "pipelines");
+    if (!extras->parts && json_array_size(listed)) {
+        extras->parts = calloc(json_array_size(listed), sizeof(stoker_pipeline *));
+        if (!extras->parts)
+            return FAIL_MEMORY(error);
+        for (size_t i = 0; i < json_array_size(listed); i++) {
+            stoker_status status = pipeline_append_steps(&extras->parts[extras->part_count++],
+                                                         json_array_get(listed, i), folder, error);
+            if (status != STOKER_OK)
+                error_prefix(error, "pipeline %zu", i + 1);
+            TRY(status);
+        }
+    }
+    json_object_del(longer->given, "pipelines");
+    for (size_t i = 0; i < extras->part_count; i++) {
+        if (!extras->parts[i])
+            return FAIL_INVALID(error, "pipeline %zu must be a list of steps", i + 1);
+        longer->depth = (int)maximum(longer->depth, extras->parts[i]->depth + 1);
+    }
+    if (longer->depth > MOST_DEPTH)
+        return FAIL_INVALID(error, "pipelines can be nested at most %d deep", MOST_DEPTH);
+    return extras->part_count ? STOKER_OK
+                              : FAIL_INVALID(error, "pipelines must be a list of at least one");
+}
+
 static stoker_status check_last_step(stoker_pipeline *longer, const char *folder,
                                      stoker_error **error)
 {
@@ -58,36 +97,44 @@ static stoker_status check_last_step(stoker_pipeline *longer, const char *folder
         return FAIL_INVALID(error, "a pipeline can have at most %d steps", MOST_STEPS);
     if (longer->known->op.reader && longer->before)
         return FAIL_INVALID(error, "a reader must be the first step");
+    if (longer->known->original == &concat_operator)
+        TRY(read_parts(longer, folder, error));
     if (folder && !pipeline_change_paths(longer->known, longer->given, folder, path_join))
         return FAIL_MEMORY(error);
     return arguments_check(longer->known, longer->given, &longer->arguments, error);
 }
 
-stoker_status pipeline_append(stoker_pipeline **pipeline, const char *operator_name, entry *custom,
-                              json_t *given, const char *folder, stoker_error **error)
+stoker_status pipeline_append(stoker_pipeline **pipeline, const char *operator_name,
+                              step_extras *extras, json_t *given, const char *folder,
+                              stoker_error **error)
 {
-    size_t length = *pipeline ? (*pipeline)->length + 1 : 1;
-    const entry *known = custom;
-    stoker_status status = custom ? STOKER_OK : operator_find(operator_name, &known, error);
-    if (status != STOKER_OK) {
-        error_prefix(error, "step %zu", length);
-        return status;
-    }
-    stoker_pipeline *longer = malloc(sizeof *longer);
-    if (!longer) {
-        entry_free(custom);
+    stoker_pipeline *before = *pipeline, *longer = malloc(sizeof *longer);
+    if (!longer)
         return FAIL_MEMORY(error);
-    }
     *longer = (stoker_pipeline){
-        1, stoker_pipeline_retain(*pipeline), length, known, custom, json_incref(given), NULL};
-    status = check_last_step(longer, folder, error);
+        .references = 1,
+        .before = stoker_pipeline_retain(before),
+        .length = before ? before->length + 1 : 1,
+        .depth = before ? before->depth : 0,
+        .known = extras->custom,
+        .extras = *extras,
+        .given = json_incref(given),
+    };
+    *extras = (step_extras){0};
+    stoker_status status =
+        longer->known ? STOKER_OK : operator_find(operator_name, &longer->known, error);
+    if (status == STOKER_OK) {
+        status = check_last_step(longer, folder, error);
+        if (status != STOKER_OK)
+            error_prefix(error, "%s", operator_name);
+    }
     if (status == STOKER_OK)
         status = plan_check(longer, error);
     else
-        error_prefix(error, "step %zu: %s", length, operator_name);
-    stoker_pipeline_release(status == STOKER_OK ? *pipeline : longer);
+        error_prefix(error, "step %zu", longer->length);
     if (status == STOKER_OK)
         *pipeline = longer;
+    stoker_pipeline_release(status == STOKER_OK ? before : longer);
     return status;
 }
 
@@ -101,8 +148,8 @@ stoker_status pipeline_append_steps(stoker_pipeline **pipeline, json_t *steps, c
                                 i + 1);
         json_incref(name);
         json_object_del(step, "op");
-        stoker_status status =
-            pipeline_append(pipeline, json_string_value(name), NULL, step, folder, error);
+        stoker_status status = pipeline_append(pipeline, json_string_value(name), &(step_extras){0},
+                                               step, folder, error);
         json_decref(name);
         TRY(status);
     }

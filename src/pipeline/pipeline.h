@@ -7,21 +7,30 @@
 
 #include "pipeline/registry.h"
 
+/* What a step owns beside its JSON. */
+typedef struct step_extras {
+    entry *custom;           /* Its operator, if that is not in the registry. */
+    stoker_pipeline **parts; /* The argument "pipelines". */
+    size_t part_count;
+} step_extras;
+
 struct stoker_pipeline {
     atomic_long references;
     stoker_pipeline *before;
     size_t length;
+    int depth; /* Of pipelines within pipelines. */
     const entry *known;
-    entry *custom;     /* The same, if the step owns it. */
+    step_extras extras;
     json_t *given;     /* As the user wrote them, for saving. */
     json_t *arguments; /* From arguments_check(). */
 };
 
-/* Like stoker_pipeline_append(). Keeps a reference to `given`, which must not change later.
- * Relative paths in it are first joined to `folder`, unless that is NULL. The operator is
- * `custom`, which it takes, or if that is NULL the one with this name. */
-stoker_status pipeline_append(stoker_pipeline **pipeline, const char *operator_name, entry *custom,
-                              json_t *given, const char *folder, stoker_error **error);
+void step_extras_free(step_extras *extras);
+/* Like stoker_pipeline_append(). Takes what `extras` holds, and a reference to `given`, which it
+ * may change and nobody else may. Relative paths are joined to `folder`, unless that is NULL. */
+stoker_status pipeline_append(stoker_pipeline **pipeline, const char *operator_name,
+                              step_extras *extras, json_t *given, const char *folder,
+                              stoker_error **error);
 /* Appends an array of steps as a pipeline file has them, which it may change. */
 stoker_status pipeline_append_steps(stoker_pipeline **pipeline, json_t *steps, const char *folder,
                                     stoker_error **error);

@@ -88,33 +88,45 @@ static stoker_status print_step(json_t *step, buffer *text, stoker_error **error
     }
 }
 
-static stoker_status print_steps(const stoker_pipeline *pipeline, const char *folder, buffer *text,
-                                 stoker_error **error)
+static stoker_status list_steps(const stoker_pipeline *pipeline, const char *folder, json_t *steps,
+                                stoker_error **error)
 {
-    if (!pipeline)
-        return STOKER_OK;
-    TRY(print_steps(pipeline->before, folder, text, error));
-    if (pipeline->custom) {
-        return FAIL_INVALID(
-            error, "step %zu: %s runs the program's own code, so the pipeline cannot be saved",
-            pipeline->length, pipeline->known->op.name);
+    for (; pipeline; pipeline = pipeline->before) {
+        const step_extras *extras = &pipeline->extras;
+        if (extras->custom) {
+            return FAIL_INVALID(
+                error, "step %zu: %s runs the program's own code, so the pipeline cannot be saved",
+                pipeline->length, pipeline->known->op.name);
+        }
+        json_t *step = json_pack("{ss}", "op", pipeline->known->op.name);
+        if (json_array_insert_new(steps, 0, step) != 0 ||
+            json_object_update_new(step, json_deep_copy(pipeline->given)) != 0 ||
+            (folder && !pipeline_change_paths(pipeline->known, step, folder, path_seen_from)) ||
+            (extras->part_count && json_object_set_new(step, "pipelines", json_array()) != 0))
+            return FAIL_MEMORY(error);
+        for (size_t i = 0; i < extras->part_count; i++) {
+            json_t *part = json_array();
+            if (json_array_append_new(json_object_get(step, "pipelines"), part) != 0)
+                return FAIL_MEMORY(error);
+            TRY(list_steps(extras->parts[i], folder, part, error));
+        }
     }
-    buffer_print(text, "%s\n  ", pipeline->before ? "," : "");
-    json_t *step = json_pack("{ss}", "op", pipeline->known->op.name);
-    bool made = json_object_update_new(step, json_deep_copy(pipeline->given)) == 0 &&
-                (!folder || pipeline_change_paths(pipeline->known, step, folder, path_seen_from));
-    stoker_status status = made ? print_step(step, text, error) : FAIL_MEMORY(error);
-    json_decref(step);
-    return status;
+    return STOKER_OK;
 }
 
 static stoker_status print(const stoker_pipeline *pipeline, const char *folder, char **json,
                            stoker_error **error)
 {
     buffer text = {0};
+    json_t *steps = json_array();
+    stoker_status status = list_steps(pipeline, folder, steps, error);
     buffer_print(&text, "{\"stoker\": %d, \"steps\": [", FORMAT_VERSION);
-    stoker_status status = print_steps(pipeline, folder, &text, error);
+    for (size_t i = 0; status == STOKER_OK && i < json_array_size(steps); i++) {
+        buffer_print(&text, "%s\n  ", i ? "," : "");
+        status = print_step(json_array_get(steps, i), &text, error);
+    }
     buffer_print(&text, "\n]}\n");
+    json_decref(steps);
     if (status == STOKER_OK)
         return buffer_finish(&text, json, error);
     free(text.data);

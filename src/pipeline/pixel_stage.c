@@ -133,7 +133,7 @@ static stoker_status view_render(view *self, const stoker_value_map *map,
             own = (stoker_value_map){sizeof own, 1, map->scale + part % planes,
                                      map->offset + part % planes};
         row_store store;
-        arena *scratch = &self->runner->scratch;
+        arena *scratch = self->runner->scratch;
         if (!row_store_open(&store, &self->runner->plan->kernels, from.dtype, &to, &own, scratch) ||
             !resample(&from, &self->rows, &self->columns, self->filter, &store, scratch))
             return FAIL_MEMORY(error);
@@ -143,7 +143,7 @@ static stoker_status view_render(view *self, const stoker_value_map *map,
 
 static stoker_status give_scratch(view *self, stoker_tensor *tensor, stoker_error **error)
 {
-    tensor_set_contiguous(tensor, arena_take(&self->runner->scratch, tensor_bytes(tensor)));
+    tensor_set_contiguous(tensor, arena_take(self->runner->scratch, tensor_bytes(tensor)));
     return tensor->data ? STOKER_OK : FAIL_MEMORY(error);
 }
 

@@ -68,19 +68,19 @@ static stoker_status make_stages(plan *built, bool unfused, stoker_error **error
     return STOKER_OK;
 }
 
-stoker_status plan_example(const plan *built, size_t step_count, const plan_request *request,
-                           stoker_batch **batch, stoker_error **error)
+stoker_status plan_start(plan *start, const plan *built, size_t step_count, stoker_error **error)
 {
-    plan start = *built;
-    start.memory = (arena){0};
-    start.step_count = step_count;
-    stoker_status status = make_stages(&start, false, error);
-    if (status == STOKER_OK)
-        status = request->example(&start, request->input, batch, error);
-    for (size_t i = 0; i < built->values.count; i++)
-        built->values.items[i]->field = -1;
-    arena_free(&start.memory);
-    return status;
+    *start = *built;
+    start->memory = (arena){0};
+    start->step_count = step_count;
+    return make_stages(start, false, error);
+}
+
+void plan_start_free(plan *start)
+{
+    for (size_t i = 0; i < start->values.count; i++)
+        start->values.items[i]->field = -1;
+    arena_free(&start->memory);
 }
 
 /* Looks at every step, also at those that a check has to leave for later. */
@@ -132,8 +132,8 @@ stoker_status plan_build(plan *built, stoker_pipeline *pipeline, const plan_requ
         return FAIL_MEMORY(error);
     built->step_count = count;
     for (const stoker_pipeline *part = pipeline; part; part = part->before)
-        built->steps[part->length - 1] =
-            (plan_step){.known = part->known, .arguments = part->arguments};
+        built->steps[part->length - 1] = (plan_step){
+            .known = part->known, .arguments = part->arguments, .extras = &part->extras};
     built->reader = count ? built->steps[0].known->op.reader : NULL;
     TRY(check_sequence(built, error));
     if (built->reader && request->input)

@@ -27,6 +27,7 @@ typedef struct value_list {
 typedef struct plan_step {
     const entry *known;
     json_t *arguments;
+    const step_extras *extras;
     const char *name;  /* Keys its random draws. */
     const char *label; /* For people: the name if the user gave one, or else the operator's. */
     uint64_t name_hash;
@@ -34,7 +35,8 @@ typedef struct plan_step {
     value_list inputs, outputs;
     variable *variables;
     size_t variable_count;
-    bool sometimes; /* Its `p` may be below 1. */
+    stoker_selection selection; /* Of a sampler. */
+    bool sometimes;             /* Its `p` may be below 1. */
 } plan_step;
 
 /* One step, or a chain of [decoder] region... [value_map] that shares a pass over the pixels. */
@@ -62,6 +64,10 @@ typedef struct plan {
     size_t timer_count;
     const stoker_reader *reader; /* Of step 0, or NULL. */
     stoker_data_set data_set;
+    /* After the samplers: an epoch's length, and what any of them is. */
+    int64_t samples;
+    bool sampled, by_epoch, fixes_order;
+    const struct plan *first_part; /* If the reader is concat. */
     bool stream, stateful;
     bool deferred; /* A check stopped at a step that needs data. */
 } plan;
@@ -75,9 +81,12 @@ typedef struct plan_request {
     const stoker_input *input; /* In place of a reader; these become the first values. */
     stoker_progress_callback progress;
     void *progress_user;
+    /* For a part of concat: what sets its steps' names apart, and the decoder that follows it. */
+    uint64_t name_salt;
+    const char *const *extensions;
     /* Runs a plan of the steps so far, for stoker_setup_example(). */
-    stoker_status (*example)(const plan *start, const stoker_input *input, stoker_batch **batch,
-                             stoker_error **error);
+    stoker_status (*example)(const plan *start, const stoker_input *input, int64_t *next_place,
+                             stoker_batch **batch, stoker_error **error);
 } plan_request;
 
 struct stoker_setup {
@@ -85,6 +94,7 @@ struct stoker_setup {
     plan_step *step;
     const plan_request *request;
     value_list removed;
+    int64_t next_example;
 };
 
 /* Free the plan after a failure too. */
@@ -97,12 +107,23 @@ stoker_status plan_check(stoker_pipeline *pipeline, stoker_error **error);
 /* Runs the callbacks that set a step up, and brings the plan's fields up to date. */
 stoker_status plan_set_up_step(plan *built, plan_step *step, const plan_request *request,
                                stoker_error **error);
-stoker_status plan_example(const plan *built, size_t step_count, const plan_request *request,
-                           stoker_batch **batch, stoker_error **error);
+/* The place of a name in the list, or its count. */
+size_t value_list_find(const value_list *list, const char *name);
 stoker_status plan_list_add(plan *built, value_list *list, plan_value *value, stoker_error **error);
 /* Makes a value and adds it to `list`. */
 stoker_status plan_add_value(plan *built, value_list *list, const char *name,
                              const stoker_tensor *declared, stoker_error **error);
+
+/* Makes `start` a plan of the first steps, with the fields that exist while `built` is being set
+ * up. They share their values, so plan_start_free() must come before any more of that. */
+stoker_status plan_start(plan *start, const plan *built, size_t step_count, stoker_error **error);
+void plan_start_free(plan *start);
+
+stoker_status plan_open_sampler(stoker_setup *setup, stoker_error **error);
+/* The index of the sample that the samplers put at a place. */
+int64_t plan_pick(const plan *built, uint64_t seed, int64_t epoch, int64_t place);
+/* Of the reader's data and the samplers' choices. */
+uint64_t plan_fingerprint(const plan *built);
 
 /* A sample's name, to free(); NULL without memory or without a reader. */
 char *plan_key(const plan *built, int64_t index);

@@ -71,6 +71,8 @@ static stoker_status read_parameters(entry *added, stoker_error **error)
             if (strcmp(added->parameters[other].name, parameter->name) == 0)
                 return FAIL_INVALID(error, "the parameter name \"%s\" is taken", parameter->name);
         }
+        if (parameter->type == STOKER_TYPE_PIPELINES && added->original != &concat_operator)
+            return FAIL_INVALID(error, "only concat can take pipelines");
         TRY(parameter_check(parameter, error));
     }
     return STOKER_OK;
@@ -80,7 +82,7 @@ static stoker_status read_callbacks(entry *added, stoker_error **error)
 {
     stoker_operator *op = &added->op;
     int pixel_kinds = !!op->decoder + !!op->region + !!op->value_map;
-    if (!op->setup || pixel_kinds + !!op->reader + !!op->run > 1)
+    if (!op->setup || pixel_kinds + !!op->reader + !!op->sampler + !!op->run > 1)
         return FAIL_INVALID(error, "it needs setup, and at most one kind of work");
     if ((pixel_kinds || op->optional) && !op->input)
         return FAIL_INVALID(error, "an operator of this kind needs a default input");
@@ -94,6 +96,13 @@ static stoker_status read_callbacks(entry *added, stoker_error **error)
             !reader->read || !reader->key)
             return FAIL_INVALID(error, "a reader needs its size, open, read and key");
         op->reader = reader;
+    }
+    if (op->sampler) {
+        stoker_sampler *sampler = &added->sampler;
+        if (!record_read(sampler, sizeof *sampler, op->sampler, sizeof *sampler) ||
+            !sampler->open || !sampler->pick)
+            return FAIL_INVALID(error, "a sampler needs its size, open and pick");
+        op->sampler = sampler;
     }
     if (op->decoder) {
         stoker_decoder *decoder = &added->decoder;
@@ -177,6 +186,8 @@ stoker_status registry_list(const entry **first, stoker_error **error)
     static atomic_bool has_builtins;
     for (size_t i = 0; !has_builtins && builtin_operators[i]; i++)
         TRY(registry_add(builtin_operators[i], NULL, error));
+    if (!has_builtins)
+        TRY(registry_add(&concat_operator, NULL, error));
     has_builtins = true;
     *first = entries;
     return STOKER_OK;

@@ -14,11 +14,15 @@ typedef struct entry {
     void (*release_user)(void *user);
     stoker_operator op;
     stoker_reader reader;
+    stoker_sampler sampler;
     stoker_decoder decoder;
     size_t own_parameters; /* After these come those that all steps share. */
     size_t parameter_count;
     stoker_parameter parameters[];
 } entry;
+
+/* The one built-in operator that needs plans, and so lives in this folder. */
+extern const stoker_operator concat_operator;
 
 /* Checks a descriptor and gives an entry that is in no list. */
 stoker_status entry_new(const stoker_operator *op, entry **made, stoker_error **error);

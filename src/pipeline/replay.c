@@ -30,8 +30,8 @@ static stoker_status report(runner *self, const plan_step *step, stoker_trace_ca
                                                                : json_real(number));
     }
     size_t count = step->outputs.count;
-    const char **names = arena_take(&self->scratch, count * sizeof(char *));
-    const stoker_tensor **fields = arena_take(&self->scratch, count * sizeof(stoker_tensor *));
+    const char **names = arena_take(self->scratch, count * sizeof(char *));
+    const stoker_tensor **fields = arena_take(self->scratch, count * sizeof(stoker_tensor *));
     if (!names || !fields)
         return FAIL_MEMORY(error);
     for (size_t i = 0; i < count; i++) {

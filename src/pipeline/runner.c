@@ -17,6 +17,7 @@ stoker_status runner_open(runner *self, const plan *built, stoker_error **error)
 {
     *self = (runner){
         .plan = built,
+        .scratch = &self->own_scratch,
         .values = calloc(built->values.count + 1, sizeof *self->values),
         .numbers = calloc(built->most_variables + 1, sizeof *self->numbers),
         .timers = calloc(built->timer_count + 1, sizeof *self->timers),
@@ -26,7 +27,7 @@ stoker_status runner_open(runner *self, const plan *built, stoker_error **error)
 
 void runner_close(runner *self)
 {
-    arena_free(&self->scratch);
+    arena_free(&self->own_scratch);
     free(self->values);
     free(self->numbers);
     free(self->timers);
@@ -80,7 +81,7 @@ stoker_status runner_allocate(runner *self, const plan_value *value, const int64
     }
     void *data = self->sink && value->field >= 0
                      ? self->sink->place(self->sink, value->field, &made)
-                     : arena_take(&self->scratch, tensor_bytes(&made));
+                     : arena_take(self->scratch, tensor_bytes(&made));
     if (!data)
         return FAIL_MEMORY(error);
     tensor_set_contiguous(&made, data);
@@ -182,7 +183,7 @@ void runner_begin(runner *self, const sample_place *place, const sample_sink *si
 stoker_status runner_end(runner *self, stoker_status status, stoker_error *failure,
                          stoker_error **error)
 {
-    arena_reset(&self->scratch);
+    arena_reset(self->scratch);
     if (status != STOKER_OK)
         status = blame_sample(self, status, &failure);
     if (status != STOKER_OK && error)
@@ -217,6 +218,27 @@ stoker_status runner_run_batch(runner *self, const sample_place *place, const sa
     if (status == STOKER_BAD_SAMPLE)
         error_set_code(&failure, STOKER_FATAL);
     return runner_end(self, status, failure, error);
+}
+
+stoker_status runner_run_inside(runner *outer, const plan *inner, int64_t index,
+                                const sample_sink *sink, stoker_error **error)
+{
+    runner self = {
+        .plan = inner,
+        .scratch = outer->scratch,
+        .values = arena_zeroed(outer->scratch, inner->values.count * sizeof *self.values),
+        .numbers = arena_take(outer->scratch, inner->most_variables * sizeof *self.numbers),
+        .timers = arena_zeroed(outer->scratch, inner->timer_count * sizeof *self.timers),
+    };
+    if (!self.values || !self.numbers || !self.timers)
+        return FAIL_MEMORY(error);
+    runner_begin(&self, &outer->place, sink);
+    self.place.index = index;
+    stoker_status status = run_stages(&self, 0, inner->stage_count, 1, error);
+    /* The error is to name the step that failed. */
+    if (status != STOKER_OK)
+        outer->step = self.step;
+    return status;
 }
 
 static stoker_status keep_sources(runner *self, arena *keep, const stoker_tensor *const **sources,

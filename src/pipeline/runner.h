@@ -24,9 +24,9 @@ typedef struct timer {
 /* Operators see the runner as their stoker_sample. */
 typedef struct stoker_sample {
     const plan *plan;
-    arena scratch;
-    stoker_tensor *values; /* By plan_value.number. */
-    double *numbers;       /* The present step's variables. */
+    arena own_scratch, *scratch; /* A runner inside another uses that one's. */
+    stoker_tensor *values;       /* By plan_value.number. */
+    double *numbers;             /* The present step's variables. */
     timer *timers;
     int64_t last_lap_ns;
     bool read_stalled; /* The last sample's reader spent its time waiting, not computing. */
@@ -57,6 +57,10 @@ stoker_status runner_pull(runner *self, const sample_place *place, arena *keep,
                           const stoker_tensor *const **sources, stoker_error **error);
 stoker_status runner_replay(runner *self, const sample_place *place, stoker_trace_callback callback,
                             void *user, stoker_error **error);
+
+/* From a reader's `read`: runs a sample of another plan, with the scratch memory of this one. */
+stoker_status runner_run_inside(runner *outer, const plan *inner, int64_t index,
+                                const sample_sink *sink, stoker_error **error);
 
 /* The parts that those are made of: */
 

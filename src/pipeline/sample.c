@@ -53,7 +53,7 @@ int64_t stoker_sample_position(const stoker_sample *sample)
 
 void *stoker_sample_scratch(stoker_sample *sample, size_t bytes)
 {
-    return arena_take(&sample->scratch, bytes);
+    return arena_take(sample->scratch, bytes);
 }
 
 double stoker_sample_number(const stoker_sample *sample, const char *name)

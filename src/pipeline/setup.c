@@ -22,8 +22,7 @@ stoker_status plan_list_add(plan *built, value_list *list, plan_value *value, st
     return STOKER_OK;
 }
 
-/* The place of a name in the list, or its count. */
-static size_t list_find(const value_list *list, const char *name)
+size_t value_list_find(const value_list *list, const char *name)
 {
     size_t place = 0;
     while (place < list->count && strcmp(list->items[place]->name, name) != 0)
@@ -44,7 +43,7 @@ const char *const *stoker_setup_extensions(const stoker_setup *setup)
         if (later->known->op.extensions)
             return later->known->op.extensions;
     }
-    return NULL;
+    return setup->request->extensions;
 }
 
 bool stoker_setup_progress(const stoker_setup *setup, const char *task, int64_t done, int64_t total)
@@ -68,8 +67,14 @@ stoker_status stoker_setup_example(stoker_setup *setup, stoker_batch **batch, st
 {
     if (setup->request->dry || setup->step->known->op.reader)
         return FAIL_INVALID(error, "there is no example before the data set is open");
-    return plan_example(setup->built, setup->step - setup->built->steps, setup->request, batch,
-                        error);
+    plan start;
+    stoker_status status =
+        plan_start(&start, setup->built, setup->step - setup->built->steps, error);
+    if (status == STOKER_OK)
+        status = setup->request->example(&start, setup->request->input, &setup->next_example, batch,
+                                         error);
+    plan_start_free(&start);
+    return status;
 }
 
 static const char *default_input(const stoker_setup *setup)
@@ -89,7 +94,7 @@ static stoker_status find_field(const stoker_setup *setup, const char *name, pla
                                 stoker_error **error)
 {
     const value_list *fields = &setup->built->fields;
-    size_t place = list_find(fields, name);
+    size_t place = value_list_find(fields, name);
     if (place < fields->count) {
         *found = fields->items[place];
         return STOKER_OK;
@@ -143,7 +148,7 @@ stoker_status plan_add_value(plan *built, value_list *list, const char *name,
                              const stoker_tensor *declared, stoker_error **error)
 {
     TRY(check_field(name, declared, error));
-    if (list_find(list, name) < list->count)
+    if (value_list_find(list, name) < list->count)
         return FAIL_INVALID(error, "the field \"%s\" is given twice", name);
     plan_value *value = arena_take(&built->memory, sizeof *value);
     const char *kept = arena_string(&built->memory, name);
@@ -199,7 +204,7 @@ static stoker_status name_step(stoker_setup *setup, stoker_error **error)
         if (!taken && !step->name)
             return FAIL_MEMORY(error);
     }
-    step->name_hash = hash_string(HASH_START, step->name);
+    step->name_hash = hash_string(HASH_START ^ setup->request->name_salt, step->name);
     return STOKER_OK;
 }
 
@@ -250,15 +255,10 @@ static stoker_status allow_skipping(plan_step *step, stoker_error **error)
         stoker_tensor *output = &step->outputs.items[i]->declared;
         const stoker_tensor *input =
             i < step->inputs.count ? &step->inputs.items[i]->declared : NULL;
-        if (!input || input->dtype != output->dtype || input->rank != output->rank ||
-            strcmp(input->layout, output->layout) != 0)
+        if (!input || !tensor_merge(output, input))
             return FAIL_INVALID(error, "p must be 1, as the step changes dtype, rank or layout");
         if (step->known->op.per_batch && !value_is_dense(step->inputs.items[i]))
             return FAIL_INVALID(error, "p must be 1, as the step makes a ragged field dense");
-        for (int axis = 0; axis < output->rank; axis++) {
-            if (output->shape[axis] != input->shape[axis])
-                output->shape[axis] = STOKER_VARIES;
-        }
     }
     return STOKER_OK;
 }
@@ -291,9 +291,9 @@ static stoker_status update_fields(stoker_setup *setup, stoker_error **error)
     value_list *fields = &setup->built->fields, *removed = &setup->removed;
     for (size_t i = 0; i < setup->step->outputs.count; i++) {
         plan_value *output = setup->step->outputs.items[i];
-        size_t place = list_find(fields, output->name);
+        size_t place = value_list_find(fields, output->name);
         if (place == fields->count && i == 0 && removed->count)
-            place = list_find(fields, removed->items[0]->name);
+            place = value_list_find(fields, removed->items[0]->name);
         if (place < fields->count)
             fields->items[place] = output;
         else
@@ -301,7 +301,7 @@ static stoker_status update_fields(stoker_setup *setup, stoker_error **error)
     }
     size_t kept = 0;
     for (size_t i = 0; i < fields->count; i++) {
-        size_t place = list_find(removed, fields->items[i]->name);
+        size_t place = value_list_find(removed, fields->items[i]->name);
         if (place == removed->count || removed->items[place] != fields->items[i])
             fields->items[kept++] = fields->items[i];
     }
@@ -315,6 +315,7 @@ static stoker_status open_reader(stoker_setup *setup, stoker_error **error)
     setup->step->outputs.count = 0;
     built->data_set.size = sizeof built->data_set;
     TRY(built->reader->open(setup->step->state, setup, &built->data_set, error));
+    built->samples = built->data_set.samples;
     built->stream = built->data_set.samples == STOKER_VARIES;
     if (!built->stream)
         return built->data_set.samples > 0 ? STOKER_OK
@@ -342,6 +343,8 @@ stoker_status plan_set_up_step(plan *built, plan_step *step, const plan_request 
         return STOKER_OK;
     if (op->reader && !request->dry)
         TRY(open_reader(&setup, error));
+    if (op->sampler && !request->dry)
+        TRY(plan_open_sampler(&setup, error));
     if (!declares_its_kind(step))
         return FAIL_INVALID(error, "the operator declares outputs that its kind cannot give");
     if (step->sometimes)

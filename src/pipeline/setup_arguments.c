@@ -4,14 +4,18 @@
 
 static const json_t *argument_item(const stoker_setup *setup, const char *name, size_t item)
 {
-    return json_array_get(json_object_get(setup->step->arguments, name), item);
+    return item < stoker_setup_count(setup, name)
+               ? json_array_get(json_object_get(setup->step->arguments, name), item)
+               : NULL;
 }
 
 size_t stoker_setup_count(const stoker_setup *setup, const char *name)
 {
-    return stoker_setup_varies(setup, name)
-               ? 1
-               : json_array_size(json_object_get(setup->step->arguments, name));
+    const json_t *argument = json_object_get(setup->step->arguments, name);
+    if (!json_is_array(argument))
+        return argument != NULL;
+    bool has_keys = parameter_named(setup->step->known, name)->type == STOKER_TYPE_MAP;
+    return json_array_size(argument) / (has_keys ? 2 : 1);
 }
 
 int64_t stoker_setup_int(const stoker_setup *setup, const char *name, size_t item)
@@ -31,6 +35,14 @@ double stoker_setup_float(const stoker_setup *setup, const char *name, size_t it
 const char *stoker_setup_string(const stoker_setup *setup, const char *name, size_t item)
 {
     return json_string_value(argument_item(setup, name, item));
+}
+
+const char *stoker_setup_key(const stoker_setup *setup, const char *name, size_t item)
+{
+    size_t count = stoker_setup_count(setup, name);
+    return item < count ? json_string_value(json_array_get(
+                              json_object_get(setup->step->arguments, name), count + item))
+                        : NULL;
 }
 
 bool stoker_setup_varies(const stoker_setup *setup, const char *name)

@@ -8,7 +8,7 @@
 
 struct stoker_step {
     json_t *given;
-    entry *custom;
+    step_extras extras;
     stoker_error *error; /* The first thing that went wrong. */
     char operator_name[];
 };
@@ -31,9 +31,9 @@ stoker_step *stoker_step_new_custom(const stoker_operator *op, void *user,
                                     void (*release)(void *user))
 {
     stoker_step *step = stoker_step_new(op ? op->name : NULL);
-    if (step && !step->error && entry_new(op, &step->custom, &step->error) == STOKER_OK) {
-        step->custom->user = user;
-        step->custom->release_user = release;
+    if (step && !step->error && entry_new(op, &step->extras.custom, &step->error) == STOKER_OK) {
+        step->extras.custom->user = user;
+        step->extras.custom->release_user = release;
     } else if (release) {
         release(user);
     }
@@ -46,7 +46,7 @@ void stoker_step_free(stoker_step *step)
         return;
     json_decref(step->given);
     stoker_error_free(step->error);
-    entry_free(step->custom);
+    step_extras_free(&step->extras);
     free(step);
 }
 
@@ -115,6 +115,22 @@ void stoker_step_set_strings(stoker_step *step, const char *name, const char *co
     set(step, name, array);
 }
 
+void stoker_step_set_pipelines(stoker_step *step, const char *name,
+                               stoker_pipeline *const *pipelines, size_t count)
+{
+    set(step, name, json_array());
+    if (!step || step->error)
+        return;
+    step_extras *extras = &step->extras;
+    step_extras_free(&(step_extras){NULL, extras->parts, extras->part_count});
+    extras->parts = calloc(count + 1, sizeof(stoker_pipeline *));
+    extras->part_count = extras->parts ? count : 0;
+    if (!extras->parts)
+        (void)FAIL_MEMORY(&step->error);
+    for (size_t i = 0; i < extras->part_count; i++)
+        extras->parts[i] = stoker_pipeline_retain(pipelines[i]);
+}
+
 void stoker_step_set_json(stoker_step *step, const char *name, const char *json)
 {
     json_t *value;
@@ -138,8 +154,7 @@ stoker_status stoker_pipeline_append(stoker_pipeline **pipeline, stoker_step *st
                      step->operator_name);
     } else {
         status =
-            pipeline_append(pipeline, step->operator_name, step->custom, step->given, NULL, error);
-        step->custom = NULL;
+            pipeline_append(pipeline, step->operator_name, &step->extras, step->given, NULL, error);
     }
     stoker_step_free(step);
     return status;
