@@ -32,8 +32,7 @@ class Entry:
 
 def entries(header: str) -> Iterator[Entry]:
     """A comment at the margin describes the declarations up to the next one, or an empty line."""
-    for block in re.split(r"\n\n(?=\S)|\n(?=/\*)", SCAFFOLDING.sub("", header)):
-        block = block.strip()
+    for block in map(str.strip, re.split(r"\n\n(?=\S)|\n(?=/\*)", SCAFFOLDING.sub("", header))):
         if block.startswith("/*"):
             comment, _, code = block[2:].partition("*/")
             yield Entry(re.sub(r"^ \* ?", "", comment, flags=re.M).strip(), code.strip())
@@ -44,7 +43,9 @@ def entries(header: str) -> Iterator[Entry]:
 def link_names(text: str, pages: dict[str, str]) -> str:
     def link(match: re.Match[str]) -> str:
         name = match[0]
-        return f'<a href="{pages[name]}#{name}">{name}</a>' if name in pages else name
+        if name not in pages or name == "STOKER_API":
+            return name
+        return f'<a href="{pages[name]}#{name}">{name}</a>'
 
     return re.sub(r"\b(?:stoker|STOKER)_\w+", link, html.escape(text, quote=False))
 
@@ -85,7 +86,7 @@ def render_header(name: str, found: list[Entry], pages: dict[str, str]) -> str:
         anchors = "".join(f'<span id="{declared}"></span>' for declared in entry.names)
         code = f"<pre><code>{link_names(entry.code, pages)}</code></pre>" if entry.code else ""
         text = prose(entry.comment, pages) if entry.comment else ""
-        parts.append(f'<div class="entry">{anchors}{code}{text}</div>')
+        parts.append(f'<div class="entry">{anchors}{text}{code}</div>')
     names = sorted((declared for entry in found for declared in entry.names), key=str.lower)
     index = "".join(f"<li>{link_names(declared, pages)}</li>\n" for declared in names)
     return "\n".join([*parts, f'<h2>Index</h2>\n<ul class="index">\n{index}</ul>'])

@@ -32,10 +32,12 @@ def cells(row: str) -> list[str]:
 def table_as_list(table: re.Match[str]) -> str:
     """A table of sentences is too wide for a terminal."""
     titles, _, *rows = map(cells, table[0].splitlines())
+    wordiest = max(range(1, len(titles)), key=lambda column: sum(len(row[column]) for row in rows))
+    others = [column for column in range(1, len(titles)) if column != wordiest]
     items = []
-    for term, *details, meaning in rows:
-        notes = [f" ({title}: {cell})" for title, cell in zip(titles[1:], details) if cell]
-        items.append(f"{term}\n: {meaning}{''.join(notes)}\n")
+    for row in rows:
+        notes = "".join(f" ({titles[column]}: {row[column]})" for column in others if row[column])
+        items.append(f"{row[0]}\n: {row[wordiest]}{notes}\n")
     return "\n".join(items)
 
 

@@ -87,6 +87,8 @@ def convert(program: str, source: Path, folder: Path) -> str:
         return f'<img src="{html.escape(path.name)}"'
 
     body = lowdown(program, source.read_text(encoding="utf-8"), "-Thtml")
+    # Lowdown keeps the backslash that lets a table's cell have a | in its code.
+    body = re.sub(r"<td.*</td>", lambda cell: cell[0].replace("\\|", "|"), body)
     body = re.sub(r'<a href="([^"]*)"[^>]*>(.*?)</a>', link, body, flags=re.S)
     return re.sub(r'<img src="([^":]*)"', picture, body)
 

@@ -1,0 +1,77 @@
+"""A toggle is ON, OFF or AUTO, and ON fails at configure time without its library."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent.parent
+NEEDS = {
+    "pkg-config": ("PKG_CONFIG tape", "tape.pc", "Name: tape\nDescription: x\nVersion: 1\n"),
+    "cmake": ("FIND_PACKAGE tape CONFIG", "tape-config.cmake", ""),
+}
+
+
+class Project:
+    """One toggle, over a library that the test can install."""
+
+    def __init__(self, folder, kind):
+        self.folder = folder
+        needs, self.library_file, self.library_text = NEEDS[kind]
+        (folder / "CMakeLists.txt").write_text(
+            "cmake_minimum_required(VERSION 3.22)\n"
+            "project(trial NONE)\n"
+            "find_package(PkgConfig REQUIRED)\n"
+            f'include("{ROOT}/cmake/modules.cmake")\n'
+            f'stoker_toggle(TAPE "Tapes" {needs})\n'
+            'message(STATUS "built: [${STOKER_MODULES}]")\n'
+        )
+
+    def install_library(self):
+        (self.folder / self.library_file).write_text(self.library_text)
+
+    def configure(self, *options, code=0):
+        search = {"PKG_CONFIG_PATH": str(self.folder), "CMAKE_PREFIX_PATH": str(self.folder)}
+        result = subprocess.run(
+            ["cmake", "-S", self.folder, "-B", self.folder / "build", *options],
+            capture_output=True,
+            text=True,
+            env=os.environ | search,
+            check=False,
+        )
+        assert result.returncode == code, result.stderr
+        return " ".join((result.stdout + result.stderr).split())
+
+
+@pytest.fixture(params=NEEDS)
+def project(request, tmp_path):
+    return Project(tmp_path, request.param)
+
+
+def test_auto_follows_the_library(project):
+    assert "built: []" in project.configure()
+    project.install_library()
+    assert "built: [tape]" in project.configure()
+
+
+def test_on_fails_without_the_library_and_says_what_to_do(project):
+    message = project.configure("-DUSE_TAPE=ON", code=1)
+    assert "tape was not found. Install it, or configure with -DUSE_TAPE=OFF" in message
+    project.install_library()
+    assert "built: [tape]" in project.configure()
+
+
+def test_off_ignores_the_library(project):
+    project.install_library()
+    assert "built: []" in project.configure("-DUSE_TAPE=OFF")
+
+
+def test_the_default_applies_to_toggles_that_are_not_set(project):
+    project.install_library()
+    assert "built: []" in project.configure("-DSTOKER_USE_DEFAULT=OFF")
+    assert "built: [tape]" in project.configure("-DSTOKER_USE_DEFAULT=OFF", "-DUSE_TAPE=ON")
+
+
+def test_a_misspelt_value_is_refused(project):
+    assert 'must be ON, OFF or AUTO, not "OF"' in project.configure("-DUSE_TAPE=OF", code=1)
