@@ -329,7 +329,7 @@ stoker_status plan_set_up_step(plan *built, plan_step *step, const plan_request 
                                stoker_error **error)
 {
     const stoker_operator *op = &step->known->op;
-    stoker_setup setup = {built, step, request, {0}};
+    stoker_setup setup = {.built = built, .step = step, .request = request};
     const stoker_tensor *input;
     TRY(name_step(&setup, error));
     if (op->input)
