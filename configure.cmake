@@ -17,6 +17,16 @@ if(STOKER_TESTS)
   pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 endif()
 
+# The extension uses the stable ABI, so it serves every Python from 3.11 on, whichever builds it.
+find_package(Python3 3.11 QUIET COMPONENTS Interpreter Development.Module)
+option(STOKER_PYTHON "Build the Python package, which needs Python's headers" ${Python3_FOUND})
+if(STOKER_PYTHON)
+  find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+  set(STOKER_PYTHON_INSTALL_DIR
+      lib/python${Python3_VERSION_MAJOR}.${Python3_VERSION_MINOR}/site-packages
+      CACHE STRING "The folder that gets the Python package: absolute, or under the prefix")
+endif()
+
 # A toggle for each folder of src/modules: USE_NAME is ON, OFF or AUTO. See docs/packaging.md.
 include(cmake/modules.cmake)
 stoker_toggle(GLOG "A log sink for glog" LANGUAGES CXX FIND_PACKAGE glog CONFIG TARGETS glog::glog)

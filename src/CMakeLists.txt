@@ -27,3 +27,6 @@ set_target_properties(stoker PROPERTIES
 
 add_subdirectory(cli)
 add_subdirectory(modules)
+if(STOKER_PYTHON)
+  add_subdirectory(python)
+endif()

@@ -1,0 +1,277 @@
+/* A loader as a Python object, which any of Python's threads may use or close at any time. */
+#include "loader.h"
+
+#include <unistd.h>
+
+/* Calls and the lock belong to threads that a fork leaves behind. */
+static void adopt(loader_object *self)
+{
+    if (self->process == getpid())
+        return;
+    self->process = getpid();
+    self->calls = 0;
+    pthread_mutex_init(&self->place_lock, NULL);
+}
+
+static void close_if_idle(loader_object *self)
+{
+    stoker_loader *loader = self->loader;
+    if (self->closing && self->calls == 0 && loader) {
+        self->loader = NULL;
+        WITHOUT_GIL(stoker_loader_close(loader));
+    }
+}
+
+bool visit_begin(visit *call, PyObject *object, bool uses_place)
+{
+    loader_object *self = (loader_object *)object;
+    if (self->closing) {
+        stoker_error *error = NULL;
+        stoker_fail(&error, STOKER_INVALID, "the loader is closed");
+        error_raise(error);
+        return false;
+    }
+    adopt(self);
+    self->calls++;
+    *call = (visit){self, self->loader, uses_place, .status = STOKER_OK};
+    call->thread = PyEval_SaveThread();
+    if (uses_place)
+        pthread_mutex_lock(&self->place_lock);
+    return true;
+}
+
+void visit_end(visit *call)
+{
+    if (call->uses_place)
+        pthread_mutex_unlock(&call->self->place_lock);
+    PyEval_RestoreThread(call->thread);
+    call->self->calls--;
+    close_if_idle(call->self);
+}
+
+static PyObject *loader_close(PyObject *object, PyObject *Py_UNUSED(unused))
+{
+    loader_object *self = (loader_object *)object;
+    adopt(self);
+    self->closing = true;
+    if (self->loader && self->calls)
+        stoker_loader_interrupt(self->loader);
+    close_if_idle(self);
+    Py_RETURN_NONE;
+}
+
+static void loader_free(PyObject *self)
+{
+    Py_DECREF(loader_close(self, NULL));
+    object_free(self);
+}
+
+static bool ask_to_go_on(void *callable, const char *Py_UNUSED(task), int64_t Py_UNUSED(done),
+                         int64_t Py_UNUSED(total))
+{
+    PyGILState_STATE state;
+    if (!python_enter(&state))
+        return false;
+    PyObject *answer = PyObject_CallNoArgs(callable);
+    bool goes_on = answer == Py_True;
+    Py_XDECREF(answer);
+    PyErr_Clear();
+    python_leave(state);
+    return goes_on;
+}
+
+static bool read_options(PyObject *arguments, PyObject *keywords, PyObject **pipeline,
+                         stoker_loader_options *options)
+{
+    static char *names[] = {"pipeline",
+                            "wanted",
+                            "batch_size",
+                            "seed",
+                            "shuffle",
+                            "fuse",
+                            "last",
+                            "on_error",
+                            "threads",
+                            "prefetch",
+                            "rank",
+                            "world_size",
+                            "max_consecutive_errors",
+                            NULL};
+    PyObject *wanted;
+    long long batch_size, most_errors;
+    unsigned long long seed;
+    int shuffle, fuse, last, on_error, threads, prefetch, rank, world_size;
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "O!OLKppiiiiiiL", names, pipeline_type,
+                                     pipeline, &wanted, &batch_size, &seed, &shuffle, &fuse, &last,
+                                     &on_error, &threads, &prefetch, &rank, &world_size,
+                                     &most_errors))
+        return false;
+    *options = (stoker_loader_options){.size = sizeof *options,
+                                       .batch_size = batch_size,
+                                       .seed = seed,
+                                       .shuffle = shuffle,
+                                       .unfused = !fuse,
+                                       .last = last,
+                                       .on_error = on_error,
+                                       .threads = threads,
+                                       .prefetch = prefetch,
+                                       .rank = rank,
+                                       .world_size = world_size,
+                                       .max_consecutive_errors = most_errors,
+                                       .progress = ask_to_go_on,
+                                       .progress_user = wanted};
+    return true;
+}
+
+PyObject *loader_open(PyObject *Py_UNUSED(module), PyObject *arguments, PyObject *keywords)
+{
+    PyObject *pipeline;
+    stoker_loader_options options;
+    if (!read_options(arguments, keywords, &pipeline, &options))
+        return NULL;
+    loader_object *self = (loader_object *)PyType_GenericAlloc(loader_type, 0);
+    if (!self)
+        return NULL;
+    stoker_error *error = NULL;
+    stoker_status status;
+    WITHOUT_GIL(status = stoker_loader_open(((pipeline_object *)pipeline)->pipeline, &options,
+                                            &self->loader, &error));
+    if (status == STOKER_OK)
+        return (PyObject *)self;
+    Py_DECREF((PyObject *)self);
+    if (status == STOKER_INTERRUPTED && !error)
+        stoker_fail(&error, STOKER_FATAL, "the opening was interrupted");
+    return error_raise(error);
+}
+
+/* A batch, None if there is none yet, or StopIteration. */
+static PyObject *awaited(visit *call, stoker_batch *batch)
+{
+    visit_end(call);
+    if (call->status == STOKER_TIMEOUT || call->status == STOKER_INTERRUPTED)
+        Py_RETURN_NONE;
+    if (call->status != STOKER_END)
+        return result_batch(call->status, batch, call->error);
+    PyErr_SetNone(PyExc_StopIteration);
+    return NULL;
+}
+
+static PyObject *next_batch(PyObject *self, PyObject *arguments)
+{
+    long long timeout_ms;
+    visit call;
+    if (!PyArg_ParseTuple(arguments, "L", &timeout_ms) || !visit_begin(&call, self, USES_PLACE))
+        return NULL;
+    stoker_batch *batch = NULL;
+    call.status = stoker_loader_next(call.loader, timeout_ms, &batch, &call.error);
+    return awaited(&call, batch);
+}
+
+static PyObject *any_batch(PyObject *self, PyObject *arguments)
+{
+    long long epoch, step;
+    visit call;
+    if (!PyArg_ParseTuple(arguments, "LL", &epoch, &step) ||
+        !visit_begin(&call, self, LEAVES_PLACE))
+        return NULL;
+    stoker_batch *batch = NULL;
+    call.status = stoker_loader_batch(call.loader, epoch, step, &batch, &call.error);
+    return awaited(&call, batch);
+}
+
+static PyObject *interrupt(PyObject *object, PyObject *Py_UNUSED(unused))
+{
+    loader_object *self = (loader_object *)object;
+    if (self->loader)
+        stoker_loader_interrupt(self->loader);
+    Py_RETURN_NONE;
+}
+
+static PyObject *begin(PyObject *self, PyObject *Py_UNUSED(unused))
+{
+    visit call;
+    if (!visit_begin(&call, self, USES_PLACE))
+        return NULL;
+    call.status = stoker_loader_begin(call.loader, &call.error);
+    visit_end(&call);
+    return result_none(call.status, call.error);
+}
+
+static PyObject *set_epoch(PyObject *self, PyObject *arguments)
+{
+    long long epoch;
+    visit call;
+    if (!PyArg_ParseTuple(arguments, "L", &epoch) || !visit_begin(&call, self, USES_PLACE))
+        return NULL;
+    call.status = stoker_loader_set_epoch(call.loader, epoch, &call.error);
+    visit_end(&call);
+    return result_none(call.status, call.error);
+}
+
+static PyObject *get_epoch(PyObject *self, PyObject *Py_UNUSED(unused))
+{
+    visit call;
+    if (!visit_begin(&call, self, USES_PLACE))
+        return NULL;
+    int64_t epoch = stoker_loader_epoch(call.loader);
+    visit_end(&call);
+    return PyLong_FromLongLong(epoch);
+}
+
+static PyObject *get_text(PyObject *self, bool uses_place,
+                          stoker_status (*get)(stoker_loader *, char **, stoker_error **))
+{
+    visit call;
+    if (!visit_begin(&call, self, uses_place))
+        return NULL;
+    char *text = NULL;
+    call.status = get(call.loader, &text, &call.error);
+    visit_end(&call);
+    return result_text(call.status, text, call.error);
+}
+
+static PyObject *get_state(PyObject *self, PyObject *Py_UNUSED(unused))
+{
+    return get_text(self, USES_PLACE, stoker_loader_state);
+}
+
+static PyObject *get_profile(PyObject *self, PyObject *Py_UNUSED(unused))
+{
+    return get_text(self, LEAVES_PLACE, stoker_loader_profile);
+}
+
+static PyObject *load_state(PyObject *self, PyObject *arguments)
+{
+    const char *json;
+    visit call;
+    if (!PyArg_ParseTuple(arguments, "s", &json) || !visit_begin(&call, self, USES_PLACE))
+        return NULL;
+    call.status = stoker_loader_load_state(call.loader, json, &call.error);
+    visit_end(&call);
+    return result_none(call.status, call.error);
+}
+
+static PyMethodDef methods[] = {
+    {"close", loader_close, METH_NOARGS, NULL},
+    {"next", next_batch, METH_VARARGS, NULL},
+    {"batch", any_batch, METH_VARARGS, NULL},
+    {"interrupt", interrupt, METH_NOARGS, NULL},
+    {"begin", begin, METH_NOARGS, NULL},
+    {"set_epoch", set_epoch, METH_VARARGS, NULL},
+    {"epoch", get_epoch, METH_NOARGS, NULL},
+    {"state", get_state, METH_NOARGS, NULL},
+    {"load_state", load_state, METH_VARARGS, NULL},
+    {"profile", get_profile, METH_NOARGS, NULL},
+    {"sizes", loader_sizes, METH_NOARGS, NULL},
+    {"classes", loader_classes, METH_NOARGS, NULL},
+    {"key", loader_key, METH_VARARGS, NULL},
+    {"explain", loader_explain, METH_NOARGS, NULL},
+    {"preview", loader_preview, METH_VARARGS, NULL},
+    {"replay", loader_replay, METH_VARARGS, NULL},
+    {0},
+};
+
+static PyType_Slot slots[] = {{Py_tp_dealloc, loader_free}, {Py_tp_methods, methods}, {0}};
+
+PyType_Spec loader_spec = {"stoker._native.Loader", sizeof(loader_object), 0, INTERNAL_TYPE_FLAGS,
+                           slots};

@@ -1,0 +1,122 @@
+/* The loader's methods that look at its data and its plan. */
+#include "loader.h"
+
+PyObject *loader_sizes(PyObject *self, PyObject *Py_UNUSED(unused))
+{
+    visit call;
+    if (!visit_begin(&call, self, LEAVES_PLACE))
+        return NULL;
+    long long samples = stoker_loader_samples(call.loader);
+    long long steps = stoker_loader_steps(call.loader);
+    visit_end(&call);
+    return Py_BuildValue("LL", samples, steps);
+}
+
+PyObject *loader_classes(PyObject *self, PyObject *Py_UNUSED(unused))
+{
+    visit call;
+    if (!visit_begin(&call, self, LEAVES_PLACE))
+        return NULL;
+    /* The names are the loader's, so they are copied before the visit ends. */
+    PyEval_RestoreThread(call.thread);
+    PyObject *names = PyList_New(0);
+    for (int64_t label = 0; names && label < stoker_loader_class_count(call.loader); label++)
+        list_extend(&names, text_object(stoker_loader_class_name(call.loader, label)));
+    call.thread = PyEval_SaveThread();
+    visit_end(&call);
+    return names;
+}
+
+PyObject *loader_key(PyObject *self, PyObject *arguments)
+{
+    long long index;
+    visit call;
+    if (!PyArg_ParseTuple(arguments, "L", &index) || !visit_begin(&call, self, LEAVES_PLACE))
+        return NULL;
+    char *key = NULL;
+    call.status = stoker_loader_key(call.loader, index, &key, &call.error);
+    visit_end(&call);
+    return result_text(call.status, key, call.error);
+}
+
+PyObject *loader_explain(PyObject *self, PyObject *Py_UNUSED(unused))
+{
+    visit call;
+    if (!visit_begin(&call, self, LEAVES_PLACE))
+        return NULL;
+    char *text = NULL;
+    call.status = stoker_loader_explain(call.loader, &text, &call.error);
+    visit_end(&call);
+    return result_text(call.status, text, call.error);
+}
+
+PyObject *loader_preview(PyObject *self, PyObject *arguments)
+{
+    batch_object *shown;
+    const char *field;
+    int columns;
+    visit call;
+    if (!PyArg_ParseTuple(arguments, "O!zi", batch_type, &shown, &field, &columns) ||
+        !visit_begin(&call, self, LEAVES_PLACE))
+        return NULL;
+    void *png = NULL;
+    size_t bytes = 0;
+    call.status =
+        stoker_loader_preview(call.loader, shown->batch, field, columns, &png, &bytes, &call.error);
+    visit_end(&call);
+    PyObject *result = call.status == STOKER_OK ? PyBytes_FromStringAndSize(png, (Py_ssize_t)bytes)
+                                                : error_raise(call.error);
+    stoker_free(png);
+    return result;
+}
+
+static PyObject *trace_object(const stoker_trace *step)
+{
+    PyObject *fields = PyList_New(0);
+    for (size_t i = 0; fields && i < step->field_count; i++) {
+        list_extend(&fields,
+                    Py_BuildValue("sN", step->field_names[i], tensor_copy(step->fields[i])));
+    }
+    return Py_BuildValue("NssN", text_object(step->name), step->operator_name, step->parameters,
+                         fields);
+}
+
+/* Leaves NULL in place of the list if memory runs out. */
+static void record_step(void *user, const stoker_trace *step)
+{
+    PyObject **steps = user;
+    PyGILState_STATE state;
+    if (!*steps || !python_enter(&state))
+        return;
+    list_extend(steps, trace_object(step));
+    PyErr_Clear();
+    python_leave(state);
+}
+
+/* The steps that succeeded, and the sample's error or None. */
+PyObject *loader_replay(PyObject *self, PyObject *arguments)
+{
+    long long epoch, index;
+    visit call;
+    if (!PyArg_ParseTuple(arguments, "LL", &epoch, &index))
+        return NULL;
+    PyObject *steps = PyList_New(0);
+    if (!steps || !visit_begin(&call, self, LEAVES_PLACE)) {
+        Py_XDECREF(steps);
+        return NULL;
+    }
+    int64_t position;
+    call.status = stoker_loader_position(call.loader, epoch, index, &position, &call.error);
+    if (call.status == STOKER_OK) {
+        call.status =
+            stoker_loader_replay(call.loader, epoch, position, record_step, &steps, &call.error);
+    }
+    visit_end(&call);
+    if (!steps || (call.status != STOKER_OK && call.status != STOKER_BAD_SAMPLE)) {
+        Py_XDECREF(steps);
+        return error_raise(call.error);
+    }
+    PyObject *failure = call.error ? error_object(call.error) : Py_NewRef(Py_None);
+    stoker_error_free(call.error);
+    return Py_BuildValue("NN", steps, failure);
+}

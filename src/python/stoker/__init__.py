@@ -1,0 +1,51 @@
+"""Stoker reads, decodes and augments training data, and hands out batches of tensors.
+
+    train = stoker.read_folder("train").decode_image().random_resized_crop(size=224).normalize()
+    for batch in stoker.Loader(train, batch_size=256, shuffle=True):
+        step(batch["image"], batch["label"])
+
+Every reader is a function here, and every other operator a method of Pipeline.
+"""
+
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+from . import _native
+from ._errors import DataError as DataError
+from ._errors import Error as Error
+from ._errors import FatalError as FatalError
+from ._errors import ForkedError as ForkedError
+from ._errors import InvalidError as InvalidError
+from ._errors import OutOfMemoryError as OutOfMemoryError
+from ._errors import SampleError as SampleError
+from ._errors import StokerWarning as StokerWarning
+from ._errors import UnavailableError as UnavailableError
+from ._loader import Loader as Loader
+from ._pipeline import Pipeline as Pipeline
+from ._pipeline import from_json as from_json
+from ._pipeline import load as load
+from ._pipeline import read_arrays as read_arrays
+from ._pipeline import read_python as read_python
+from ._pipeline import recipe as recipe
+from ._rng import Random as Random
+from ._reports import Preview as Preview
+from ._reports import Profile as Profile
+from ._reports import Replay as Replay
+from ._reports import ReplayedStep as ReplayedStep
+from ._runtime import info as info
+from ._runtime import load_module as load_module
+from ._runtime import operators as operators
+
+__version__: str = _native.version
+
+if _TYPE_CHECKING:
+    from ._operators import *  # noqa: F403
+else:
+    from . import _operators
+
+    def __getattr__(name):
+        if name == "__all__":
+            return [known for known in __dir__() if not known.startswith("_")]
+        return globals().setdefault(name, _operators._reader(name, Pipeline))
+
+    def __dir__():
+        return sorted({*globals(), *_operators._names(readers=True)})

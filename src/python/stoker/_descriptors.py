@@ -1,0 +1,114 @@
+"""Names, docstrings and type stubs from the operators' descriptors.
+
+The build runs this file by itself, with no NumPy: `python -I _descriptors.py COMMAND STUBS`.
+"""
+
+import keyword
+import textwrap
+from collections.abc import Iterable
+from typing import Any
+
+Descriptor = dict[str, Any]
+
+_HEAD = """\
+# Written by `python -m stoker.stubs` from the operators' descriptors.
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, Self, TypeAlias
+
+from numpy.typing import NDArray as _NDArray
+
+from ._pipeline import Pipeline
+from ._steps import Step
+
+_Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+_Varying: TypeAlias = Mapping[str, Sequence[float] | str]
+"""
+_CLASS = """\
+class _Operators:
+    def _with(self, step: Step) -> Self: ...
+"""
+_TYPES = {
+    "bool": "bool",
+    "int": "int",
+    "float": "float",
+    "string": "str",
+    "path": "_Path",
+    "map": "Mapping[str, str] | Sequence[str]",
+    "pipelines": "Sequence[Pipeline]",
+}
+
+
+def python_name(name: str) -> str:
+    return f"{name}_" if keyword.iskeyword(name) else name
+
+
+def positional_count(operator: Descriptor) -> int:
+    """An operator's own parameters may be given in order, as far as Python's rules allow."""
+    own = [parameter for parameter in operator["parameters"] if not parameter["common"]]
+    for count in range(1, len(own)):
+        if own[count]["required"] and not own[count - 1]["required"]:
+            return count
+    return len(own)
+
+
+def docstring(operator: Descriptor) -> str:
+    paragraphs = [textwrap.fill(text, 88) for text in (operator["doc"] or "").split("\n\n")]
+    lines = []
+    for parameter in operator["parameters"]:
+        text = f"{python_name(parameter['name'])}: {parameter['doc']}"
+        if "choices" in parameter:
+            text += f" One of {', '.join(parameter['choices'])}."
+        if "minimum" in parameter:
+            text += f" From {parameter['minimum']:.15g} to {parameter['maximum']:.15g}."
+        if parameter["per_sample"]:
+            text += " May be a distribution or a field."
+        lines.append(textwrap.fill(text, 88, initial_indent=" " * 4, subsequent_indent=" " * 8))
+    return "\n\n".join([*paragraphs, "\n".join(["Args:", *lines])])
+
+
+def _parameter(parameter: dict[str, Any]) -> str:
+    if "choices" in parameter:
+        annotation = f"Literal[{', '.join(map(repr, parameter['choices']))}]"
+    else:
+        annotation = _TYPES.get(parameter["type"], "object")
+    if parameter.get("max_count") and parameter["type"] not in ("map", "pipelines"):
+        numeric = parameter["type"] in ("int", "float")
+        annotation += f" | Sequence[{annotation}]{' | _NDArray[Any]' * numeric}"
+    if parameter["per_sample"]:
+        annotation += " | _Varying"
+    text = f"{python_name(parameter['name'])}: {annotation}"
+    if parameter["required"]:
+        return text
+    return (
+        f"{text} = {parameter['default']!r}" if "default" in parameter else f"{text} | None = None"
+    )
+
+
+def _function(operator: Descriptor, *first: str, result: str) -> str:
+    parameters = [_parameter(parameter) for parameter in operator["parameters"]]
+    parameters.insert(positional_count(operator), "*")
+    doc = docstring(operator).replace("\\", "\\\\").replace('"""', r"\"\"\"")
+    head = f"def {python_name(operator['name'])}(\n"
+    listed = "".join(f"    {parameter},\n" for parameter in (*first, *parameters))
+    return f"{head}{listed}) -> {result}:\n" + textwrap.indent(f'"""{doc}\n"""\n', "    ")
+
+
+def stubs(operators: Iterable[Descriptor]) -> str:
+    readers, methods = [], []
+    for operator in operators:
+        if operator["kind"] == "reader":
+            readers.append(_function(operator, result="Pipeline"))
+        else:
+            methods.append(textwrap.indent(_function(operator, "self", result="Self"), "    "))
+    return "\n".join([_HEAD, *readers, _CLASS, *methods])
+
+
+if __name__ == "__main__":
+    import json
+    import subprocess
+    import sys
+    from pathlib import Path
+
+    described = json.loads(subprocess.check_output([sys.argv[1], "ops", "--json"]))
+    Path(sys.argv[2]).write_text(stubs(described), encoding="utf-8")

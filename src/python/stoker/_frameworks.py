@@ -1,0 +1,79 @@
+"""Turns the library's tensors into NumPy, torch or JAX arrays, without a copy."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable
+from typing import Any, Literal
+
+import numpy as np
+
+from ._errors import InvalidError, UnavailableError, choice
+from ._native import Tensor
+
+Framework = Literal["numpy", "torch", "jax"]
+Converter = Callable[[str, Tensor], Any]
+
+
+def need(package: str, purpose: str) -> Any:
+    try:
+        return importlib.import_module(package)
+    except ImportError as error:
+        raise UnavailableError(f"{purpose} needs the package {package}: {error}") from error
+
+
+def numpy_dtype(name: str) -> Any:
+    return need("ml_dtypes", "bfloat16 in NumPy").bfloat16 if name == "bfloat16" else name
+
+
+def to_numpy(name: str, tensor: Tensor) -> Any:
+    return np.ndarray(tensor.shape, numpy_dtype(tensor.dtype), tensor)
+
+
+def _narrowed(name: str, tensor: Tensor) -> Any:
+    """Left to itself, JAX without its 64-bit mode would wrap large integers."""
+    wide = to_numpy(name, tensor)
+    narrow = wide.astype(tensor.dtype.replace("64", "32"))
+    if wide.dtype.kind != "f" and not np.array_equal(wide, narrow):
+        raise InvalidError(
+            f'the field "{name}" holds {wide[wide != narrow].flat[0]}, which does not fit JAX\'s '
+            f'{narrow.dtype}; call jax.config.update("jax_enable_x64", True)'
+        )
+    return narrow
+
+
+def converter(framework: str) -> Converter:
+    choice("framework", framework, ("numpy", "torch", "jax"))
+    if framework == "numpy":
+        return to_numpy
+    package = need(framework, f'framework="{framework}"')
+    if framework == "torch":
+        return lambda name, tensor: package.from_dlpack(tensor)
+    from_dlpack = importlib.import_module("jax.dlpack").from_dlpack
+
+    def to_jax(name: str, tensor: Tensor) -> Any:
+        if tensor.dtype.endswith("64") and not package.config.jax_enable_x64:
+            return package.device_put(
+                _narrowed(name, tensor), package.local_devices(backend="cpu")[0]
+            )
+        return from_dlpack(tensor)
+
+    return to_jax
+
+
+def field_value(name: str, field: Tensor | list[Tensor], convert: Converter = to_numpy) -> Any:
+    """An array or a string, or for a ragged field a list of them."""
+    if isinstance(field, list):
+        return [field_value(name, row, convert) for row in field]
+    if field.dtype != "text":
+        return convert(name, field)
+    rows = to_bytes(field)
+    return _decoded(rows) if rows.ndim == 1 else [_decoded(row) for row in rows]
+
+
+def to_bytes(tensor: Tensor) -> Any:
+    return np.ndarray(tensor.shape, np.uint8, tensor)
+
+
+def _decoded(text: Any) -> str:
+    return str(text, errors="surrogateescape")

@@ -1,0 +1,343 @@
+"""The loader, which runs a pipeline on the library's threads and yields batches."""
+
+from __future__ import annotations
+
+import json
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal, Self
+
+from . import _native
+from ._errors import InvalidError, SampleError, UnavailableError, choice, whole_number
+from ._fields import field_names
+from ._frameworks import Framework, converter, field_value
+from ._pipeline import Pipeline
+from ._readers import opening
+from ._reports import Preview, Profile, Replay, ReplayedStep
+from ._runtime import POLL_MS, interruptibly, report_messages, warn
+
+_INT32, _INT64, _EPOCHS = 2**31 - 1, 2**63 - 1, 2**32 - 1
+_ERRORS_KEPT = 10_000
+
+
+class Loader:
+    """Runs a pipeline and yields batches: dicts of arrays, with `index` and `valid` among them.
+
+    Each iteration is the next epoch. A batch is never overwritten, and outlives the loader.
+
+    Args:
+        pipeline: A reader and its steps. The data set is opened and checked at once.
+        batch_size: Rows for each rank.
+        shuffle: Whether each epoch has an order of its own.
+        seed: Fixes the orders and all random draws.
+        threads: By default this process's share of the CPUs.
+        prefetch: The most batches computed ahead. By default chosen as the loader runs.
+        last: A last step that is not full is smaller, is left out, or is padded with filler.
+        on_error: A bad sample raises SampleError, is left out, or is replaced with filler.
+        rank: This process's number, from 0.
+        world_size: How many processes share each epoch.
+        framework: Whose arrays a batch has.
+        device: Where a batch lies.
+        pin_memory: Page-locked batches, which needs CUDA; without it, a warning.
+        outputs: Field names, which make each batch a tuple of those fields.
+        max_consecutive_errors: More bad samples in a row are fatal under every policy.
+        fuse: False runs every step by itself: the same results, slower, timed apart.
+
+    Attributes:
+        errors: The latest 10,000 bad samples' errors, in order.
+    """
+
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        batch_size: int = 1,
+        *,
+        shuffle: bool = False,
+        seed: int = 0,
+        threads: int | None = None,
+        prefetch: int | None = None,
+        last: Literal["partial", "drop", "pad"] = "partial",
+        on_error: Literal["raise", "skip", "replace"] = "raise",
+        rank: int | None = None,
+        world_size: int | None = None,
+        framework: Framework = "numpy",
+        device: str = "cpu",
+        pin_memory: bool = False,
+        outputs: Sequence[str] | None = None,
+        max_consecutive_errors: int = 1000,
+        fuse: bool = True,
+    ) -> None:
+        if not isinstance(pipeline, Pipeline):
+            found = type(pipeline).__name__
+            raise InvalidError(f"a loader takes a Pipeline, not a {found}; see read_python()")
+        if rank is None and world_size not in (None, 1):
+            raise InvalidError("world_size needs rank")
+        if str(device) != "cpu":
+            raise UnavailableError(f'there is no device "{device}": this Stoker has only "cpu"')
+        if pin_memory:
+            warn("pin_memory needs CUDA, which this Stoker lacks, so batches are not pinned")
+        self._options = {
+            "batch_size": whole_number("batch_size", batch_size, 1, _INT64),
+            "seed": whole_number("seed", seed, 0, 2**64 - 1),
+            "shuffle": bool(shuffle),
+            "fuse": bool(fuse),
+            "last": choice("last", last, ("partial", "drop", "pad")),
+            "on_error": choice("on_error", on_error, ("raise", "skip", "replace")),
+            "threads": _count("threads", threads, lowest=0),
+            "prefetch": _count("prefetch", prefetch, lowest=0),
+            "rank": _count("rank", rank, lowest=0),
+            "world_size": _count("world_size", world_size, lowest=1),
+            "max_consecutive_errors": _count("max_consecutive_errors", max_consecutive_errors, 1),
+        }
+        self._pipeline, self._framework = pipeline, framework
+        self._outputs = None if outputs is None else field_names("outputs", outputs)
+        self._open()
+
+    def _open(self) -> None:
+        self._convert = converter(self._framework)
+        self.errors: list[SampleError] = []
+        self._iteration = 0
+        # What a copy must do to get to this loader's place, or None once batches have moved it.
+        self._moves: dict[str, Any] | None = {}
+        self._native = _open_native(self._pipeline, self._options)
+        self._samples, self._steps = self._native.sizes()
+
+    def __getstate__(self) -> dict[str, Any]:
+        moves = {"state": self.state_dict()} if self._moves is None else self._moves
+        kept = ("_pipeline", "_options", "_framework", "_outputs")
+        return {name: getattr(self, name) for name in kept} | {"moves": moves}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        moves = state.pop("moves")
+        vars(self).update(state)
+        self._open()
+        if "state" in moves:
+            self.load_state_dict(moves["state"])
+        if "epoch" in moves:
+            self.set_epoch(moves["epoch"])
+
+    def __iter__(self) -> Iterator[Any]:
+        return _Iterator(self)
+
+    def __len__(self) -> int:
+        """The steps in a whole epoch, which all ranks share."""
+        return _known_length(self._steps)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        data = f"{self._samples} samples" if self._samples >= 0 else "a stream"
+        return f"<stoker.Loader of {data} in batches of {self.batch_size}>"
+
+    def close(self) -> None:
+        """Stops the threads, as dropping the loader does. Batches stay valid."""
+        self._native.close()
+        report_messages()
+
+    @property
+    def pipeline(self) -> Pipeline:
+        return self._pipeline
+
+    @property
+    def batch_size(self) -> int:
+        return self._options["batch_size"]
+
+    @property
+    def epoch(self) -> int:
+        """The epoch last begun, chosen or restored."""
+        return self._native.epoch()
+
+    @property
+    def classes(self) -> list[str]:
+        """The names that labels stand for, if the reader knows any."""
+        return self._native.classes()
+
+    @property
+    def dataset(self) -> _DataSet:
+        """As on a DataLoader, for `len(loader.dataset)` and `loader.dataset.classes`."""
+        return _DataSet(self)
+
+    @property
+    def sampler(self) -> _Sampler:
+        """As on a DataLoader, for `loader.sampler.set_epoch(epoch)`."""
+        return _Sampler(self)
+
+    def set_epoch(self, epoch: int) -> None:
+        """Chooses the next iteration's epoch. Keeps a position restored in that epoch."""
+        self._native.set_epoch(whole_number("the epoch", epoch, 0, _EPOCHS))
+        self._iteration += 1
+        self._moves = (self._moves or {}) | {"epoch": epoch}
+
+    def state_dict(self) -> dict[str, Any]:
+        """The place after the batches delivered so far: plain JSON values, equal on all ranks."""
+        state: dict[str, Any] = json.loads(interruptibly(self._native.state))
+        return state
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Makes the next iteration go on from that place, at any batch size or world size."""
+        try:
+            text = json.dumps(dict(state))
+        except (TypeError, ValueError) as error:
+            raise InvalidError(
+                f"cannot load the state: it is not from state_dict(): {error}"
+            ) from None
+        interruptibly(lambda: self._native.load_state(text))
+        self._iteration += 1
+        self._moves = {"state": json.loads(text)}
+
+    def batch(self, epoch: int, step: int) -> Any:
+        """Any batch of a whole epoch. The loader's place stays as it is."""
+        place = whole_number("the epoch", epoch, 0, _EPOCHS), whole_number("step", step, 0, _INT64)
+        abandoned = threading.Event()
+
+        def wait() -> _native.Batch | None:
+            while (batch := self._native.batch(*place)) is None and not abandoned.is_set():
+                pass
+            return batch
+
+        def cancel() -> None:
+            abandoned.set()
+            self._native.interrupt()
+
+        batch = interruptibly(wait, cancel)
+        assert batch is not None
+        return self._unpack(batch)
+
+    def key(self, index: int) -> str:
+        """The name of the sample with this `index`: its path or record key."""
+        return self._native.key(whole_number("the index", index, 0, _INT64))
+
+    def explain(self) -> str:
+        """The plan, with the steps that were joined, and the fields of a batch."""
+        return self._native.explain()
+
+    def profile(self) -> Profile:
+        """CPU time for each stage, the time spent waiting for batches, and memory."""
+        return Profile(json.loads(self._native.profile()))
+
+    def replay(self, index: int, *, epoch: int | None = None) -> Replay:
+        """Runs the sample with this `index` step by step, as in `epoch` or the present one."""
+        key, index = self.key(index), int(index)
+        chosen = self.epoch if epoch is None else whole_number("the epoch", epoch, 0, _EPOCHS)
+        traces, error = interruptibly(lambda: self._native.replay(chosen, index))
+        report_messages()
+        steps = [
+            ReplayedStep(
+                name,
+                operator,
+                json.loads(parameters),
+                {field: field_value(field, tensor) for field, tensor in fields},
+            )
+            for name, operator, parameters, fields in traces
+        ]
+        return Replay(key, index, chosen, steps, error)
+
+    def _next(self) -> _native.Batch:
+        # Python handles signals between the calls.
+        while (batch := self._native.next(POLL_MS)) is None:
+            report_messages()
+        return batch
+
+    def _unpack(self, batch: _native.Batch) -> Any:
+        report_messages()
+        fields = batch.fields()
+        if self._outputs is None:
+            return {name: field_value(name, field, self._convert) for name, field in fields.items()}
+        for name in self._outputs:
+            if name not in fields:
+                raise InvalidError(f'outputs names "{name}", but a batch has {", ".join(fields)}')
+        return tuple(field_value(name, fields[name], self._convert) for name in self._outputs)
+
+    def _preview(self, field: str | None, columns: int) -> Preview:
+        batch = self._next()
+        keys = [self.key(index) for index in field_value("index", batch.fields()["index"])]
+        return Preview(self._native.preview(batch, field, columns), keys)
+
+
+class _Iterator:
+    """Begins its epoch when first asked for a batch, since frameworks call iter() to probe."""
+
+    def __init__(self, loader: Loader) -> None:
+        self._loader = loader
+        self._iteration: int | None = None
+        self._ended = False
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Any:
+        loader = self._loader
+        if self._ended:
+            raise StopIteration
+        if self._iteration is None:
+            loader._native.begin()
+            self._iteration = loader._iteration = loader._iteration + 1
+            loader._moves = None
+        elif self._iteration != loader._iteration:
+            raise InvalidError(
+                "this iterator was ended by a newer one, set_epoch() or load_state_dict(); "
+                "a loader has one place in its data"
+            )
+        try:
+            batch = loader._next()
+        except StopIteration:
+            self._ended = True
+            raise
+        if errors := batch.errors():
+            loader.errors += errors
+            del loader.errors[:-_ERRORS_KEPT]
+        return loader._unpack(batch)
+
+
+class _DataSet:
+    def __init__(self, loader: Loader) -> None:
+        self._loader = loader
+
+    def __len__(self) -> int:
+        return _known_length(self._loader._samples)
+
+    @property
+    def classes(self) -> list[str]:
+        return self._loader.classes
+
+
+class _Sampler:
+    def __init__(self, loader: Loader) -> None:
+        self.set_epoch = loader.set_epoch
+
+
+def _known_length(length: int) -> int:
+    if length < 0:
+        raise TypeError("a stream has no length")
+    return length
+
+
+def _count(name: str, value: int | None, lowest: int) -> int:
+    return 0 if value is None else whole_number(name, value, lowest, _INT32)
+
+
+def _open_native(pipeline: Pipeline, options: dict[str, int]) -> _native.Loader:
+    abandoned = threading.Event()
+    opening_thread = None
+
+    def open_here() -> _native.Loader:
+        nonlocal opening_thread
+        opening_thread = threading.get_ident()
+        before, opening.active = getattr(opening, "active", False), True
+        try:
+            return _native.open(pipeline._native, lambda: not abandoned.is_set(), **options)
+        finally:
+            opening.active = before
+
+    report_messages()
+    try:
+        return interruptibly(open_here, abandoned.set)
+    finally:
+        report_messages(opening_thread)
