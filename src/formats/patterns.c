@@ -170,7 +170,7 @@ static stoker_status take_alternative(expansion *work, const char *text, stoker_
     if (++work->alternatives > MOST_ALTERNATIVES)
         return FAIL_INVALID(error, "the braces give more than %d paths", MOST_ALTERNATIVES);
     if (work->wildcards) {
-        size_t fixed = text[0] == '/' ? maximum(1, work->fixed_length) : work->fixed_length;
+        size_t fixed = work->fixed_length ? work->fixed_length : text[0] == '/';
         memcpy(work->path, text, fixed);
         return search(work, fixed, text + fixed, error);
     }

@@ -1,0 +1,1 @@
+target_sources(stoker_core PRIVATE source_kind.c)
