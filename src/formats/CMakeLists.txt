@@ -3,3 +3,6 @@ target_sources(stoker_core PRIVATE
   name_set.c row.c sample_table.c text_file.c)
 target_sources(stoker_core PRIVATE patterns.c)
 add_subdirectory(containers)
+target_sources(stoker_core PRIVATE
+  cell_table.c cell_table_csv.c coco.c coco_masks.c coco_parse.c coco_shapes.c json_scanner.c
+  manifest.c manifest_fields.c matches.c npy.c npy_header.c npy_set.c quoted_row.c)

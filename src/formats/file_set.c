@@ -14,7 +14,7 @@
 #include "base/path.h"
 #include "base/random.h"
 
-enum { PROBE_BYTES = 4096 };
+enum { PROBE_BYTES = 4096, FILES_LOOKED_FOR = 96 };
 
 stoker_status file_set_start(file_set *files, const char *root, stoker_error **error)
 {
@@ -31,6 +31,20 @@ stoker_status file_set_start(file_set *files, const char *root, stoker_error **e
     files->absolute_root = path_join(absolute, "");
     free(absolute);
     return files->root && files->absolute_root ? STOKER_OK : FAIL_MEMORY(error);
+}
+
+stoker_status file_set_start_beside(file_set *files, const char *path, const char *root,
+                                    stoker_error **error)
+{
+    if (root)
+        return file_set_start(files, root, error);
+    /* A pipe such as /dev/stdin lies in no folder of data. */
+    bool from_pipe =
+        strcmp(path, "/dev/stdin") == 0 || strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0;
+    char *folder = path_folder(from_pipe ? "" : path);
+    stoker_status status = folder ? file_set_start(files, folder, error) : FAIL_MEMORY(error);
+    free(folder);
+    return status;
 }
 
 stoker_status file_set_add(file_set *files, const char *name, size_t length,
@@ -76,6 +90,19 @@ bool file_set_exists(const file_set *files, const char *name, size_t length)
     char path[PATH_MAX];
     struct stat facts;
     return locate(files, name, length, path) && stat(path, &facts) == 0 && !S_ISDIR(facts.st_mode);
+}
+
+void file_set_warn_if_missing(const file_set *files, const char *path)
+{
+    sample_entry entry = {0};
+    for (int i = 0; i < FILES_LOOKED_FOR && sample_table_next(&files->table, &entry); i++) {
+        if (file_set_exists(files, entry.name, entry.name_length))
+            return;
+    }
+    stoker_log(STOKER_LOG_WARNING,
+               "%s: none of the first files exists; relative paths start at %s, which root can "
+               "change",
+               path, files->absolute_root);
 }
 
 stoker_status file_set_open(const file_set *files, const sample_entry *entry, source *input,

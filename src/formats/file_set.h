@@ -18,12 +18,17 @@ typedef struct file_set {
 
 /* Fixes the root against later changes of the working directory. It must be a folder. */
 stoker_status file_set_start(file_set *files, const char *root, stoker_error **error);
+/* The same for the files that the one at `path` names. A NULL root is that file's folder. */
+stoker_status file_set_start_beside(file_set *files, const char *path, const char *root,
+                                    stoker_error **error);
 stoker_status file_set_add(file_set *files, const char *name, size_t length,
                            const sample_label *label, stoker_error **error);
 void file_set_free(file_set *files);
 
 /* Whether a name, in the set or not, leads to anything but a folder. */
 bool file_set_exists(const file_set *files, const char *name, size_t length);
+/* Logs where the root is, if none of the first files is there. The file at `path` named them. */
+void file_set_warn_if_missing(const file_set *files, const char *path);
 /* Fails as source_open() does. */
 stoker_status file_set_open(const file_set *files, const sample_entry *entry, source *input,
                             stoker_error **error);

@@ -19,6 +19,16 @@ typedef struct decimal {
     char mark; /* Before the fraction, or 0. */
 } decimal;
 
+static const char *noun(const label_set *labels)
+{
+    return labels->in_column ? "value" : "label";
+}
+
+static const char *type_option(const label_set *labels)
+{
+    return labels->in_column ? "the field's entry in types" : "label_type";
+}
+
 static int64_t count_digits(const char *text)
 {
     int64_t count = 0;
@@ -69,8 +79,8 @@ bool text_is_number(const char *text)
 }
 
 /* Works on the digits, since a double would round labels above 2^53. */
-static stoker_status to_integer(const decimal *number, const char *text, int64_t *value,
-                                stoker_error **error)
+static stoker_status to_integer(const label_set *labels, const decimal *number, const char *text,
+                                int64_t *value, stoker_error **error)
 {
     int64_t written = number->whole_digits + number->fraction_digits;
     int64_t before_point = number->whole_digits + number->exponent;
@@ -83,16 +93,16 @@ static stoker_status to_integer(const decimal *number, const char *text, int64_t
             digit = number->fraction[place - number->whole_digits] - '0';
         if (place >= before_point && digit)
             return FAIL(error, STOKER_IO,
-                        "the label \"%.80s\" is not a whole number; set label_type to \"float\", "
-                        "or remove any marks of thousands",
-                        text);
+                        "the %s \"%.80s\" is not a whole number; set %s to \"float\", or remove "
+                        "any marks of thousands",
+                        noun(labels), text, type_option(labels));
         if (place < before_point &&
             (__builtin_mul_overflow(sum, 10, &sum) ||
              __builtin_add_overflow(sum, number->negative ? -digit : digit, &sum)))
             return FAIL(error, STOKER_IO,
-                        "the label \"%.80s\" does not fit in 64 bits; set label_type to "
-                        "\"class\", \"text\" or \"float\"",
-                        text);
+                        "the %s \"%.80s\" does not fit in 64 bits; set %s to \"class\", \"text\" "
+                        "or \"float\"",
+                        noun(labels), text, type_option(labels));
     }
     *value = sum;
     return STOKER_OK;
@@ -108,13 +118,15 @@ static stoker_status to_float(label_set *labels, const decimal *number, const ch
     char digits[LONGEST_FLOAT];
     size_t length = strlen(number->whole);
     if (length >= sizeof digits)
-        return FAIL(error, STOKER_IO, "the label \"%.20s...\" has too many digits", text);
+        return FAIL(error, STOKER_IO, "the %s \"%.20s...\" has too many digits", noun(labels),
+                    text);
     memcpy(digits, number->whole, length + 1);
     if (number->mark)
         digits[number->whole_digits] = '.';
     *value = strtod_l(digits, NULL, labels->plain_locale) * (number->negative ? -1 : 1);
     if (isinf(*value))
-        return FAIL(error, STOKER_IO, "the label \"%.80s\" is too large for a float64", text);
+        return FAIL(error, STOKER_IO, "the %s \"%.80s\" is too large for a float64", noun(labels),
+                    text);
     return STOKER_OK;
 }
 
@@ -153,6 +165,14 @@ static bool parse_digits(const char *text, int64_t *value)
     return count > 0 && !text[count];
 }
 
+bool text_to_integer(const char *text, int64_t *value)
+{
+    decimal number;
+    return parse_digits(text, value) ||
+           (scan_decimal(text, &number) && number.mark != ',' &&
+            to_integer(&(label_set){0}, &number, text, value, NULL) == STOKER_OK);
+}
+
 static stoker_status parse_number(label_set *labels, const char *text, int64_t line, int64_t *value,
                                   stoker_error **error)
 {
@@ -167,14 +187,13 @@ static stoker_status parse_number(label_set *labels, const char *text, int64_t l
         if (number.mark)
             note_mark(labels, &number, line);
         if (labels->type == LABEL_INT)
-            return to_integer(&number, text, value, error);
+            return to_integer(labels, &number, text, value, error);
         TRY(to_float(labels, &number, text, &real, error));
     } else if (labels->type == LABEL_INT || !parse_nan_or_infinity(text, &real)) {
-        return FAIL(
-            error, STOKER_IO,
-            "the label \"%.80s\" is not a plain number; correct it, or for names set label_type to "
-            "\"class\" or \"text\"",
-            text);
+        return FAIL(error, STOKER_IO,
+                    "the %s \"%.80s\" is not a plain number; correct it, or for names set %s to "
+                    "\"class\" or \"text\"",
+                    noun(labels), text, type_option(labels));
     }
     memcpy(value, &real, sizeof real);
     return STOKER_OK;
@@ -189,8 +208,8 @@ static stoker_status find_fixed_class(const label_set *labels, const char *name,
     suggestion best = {.word = name};
     for (int64_t i = 0; i < labels->classes.count; i++)
         suggestion_offer(&best, labels->classes.names[i]);
-    return FAIL(error, STOKER_IO, "the label \"%.80s\" is not one of the given classes%s", name,
-                best.hint);
+    return FAIL(error, STOKER_IO, "the %s \"%.80s\" is not one of the given classes%s",
+                noun(labels), name, best.hint);
 }
 
 stoker_status label_set_fix_class(label_set *labels, const char *name, stoker_error **error)
@@ -222,19 +241,19 @@ stoker_status label_set_finish(label_set *labels, stoker_error **error)
 {
     if (labels->doubtful_line && !labels->comma_line)
         return FAIL(error, STOKER_IO,
-                    "line %" PRId64 ": the comma in the label may mark thousands or a fraction; "
-                    "write 1234 or 1.234",
-                    labels->doubtful_line);
+                    "line %" PRId64
+                    ": the comma in the %s may mark thousands or a fraction; write 1234 or 1.234",
+                    labels->doubtful_line, noun(labels));
     if (labels->doubtful_point_line && labels->has_bare_number && !labels->point_line)
         return FAIL(error, STOKER_IO,
-                    "line %" PRId64 ": the point in the label may mark thousands or a fraction; "
-                    "write 2000 or 2",
-                    labels->doubtful_point_line);
+                    "line %" PRId64
+                    ": the point in the %s may mark thousands or a fraction; write 2000 or 2",
+                    labels->doubtful_point_line, noun(labels));
     if (labels->comma_line && labels->point_line)
         return FAIL(error, STOKER_IO,
-                    "line %" PRId64 ": the label has a decimal comma, but that of line %" PRId64
-                    " has a point; write all labels one way",
-                    labels->comma_line, labels->point_line);
+                    "line %" PRId64 ": the %s has a decimal comma, but that of line %" PRId64
+                    " has a point; write all %ss one way",
+                    labels->comma_line, noun(labels), labels->point_line, noun(labels));
     if (labels->type == LABEL_CLASS && !labels->classes_fixed) {
         labels->renumbered = name_set_sort(&labels->classes);
         if (!labels->renumbered)

@@ -14,6 +14,7 @@ extern const char *const label_type_names[];
 /* Starts zeroed but for `type`. Errors are STOKER_IO and give the cause alone. */
 typedef struct label_set {
     label_type type;
+    bool in_column; /* Errors speak of a manifest's values and types, not of labels. */
     name_set classes;
     bool classes_fixed;
     int64_t *renumbered; /* From the classes' order of arrival to their byte order. */
@@ -38,5 +39,7 @@ void label_set_free(label_set *labels);
 
 /* Whether text is a decimal number, with a point, a comma or neither. */
 bool text_is_number(const char *text);
+/* Gives the whole number that text is, in any of the forms that integer labels may have. */
+bool text_to_integer(const char *text, int64_t *value);
 
 #endif

@@ -7,16 +7,11 @@
 
 #include "base/checked.h"
 #include "base/error.h"
-#include "base/path.h"
+#include "formats/line_tally.h"
 #include "formats/list_layout.h"
-#include "formats/text_file.h"
+#include "formats/quoted_row.h"
 
-enum { HEAD_BYTES = 256 << 10, PROGRESS_LINES = 1 << 16, MOST_LINES_IN_A_CELL = 1000 };
-
-/* How many lines are of some kind, and the first of them. */
-typedef struct tally {
-    int64_t count, first;
-} tally;
+enum { HEAD_BYTES = 256 << 10, PROGRESS_LINES = 1 << 16 };
 
 typedef struct list_reading {
     file_set *files;
@@ -26,16 +21,10 @@ typedef struct list_reading {
     list_layout layout;
     int64_t line; /* On which the row starts. */
     table_row row;
-    buffer joined, label;
-    tally labelled, unlabelled, recoded, commented;
+    buffer label;
+    line_tally labelled, unlabelled, recoded, commented;
     int64_t last_sample_line;
 } list_reading;
-
-static void count_line(tally *lines, int64_t line)
-{
-    if (lines->count++ == 0)
-        lines->first = line;
-}
 
 static stoker_status at_line(const list_reading *list, stoker_status status, stoker_error **error)
 {
@@ -51,45 +40,11 @@ static stoker_status in_file(const list_reading *list, stoker_status status, sto
     return status;
 }
 
-static bool names_a_file(list_reading *list, const char *line, size_t length)
-{
-    const row_format *format = &list->layout.format;
-    if (!row_split(&list->row, format, line, length))
-        return false;
-    row_cell path = row_at(&list->row, format->path_column);
-    return list_paths_exists(&list->paths, path.text, path.length);
-}
-
-/* Joins the lines of a row whose quoted cell has line breaks. A stray quote must not swallow the
- * samples after it. */
-static stoker_status close_quote(list_reading *list, char *line, size_t length,
-                                 stoker_error **error)
-{
-    buffer *joined = &list->joined;
-    joined->length = 0;
-    buffer_add(joined, line, length);
-    for (int lines = 1; list->row.open_quote; lines++) {
-        TRY(text_reader_next(list->reader, &line, &length, error));
-        if (!line || lines == MOST_LINES_IN_A_CELL || names_a_file(list, line, length))
-            break;
-        buffer_add(joined, "\n", 1);
-        buffer_add(joined, line, length);
-        if (joined->failed ||
-            !row_split(&list->row, &list->layout.format, joined->data, joined->length))
-            return FAIL_MEMORY(error);
-        if (!list->row.open_quote && !list->row.bare_break)
-            return STOKER_OK;
-    }
-    stoker_fail(error, STOKER_IO,
-                "a quote is never closed; to keep it, double it and put the cell in quotes");
-    return at_line(list, STOKER_IO, error);
-}
-
 static stoker_status parse_label(list_reading *list, sample_label *label, stoker_error **error)
 {
     label_set *labels = &list->files->labels;
     row_cell cell = row_at(&list->row, list->layout.label_column);
-    count_line(cell.length ? &list->labelled : &list->unlabelled, list->line);
+    line_tally_add(cell.length ? &list->labelled : &list->unlabelled, list->line);
     if (labels->type != LABEL_TEXT && list->labelled.count && list->unlabelled.count)
         return FAIL(error, STOKER_IO,
                     "%s, but line %" PRId64 " has %s; give every "
@@ -100,7 +55,7 @@ static stoker_status parse_label(list_reading *list, sample_label *label, stoker
     if (!cell.length)
         return STOKER_OK;
     if (!cell_is_utf8(cell)) {
-        count_line(&list->recoded, list->line);
+        line_tally_add(&list->recoded, list->line);
         list->label.length = 0;
         text_add_windows_1252(&list->label, cell.text, cell.length);
         if (list->label.failed)
@@ -147,13 +102,14 @@ static stoker_status take_line(list_reading *list, char *line, size_t length, st
         /* It may also be a sample whose file is missing. */
         row_cell path = row_at(&list->row, format->path_column);
         if (line[0] == '#' && line[1] != ' ' && looks_like_file_name(path.text, path.length))
-            count_line(&list->commented, list->line);
+            line_tally_add(&list->commented, list->line);
         return STOKER_OK;
     }
     if (list->line < list->layout.first_line)
         return STOKER_OK;
     if (list->row.open_quote)
-        TRY(close_quote(list, line, length, error));
+        TRY(row_close_quote(&list->row, format, list->reader, list->options->path, line, length,
+                            error));
     return at_line(list, add_row(list, simple, error), error);
 }
 
@@ -175,29 +131,6 @@ static stoker_status take_lines(list_reading *list, const scan_progress *progres
     }
 }
 
-static void warn_of(const list_reading *list, tally lines, const char *what)
-{
-    if (lines.count)
-        stoker_log(STOKER_LOG_WARNING, "%s: line %" PRId64 ": %s (%" PRId64 " such line%s)",
-                   list->options->path, lines.first, what, lines.count, lines.count > 1 ? "s" : "");
-}
-
-/* A spreadsheet's row of totals cannot be told from a sample, and so stays and fails as one. */
-static void warn_of_footer(const list_reading *list)
-{
-    const sample_table *table = &list->files->table;
-    sample_entry first;
-    sample_entry last;
-    sample_table_get(table, 0, &first);
-    sample_table_get(table, table->count - 1, &last);
-    if (looks_like_file_name(first.name, first.name_length) &&
-        !looks_like_file_name(last.name, last.name_length) &&
-        !file_set_exists(list->files, last.name, last.name_length))
-        stoker_log(STOKER_LOG_WARNING,
-                   "%s: line %" PRId64 ": \"%.60s\" is no file; if the line is a footer, remove it",
-                   list->options->path, list->last_sample_line, last.name);
-}
-
 static stoker_status finish(list_reading *list, stoker_error **error)
 {
     file_set *files = list->files;
@@ -205,33 +138,20 @@ static stoker_status finish(list_reading *list, stoker_error **error)
         return FAIL(error, STOKER_IO, "no samples: the list %s",
                     list->line ? "has only a header, comments or blank lines" : "is empty");
     files->labelled = list->labelled.count > 0;
-    warn_of_footer(list);
-    warn_of(list, list->commented, "a path after # was taken as a comment");
-    warn_of(list, list->recoded, "the label is not UTF-8, and was read as Windows-1252");
+    const char *path = list->options->path;
+    list_warn_of_footer(files, path, list->last_sample_line);
+    line_tally_warn(list->commented, path, "a path after # was taken as a comment");
+    line_tally_warn(list->recoded, path, "the label is not UTF-8, and was read as Windows-1252");
     if (list->layout.label_column >= 0)
-        warn_of(list, list->unlabelled, "the label is empty");
+        line_tally_warn(list->unlabelled, path, "the label is empty");
     return files->labelled ? label_set_finish(&files->labels, error) : STOKER_OK;
-}
-
-/* A pipe such as /dev/stdin lies in no folder of data. */
-static stoker_status start_at_root(list_reading *list, stoker_error **error)
-{
-    const list_options *options = list->options;
-    if (options->root)
-        return file_set_start(list->files, options->root, error);
-    bool from_pipe = strcmp(options->path, "/dev/stdin") == 0 ||
-                     strncmp(options->path, "/dev/fd/", strlen("/dev/fd/")) == 0;
-    char *folder = path_folder(from_pipe ? "" : options->path);
-    stoker_status status = folder ? file_set_start(list->files, folder, error) : FAIL_MEMORY(error);
-    free(folder);
-    return status;
 }
 
 static stoker_status read_list(list_reading *list, const scan_progress *progress,
                                stoker_error **error)
 {
     TRY(text_reader_open(list->options->path, &list->reader, error));
-    TRY(start_at_root(list, error));
+    TRY(file_set_start_beside(list->files, list->options->path, list->options->root, error));
     char *head;
     TRY(text_reader_peek(list->reader, HEAD_BYTES, &head, error));
     stoker_status status =
@@ -251,7 +171,6 @@ stoker_status list_load(file_set *files, const list_options *options, const scan
     free(list.paths.converted.data);
     free(list.layout.path_heading);
     free(list.row.storage.data);
-    free(list.joined.data);
     free(list.label.data);
     return status;
 }

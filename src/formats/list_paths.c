@@ -1,6 +1,8 @@
 /* Chooses between a path as written and its Windows reading, by which of them exists. */
 #include "formats/list_paths.h"
 
+#include <inttypes.h>
+#include <stoker/operator.h>
 #include <string.h>
 
 #include "formats/text_file.h"
@@ -69,4 +71,18 @@ bool list_paths_exists(void *paths, const char *path, size_t length)
     return length > 0 && (file_set_exists(files, path, length) ||
                           (convert(paths, (row_cell){path, length}, &converted) &&
                            file_set_exists(files, converted.text, converted.length)));
+}
+
+void list_warn_of_footer(const file_set *files, const char *path, int64_t line)
+{
+    sample_entry first;
+    sample_entry last;
+    sample_table_get(&files->table, 0, &first);
+    sample_table_get(&files->table, files->table.count - 1, &last);
+    if (looks_like_file_name(first.name, first.name_length) &&
+        !looks_like_file_name(last.name, last.name_length) &&
+        !file_set_exists(files, last.name, last.name_length))
+        stoker_log(STOKER_LOG_WARNING,
+                   "%s: line %" PRId64 ": \"%.60s\" is no file; if the line is a footer, remove it",
+                   path, line, last.name);
 }

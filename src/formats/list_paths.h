@@ -19,6 +19,10 @@ row_cell list_paths_resolve(list_paths *paths, row_cell written);
 /* Whether a path, as written or converted, names a file. `paths` is a list_paths. */
 bool list_paths_exists(void *paths, const char *path, size_t length);
 
+/* A spreadsheet's row of totals cannot be told from a sample, and so stays and fails as one. This
+ * warns if the last sample, on this `line` of the file at `path`, looks like such a row. */
+void list_warn_of_footer(const file_set *files, const char *path, int64_t line);
+
 /* As text_is_utf8(), but quick for ASCII. */
 bool cell_is_utf8(row_cell cell);
 

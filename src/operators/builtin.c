@@ -13,8 +13,12 @@
     DO(normalize) \
     DO(random_crop) \
     DO(random_resized_crop) \
+    DO(read_coco) \
     DO(read_folder) \
+    DO(read_glob) \
     DO(read_list) \
+    DO(read_manifest) \
+    DO(read_numpy) \
     DO(reorder) \
     DO(resize) \
     DO(select) \

@@ -1,6 +1,7 @@
 /* Gives a set of files to the loader as samples with `data` and `label`. */
 #include "operators/read/file_reader.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -26,16 +27,48 @@ static stoker_status declare_outputs(label_type type, bool labelled, stoker_setu
     return labelled ? stoker_setup_output(setup, "label", &field, error) : STOKER_OK;
 }
 
-stoker_status file_reader_setup(file_set *files, label_type type, stoker_setup *setup,
-                                stoker_error **error)
+stoker_status file_reader_take_classes(label_set *labels, label_type type,
+                                       const stoker_setup *setup, stoker_error **error)
 {
     size_t classes = stoker_setup_count(setup, "classes");
     if (classes && type == LABEL_FLOAT)
         return FAIL_INVALID(error, "classes cannot go with label_type \"float\"");
-    files->labels.type = classes && type == LABEL_INT ? LABEL_CLASS : type;
+    labels->type = classes && type == LABEL_INT ? LABEL_CLASS : type;
     for (size_t i = 0; i < classes; i++)
-        TRY(label_set_fix_class(&files->labels, stoker_setup_string(setup, "classes", i), error));
+        TRY(label_set_fix_class(labels, stoker_setup_string(setup, "classes", i), error));
+    return STOKER_OK;
+}
+
+stoker_status file_reader_setup(file_set *files, label_type type, stoker_setup *setup,
+                                stoker_error **error)
+{
+    TRY(file_reader_take_classes(&files->labels, type, setup, error));
     return declare_outputs(type, true, setup, error);
+}
+
+const char **file_reader_strings(const stoker_setup *setup, const char *name)
+{
+    size_t count = stoker_setup_count(setup, name);
+    const char **strings = calloc(count + 1, sizeof *strings);
+    for (size_t i = 0; strings && i < count; i++)
+        strings[i] = stoker_setup_string(setup, name, i);
+    return strings;
+}
+
+stoker_status file_reader_separator(const stoker_setup *setup, char *separator,
+                                    stoker_error **error)
+{
+    static const char *const names[] = {"tab", "\\t", "space", "comma", "semicolon", "pipe", NULL};
+    static const char named[] = "\t\t ,;|";
+    const char *text = stoker_setup_string(setup, "separator", 0);
+    if (!text)
+        return STOKER_OK;
+    int name = text_find(names, text);
+    if (name < 0 && (strlen(text) != 1 || strchr("\"\r\n", text[0])))
+        return FAIL_INVALID(
+            error, "separator must be one character, \"tab\" or \"space\", not \"%s\"", text);
+    *separator = *(name < 0 ? text : named + name);
+    return STOKER_OK;
 }
 
 stoker_status file_reader_opened(const file_set *files, stoker_setup *setup,

@@ -13,6 +13,14 @@
 /* For `setup`: takes in `classes`, and declares `data` and `label`. */
 stoker_status file_reader_setup(file_set *files, label_type type, stoker_setup *setup,
                                 stoker_error **error);
+/* The first half of that. Classes turn the type LABEL_INT into LABEL_CLASS. */
+stoker_status file_reader_take_classes(label_set *labels, label_type type,
+                                       const stoker_setup *setup, stoker_error **error);
+/* An argument's strings in a list that ends with NULL, to free(); or NULL without memory. */
+const char **file_reader_strings(const stoker_setup *setup, const char *name);
+/* Takes in `separator`, if it is given. */
+stoker_status file_reader_separator(const stoker_setup *setup, char *separator,
+                                    stoker_error **error);
 /* For `open`, once the files are found: declares what they have. */
 stoker_status file_reader_opened(const file_set *files, stoker_setup *setup,
                                  stoker_data_set *data_set, stoker_error **error);

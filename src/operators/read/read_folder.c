@@ -32,16 +32,13 @@ static stoker_status setup_folder(void *state, stoker_setup *setup, stoker_error
 static stoker_status open_folder(void *state, stoker_setup *setup, stoker_data_set *data_set,
                                  stoker_error **error)
 {
-    size_t count = stoker_setup_count(setup, "extensions");
-    const char **given = calloc(count + 1, sizeof *given);
+    const char **given = file_reader_strings(setup, "extensions");
     if (!given)
         return FAIL_MEMORY(error);
-    for (size_t i = 0; i < count; i++)
-        given[i] = stoker_setup_string(setup, "extensions", i);
     scan_progress progress = file_reader_progress(setup);
     stoker_status status =
         folder_load(state, stoker_setup_string(setup, "root", 0),
-                    count ? given : stoker_setup_extensions(setup), &progress, error);
+                    given[0] ? given : stoker_setup_extensions(setup), &progress, error);
     free(given);
     return status == STOKER_OK ? file_reader_opened(state, setup, data_set, error) : status;
 }

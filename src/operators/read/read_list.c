@@ -1,6 +1,4 @@
 /* The read_list operator. */
-#include <string.h>
-
 #include "base/error.h"
 #include "formats/list.h"
 #include "operators/read/file_reader.h"
@@ -31,18 +29,6 @@ static const stoker_parameter parameters[] = {
     {0},
 };
 
-static stoker_status parse_separator(const char *text, char *separator, stoker_error **error)
-{
-    static const char *const names[] = {"tab", "\\t", "space", "comma", "semicolon", "pipe", NULL};
-    static const char named[] = "\t\t ,;|";
-    int name = text_find(names, text);
-    if (name < 0 && (strlen(text) != 1 || strchr("\"\r\n", text[0])))
-        return FAIL_INVALID(
-            error, "separator must be one character, \"tab\" or \"space\", not \"%s\"", text);
-    *separator = *(name < 0 ? text : named + name);
-    return STOKER_OK;
-}
-
 static stoker_status setup_list(void *state, stoker_setup *setup, stoker_error **error)
 {
     list_state *list = state;
@@ -52,9 +38,7 @@ static stoker_status setup_list(void *state, stoker_setup *setup, stoker_error *
         .path_column = stoker_setup_string(setup, "path_column", 0),
         .label_column = stoker_setup_string(setup, "label_column", 0),
     };
-    const char *separator = stoker_setup_string(setup, "separator", 0);
-    if (separator)
-        TRY(parse_separator(separator, &list->options.separator, error));
+    TRY(file_reader_separator(setup, &list->options.separator, error));
     label_type type = (label_type)stoker_setup_int(setup, "label_type", 0);
     return file_reader_setup(&list->files, type, setup, error);
 }
