@@ -40,9 +40,6 @@ outputs:
         - python >=${{ python_min }}
       run_exports:
         - ${{ pin_subpackage("stoker", upper_bound="x") }}
-      # zlib is here for libpng's pkg-config file alone.
-      ignore_run_exports:
-        from_package: [zlib]
     tests:
       # Debian's tests of the installed packages, which ask nothing of Debian.
       - script:

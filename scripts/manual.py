@@ -33,8 +33,9 @@ PAGE = """<!DOCTYPE html>
 
 
 def lowdown(program: str, markdown: str, *options: str) -> str:
-    """Without the extensions that would read `--seed` as a dash and `2^32` as a superscript."""
-    command = [program, "--out-no-smarty", "--parse-no-super", "--parse-no-metadata", *options]
+    """Without what would make a dash of --seed, a superscript of 2^32 and italics of a_b_c."""
+    plain = ["--out-no-smarty", "--parse-no-super", "--parse-no-intraemph", "--parse-no-metadata"]
+    command = [program, *plain, *options]
     return subprocess.check_output(command, input=markdown, encoding="utf-8")
 
 
