@@ -9,7 +9,7 @@
 #include "formats/json_scanner.h"
 #include "formats/list_head.h"
 
-enum { PROGRESS_ROWS = 1 << 14, GUESS_BYTES = 32 << 10 };
+enum { PROGRESS_ROWS = 1 << 14, GUESS_BYTES = 32 << 10, MOST_TITLE_LINES = 4 };
 
 void column_name_make_plain(const char *name, char plain[COLUMN_NAME_BYTES])
 {
@@ -164,20 +164,26 @@ static stoker_status read_json(cell_table *table, text_reader *reader, stoker_er
     return scanner_finish(&json);
 }
 
+/* A title or a file's name may start with a bracket too. */
+static bool opens_json(const char *text)
+{
+    if (*text != '[' && *text != '{')
+        return strncmp(text, "/* ", 3) == 0;
+    char second = text[1 + strspn(text + 1, " \t\n")];
+    return strchr(*text == '[' ? "{[]\"/" : "}\"'/", second);
+}
+
+/* Rows of JSON under a title are an error at that title, and must not pass for CSV. */
 static bool starts_like_json(const char *text)
 {
-    static const char spaces[] = " \t\n\xEF\xBB\xBF";
-    for (text += strspn(text, spaces); *text == '#' || strncmp(text, "//", 2) == 0;) {
-        text = strchrnul(text, '\n');
-        text += strspn(text, spaces);
+    for (int lines = 0; *text && lines < MOST_TITLE_LINES; text = strchrnul(text, '\n')) {
+        text += strspn(text, " \t\n\xEF\xBB\xBF");
+        if (*text == '#' || *text == '`' || strncmp(text, "//", 2) == 0)
+            continue;
+        if (lines++ ? strncmp(text, "{\"", 2) == 0 && text[2] != '"' : opens_json(text))
+            return true;
     }
-    if (strncmp(text, "/* ", 3) == 0)
-        return true;
-    if (*text != '[' && *text != '{')
-        return false;
-    /* A title or a file's name may start with a bracket too. */
-    char second = text[1 + strspn(text + 1, spaces)];
-    return strchr(*text == '[' ? "{[]\"/" : "}\"'/", second);
+    return false;
 }
 
 stoker_status cell_table_read(cell_table *table, text_reader *reader, stoker_error **error)

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/checked.h"
 #include "base/error.h"
@@ -111,7 +112,11 @@ stoker_status file_set_open(const file_set *files, const sample_entry *entry, so
     char path[PATH_MAX];
     if (!locate(files, entry->name, entry->name_length, path))
         return FAIL_SYSTEM(error, STOKER_BAD_SAMPLE, ENAMETOOLONG, "cannot open the file");
-    return source_open(input, path, error);
+    stoker_status status = source_open(input, path, error);
+    /* Such a name looks just like that of the file which is there. 0xCC starts the accents. */
+    if (status != STOKER_OK && strchr(entry->name, 0xCC) && access(path, F_OK) != 0)
+        error_prefix(error, "the name has its accents apart from their letters, as macOS writes");
+    return status;
 }
 
 size_t file_set_key(const file_set *files, int64_t index, char *key, size_t capacity)

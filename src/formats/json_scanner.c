@@ -11,7 +11,7 @@
 #include "formats/list_paths.h"
 
 /* Any token but a string fits in this many bytes. */
-enum { LOOK_AHEAD = 512, LONGEST_STRING_MIB = 256, EXACT_DIGITS = 15 };
+enum { LOOK_AHEAD = 512, LONGEST_STRING_MIB = 256, LONGEST_WORD = 10, EXACT_DIGITS = 15 };
 
 int64_t scanner_line(const json_scanner *scanner)
 {
@@ -55,9 +55,9 @@ static bool check_memory(json_scanner *scanner, const buffer *text)
 /* A line number alone says little in a file that is one long line. */
 static bool unexpected(json_scanner *scanner, const char *wanted)
 {
-    if (!*scanner->at)
-        return scanner_fail(scanner, "the JSON ends where %s should follow (the file is truncated)",
-                            wanted);
+    size_t left = scanner->end - scanner->at;
+    if (left < LONGEST_WORD && strcspn(scanner->at, "]}\n") == left)
+        return scanner_fail(scanner, "the JSON ends early (the file is truncated)");
     int shown = (int)minimum((int64_t)strcspn(scanner->at, "\n"), 40);
     return scanner_fail(scanner, "this is not valid JSON: expected %s, found %s%.*s", wanted,
                         shown ? "" : "the end of the line", shown, scanner->at);
@@ -96,7 +96,7 @@ static char skip_space(json_scanner *scanner)
         if (*at == ' ' || *at == '\t' || *at == '\n') {
             scanner->lines_passed += *at == '\n';
             scanner->at++;
-        } else if (*at == '#' || (*at == '/' && at[1] == '/')) {
+        } else if (*at == '#' || *at == '`' || (*at == '/' && at[1] == '/')) {
             skip_until(scanner, "\n");
         } else if (*at == '/' && at[1] == '*') {
             scanner->at += 2;

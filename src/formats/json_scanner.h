@@ -1,5 +1,5 @@
 /* Reads JSON of any size a value at a time, keeping none of it. It also takes several values in a
- * row, comments, trailing commas, and the NaN and Infinity that Python writes. */
+ * row, comments, Markdown fences, trailing commas, and the NaN and Infinity that Python writes. */
 #ifndef STOKER_FORMATS_JSON_SCANNER_H
 #define STOKER_FORMATS_JSON_SCANNER_H
 

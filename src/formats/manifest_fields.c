@@ -16,6 +16,7 @@ const char *const column_type_names[] = {"int", "float", "class", "text", "bool"
 typedef struct column_facts {
     int64_t filled, missing; /* The latter counts marks such as N/A too. */
     int64_t strings, numbers, integers, truths;
+    int64_t whole;      /* Numbers such as 3.0, which are not written as integers. */
     int64_t padded;     /* Numbers such as 007, or too long for an int64, which may be names. */
     int64_t first_word; /* The first row that is neither a number nor missing. */
     int looked_for, file_names;
@@ -45,7 +46,8 @@ static void note_value(column_facts *facts, const char *text, int64_t row)
         facts->padded += (count > 1 && digits[0] == '0') || !text_to_integer(text, &value);
     } else if (text_is_number(text) || text_find(infinities, text) >= 0) {
         facts->numbers++;
-        facts->integers += !strpbrk(text, ".,eE") && text_to_integer(text, &value);
+        if (text_to_integer(text, &value))
+            ++*(strpbrk(text, ".eE") ? &facts->whole : &facts->integers);
     } else if (cell_is_missing_number(text)) {
         facts->missing++;
     } else {
@@ -102,10 +104,10 @@ static stoker_status infer_label_type(manifest_field *field, const column_facts 
                     "line %" PRId64 ": the label is not a number, though most are; correct it, or "
                     "set types to {\"label\": \"class\"}",
                     ((const int64_t *)table->lines.data)[facts->first_word]);
-    field->type = values && facts->truths == values ? COLUMN_BOOL
-                  : facts->numbers < values         ? COLUMN_CLASS
-                  : facts->integers < values        ? COLUMN_FLOAT
-                                                    : COLUMN_INT;
+    field->type = values && facts->truths == values         ? COLUMN_BOOL
+                  : facts->numbers < values                 ? COLUMN_CLASS
+                  : facts->integers + facts->whole < values ? COLUMN_FLOAT
+                                                            : COLUMN_INT;
     return STOKER_OK;
 }
 
