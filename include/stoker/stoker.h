@@ -204,7 +204,7 @@ STOKER_API stoker_status stoker_pipeline_from_json(const char *json, stoker_pipe
                                                    stoker_error **error);
 STOKER_API stoker_status stoker_pipeline_to_json(const stoker_pipeline *pipeline, char **json,
                                                  stoker_error **error);
-/* A built-in pipeline, such as "imagenet-train", over a folder or a list file. */
+/* A built-in pipeline, such as "imagenet-train", over a folder, a list file or containers. */
 STOKER_API stoker_status stoker_pipeline_recipe(const char *name, const char *source,
                                                 stoker_pipeline **pipeline, stoker_error **error);
 

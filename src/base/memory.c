@@ -134,8 +134,8 @@ block *pool_take(pool *blocks, size_t bytes)
         return memory;
     memory = block_new(bytes);
     if (memory) {
-        size_t held = blocks->bytes += bytes;
-        size_t peak = blocks->peak_bytes;
+        size_t held = atomic_fetch_add(&blocks->bytes, bytes) + bytes;
+        size_t peak = atomic_load(&blocks->peak_bytes);
         while (held > peak && !atomic_compare_exchange_weak(&blocks->peak_bytes, &peak, held))
             continue;
     }

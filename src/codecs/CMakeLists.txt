@@ -2,7 +2,3 @@ target_sources(stoker_core PRIVATE
   formats.c image.c orientation.c raster.c
   jpeg.c jpeg_huffman.c jpeg_markers.c jpeg_reader.c jpeg_scan.c
   bmp.c gif.c png.c png_chunks.c png_encode.c pnm.c webp.c)
-
-# For the compressed text in which a PNG may keep its orientation.
-find_package(ZLIB REQUIRED)
-target_link_libraries(stoker_core PUBLIC ZLIB::ZLIB)

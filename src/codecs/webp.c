@@ -1,4 +1,5 @@
 /* Decodes WebP through libwebp; of an animation, the first frame. */
+#include <errno.h>
 #include <webp/decode.h>
 #include <webp/demux.h>
 
@@ -94,8 +95,10 @@ static stoker_status draw_frame(const image_job *job, const WebPIterator *frame,
                                                     canvas.width * canvas.channels};
     if (is_truncated(job))
         return fail_truncated(frame->fragment, &config.output, canvas.height, error);
+    errno = 0;
     VP8StatusCode code = WebPDecode(frame->fragment.bytes, frame->fragment.size, &config);
-    if (code == VP8_STATUS_OUT_OF_MEMORY)
+    /* libwebp 1.5 gives this status for a damaged alpha chunk too. */
+    if (code == VP8_STATUS_OUT_OF_MEMORY && errno == ENOMEM)
         return FAIL_MEMORY(error);
     return code == VP8_STATUS_OK ? STOKER_OK
                                  : FAIL_SAMPLE(error, "damaged WebP: its pixels do not decode");

@@ -24,7 +24,7 @@ void copy_with_border(const picture *source, const stoker_region *region, int64_
                       const picture *target)
 {
     const int64_t bytes = source->pixel_stride;
-    const uint8_t *fill = NULL; /* The first pixel that was filled serves as the pattern. */
+    int64_t filled = -1; /* The first pixel that was filled serves as the pattern. */
     for (int64_t y = 0; y < target->height; y++) {
         int64_t row = source_of(region->top + y, source->height, region->border);
         for (int64_t x = 0, run; x < target->width; x += run) {
@@ -36,15 +36,15 @@ void copy_with_border(const picture *source, const stoker_region *region, int64_
                     run = minimum(target->width - x, source->width - column);
                 memcpy(pixel, source->data + row * source->row_stride + column * bytes,
                        run * bytes);
-            } else if (fill) {
-                memcpy(pixel, fill, bytes);
+            } else if (filled >= 0) {
+                memcpy(pixel, target->data + filled, bytes);
             } else {
                 for (int64_t channel = 0; channel < source->channels; channel++) {
                     int64_t entry = minimum(first_channel + channel, COUNT_OF(region->fill) - 1);
                     element_store(pixel + channel * source->channel_stride, source->dtype,
                                   region->fill[entry]);
                 }
-                fill = pixel;
+                filled = pixel - target->data;
             }
         }
     }

@@ -45,6 +45,17 @@ static bool field_open(stoker_batch *batch, batch_field *field, const plan_value
     return place_dense(batch, field, &all) && field->name;
 }
 
+static void batch_free(stoker_batch *batch)
+{
+    for (size_t i = 0; i < batch->field_count + batch->carried_count; i++)
+        field_close(batch, &batch->fields[i]);
+    for (size_t i = 0; i < batch->error_slots; i++)
+        stoker_error_free(batch->errors[i]);
+    free(batch->errors);
+    pool_release(batch->blocks);
+    free(batch);
+}
+
 stoker_batch *batch_new(const plan *built, pool *blocks, int64_t rows)
 {
     size_t own = built->fields.count, count = own + LOADER_FIELDS;
@@ -68,7 +79,7 @@ stoker_batch *batch_new(const plan *built, pool *blocks, int64_t rows)
         made = field_open(batch, &batch->fields[count + i], built->carried.items[i]);
     if (made)
         return batch;
-    stoker_batch_release(batch);
+    batch_free(batch);
     return NULL;
 }
 
@@ -198,15 +209,8 @@ stoker_batch *stoker_batch_retain(stoker_batch *batch)
 
 void stoker_batch_release(stoker_batch *batch)
 {
-    if (!batch || --batch->references > 0)
-        return;
-    for (size_t i = 0; i < batch->field_count + batch->carried_count; i++)
-        field_close(batch, &batch->fields[i]);
-    for (size_t i = 0; i < batch->error_slots; i++)
-        stoker_error_free(batch->errors[i]);
-    free(batch->errors);
-    pool_release(batch->blocks);
-    free(batch);
+    if (batch && --batch->references == 0)
+        batch_free(batch);
 }
 
 int64_t stoker_batch_rows(const stoker_batch *batch)

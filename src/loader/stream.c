@@ -18,29 +18,30 @@ static stoker_status restart(const job *work, stream_cursor *cursor, const plan 
 }
 
 /* Where the item at this position is kept, or NULL if it is passed over. */
-static stream_item *item_for(const job *work, int64_t position)
+static stream_item *item_for(const job *work, stream_item *items, int64_t position)
 {
     const stoker_loader_options *options = work->options;
-    stream_item *spare = &work->items[options->batch_size];
+    stream_item *spare = &items[options->batch_size];
     if (position < work->start)
         return NULL;
     if ((position - work->start) % options->world_size == options->rank)
-        return &work->items[(position - work->start) / options->world_size];
+        return &items[(position - work->start) / options->world_size];
     return spare->sources ? NULL : spare;
 }
 
 static stoker_status pull_step(job *work, stream_cursor *cursor, runner *with, stoker_error **error)
 {
     const stoker_loader_options *options = work->options;
-    work->items = arena_zeroed(&work->item_memory,
-                               size_of_array(options->batch_size + 1, sizeof(stream_item)));
-    if (!work->items)
+    stream_item *items = work->items = arena_zeroed(
+        &work->item_memory, size_of_array(options->batch_size + 1, sizeof(stream_item)));
+    if (!items)
         return FAIL_MEMORY(error);
     if (work->start == 0 || cursor->epoch != work->order.epoch || cursor->position != work->start)
         TRY(restart(work, cursor, with->plan, error));
     int64_t end = work->start + options->batch_size * options->world_size;
     for (; cursor->position < end && !work->cancelled; cursor->position++) {
-        stream_item read = {.position = cursor->position}, *item = item_for(work, cursor->position);
+        stream_item read = {.position = cursor->position},
+                    *item = item_for(work, items, cursor->position);
         sample_place place = {work->order.seed, cursor->epoch, read.position, read.position};
         stoker_status status =
             runner_pull(with, &place, item ? &work->item_memory : NULL, &read.sources, &read.error);
@@ -49,7 +50,7 @@ static stoker_status pull_step(job *work, stream_cursor *cursor, runner *with, s
             return status;
         }
         /* Another rank reports the errors of its own items. */
-        if (item && (status == STOKER_OK || item != &work->items[options->batch_size]))
+        if (item && (status == STOKER_OK || item != &items[options->batch_size]))
             *item = read;
         else
             stoker_error_free(read.error);

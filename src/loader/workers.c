@@ -30,7 +30,8 @@ static bool window_has_room(const stoker_loader *loader)
     int64_t rows = loader->queued * options->batch_size;
     if (loader->queued < LEAST_WINDOW || rows < (int64_t)WINDOW_ROWS_PER_THREAD * options->threads)
         return true;
-    return loader->consumer_waits && !loader->queue->ready && loader->batch_bytes &&
+    return loader->consumer_waits && loader->queue && !loader->queue->ready &&
+           loader->batch_bytes &&
            size_of_array(loader->queued + 1, loader->batch_bytes) <= STRETCH_BYTES &&
            rows < (int64_t)STRETCH_ROWS_PER_THREAD * options->threads;
 }

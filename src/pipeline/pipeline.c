@@ -66,7 +66,7 @@ static stoker_status read_parts(stoker_pipeline *longer, const char *folder, sto
 {
     step_extras *extras = &longer->extras;
     json_t *listed = json_object_get(longer->given, "pipelines");
-    if (!extras->parts && json_array_size(listed)) {
+    if (!extras->part_count && json_array_size(listed)) {
         extras->parts = calloc(json_array_size(listed), sizeof(stoker_pipeline *));
         if (!extras->parts)
             return FAIL_MEMORY(error);

@@ -180,3 +180,15 @@ char *plan_key(const plan *built, int64_t index)
         built->reader->key(built->steps[0].state, index, key, bytes);
     return key;
 }
+
+void plan_blame(const plan *built, const plan_step *step, int64_t index, stoker_error **error)
+{
+    char *key = plan_key(built, index);
+    if (key)
+        error_prefix(
+            error, step && step->known->op.per_batch ? "the batch that starts with %s" : "%s", key);
+    if (step)
+        error_prefix(error, "%s", step->label);
+    error_set_sample(error, index, key);
+    free(key);
+}

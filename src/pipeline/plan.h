@@ -95,6 +95,7 @@ struct stoker_setup {
     const plan_request *request;
     value_list removed;
     int64_t next_example;
+    int64_t example_index; /* Of the first example, which a bad sample in `setup` is taken to be. */
 };
 
 /* Free the plan after a failure too. */
@@ -127,6 +128,8 @@ uint64_t plan_fingerprint(const plan *built);
 
 /* A sample's name, to free(); NULL without memory or without a reader. */
 char *plan_key(const plan *built, int64_t index);
+/* Names a step, which may be NULL, and a sample in an error. */
+void plan_blame(const plan *built, const plan_step *step, int64_t index, stoker_error **error);
 void plan_explain(const plan *built, buffer *text);
 
 static inline bool step_moves_pixels(const plan_step *step)

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "formats/containers/source_kind.h"
 #include "pipeline/json.h"
 #include "pipeline/pipeline.h"
 
@@ -24,6 +25,7 @@ const recipe recipes[] = {
            {"op": "resize", "shorter": 256},
            {"op": "center_crop", "size": [224, 224]},
            {"op": "normalize", "mean": [0.485, 0.456, 0.406], "std": [0.229, 0.224, 0.225]}])},
+    {"read", "The reader alone: the stored bytes and labels.", false, "[]"},
     {0},
 };
 /* clang-format on */
@@ -32,11 +34,12 @@ static stoker_status build(const recipe *chosen, const char *source, stoker_pipe
                            stoker_error **error)
 {
     struct stat facts;
-    if (stat(source, &facts) != 0)
+    source_kind kind = source_kind_of(source);
+    /* What is no file may be a pattern of shards, but is not likely to be meant as a list. */
+    if (strcmp(kind.reader, "read_list") == 0 && stat(source, &facts) != 0)
         return FAIL_SYSTEM(error, STOKER_IO, errno, source);
-    bool folder = S_ISDIR(facts.st_mode);
-    stoker_step *reader = stoker_step_new(folder ? "read_folder" : "read_list");
-    stoker_step_set_string(reader, folder ? "root" : "path", source);
+    stoker_step *reader = stoker_step_new(kind.reader);
+    stoker_step_set_string(reader, kind.parameter, source);
     TRY(stoker_pipeline_append(pipeline, reader, error));
     json_t *steps;
     TRY(document_parse(chosen->steps, &steps, error));

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "base/checked.h"
 #include "base/error.h"
@@ -12,6 +13,7 @@
 #include "pipeline/arguments.h"
 
 #define STALL_NS INT64_C(200000)
+enum { SUSPECTED_READS = 16 };
 
 stoker_status runner_open(runner *self, const plan *built, stoker_error **error)
 {
@@ -131,9 +133,17 @@ stoker_status runner_run_stage(runner *self, const plan_stage *stage, stoker_err
                                            : run_step(self, stage->steps, error);
 }
 
+/* Tells waiting for storage from waiting for a CPU. */
+static long sleeps_so_far(void)
+{
+    struct rusage usage;
+    return getrusage(RUSAGE_THREAD, &usage) == 0 ? usage.ru_nvcsw : 0;
+}
+
 static stoker_status run_stages(runner *self, size_t first, size_t last, int64_t samples,
                                 stoker_error **error)
 {
+    long sleeps = self->suspicion ? sleeps_so_far() : 0;
     int64_t started_ns = clock_ns(CLOCK_MONOTONIC);
     int64_t cpu_started_ns = self->last_lap_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     for (size_t i = first; i < last; i++) {
@@ -145,7 +155,9 @@ static stoker_status run_stages(runner *self, size_t first, size_t last, int64_t
             self->timers[number].samples += samples;
         if (i == 0) {
             int64_t elapsed_ns = clock_ns(CLOCK_MONOTONIC) - started_ns;
-            self->read_stalled = elapsed_ns - (self->last_lap_ns - cpu_started_ns) > STALL_NS;
+            bool slow = elapsed_ns - (self->last_lap_ns - cpu_started_ns) > STALL_NS;
+            self->read_stalled = slow && self->suspicion && sleeps_so_far() > sleeps;
+            self->suspicion = slow ? SUSPECTED_READS : self->suspicion - (self->suspicion > 0);
         }
         TRY(status);
     }
@@ -160,16 +172,7 @@ static stoker_status blame_sample(const runner *self, stoker_status status, stok
         stoker_fail(failure, status < STOKER_BAD_SAMPLE ? STOKER_FATAL : status,
                     "the operator failed with status %d and gave no cause", status);
     }
-    char *key = plan_key(self->plan, self->place.index);
-    if (key)
-        error_prefix(failure,
-                     self->step && self->step->known->op.per_batch ? "the batch that starts with %s"
-                                                                   : "%s",
-                     key);
-    if (self->step)
-        error_prefix(failure, "%s", self->step->label);
-    error_set_sample(failure, self->place.index, key);
-    free(key);
+    plan_blame(self->plan, self->step, self->place.index, failure);
     return stoker_error_code(*failure);
 }
 

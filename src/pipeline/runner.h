@@ -30,6 +30,7 @@ typedef struct stoker_sample {
     timer *timers;
     int64_t last_lap_ns;
     bool read_stalled; /* The last sample's reader spent its time waiting, not computing. */
+    int suspicion;     /* How many more reads to look at closely, after a slow one. */
 
     sample_place place;
     const sample_sink *sink; /* Without one, everything lives in scratch memory. */

@@ -55,6 +55,11 @@ uint64_t plan_fingerprint(const plan *built)
     return hash;
 }
 
+static bool ask_label(const plan *built, int64_t index, int64_t *label)
+{
+    return built->reader->label && built->reader->label(built->steps[0].state, index, label);
+}
+
 /* Reads the whole sample, with a runner whose plan has the label as its only source. */
 static stoker_status read_label(runner *with, int64_t index, int64_t *label, stoker_error **error)
 {
@@ -64,7 +69,7 @@ static stoker_status read_label(runner *with, int64_t index, int64_t *label, sto
     stoker_status status =
         runner_pull(with, &(sample_place){0, 0, index, index}, &kept, &sources, &failure);
     *label = STOKER_NO_LABEL;
-    if (status == STOKER_OK)
+    if (status == STOKER_OK && with->plan->sources.count)
         element_convert(label, STOKER_INT64, sources[0]->data, sources[0]->dtype);
     status = failure && status != STOKER_BAD_SAMPLE ? error_copy(failure, error) : STOKER_OK;
     stoker_error_free(failure);
@@ -81,8 +86,7 @@ static stoker_status read_labels(stoker_setup *setup, runner *with, int64_t *lab
         if (place % SAMPLES_PER_REPORT == 0 &&
             !stoker_setup_progress(setup, "Reading labels", place, built->samples))
             return STOKER_INTERRUPTED;
-        if (!built->reader->label ||
-            !built->reader->label(built->steps[0].state, index, &labels[place]))
+        if (!ask_label(built, index, &labels[place]))
             TRY(read_label(with, index, &labels[place], error));
     }
     return STOKER_OK;
@@ -100,13 +104,14 @@ stoker_status stoker_setup_labels(stoker_setup *setup, int64_t *labels, stoker_e
     const value_list *read = &built->steps[0].outputs;
     size_t found = value_list_find(read, "label");
     const stoker_tensor *label = found < read->count ? &read->items[found]->declared : NULL;
-    if (!label || label->rank != 0 || dtype_is_float(label->dtype))
+    bool readable = label && label->rank == 0 && !dtype_is_float(label->dtype);
+    if (!readable && !ask_label(built, 0, labels))
         return FAIL_INVALID(error, "it goes by class, but the reader gives no integer \"label\"");
 
     plan start;
     runner with = {0};
     stoker_status status = plan_start(&start, built, 1, error);
-    start.sources = (value_list){read->items + found, 1, 1};
+    start.sources = (value_list){read->items + found, readable, readable};
     if (status == STOKER_OK)
         status = runner_open(&with, &start, error);
     if (status == STOKER_OK)

@@ -74,6 +74,8 @@ stoker_status stoker_setup_example(stoker_setup *setup, stoker_batch **batch, st
         status = setup->request->example(&start, setup->request->input, &setup->next_example, batch,
                                          error);
     plan_start_free(&start);
+    if (status == STOKER_OK && setup->example_index < 0)
+        setup->example_index = *(const int64_t *)stoker_batch_dense(*batch, "index")->data;
     return status;
 }
 
@@ -329,7 +331,7 @@ stoker_status plan_set_up_step(plan *built, plan_step *step, const plan_request 
                                stoker_error **error)
 {
     const stoker_operator *op = &step->known->op;
-    stoker_setup setup = {.built = built, .step = step, .request = request};
+    stoker_setup setup = {.built = built, .step = step, .request = request, .example_index = -1};
     const stoker_tensor *input;
     TRY(name_step(&setup, error));
     if (op->input)
@@ -338,7 +340,11 @@ stoker_status plan_set_up_step(plan *built, plan_step *step, const plan_request 
     step->state = arena_zeroed(&built->memory, op->state_size);
     if (!step->state)
         return FAIL_MEMORY(error);
-    TRY(op->setup(step->state, &setup, error));
+    stoker_status status = op->setup(step->state, &setup, error);
+    if (status == STOKER_BAD_SAMPLE && setup.example_index >= 0 && error && *error &&
+        stoker_error_index(*error) < 0)
+        plan_blame(built, step, setup.example_index, error);
+    TRY(status);
     if (built->deferred)
         return STOKER_OK;
     if (op->reader && !request->dry)

@@ -94,7 +94,16 @@ def test_replace_puts_the_same_filler_at_a_position_for_any_batch_size(stoker, t
 
 def test_padding_passes_over_a_bad_sample_and_reports_it_once(stoker, tmp_path):
     pipeline = stoker.pipeline(data_set(tmp_path / "data", 5, {0}))
-    options = ["--batch-size", 4, "--last", "pad", "--on-error", "skip", "--output", tmp_path / "out"]
+    options = [
+        "--batch-size",
+        4,
+        "--last",
+        "pad",
+        "--on-error",
+        "skip",
+        "--output",
+        tmp_path / "out",
+    ]
     assert stoker("run", pipeline, *options).stderr.count("000.png") == 1
     assert np.load(tmp_path / "out" / "000001" / "valid.npy").tolist() == [True] + [False] * 3
 
@@ -136,7 +145,9 @@ def test_a_state_is_equal_on_all_ranks_and_resumes_on_another_number(stoker, tmp
 
 def test_a_state_follows_its_data_and_no_other(stoker, tmp_path):
     state = tmp_path / "state.json"
-    stoker.batches(data_set(tmp_path / "a", 12, {11}), "--batch-size", 4, "--steps", 1, "--save-state", state)
+    stoker.batches(
+        data_set(tmp_path / "a", 12, {11}), "--batch-size", 4, "--steps", 1, "--save-state", state
+    )
 
     def resume(steps, code):
         options = ["--resume", state, "--output", tmp_path / "out"]

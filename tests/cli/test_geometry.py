@@ -109,7 +109,9 @@ def test_crop_equals_pillow_inside_and_outside(stoker, tmp_path, box):
     picture = noise(20, 30)
     crop = {"op": "crop", "top": top, "left": left, "height": height, "width": width}
     [ours] = stoker.rows([*save(tmp_path, [picture]), crop], "image")
-    assert np.array_equal(ours, Image.fromarray(picture).crop((left, top, left + width, top + height)))
+    assert np.array_equal(
+        ours, Image.fromarray(picture).crop((left, top, left + width, top + height))
+    )
 
 
 @pytest.mark.parametrize("mode", ["constant", "edge", "reflect", "symmetric"])

@@ -26,7 +26,9 @@ def indices(stoker, steps, *options):
     return column(stoker, steps, "index", *options)
 
 
-@pytest.mark.parametrize("bounds", [{"stop": 7}, {"start": -9, "step": 4}, {"start": 3, "stop": 900}])
+@pytest.mark.parametrize(
+    "bounds", [{"stop": 7}, {"start": -9, "step": 4}, {"start": 3, "stop": 900}]
+)
 def test_a_range_is_a_python_slice(stoker, reader, bounds):
     chosen = slice(*(bounds.get(name) for name in ("start", "stop", "step")))
     assert indices(stoker, [reader, {"op": "subset", **bounds}]) == list(range(100))[chosen]
@@ -40,7 +42,12 @@ def test_subsets_nest_and_shuffle(stoker, reader):
 
 @pytest.mark.parametrize(
     "content",
-    [b"4\n1\n7\n", b"\xef\xbb\xbf4, 1\r\n\r\n# note\r\n7", b"[4, 1.0, 7e0]", "4;1;7".encode("utf-16")],
+    [
+        b"4\n1\n7\n",
+        b"\xef\xbb\xbf4, 1\r\n\r\n# note\r\n7",
+        b"[4, 1.0, 7e0]",
+        "4;1;7".encode("utf-16"),
+    ],
 )
 def test_indices_come_from_a_file_as_people_save_it(stoker, reader, tmp_path, content):
     (tmp_path / "some.txt").write_bytes(content)
@@ -103,14 +110,19 @@ def test_ranks_share_a_sampled_epoch(stoker, reader):
     steps = [reader, {"op": "balance"}]
     whole = indices(stoker, steps, "--shuffle")
     for rank in range(2):
-        assert indices(stoker, steps, "--shuffle", "--rank", rank, "--world-size", 2) == whole[rank::2]
+        assert (
+            indices(stoker, steps, "--shuffle", "--rank", rank, "--world-size", 2) == whole[rank::2]
+        )
 
 
 def test_a_state_from_the_other_side_of_a_split_is_refused(stoker, reader, tmp_path):
     sides = [{"op": "split", "fraction": 0.5, "part": part} for part in ("train", "validation")]
     stoker.batches([reader, sides[0]], "--save-state", tmp_path / "state.json")
     arguments = ["--output", tmp_path / "out", "--resume", tmp_path / "state.json"]
-    assert "other data" in stoker("run", stoker.pipeline([reader, sides[1]]), *arguments, code=2).stderr
+    assert (
+        "other data"
+        in stoker("run", stoker.pipeline([reader, sides[1]]), *arguments, code=2).stderr
+    )
 
 
 @pytest.mark.parametrize(
@@ -154,7 +166,10 @@ def test_concat_joins_samples_and_gives_each_class_one_label(stoker, folders):
 
 def test_the_parts_of_concat_have_their_own_steps(stoker, folders):
     decode = {"op": "decode_image"}
-    parts = [[folders[0], decode, {"op": "flip"}], [folders[1], {"op": "subset", "start": 2}, decode]]
+    parts = [
+        [folders[0], decode, {"op": "flip"}],
+        [folders[1], {"op": "subset", "start": 2}, decode],
+    ]
     rows = stoker.rows([{"op": "concat", "pipelines": parts}], "image")
     assert [row[0, :, 0].tolist() for row in rows] == [[99, 0], [99, 1], [4, 99]]
 
@@ -162,7 +177,10 @@ def test_the_parts_of_concat_have_their_own_steps(stoker, folders):
 def test_steps_inside_and_after_concat_draw_independently(stoker, folders):
     flip = {"op": "flip", "p": 0.5}
     steps = [{"op": "concat", "pipelines": [[folders[0], {"op": "decode_image"}, flip]]}, flip]
-    assert {row[0, 0, 0] == 99 for row in stoker.rows(steps, "image", "--epochs", 20)} == {True, False}
+    assert {row[0, 0, 0] == 99 for row in stoker.rows(steps, "image", "--epochs", 20)} == {
+        True,
+        False,
+    }
 
 
 def test_an_error_inside_concat_names_its_step_and_file_once(stoker, folders, tmp_path):
@@ -174,6 +192,9 @@ def test_an_error_inside_concat_names_its_step_and_file_once(stoker, folders, tm
 
 
 def test_concat_refuses_fields_that_differ_in_kind(stoker, folders):
-    parts = [[folders[0], {"op": "decode_image"}], [folders[1], {"op": "decode_image", "dtype": "uint16"}]]
+    parts = [
+        [folders[0], {"op": "decode_image"}],
+        [folders[1], {"op": "decode_image", "dtype": "uint16"}],
+    ]
     result = stoker("explain", stoker.pipeline([{"op": "concat", "pipelines": parts}]), code=2)
     assert 'the field "image" has another dtype' in result.stderr

@@ -17,7 +17,9 @@ def decoded(tmp_path):
 
 @pytest.mark.parametrize("source", ["uint8", "uint16"])
 @pytest.mark.parametrize("layout", ["CHW", "HWC"])
-@pytest.mark.parametrize(("dtype", "error"), [("float32", 0), ("float16", 2**-11), ("bfloat16", 2**-8)])
+@pytest.mark.parametrize(
+    ("dtype", "error"), [("float32", 0), ("float16", 2**-11), ("bfloat16", 2**-8)]
+)
 def test_normalize_equals_numpy(stoker, decoded, source, layout, dtype, error):
     decoded[-1]["dtype"] = source
     step = {"op": "normalize", "mean": MEAN, "std": STD, "dtype": dtype, "layout": layout}
@@ -33,7 +35,9 @@ def test_normalize_equals_numpy(stoker, decoded, source, layout, dtype, error):
 def test_normalize_takes_floats_as_they_are_in_either_layout(stoker, decoded):
     steps = [*decoded, {"op": "normalize"}]
     steps += [{"op": "normalize", "mean": MEAN, "std": STD, "layout": "HWC"}]
-    np.testing.assert_allclose(stoker.rows(steps, "image")[0], (PICTURE / 255 - MEAN) / STD, atol=1e-6)
+    np.testing.assert_allclose(
+        stoker.rows(steps, "image")[0], (PICTURE / 255 - MEAN) / STD, atol=1e-6
+    )
 
 
 def test_a_picture_with_other_channels_than_the_means_is_a_bad_sample(stoker, decoded, tmp_path):
@@ -110,7 +114,10 @@ def test_another_step_changes_no_draws(stoker, decoded):
         ({"op": "resize", "shorter": {"field": "image"}}, "shorter needs one number"),
         ({"op": "flip", "axis": "x"}, 'axis must be "horizontal" or "vertical", not "x"'),
         ({"op": "flip", "p": 2}, "p must be from 0 to 1, not 2"),
-        ({"op": "flip", "input": "data"}, 'no field "data" at this point; the sample has image, label'),
+        (
+            {"op": "flip", "input": "data"},
+            'no field "data" at this point; the sample has image, label',
+        ),
         ({"op": "flip", "input": "label"}, "must be a picture (HWC, CHW or HW), not int64 []"),
         ({"op": "flip", "output": "index"}, 'the field "index" is the loader\'s own'),
         ({"op": "flip", "output": "../x"}, "cannot name a field"),
@@ -128,7 +135,9 @@ def test_mistakes_are_refused_before_any_data_is_read(stoker, step, message):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_pipeline_file_from_windows_resolves_paths_beside_itself(stoker, decoded, tmp_path, encoding):
+def test_a_pipeline_file_from_windows_resolves_paths_beside_itself(
+    stoker, decoded, tmp_path, encoding
+):
     text = '{"stoker": 1,\r\n "steps": [{"op": "read_folder", "root": "."}]}\r\n'
     (tmp_path / "cat" / ".pipeline.json").write_bytes(text.encode(encoding))
     assert "1 sample" in stoker("explain", "cat/.pipeline.json", cwd=tmp_path).stdout

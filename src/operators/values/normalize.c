@@ -29,11 +29,12 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
                             self->count, channels);
     }
     for (size_t channel = 0; channel < self->count; channel++) {
-        double deviation = stoker_setup_float(setup, "std", channel % deviations);
+        double deviation = stoker_setup_float(setup, "std", deviations > 1 ? channel : 0);
         if (deviation < 1e-30)
             return FAIL_INVALID(error, "std must be above 0, not %g", deviation);
         self->scale[channel] = 1 / (deviation * dtype_full_scale(input->dtype));
-        self->offset[channel] = -stoker_setup_float(setup, "mean", channel % means) / deviation;
+        self->offset[channel] =
+            -stoker_setup_float(setup, "mean", means > 1 ? channel : 0) / deviation;
     }
     stoker_tensor output = *input;
     output.dtype = dtype_named(stoker_setup_string(setup, "dtype", 0));

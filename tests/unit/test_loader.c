@@ -1,0 +1,227 @@
+/* A loader's place in its epochs, its errors, and streams. */
+#include <stdlib.h>
+
+#include "numbers.h"
+
+TEST(each_iteration_starts_the_next_epoch)
+{
+    numbers source = {.count = 5};
+    stoker_loader *loader = LOADER(&source, .batch_size = 3);
+    assert_next(loader, "0 1 2");
+    assert_next(loader, "3 4");
+    assert_next(loader, "end");
+    assert_int_equal(stoker_loader_epoch(loader), 0);
+    assert_next(loader, "0 1 2");
+    assert_int_equal(stoker_loader_epoch(loader), 1);
+    assert_ok(stoker_loader_begin(loader, &failure));
+    assert_next(loader, "0 1 2");
+    assert_int_equal(stoker_loader_epoch(loader), 2);
+    assert_ok(stoker_loader_set_epoch(loader, 2, &failure));
+    assert_ok(stoker_loader_begin(loader, &failure));
+    assert_next(loader, "0 1 2");
+    assert_int_equal(stoker_loader_epoch(loader), 2);
+    assert_fails(stoker_loader_set_epoch(loader, -1, &failure), STOKER_INVALID, "epoch");
+    stoker_loader_close(loader);
+    assert_int_equal(source.releases, 1);
+}
+
+static void restore(stoker_loader *loader, const char *saved, int64_t epoch)
+{
+    assert_ok(stoker_loader_load_state(loader, saved, &failure));
+    if (epoch >= 0)
+        assert_ok(stoker_loader_set_epoch(loader, epoch, &failure));
+}
+
+TEST(set_epoch_keeps_only_a_position_restored_in_that_epoch)
+{
+    for (int stream = 0; stream < 2; stream++) {
+        numbers source = {.count = 5, .stream = stream};
+        stoker_loader *loader = LOADER(&source, .batch_size = 3);
+        char *middle, *end;
+        assert_next(loader, "0 1 2");
+        assert_ok(stoker_loader_state(loader, &middle, &failure));
+        assert_next(loader, "3 4");
+        assert_ok(stoker_loader_state(loader, &end, &failure));
+
+        restore(loader, middle, 0);
+        assert_next(loader, "3 4");
+        restore(loader, middle, 1);
+        assert_next(loader, "0 1 2");
+        restore(loader, end, 0);
+        assert_next(loader, "end");
+        restore(loader, end, -1);
+        assert_next(loader, "0 1 2");
+        assert_int_equal(stoker_loader_epoch(loader), 1);
+        stoker_free(middle);
+        stoker_free(end);
+        stoker_loader_close(loader);
+    }
+}
+
+TEST(raise_gives_each_error_in_order_and_then_the_rest_of_the_batch)
+{
+    for (int stream = 0; stream < 2; stream++) {
+        numbers source = {.count = 8, .stream = stream, .bad_from = 3, .bad_to = 5};
+        stoker_loader *loader = LOADER(&source, .batch_size = 4, .threads = 3);
+        assert_int_equal(next_status(loader, STOKER_FOREVER), STOKER_BAD_SAMPLE);
+        assert_int_equal(stoker_error_index(failure), 3);
+        assert_string_equal(stoker_error_key(failure), "number-3");
+        assert_fails(STOKER_BAD_SAMPLE, STOKER_BAD_SAMPLE, "read_numbers: number-3: spoilt");
+        assert_next(loader, "0 1 2");
+        assert_fails(next_status(loader, STOKER_FOREVER), STOKER_BAD_SAMPLE, "number-4");
+        assert_next(loader, "5 6 7");
+        assert_next(loader, "end");
+        stoker_loader_close(loader);
+    }
+}
+
+TEST(a_long_run_of_bad_samples_is_fatal_under_every_policy)
+{
+    for (stoker_on_error policy = 0; policy <= STOKER_ON_ERROR_REPLACE; policy++) {
+        for (int64_t run = 6; run <= 7; run++) {
+            numbers source = {.count = 20, .bad_from = 2, .bad_to = 2 + run};
+            stoker_loader *loader =
+                LOADER(&source, .batch_size = 4, .on_error = policy, .max_consecutive_errors = 6);
+            stoker_status status;
+            while ((status = next_status(loader, STOKER_FOREVER)) == STOKER_OK ||
+                   status == STOKER_BAD_SAMPLE)
+                assert_fails(status, status, "");
+            assert_fails(status, run == 6 ? STOKER_END : STOKER_FATAL,
+                         run == 6 ? "" : "more than 6 samples in a row");
+            stoker_loader_close(loader);
+        }
+    }
+}
+
+TEST(any_batch_can_be_had_without_moving_the_loader)
+{
+    numbers source = {.count = 50};
+    stoker_loader *loader =
+        LOADER(&source, .batch_size = 4, .shuffle = true, .rank = 1, .world_size = 3);
+    assert_ok(stoker_loader_set_epoch(loader, 7, &failure));
+    assert_int_equal(stoker_loader_steps(loader), 5);
+    stoker_batch *direct, *in_turn;
+    for (int64_t step = 0; step < 5; step++) {
+        assert_ok(stoker_loader_batch(loader, 7, step, &direct, &failure));
+        assert_ok(stoker_loader_next(loader, STOKER_FOREVER, &in_turn, &failure));
+        assert_int_equal(stoker_batch_rows(direct), step < 4 ? 4 : 1);
+        assert_memory_equal(column(direct, "value"), column(in_turn, "value"),
+                            stoker_batch_rows(direct) * 8);
+        int64_t position;
+        assert_ok(
+            stoker_loader_position(loader, 7, column(direct, "index")[0], &position, &failure));
+        assert_int_equal(position, 12 * step + 1);
+        stoker_batch_release(direct);
+        stoker_batch_release(in_turn);
+    }
+    assert_fails(stoker_loader_batch(loader, 7, 5, &direct, &failure), STOKER_INVALID, "no step 5");
+    stoker_loader_close(loader);
+}
+
+TEST(batches_are_never_overwritten_and_outlive_their_loader)
+{
+    enum { COUNT = 100 };
+    numbers source = {.count = COUNT};
+    stoker_loader *loader = LOADER(&source, .batch_size = 1, .threads = 2);
+    stoker_batch *kept[COUNT];
+    for (int i = 0; i < COUNT; i++)
+        assert_ok(stoker_loader_next(loader, STOKER_FOREVER, &kept[i], &failure));
+    stoker_loader_close(loader);
+    for (int i = 0; i < COUNT; i++) {
+        assert_int_equal(column(kept[i], "value")[0], 10 * i);
+        assert_int_equal((uintptr_t)column(kept[i], "value") % 64, 0);
+        stoker_batch_release(kept[i]);
+    }
+}
+
+TEST(ranks_share_a_stream_and_take_equal_steps)
+{
+    const char *const expected[3][2] = {{"0 3", "6"}, {"1 4", "(6)"}, {"2 5", "(6)"}};
+    for (int rank = 0; rank < 3; rank++) {
+        numbers source = {.count = 7, .stream = true};
+        stoker_loader *loader = LOADER(&source, .batch_size = 2, .rank = rank, .world_size = 3);
+        assert_int_equal(stoker_loader_steps(loader), STOKER_VARIES);
+        for (int epoch = 0; epoch < 2; epoch++) {
+            assert_next(loader, expected[rank][0]);
+            assert_next(loader, expected[rank][1]);
+            assert_next(loader, "end");
+        }
+        stoker_loader_close(loader);
+        assert_int_equal(source.reads, 14);
+    }
+}
+
+TEST(a_streams_step_with_nothing_good_hands_its_errors_to_the_next)
+{
+    numbers source = {.count = 4, .stream = true, .bad_from = 1, .bad_to = 3};
+    stoker_loader *loader = LOADER(&source, .batch_size = 1, .on_error = STOKER_ON_ERROR_SKIP);
+    assert_next(loader, "0");
+    stoker_batch *batch;
+    assert_ok(stoker_loader_next(loader, STOKER_FOREVER, &batch, &failure));
+    assert_int_equal(column(batch, "index")[0], 3);
+    assert_int_equal(stoker_batch_error_count(batch), 2);
+    assert_int_equal(stoker_error_index(stoker_batch_error(batch, 1)), 2);
+    stoker_batch_release(batch);
+    assert_next(loader, "end");
+    stoker_loader_close(loader);
+}
+
+TEST(a_stream_that_fills_no_step_is_an_error)
+{
+    numbers source = {.count = 2, .stream = true};
+    stoker_loader *loader = LOADER(&source, .batch_size = 3, .last = STOKER_LAST_DROP);
+    assert_fails(next_status(loader, STOKER_FOREVER), STOKER_FATAL,
+                 "ended before it filled a step");
+    stoker_loader_close(loader);
+}
+
+TEST(balance_reads_the_labels_of_a_reader_that_cannot_tell_them)
+{
+    numbers source = {.count = 40, .bad_from = 7, .bad_to = 9};
+    stoker_pipeline *pipeline = numbers_pipeline(&source);
+    assert_ok(stoker_pipeline_append(&pipeline, stoker_step_new("balance"), &failure));
+    stoker_loader *loader = open_loader(pipeline, (stoker_loader_options){.batch_size = 40});
+    stoker_batch *batch;
+    assert_ok(stoker_loader_next(loader, STOKER_FOREVER, &batch, &failure));
+    int rare = 0;
+    for (int row = 0; row < 40; row++)
+        rare += column(batch, "index")[row] % 10 == 0;
+    assert_int_equal(rare, 20);
+    stoker_batch_release(batch);
+    stoker_loader_close(loader);
+}
+
+TEST(options_from_a_newer_header_are_refused_only_if_they_are_used)
+{
+    numbers source = {.count = 1};
+    stoker_pipeline *pipeline = numbers_pipeline(&source);
+    struct {
+        stoker_loader_options known;
+        int64_t added;
+    } newer = {{sizeof newer, .batch_size = 1}, 1};
+    stoker_loader *loader;
+    assert_fails(stoker_loader_open(pipeline, &newer.known, &loader, &failure), STOKER_INVALID,
+                 "newer Stoker");
+    newer.added = 0;
+    assert_ok(stoker_loader_open(pipeline, &newer.known, &loader, &failure));
+    stoker_loader_close(loader);
+    stoker_pipeline_release(pipeline);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_iteration_starts_the_next_epoch),
+        cmocka_unit_test(set_epoch_keeps_only_a_position_restored_in_that_epoch),
+        cmocka_unit_test(raise_gives_each_error_in_order_and_then_the_rest_of_the_batch),
+        cmocka_unit_test(a_long_run_of_bad_samples_is_fatal_under_every_policy),
+        cmocka_unit_test(any_batch_can_be_had_without_moving_the_loader),
+        cmocka_unit_test(batches_are_never_overwritten_and_outlive_their_loader),
+        cmocka_unit_test(ranks_share_a_stream_and_take_equal_steps),
+        cmocka_unit_test(a_streams_step_with_nothing_good_hands_its_errors_to_the_next),
+        cmocka_unit_test(a_stream_that_fills_no_step_is_an_error),
+        cmocka_unit_test(balance_reads_the_labels_of_a_reader_that_cannot_tell_them),
+        cmocka_unit_test(options_from_a_newer_header_are_refused_only_if_they_are_used),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
