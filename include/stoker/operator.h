@@ -253,6 +253,7 @@ typedef struct stoker_operator {
     const stoker_parameter *parameters; /* Ends with one whose size is 0. May be NULL. */
     const char *const *extensions;      /* Of files that it decodes, as "jpg". Ends with NULL. */
     bool optional;                      /* It keeps dtype, rank and layout, and so takes `p`. */
+    bool random; /* It draws from its random stream, so `cache` cannot follow it. */
     /* `run` is called once a batch, after all per-sample steps. Fields are declared by row, but
      * tensors and shapes then have a first axis of rows; a ragged input has no data. Outputs are
      * dense, and what varies does so from batch to batch. Any failure stops the loader. */

@@ -44,6 +44,8 @@ static stoker_status build_parts(concat *self, stoker_setup *setup, stoker_error
             error_prefix(error, "pipeline %zu", i + 1);
         TRY(status);
         setup->built->stateful |= inner->stateful;
+        if (inner->first_random)
+            setup->built->first_random = inner->first_random;
         setup->built->deferred |= inner->deferred;
     }
     return STOKER_OK;

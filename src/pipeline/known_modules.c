@@ -9,7 +9,10 @@
 
 /* Every module is here whatever the toggles, which therefore change nothing in the core. */
 const known_module known_modules[] = {
+    {"archive", "USE_ARCHIVE", "stoker-cpu", OPERATORS(NULL)},
     {"glog", "USE_GLOG", "stoker-dist", OPERATORS(NULL)},
+    {"leveldb", "USE_LEVELDB", "stoker-cpu", OPERATORS(NULL)},
+    {"lmdb", "USE_LMDB", "stoker-cpu", OPERATORS(NULL)},
     {0},
 };
 

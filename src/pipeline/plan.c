@@ -60,6 +60,8 @@ static stoker_status make_stages(plan *built, bool unfused, stoker_error **error
             count++;
         built->stages[built->stage_count++] = (plan_stage){steps, count, built->timer_count};
         built->sample_stages += !steps->known->op.per_batch;
+        if (steps == built->cache_step)
+            built->after_cache = built->stage_count;
         size_t decoders = steps->known->op.decoder && count > 1;
         if ((decoders && !add_timer(built, steps, 1)) ||
             !add_timer(built, steps + decoders, count - decoders))

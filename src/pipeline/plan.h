@@ -68,6 +68,9 @@ typedef struct plan {
     int64_t samples;
     bool sampled, by_epoch, fixes_order;
     const struct plan *first_part; /* If the reader is concat. */
+    const char *first_random;      /* The label of the first step that is known to draw. */
+    const plan_step *cache_step;
+    size_t after_cache; /* The stage at which a cached sample starts. */
     bool stream, stateful;
     bool deferred; /* A check stopped at a step that needs data. */
 } plan;

@@ -186,8 +186,10 @@ stoker_status registry_list(const entry **first, stoker_error **error)
     static atomic_bool has_builtins;
     for (size_t i = 0; !has_builtins && builtin_operators[i]; i++)
         TRY(registry_add(builtin_operators[i], NULL, error));
-    if (!has_builtins)
+    if (!has_builtins) {
+        TRY(registry_add(&cache_operator, NULL, error));
         TRY(registry_add(&concat_operator, NULL, error));
+    }
     has_builtins = true;
     *first = entries;
     return STOKER_OK;

@@ -21,8 +21,8 @@ typedef struct entry {
     stoker_parameter parameters[];
 } entry;
 
-/* The one built-in operator that needs plans, and so lives in this folder. */
-extern const stoker_operator concat_operator;
+/* The built-in operators that reach into plans, and so live in this folder. */
+extern const stoker_operator cache_operator, concat_operator;
 
 /* Checks a descriptor and gives an entry that is in no list. */
 stoker_status entry_new(const stoker_operator *op, entry **made, stoker_error **error);

@@ -176,10 +176,28 @@ static stoker_status blame_sample(const runner *self, stoker_status status, stok
     return stoker_error_code(*failure);
 }
 
+/* Starts from the cache if that has the sample. Only what ends in the batch is copied. */
+static stoker_status run_sample(runner *self, stoker_error **error)
+{
+    const plan *built = self->plan;
+    const stoker_tensor *kept =
+        built->after_cache ? cache_find(built->cache_step, self->place.index) : NULL;
+    for (size_t i = 0; kept && i < built->cache_step->inputs.count; i++) {
+        const plan_value *value = built->cache_step->inputs.items[i];
+        if (value->field >= 0)
+            TRY(copy_into(self, value, &kept[i], error));
+        else
+            self->values[value->number] = kept[i];
+    }
+    return run_stages(self, kept ? built->after_cache : built->stream, built->sample_stages, 1,
+                      error);
+}
+
 void runner_begin(runner *self, const sample_place *place, const sample_sink *sink)
 {
     self->place = *place;
     self->sink = sink;
+    self->has_drawn = self->read_stalled = false;
     self->step = NULL;
 }
 
@@ -207,7 +225,7 @@ stoker_status runner_run(runner *self, const sample_place *place,
     for (size_t i = 0; status == STOKER_OK && i < built->sources.count; i++)
         status = copy_into(self, built->sources.items[i], sources[i], &failure);
     if (status == STOKER_OK)
-        status = run_stages(self, built->stream, built->sample_stages, 1, &failure);
+        status = run_sample(self, &failure);
     return runner_end(self, status, failure, error);
 }
 
@@ -237,9 +255,10 @@ stoker_status runner_run_inside(runner *outer, const plan *inner, int64_t index,
         return FAIL_MEMORY(error);
     runner_begin(&self, &outer->place, sink);
     self.place.index = index;
-    stoker_status status = run_stages(&self, 0, inner->stage_count, 1, error);
+    stoker_status status = run_sample(&self, error);
+    outer->has_drawn |= self.has_drawn;
     /* The error is to name the step that failed. */
-    if (status != STOKER_OK)
+    if (status != STOKER_OK && self.step)
         outer->step = self.step;
     return status;
 }

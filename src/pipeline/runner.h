@@ -38,6 +38,7 @@ typedef struct stoker_sample {
     const plan_step *step;
     random_stream stream;
     bool step_runs;
+    bool has_drawn; /* Any step so far, from its operator's stream. */
 } runner;
 
 /* Close the runner after a failure too. */
@@ -79,6 +80,8 @@ stoker_status runner_allocate(runner *self, const plan_value *value, const int64
 /* Charges the CPU time since the last lap to a timer. */
 void runner_lap(runner *self, size_t number);
 void replay_note_region(runner *self, const stoker_region *region);
+/* A tensor for each of the cache step's inputs, or NULL. */
+const stoker_tensor *cache_find(const plan_step *step, int64_t index);
 stoker_status pixel_stage_run(runner *self, const plan_stage *stage, stoker_error **error);
 
 #endif

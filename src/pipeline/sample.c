@@ -73,6 +73,12 @@ void stoker_sample_warn(stoker_sample *sample, const char *message)
     free(key);
 }
 
+static random_stream *stream_of(stoker_sample *sample)
+{
+    sample->has_drawn = true;
+    return &sample->stream;
+}
+
 static double noted(const stoker_sample *sample, double drawn)
 {
     if (sample->notes)
@@ -82,17 +88,17 @@ static double noted(const stoker_sample *sample, double drawn)
 
 double stoker_random_uniform(stoker_sample *sample)
 {
-    return noted(sample, random_uniform(&sample->stream));
+    return noted(sample, random_uniform(stream_of(sample)));
 }
 
 double stoker_random_normal(stoker_sample *sample)
 {
-    return noted(sample, random_normal(&sample->stream));
+    return noted(sample, random_normal(stream_of(sample)));
 }
 
 int64_t stoker_random_integer(stoker_sample *sample, int64_t low, int64_t high)
 {
-    int64_t drawn = random_integer(&sample->stream, low, high);
+    int64_t drawn = random_integer(stream_of(sample), low, high);
     if (sample->notes)
         json_array_append_new(json_object_get(sample->notes, "draws"), json_integer(drawn));
     return drawn;

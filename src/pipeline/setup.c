@@ -226,6 +226,15 @@ static stoker_status bind_variable(stoker_setup *setup, variable *bound, stoker_
     return STOKER_OK;
 }
 
+static bool is_random(const plan_step *step)
+{
+    bool random = step->known->op.random || step->sometimes;
+    for (size_t i = 0; i < step->variable_count; i++)
+        random |= step->variables[i].kind != VARIABLE_CONSTANT &&
+                  step->variables[i].kind != VARIABLE_FIELD;
+    return random;
+}
+
 static stoker_status make_variables(stoker_setup *setup, stoker_error **error)
 {
     plan_step *step = setup->step;
@@ -247,6 +256,8 @@ static stoker_status make_variables(stoker_setup *setup, stoker_error **error)
     if (step->variable_count > setup->built->most_variables)
         setup->built->most_variables = step->variable_count;
     step->sometimes = known->op.optional && stoker_setup_float(setup, "p", 0) != 1;
+    if (!setup->built->first_random && is_random(step))
+        setup->built->first_random = step->label;
     return STOKER_OK;
 }
 

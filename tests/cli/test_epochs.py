@@ -169,3 +169,26 @@ def test_a_loader_without_a_rank_warns_under_a_launcher(stoker, tmp_path):
     launcher = {"WORLD_SIZE": "4"}
     assert "one of 4 ranks" in stoker("explain", pipeline, env=launcher).stderr
     assert not stoker("explain", pipeline, "--rank", 1, "--world-size", 4, env=launcher).stderr
+
+
+@pytest.mark.parametrize("place", [1, 2])
+def test_a_cache_changes_no_byte(stoker, tmp_path, place):
+    steps = data_set(tmp_path, 20, {4})
+    options = ["--shuffle", "--epochs", 3, "--batch-size", 6, "--on-error", "skip"]
+    cached = [*steps[:place], {"op": "cache"}, *steps[place:]]
+    assert real_rows(stoker.batches(cached, *options)) == real_rows(stoker.batches(steps, *options))
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        {"op": "random_crop", "size": 2},
+        {"op": "flip", "p": 0.5},
+        {"op": "resize", "shorter": {"choice": [2, 3]}},
+    ],
+)
+def test_a_cache_refuses_to_follow_a_random_step(stoker, tmp_path, step):
+    steps = [*data_set(tmp_path, 1)[:2], step]
+    for random in (steps, [{"op": "concat", "pipelines": [steps]}]):
+        result = stoker("explain", stoker.pipeline([*random, {"op": "cache"}]), code=2)
+        assert f"cannot follow {step['op']}, which is random" in result.stderr

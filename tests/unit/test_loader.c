@@ -191,6 +191,44 @@ TEST(balance_reads_the_labels_of_a_reader_that_cannot_tell_them)
     stoker_loader_close(loader);
 }
 
+static stoker_loader *open_cached(numbers *source)
+{
+    stoker_pipeline *pipeline = numbers_pipeline(source);
+    stoker_step *step = stoker_step_new("cache");
+    stoker_step_set_int(step, "megabytes", 1);
+    assert_ok(stoker_pipeline_append(&pipeline, step, &failure));
+    return open_loader(pipeline,
+                       (stoker_loader_options){.batch_size = 10, .shuffle = true, .threads = 2});
+}
+
+static long reads_in_epoch(stoker_loader *loader, numbers *source, int64_t epoch)
+{
+    source->reads = 0;
+    for (int64_t step = 0; step < stoker_loader_steps(loader); step++) {
+        stoker_batch *batch;
+        assert_ok(stoker_loader_batch(loader, epoch, step, &batch, &failure));
+        assert_int_equal(column(batch, "value")[9], 10 * column(batch, "index")[9]);
+        stoker_batch_release(batch);
+    }
+    return atomic_load(&source->reads);
+}
+
+TEST(a_cache_spares_every_read_that_it_has_room_for_in_every_epoch)
+{
+    numbers small = {.count = 100}, large = {.count = 3000};
+    stoker_loader *loader = open_cached(&small);
+    assert_int_equal(reads_in_epoch(loader, &small, 0), 100);
+    assert_int_equal(reads_in_epoch(loader, &small, 1), 0);
+    stoker_loader_close(loader);
+
+    loader = open_cached(&large);
+    assert_int_equal(reads_in_epoch(loader, &large, 0), 3000);
+    long misses = reads_in_epoch(loader, &large, 1);
+    assert_in_range(misses, 1, 2000);
+    assert_int_equal(reads_in_epoch(loader, &large, 2), misses);
+    stoker_loader_close(loader);
+}
+
 TEST(options_from_a_newer_header_are_refused_only_if_they_are_used)
 {
     numbers source = {.count = 1};
@@ -221,6 +259,7 @@ int main(void)
         cmocka_unit_test(a_streams_step_with_nothing_good_hands_its_errors_to_the_next),
         cmocka_unit_test(a_stream_that_fills_no_step_is_an_error),
         cmocka_unit_test(balance_reads_the_labels_of_a_reader_that_cannot_tell_them),
+        cmocka_unit_test(a_cache_spares_every_read_that_it_has_room_for_in_every_epoch),
         cmocka_unit_test(options_from_a_newer_header_are_refused_only_if_they_are_used),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -80,6 +80,28 @@ TEST(an_operator_that_breaks_its_contract_gives_an_error_and_no_garbage)
     stoker_loader_close(loader);
 }
 
+static stoker_status run_draw(const void *state, stoker_sample *sample, stoker_error **error)
+{
+    (void)state;
+    const stoker_tensor *output;
+    TRY(stoker_sample_output(sample, 0, NULL, &output, error));
+    *(int64_t *)output->data = stoker_random_integer(sample, 0, 10);
+    return STOKER_OK;
+}
+
+TEST(a_cache_refuses_draws_that_were_not_declared)
+{
+    const stoker_operator op = {sizeof op, "draw", .input = "value", .setup = like_input,
+                                .run = run_draw};
+    numbers source = {.count = 2};
+    stoker_pipeline *pipeline = numbers_pipeline(&source);
+    assert_ok(stoker_pipeline_append(&pipeline, stoker_step_new_custom(&op, NULL, NULL), &failure));
+    assert_ok(stoker_pipeline_append(&pipeline, stoker_step_new("cache"), &failure));
+    stoker_loader *loader = open_loader(pipeline, (stoker_loader_options){.batch_size = 1});
+    assert_fails(next_status(loader, STOKER_FOREVER), STOKER_FATAL, "drew random numbers");
+    stoker_loader_close(loader);
+}
+
 static stoker_status collect_examples(void *state, stoker_setup *setup, stoker_error **error)
 {
     (void)state;
@@ -240,6 +262,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_per_batch_step_sees_the_rows_that_remain_and_its_failure_is_fatal),
         cmocka_unit_test(an_operator_that_breaks_its_contract_gives_an_error_and_no_garbage),
+        cmocka_unit_test(a_cache_refuses_draws_that_were_not_declared),
         cmocka_unit_test(examples_are_the_good_samples_in_turn),
         cmocka_unit_test(faulty_descriptors_are_refused),
         cmocka_unit_test(a_pipeline_without_a_reader_is_applied_to_a_strided_sample),

@@ -81,6 +81,7 @@ const stoker_operator random_crop_operator = {
     .input = "image",
     .parameters = parameters,
     .optional = true,
+    .random = true,
     .state_size = sizeof(random_crop),
     .setup = setup,
     .region = region,

@@ -97,6 +97,7 @@ const stoker_operator random_resized_crop_operator = {
     .input = "image",
     .parameters = parameters,
     .optional = true,
+    .random = true,
     .state_size = sizeof(random_resized_crop),
     .setup = setup,
     .region = region,
