@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -89,7 +90,7 @@ const char *path_extension(const char *path)
 
 stoker_status file_replace(const char *path, const void *data, size_t bytes, stoker_error **error)
 {
-    char *partial = text_format("%s.%ld.partial", path, (long)gettid());
+    char *partial = text_format("%s.%ld.partial", path, syscall(SYS_gettid));
     if (!partial)
         return FAIL_MEMORY(error);
     int problem = 0;
