@@ -17,7 +17,7 @@ outputs:
       name: stoker
     build:
       script:
-        file: build.sh
+        file: build-output.sh
       python:
         version_independent: true
     requirements:
@@ -47,7 +47,12 @@ outputs:
           - AUTOPKGTEST_TMP=$(mktemp -d) python debian/tests/python
           - LD_LIBRARY_PATH=$PREFIX/lib AUTOPKGTEST_TMP=$(mktemp -d) debian/tests/development
         files:
-          source: [debian/tests/, tests/data/awkward/]
+          # These are shipped in the package, and so are no more than the tests need.
+          source:
+            - debian/tests/{command,development,python}
+            - debian/tests/consumer/
+            - tests/data/awkward/bad/png_cut_in_half.png
+            - tests/data/awkward/ok/{jpeg_97x65.jpg,png_rgba.png,webp_lossy.webp}
         requirements:
           run: [c-compiler, cxx-compiler, cmake, make, pkg-config]
       # Built for the oldest Python, it has to work with the newest.
@@ -59,11 +64,35 @@ outputs:
   # The modules that one machine needs to read and process data.
   - package:
       name: stoker-cpu
+    build:
+      script:
+        file: build-output.sh
+        env:
+          MODULES: archive leveldb lmdb
     requirements:
+      build:
+        - ${{ compiler("c") }}
+        - ${{ compiler("cxx") }}
+        - ${{ stdlib("c") }}
+        - cmake
+        - make
+        - pkg-config
+      host:
+        - leveldb
+        - libarchive
+        - lmdb
+        - snappy
+        - ${{ pin_subpackage("stoker", exact=True) }}
+        - zlib
       run:
         - ${{ pin_subpackage("stoker", exact=True) }}
+      ignore_run_exports:
+        from_package: [snappy, zlib]
     tests:
-      - script: stoker info
+      - script:
+          - debian/tests/modules "$PREFIX"/lib/stoker-0/*.so
+        files:
+          source: [debian/tests/]
 
   # With those, the modules that put batches on a GPU.
   - package:
@@ -79,7 +108,7 @@ outputs:
       name: stoker-dist
     build:
       script:
-        file: build.sh
+        file: build-output.sh
         env:
           MODULES: glog
     requirements:
@@ -103,7 +132,7 @@ outputs:
           - debian/tests/modules "$PREFIX"/lib/stoker-0/*.so
           - LD_LIBRARY_PATH=$PREFIX/lib AUTOPKGTEST_TMP=$(mktemp -d) debian/tests/glog
         files:
-          source: [debian/tests/, tests/packaging/glog_host.cc]
+          source: [debian/tests/glog, debian/tests/modules, tests/packaging/glog_host.cc]
         requirements:
           run: [cxx-compiler, pkg-config]
 

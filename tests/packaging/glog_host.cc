@@ -2,6 +2,8 @@
  * module. With an argument it leaves glog uninitialised. */
 #include <cstdio>
 
+/* glog 0.7 needs this, and only its CMake target says so. */
+#define GLOG_USE_GLOG_EXPORT
 #include <glog/logging.h>
 #include <stoker/operator.h>
 

@@ -37,10 +37,10 @@ def test_every_link_in_the_manual_leads_somewhere(pages):
 
 
 @needs_lowdown
-def test_the_c_reference_has_every_exported_function(pages):
+def test_the_c_reference_has_every_public_function(pages):
     exported = output_of("nm", "-D", "--defined-only", BUILD / "lib/libstoker.so")
     anchors = re.findall(r'id="(\w+)"', pages["stoker-h.html"] + pages["operator-h.html"])
-    assert set(re.findall(r" T (\w+)", exported)) - set(anchors) == set()
+    assert set(re.findall(r" T (?!stoker_private_)(\w+)", exported)) - set(anchors) == set()
     assert re.search(r'<p>"MAJOR.*</p><pre>.*>stoker_version</a>\(void\);', pages["stoker-h.html"])
 
 

@@ -116,7 +116,7 @@ def glog_host(tmp_path_factory):
         pytest.skip("USE_GLOG is off")
     program = tmp_path_factory.mktemp("glog") / "host"
     flags = output_of("pkg-config", "--cflags", "--libs", "libglog").split()
-    return link("c++", HERE / "glog_host.cc", program, "-DGLOG_USE_GLOG_EXPORT", *flags)
+    return link("c++", HERE / "glog_host.cc", program, *flags)
 
 
 @pytest.mark.parametrize("arguments", [[], ["uninitialised"]])
