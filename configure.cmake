@@ -29,7 +29,11 @@ endif()
 
 # A toggle for each folder of src/modules: USE_NAME is ON, OFF or AUTO. See docs/packaging.md.
 include(cmake/modules.cmake)
+stoker_toggle(ARCHIVE "Tar and zip, through libarchive" PKG_CONFIG libarchive)
 stoker_toggle(GLOG "A log sink for glog" LANGUAGES CXX FIND_PACKAGE glog CONFIG TARGETS glog::glog)
+stoker_toggle(LEVELDB "LevelDB databases" LANGUAGES CXX
+              FIND_PACKAGE leveldb CONFIG TARGETS leveldb::leveldb)
+stoker_toggle(LMDB "LMDB databases" PKG_CONFIG lmdb)
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)

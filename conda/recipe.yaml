@@ -81,13 +81,12 @@ outputs:
         - leveldb
         - libarchive
         - lmdb
-        - snappy
         - ${{ pin_subpackage("stoker", exact=True) }}
         - zlib
       run:
         - ${{ pin_subpackage("stoker", exact=True) }}
       ignore_run_exports:
-        from_package: [snappy, zlib]
+        from_package: [zlib]
     tests:
       - script:
           - debian/tests/modules "$PREFIX"/lib/stoker-0/*.so

@@ -1,2 +1,2 @@
 target_sources(stoker_core PRIVATE
-  cpu.c error.c log.c memory.c path.c random.c source.c tensor.c text.c)
+  cpu.c error.c host.c log.c memory.c path.c random.c source.c tensor.c text.c)

@@ -16,9 +16,14 @@
     DO(read_coco) \
     DO(read_folder) \
     DO(read_glob) \
+    DO(read_leveldb) \
     DO(read_list) \
+    DO(read_lmdb) \
     DO(read_manifest) \
     DO(read_numpy) \
+    DO(read_recordio) \
+    DO(read_tfrecord) \
+    DO(read_webdataset) \
     DO(reorder) \
     DO(resize) \
     DO(select) \

@@ -1,0 +1,34 @@
+/* Keeps the services that Stoker's own modules offer. */
+#include "base/host.h"
+
+#include <stdatomic.h>
+
+#include "base/error.h"
+
+static const char *const providers[HOST_SERVICES] = {
+    [HOST_ARCHIVE] = "archive",
+    [HOST_LMDB] = "lmdb",
+    [HOST_LEVELDB] = "leveldb",
+};
+
+static const void *_Atomic tables[HOST_SERVICES];
+
+stoker_status stoker_private_offer(int32_t version, int32_t service, const void *table,
+                                   stoker_error **error)
+{
+    if (version != HOST_VERSION || service < 0 || service >= HOST_SERVICES)
+        return FAIL(error, STOKER_UNAVAILABLE, "it belongs to Stoker %d.%d.%d, but this is %s",
+                    version / 1000000, version / 1000 % 1000, version % 1000, stoker_version());
+    tables[service] = table;
+    return STOKER_OK;
+}
+
+stoker_status host_find(host_service service, const void **table, stoker_error **error)
+{
+    if (!tables[service])
+        TRY(stoker_load_module(providers[service], error));
+    *table = tables[service];
+    return *table ? STOKER_OK
+                  : FAIL(error, STOKER_UNAVAILABLE, "the module named %s is not Stoker's own",
+                         providers[service]);
+}

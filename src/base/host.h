@@ -1,0 +1,30 @@
+/* The private interface between the core and Stoker's own modules. It is not installed and may
+ * change in any release, so a module that uses it works with its own version of the core only.
+ *
+ * A module's `start` offers a service: a table of functions that lasts as long as the process.
+ * The core asks for one when it first needs it, which loads the module. */
+#ifndef STOKER_BASE_HOST_H
+#define STOKER_BASE_HOST_H
+
+#include <stoker/operator.h>
+
+/* Beside each is the type of its table. */
+typedef enum host_service {
+    HOST_ARCHIVE, /* archive_driver */
+    HOST_LMDB,    /* database_driver */
+    HOST_LEVELDB, /* database_driver */
+    HOST_SERVICES
+} host_service;
+
+#define HOST_VERSION                                                                               \
+    (STOKER_VERSION_MAJOR * 1000000 + STOKER_VERSION_MINOR * 1000 + STOKER_VERSION_PATCH)
+
+/* For modules, which pass HOST_VERSION. Its signature cannot change, so that any version can
+ * refuse any other. */
+STOKER_API stoker_status stoker_private_offer(int32_t version, int32_t service, const void *table,
+                                              stoker_error **error);
+
+/* For the core, from any thread. Without the module, the error names its package. */
+stoker_status host_find(host_service service, const void **table, stoker_error **error);
+
+#endif

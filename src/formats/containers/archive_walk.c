@@ -1,0 +1,307 @@
+/* Finds the members of tar and zip files, and names them as WebDataset does. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "formats/containers/source_kind.h"
+#include "formats/containers/walk.h"
+#include "formats/name_set.h"
+
+enum { TAR_BLOCK = 512, TAR_SUM_OFFSET = 148, TAR_SUM_BYTES = 8 };
+enum { ZIP_HEADER_BYTES = 30, ZIP_LENGTHS_OFFSET = 26, LONGEST_ZIP_HEADER = 30 + 2 * 65535 };
+#define LARGEST_ZIPPED_BYTES (INT64_C(1) << 31)
+
+typedef struct link_target {
+    int64_t offset, size;
+    uint8_t content[PART_KEPT_BYTES];
+} link_target;
+
+typedef struct archive_walk {
+    const archive_driver *driver;
+    void *reader;
+    bool zip, in_damage;
+    int64_t data_end;
+    /* Filled at the first hard link, by a pass of its own, so that other archives do not pay. */
+    bool targets_known;
+    name_set target_names;
+    buffer targets;
+} archive_walk;
+
+static bool is_zip(span start)
+{
+    return span_starts_with(start, span_of_text("PK\3\4")) ||
+           span_starts_with(start, span_of_text("PK\5\6"));
+}
+
+/* By the header's sum, which even the oldest kind has. An empty archive is all zeros. */
+static bool is_tar(span start)
+{
+    if (start.size < TAR_BLOCK)
+        return false;
+    char digits[TAR_SUM_BYTES + 1] = {0};
+    memcpy(digits, start.data + TAR_SUM_OFFSET, TAR_SUM_BYTES);
+    long sum = 0, signed_sum = 0, stated = strtol(digits, NULL, 8);
+    for (int i = 0; i < TAR_BLOCK; i++) {
+        uint8_t byte =
+            i >= TAR_SUM_OFFSET && i < TAR_SUM_OFFSET + TAR_SUM_BYTES ? ' ' : start.data[i];
+        sum += byte;
+        signed_sum += (int8_t)byte;
+    }
+    return stated == sum || stated == signed_sum || (!stated && sum == ' ' * TAR_SUM_BYTES);
+}
+
+static bool recognise(span start)
+{
+    return is_zip(start) || is_tar(start);
+}
+
+static stoker_status start(walk *self, stoker_error **error)
+{
+    archive_walk *own = self->own = calloc(1, sizeof *own);
+    if (!own)
+        return FAIL_MEMORY(error);
+    own->driver = self->driver;
+    span first = byte_stream_peek(&self->bytes, TAR_BLOCK);
+    own->zip = is_zip(first) && !is_tar(first);
+    if (own->zip && self->bytes.compression)
+        return FAIL(error, STOKER_IO, "this is a zip inside %s data; decompress it first",
+                    self->bytes.compression);
+    archive_input input = byte_stream_as_input(&self->bytes);
+    stoker_status status = own->driver->open(&input, own->zip ? ARCHIVE_KIND_ZIP : ARCHIVE_KIND_TAR,
+                                             &own->reader, error);
+    if (status == STOKER_IO && own->zip)
+        error_prefix(error,
+                     "the zip has no directory at its end, byte %" PRId64
+                     " (the file is truncated or damaged)",
+                     self->file.length);
+    return status;
+}
+
+static void stop(walk *self)
+{
+    archive_walk *own = self->own;
+    own->driver->close(own->reader);
+    name_set_free(&own->target_names);
+    free(own->targets.data);
+    free(own);
+}
+
+static const char *without_leading_dots(const char *name)
+{
+    while (name[0] == '/' || (name[0] == '.' && name[1] == '/'))
+        name++;
+    return name;
+}
+
+/* False for what is no part of a sample: hidden files, macOS's additions, WebDataset's own
+ * __NAME__ members, and names with no extension. */
+static bool split_name(const char *name, found_part *found)
+{
+    name = without_leading_dots(name);
+    const char *slash = strrchr(name, '/'), *base = slash ? slash + 1 : name;
+    const char *dot = strchr(base, '.');
+    size_t first = strcspn(name, "/");
+    if (!dot || dot == base || strncmp(name, "__MACOSX/", strlen("__MACOSX/")) == 0 ||
+        (first >= 4 && !strncmp(name, "__", 2) && !strncmp(name + first - 2, "__", 2)) ||
+        text_equal_any_case(base, "Thumbs.db") || text_equal_any_case(base, "desktop.ini"))
+        return false;
+    for (const char *part = name; part < base; part = strchr(part, '/') + 1) {
+        if (part[0] == '.' && part[1] != '.' && part[1] != '/')
+            return false;
+    }
+    found->key = span_of(name, dot - name);
+    found->part.name = span_of_text(dot + 1);
+    return true;
+}
+
+/* Adds the member's data to the walk's content, or passes over it. */
+static stoker_status take_data(walk *self, bool keep, stoker_error **error)
+{
+    archive_walk *own = self->own;
+    if (!keep)
+        return own->zip ? STOKER_OK : own->driver->skip(own->reader, error);
+    for (size_t count = 1; count; self->content.length += count) {
+        count = 64 * KIB;
+        char *target = buffer_reserve(&self->content, count);
+        if (!target)
+            return FAIL_MEMORY(error);
+        TRY(own->driver->read(own->reader, target, &count, error));
+    }
+    return own->zip ? STOKER_OK : own->driver->skip(own->reader, error);
+}
+
+static stoker_status collect_targets(archive_walk *own, walk *again, stoker_error **error)
+{
+    archive_member member;
+    for (stoker_status status = STOKER_OK; status == STOKER_OK || status == STOKER_BAD_SAMPLE;) {
+        status = own->driver->next(((archive_walk *)again->own)->reader, &member, NULL);
+        if (status != STOKER_OK || member.link || member.problem || member.is_folder)
+            continue;
+        link_target target = {.offset = member.offset, .size = member.size};
+        int64_t known = own->target_names.count;
+        again->content.length = 0;
+        if (take_data(again, member.size <= PART_KEPT_BYTES, NULL) != STOKER_OK)
+            break;
+        if (again->content.length)
+            memcpy(target.content, again->content.data, minimum(member.size, PART_KEPT_BYTES));
+        int64_t number = name_set_add(&own->target_names, without_leading_dots(member.name));
+        if (number == known)
+            buffer_add(&own->targets, &target, sizeof target);
+        if (number < 0 || own->targets.failed)
+            return FAIL_MEMORY(error);
+    }
+    return byte_stream_check(&again->bytes, error);
+}
+
+static void mark_unreadable(walk *self, found_part *found, const char *problem)
+{
+    self->content.length = 0;
+    buffer_print(&self->content, "%s", problem);
+    found->part.storage = PART_UNREADABLE;
+    found->part.size = 0;
+    found->part.kept = span_of_buffer(&self->content);
+}
+
+static stoker_status follow_link(walk *self, const char *link, found_part *found,
+                                 stoker_error **error)
+{
+    archive_walk *own = self->own;
+    if (!own->targets_known) {
+        walk again;
+        stoker_status status = walk_open(&again, &self->options, self->path, error);
+        if (status == STOKER_OK)
+            status = walk_start(&again, NULL, error);
+        if (status == STOKER_OK)
+            status = collect_targets(own, &again, error);
+        walk_close(&again);
+        TRY(status);
+        own->targets_known = true;
+    }
+    int64_t number = name_set_find(&own->target_names, without_leading_dots(link));
+    if (number < 0) {
+        mark_unreadable(self, found, "a hard link to a member that this shard lacks");
+        return STOKER_OK;
+    }
+    const link_target *target = (const link_target *)own->targets.data + number;
+    found->part.offset = target->offset;
+    found->part.size = target->size;
+    found->part.kept = span_of(target->content, target->size <= PART_KEPT_BYTES ? target->size : 0);
+    return STOKER_OK;
+}
+
+/* libarchive tells where a zip member's data is, and the header is the one that ends there. */
+static int64_t find_zip_header(walk *self, int64_t data_offset)
+{
+    const int64_t reaches[] = {256, LONGEST_ZIP_HEADER};
+    for (size_t i = 0; i < COUNT_OF(reaches); i++) {
+        int64_t reach = minimum(reaches[i], data_offset);
+        const uint8_t *before = (const uint8_t *)buffer_reserve(&self->content, reach);
+        if (!before || source_read(&self->file, data_offset - reach, (void *)before, reach, NULL))
+            break;
+        for (int64_t at = reach - ZIP_HEADER_BYTES; at >= 0; at--) {
+            uint32_t lengths = load_little_32(before + at + ZIP_LENGTHS_OFFSET);
+            if (memcmp(before + at, "PK\3\4", 4) == 0 &&
+                at + ZIP_HEADER_BYTES + (lengths & 0xFFFF) + (lengths >> 16) == reach)
+                return data_offset - reach + at;
+        }
+    }
+    return -1;
+}
+
+static void place_zip_member(walk *self, found_part *found)
+{
+    record_part *part = &found->part;
+    int64_t header = find_zip_header(self, part->offset);
+    if (header < 0 || part->size > maximum(LARGEST_ZIPPED_BYTES, self->file.length)) {
+        mark_unreadable(self, found, "damaged in its header, or unpacks to over 2 GiB");
+        return;
+    }
+    part->storage = PART_ZIPPED;
+    part->offset = header;
+    /* A member that fails now is read again as a sample, which reports why. */
+    if ((part->size <= PART_KEPT_BYTES || walk_keeps(self, part->name)) &&
+        take_data(self, true, NULL) == STOKER_OK && self->content.length == (size_t)part->size)
+        part->kept = span_of_buffer(&self->content);
+}
+
+static stoker_status place_member(walk *self, const archive_member *member, found_part *found,
+                                  stoker_error **error)
+{
+    archive_walk *own = self->own;
+    record_part *part = &found->part;
+    part->offset = member->offset;
+    part->size = member->size;
+    if (member->problem)
+        mark_unreadable(self, found, member->problem);
+    else if (member->link)
+        return follow_link(self, member->link, found, error);
+    else if (own->zip)
+        place_zip_member(self, found);
+    else if (take_data(self, part->size <= PART_KEPT_BYTES || walk_keeps(self, part->name), NULL))
+        walk_cut(self, found, member->header_offset, "inside this sample");
+    else
+        part->kept = span_of_buffer(&self->content);
+    return STOKER_OK;
+}
+
+/* Returns STOKER_TIMEOUT if there is nothing new to report. libarchive looks for the next header
+ * a block at a time, and fails at each until it finds one. */
+static stoker_status report_failure(walk *self, stoker_status status, const archive_member *member,
+                                    const stoker_error *failure, found_part *found)
+{
+    archive_walk *own = self->own;
+    bool exhausted = !own->zip && !byte_stream_peek(&self->bytes, 1).size;
+    if (status == STOKER_END) {
+        if (own->zip || own->in_damage || self->bytes.position >= own->data_end + TAR_BLOCK)
+            return STOKER_END;
+        walk_cut(self, found, own->data_end, "before the mark that ends an archive");
+    } else if (status == STOKER_BAD_SAMPLE) {
+        if (own->in_damage)
+            return STOKER_TIMEOUT;
+        own->in_damage = !own->zip;
+        walk_damage(self, found, member->header_offset, "a member's header is damaged: %s",
+                    own->zip ? stoker_error_message(failure) : "its checksum is wrong");
+    } else if (exhausted && (self->bytes.damage || self->bytes.position % TAR_BLOCK)) {
+        walk_cut(self, found, member->header_offset, "inside a member");
+    } else {
+        self->ended = true;
+        walk_damage(self, found, member->header_offset, "the rest of the shard is lost: %s",
+                    stoker_error_message(failure));
+    }
+    return STOKER_OK;
+}
+
+static stoker_status next(walk *self, found_part *found, stoker_error **error)
+{
+    archive_walk *own = self->own;
+    for (;;) {
+        archive_member member;
+        stoker_error *failure = NULL;
+        stoker_status status = own->driver->next(own->reader, &member, &failure);
+        if (status != STOKER_OK) {
+            status = report_failure(self, status, &member, failure, found);
+            stoker_error_free(failure);
+            if (status != STOKER_TIMEOUT)
+                return status;
+            continue;
+        }
+        own->in_damage = false;
+        if (member.size > INT64_MAX / 4)
+            member.problem = "of an impossible size";
+        own->data_end = member.offset + (member.problem ? 0 : member.size);
+        if (!member.is_folder && split_name(member.name, found))
+            return place_member(self, &member, found, error);
+    }
+}
+
+const container_format webdataset_format = {
+    .name = "archive",
+    .title = "a tar or zip file",
+    .shard_names = ARCHIVE_NAMES,
+    .service = HOST_ARCHIVE,
+    .grouped = true,
+    .recognise = recognise,
+    .start = start,
+    .next = next,
+    .stop = stop,
+};

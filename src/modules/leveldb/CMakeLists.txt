@@ -1,0 +1,8 @@
+stoker_add_module(leveldb module.c view.c)
+target_include_directories(leveldb_module PRIVATE ${PROJECT_SOURCE_DIR}/src)
+
+# LevelDB's package asks its users to link Snappy, which only a static library needs.
+get_target_property(kind leveldb::leveldb TYPE)
+if(kind STREQUAL "SHARED_LIBRARY")
+  set_target_properties(leveldb::leveldb PROPERTIES INTERFACE_LINK_LIBRARIES "")
+endif()

@@ -1,0 +1,214 @@
+/* Takes in a container reader's arguments, and works out its fields without the data. */
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "operators/read/container_reader.h"
+
+const container_field *container_label_field(const container_reader *self)
+{
+    for (size_t i = 0; i < self->field_count; i++) {
+        if (strcmp(self->fields[i].name, "label") == 0)
+            return &self->fields[i];
+    }
+    return NULL;
+}
+
+void container_default_sources(container_reader *self)
+{
+    const char *data = "data", *label = "label";
+    if (!self->default_fields)
+        return;
+    if (self->schema == &member_schema) {
+        data = self->extensions.data;
+        label = "cls";
+    } else if (self->schema == &example_schema) {
+        data = "image/encoded";
+        label = "image/class/label";
+    } else if (self->schema == &tensor_protos_schema) {
+        data = "0";
+        label = "1";
+    }
+    self->fields[0].sources = data;
+    self->fields[1].sources = label;
+}
+
+static stoker_status take_default_fields(container_reader *self, const stoker_setup *setup,
+                                         stoker_error **error)
+{
+    static const char *const pictures[] = {"jpg", "jpeg", "png", "webp", "bmp",
+                                           "gif", "ppm",  "pgm", NULL};
+    const char *const *extensions = stoker_setup_extensions(setup);
+    for (extensions = extensions ? extensions : pictures; *extensions; extensions++)
+        buffer_print(&self->extensions, "%s%s", *extensions, extensions[1] ? ";" : "");
+    buffer_add(&self->extensions, "", 0);
+    if (self->extensions.failed)
+        return FAIL_MEMORY(error);
+    self->default_fields = true;
+    self->fields[self->field_count++].name = "data";
+    self->fields[self->field_count++].name = "label";
+    container_default_sources(self);
+    return STOKER_OK;
+}
+
+static stoker_status take_fields(container_reader *self, const stoker_setup *setup,
+                                 stoker_error **error)
+{
+    size_t count = stoker_setup_count(setup, "fields");
+    if (!count)
+        return take_default_fields(self, setup, error);
+    if (count > MOST_CONTAINER_FIELDS)
+        return FAIL_INVALID(error, "fields has %zu names; the limit is %d", count,
+                            MOST_CONTAINER_FIELDS);
+    for (size_t i = 0; i < count; i++) {
+        container_field *field = &self->fields[self->field_count++];
+        field->name = stoker_setup_key(setup, "fields", i);
+        field->sources = stoker_setup_string(setup, "fields", i);
+        if (!field->sources[strspn(field->sources, "; ")])
+            return FAIL_INVALID(error, "fields does not say where \"%s\" comes from", field->name);
+    }
+    return STOKER_OK;
+}
+
+static field_type type_of_label(const container_reader *self, const container_field *field)
+{
+    static const field_type types[] = {[LABEL_INT] = FIELD_INT,
+                                       [LABEL_FLOAT] = FIELD_FLOAT,
+                                       [LABEL_CLASS] = FIELD_CLASS,
+                                       [LABEL_TEXT] = FIELD_TEXT};
+    bool names = self->labels.classes_fixed || strcmp(field->sources, "__folder__") == 0;
+    return names && self->labels.type == LABEL_INT ? FIELD_CLASS : types[self->labels.type];
+}
+
+static field_type usual_type(const container_reader *self, const container_field *field,
+                             bool decoder_follows)
+{
+    static const char *const texts[] = {"txt", "text", "transcript", "__key__", "__folder__", NULL};
+    const char *dot = strrchr(field->sources, '.'), *extension = dot ? dot + 1 : field->sources;
+    bool may_hold_pixels = !self->shards.options.format->recognise && self->schema != &raw_schema;
+    if (strcmp(field->name, "label") == 0)
+        return type_of_label(self, field);
+    if (strcmp(field->sources, "__key__") == 0)
+        return FIELD_TEXT;
+    if (strcmp(field->name, "data") == 0)
+        return decoder_follows ? FIELD_ENCODED : may_hold_pixels ? FIELD_UNKNOWN : FIELD_BYTES;
+    if (self->schema != &member_schema)
+        return FIELD_UNKNOWN;
+    if (text_equal_any_case(extension, "cls"))
+        return FIELD_INT;
+    return text_find(texts, extension) >= 0 ? FIELD_TEXT : FIELD_BYTES;
+}
+
+static stoker_status take_types(container_reader *self, const stoker_setup *setup,
+                                stoker_error **error)
+{
+    for (size_t i = 0; i < stoker_setup_count(setup, "types"); i++) {
+        const char *name = stoker_setup_key(setup, "types", i);
+        const char *given = stoker_setup_string(setup, "types", i);
+        container_field *field = self->fields, *end = self->fields + self->field_count;
+        suggestion best = {.word = name};
+        for (; field < end && strcmp(field->name, name) != 0; field++)
+            suggestion_offer(&best, field->name);
+        if (field == end)
+            return FAIL_INVALID(error, "types has \"%s\", which is not in fields%s", name,
+                                best.hint);
+        int type = text_find(field_type_names, given);
+        if (type < 0)
+            return FAIL_INVALID(error,
+                                "the type of \"%s\" must be bytes, text, int, float, ints or "
+                                "floats, not \"%s\"",
+                                name, given);
+        field->type = (field_type)type;
+    }
+    return STOKER_OK;
+}
+
+static stoker_status take_labels(container_reader *self, const stoker_setup *setup,
+                                 stoker_error **error)
+{
+    self->labels.type = (label_type)stoker_setup_int(setup, "label_type", 0);
+    size_t classes = stoker_setup_count(setup, "classes");
+    if (classes && self->labels.type == LABEL_FLOAT)
+        return FAIL_INVALID(error, "classes cannot go with label_type \"float\"");
+    for (size_t i = 0; i < classes; i++)
+        TRY(label_set_fix_class(&self->labels, stoker_setup_string(setup, "classes", i), error));
+    return STOKER_OK;
+}
+
+stoker_status container_declare(const container_reader *self, stoker_setup *setup,
+                                stoker_error **error)
+{
+    for (size_t i = 0; i < self->field_count; i++) {
+        const container_field *field = &self->fields[i];
+        stoker_tensor declared = field_declaration(field);
+        const char *name = strcmp(field->name, "data") == 0 ? NULL : field->name;
+        if (!name && declared.rank == 3 && !stoker_setup_count(setup, "output"))
+            name = "image";
+        TRY(stoker_setup_output(setup, name, &declared, error));
+    }
+    return STOKER_OK;
+}
+
+stoker_status container_setup(container_reader *self, const container_format *format,
+                              const record_schema *schema, stoker_setup *setup,
+                              stoker_error **error)
+{
+    self->shards.options.format = format;
+    self->shards.unpack = stoker_setup_int(setup, "unpack", 0);
+    self->schema = schema;
+    TRY(take_labels(self, setup, error));
+    TRY(take_fields(self, setup, error));
+    for (container_field *field = self->fields; field < self->fields + self->field_count; field++) {
+        field->type = usual_type(self, field, stoker_setup_extensions(setup) != NULL);
+        field->labels = &self->labels;
+    }
+    TRY(take_types(self, setup, error));
+    for (size_t i = 0; i < self->field_count; i++) {
+        if (self->fields[i].type == FIELD_UNKNOWN && stoker_setup_defer(setup))
+            return STOKER_OK;
+    }
+    return container_declare(self, setup, error);
+}
+
+uint64_t container_fields_served(const void *state, span name)
+{
+    const container_reader *self = state;
+    if (self->schema != &member_schema)
+        return UINT64_MAX;
+    uint64_t served = 0;
+    for (size_t i = 0; i < self->field_count; i++) {
+        const char *sources = self->fields[i].sources;
+        for (span wanted; sources_next(&sources, &wanted);)
+            served |= (uint64_t)member_is_named(name, wanted) << i;
+    }
+    return served;
+}
+
+static const char *const database_formats[] = {"auto", "caffe", "caffe2", "raw", NULL};
+
+const stoker_parameter database_parameters[] = {
+    {STOKER_PARAMETER("path", PATH, "The database's folder; or several, or a pattern."),
+     .required = true, .min_count = 1, .max_count = MOST_NAMES},
+    {STOKER_PARAMETER("format", CHOICE,
+                      "What a value is: Caffe's Datum, Caffe2's TensorProtos, or the data itself. "
+                      "auto goes by a few of them."),
+     .choices = database_formats, .default_json = "\"auto\""},
+    {STOKER_PARAMETER("prefix", STRING, "Only keys that start with this are samples.")},
+    {STOKER_PARAMETER("bgr", BOOL,
+                      "Pixels that are not encoded are in OpenCV's order, and are made RGB."),
+     .default_json = "false"},
+    CONTAINER_PARAMETERS("Where each field comes from: data, label or float_data in a Datum, and a "
+                         "tensor's name or number in TensorProtos. By default data and any label."),
+    {0},
+};
+
+stoker_status database_setup(container_reader *self, const container_format *format,
+                             stoker_setup *setup, stoker_error **error)
+{
+    const record_schema *const schemas[] = {NULL, &datum_schema, &tensor_protos_schema,
+                                            &raw_schema};
+    self->shards.options.prefix = stoker_setup_string(setup, "prefix", 0);
+    for (size_t i = 0; i < MOST_CONTAINER_FIELDS; i++)
+        self->fields[i].bgr = stoker_setup_int(setup, "bgr", 0);
+    return container_setup(self, format, schemas[stoker_setup_int(setup, "format", 0)], setup,
+                           error);
+}

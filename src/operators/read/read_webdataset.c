@@ -1,0 +1,30 @@
+/* The read_webdataset operator. */
+#include "operators/read/container_reader.h"
+
+static const stoker_parameter parameters[] = {
+    SHARD_PARAMETERS,
+    CONTAINER_PARAMETERS("The extension of each field's member, with \";\" between choices; "
+                         "__key__ and __folder__ give its name and folder. By default data is what "
+                         "the following decoder takes, or a picture, and label is any cls."),
+    {0},
+};
+
+static stoker_status setup_webdataset(void *state, stoker_setup *setup, stoker_error **error)
+{
+    return container_setup(state, &webdataset_format, &member_schema, setup, error);
+}
+
+const stoker_operator read_webdataset_operator = {
+    .size = sizeof(stoker_operator),
+    .name = "read_webdataset",
+    .doc = "Reads tar and zip shards, in which the members that share a name up to its first dot "
+           "are a sample.\n\n"
+           "Shards are indexed on first use, so any order costs the same. Members of a sample need "
+           "not be adjacent. It needs the archive module.",
+    .output = "data",
+    .parameters = parameters,
+    .state_size = sizeof(container_reader),
+    .setup = setup_webdataset,
+    .release = container_release,
+    .reader = &container_reads_and_labels,
+};
