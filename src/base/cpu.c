@@ -13,6 +13,8 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+#elif defined(__AARCH64EL__)
+#include <sys/auxv.h>
 #endif
 
 enum { MOST_CPUS = 8192 };
@@ -26,13 +28,16 @@ instruction_set cpu_instruction_set(void)
     unsigned eax, ebx, ecx, edx;
     if (__builtin_cpu_supports("avx2") && __get_cpuid(1, &eax, &ebx, &ecx, &edx) && ecx & bit_F16C)
         return INSTRUCTIONS_AVX2;
+#elif defined(__AARCH64EL__)
+    if (getauxval(AT_HWCAP) & HWCAP_ASIMD)
+        return INSTRUCTIONS_NEON;
 #endif
     return INSTRUCTIONS_SCALAR;
 }
 
 const char *cpu_instruction_set_name(instruction_set set)
 {
-    return set == INSTRUCTIONS_AVX2 ? "avx2" : "scalar";
+    return set == INSTRUCTIONS_AVX2 ? "avx2" : set == INSTRUCTIONS_NEON ? "neon" : "scalar";
 }
 
 /* Reads the two numbers that a file starts with; a word or nothing counts as 0. */

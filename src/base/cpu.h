@@ -5,7 +5,11 @@
 #include <stdint.h>
 #include <time.h>
 
-typedef enum instruction_set { INSTRUCTIONS_SCALAR, INSTRUCTIONS_AVX2 } instruction_set;
+typedef enum instruction_set {
+    INSTRUCTIONS_SCALAR,
+    INSTRUCTIONS_AVX2,
+    INSTRUCTIONS_NEON
+} instruction_set;
 
 /* The best that the processor has, unless STOKER_CPU is "scalar". */
 instruction_set cpu_instruction_set(void);

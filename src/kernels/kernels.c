@@ -82,6 +82,9 @@ kernels kernels_for(instruction_set set)
 #if defined(__x86_64__)
     if (set == INSTRUCTIONS_AVX2)
         kernels_add_avx2(&table);
+#elif defined(__AARCH64EL__)
+    if (set == INSTRUCTIONS_NEON)
+        kernels_add_neon(&table);
 #else
     (void)set;
 #endif

@@ -36,5 +36,6 @@ typedef struct kernels {
 extern const kernels scalar_kernels;
 kernels kernels_for(instruction_set set);
 void kernels_add_avx2(kernels *table);
+void kernels_add_neon(kernels *table);
 
 #endif
