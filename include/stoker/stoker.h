@@ -358,6 +358,43 @@ STOKER_API stoker_status stoker_loader_preview(const stoker_loader *loader,
                                                int32_t columns, void **png, size_t *png_size,
                                                stoker_error **error);
 
+/* ---- Packing ---- */
+
+typedef enum stoker_pack_format {
+    STOKER_PACK_WEBDATASET = 0,
+    STOKER_PACK_TFRECORD = 1,
+    STOKER_PACK_LMDB = 2,
+    STOKER_PACK_LEVELDB = 3
+} stoker_pack_format;
+
+/* What the values of a database are. */
+typedef enum stoker_pack_encoding {
+    STOKER_ENCODING_AUTO = 0,   /* The simplest that holds the fields. */
+    STOKER_ENCODING_CAFFE = 1,  /* Datum: `data` and an integer `label`. */
+    STOKER_ENCODING_CAFFE2 = 2, /* TensorProtos: any fields. */
+    STOKER_ENCODING_RAW = 3     /* `data` alone. */
+} stoker_pack_encoding;
+
+/* Zero is the default for everything but `size` and `folder`. */
+typedef struct stoker_pack_options {
+    size_t size;
+    const char *folder;
+    stoker_pack_format format;
+    stoker_pack_encoding encoding;
+    int64_t shard_samples, shard_bytes; /* A shard ends on reaching either. Both 0: 1 GB. */
+    int32_t quality;                    /* Of the JPEG that a decoded `image` becomes. 0: 90. */
+    bool lossless;                      /* It becomes a PNG instead. */
+    bool overwrite;                     /* Replaces a folder that holds only a packed data set. */
+} stoker_pack_options;
+
+/* Writes the first epoch that a loader with these options would give as a new data set, and counts
+ * its samples unless `samples` is NULL. The folder appears whole or not at all. The loader's
+ * progress callback is told of the packing too, and can stop it. Any thread. */
+STOKER_API stoker_status stoker_pack(stoker_pipeline *pipeline,
+                                     const stoker_loader_options *loading,
+                                     const stoker_pack_options *options, int64_t *samples,
+                                     stoker_error **error);
+
 #ifdef __cplusplus
 }
 #endif

@@ -25,8 +25,10 @@ typedef struct arguments {
 
     const char *output, *resume, *save_state, *field, *module;
     int64_t epochs, steps, count, columns;
+    int64_t shard_samples, shard_megabytes, shorter, longer, quality;
+    int format, encoding;
     double seconds;
-    bool force, json, markdown, help;
+    bool force, json, lossless, markdown, help;
 } arguments;
 
 /* Each kind stores the C type that is named beside it. */
@@ -69,7 +71,7 @@ typedef struct command {
 } command;
 
 extern const command bench_command, check_command, explain_command, info_command, ops_command,
-    preview_command, run_command;
+    pack_command, preview_command, run_command;
 
 /* `words` is what follows the command's name, and ends with NULL. */
 outcome parse_arguments(const command *chosen, char **words, arguments *given);

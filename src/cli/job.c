@@ -31,7 +31,7 @@ static bool find_recipe(const char *name, bool *shuffles)
     return found;
 }
 
-static outcome load_pipeline(const arguments *given, stoker_pipeline **pipeline, bool *shuffles)
+outcome load_pipeline(const arguments *given, stoker_pipeline **pipeline, bool *shuffles)
 {
     const char *first = given->operands[0], *source = given->operands[1];
     stoker_error *error = NULL;
@@ -56,16 +56,10 @@ static bool show_opening(void *user, const char *task, int64_t done, int64_t tot
     return true;
 }
 
-outcome open_loader(const arguments *given, stoker_loader **loader)
+stoker_loader_options loader_options_of(const arguments *given, bool recipe_shuffles)
 {
-    stoker_pipeline *pipeline = NULL;
-    bool recipe_shuffles = false;
-    outcome result = load_pipeline(given, &pipeline, &recipe_shuffles);
-    if (result)
-        return result;
-
-    stoker_loader_options options = {
-        .size = sizeof options,
+    return (stoker_loader_options){
+        .size = sizeof(stoker_loader_options),
         .batch_size = given->batch_size ? given->batch_size : DEFAULT_BATCH_SIZE,
         .seed = given->seed,
         .shuffle = given->shuffle == UNSET ? recipe_shuffles : given->shuffle,
@@ -78,6 +72,17 @@ outcome open_loader(const arguments *given, stoker_loader **loader)
         .world_size = (int32_t)given->world_size,
         .progress = show_opening,
     };
+}
+
+outcome open_loader(const arguments *given, stoker_loader **loader)
+{
+    stoker_pipeline *pipeline = NULL;
+    bool recipe_shuffles = false;
+    outcome result = load_pipeline(given, &pipeline, &recipe_shuffles);
+    if (result)
+        return result;
+
+    stoker_loader_options options = loader_options_of(given, recipe_shuffles);
     stoker_error *error = NULL;
     *loader = NULL;
     if (stoker_loader_open(pipeline, &options, loader, &error) ||

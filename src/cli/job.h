@@ -10,6 +10,9 @@
 /* What stoker_describe_library() says, or NULL after a message. */
 json_t *describe_library(void);
 
+/* Sets `*shuffles` if the operands name a recipe. */
+outcome load_pipeline(const arguments *given, stoker_pipeline **pipeline, bool *shuffles);
+stoker_loader_options loader_options_of(const arguments *given, bool recipe_shuffles);
 outcome open_loader(const arguments *given, stoker_loader **loader);
 
 /* On success `*batch` is NULL if the epoch ended or the wait was interrupted. */

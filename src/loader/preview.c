@@ -214,8 +214,8 @@ stoker_status stoker_loader_preview(const stoker_loader *loader, const stoker_ba
     }
     stoker_status status = draw_sheet(&made, columns, error);
     if (status == STOKER_OK)
-        status = png_encode_rgb(made.canvas.data, made.canvas.width, made.canvas.height, png,
-                                png_size, error);
+        status = png_encode(made.canvas.data, made.canvas.width, made.canvas.height, 3, png,
+                            png_size, error);
     arena_free(&made.memory);
     return status;
 }

@@ -195,8 +195,8 @@ static void an_encoded_png_reads_back(void **state)
         noise[i] = random_bits(&stream);
     void *png;
     size_t size;
-    assert_int_equal(png_encode_rgb(noise, 0, HEIGHT, &png, &size, NULL), STOKER_INVALID);
-    assert_int_equal(png_encode_rgb(noise, WIDTH, HEIGHT, &png, &size, NULL), STOKER_OK);
+    assert_int_equal(png_encode(noise, 0, HEIGHT, 3, &png, &size, NULL), STOKER_INVALID);
+    assert_int_equal(png_encode(noise, WIDTH, HEIGHT, 3, &png, &size, NULL), STOKER_OK);
     decoded original = {.shape = {HEIGHT, WIDTH, 3},
                         .area = {0, 0, HEIGHT, WIDTH},
                         .pixels = {noise, 3 * WIDTH, 3}};
