@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 /* As in _custom.py. */
-enum { READER = 1, STREAM = 2, PER_BATCH = 4, STATEFUL = 8, OPTIONAL = 16 };
+enum { READER = 1, STREAM = 2, PER_BATCH = 4, STATEFUL = 8, OPTIONAL = 16, RANDOM = 32 };
 
 typedef struct custom_operator {
     stoker_operator op;
@@ -254,6 +254,7 @@ static void set_callbacks(custom_operator *custom, int kind)
     op->optional = kind & OPTIONAL;
     op->per_batch = kind & PER_BATCH;
     op->stateful = kind & STATEFUL;
+    op->random = kind & RANDOM;
     op->state_size = sizeof(custom_state);
     op->setup = set_up;
     op->release = release_state;

@@ -7,7 +7,7 @@
 Every reader is a function here, and every other operator a method of Pipeline.
 """
 
-from typing import TYPE_CHECKING as _TYPE_CHECKING
+import typing as _typing
 
 from . import _native
 from ._errors import DataError as DataError
@@ -26,18 +26,18 @@ from ._pipeline import load as load
 from ._pipeline import read_arrays as read_arrays
 from ._pipeline import read_python as read_python
 from ._pipeline import recipe as recipe
-from ._rng import Random as Random
 from ._reports import Preview as Preview
 from ._reports import Profile as Profile
 from ._reports import Replay as Replay
 from ._reports import ReplayedStep as ReplayedStep
+from ._rng import Random as Random
 from ._runtime import info as info
 from ._runtime import load_module as load_module
 from ._runtime import operators as operators
 
 __version__: str = _native.version
 
-if _TYPE_CHECKING:
+if _typing.TYPE_CHECKING:
     from ._operators import *  # noqa: F403
 else:
     from . import _operators

@@ -11,6 +11,7 @@ from ._errors import InvalidError, whole_number
 
 VARIES = -1
 MOST_RANK = 7
+OWN_FIELDS = ("index", "valid")  # The loader's, in every batch.
 _MOST_GUESSED_CHANNELS = 4
 _DTYPE_NAMES = {
     np.dtype(name): name

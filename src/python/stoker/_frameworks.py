@@ -26,8 +26,13 @@ def numpy_dtype(name: str) -> Any:
     return need("ml_dtypes", "bfloat16 in NumPy").bfloat16 if name == "bfloat16" else name
 
 
+def _view(tensor: Any, dtype: Any) -> Any:
+    """Through the buffer protocol, as some versions of NumPy make DLPack's arrays read-only."""
+    return np.ndarray(tensor.shape, dtype, tensor)
+
+
 def to_numpy(name: str, tensor: Tensor) -> Any:
-    return np.ndarray(tensor.shape, numpy_dtype(tensor.dtype), tensor)
+    return _view(tensor, numpy_dtype(tensor.dtype))
 
 
 def _narrowed(name: str, tensor: Tensor) -> Any:
@@ -67,12 +72,8 @@ def field_value(name: str, field: Tensor | list[Tensor], convert: Converter = to
         return [field_value(name, row, convert) for row in field]
     if field.dtype != "text":
         return convert(name, field)
-    rows = to_bytes(field)
+    rows = _view(field, np.uint8)
     return _decoded(rows) if rows.ndim == 1 else [_decoded(row) for row in rows]
-
-
-def to_bytes(tensor: Tensor) -> Any:
-    return np.ndarray(tensor.shape, np.uint8, tensor)
 
 
 def _decoded(text: Any) -> str:

@@ -19,7 +19,8 @@ class Function:
             raise InvalidError(f"map takes a function, not a {type(fn).__name__}")
         self.keywords = dict(keywords)
         while isinstance(fn, functools.partial) and not fn.args:
-            fn, self.keywords = fn.func, fn.keywords | self.keywords
+            self.keywords = fn.keywords | self.keywords
+            fn = fn.func
         self.fn, self.inputs = fn, inputs
         self.name: str = getattr(fn, "__name__", type(fn).__name__)
         try:

@@ -134,7 +134,7 @@ class Compiled:
             elif kind.layout == "C" or not rank:
                 lines.append(f"copy_flat({result}, output{number})")
             else:
-                lines += _copy_loops(result, f"output{number}", rank)
+                lines += _copy_loops(result, number, rank)
         return lines
 
     def _fill(self, plan: Plan) -> list[str]:
@@ -179,14 +179,14 @@ def _fetch_output(number: int, field: Field, extents: list[str]) -> list[str]:
     ]
 
 
-def _copy_loops(source: str, target: str, rank: int) -> list[str]:
+def _copy_loops(result: str, number: int, rank: int) -> list[str]:
     """Several times faster than Numba's own assignment to a slice."""
+    source, target = f"result{number}", f"output{number}"
     place = ", ".join(f"at{axis}" for axis in range(rank))
-    loops = [f"{' ' * axis}for at{axis} in range({target}.shape[{axis}]):" for axis in range(rank)]
     return [
-        f"{target}_source = {source}",
-        *loops,
-        f"{' ' * rank}{target}[{place}] = {target}_source[{place}]",
+        f"{source} = {result}",
+        *(f"{' ' * axis}for at{axis} in range({target}.shape[{axis}]):" for axis in range(rank)),
+        f"{' ' * rank}{target}[{place}] = {source}[{place}]",
     ]
 
 
@@ -197,20 +197,17 @@ def _define(head: str, lines: list[str], names: dict[str, Any]) -> Any:
 
 
 def _frozen(value: Any) -> Any:
-    return (
-        tuple(map(_frozen, value))
-        if isinstance(value, list | tuple) and type(value) in (list, tuple)
-        else value
-    )
+    """Numba takes a tuple as a constant, but not a list."""
+    return tuple(map(_frozen, value)) if type(value) in (list, tuple) else value
 
 
 def _caller(function: Function, arrays: int) -> Any:
     """A function of the arrays and `rng` alone, with the keywords as constants."""
     fn = function.fn
-    if not numba.extending.is_jitted(fn):  # type: ignore[attr-defined,no-untyped-call,unused-ignore]
-        if not inspect.isfunction(fn):
-            raise InvalidError(f"Numba cannot compile {function.name}: it is not a plain function")
+    if inspect.isfunction(fn):
         fn = numba.njit(fn)
+    elif not (numba.extending.is_jitted(fn) or type(fn).__module__.startswith("numpy")):
+        raise InvalidError(f"Numba cannot compile {function.name}: it is not a plain function")
     parameters = (*(f"array{number}" for number in range(arrays)), "rng")
     positional, supplied = function.arguments(parameters)
     names, arguments = {"fn": fn, "__name__": __name__}, list(positional)
@@ -218,13 +215,12 @@ def _caller(function: Function, arrays: int) -> Any:
         if name in function.keywords:
             names[f"constant_{name}"] = _frozen(value)
             arguments.append(f"{name}=constant_{name}")
+        elif isinstance(value, tuple):
+            arguments.append(f"{name}=({', '.join(value)})")
         else:
-            arguments.append(
-                f"{name}={value if isinstance(value, str) else '(' + ', '.join(value) + ')'}"
-            )
-    return _define(
-        f"caller({', '.join(parameters)})", [f"return fn({', '.join(arguments)})"], names
-    )
+            arguments.append(f"{name}={value}")
+    body = f"return fn({', '.join(arguments)})"
+    return _define(f"caller({', '.join(parameters)})", [body], names)
 
 
 def _gist(error: Exception) -> str:

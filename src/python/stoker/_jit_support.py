@@ -14,6 +14,7 @@ from . import _native
 from ._rng import Random
 
 _SHAPE_WORDS = 8
+_ASSIGNMENTS = (ir.SetItem, ir.StaticSetItem)
 
 
 def _service(name, signature):
@@ -165,9 +166,10 @@ def may_write_to_read_only(dispatcher: Any) -> bool:
         for node, signature in typed.calltypes.items():
             operation = getattr(node, "op", None)
             if operation == "call":
-                if _call_may_write(typed.typemap.get(node.func.name), signature):
-                    return True
-            elif operation == "inplace_binop" or isinstance(node, ir.SetItem | ir.StaticSetItem):
-                if _is_read_only(signature.args[0]):
-                    return True
+                writes = _call_may_write(typed.typemap.get(node.func.name), signature)
+            else:
+                assigns = operation == "inplace_binop" or isinstance(node, _ASSIGNMENTS)
+                writes = assigns and _is_read_only(signature.args[0])
+            if writes:
+                return True
     return False

@@ -9,12 +9,12 @@ from typing import Any, Literal, Self
 
 from . import _native
 from ._errors import InvalidError, SampleError, UnavailableError, choice, whole_number
-from ._fields import field_names
+from ._fields import OWN_FIELDS, field_names
 from ._frameworks import Framework, converter, field_value
 from ._pipeline import Pipeline
-from ._readers import opening
 from ._reports import Preview, Profile, Replay, ReplayedStep
-from ._runtime import POLL_MS, interruptibly, report_messages, warn
+from ._runtime import POLL_MS, interruptibly, open_loader, report_messages, warn
+from ._steps import Step
 
 _INT32, _INT64, _EPOCHS = 2**31 - 1, 2**63 - 1, 2**32 - 1
 _ERRORS_KEPT = 10_000
@@ -99,8 +99,15 @@ class Loader:
         self._iteration = 0
         # What a copy must do to get to this loader's place, or None once batches have moved it.
         self._moves: dict[str, Any] | None = {}
-        self._native = _open_native(self._pipeline, self._options)
+        self._native = open_loader(self._with_outputs()._native, self._options)
         self._samples, self._steps = self._native.sizes()
+
+    def _with_outputs(self) -> Pipeline:
+        """Has the library check their names, and keep no other field."""
+        kept = [name for name in dict.fromkeys(self._outputs or ()) if name not in OWN_FIELDS]
+        if not kept:
+            return self._pipeline
+        return self._pipeline._with(Step("select", {"fields": kept, "name": "loader outputs"}))
 
     def __getstate__(self) -> dict[str, Any]:
         moves = {"state": self.state_dict()} if self._moves is None else self._moves
@@ -250,9 +257,6 @@ class Loader:
         fields = batch.fields()
         if self._outputs is None:
             return {name: field_value(name, field, self._convert) for name, field in fields.items()}
-        for name in self._outputs:
-            if name not in fields:
-                raise InvalidError(f'outputs names "{name}", but a batch has {", ".join(fields)}')
         return tuple(field_value(name, fields[name], self._convert) for name in self._outputs)
 
     def _preview(self, field: str | None, columns: int) -> Preview:
@@ -321,23 +325,3 @@ def _known_length(length: int) -> int:
 
 def _count(name: str, value: int | None, lowest: int) -> int:
     return 0 if value is None else whole_number(name, value, lowest, _INT32)
-
-
-def _open_native(pipeline: Pipeline, options: dict[str, int]) -> _native.Loader:
-    abandoned = threading.Event()
-    opening_thread = None
-
-    def open_here() -> _native.Loader:
-        nonlocal opening_thread
-        opening_thread = threading.get_ident()
-        before, opening.active = getattr(opening, "active", False), True
-        try:
-            return _native.open(pipeline._native, lambda: not abandoned.is_set(), **options)
-        finally:
-            opening.active = before
-
-    report_messages()
-    try:
-        return interruptibly(open_here, abandoned.set)
-    finally:
-        report_messages(opening_thread)

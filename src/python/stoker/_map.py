@@ -27,8 +27,8 @@ from ._fields import (
 from ._frameworks import field_value, need, numpy_dtype
 from ._function import Function
 from ._rng import Random
-from ._readers import TRIAL_SAMPLES, opening
-from ._steps import CustomStep, Kind, show_call
+from ._runtime import is_opening
+from ._steps import TRIAL_SAMPLES, CustomStep, Kind, show_call
 
 if TYPE_CHECKING:
     from ._jit import Compiled
@@ -57,7 +57,7 @@ class Plan:
 
     def shape_to_fill(self, name: str, values: Sequence[Any]) -> tuple[int, ...]:
         if self.shapes.get(name, "same") == "same":
-            return np.shape(values[self.partner(name)])
+            return tuple(np.shape(values[self.partner(name)]))
         return (*([len(values[0])] if self.per_batch else []), *self.shapes[name])
 
 
@@ -90,6 +90,8 @@ class Map(CustomStep):
         self.default_output = (self.outputs or ("image",))[0]
         if self.per_batch:
             self.kind |= Kind.PER_BATCH
+        if self.function.takes_rng or (self.measure and self.measure.takes_rng):
+            self.kind |= Kind.RANDOM
         if self.options["p"] is not None:
             self.kind |= Kind.OPTIONAL
             self.default_input = (self.inputs or ("image",))[0]
@@ -126,7 +128,7 @@ class Map(CustomStep):
         # apply() sets up for every sample, and should not run the function twice each time.
         plans: dict[object, Plan] = vars(self).setdefault("_plans", {})
         key = tuple(open_field(*field) for field in inputs)
-        if key in plans and not getattr(opening, "active", False):
+        if key in plans and not is_opening():
             plan = dataclasses.replace(plans[key], inputs=inputs)
         else:
             plan = self._plan(inputs, self.outputs or (inputs[0].name,))
@@ -207,9 +209,9 @@ class Map(CustomStep):
             for name, shape in zip(plan.names, shapes)
         ]
         result = functions.function(*values, *outputs, rng)
-        if isinstance(result, np.ndarray) and result.size and result.base is None:
-            if not any(np.may_share_memory(result, output) for output in outputs):
-                raise WrongValue("a new array, but it is to fill the one that it is given")
+        is_array = isinstance(result, np.ndarray) and result.size
+        if is_array and not any(np.may_share_memory(result, output) for output in outputs):
+            raise WrongValue("an array of its own, but it is to fill the one that it is given")
         return outputs
 
     def run(self, plan: Plan, index: int, inputs: list[Any], draws: _native.Draws) -> list[Any]:

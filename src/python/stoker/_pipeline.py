@@ -10,7 +10,7 @@ from typing import Any, Literal, Self
 
 from . import _native
 from ._errors import InvalidError, whole_number
-from ._fields import WrongValue, as_array, by_field, guess_layout
+from ._fields import OWN_FIELDS, WrongValue, as_array, by_field, guess_layout
 from ._frameworks import Framework, converter, field_value
 from ._map import Map
 from ._operators import _Operators
@@ -148,7 +148,7 @@ class Pipeline(_Operators):
         return {
             name: field_value(name, field, convert)[0]
             for name, field in batch.fields().items()
-            if name not in ("index", "valid")
+            if name not in OWN_FIELDS
         }
 
     def preview(

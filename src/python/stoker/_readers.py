@@ -25,13 +25,10 @@ from ._fields import (
     read_shape,
     with_shape,
 )
-from ._steps import CustomStep, Kind, show_call
+from ._runtime import is_opening
+from ._steps import TRIAL_SAMPLES, CustomStep, Kind, show_call
 
-TRIAL_SAMPLES = 16
 _END = object()
-
-# Its attribute `active` is true on a thread that is opening a loader.
-opening = threading.local()
 
 
 class ArrayReader(CustomStep):
@@ -224,7 +221,7 @@ class _Replayed:
 
     def item(self, index: int) -> Any:
         with self._lock:
-            if getattr(opening, "active", False):
+            if is_opening():
                 while len(self._seen) <= index:
                     self._seen.append(self._take())
                 item, failure = self._seen[index]
@@ -238,9 +235,9 @@ class _Replayed:
 class _Pass:
     """One loader's way through a stream."""
 
-    def __init__(self, items: Callable[[int], Any]) -> None:
-        self.item = items
-        self.fields: list[Field] = []
+    def __init__(self, items: _Replayed, fields: list[Field]) -> None:
+        self.items, self.fields = items, fields
+        self.begun = False
 
 
 class StreamReader(_ItemReader):
@@ -252,21 +249,25 @@ class StreamReader(_ItemReader):
             raise InvalidError(f"read_python takes a data set or an iterable, not a {found}")
         super().__init__(dataset, **options)
 
-    def _start(self) -> Callable[[int], Any]:
+    def _start(self) -> _Replayed:
         if isinstance(self.dataset, Iterator):
-            return vars(self).setdefault("_replayed", _Replayed(self.dataset)).item  # type: ignore[no-any-return]
-        items = iter(self.dataset if isinstance(self.dataset, Iterable) else self.dataset())
-        return lambda index: next(items, _END)
+            shared: _Replayed = vars(self).setdefault("_replayed", _Replayed(self.dataset))
+            return shared
+        source = self.dataset if isinstance(self.dataset, Iterable) else self.dataset()
+        return _Replayed(iter(source))
 
     def open(self, setup: _native.Setup) -> _Pass:
         setup.set_samples(VARIES)
-        current = _Pass(self._start())
-        current.fields = self._declare(setup, current.item)
-        return current
+        items = self._start()
+        return _Pass(items, self._declare(setup, items.item))
 
     def restart(self, current: _Pass, epoch: int) -> None:
-        current.item = self._start()
+        # Epoch 0 goes on with the opening's pass: an iterable that drains a queue looks like any
+        # other, and a new pass would miss what the opening took.
+        if current.begun or epoch > 0:
+            current.items = self._start()
 
     def run(self, current: _Pass, index: int, inputs: object, draws: object) -> list[Any] | None:
-        item = current.item(index)
+        current.begun |= not is_opening()
+        item = current.items.item(index)
         return None if item is _END else self._arrays(item, current.fields)

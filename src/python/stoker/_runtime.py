@@ -18,6 +18,7 @@ Result = TypeVar("Result")
 
 POLL_MS = 50
 _PACKAGE = os.path.dirname(__file__) + os.sep
+_opening = threading.local()
 
 atexit.register(_native.stop_callbacks)
 
@@ -91,3 +92,28 @@ def interruptibly(work: Callable[[], Result], cancel: Callable[[], None] | None 
     if failures:
         raise failures.pop()
     return results.pop()
+
+
+def is_opening() -> bool:
+    """Whether this thread is opening a loader, and so reads samples only to look at them."""
+    return getattr(_opening, "active", False)
+
+
+def open_loader(pipeline: _native.Pipeline, options: dict[str, int]) -> _native.Loader:
+    abandoned = threading.Event()
+    opening_thread = None
+
+    def open_here() -> _native.Loader:
+        nonlocal opening_thread
+        opening_thread = threading.get_ident()
+        before, _opening.active = is_opening(), True
+        try:
+            return _native.open(pipeline, lambda: not abandoned.is_set(), **options)
+        finally:
+            _opening.active = before
+
+    report_messages()
+    try:
+        return interruptibly(open_here, abandoned.set)
+    finally:
+        report_messages(opening_thread)

@@ -15,6 +15,7 @@ from . import _native
 from ._errors import Causes, Error, FatalError, InvalidError, OutOfMemoryError, SampleError
 from ._fields import WrongValue, dtype_name
 
+TRIAL_SAMPLES = 16  # Tried while opening, until one shows what the fields are.
 _LONGEST_CAUSE = 500
 
 _brief = reprlib.Repr()
@@ -100,6 +101,7 @@ class Kind(enum.IntFlag):
     PER_BATCH = 4
     STATEFUL = 8
     OPTIONAL = 16
+    RANDOM = 32
 
 
 class CustomStep(Step):
