@@ -1,0 +1,75 @@
+# The bodies of the ./dev commands that check the Python package against larger things.
+# shellcheck shell=bash
+: "${root:?is set by ./dev}" "${build:?is set by ./dev}" "${python:?is set by ./dev}"
+
+framework_packages=(torch torchvision timm lightning jax numba pytest pillow)
+
+pip_install() {
+    "$1/bin/pip" install --quiet --disable-pip-version-check "${@:2}"
+}
+
+# Builds, and runs a Python that has the frameworks. The comparison's environment, if it is there,
+# saves the download of torch.
+python_with_frameworks() {
+    local venv=$build/frameworks peers=${XDG_CACHE_HOME:-$HOME/.cache}/stoker/peers
+    command_build
+    if [[ $(cat "$venv/installed" 2>/dev/null) != "${framework_packages[*]}" ]]; then
+        say "Installing ${framework_packages[*]} in $venv"
+        if [[ -x $peers/bin/python ]]; then
+            "$peers/bin/python" -m venv --clear --system-site-packages "$venv"
+        else
+            need_packages python3-venv ca-certificates
+            "$python" -m venv --clear "$venv"
+        fi
+        pip_install "$venv" "${framework_packages[@]}"
+        echo "${framework_packages[*]}" >"$venv/installed"
+    fi
+    STOKER_BUILD=$build PYTHONPATH=$build/python "$venv/bin/python" "$@"
+}
+
+command_check_frameworks() {
+    python_with_frameworks -m pytest -q "$root/tests/python" "$@"
+}
+
+command_check_training() {
+    need_packages dataset-fashion-mnist
+    python_with_frameworks "$root/tests/bench/python_training.py" "$@"
+}
+
+command_check_top1() {
+    python_with_frameworks "$root/tests/bench/python_top1.py" "$@"
+}
+
+command_bench_python() {
+    python_with_frameworks "$root/tests/bench/python_speed.py" "$@"
+}
+
+# In a new environment outside the checkout, with nothing of this build within reach.
+check_installation() (
+    local venv=$1 source=$2
+    say "Installing $source in a new environment"
+    unset PYTHONPATH STOKER_MODULE_PATH LD_LIBRARY_PATH
+    "$python" -m venv "$venv"
+    pip_install "$venv" "$source"
+    cp "$root/tests/python/check_wheel.py" "$root/examples/plugin.c" "$venv"
+    cd "$venv" && bin/python check_wheel.py
+)
+
+command_check_wheel() {
+    need_packages git python3-venv ca-certificates
+    command_build
+    # Not local: the trap runs after this function has returned.
+    scratch=$(mktemp -d)
+    trap 'rm -rf "$scratch"' EXIT
+    say "Building a wheel in $build/wheel"
+    rm -rf "$build/wheel"
+    "$python" -m venv "$scratch/builder"
+    "$scratch/builder/bin/pip" wheel --quiet --no-deps --wheel-dir "$build/wheel" "$root"
+    check_installation "$scratch/wheel" "$build"/wheel/stoker-*-cp311-abi3-*.whl
+    check_installation "$scratch/git" "git+file://$root"
+
+    say "Checking a user's script against the wheel's stubs"
+    pip_install "$scratch/wheel" mypy
+    cp "$root/tests/python/check_types.py" "$scratch"
+    (cd "$scratch" && wheel/bin/mypy --strict check_types.py)
+}

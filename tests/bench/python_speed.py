@@ -1,0 +1,117 @@
+"""Measures what Python and Numba cost: importing, the main job, and a step of one's own."""
+
+import argparse
+import itertools
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import stoker as sk
+
+BUILD = Path(os.environ.get("STOKER_BUILD", Path(__file__).parent.parent.parent / "build"))
+ROUNDS = 5
+BATCH_SIZE = 64
+
+
+def rate(pipeline, seconds, batch_size=BATCH_SIZE, **options):
+    """Samples a second, over as many epochs as it takes, after a quarter as long to warm up."""
+    with sk.Loader(pipeline, batch_size, **options) as loader:
+        batches = itertools.chain.from_iterable(itertools.repeat(loader))
+        for length in (seconds / 4, seconds):
+            start, samples = time.perf_counter(), 0
+            while (elapsed := time.perf_counter() - start) < length:
+                samples += len(next(batches)["index"])
+    return samples / elapsed
+
+
+def medians(*measures):
+    """In turns, so that a drifting machine favours none."""
+    rounds = [[measure() for measure in measures] for _ in range(ROUNDS)]
+    return [statistics.median(column) for column in zip(*rounds)]
+
+
+def measure_import(_):
+    script = "import time, numpy; t = time.perf_counter(); import stoker; "
+    script += "print(time.perf_counter() - t)"
+    times = [float(subprocess.check_output([sys.executable, "-c", script])) for _ in range(15)]
+    print(f"import stoker after numpy: {1000 * statistics.median(times):.1f} ms")
+
+
+def measure_job(folder):
+    def command():
+        arguments = ["imagenet-train", folder, f"--batch-size={BATCH_SIZE}", "--seconds=3"]
+        result = subprocess.check_output([BUILD / "bin" / "stoker", "bench", "--json", *arguments])
+        return json.loads(result)["samples_per_second"]
+
+    pipeline = sk.recipe("imagenet-train", folder)
+    native, python = medians(command, lambda: rate(pipeline, 3, shuffle=True))
+    print(f"imagenet-train: command {native:.0f}/s, Python {python:.0f}/s, {python / native:.1%}")
+
+
+def unchanged(x):
+    return x
+
+
+def with_a_draw(x, rng):
+    x[0] = rng.random()
+    return x
+
+
+def first_value(x, out):
+    out[0] = x[0]
+
+
+def measure_overhead(_):
+    small = sk.read_arrays(x=np.zeros((100_000, 16), np.float32))
+    large = sk.read_arrays(x=np.zeros((1, 224 * 224 * 3), np.uint8).repeat(256, 0))
+    cases = [
+        ("64 bytes, returned", small, unchanged, "numba"),
+        ("64 bytes, a draw written in place", small, with_a_draw, "numba"),
+        ("64 bytes, returned, plain Python", small, unchanged, None),
+        ("150 KB, filled", large, first_value, "numba"),
+        ("150 KB, returned", large, unchanged, "numba"),
+        ("150 KB, a draw written in place", large, with_a_draw, "numba"),
+    ]
+    for title, source, function, jit in cases:
+        batch_size = 1024 if source is small else BATCH_SIZE
+        without, added = medians(
+            *(
+                lambda pipeline=pipeline, size=batch_size: rate(pipeline, 0.3, size, threads=1)
+                for pipeline in (source, source.map(function, jit=jit, shape="same"))
+            )
+        )
+        print(f"a step on {title}: {1e6 / added - 1e6 / without:.2f} microseconds a sample")
+
+
+def busy(x):
+    for _ in range(20_000):
+        x = np.sqrt(x + 2.0)
+    return x
+
+
+def measure_scaling(_):
+    pipeline = sk.read_arrays(x=np.arange(10_000.0)).map(busy, jit="numba")
+    counts = sorted({1, 2, sk.info()["default_threads"]})
+    rates = medians(*(lambda count=count: rate(pipeline, 0.6, threads=count) for count in counts))
+    for count, each in zip(counts, rates):
+        print(f"a busy Numba step on {count} threads: {each:.0f}/s, {each / rates[0]:.2f} times")
+
+
+if __name__ == "__main__":
+    measures = {
+        "import": measure_import,
+        "job": measure_job,
+        "overhead": measure_overhead,
+        "scaling": measure_scaling,
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", help="photos, for the main job")
+    parser.add_argument("--only", nargs="+", choices=measures, default=measures)
+    given = parser.parse_args()
+    for name in given.only:
+        measures[name](given.folder)
