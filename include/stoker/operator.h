@@ -229,6 +229,15 @@ typedef struct stoker_sampler {
     int64_t (*pick)(const void *state, uint64_t key, int64_t epoch, int64_t place);
 } stoker_sampler;
 
+/* A smaller picture that a decoder can give at less cost. Each of its pixels stands for a square of
+ * factor x factor pixels of the whole, and it has every square that touches the whole. */
+typedef struct stoker_reduction {
+    size_t size;
+    int64_t most;      /* Given: later steps shrink both axes by at least this, which is over 1. */
+    int64_t factor;    /* From 1, as which it arrives, to `most`. */
+    int64_t top, left; /* How far the first square reaches outside the whole: under `factor`. */
+} stoker_reduction;
+
 /* Turns input 0 into an HWC picture, of which later steps may need only a part. */
 typedef struct stoker_decoder {
     size_t size;
@@ -239,6 +248,13 @@ typedef struct stoker_decoder {
      * sets the `data` and `strides` of `pixels`. The result must not depend on the rectangle. */
     stoker_status (*decode)(const void *state, stoker_sample *sample, const stoker_region *region,
                             stoker_tensor *pixels, stoker_error **error);
+    /* Optional, as a pair: chooses a reduction, and decodes a rectangle of that reduced picture as
+     * `decode` would. Results then depend on whether steps are joined, so the user must opt in. */
+    stoker_status (*reduce)(const void *state, stoker_sample *sample, stoker_reduction *reduction,
+                            stoker_error **error);
+    stoker_status (*decode_reduced)(const void *state, stoker_sample *sample, int64_t factor,
+                                    const stoker_region *region, stoker_tensor *pixels,
+                                    stoker_error **error);
 } stoker_decoder;
 
 /* Set at most one of reader, sampler, decoder, region, value_map and run; with none, a step only

@@ -15,6 +15,7 @@ typedef struct image_header {
     int64_t width, height;
     int channels; /* With a palette expanded. */
     int max_value;
+    int most_halvings; /* That `decode` can do. Its `area` is then of the reduced picture. */
     bool has_palette;
     orientation_tags orientation;
 } image_header;

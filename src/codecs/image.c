@@ -66,12 +66,31 @@ stoker_status image_measure(const image_job *job, int64_t shape[3], stoker_error
     return STOKER_OK;
 }
 
+stoker_status image_reduction(const image_job *job, int64_t most, int *halvings,
+                              int64_t overhang[2], stoker_error **error)
+{
+    *halvings = 0;
+    overhang[0] = overhang[1] = 0;
+    if (!job->options.reduce || job->options.mode == IMAGE_INDEX)
+        return STOKER_OK;
+    opened_image image;
+    TRY(open_image(job, &image, error));
+    while (*halvings < image.header.most_halvings && 2 << *halvings <= most)
+        ++*halvings;
+    /* The partial pixels are the last as stored, and a reversal makes them the first. */
+    int64_t mask = (1 << *halvings) - 1;
+    overhang[image.turn.transpose] = image.turn.reverse_rows ? -image.header.height & mask : 0;
+    overhang[!image.turn.transpose] = image.turn.reverse_columns ? -image.header.width & mask : 0;
+    return STOKER_OK;
+}
+
 stoker_status image_decode(const image_job *job, image_rectangle area, image_pixels *pixels,
                            stoker_error **error)
 {
     opened_image image;
     TRY(open_image(job, &image, error));
-    int64_t height = image.header.height, width = image.header.width;
+    int64_t height = divide_up(image.header.height, 1 << job->halvings);
+    int64_t width = divide_up(image.header.width, 1 << job->halvings);
     area = orientation_stored_area(image.turn, area, height, width);
     if (area.top < 0 || area.height < 1 || area.height > height - area.top || area.left < 0 ||
         area.width < 1 || area.width > width - area.left)

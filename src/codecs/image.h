@@ -16,6 +16,7 @@ typedef struct image_options {
     image_mode mode;
     stoker_dtype dtype; /* STOKER_UINT8 or STOKER_UINT16. */
     bool orient;
+    bool reduce; /* Whether image_reduction() may offer any. */
     int64_t max_pixels;
 } image_options;
 
@@ -24,6 +25,7 @@ typedef struct image_job {
     const uint8_t *data;
     size_t size;
     image_options options;
+    int halvings; /* Of height and width, rounding up. 0, or what image_reduction() allows. */
     void *user;
     /* Gives 64-byte aligned memory, or NULL. The caller frees it when done with the pixels. */
     void *(*allocate)(void *user, size_t bytes);
@@ -48,8 +50,12 @@ extern const char *const image_extensions[];
 int image_mode_channels(image_mode mode);
 /* Gives the height, width and channels of the result, from the file's header. */
 stoker_status image_measure(const image_job *job, int64_t shape[3], stoker_error **error);
-/* Decodes a rectangle that lies inside the measured picture. Neither a pixel's value nor whether
- * the file is refused depends on the rectangle. */
+/* Gives the most halvings that the format can do cheaply and that shrink by at most `most`, and how
+ * many pixels the picture then reaches past the upright one's top and left. */
+stoker_status image_reduction(const image_job *job, int64_t most, int *halvings,
+                              int64_t overhang[2], stoker_error **error);
+/* Decodes a rectangle that lies inside the measured picture, or with halvings the reduced one.
+ * Neither a pixel's value nor whether the file is refused depends on the rectangle. */
 stoker_status image_decode(const image_job *job, image_rectangle area, image_pixels *pixels,
                            stoker_error **error);
 

@@ -31,6 +31,9 @@ static int64_t crop_columns(jpeg_reader *reader, image_rectangle area)
     j_decompress_ptr state = &reader->state;
     int64_t full_width = state->output_width;
     int64_t margin = state->max_h_samp_factor > 1 ? MARGIN_PIXELS : 0;
+    /* libjpeg misjudges the colour's width in a reduced crop of the rare 4x2 and 2x4 samplings. */
+    if (reader->job->halvings > 0 && state->max_h_samp_factor * state->max_v_samp_factor > 4)
+        margin = full_width;
     int64_t left = maximum(area.left - margin, 0);
     int64_t right =
         minimum(maximum(area.left + area.width + margin, left + NARROWEST_PIXELS), full_width);
@@ -39,7 +42,7 @@ static int64_t crop_columns(jpeg_reader *reader, image_rectangle area)
     JDIMENSION first = left, count = right - left;
     jpeg_crop_scanline(state, &first, &count);
     if (reader->scan)
-        jpeg_scan_crop(reader, first, count);
+        jpeg_scan_crop(reader, first << reader->job->halvings, count << reader->job->halvings);
     return first;
 }
 
@@ -103,6 +106,7 @@ static stoker_status read_area(jpeg_reader *reader, const image_header *header,
         return FAIL_SAMPLE(reader->error, "damaged JPEG: its frame headers disagree");
     if (header->channels == 1 && reader->job->options.mode == IMAGE_RGB)
         state->out_color_space = JCS_RGB;
+    state->scale_denom = 1U << reader->job->halvings;
     bool has_end = jpeg_markers_have_end(state->src->next_input_byte, state->src->bytes_in_buffer);
 
     if (has_end && !reader->irregular && jpeg_scan_suits(reader))
@@ -117,7 +121,7 @@ static stoker_status read_area(jpeg_reader *reader, const image_header *header,
 
     /* With no end marker, only the last row tells whether the file is truncated. With missing
      * coefficients, libjpeg guesses them from the blocks around, which a crop would change. */
-    int64_t height = header->height;
+    int64_t height = state->output_height;
     if (has_end && complete) {
         area.left -= crop_columns(reader, area);
         jpeg_skip_scanlines(state, area.top);

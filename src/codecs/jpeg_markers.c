@@ -46,6 +46,7 @@ static stoker_status read_frame(const uint8_t *frame, size_t size, image_header 
     header->width = big_16(frame + 3);
     header->channels = frame[5];
     header->max_value = UINT8_MAX;
+    header->most_halvings = 3; /* The inverse DCT can make a block of 8x8 a single pixel. */
     if (header->channels != 1 && header->channels != 3 && header->channels != 4)
         return FAIL_SAMPLE(error, "JPEG with %d channels is not supported", header->channels);
     return STOKER_OK;

@@ -25,13 +25,22 @@ static double weight_at(stoker_filter filter, double distance)
     return distance == 0 ? 1 : 3 * sin(angle) * sin(angle / 3) / (angle * angle);
 }
 
+void axis_reduce(axis *along, int64_t factor, int64_t overhang)
+{
+    int64_t start = along->crop.start + overhang, end = start + along->crop.size;
+    int64_t reduced_end = divide_up(end, factor);
+    along->crop = (span){start / factor, reduced_end - start / factor};
+    along->inset_start = (double)(start % factor) / (double)factor;
+    along->inset_end = (double)(reduced_end * factor - end) / (double)factor;
+}
+
 /* Steps through the outputs of an axis, from the start of its window. */
 typedef struct walk {
     const axis *along;
     bool picks; /* Each output is one source pixel. */
     double scale, radius;
     int64_t output;
-    double centre; /* Of the output, in pixels from the start of the crop. */
+    double centre; /* Of the output, in pixels from the start of the crop's first one. */
 } walk;
 
 static void walk_ahead(walk *at, int64_t outputs)
@@ -42,13 +51,14 @@ static void walk_ahead(walk *at, int64_t outputs)
         for (int64_t i = 0; i < outputs; i++)
             at->centre += at->scale;
     } else {
-        at->centre = ((double)at->output + 0.5) * at->scale;
+        at->centre = at->along->inset_start + ((double)at->output + 0.5) * at->scale;
     }
 }
 
 static walk walk_start(const axis *along, stoker_filter filter)
 {
-    double scale = (double)along->crop.size / (double)along->resized;
+    double extent = (double)along->crop.size - along->inset_start - along->inset_end;
+    double scale = extent / (double)along->resized;
     walk at = {
         .along = along,
         .picks = filter == STOKER_FILTER_NEAREST || !axis_resizes(along),
@@ -87,13 +97,25 @@ static int widest_reach(walk at)
     return (int)widest;
 }
 
+/* A pixel that the crop's edge divides counts only with the part inside, at that part's middle. */
+static double weigh_divided(const walk *at, stoker_filter filter, int64_t pixel)
+{
+    const axis *along = at->along;
+    double start = (double)pixel + (pixel == 0 ? along->inset_start : 0);
+    double end = (double)pixel + 1 - (pixel == along->crop.size - 1 ? along->inset_end : 0);
+    return (end - start) * weight_at(filter, fabs((start + end) / 2 - at->centre) / at->scale);
+}
+
 /* Fills in reach.size weights, and returns what they must be multiplied by to add up to 1. */
 static double weigh(const walk *at, stoker_filter filter, span reach, double *weights)
 {
     double narrowing = at->scale > 1 ? 1 / at->scale : 1, total = 0;
+    bool divided = at->along->inset_start > 0 || at->along->inset_end > 0;
     for (int64_t i = 0; i < reach.size; i++) {
         double distance = fabs((double)(reach.start + i) + 0.5 - at->centre) * narrowing;
-        weights[i] = at->picks ? 1 : weight_at(filter, distance);
+        weights[i] = at->picks ? 1
+                     : divided ? weigh_divided(at, filter, reach.start + i)
+                               : weight_at(filter, distance);
         total += weights[i];
     }
     return 1 / total;

@@ -16,17 +16,22 @@ typedef struct axis {
     int64_t resized;
     span window;
     bool flip;
+    double inset_start, inset_end; /* The parts of its first and last pixel that `crop` lacks. */
 } axis;
 
 static inline axis axis_whole(int64_t size)
 {
-    return (axis){{0, size}, size, {0, size}, false};
+    return (axis){{0, size}, size, {0, size}, .flip = false};
 }
 
 static inline bool axis_resizes(const axis *along)
 {
-    return along->resized != along->crop.size;
+    return along->resized != along->crop.size || along->inset_start > 0 || along->inset_end > 0;
 }
+
+/* Moves the axis, which must shrink by `factor` or more, to a source with one pixel for every
+ * `factor`. The first of those starts `overhang` pixels before the present source. */
+void axis_reduce(axis *along, int64_t factor, int64_t overhang);
 
 /* The source pixels that the window depends on. */
 span axis_source(const axis *along, stoker_filter filter);

@@ -163,8 +163,8 @@ static stoker_status draw_cell(sheet *self, int64_t row, int64_t columns, stoker
     arena scratch = {0};
     row_store store;
     picture source = to_rgb(self, &tensor, &scratch);
-    axis down = {{0, source.height}, cell.height, {0, cell.height}, false};
-    axis across = {{0, source.width}, cell.width, {0, cell.width}, false};
+    axis down = {{0, source.height}, cell.height, {0, cell.height}, .flip = false};
+    axis across = {{0, source.width}, cell.width, {0, cell.width}, .flip = false};
     bool drawn = source.data &&
                  row_store_open(&store, &self->plan->kernels, STOKER_UINT8, &cell,
                                 &(stoker_value_map){0}, &scratch) &&

@@ -2,7 +2,7 @@
  *
  * Regions are folded into a view of the source. Pixels move at the end of the chain, and earlier
  * only where folding would change the result: before a second resize, a resize after a flip, or a
- * border. So a joined chain gives the bytes of its separate steps. */
+ * border. So a joined chain gives the bytes of its separate steps, unless its decoder reduces. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -94,11 +94,36 @@ static picture part_of(const stoker_tensor *tensor, int64_t part, int64_t planes
     return found;
 }
 
+/* Lets the decoder do part of a shrinking, and moves the view to the picture that it will give. */
+static stoker_status view_reduce(view *self, int64_t *factor, stoker_error **error)
+{
+    const plan_step *step = self->stage->steps;
+    int64_t most = minimum(self->rows.crop.size / self->rows.resized,
+                           self->columns.crop.size / self->columns.resized);
+    *factor = 1;
+    if (!step->known->decoder.reduce || most < 2 || self->filter == STOKER_FILTER_NEAREST)
+        return STOKER_OK;
+    stoker_reduction chosen = {sizeof chosen, .most = most, .factor = 1};
+    TRY(step->known->decoder.reduce(step->state, self->runner, &chosen, error));
+    if (chosen.factor > most || minimum(chosen.top, chosen.left) < 0 ||
+        maximum(chosen.top, chosen.left) >= chosen.factor)
+        return FAIL(error, STOKER_FATAL, "the decoder chose an impossible reduction");
+    *factor = chosen.factor;
+    axis_reduce(&self->rows, chosen.factor, chosen.top);
+    axis_reduce(&self->columns, chosen.factor, chosen.left);
+    return STOKER_OK;
+}
+
 /* Decodes the pixels that the view depends on, if that has not been done. */
 static stoker_status view_decode(view *self, stoker_error **error)
 {
     if (self->source.data)
         return STOKER_OK;
+    const plan_step *step = self->stage->steps, *present = self->runner->step;
+    int64_t factor;
+    TRY(runner_enter(self->runner, step, error));
+    TRY(view_reduce(self, &factor, error));
+
     span rows = axis_source(&self->rows, self->filter);
     span columns = axis_source(&self->columns, self->filter);
     stoker_region region = {sizeof region, rows.start, columns.start, rows.size,
@@ -108,10 +133,12 @@ static stoker_status view_decode(view *self, stoker_error **error)
     self->rows.crop.start -= rows.start;
     self->columns.crop.start -= columns.start;
 
-    const plan_step *decoder = self->stage->steps, *present = self->runner->step;
-    TRY(runner_enter(self->runner, decoder, error));
+    const stoker_decoder *decoder = &step->known->decoder;
+    stoker_tensor *pixels = &self->source;
     stoker_status status =
-        decoder->known->decoder.decode(decoder->state, self->runner, &region, &self->source, error);
+        factor > 1
+            ? decoder->decode_reduced(step->state, self->runner, factor, &region, pixels, error)
+            : decoder->decode(step->state, self->runner, &region, pixels, error);
     runner_lap(self->runner, self->stage->timer);
     TRY(status);
     int64_t bytes = (int64_t)stoker_dtype_size(self->source.dtype);
@@ -193,8 +220,10 @@ static void axis_cut(axis *along, int64_t start, int64_t size)
 
 static void axis_resize(axis *along, int64_t size)
 {
-    *along = (axis){
-        {along->crop.start + along->window.start, along->window.size}, size, {0, size}, false};
+    *along = (axis){{along->crop.start + along->window.start, along->window.size},
+                    size,
+                    {0, size},
+                    .flip = false};
 }
 
 static stoker_status check_size(const view *self, int64_t height, int64_t width,

@@ -109,6 +109,8 @@ static stoker_status read_callbacks(entry *added, stoker_error **error)
         if (!record_read(decoder, sizeof *decoder, op->decoder, sizeof *decoder) ||
             !decoder->measure || !decoder->decode)
             return FAIL_INVALID(error, "a decoder needs its size, measure and decode");
+        if (!decoder->reduce != !decoder->decode_reduced)
+            return FAIL_INVALID(error, "a decoder needs reduce and decode_reduced, or neither");
         op->decoder = decoder;
     }
     return STOKER_OK;

@@ -60,7 +60,7 @@ TEST(filter_row_equals_its_reference)
         for (size_t i = 0; i < sizeof sources / sizeof *sources * 4 * MOST_CHANNELS; i++) {
             int channels = (int)(i % MOST_CHANNELS) + 1;
             int64_t size = sources[i / MOST_CHANNELS / 4];
-            axis along = {{0, size}, width, {0, width}, (width + i) % 3 == 0};
+            axis along = {{0, size}, width, {0, width}, .flip = (width + i) % 3 == 0};
             taps table;
             assert_true(taps_make(&table, &along, i / MOST_CHANNELS % 4, false, &memory));
             assert_true(fast.prepare_row(&table, channels, &memory));
@@ -77,7 +77,7 @@ TEST(blend_rows_equals_its_reference)
     const kernels fast = fastest();
     for (int64_t count = 1; count <= WIDEST; count++) {
         for (int size = 1; size <= MOST_ROWS * 2; size++) {
-            axis along = {{0, (size + 1) / 2}, 3, {count % 3, 1}, false};
+            axis along = {{0, (size + 1) / 2}, 3, {count % 3, 1}, .flip = false};
             taps table;
             assert_true(taps_make(&table, &along,
                                   size % 2 ? STOKER_FILTER_BILINEAR : STOKER_FILTER_LANCZOS, false,

@@ -25,6 +25,11 @@ static const stoker_parameter parameters[] = {
          "max_pixels", INT,
          "A file whose header gives more pixels is a bad sample, and takes no memory."),
      .default_json = "268435456", .minimum = 1, .maximum = 0x1p40},
+    {STOKER_PARAMETER("reduce", BOOL,
+                      "Decode a JPEG at 1/2, 1/4 or 1/8 of its size where the steps joined to this "
+                      "one shrink it that much. Faster for large photos, but the pixels are no "
+                      "longer Pillow's."),
+     .default_json = "false"},
     {0},
 };
 
@@ -35,6 +40,7 @@ static stoker_status setup(void *state, stoker_setup *step, stoker_error **error
                                .dtype = stoker_setup_int(step, "dtype", 0) == 0 ? STOKER_UINT8
                                                                                 : STOKER_UINT16,
                                .orient = stoker_setup_int(step, "orient", 0),
+                               .reduce = stoker_setup_int(step, "reduce", 0),
                                .max_pixels = stoker_setup_int(step, "max_pixels", 0)};
 
     const stoker_tensor *data;
@@ -81,10 +87,26 @@ static stoker_status measure(const void *state, stoker_sample *sample, int64_t s
     return image_measure(&job, shape, error);
 }
 
-static stoker_status decode(const void *state, stoker_sample *sample, const stoker_region *region,
-                            stoker_tensor *pixels, stoker_error **error)
+static stoker_status reduce(const void *state, stoker_sample *sample, stoker_reduction *reduction,
+                            stoker_error **error)
 {
     image_job job = job_for(state, sample);
+    int halvings;
+    int64_t overhang[2];
+    TRY(image_reduction(&job, reduction->most, &halvings, overhang, error));
+    reduction->factor = 1 << halvings;
+    reduction->top = overhang[0];
+    reduction->left = overhang[1];
+    return STOKER_OK;
+}
+
+static stoker_status decode_reduced(const void *state, stoker_sample *sample, int64_t factor,
+                                    const stoker_region *region, stoker_tensor *pixels,
+                                    stoker_error **error)
+{
+    image_job job = job_for(state, sample);
+    while (1 << job.halvings < factor)
+        job.halvings++;
     image_rectangle area = {region->top, region->left, region->height, region->width};
     image_pixels result;
     TRY(image_decode(&job, area, &result, error));
@@ -95,8 +117,17 @@ static stoker_status decode(const void *state, stoker_sample *sample, const stok
     return STOKER_OK;
 }
 
-static const stoker_decoder decoder = {
-    .size = sizeof decoder, .measure = measure, .decode = decode};
+static stoker_status decode(const void *state, stoker_sample *sample, const stoker_region *region,
+                            stoker_tensor *pixels, stoker_error **error)
+{
+    return decode_reduced(state, sample, 1, region, pixels, error);
+}
+
+static const stoker_decoder decoder = {.size = sizeof decoder,
+                                       .measure = measure,
+                                       .decode = decode,
+                                       .reduce = reduce,
+                                       .decode_reduced = decode_reduced};
 
 const stoker_operator decode_image_operator = {
     .size = sizeof(stoker_operator),
