@@ -91,7 +91,7 @@ outputs:
       - script:
           - debian/tests/modules "$PREFIX"/lib/stoker-0/*.so
         files:
-          source: [debian/tests/]
+          source: [debian/tests/modules]
 
   # With those, the modules that put batches on a GPU.
   - package:
