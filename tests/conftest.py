@@ -64,3 +64,11 @@ class Stoker:
 @pytest.fixture
 def stoker(tmp_path_factory):
     return Stoker(tmp_path_factory.mktemp("stoker"))
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path_factory, monkeypatch):
+    """Each test has an empty cache of its own, and none touches the user's."""
+    folder = tmp_path_factory.mktemp("cache")
+    monkeypatch.setenv("STOKER_CACHE_DIR", str(folder))
+    return folder
