@@ -120,8 +120,12 @@ static stoker_status settle_size(const coco_state *self, const stoker_tensor *da
     bool stated = image->height && image->width;
     if (stated ? !self->check_size : !self->options.masks)
         return STOKER_OK;
-    image_job job = {data->data, data->shape[0], {IMAGE_RGB, STOKER_UINT8, self->orient, INT32_MAX},
-                     sample,     allocate,       ignore};
+    image_job job = {.data = data->data,
+                     .size = data->shape[0],
+                     .options = {IMAGE_RGB, STOKER_UINT8, self->orient, .max_pixels = INT32_MAX},
+                     .user = sample,
+                     .allocate = allocate,
+                     .warn = ignore};
     int64_t shape[3];
     stoker_status status = image_measure(&job, shape, stated ? NULL : error);
     if (status != STOKER_OK)
