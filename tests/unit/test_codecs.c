@@ -76,7 +76,8 @@ static void cut_rectangles(const char *path, file_bytes file, const decoded *rgb
     random_stream stream = random_open(0, 0, 0, 0);
     for (image_mode mode = IMAGE_RGB; mode <= IMAGE_INDEX; mode++) {
         for (int wide = 0; wide <= 1; wide++) {
-            image_options options = {mode, wide ? STOKER_UINT16 : STOKER_UINT8, true, 1 << 28};
+            image_options options = {mode, wide ? STOKER_UINT16 : STOKER_UINT8, true,
+                                     .max_pixels = 1 << 28};
             decoded whole = decode(file, options, NULL);
             assert_true(whole.status == STOKER_OK || mode == IMAGE_INDEX);
             if (whole.status == STOKER_OK)
@@ -132,7 +133,7 @@ static void damage_at_random(const char *path, file_bytes file, const decoded *o
             damaged.data[random_integer(&stream, 0, reach)] = value;
         }
         image_options options = {round % 5, round % 3 ? STOKER_UINT8 : STOKER_UINT16, true,
-                                 1 << 18};
+                                 .max_pixels = 1 << 18};
         decoded whole = decode(damaged, options, NULL);
         if (whole.status != STOKER_OK && whole.status != STOKER_BAD_SAMPLE)
             fail_msg("%s, round %d: %s", path, (int)round, whole.message);

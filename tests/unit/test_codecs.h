@@ -33,7 +33,7 @@ typedef struct decoded {
     void *blocks[32];
 } decoded;
 
-static const image_options plain_rgb = {IMAGE_RGB, STOKER_UINT8, true, 1 << 28};
+static const image_options plain_rgb = {IMAGE_RGB, STOKER_UINT8, true, .max_pixels = 1 << 28};
 
 static inline void *test_allocate(void *user, size_t bytes)
 {
