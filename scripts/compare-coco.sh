@@ -1,0 +1,14 @@
+# shellcheck shell=bash disable=SC2154
+# The part of ./dev that compares read_coco with pycocotools.
+
+command_compare_coco() {
+    local venv=$build/pycocotools
+    need_packages "${build_packages[@]}" python3-venv ca-certificates
+    if ! "$venv/bin/python" -c 'import pycocotools' 2>/dev/null; then
+        say "Installing pycocotools in $venv"
+        "$python" -m venv --clear "$venv"
+        "$venv/bin/pip" install --quiet --disable-pip-version-check pycocotools==2.0.11
+    fi
+    compile
+    STOKER_BUILD=$build "$venv/bin/python" "$root/tests/compare/coco.py" "$@"
+}
