@@ -1,5 +1,7 @@
-# shellcheck shell=bash disable=SC2154
-# The part of ./dev that compares read_coco with pycocotools.
+# The body of ./dev compare-coco.
+# shellcheck shell=bash
+: "${root:?is set by ./dev}" "${build:?is set by ./dev}" "${python:?is set by ./dev}"
+: "${build_packages:?is set by ./dev}"
 
 command_compare_coco() {
     local venv=$build/pycocotools

@@ -171,6 +171,9 @@ static stoker_status take_header(csv_reading *csv, stoker_error **error)
     csv->header_shift = path_column > 0 && csv->header.count == csv->usual_cells - 1 &&
                         heading_of(row_at(&csv->header, path_column - 1)) == HEADING_PATH;
     int columns = line >= 0 ? csv->header.count + csv->header_shift : csv->usual_cells;
+    if (columns >= ROW_CELLS)
+        return FAIL(error, STOKER_IO, "%s: there are over %d columns", csv->table->path,
+                    ROW_CELLS - 1);
     for (int column = 0; column < columns; column++)
         TRY(add_column(csv, row_at(&csv->header, column - csv->header_shift), error));
     head->format.columns = columns;

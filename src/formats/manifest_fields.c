@@ -56,6 +56,11 @@ static void note_value(column_facts *facts, const char *text, int64_t row)
     }
 }
 
+static bool is_path_heading(const char *name)
+{
+    return heading_of((row_cell){name, strlen(name)}) == HEADING_PATH;
+}
+
 static column_facts survey_column(const cell_table *table, int column)
 {
     column_facts facts = {.first_word = -1};
@@ -70,8 +75,8 @@ static column_facts survey_column(const cell_table *table, int column)
             continue;
         /* A file that happens to be named "1" or "cat" does not make paths of labels. */
         bool file_name = looks_like_file_name(text, length);
-        bool likely = file_name || strpbrk(text, "/\\") ||
-                      heading_of((row_cell){table->names.names[column], 1}) == HEADING_PATH;
+        bool likely =
+            file_name || strpbrk(text, "/\\") || is_path_heading(table->names.names[column]);
         facts.looked_for++;
         facts.file_names += file_name && !text_is_number(text);
         facts.exists = facts.exists || (likely && list_paths_exists(table->paths, text, length));
@@ -224,7 +229,7 @@ static int data_rank(const char *name, const column_facts *facts)
     bool companion = false;
     for (const char *const *word = companions; *word; word++)
         companion |= strstr(name, *word) != NULL;
-    bool path_heading = heading_of((row_cell){name, 1}) == HEADING_PATH;
+    bool path_heading = is_path_heading(name);
     bool file_names = facts->file_names > facts->looked_for / 2;
     if (!facts->exists && !file_names)
         return 0;
