@@ -25,7 +25,8 @@ sk = importlib.import_module("stoker")
 
 
 def needs(package):
-    return pytest.mark.skipif(not importlib.util.find_spec(package), reason=f"needs {package}")
+    found = all(map(importlib.util.find_spec, (package.partition(".")[0], package)))
+    return pytest.mark.skipif(not found, reason=f"needs {package}")
 
 
 with_and_without_numba = pytest.mark.parametrize(

@@ -169,7 +169,7 @@ def test_numba_draws_the_same_numbers():
 
 def test_a_random_function_cannot_be_cached():
     with pytest.raises(sk.InvalidError, match="cache"):
-        numbers(3).map(draw).cache()
+        sk.Loader(numbers(3).map(draw).cache())
 
 
 def test_p_leaves_some_samples_alone():
@@ -183,8 +183,8 @@ def test_p_leaves_some_samples_alone():
 @pytest.mark.parametrize("bad", [0, 7])
 def test_an_exception_costs_one_sample_and_is_the_cause(photos, capfd, jit, bad):
     def picky(image, bad):
-        image[0, 0, 0] += 1
-        if len(image) == 20 + bad:
+        was_marked, image[0, 0, :2] = image[0, 0, 0] == image[0, 0, 1] == 7, 7
+        if len(image) == 20 + bad and not was_marked:
             raise KeyError("too tall")
         return image
 

@@ -96,15 +96,17 @@ static bool read_options(PyObject *arguments, PyObject *keywords, PyObject **pip
                             "rank",
                             "world_size",
                             "max_consecutive_errors",
+                            "seek_index",
+                            "seek_index_bytes",
                             NULL};
     PyObject *wanted;
-    long long batch_size, most_errors;
+    long long batch_size, most_errors, index_bytes;
     unsigned long long seed;
-    int shuffle, fuse, last, on_error, threads, prefetch, rank, world_size;
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "O!OLKppiiiiiiL", names, pipeline_type,
+    int shuffle, fuse, seek_index, last, on_error, threads, prefetch, rank, world_size;
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "O!OLKppiiiiiiLpL", names, pipeline_type,
                                      pipeline, &wanted, &batch_size, &seed, &shuffle, &fuse, &last,
                                      &on_error, &threads, &prefetch, &rank, &world_size,
-                                     &most_errors))
+                                     &most_errors, &seek_index, &index_bytes))
         return false;
     *options = (stoker_loader_options){.size = sizeof *options,
                                        .batch_size = batch_size,
@@ -119,7 +121,9 @@ static bool read_options(PyObject *arguments, PyObject *keywords, PyObject **pip
                                        .world_size = world_size,
                                        .max_consecutive_errors = most_errors,
                                        .progress = ask_to_go_on,
-                                       .progress_user = wanted};
+                                       .progress_user = wanted,
+                                       .no_seek_index = !seek_index,
+                                       .seek_index_bytes = index_bytes};
     return true;
 }
 

@@ -42,6 +42,8 @@ class Loader:
         outputs: Field names, which make each batch a tuple of those fields.
         max_consecutive_errors: More bad samples in a row are fatal under every policy.
         fuse: False runs every step by itself: the same results, slower, timed apart.
+        seek_index: False neither makes nor uses a seek index of JPEGs: the same pixels, slower.
+        seek_index_bytes: The most memory that the seek index may take.
 
     Attributes:
         errors: The latest 10,000 bad samples' errors, in order.
@@ -66,6 +68,8 @@ class Loader:
         outputs: Sequence[str] | None = None,
         max_consecutive_errors: int = 1000,
         fuse: bool = True,
+        seek_index: bool = True,
+        seek_index_bytes: int = 2**30,
     ) -> None:
         if not isinstance(pipeline, Pipeline):
             found = type(pipeline).__name__
@@ -81,6 +85,8 @@ class Loader:
             "seed": whole_number("seed", seed, 0, 2**64 - 1),
             "shuffle": bool(shuffle),
             "fuse": bool(fuse),
+            "seek_index": bool(seek_index),
+            "seek_index_bytes": whole_number("seek_index_bytes", seek_index_bytes, 1, _INT64),
             "last": choice("last", last, ("partial", "drop", "pad")),
             "on_error": choice("on_error", on_error, ("raise", "skip", "replace")),
             "threads": _count("threads", threads, lowest=0),
@@ -175,6 +181,10 @@ class Loader:
     def sampler(self) -> _Sampler:
         """As on a DataLoader, for `loader.sampler.set_epoch(epoch)`."""
         return _Sampler(self)
+
+    @property
+    def batch_sampler(self) -> None:
+        """As on a DataLoader that has none. Lightning looks for it beside `sampler`."""
 
     def set_epoch(self, epoch: int) -> None:
         """Chooses the next iteration's epoch. Keeps a position restored in that epoch."""
