@@ -30,6 +30,8 @@ bool row_store_open(row_store *store, const kernels *with, stoker_dtype source_d
                     const picture *target, const stoker_value_map *map, arena *scratch);
 /* Where to make row `y` so that storing it is no work: in the target if possible, else `spare`. */
 uint8_t *row_store_place(const row_store *store, int64_t y, uint8_t *spare);
+/* Starts to fetch the memory of row `y`, which in a batch is seldom in any cache. */
+void row_store_expect(const row_store *store, int64_t y);
 void row_store_put(const row_store *store, int64_t y, const uint8_t *row);
 
 /* Crops, resizes and flips `source` into `store`, a row at a time. Like Pillow it filters along

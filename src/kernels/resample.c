@@ -52,6 +52,14 @@ static void blend_doubles(const pass *work, const double *weights, uint8_t *targ
     }
 }
 
+static void blend_bytes(const pass *work, const int16_t *weights, uint8_t *target)
+{
+    /* The table is as wide as its widest output, and most are one row narrower. */
+    int count = work->down.width;
+    count -= count > 2 && weights[count - 1] == 0;
+    work->kernels->blend_rows(work->rows, weights, count, work->down.shift, work->values, target);
+}
+
 /* Points work->rows at the filtered source rows from `first` on, filtering those that are new. */
 static void gather_rows(pass *work, int64_t first)
 {
@@ -118,14 +126,13 @@ bool resample(const picture *source, const axis *rows, const axis *columns, stok
     uint8_t *spare = work.ring + down->width * work.ring_stride;
     for (int64_t i = 0; i < down->count; i++) {
         int64_t y = rows->flip ? down->count - 1 - i : i;
+        row_store_expect(store, y);
         gather_rows(&work, down->first[y]);
         uint8_t *blended = row_store_place(store, y, spare);
-        if (work.in_doubles) {
+        if (work.in_doubles)
             blend_doubles(&work, down->precise + y * down->width, blended);
-        } else if (down->width > 1) {
-            work.kernels->blend_rows(work.rows, down->weights + y * down->width, down->width,
-                                     down->shift, work.values, blended);
-        }
+        else if (down->width > 1)
+            blend_bytes(&work, down->weights + y * down->width, blended);
         row_store_put(store, y, work.in_doubles || down->width > 1 ? blended : work.rows[0]);
     }
     return true;

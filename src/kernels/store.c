@@ -57,6 +57,21 @@ uint8_t *row_store_place(const row_store *store, int64_t y, uint8_t *spare)
                                           : spare;
 }
 
+void row_store_expect(const row_store *store, int64_t y)
+{
+    /* In a longer row the processor finds the pattern itself. Rows of bytes gain nothing. */
+    enum { LINE_BYTES = 64, MOST_BYTES = 1024 };
+    if (!store->convert)
+        return;
+    const picture *target = &store->target;
+    const uint8_t *start = target->data + y * target->row_stride;
+    int64_t bytes = minimum(target->width * target->pixel_stride, MOST_BYTES);
+    for (int64_t plane = 0; plane < (store->packed ? 1 : target->channels); plane++) {
+        for (int64_t at = 0; at < bytes; at += LINE_BYTES)
+            __builtin_prefetch(start + plane * target->channel_stride + at, 1);
+    }
+}
+
 static void put_each_value(const row_store *store, uint8_t *start, const uint8_t *row)
 {
     const picture *target = &store->target;

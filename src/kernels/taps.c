@@ -11,7 +11,7 @@ enum { LEAST_SHIFT = 14, MOST_SHIFT = 22 };
 static const double radius_of[] = {
     [STOKER_FILTER_BILINEAR] = 1, [STOKER_FILTER_BICUBIC] = 2, [STOKER_FILTER_LANCZOS] = 3};
 
-static double weight_at(stoker_filter filter, double distance)
+static inline double weight_at(stoker_filter filter, double distance)
 {
     if (distance >= radius_of[filter])
         return 0;
@@ -43,7 +43,7 @@ typedef struct walk {
     double centre; /* Of the output, in pixels from the start of the crop's first one. */
 } walk;
 
-static void walk_ahead(walk *at, int64_t outputs)
+static inline void walk_ahead(walk *at, int64_t outputs)
 {
     at->output += outputs;
     if (at->picks && at->scale != 1) {
@@ -71,7 +71,7 @@ static walk walk_start(const axis *along, stoker_filter filter)
 }
 
 /* The pixels under the present output, counted from the start of the crop. */
-static span walk_reach(const walk *at)
+static inline span walk_reach(const walk *at)
 {
     int64_t size = at->along->crop.size;
     if (at->picks)
@@ -106,8 +106,10 @@ static double weigh_divided(const walk *at, stoker_filter filter, int64_t pixel)
     return (end - start) * weight_at(filter, fabs((start + end) / 2 - at->centre) / at->scale);
 }
 
-/* Fills in reach.size weights, and returns what they must be multiplied by to add up to 1. */
-static double weigh(const walk *at, stoker_filter filter, span reach, double *weights)
+/* Fills in reach.size weights, and returns what they must be multiplied by to add up to 1.
+ * Inlined, so that the usual filter gets a loop of its own. */
+static inline __attribute__((always_inline)) double weigh(const walk *at, stoker_filter filter,
+                                                          span reach, double *weights)
 {
     double narrowing = at->scale > 1 ? 1 / at->scale : 1, total = 0;
     bool divided = at->along->inset_start > 0 || at->along->inset_end > 0;
@@ -157,7 +159,9 @@ bool taps_make(taps *table, const axis *along, stoker_filter filter, bool precis
         int64_t start = minimum(reach.start, last_start);
         int64_t place = output * table->width + reach.start - start;
         table->first[output] = (int32_t)(along->crop.start + start);
-        double factor = weigh(&at, filter, reach, weights);
+        double factor = filter == STOKER_FILTER_BILINEAR
+                            ? weigh(&at, STOKER_FILTER_BILINEAR, reach, weights)
+                            : weigh(&at, filter, reach, weights);
         for (int64_t tap = 0; precise && tap < reach.size; tap++)
             table->precise[place + tap] = weights[tap] * factor;
         if (!precise)
