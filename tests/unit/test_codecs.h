@@ -61,7 +61,12 @@ static inline decoded decode_failing(file_bytes file, image_options options,
     decoded result = {.failing_allocation = failing_allocation};
     uint8_t *exact = malloc(maximum((int64_t)file.size, 1));
     memcpy(exact, file.data, file.size);
-    image_job job = {exact, file.size, options, &result, test_allocate, test_warn};
+    image_job job = {.data = exact,
+                     .size = file.size,
+                     .options = options,
+                     .user = &result,
+                     .allocate = test_allocate,
+                     .warn = test_warn};
     stoker_error *error = NULL;
     result.status = image_measure(&job, result.shape, &error);
     result.area = area ? *area : (image_rectangle){0, 0, result.shape[0], result.shape[1]};
