@@ -258,6 +258,8 @@ typedef struct stoker_loader_options {
     int64_t max_consecutive_errors; /* More bad samples in a row are fatal. 0: 1000. */
     stoker_progress_callback progress;
     void *progress_user;
+    bool no_seek_index;       /* Neither makes nor uses one: the same pixels, slower. */
+    int64_t seek_index_bytes; /* The most memory that it may take. 0: 1 GiB. */
 } stoker_loader_options;
 
 /* Runs a pipeline on a pool of threads, which start when the first batch is asked for. In the
@@ -394,6 +396,14 @@ STOKER_API stoker_status stoker_pack(stoker_pipeline *pipeline,
                                      const stoker_loader_options *loading,
                                      const stoker_pack_options *options, int64_t *samples,
                                      stoker_error **error);
+
+/* Writes the seek index of the JPEGs that the pipeline's reader gives to the cache folder, where
+ * later loaders find it; for concat, one for each part. Other steps are ignored. `options` may be
+ * NULL; its threads, progress and max_consecutive_errors are used. Gives a JSON array that
+ * describes each file. Any thread. */
+STOKER_API stoker_status stoker_write_seek_index(stoker_pipeline *pipeline,
+                                                 const stoker_loader_options *options, char **json,
+                                                 stoker_error **error);
 
 #ifdef __cplusplus
 }

@@ -32,6 +32,10 @@ static const option loader_options[] = {
      .maximum = INT32_MAX},
     {"world-size", "N", "how many ranks share the data", STORES_COUNT(world_size)},
     {"no-fuse", NULL, "run every step by itself: same results, slower", STORES(FLAG, no_fuse)},
+    {"no-seek-index", NULL, "neither make nor use a seek index of JPEGs",
+     STORES(FLAG, no_seek_index)},
+    {"seek-index-megabytes", "N", "the most memory that it may take (default 1 GiB)",
+     STORES_COUNT(seek_index_megabytes)},
     {0},
 };
 
@@ -160,7 +164,7 @@ static outcome check_complete(const command *chosen, const arguments *given)
 
 outcome parse_arguments(const command *chosen, char **words, arguments *given)
 {
-    *given = (arguments){.epoch = UNSET, .shuffle = UNSET};
+    *given = (arguments){.epoch = UNSET, .shuffle = UNSET, .warm_up = UNSET};
     int max_operands = chosen->takes_pipeline ? MAX_OPERANDS : chosen->max_operands;
     bool options_ended = false;
 

@@ -122,13 +122,31 @@ static void fill_report(json_t *report, const reading *start, const reading *end
     set_integer(report, "peak_memory_bytes", peak_memory_bytes());
     set_integer(report, "peak_batch_bytes", (int64_t)number_in(after, "peak_batch_bytes"));
     json_object_set(report, "read_ahead", json_object_get(after, "read_ahead"));
+    json_object_set(report, "seek_index", json_object_get(after, "seek_index"));
     json_object_set_new(report, "stages", stages_between(before, after));
+}
+
+static int64_t batches_in(const stoker_loader *loader, int64_t epochs)
+{
+    int64_t batches;
+    return __builtin_mul_overflow(stoker_loader_steps(loader), epochs, &batches) ? INT64_MAX
+                                                                                 : batches;
+}
+
+static outcome warm_up(stoker_loader *loader, int64_t epochs, double seconds)
+{
+    tally taken;
+    if (epochs == UNSET)
+        return consume(loader, "warming up", stoker_loader_steps(loader),
+                       seconds < max_warm_up_seconds ? seconds : max_warm_up_seconds, &taken);
+    if (epochs > 0 && stoker_loader_steps(loader) == STOKER_VARIES)
+        return fail(MISUSE, "--warm-up counts epochs, and a stream's length is unknown");
+    return epochs ? consume(loader, "warming up", batches_in(loader, epochs), 0, &taken) : SUCCESS;
 }
 
 static outcome measure(const arguments *given, json_t *report)
 {
     double seconds = given->seconds > 0 ? given->seconds : default_seconds;
-    double warm_up_seconds = seconds < max_warm_up_seconds ? seconds : max_warm_up_seconds;
     stoker_loader *loader = NULL;
     reading start = {0}, end = {0};
     tally taken;
@@ -139,10 +157,10 @@ static outcome measure(const arguments *given, json_t *report)
         goto done;
     set_real(report, "first_batch_seconds", seconds_now() - opened_at);
 
-    int64_t steps = stoker_loader_steps(loader), batches;
-    if (__builtin_mul_overflow(steps, given->epochs, &batches))
-        batches = INT64_MAX;
-    if ((result = consume(loader, "warming up", steps, warm_up_seconds, &taken)) ||
+    int64_t batches = batches_in(loader, given->epochs);
+    /* Without a warm-up, the batch that has been taken is the only one of its epoch left out. */
+    batches -= given->warm_up == 0 && batches > 1;
+    if ((result = warm_up(loader, given->warm_up, seconds)) ||
         (result = take_reading(loader, &start)) ||
         (result = consume(loader, "measuring", batches, batches ? 0 : seconds, &taken)) ||
         (result = take_reading(loader, &end)))
@@ -193,6 +211,11 @@ static void print_report(const json_t *report)
            number_in(report, "peak_batch_bytes") / megabyte);
     if (json_is_true(json_object_get(report, "read_ahead")))
         puts("read-ahead       on, because reads were slow");
+    const json_t *index = json_object_get(report, "seek_index");
+    if (json_is_object(index))
+        printf("seek index       %.0f entries in memory, %.1f MB%s\n", number_in(index, "entries"),
+               number_in(index, "bytes") / megabyte,
+               number_in(index, "found_stored") > 0 ? "; a stored one is in use" : "");
     print_stages(json_object_get(report, "stages"));
 }
 
@@ -211,6 +234,8 @@ static outcome bench(const arguments *given)
 static const option options[] = {
     {"seconds", "S", "measure for this long (default 5)", STORES(SECONDS, seconds)},
     {"epochs", "N", "measure as many batches as N epochs have", STORES_COUNT(epochs)},
+    {"warm-up", "N", "warm up for N whole epochs; 0 measures the first", STORES(INTEGER, warm_up),
+     .maximum = INT32_MAX},
     {"json", NULL, "print the results as JSON", STORES(FLAG, json)},
     {0},
 };

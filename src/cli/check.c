@@ -108,6 +108,27 @@ static void check_on_threads(survey *work, int64_t threads)
     progress_clear();
 }
 
+/* A stream has no positions to share out, so its loader runs it and raises each error in turn. */
+static void check_stream(survey *work)
+{
+    work->samples = 0;
+    for (stoker_status status = STOKER_OK; status != STOKER_END && !work->stopped;) {
+        stoker_batch *batch = NULL;
+        stoker_error *error = NULL;
+        status = stoker_loader_next(work->loader, STOKER_FOREVER, &batch, &error);
+        if (status == STOKER_BAD_SAMPLE) {
+            print_bad_sample(work, error);
+            stoker_error_free(error);
+        } else if (error) {
+            work->stopped = fail_with(error);
+        }
+        work->samples += batch ? count_valid_rows(batch) : status == STOKER_BAD_SAMPLE;
+        stoker_batch_release(batch);
+        progress_show("checking", work->samples, UNSET);
+    }
+    progress_clear();
+}
+
 static int64_t default_threads(void)
 {
     json_t *library = describe_library();
@@ -121,8 +142,10 @@ static outcome check(const arguments *given)
     /* Unfused, a decoder reads the whole picture, and so finds damage outside this epoch's crop. */
     arguments whole = *given;
     whole.no_fuse = true;
+    whole.no_seek_index = true;
     whole.shuffle = false;
     whole.last = STOKER_LAST_PARTIAL;
+    whole.on_error = STOKER_ON_ERROR_RAISE;
     whole.rank = 0;
     whole.world_size = 1;
     survey work = {
@@ -137,10 +160,14 @@ static outcome check(const arguments *given)
     work.samples = stoker_loader_samples(work.loader);
 
     if (work.json)
-        printf("{\"samples\": %" PRId64 ", \"bad\": [", work.samples);
-    check_on_threads(&work, given->threads ? given->threads : default_threads());
+        fputs("{\"bad\": [", stdout);
+    if (work.samples == STOKER_VARIES)
+        check_stream(&work);
+    else
+        check_on_threads(&work, given->threads ? given->threads : default_threads());
     if (work.json)
-        printf("%s], \"complete\": %s}\n", work.bad ? "\n" : "", work.stopped ? "false" : "true");
+        printf("%s], \"samples\": %" PRId64 ", \"complete\": %s}\n", work.bad ? "\n" : "",
+               work.samples, work.stopped ? "false" : "true");
     stoker_loader_close(work.loader);
 
     if (work.stopped)

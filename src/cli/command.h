@@ -13,7 +13,7 @@ typedef enum outcome { SUCCESS = 0, FAILURE = 1, MISUSE = 2 } outcome;
 
 enum { UNSET = -1, MAX_OPERANDS = 2, DEFAULT_BATCH_SIZE = 64 };
 
-/* An option that was not given is zero, except `epoch` and `shuffle`, which are UNSET. */
+/* An option that was not given is zero, but `epoch`, `shuffle` and `warm_up` are UNSET. */
 typedef struct arguments {
     const char *operands[MAX_OPERANDS];
     int operand_count;
@@ -21,10 +21,11 @@ typedef struct arguments {
     int64_t batch_size, epoch, threads, prefetch, rank, world_size;
     uint64_t seed;
     int shuffle, last, on_error;
-    bool no_fuse, quiet;
+    int64_t seek_index_megabytes;
+    bool no_fuse, no_seek_index, quiet;
 
     const char *output, *resume, *save_state, *field, *module;
-    int64_t epochs, steps, count, columns;
+    int64_t epochs, warm_up, steps, count, columns;
     int64_t shard_samples, shard_megabytes, shorter, longer, quality;
     int format, encoding;
     double seconds;
@@ -70,8 +71,8 @@ typedef struct command {
     outcome (*run)(const arguments *given);
 } command;
 
-extern const command bench_command, check_command, explain_command, info_command, ops_command,
-    pack_command, preview_command, run_command;
+extern const command bench_command, check_command, explain_command, index_command, info_command,
+    ops_command, pack_command, preview_command, run_command;
 
 /* `words` is what follows the command's name, and ends with NULL. */
 outcome parse_arguments(const command *chosen, char **words, arguments *given);

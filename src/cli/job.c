@@ -4,6 +4,7 @@
 #include "progress.h"
 
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 
 json_t *describe_library(void)
@@ -49,6 +50,18 @@ outcome load_pipeline(const arguments *given, stoker_pipeline **pipeline, bool *
     return stoker_pipeline_load(first, pipeline, &error) ? fail_with(error) : SUCCESS;
 }
 
+outcome load_source(const arguments *given, stoker_pipeline **pipeline)
+{
+    const char *dot = strrchr(given->operands[0], '.');
+    arguments source = *given;
+    if (given->operand_count == 1 && !(dot && strcasecmp(dot, ".json") == 0)) {
+        source.operands[0] = "read";
+        source.operands[1] = given->operands[0];
+    }
+    bool shuffles;
+    return load_pipeline(&source, pipeline, &shuffles);
+}
+
 static bool show_opening(void *user, const char *task, int64_t done, int64_t total)
 {
     (void)user;
@@ -71,6 +84,8 @@ stoker_loader_options loader_options_of(const arguments *given, bool recipe_shuf
         .rank = (int32_t)given->rank,
         .world_size = (int32_t)given->world_size,
         .progress = show_opening,
+        .no_seek_index = given->no_seek_index,
+        .seek_index_bytes = given->seek_index_megabytes * 1000000,
     };
 }
 

@@ -12,6 +12,8 @@ json_t *describe_library(void);
 
 /* Sets `*shuffles` if the operands name a recipe. */
 outcome load_pipeline(const arguments *given, stoker_pipeline **pipeline, bool *shuffles);
+/* Takes a lone operand for a data set, unless it is named as a pipeline file is. */
+outcome load_source(const arguments *given, stoker_pipeline **pipeline);
 stoker_loader_options loader_options_of(const arguments *given, bool recipe_shuffles);
 outcome open_loader(const arguments *given, stoker_loader **loader);
 

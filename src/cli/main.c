@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 static const command *const commands[] = {
-    &run_command,  &bench_command,   &preview_command, &check_command,
+    &run_command,  &bench_command,   &preview_command, &check_command, &index_command,
     &pack_command, &explain_command, &ops_command,     &info_command,
 };
 

@@ -7,7 +7,6 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
-#include <strings.h>
 
 static atomic_int caught_signal;
 
@@ -31,19 +30,6 @@ static bool show(void *user, const char *task, int64_t done, int64_t total)
     (void)user;
     progress_show(task, done, total);
     return !caught_signal;
-}
-
-/* A lone operand is a data set, unless it is named as a pipeline file is. */
-static outcome load_source(const arguments *given, stoker_pipeline **pipeline)
-{
-    const char *dot = strrchr(given->operands[0], '.');
-    arguments source = *given;
-    if (given->operand_count == 1 && !(dot && strcasecmp(dot, ".json") == 0)) {
-        source.operands[0] = "read";
-        source.operands[1] = given->operands[0];
-    }
-    bool shuffles;
-    return load_pipeline(&source, pipeline, &shuffles);
 }
 
 static outcome add_resizing(const arguments *given, stoker_pipeline **pipeline)

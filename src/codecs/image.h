@@ -31,6 +31,7 @@ typedef struct image_job {
     void *(*allocate)(void *user, size_t bytes);
     /* Told of damage that did not stop the decoding, at most once a file. */
     void (*warn)(void *user, const char *message);
+    struct jpeg_index_keeper *seek_index; /* NULL: none is used or made. */
 } image_job;
 
 typedef struct image_rectangle {

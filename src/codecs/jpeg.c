@@ -124,12 +124,16 @@ static stoker_status read_area(jpeg_reader *reader, const image_header *header,
     int64_t height = state->output_height;
     if (has_end && complete) {
         area.left -= crop_columns(reader, area);
+        if (reader->scan)
+            jpeg_scan_expect_rows(reader, area.top + area.height);
         jpeg_skip_scanlines(state, area.top);
         area.top = 0;
         height = area.height;
     }
     allocate_rows(reader, height, result);
     read_rows(state, result);
+    if (reader->scan)
+        jpeg_scan_finish(reader);
     raster_crop(result, area);
     return STOKER_OK;
 }

@@ -103,14 +103,34 @@ static inline uint16_t huffman_read_value(bit_stream *stream, const huffman_tabl
     return value;
 }
 
-/* Reads all values but the first into a zeroed block. A run of zeros, or the end of the block,
- * stores a zero where there is one already, which costs less than telling them from values. */
-static inline void huffman_read_ac(bit_stream *stream, const huffman_table *table, int16_t *block)
+/* A run of zeros, or the end of the block, stores a zero where there is one already, which costs
+ * less than telling them from values. */
+static inline void huffman_store_value(bit_stream *stream, const huffman_table *table,
+                                       int16_t *block, size_t *place)
 {
-    for (size_t place = 0; place < BLOCK_VALUES - 1;) {
-        uint16_t value = huffman_read_value(stream, table, &place);
-        block[huffman_zigzag[place]] = (int16_t)value;
-    }
+    uint16_t value = huffman_read_value(stream, table, place);
+    block[huffman_zigzag[*place]] = (int16_t)value;
+}
+
+/* Reads the values after `place` into a zeroed block. */
+static inline void huffman_read_ac(bit_stream *stream, const huffman_table *table, int16_t *block,
+                                   size_t place)
+{
+    while (place < BLOCK_VALUES - 1)
+        huffman_store_value(stream, table, block, &place);
+}
+
+static inline __attribute__((always_inline)) void
+huffman_read_ac_pair(bit_stream *upper, bit_stream *lower, const huffman_table *table,
+                     int16_t *upper_block, int16_t *lower_block)
+{
+    size_t upper_place = 0, lower_place = 0;
+    do {
+        huffman_store_value(upper, table, upper_block, &upper_place);
+        huffman_store_value(lower, table, lower_block, &lower_place);
+    } while (upper_place < BLOCK_VALUES - 1 && lower_place < BLOCK_VALUES - 1);
+    huffman_read_ac(upper, table, upper_block, upper_place);
+    huffman_read_ac(lower, table, lower_block, lower_place);
 }
 
 static inline void huffman_skip_ac(bit_stream *stream, const huffman_table *table)

@@ -11,5 +11,9 @@ bool jpeg_scan_suits(const jpeg_reader *reader);
 void jpeg_scan_start(jpeg_reader *reader);
 /* Passes on the result of jpeg_crop_scanline(), before any row is read or skipped. */
 void jpeg_scan_crop(jpeg_reader *reader, int64_t left, int64_t width);
+/* Says that no row from `end` on will be read, so that those before it can be read in pairs. */
+void jpeg_scan_expect_rows(jpeg_reader *reader, int64_t end);
+/* After the last row: completes the file's entry in the seek index, if one is being made. */
+void jpeg_scan_finish(jpeg_reader *reader);
 
 #endif

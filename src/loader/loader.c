@@ -8,6 +8,7 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/tensor.h"
+#include "loader/seeking.h"
 #include "pipeline/json.h"
 
 enum { MOST_THREADS = 4096, MOST_ROWS = 1 << 24, DEFAULT_CONSECUTIVE_ERRORS = 1000 };
@@ -40,6 +41,7 @@ static stoker_status read_options(stoker_loader_options *options,
     TRY(check_range("world_size", options->world_size, 0, INT32_MAX, error));
     TRY(check_range("max_consecutive_errors", options->max_consecutive_errors, 0, INT64_MAX,
                     error));
+    TRY(check_range("seek_index_bytes", options->seek_index_bytes, 0, PTRDIFF_MAX, error));
     if (options->rank && !options->world_size)
         return FAIL_INVALID(error, "rank needs world_size");
     TRY(check_range("rank", options->rank, 0, maximum(options->world_size, 1) - 1, error));
@@ -65,10 +67,12 @@ static stoker_status prepare(stoker_loader *loader, stoker_pipeline *pipeline,
     const stoker_loader_options *options = &loader->options;
     TRY(read_options(&loader->options, given, error));
     plan_request request = {.unfused = options->unfused,
+                            .seek_index = options->no_seek_index ? NULL : &loader->seek_index,
                             .progress = options->progress,
                             .progress_user = options->progress_user,
                             .example = run_example};
     TRY(plan_build(&loader->plan, pipeline, &request, error));
+    TRY(seeking_start(loader, error));
 
     if (loader->plan.stream && options->shuffle)
         return FAIL_INVALID(error, "a stream cannot be shuffled");
@@ -114,6 +118,7 @@ void loader_release(stoker_loader *loader)
     if (--loader->references > 0)
         return;
     plan_free(&loader->plan);
+    seek_index_close(&loader->seek_index);
     pool_release(loader->blocks);
     pthread_cond_destroy(&loader->work_wanted);
     pthread_cond_destroy(&loader->work_done);
@@ -229,5 +234,7 @@ stoker_status stoker_loader_profile(stoker_loader *loader, char **json, stoker_e
         "peak_batch_bytes", (json_int_t)(loader->blocks ? pool_peak_bytes(loader->blocks) : 0),
         "read_ahead", loader->reads_ahead, "stages", stages);
     pthread_mutex_unlock(&loader->lock);
+    if (profile)
+        json_object_set_new(profile, "seek_index", seeking_describe(loader));
     return document_finish(profile, JSON_INDENT(2) | JSON_REAL_PRECISION(12), json, error);
 }

@@ -9,6 +9,7 @@
 #include <pthread.h>
 #include <sys/types.h>
 
+#include "formats/seek_index.h"
 #include "loader/job.h"
 
 enum { READ_AHEAD_THREADS = 8, PROBES = 8 };
@@ -33,6 +34,7 @@ struct stoker_loader {
     atomic_bool interrupted;
     _Atomic(pid_t) process; /* That started the threads, or 0. */
     plan plan;
+    seek_index seek_index;
     stoker_loader_options
         options; /* With the defaults filled in. For seed and shuffle, see `cursor`. */
 

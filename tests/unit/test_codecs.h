@@ -35,6 +35,9 @@ typedef struct decoded {
 
 static const image_options plain_rgb = {IMAGE_RGB, STOKER_UINT8, true, .max_pixels = 1 << 28};
 
+/* The seek index that decoding uses, if any. */
+static struct jpeg_index_keeper *test_keeper;
+
 static inline void *test_allocate(void *user, size_t bytes)
 {
     /* Differs between calls, so that a pixel that is never written cannot match another. */
@@ -66,7 +69,8 @@ static inline decoded decode_failing(file_bytes file, image_options options,
                      .options = options,
                      .user = &result,
                      .allocate = test_allocate,
-                     .warn = test_warn};
+                     .warn = test_warn,
+                     .seek_index = test_keeper};
     stoker_error *error = NULL;
     result.status = image_measure(&job, result.shape, &error);
     result.area = area ? *area : (image_rectangle){0, 0, result.shape[0], result.shape[1]};

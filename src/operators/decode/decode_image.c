@@ -1,6 +1,13 @@
 /* decode_image: the bytes of an image file to an upright picture. */
+#include "operators/decode/decode_image.h"
+
 #include "base/error.h"
-#include "codecs/image.h"
+#include "formats/seek_index.h"
+
+typedef struct decoding {
+    image_options options;
+    seek_index *index; /* The loader's, or NULL. */
+} decoding;
 
 static const char *const modes[] = {
     [IMAGE_RGB] = "rgb",     [IMAGE_GRAY] = "gray",
@@ -35,7 +42,7 @@ static const stoker_parameter parameters[] = {
 
 static stoker_status setup(void *state, stoker_setup *step, stoker_error **error)
 {
-    image_options *options = state;
+    image_options *options = &((decoding *)state)->options;
     *options = (image_options){.mode = (image_mode)stoker_setup_int(step, "mode", 0),
                                .dtype = stoker_setup_int(step, "dtype", 0) == 0 ? STOKER_UINT8
                                                                                 : STOKER_UINT16,
@@ -59,6 +66,14 @@ static stoker_status setup(void *state, stoker_setup *step, stoker_error **error
     return stoker_setup_remove(step, NULL, error);
 }
 
+void decode_image_offer_index(const stoker_operator *op, void *state, seek_index *index)
+{
+    if (op->setup != setup)
+        return;
+    ((decoding *)state)->index = index;
+    index->wanted = true;
+}
+
 static void *allocate(void *sample, size_t bytes)
 {
     return stoker_sample_scratch(sample, bytes);
@@ -69,15 +84,16 @@ static void warn(void *sample, const char *message)
     stoker_sample_warn(sample, message);
 }
 
-static image_job job_for(const image_options *options, stoker_sample *sample)
+static image_job job_for(const decoding *state, stoker_sample *sample)
 {
     const stoker_tensor *data = stoker_sample_input(sample, 0);
     return (image_job){.data = data->data,
                        .size = data->shape[0],
-                       .options = *options,
+                       .options = state->options,
                        .user = sample,
                        .allocate = allocate,
-                       .warn = warn};
+                       .warn = warn,
+                       .seek_index = seek_index_keeper(state->index)};
 }
 
 static stoker_status measure(const void *state, stoker_sample *sample, int64_t shape[3],
@@ -139,7 +155,7 @@ const stoker_operator decode_image_operator = {
     .output = "image",
     .parameters = parameters,
     .extensions = image_extensions,
-    .state_size = sizeof(image_options),
+    .state_size = sizeof(decoding),
     .setup = setup,
     .decoder = &decoder,
 };

@@ -1,0 +1,97 @@
+/* Finds the stored seek indexes of a pipeline's readers, and gives a loader its own. */
+#include "loader/seeking.h"
+
+#include <stdlib.h>
+
+#include "base/checked.h"
+#include "base/error.h"
+#include "base/path.h"
+#include "loader/loader.h"
+
+#define DEFAULT_BUDGET_BYTES (1024 * MIB)
+
+/* A pattern is no file, but its folder usually is one. */
+static void add_real_path(buffer *identity, const char *path)
+{
+    char *real = realpath(path, NULL), *folder = real ? NULL : path_folder(path);
+    const char *slash = strrchr(path, '/'), *rest = "";
+    if (folder && (real = realpath(folder, NULL)))
+        rest = slash ? slash + 1 : path;
+    if (!real)
+        real = path_absolute(path);
+    buffer_print(identity, "\n%s/%s", real ? real : path, rest);
+    free(real);
+    free(folder);
+}
+
+/* Only the paths count, so an index still serves a data set that has gained or lost files. */
+static char *stored_path(const stoker_pipeline *reader)
+{
+    buffer identity = {0};
+    buffer_print(&identity, "%s", reader->known->op.name);
+    size_t unnamed = identity.length;
+    for (const stoker_parameter *each = reader->known->op.parameters; each && each->size; each++) {
+        const json_t *value = json_object_get(reader->arguments, each->name);
+        const char *name;
+        if (each->type != STOKER_TYPE_PATH)
+            continue;
+        if ((name = json_string_value(value)))
+            add_real_path(&identity, name);
+        for (size_t i = 0; (name = json_string_value(json_array_get(value, i))); i++)
+            add_real_path(&identity, name);
+    }
+    char *path = !identity.failed && identity.length > unnamed
+                     ? cache_path("indexes", identity.data, "seek")
+                     : NULL;
+    free(identity.data);
+    return path;
+}
+
+stoker_status seeking_visit_readers(stoker_pipeline *pipeline, reader_visitor visit, void *user,
+                                    stoker_error **error)
+{
+    while (pipeline && pipeline->before)
+        pipeline = pipeline->before;
+    if (!pipeline || !pipeline->known->op.reader)
+        return FAIL_INVALID(error, "the pipeline must start with a reader, such as read_folder");
+    for (size_t i = 0; i < pipeline->extras.part_count; i++)
+        TRY(seeking_visit_readers(pipeline->extras.parts[i], visit, user, error));
+    if (pipeline->extras.part_count > 0)
+        return STOKER_OK;
+    char *path = stored_path(pipeline);
+    stoker_status status = visit(user, pipeline, path, error);
+    free(path);
+    return status;
+}
+
+static stoker_status add_file(void *index, stoker_pipeline *reader, const char *path,
+                              stoker_error **error)
+{
+    (void)reader;
+    return !path || seek_index_add_file(index, path) ? STOKER_OK : FAIL_MEMORY(error);
+}
+
+stoker_status seeking_start(stoker_loader *loader, stoker_error **error)
+{
+    const plan *built = &loader->plan;
+    if (!loader->seek_index.wanted)
+        return STOKER_OK;
+    int64_t files = built->data_set.samples, budget = loader->options.seek_index_bytes;
+    if (!built->by_epoch)
+        files = minimum(files, built->samples);
+    if (!seek_index_open(&loader->seek_index, budget ? (size_t)budget : DEFAULT_BUDGET_BYTES,
+                         files))
+        return FAIL_MEMORY(error);
+    return seeking_visit_readers(built->pipeline, add_file, &loader->seek_index, error);
+}
+
+json_t *seeking_describe(const stoker_loader *loader)
+{
+    const seek_index *index = &loader->seek_index;
+    if (!index->wanted)
+        return json_null();
+    return json_pack("{sI sI sI sI sI}", "entries", (json_int_t)index->held_entries, "bytes",
+                     (json_int_t)index->held_bytes, "budget_bytes", (json_int_t)index->budget_bytes,
+                     "found_in_memory", (json_int_t)index->found_held, "found_stored",
+                     (json_int_t)index->found_stored);
+}
