@@ -250,7 +250,8 @@ static stoker_status report_failure(walk *self, stoker_status status, const arch
                                     const stoker_error *failure, found_part *found)
 {
     archive_walk *own = self->own;
-    bool exhausted = !own->zip && !byte_stream_peek(&self->bytes, 1).size;
+    /* Only once libarchive has given up, as a peek takes back the bytes that were lent to it. */
+    bool exhausted = status == STOKER_IO && !own->zip && !byte_stream_peek(&self->bytes, 1).size;
     if (status == STOKER_END) {
         if (own->zip || own->in_damage || self->bytes.position >= own->data_end + TAR_BLOCK)
             return STOKER_END;
@@ -262,10 +263,10 @@ static stoker_status report_failure(walk *self, stoker_status status, const arch
         walk_damage(self, found, member->header_offset, "a member's header is damaged: %s",
                     own->zip ? stoker_error_message(failure) : "its checksum is wrong");
     } else if (exhausted && (self->bytes.damage || self->bytes.position % TAR_BLOCK)) {
-        walk_cut(self, found, member->header_offset, "inside a member");
+        walk_cut(self, found, own->data_end, "inside a member");
     } else {
         self->ended = true;
-        walk_damage(self, found, member->header_offset, "the rest of the shard is lost: %s",
+        walk_damage(self, found, own->data_end, "the rest of the shard is lost: %s",
                     stoker_error_message(failure));
     }
     return STOKER_OK;
@@ -288,7 +289,8 @@ static stoker_status next(walk *self, found_part *found, stoker_error **error)
         own->in_damage = false;
         if (member.size > INT64_MAX / 4)
             member.problem = "of an impossible size";
-        own->data_end = member.offset + (member.problem ? 0 : member.size);
+        own->data_end =
+            member.offset + divide_up(member.problem ? 0 : member.size, TAR_BLOCK) * TAR_BLOCK;
         if (!member.is_folder && split_name(member.name, found))
             return place_member(self, &member, found, error);
     }

@@ -37,7 +37,7 @@ typedef struct archive_member {
     const char *link;    /* The member that this is a hard link to, or NULL. */
     const char *problem; /* Why it cannot be read, to follow "it is"; or NULL. */
     bool is_folder;
-    int64_t header_offset; /* In a tar. Set on failure and at the end too. */
+    int64_t header_offset; /* In a tar. Set with STOKER_BAD_SAMPLE too. */
     int64_t offset, size;  /* Of its data. */
 } archive_member;
 
