@@ -96,7 +96,7 @@ def test_a_crop_of_the_result_is_that_part_of_the_whole(stoker, tmp_path, size):
     # A step that changes nothing and is not joined, so that the whole picture is decoded.
     apart = [resize, {"op": "cast", "dtype": "uint8"}, crop]
     parts = run(stoker, tmp_path, [resize, crop], "--epochs", 5, reduce=True)
-    wholes = run(stoker, tmp_path, apart, "--epochs", 5, reduce=True)
+    wholes = run(stoker, tmp_path, apart, "--epochs", 5, "--no-seek-index", reduce=True)
     rows = zip(sorted(tmp_path.iterdir()) * 5, parts, wholes, strict=True)
     assert {path.name for path, part, whole in rows if (part != whole).any()} == set()
 
