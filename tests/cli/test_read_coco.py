@@ -270,3 +270,12 @@ def test_a_state_follows_the_data_but_not_other_annotations(coco, stoker, tmp_pa
     run([{"op": "read_coco", "annotations": moved / "instances.json"}], "--resume", state)
     coco.objects[0]["bbox"][0] += 1
     run(coco.steps(), "--resume", state, code=2)
+
+
+def test_sampling_by_class_goes_by_an_images_rarest_category(coco):
+    coco.document["images"] = [{"id": i, "file_name": "a.png"} for i in range(200)]
+    pairs = [*((i, 5) for i in range(200)), *((i, 2) for i in range(5))]
+    coco.objects[:] = [{"image_id": i, "category_id": c, "bbox": [0, 0, 1, 1]} for i, c in pairs]
+    steps = [*coco.steps(masks=False), {"op": "balance"}]
+    ids = np.array(coco.stoker.rows(steps, "image_id", "--batch-size", 200))
+    assert 0.35 < np.mean(ids < 5) < 0.65

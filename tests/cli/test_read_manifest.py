@@ -185,6 +185,12 @@ def test_sampling_by_class_reads_no_file(manifests, stoker, reader):
     assert 160 < len(kept) < 240
 
 
+def test_a_heading_may_be_a_whole_question(manifests):
+    words = ["how", "much", "do", "you", "like", "it"] * 6
+    fields = manifests.fields(f"path,{' '.join(words)}?\na.wav,5\n")
+    assert fields == {"data": [b"a.wav"], "_".join(words): [5]}
+
+
 def test_a_table_needs_no_files(manifests):
     fields = manifests.fields("Survey of 2024\nheight;age\n1,5;30\n1,75;41\n")
     assert fields == {"height": [1.5, 1.75], "age": [30, 41]}
@@ -227,6 +233,7 @@ def test_guesses_are_warned_of(manifests, text, warning):
     ("text", "arguments", "cause"),
     [
         ("", {}, "is empty"),
+        (table([[f"x{i}" for i in range(1100)], range(1100)]), {}, "over 1023 columns"),
         ("path,label\n", {}, "only a header"),
         (CSV, {"fields": {"data": "image_pth"}}, 'did you mean "image_path"'),
         (table(ROWS), {"fields": {"data": "path"}}, "no header was found"),
