@@ -1,4 +1,4 @@
-"""Times the main job from each container against a folder and DALI, and the opening of large sets."""
+"""Times the main job from each container against a folder and DALI, or opens large sets."""
 
 import argparse
 import itertools
@@ -113,13 +113,11 @@ def compare_speed(options, work):
 
 
 def cost(*arguments):
-    """The seconds and the peak memory of one whole command, under the limit on descriptors."""
-    limit = (DESCRIPTOR_LIMIT, DESCRIPTOR_LIMIT)
+    """The seconds and the peak memory of one whole command."""
     started = time.perf_counter()
     with subprocess.Popen(
         [STOKER, *map(str, arguments), "--quiet"],
         stdout=subprocess.DEVNULL,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, limit),
     ) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
@@ -137,6 +135,7 @@ def pack_small_records(work, kind, records, shards):
 
 
 def measure_opening(options, work):
+    resource.setrlimit(resource.RLIMIT_NOFILE, (DESCRIPTOR_LIMIT, DESCRIPTOR_LIMIT))
     rows = []
     for kind in options.formats:
         shapes = [(options.records // 10, 1), (options.records, 1)]

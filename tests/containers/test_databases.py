@@ -111,6 +111,9 @@ def test_a_damaged_leveldb_table_is_refused(stoker, tmp_path):
     data[len(data) // 2] ^= 1
     table.write_bytes(data)
     assert "checksum" in refusal(stoker, step)
+    # The footer's fourth number is the size of the table's index.
+    table.write_bytes(data[:-48] + (bytes(3) + b"\xff" * 8 + b"\x3f").ljust(40, b"\0") + data[-8:])
+    assert f"{table.name} is damaged" in refusal(stoker, step)
 
 
 @needs("lmdb")

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 
 import pytest
-from containers.writers import FORMATS, numbered, pairs, reader, refusal, write
+from containers.writers import FORMATS, assert_survives, numbered, pairs, reader, refusal, write
 
 each_format = pytest.mark.parametrize("kind", FORMATS)
 
@@ -139,10 +139,7 @@ def test_damage_anywhere_ends_in_an_answer_or_a_message(stoker, tmp_path, kind):
             near = noise.randrange(0, len(data), noise.choice([1, 512, 4096]))
             data[min(near + noise.randrange(160), len(data) - 1)] = noise.randrange(256)
         file.write_bytes(data)
-        result = subprocess.run(
-            [stoker.program, "check", pipeline], capture_output=True, timeout=60
-        )
-        assert result.returncode in (0, 1), result.stderr.decode(errors="replace")
+        assert_survives(stoker, pipeline)
         file.write_bytes(originals[file])
 
 

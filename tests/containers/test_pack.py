@@ -3,7 +3,6 @@
 import contextlib
 import io
 import os
-import resource
 import signal
 import struct
 import subprocess
@@ -18,6 +17,7 @@ from containers.writers import (
     needs,
     pairs,
     reader,
+    run_limited,
     tfrecord_frame,
 )
 from PIL import Image
@@ -193,11 +193,8 @@ def test_a_bad_sample_stops_the_pack_unless_it_is_skipped(stoker, tmp_path, phot
 
 @each_format
 def test_a_full_disk_leaves_nothing(stoker, tmp_path, photos, kind):
-    result = subprocess.run(
-        [stoker.program, "pack", "photos", "-o", "out", "--format", kind],
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000)),
-        cwd=tmp_path,
-        capture_output=True,
+    result = run_limited(
+        stoker, "-f 3", "pack", "photos", "-o", "out", "--format", kind, cwd=tmp_path
     )
     assert result.returncode == 1, result.stderr
     assert names_in(tmp_path) == ["photos"]

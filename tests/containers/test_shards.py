@@ -4,7 +4,6 @@ import bz2
 import gzip
 import lzma
 import random
-import resource
 import shutil
 import subprocess
 import zlib
@@ -18,6 +17,7 @@ from containers.writers import (
     pairs,
     reader,
     refusal,
+    run_limited,
     write,
 )
 
@@ -95,12 +95,7 @@ def test_5000_shards_need_few_descriptors(stoker, tmp_path):
         (tmp_path / f"{number:04}.rec").write_bytes(image_record(b"x" * 40, number))
     pipeline = stoker.pipeline([reader("recordio", tmp_path / "{0000..4999}.rec")])
     for expected in "indexed 5000 of 5000", "checked 5000 samples: 0 bad":
-        result = subprocess.run(
-            [stoker.program, "check", pipeline, "--threads=8"],
-            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256)),
-            capture_output=True,
-            text=True,
-        )
+        result = run_limited(stoker, "-n 256", "check", pipeline, "--threads=8")
         assert result.returncode == 0 and expected in result.stderr, result.stderr
 
 

@@ -12,6 +12,7 @@ import zipfile
 import numpy as np
 import pytest
 from containers.writers import (
+    assert_survives,
     bad_samples,
     members_of,
     needs,
@@ -231,10 +232,7 @@ def test_a_zip_damaged_anywhere_ends_in_an_answer_or_a_message(stoker, tmp_path,
         for _ in range(3):
             data[noise.randrange(len(data))] = noise.randrange(256)
         path.write_bytes(data)
-        result = subprocess.run(
-            [stoker.program, "check", pipeline], capture_output=True, timeout=60
-        )
-        assert result.returncode in (0, 1), result.stderr.decode(errors="replace")
+        assert_survives(stoker, pipeline)
 
 
 @pytest.mark.parametrize(

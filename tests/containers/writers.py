@@ -1,9 +1,10 @@
-"""Writes containers without Stoker: with Python's and Debian's libraries, or by the formats' rules."""
+"""Writes containers without Stoker: with other people's libraries, or by the formats' rules."""
 
 import functools
 import io
 import json
 import struct
+import subprocess
 import tarfile
 
 import pytest
@@ -214,3 +215,17 @@ def bad_samples(stoker, step):
 
 def refusal(stoker, *steps, code=1, env=None):
     return stoker("explain", stoker.pipeline(steps), code=code, env=env).stderr
+
+
+def run_limited(stoker, limit, *arguments, cwd=None):
+    """Runs the command under the shell's `ulimit LIMIT`, whatever its exit status."""
+    command = ["sh", "-c", f'ulimit {limit} && exec "$@"', "sh", stoker.program, *arguments]
+    return subprocess.run(command, capture_output=True, text=True, cwd=cwd, check=False)
+
+
+def assert_survives(stoker, pipeline):
+    command = [stoker.program, "check", pipeline]
+    result = subprocess.run(command, capture_output=True, timeout=120, check=False)
+    messages = result.stderr.decode(errors="replace")
+    assert result.returncode in (0, 1), messages
+    assert all(line.startswith("stoker: ") for line in messages.split("\n") if line), messages

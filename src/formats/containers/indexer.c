@@ -116,13 +116,15 @@ static stoker_status watch(indexer *work, const scan_progress *progress)
     return status;
 }
 
-/* The program's signals must go to the program's threads. */
+/* The program's signals must go to the program's threads, and faults to its handlers. */
 static int start_threads(indexer *work, pthread_t *threads)
 {
     int64_t wanted = minimum(work->set->count,
                              maximum(FEWEST_THREADS, minimum(cpu_default_threads(), MOST_THREADS)));
     sigset_t all, before;
     sigfillset(&all);
+    sigdelset(&all, SIGSEGV);
+    sigdelset(&all, SIGBUS);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_mutex_lock(&work->lock);
     int count = 0;

@@ -3,6 +3,7 @@
 #include <archive_entry.h>
 #include <errno.h>
 #include <locale.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/error.h"
@@ -162,51 +163,80 @@ static void close_reader(void *opened)
     free(self);
 }
 
-static stoker_status fail_to_write(struct archive *archive, stoker_error **error)
+typedef struct writer {
+    struct archive *archive;
+    FILE *file;
+    int problem;
+} writer;
+
+/* libarchive leaks if a write fails while it closes, so it is never told of a failure. */
+static la_ssize_t write_output(struct archive *archive, void *user, const void *data, size_t size)
 {
-    char text[128];
-    if (archive_errno(archive) <= 0 || archive_errno(archive) == EILSEQ)
-        return fail_with(archive, STOKER_IO, error);
-    return FAIL(error, STOKER_IO, "cannot write: %s",
-                strerror_r(archive_errno(archive), text, sizeof text));
+    (void)archive;
+    writer *self = user;
+    if (!self->problem && fwrite(data, 1, size, self->file) != size)
+        self->problem = errno;
+    return (la_ssize_t)size;
 }
 
-static stoker_status open_tar(const char *path, void **writer, stoker_error **error)
+static stoker_status check_written(const writer *self, bool succeeded, stoker_error **error)
 {
-    struct archive *archive = *writer = archive_write_new();
-    if (!archive)
+    char text[128];
+    if (self->problem)
+        return FAIL(error, STOKER_IO, "cannot write: %s",
+                    strerror_r(self->problem, text, sizeof text));
+    return succeeded ? STOKER_OK : fail_with(self->archive, STOKER_IO, error);
+}
+
+static stoker_status open_tar(const char *path, void **opened, stoker_error **error)
+{
+    writer *self = *opened = calloc(1, sizeof *self);
+    if (!self || !(self->archive = archive_write_new()))
         return FAIL_MEMORY(error);
-    archive_write_set_format_pax_restricted(archive);
-    return archive_write_open_filename(archive, path) == ARCHIVE_OK ? STOKER_OK
-                                                                    : fail_to_write(archive, error);
+    self->file = fopen(path, "wxe");
+    self->problem = self->file ? 0 : errno;
+    archive_write_set_format_pax_restricted(self->archive);
+    int result = archive_write_open(self->archive, self, NULL, write_output, NULL);
+    return check_written(self, result == ARCHIVE_OK, error);
 }
 
 /* No owner and no time, so that packing twice gives the same bytes. */
-static stoker_status put_member(void *writer, const char *name, span value, stoker_error **error)
+static stoker_status put_member(void *opened, const char *name, span value, stoker_error **error)
 {
+    writer *self = opened;
     struct archive_entry *entry = archive_entry_new();
     if (!entry)
         return FAIL_MEMORY(error);
     archive_entry_copy_pathname(entry, name);
     archive_entry_set_mode(entry, AE_IFREG | 0644);
     archive_entry_set_size(entry, (la_int64_t)value.size);
-    bool written = archive_write_header(writer, entry) >= ARCHIVE_WARN;
+    bool written = archive_write_header(self->archive, entry) >= ARCHIVE_WARN;
     archive_entry_free(entry);
     for (span done; written && value.size;) {
-        la_ssize_t count = archive_write_data(writer, value.data, value.size);
+        la_ssize_t count = archive_write_data(self->archive, value.data, value.size);
         written = count > 0 && span_take(&value, count, &done);
     }
-    return written ? STOKER_OK : fail_to_write(writer, error);
+    return check_written(self, written, error);
 }
 
-static stoker_status finish_tar(void *writer, stoker_error **error)
+static stoker_status finish_tar(void *opened, stoker_error **error)
 {
-    return archive_write_close(writer) == ARCHIVE_OK ? STOKER_OK : fail_to_write(writer, error);
+    writer *self = opened;
+    int result = archive_write_close(self->archive);
+    if (!self->problem && fflush(self->file) != 0)
+        self->problem = errno;
+    return check_written(self, result == ARCHIVE_OK, error);
 }
 
-static void close_tar(void *writer)
+static void close_tar(void *opened)
 {
-    archive_write_free(writer);
+    writer *self = opened;
+    if (!self)
+        return;
+    archive_write_free(self->archive);
+    if (self->file)
+        fclose(self->file);
+    free(self);
 }
 
 static stoker_status start(stoker_error **error)

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "formats/containers/span.h"
 
 static stoker_status fail_with(const char *action, const char *subject, stoker_error **error)
 {
@@ -39,6 +40,28 @@ static bool copy_file(int from_folder, int to_folder, const char *name)
     return count == 0;
 }
 
+/* A table's footer has no checksum, and LevelDB would try to allocate whatever size it states, and
+ * end the process on failing. Other damage it finds by itself. */
+static bool footer_is_harmless(int folder, const char *name)
+{
+    enum { FOOTER_BYTES = 48, FOOTER_NUMBERS = 4 };
+    uint8_t footer[FOOTER_BYTES];
+    int table = openat(folder, name, O_RDONLY | O_CLOEXEC);
+    if (table < 0)
+        return true;
+    off_t start = lseek(table, -FOOTER_BYTES, SEEK_END);
+    span rest = span_of(footer, start >= 0 && read(table, footer, sizeof footer) == sizeof footer
+                                    ? sizeof footer
+                                    : 0);
+    close(table);
+    uint64_t number;
+    for (int i = 0; i < FOOTER_NUMBERS && span_take_varint(&rest, &number); i++) {
+        if (number > (uint64_t)start)
+            return false;
+    }
+    return true;
+}
+
 static bool is_named(const char *name, const char *pattern)
 {
     return fnmatch(pattern, name, 0) == 0;
@@ -51,6 +74,8 @@ static stoker_status fill(DIR *folder, const char *path, int view, stoker_error 
         char table[PATH_MAX + NAME_MAX + 2];
         snprintf(table, sizeof table, "%s/%s", path, name);
         if (is_named(name, "[0-9]*.ldb") || is_named(name, "[0-9]*.sst")) {
+            if (!footer_is_harmless(dirfd(folder), name))
+                return FAIL(error, STOKER_IO, "%s is damaged at its end, or truncated", name);
             if (symlinkat(table, view, name) != 0)
                 return fail_with("make a temporary link to", name, error);
         } else if (is_named(name, "CURRENT") || is_named(name, "MANIFEST-*") ||

@@ -69,6 +69,9 @@ static stoker_status start_survey(int descriptor, survey *work, stoker_error **e
                     work->page_size);
     if (second.transaction > work->meta.transaction)
         work->meta = second;
+    if (work->meta.last_page > SIZE_MAX / 2 / work->page_size)
+        return FAIL(error, STOKER_IO,
+                    "the database is damaged in its first two pages, or too large");
     work->pages_left = work->length / work->page_size;
     return STOKER_OK;
 }
@@ -83,7 +86,7 @@ static stoker_status fail_damaged(const survey *work, size_t page, stoker_error 
 static stoker_status check_reach(const survey *work, size_t from, size_t page, uint64_t bytes,
                                  stoker_error **error)
 {
-    if (page < 2 || page > work->meta.last_page || page > INT64_MAX / 2 / work->page_size)
+    if (page < 2 || page > work->meta.last_page)
         return fail_damaged(work, from, error);
     if (page * work->page_size + bytes > (uint64_t)work->length)
         return FAIL(error, STOKER_IO,
