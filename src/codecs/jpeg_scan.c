@@ -54,7 +54,7 @@ static bool read_and_note(jpeg_scan *scan, unit_cursor *cursor, int64_t end, int
     while (scan->draft && scan->next_noted < end) {
         if (!units_read(&scan->units, cursor, scan->next_noted, row))
             return false;
-        unit_point point = units_point(&scan->units, cursor);
+        unit_point point = units_point(cursor);
         jpeg_index_put(&scan->grid, scan->draft, cursor->unit, &point);
         scan->next_noted = jpeg_index_unit_after(&scan->grid, cursor->unit);
     }

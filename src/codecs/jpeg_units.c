@@ -3,8 +3,6 @@
 
 #include "base/checked.h"
 
-#define INLINED static inline __attribute__((always_inline))
-
 /* The end of the data is checked only after each unit, which may thus run past it. */
 enum { OVERRUN_BYTES = UNIT_MAX_BLOCKS * BLOCK_MAX_BYTES };
 
@@ -46,9 +44,10 @@ bool units_load(unit_scan *scan, const uint8_t *file, size_t bytes, void *memory
     return scan->intervals > 0;
 }
 
-static const uint8_t *interval_end(const unit_scan *scan, const unit_cursor *cursor)
+/* In bits. */
+static uint64_t interval_end(const unit_scan *scan, const unit_cursor *cursor)
 {
-    return scan->data + scan->interval_ends[cursor->interval];
+    return UINT64_C(8) * scan->interval_ends[cursor->interval];
 }
 
 static int64_t units_left(const unit_scan *scan, const unit_cursor *cursor)
@@ -62,15 +61,14 @@ bool units_jump(const unit_scan *scan, unit_cursor *cursor, int64_t unit, const 
     int64_t interval = maximum(unit - 1, 0) / scan->interval_units;
     if (interval >= scan->intervals || point->bit / 8 > scan->interval_ends[interval])
         return false;
-    *cursor = (unit_cursor){unit, interval, .stream = bits_open(scan->data + point->bit / 8)};
-    bits_drop(&cursor->stream, point->bit % 8);
+    *cursor = (unit_cursor){unit, interval, .stream = bits_open(scan->data, point->bit)};
     memcpy(cursor->last_dc, point->last_dc, sizeof cursor->last_dc);
     return true;
 }
 
-unit_point units_point(const unit_scan *scan, const unit_cursor *cursor)
+unit_point units_point(const unit_cursor *cursor)
 {
-    unit_point point = {.bit = -bits_left(&cursor->stream, scan->data)};
+    unit_point point = {.bit = cursor->stream.position};
     memcpy(point.last_dc, cursor->last_dc, sizeof point.last_dc);
     return point;
 }
@@ -79,50 +77,99 @@ static bool restart_if_due(const unit_scan *scan, unit_cursor *cursor)
 {
     if (units_left(scan, cursor) > 0)
         return true;
-    const uint8_t *end = interval_end(scan, cursor);
-    if (bits_left(&cursor->stream, end) >= 8 || cursor->interval + 1 >= scan->intervals)
+    uint64_t end = interval_end(scan, cursor);
+    if (cursor->stream.position + 8 <= end || cursor->interval + 1 >= scan->intervals)
         return false;
-    *cursor = (unit_cursor){cursor->unit, cursor->interval + 1, .stream = bits_open(end)};
+    *cursor =
+        (unit_cursor){cursor->unit, cursor->interval + 1, .stream = bits_open(scan->data, end)};
     return true;
 }
 
-INLINED int16_t read_dc(bit_stream *stream, const unit_block *block, uint16_t *last_dc)
+INLINED int16_t read_dc(bit_stream *stream, const uint8_t *data, const unit_block *block,
+                        uint16_t *last_dc)
 {
     size_t place = 0;
-    last_dc[block->component] += huffman_read_value(stream, block->dc, &place);
+    last_dc[block->component] += huffman_read_value(stream, data, block->dc, &place);
     return (int16_t)last_dc[block->component];
 }
 
-INLINED bool is_sound(const bit_stream *stream, const uint8_t *end)
+INLINED void start_block(block_lane *lane, const uint8_t *data, const unit_block *block,
+                         int16_t *values, uint16_t *last_dc)
 {
-    return !stream->failed && bits_left(stream, end) >= 0;
+    lane->values = values;
+    lane->place = 0;
+    values[0] = read_dc(&lane->stream, data, block, last_dc);
 }
 
-/* Reads units of one interval. Inlined, so that each value of `wanted` gets a loop of its own with
- * the stream in registers. */
-INLINED bool read_run(const unit_scan *scan, unit_cursor *cursor, int64_t count, int16_t *row,
-                      bool wanted)
+INLINED bool is_sound(const bit_stream *stream, uint64_t end)
 {
-    const uint8_t *end = interval_end(scan, cursor);
+    return !stream->failed && stream->position <= end;
+}
+
+/* A run is units of one interval. Each kind has a function to itself, for the sake of registers. */
+
+static __attribute__((noinline)) bool skip_run(const unit_scan *scan, unit_cursor *cursor,
+                                               int64_t count)
+{
+    const uint8_t *data = scan->data;
     bit_stream stream = cursor->stream;
-    int64_t column = wanted ? cursor->unit % scan->columns : 0;
-    for (int64_t last = column + count; column < last; column++) {
+    cursor->unit += count;
+    for (; count > 0; count--) {
         for (const unit_block *block = scan->blocks; block < scan->blocks + scan->block_count;
              block++) {
-            int16_t dc = read_dc(&stream, block, cursor->last_dc);
-            if (!wanted) {
-                huffman_skip_ac(&stream, block->ac);
-                continue;
-            }
-            int16_t *values = row + block->offset + column * block->stride;
-            values[0] = dc;
-            huffman_read_ac(&stream, block->ac, values, 0);
+            read_dc(&stream, data, block, cursor->last_dc);
+            huffman_skip_ac(&stream, data, block->ac);
         }
-        if (!is_sound(&stream, end))
+        if (!is_sound(&stream, interval_end(scan, cursor)))
             return false;
     }
     cursor->stream = stream;
+    return true;
+}
+
+static __attribute__((noinline)) bool read_run(const unit_scan *scan, unit_cursor *cursor,
+                                               int64_t count, int16_t *row)
+{
+    const uint8_t *data = scan->data;
+    block_lane lane = {.stream = cursor->stream};
+    int64_t column = cursor->unit % scan->columns;
     cursor->unit += count;
+    for (int64_t end = column + count; column < end; column++) {
+        for (const unit_block *block = scan->blocks; block < scan->blocks + scan->block_count;
+             block++) {
+            start_block(&lane, data, block, row + block->offset + column * block->stride,
+                        cursor->last_dc);
+            huffman_read_ac(&lane, data, block->ac);
+        }
+        if (!is_sound(&lane.stream, interval_end(scan, cursor)))
+            return false;
+    }
+    cursor->stream = lane.stream;
+    return true;
+}
+
+static __attribute__((noinline)) bool read_run_pair(const unit_scan *scan, unit_cursor cursors[2],
+                                                    int64_t count, int16_t *const rows[2])
+{
+    const uint8_t *data = scan->data;
+    block_lane upper = {.stream = cursors[0].stream}, lower = {.stream = cursors[1].stream};
+    int64_t column = cursors[0].unit % scan->columns;
+    cursors[0].unit += count;
+    cursors[1].unit += count;
+    for (int64_t end = column + count; column < end; column++) {
+        for (const unit_block *block = scan->blocks; block < scan->blocks + scan->block_count;
+             block++) {
+            int64_t offset = block->offset + column * block->stride;
+            start_block(&upper, data, block, rows[0] + offset, cursors[0].last_dc);
+            start_block(&lower, data, block, rows[1] + offset, cursors[1].last_dc);
+            huffman_read_ac_pair(&upper, &lower, data, block->ac);
+        }
+        if (!is_sound(&upper.stream, interval_end(scan, &cursors[0])) ||
+            !is_sound(&lower.stream, interval_end(scan, &cursors[1])))
+            return false;
+    }
+    cursors[0].stream = upper.stream;
+    cursors[1].stream = lower.stream;
     return true;
 }
 
@@ -132,35 +179,9 @@ bool units_read(const unit_scan *scan, unit_cursor *cursor, int64_t end, int16_t
         if (!restart_if_due(scan, cursor))
             return false;
         int64_t count = minimum(end - cursor->unit, units_left(scan, cursor));
-        if (!(row ? read_run(scan, cursor, count, row, true)
-                  : read_run(scan, cursor, count, NULL, false)))
+        if (!(row ? read_run(scan, cursor, count, row) : skip_run(scan, cursor, count)))
             return false;
     }
-    return true;
-}
-
-static bool read_run_pair(const unit_scan *scan, unit_cursor cursors[2], int64_t count,
-                          int16_t *const rows[2])
-{
-    bit_stream upper = cursors[0].stream, lower = cursors[1].stream;
-    int64_t column = cursors[0].unit % scan->columns;
-    for (int64_t last = column + count; column < last; column++) {
-        for (const unit_block *block = scan->blocks; block < scan->blocks + scan->block_count;
-             block++) {
-            int64_t offset = block->offset + column * block->stride;
-            int16_t *upper_values = rows[0] + offset, *lower_values = rows[1] + offset;
-            upper_values[0] = read_dc(&upper, block, cursors[0].last_dc);
-            lower_values[0] = read_dc(&lower, block, cursors[1].last_dc);
-            huffman_read_ac_pair(&upper, &lower, block->ac, upper_values, lower_values);
-        }
-        if (!is_sound(&upper, interval_end(scan, &cursors[0])) ||
-            !is_sound(&lower, interval_end(scan, &cursors[1])))
-            return false;
-    }
-    cursors[0].stream = upper;
-    cursors[1].stream = lower;
-    cursors[0].unit += count;
-    cursors[1].unit += count;
     return true;
 }
 

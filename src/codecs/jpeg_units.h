@@ -47,7 +47,7 @@ bool units_load(unit_scan *scan, const uint8_t *file, size_t bytes, void *memory
 
 /* Any `point` is safe to give, though only the unit's own leads to its values. */
 bool units_jump(const unit_scan *scan, unit_cursor *cursor, int64_t unit, const unit_point *point);
-unit_point units_point(const unit_scan *scan, const unit_cursor *cursor);
+unit_point units_point(const unit_cursor *cursor);
 /* Goes on to the unit `end`. Values go to the zeroed `row`, or with NULL are stepped over. */
 bool units_read(const unit_scan *scan, unit_cursor *cursor, int64_t end, int16_t *row);
 /* Reads `count` units from the same column of two rows. Each value of a row has to wait for the
