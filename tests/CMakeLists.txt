@@ -9,3 +9,5 @@ foreach(file ${unit_tests})
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endforeach()
+
+add_subdirectory(fuzz)
