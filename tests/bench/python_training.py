@@ -13,7 +13,7 @@ from torchvision import datasets, transforms
 sys.path.insert(0, str(Path(__file__).parent.parent.parent / "examples"))
 import fashion_mnist as example
 
-TOLERANCE = 0.005  # Seeds alone move the accuracy by about this much.
+TOLERANCE = 0.005  # Of the mean accuracy, since the two loaders draw different numbers.
 
 
 def torchvision_loaders(root):
@@ -32,7 +32,7 @@ def torchvision_loaders(root):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--epochs", type=int, default=2)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     given = parser.parse_args()
     torch.set_num_threads(1)
     with tempfile.TemporaryDirectory() as root:
@@ -43,7 +43,7 @@ def main():
         theirs = torchvision_loaders(root)
 
     results = {"Stoker": [], "torchvision": []}
-    for seed in range(given.seeds):
+    for seed in given.seeds:
         for name, loaders in zip(results, (example.make_loaders(example.FOLDER, seed), theirs)):
             results[name].append(example.train_and_test(*loaders, given.epochs, seed))
             print(f"seed {seed}, {name}: {results[name][-1]:.2%}", flush=True)

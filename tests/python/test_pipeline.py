@@ -168,6 +168,11 @@ def test_a_preview_shows_the_pictures_before_normalisation(tmp_path):
     assert sorted(preview.keys) == [f"sample {index}" for index in range(4)]
 
 
+def test_a_stream_has_a_preview_too():
+    preview = sk.read_python(iter(np.zeros((3, 4, 4), np.uint8))).preview()
+    assert preview.keys == ["sample 0", "sample 1", "sample 2"]
+
+
 def test_nothing_heavy_is_imported_until_it_is_used():
     script = """
         list(sk.Loader(sk.read_arrays(x=np.arange(3)).map(np.negative)))

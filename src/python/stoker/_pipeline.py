@@ -163,9 +163,14 @@ class Pipeline(_Operators):
         """A contact sheet of some samples with normalisation undone, which a notebook shows."""
         from ._loader import Loader
 
-        first = self._added[0] if self._added else None
-        shuffle &= not isinstance(first, StreamReader)
-        with Loader(self, count, shuffle=shuffle, seed=seed, prefetch=1, world_size=1) as loader:
+        open_loader = functools.partial(Loader, self, count, seed=seed, prefetch=1, world_size=1)
+        try:
+            loader = open_loader(shuffle=shuffle)
+        except InvalidError:
+            if not shuffle:
+                raise
+            loader = open_loader()  # A stream cannot be shuffled, and any other fault will recur.
+        with loader:
             return loader._preview(field, whole_number("columns", columns or 0, 0, 2**31 - 1))
 
     def save(self, path: Path) -> None:
