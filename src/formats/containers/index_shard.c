@@ -152,10 +152,10 @@ static stoker_status start_unpacking(index_job *job, stoker_error **error)
 static stoker_status finish_unpacking(index_job *job, stoker_error **error)
 {
     struct stat copy;
-    int problem = fsync(job->unpacked_draft.descriptor) == 0 &&
-                          fstat(job->unpacked_draft.descriptor, &copy) == 0
-                      ? cache_draft_finish(&job->unpacked_draft)
-                      : (errno ? errno : EIO);
+    int descriptor = job->unpacked_draft.descriptor;
+    if (fsync(descriptor) != 0 || fstat(descriptor, &copy) != 0)
+        return FAIL_SYSTEM(error, STOKER_IO, errno, "cannot unpack into the cache");
+    int problem = cache_draft_finish(&job->unpacked_draft);
     if (problem)
         return FAIL_SYSTEM(error, STOKER_IO, problem, "cannot unpack into the cache");
     job->stamp = hash_facts(job->stamp, &copy);
