@@ -42,5 +42,7 @@ command_test_arm64() {
         -DCMAKE_CROSSCOMPILING_EMULATOR="qemu-aarch64;-L;$sysroot" \
         -DSTOKER_TESTS=ON -DSTOKER_PYTHON=OFF "${toggles[@]}"
     say "Testing the library under qemu-user"
-    ctest --test-dir "$build" --parallel "$jobs" --output-on-failure --no-tests=error "$@"
+    # qemu-user itself aborts when a forked child starts threads, as one in test_guest does.
+    ctest --test-dir "$build" --parallel "$jobs" --output-on-failure --no-tests=error \
+        --exclude-regex test_guest "$@"
 }
