@@ -82,7 +82,7 @@ typedef struct plan_request {
     bool dry; /* Only check the steps, and leave the data unopened. */
     bool unfused;
     struct seek_index *seek_index; /* For steps that decode JPEGs, or NULL. */
-    const stoker_input *input; /* In place of a reader; these become the first values. */
+    const stoker_input *input;     /* In place of a reader; these become the first values. */
     stoker_progress_callback progress;
     void *progress_user;
     /* For a part of concat: what sets its steps' names apart, and the decoder that follows it. */
