@@ -1,6 +1,7 @@
 """Compares Stoker with DALI and torchvision on a folder of photos that has a folder per class."""
 
 import argparse
+import functools
 import itertools
 import json
 import os
@@ -25,9 +26,11 @@ from measure import (
     ratio,
     speed,
 )
+from modes import INDEX_OFF, INDEXED, compare_modes
 
 TRAIN, VALIDATION = "imagenet-train", "imagenet-val"
 HUGE_SIZE, HUGE_COUNT, PHOTOS_BESIDE_HUGE = (6000, 5000), 3, 200
+PHOTOS_FOR_MODES = 1000
 TRIAL_ROUNDS, TRIAL_SECONDS = 3, 2.0
 SPEED_UNIT = "samples/s: median (slowest to fastest run)"
 
@@ -50,11 +53,14 @@ def describe_machine(settings: Settings) -> None:
     )
     print(
         f"{settings.threads} threads, batch {settings.batch_size}, "
-        f"{settings.rounds} alternating runs of {settings.seconds:g} s after a warm-up",
+        f"{settings.rounds} alternating runs of {settings.seconds:g} s after a warm-up\n"
+        "Files are in the page cache. Unless a row says otherwise, Stoker's seek index is on,\n"
+        "and is built in memory as it runs; no stored index is used.",
         flush=True,
     )
 
 
+@functools.cache
 def fastest_dali(settings: Settings, recipe: str) -> str:
     trial = replace(settings, seconds=min(settings.seconds, TRIAL_SECONDS))
     commands = {
@@ -71,15 +77,20 @@ def compare_speed(settings: Settings) -> None:
     rows = []
     for recipe in (TRAIN, VALIDATION):
         commands = {
-            "Stoker": settings.stoker(recipe, settings.folder),
+            "indexed": settings.stoker(recipe, settings.folder, *INDEXED),
+            "index off": settings.stoker(recipe, settings.folder, *INDEX_OFF),
             "DALI": settings.peer(fastest_dali(settings, recipe), recipe, settings.folder),
             "torchvision": settings.peer("torchvision", recipe, settings.folder),
         }
-        ours, *others = alternate(commands, settings.rounds).values()
-        ratios = [ratio(ours, other) for other in others]
-        rows.append((recipe, speed(ours), *map(speed, others), *ratios))
-    heading = ("recipe", "Stoker", "DALI", "torchvision", "against DALI", "against torchvision")
+        reports = alternate(commands, settings.rounds)
+        others = [reports.pop(name) for name in ("DALI", "torchvision")]
+        for mode, ours in reports.items():
+            ratios = [ratio(ours, other) for other in others]
+            rows.append((recipe, mode, speed(ours), *map(speed, others), *ratios))
+    against = ("against DALI", "against torchvision")
+    heading = ("recipe", "Stoker's mode", "Stoker", "DALI", "torchvision", *against)
     print_table(f"Speed, in {SPEED_UNIT}", heading, rows)
+    print("\nindexed: after one epoch has built the seek index. index off: no cache of any kind.")
 
 
 def mix_in_huge_photos(folder: Path, scratch: Path) -> Path:
@@ -191,7 +202,8 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--lines", type=int, default=10**7, help="for --list (default 10 million)")
     tables = parser.add_argument_group("tables (by default, --speed)")
     for name, meaning in {
-        "--speed": "both recipes beside DALI and torchvision",
+        "--speed": "both recipes, indexed and with no cache, beside DALI and torchvision",
+        "--modes": "indexed, building the index, index off and cached; also 4:2:0 and large photos",
         "--scaling": "several threads against one, also at batch 1 and with huge photos",
         "--uint8": "uint8 output against normalised output",
         "--memory": "peak memory beside the batches in flight",
@@ -220,11 +232,19 @@ def main() -> None:
     )
     tables = {
         "speed": lambda: compare_speed(settings),
+        "modes": lambda: compare_modes(
+            settings,
+            fastest_dali(settings, TRAIN),
+            find_photos(settings.folder, PHOTOS_FOR_MODES),
+            SPEED_UNIT,
+        ),
         "scaling": lambda: compare_scaling(settings),
         "uint8": lambda: compare_output_types(settings),
         "memory": lambda: compare_memory(settings),
         "list": lambda: compare_long_list(settings, options.lines),
     }
+    # A stored seek index would make a first pass look like a later one.
+    os.environ["STOKER_CACHE_DIR"] = ""
     describe_machine(settings)
     try:
         for name in [name for name in tables if options.all or getattr(options, name)] or ["speed"]:

@@ -38,6 +38,10 @@ class Settings:
     def stoker(self, *pipeline: str | Path) -> Command:
         return [STOKER, "bench", *pipeline, "--json", *self.options()]
 
+    def first_epoch(self, *pipeline: str | Path) -> Command:
+        timeless = [word for word in self.stoker(*pipeline) if "--seconds=" not in str(word)]
+        return [*timeless, "--warm-up=0", "--epochs=1"]
+
     def peer(self, loader: str, recipe: str, source: Path) -> Command:
         return [sys.executable, HERE / "peers.py", loader, recipe, source, *self.options()]
 
