@@ -1,33 +1,10 @@
-/* Builds the tables for reading Huffman-coded blocks, and decodes the rare long codes. */
+/* Builds the tables for reading Huffman-coded blocks. */
 #include "codecs/jpeg_huffman.h"
 
 static const uint8_t zigzag[BLOCK_VALUES] = {
     0,  1,  8,  16, 9,  2,  3,  10, 17, 24, 32, 25, 18, 11, 4,  5,  12, 19, 26, 33, 40, 48,
     41, 34, 27, 20, 13, 6,  7,  14, 21, 28, 35, 42, 49, 56, 57, 50, 43, 36, 29, 22, 15, 23,
     30, 37, 44, 51, 58, 59, 52, 45, 38, 31, 39, 46, 53, 60, 61, 54, 47, 55, 62, 63};
-
-/* A symbol is a count of zeros and the size of a value, whose first bit is 0 if it is negative. */
-static huffman_step make_step(int length, int symbol, bool negative)
-{
-    enum { LONGEST_RUN = 15 };
-    int zeros = symbol >> 4, size = symbol & 15, mask = (1 << size) - 1;
-    return (huffman_step){.bits = length + size,
-                          .advance = size > 0 || zeros == LONGEST_RUN ? zeros + 1 : BLOCK_VALUES,
-                          .value = {mask, -mask * negative}};
-}
-
-huffman_step huffman_slow_step(const huffman_table *table, uint64_t window)
-{
-    for (int length = table->lengths[window >> (64 - HUFFMAN_LOOKUP_BITS)];
-         length <= HUFFMAN_LONGEST_CODE; length++) {
-        int code = (int)(window >> (64 - length));
-        if (code < table->code_ends[length]) {
-            int place = table->symbol_ends[length] - (table->code_ends[length] - code);
-            return make_step(length, table->symbols[place], !(window << length >> 63));
-        }
-    }
-    return (huffman_step){0};
-}
 
 /* A leap's last value may lie beyond the look-up. */
 static void build_leaps(huffman_table *table)
@@ -71,13 +48,13 @@ void huffman_table_build(huffman_table *table, const uint8_t counts[HUFFMAN_LONG
         for (int i = 0; i < counts[length]; i++, code++, symbol++) {
             /* The look-up has to see the sign too, which is the bit after the code. */
             for (int sign = 0; sign < 2 && length < HUFFMAN_LOOKUP_BITS; sign++) {
-                huffman_step step = make_step(length, symbols[symbol], sign == 0);
+                huffman_step step = huffman_make_step(length, symbols[symbol], sign == 0);
                 filled = fill(table, filled, HUFFMAN_LOOKUPS >> (length + 1),
                               step.bits > HUFFMAN_QUICK_BITS ? slow_step : step, length);
             }
         }
-        table->code_ends[length] = code;
-        table->symbol_ends[length] = symbol;
+        table->code_ends[length] = code << (HUFFMAN_LONGEST_CODE - length);
+        table->symbol_offsets[length] = symbol - code;
     }
     fill(table, filled, HUFFMAN_LOOKUPS - filled, slow_step, HUFFMAN_LOOKUP_BITS);
     if (is_ac)

@@ -53,16 +53,40 @@ typedef struct huffman_table {
     /* Where each place of the zigzag lies in a block; places past the end give the last. A copy in
      * each table saves the loops a register. */
     uint8_t zigzag[BLOCK_VALUES + STEP_IS_SLOW];
-    /* By length: the first code past those of that length, and the number of shorter or equal. */
-    int code_ends[HUFFMAN_LONGEST_CODE + 1], symbol_ends[HUFFMAN_LONGEST_CODE + 1];
+    /* By length: the first code past those of that length, widened to 16 bits, and what turns a
+     * code into its symbol's number. */
+    int code_ends[HUFFMAN_LONGEST_CODE + 1], symbol_offsets[HUFFMAN_LONGEST_CODE + 1];
     const uint8_t *symbols;
 } huffman_table;
 
 /* `counts[n]` codes have n bits. The table must be valid, and `symbols` must outlive it. */
 void huffman_table_build(huffman_table *table, const uint8_t counts[HUFFMAN_LONGEST_CODE + 1],
                          const uint8_t *symbols, bool is_ac);
+
+/* A symbol is a count of zeros and the size of a value, whose first bit is 0 if it is negative. */
+INLINED huffman_step huffman_make_step(int length, int symbol, bool negative)
+{
+    enum { LONGEST_RUN = 15 };
+    int zeros = symbol >> 4, size = symbol & 15, mask = (1 << size) - 1;
+    return (huffman_step){.bits = length + size,
+                          .advance = size > 0 || zeros == LONGEST_RUN ? zeros + 1 : BLOCK_VALUES,
+                          .value = {mask, -mask * negative}};
+}
+
 /* Decodes the top of `window`, however long the step is. `bits` is 0 if no code matches. */
-huffman_step huffman_slow_step(const huffman_table *table, uint64_t window);
+INLINED huffman_step huffman_slow_step(const huffman_table *table, uint64_t window)
+{
+    int length = table->lengths[window >> (64 - HUFFMAN_LOOKUP_BITS)];
+    int top = (int)(window >> (64 - HUFFMAN_LONGEST_CODE));
+    /* Counted and not searched for, since no processor can guess where a search would end. */
+#pragma GCC unroll 8
+    for (int tried = HUFFMAN_LOOKUP_BITS; tried <= HUFFMAN_LONGEST_CODE; tried++)
+        length += top >= table->code_ends[tried];
+    if (length > HUFFMAN_LONGEST_CODE)
+        return (huffman_step){0};
+    int place = table->symbol_offsets[length] + (top >> (HUFFMAN_LONGEST_CODE - length));
+    return huffman_make_step(length, table->symbols[place], !(window << length >> 63));
+}
 
 /* A place in data whose stuffed zeros have been removed. Nothing here checks for its end. */
 typedef struct bit_stream {
