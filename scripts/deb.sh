@@ -54,8 +54,6 @@ command_deb() {
     local work=$build/deb-work output=$build/deb profiles=${DEB_BUILD_PROFILES:-}
     # Debian's own tools come before those of a Python or conda environment.
     export PATH=/usr/sbin:/usr/bin:/sbin:/bin:$PATH
-    # dpkg-buildpackage leaves it to the caller to give these as options too.
-    export DEB_BUILD_OPTIONS=${DEB_BUILD_OPTIONS:+$DEB_BUILD_OPTIONS }$profiles
 
     say "Making the source package"
     make_source_package "$work"

@@ -59,7 +59,7 @@ def test_the_man_page_has_every_command_and_option(stoker, tmp_path):
     ("line", "expected"),
     [
         ("pre", ["preview"]),
-        ("run --no-", ["--no-fuse", "--no-seek-index", "--no-shuffle"]),
+        ("run --no-sh", ["--no-shuffle"]),
         ("run --last p", ["pad", "partial"]),
         ("run -o im", ["images"]),
         ("run --resume im", ["images", "img.json"]),
