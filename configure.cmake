@@ -33,7 +33,8 @@ stoker_toggle(ARCHIVE "Tar and zip, through libarchive" PKG_CONFIG libarchive)
 stoker_toggle(GLOG "A log sink for glog" LANGUAGES CXX FIND_PACKAGE glog CONFIG TARGETS glog::glog)
 stoker_toggle(LEVELDB "LevelDB databases" LANGUAGES CXX
               FIND_PACKAGE leveldb CONFIG TARGETS leveldb::leveldb)
-stoker_toggle(LMDB "LMDB databases" PKG_CONFIG lmdb)
+# Only some distributions give LMDB a pkg-config file.
+stoker_toggle(LMDB "LMDB databases" HEADER lmdb.h LIBRARY lmdb)
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)

@@ -5,7 +5,8 @@ set(STOKER_USE_DEFAULT AUTO CACHE STRING "What a toggle is until it is set: ON, 
 set(STOKER_MODULES "")
 
 # stoker_toggle(NAME DESCRIPTION [LANGUAGES CXX...]
-#               [PKG_CONFIG MODULE...] [FIND_PACKAGE ARGUMENT... TARGETS TARGET...])
+#               [PKG_CONFIG MODULE...] [FIND_PACKAGE ARGUMENT... TARGETS TARGET...]
+#               [HEADER FILE LIBRARY NAME])
 #
 # Declares USE_NAME. If it is on, or is AUTO and all that it needs is found, src/modules/name is
 # built. A macro, because a language can only be enabled at file scope.
@@ -36,7 +37,8 @@ endmacro()
 
 # Sets MODULE_libraries, and toggle_missing to the first thing that is not there.
 macro(stoker_find_needs module)
-  cmake_parse_arguments(needs "" "" "LANGUAGES;PKG_CONFIG;FIND_PACKAGE;TARGETS" ${ARGN})
+  cmake_parse_arguments(needs "" "HEADER;LIBRARY" "LANGUAGES;PKG_CONFIG;FIND_PACKAGE;TARGETS"
+                        ${ARGN})
   set(toggle_missing "")
   set(${module}_libraries ${needs_TARGETS})
   foreach(language IN LISTS needs_LANGUAGES)
@@ -65,6 +67,18 @@ macro(stoker_find_needs module)
     list(GET needs_FIND_PACKAGE 0 needs_package)
     if(NOT ${needs_package}_FOUND)
       set(toggle_missing "the CMake package ${needs_package}")
+    endif()
+  endif()
+  if(needs_LIBRARY AND NOT toggle_missing)
+    find_path(${module}_include_folder ${needs_HEADER})
+    find_library(${module}_library ${needs_LIBRARY})
+    if(${module}_include_folder AND ${module}_library)
+      add_library(${module}_found INTERFACE IMPORTED)
+      target_include_directories(${module}_found INTERFACE ${${module}_include_folder})
+      target_link_libraries(${module}_found INTERFACE ${${module}_library})
+      list(APPEND ${module}_libraries ${module}_found)
+    else()
+      set(toggle_missing "${needs_HEADER} or the library ${needs_LIBRARY}")
     endif()
   endif()
 endmacro()

@@ -73,6 +73,7 @@ outputs:
       build:
         - ${{ compiler("c") }}
         - ${{ compiler("cxx") }}
+        - ${{ compiler("cxx") }}
         - ${{ stdlib("c") }}
         - cmake
         - make

@@ -8,8 +8,9 @@ import pytest
 
 ROOT = Path(__file__).parent.parent.parent
 NEEDS = {
-    "pkg-config": ("PKG_CONFIG tape", "tape.pc", "Name: tape\nDescription: x\nVersion: 1\n"),
-    "cmake": ("FIND_PACKAGE tape CONFIG", "tape-config.cmake", ""),
+    "pkg-config": ("PKG_CONFIG tape", {"tape.pc": "Name: tape\nDescription: x\nVersion: 1\n"}),
+    "cmake": ("FIND_PACKAGE tape CONFIG", {"tape-config.cmake": ""}),
+    "plain": ("HEADER tape.h LIBRARY tape", {"tape.h": "", "libtape.so": ""}),
 }
 
 
@@ -18,7 +19,7 @@ class Project:
 
     def __init__(self, folder, kind):
         self.folder = folder
-        needs, self.library_file, self.library_text = NEEDS[kind]
+        needs, self.library_files = NEEDS[kind]
         (folder / "CMakeLists.txt").write_text(
             "cmake_minimum_required(VERSION 3.22)\n"
             "project(trial NONE)\n"
@@ -29,7 +30,8 @@ class Project:
         )
 
     def install_library(self):
-        (self.folder / self.library_file).write_text(self.library_text)
+        for name, text in self.library_files.items():
+            (self.folder / name).write_text(text)
 
     def configure(self, *options, code=0):
         search = {"PKG_CONFIG_PATH": str(self.folder), "CMAKE_PREFIX_PATH": str(self.folder)}
