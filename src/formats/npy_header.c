@@ -105,7 +105,7 @@ stoker_status npy_read_header(const source *input, npy_array *array, stoker_erro
     if (bytes[0] < 1 || bytes[0] > 3)
         return FAIL_SAMPLE(error, "the .npy format %d.%d is not known", bytes[0], bytes[1]);
     int prefix = bytes[0] == 1 ? VERSION_1_PREFIX : PREFIX;
-    *array = (npy_array){.tensor = {sizeof array->tensor}, .offset = prefix};
+    *array = (npy_array){.tensor = {.size = sizeof array->tensor}, .offset = prefix};
     for (int at = MARK_BYTES + 2, shift = 0; at < prefix; at++, shift += 8)
         array->offset += (int64_t)(uint8_t)start[at] << shift;
     if (array->offset > input->length)
