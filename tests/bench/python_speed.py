@@ -38,7 +38,10 @@ def medians(*measures):
 def measure_import(_):
     script = "import time, numpy; t = time.perf_counter(); import stoker; "
     script += "print(time.perf_counter() - t)"
-    times = [float(subprocess.check_output([sys.executable, "-c", script])) for _ in range(15)]
+    # An installed package has its bytecode, whatever the environment says about writing any.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+    command = [sys.executable, "-c", script]
+    times = [float(subprocess.check_output(command, env=environment)) for _ in range(15)]
     print(f"import stoker after numpy: {1000 * statistics.median(times):.1f} ms")
 
 
