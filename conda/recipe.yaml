@@ -73,7 +73,6 @@ outputs:
       build:
         - ${{ compiler("c") }}
         - ${{ compiler("cxx") }}
-        - ${{ compiler("cxx") }}
         - ${{ stdlib("c") }}
         - cmake
         - make
@@ -85,6 +84,9 @@ outputs:
         - ${{ pin_subpackage("stoker", exact=True) }}
         - zlib
       run:
+        # These two export no run dependency of their own.
+        - leveldb >=1.23,<1.24
+        - lmdb >=0.9,<0.10
         - ${{ pin_subpackage("stoker", exact=True) }}
       ignore_run_exports:
         from_package: [zlib]

@@ -142,7 +142,9 @@ def test_one_thread_at_a_time_is_in_a_data_set_with_a_shared_file(tmp_path):
 def test_several_threads_are_in_a_thread_safe_data_set():
     both = threading.Barrier(2, timeout=60)
     dataset = Items(3, lambda index: index and both.wait())
-    assert sorted(rows(sk.read_python(dataset, thread_safe=True), "data", threads=3)) == [0, 0, 1]
+    # One worker may claim several quick rows of a batch, but never rows of different batches.
+    loader = sk.Loader(sk.read_python(dataset, thread_safe=True), 1, threads=3)
+    assert sorted(rows(loader, "data")) == [0, 0, 1]
 
 
 class Restartable:
