@@ -30,11 +30,15 @@ endif()
 # A toggle for each folder of src/modules: USE_NAME is ON, OFF or AUTO. See docs/packaging.md.
 include(cmake/modules.cmake)
 stoker_toggle(ARCHIVE "Tar and zip, through libarchive" PKG_CONFIG libarchive)
+stoker_toggle(FFMPEG "Audio and video, through FFmpeg"
+              PKG_CONFIG libavformat libavcodec libavutil libswresample libswscale)
+stoker_toggle(FFTW "Spectrograms, through FFTW" PKG_CONFIG fftw3f fftw3)
 stoker_toggle(GLOG "A log sink for glog" LANGUAGES CXX FIND_PACKAGE glog CONFIG TARGETS glog::glog)
 stoker_toggle(LEVELDB "LevelDB databases" LANGUAGES CXX
               FIND_PACKAGE leveldb CONFIG TARGETS leveldb::leveldb)
 # Only some distributions give LMDB a pkg-config file.
 stoker_toggle(LMDB "LMDB databases" HEADER lmdb.h LIBRARY lmdb)
+stoker_toggle(ZMQ "Serving batches, through ZeroMQ" PKG_CONFIG libzmq)
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)

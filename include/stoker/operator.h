@@ -30,7 +30,7 @@ typedef enum stoker_type {
     STOKER_TYPE_PATH = 5, /* A string that a pipeline file holds relative to itself. */
     STOKER_TYPE_CHOICE = 6,
     STOKER_TYPE_MAP = 7,      /* Strings by name. A string, or a list of them, names itself. */
-    STOKER_TYPE_PIPELINES = 8 /* Only concat can have this. */
+    STOKER_TYPE_PIPELINES = 8 /* For concat, one_of and views only. */
 } stoker_type;
 
 typedef struct stoker_parameter {
@@ -84,6 +84,38 @@ STOKER_API stoker_status stoker_setup_output(stoker_setup *setup, const char *na
 STOKER_API stoker_status stoker_setup_remove(stoker_setup *setup, const char *name,
                                              stoker_error **error);
 
+/* What a field is to a picture. Points are x, y in pixels from the picture's upper left corner, so
+ * the centre of pixel 0, 0 is 0.5, 0.5. */
+typedef enum stoker_role {
+    STOKER_ROLE_NONE = 0,
+    STOKER_ROLE_PICTURE = 1,   /* Another picture of that size, resampled as the first is. */
+    STOKER_ROLE_MASK = 2,      /* A picture of that size that is never interpolated. */
+    STOKER_ROLE_BOXES = 3,     /* Float [N, 4]: x0, y0, x1, y1. */
+    STOKER_ROLE_BOX_DATA = 4,  /* [N, ...]: a row for each box, which leaves when the box does. */
+    STOKER_ROLE_BOX_MASKS = 5, /* [N, H, W]: both a mask and a row for each box. */
+    STOKER_ROLE_KEYPOINTS = 6  /* Float [K, 2 or 3], or [N, K, 2 or 3] with a row for each box: x, y
+                                * and a visibility, which becomes 0 outside the picture. */
+} stoker_role;
+
+/* Makes a field a companion of a picture, which geometric steps move with it. Until they are bound
+ * otherwise, mask, boxes, box_labels, box_crowds, box_masks and keypoints belong to `image`. */
+typedef struct stoker_binding {
+    size_t size;
+    const char *field;
+    const char *picture; /* NULL: `image`, or `video` if the sample has that instead. */
+    stoker_role role;
+    double fill;               /* For a picture or mask: its value where nothing was before. */
+    size_t pair_count;         /* For keypoints: those that swap in a mirror image, */
+    const int64_t *flip_pairs; /* as 2 * pair_count numbers. */
+} stoker_binding;
+
+/* Holds for the steps after this one. The field need not exist yet. */
+STOKER_API stoker_status stoker_setup_bind(stoker_setup *setup, const stoker_binding *binding,
+                                           stoker_error **error);
+/* The companions that input 0 has at this point; NULL past the last. Stoker itself moves those of a
+ * region or a warp that works in place. Other steps declare the ones that they read and write. */
+STOKER_API const stoker_binding *stoker_setup_companion(const stoker_setup *setup, size_t number);
+
 /* What was given to stoker_step_new_custom(), or NULL. */
 STOKER_API void *stoker_setup_user(const stoker_setup *setup);
 /* For a step whose outputs depend on data. Returns true if the pipeline is only being checked:
@@ -128,6 +160,14 @@ STOKER_API int64_t stoker_sample_epoch(const stoker_sample *sample);
 STOKER_API int64_t stoker_sample_position(const stoker_sample *sample);
 /* Working memory, or NULL if there is none. */
 STOKER_API void *stoker_sample_scratch(stoker_sample *sample, size_t bytes);
+/* This thread's own `local_size` bytes for this step, or NULL without memory. They start zeroed,
+ * and last from sample to sample; no result may depend on what an earlier sample left there. */
+STOKER_API void *stoker_sample_local(stoker_sample *sample);
+/* For an operator that sets `mixes_samples`: draws another of the epoch's samples, passing over bad
+ * ones, and takes it through the steps before this one, with draws of its own. Gives an array of
+ * its value of each of this step's inputs. */
+STOKER_API stoker_status stoker_sample_other(stoker_sample *sample, const stoker_tensor **inputs,
+                                             stoker_error **error);
 /* This sample's value of a per-sample parameter. */
 STOKER_API double stoker_sample_number(const stoker_sample *sample, const char *name);
 /* Logs a warning that names the step and the sample. */
@@ -168,6 +208,51 @@ typedef struct stoker_region {
     double fill[4]; /* For a constant border, by channel; the last serves any further ones. */
     bool flip_horizontal, flip_vertical;
 } stoker_region;
+
+/* Takes each pixel of the result from a point of the picture, without antialiasing. */
+typedef struct stoker_warp {
+    size_t size;
+    int64_t height, width; /* Of the result. They arrive as the picture's. */
+    /* By rows; takes the point x, y, 1 of the result to the picture. It arrives as the identity. */
+    double matrix[9];
+    /* If not NULL, in place of the matrix: the picture's x, y for the centre of each pixel. */
+    const float *points;
+    stoker_filter filter; /* Nearest, bilinear or bicubic. */
+    stoker_border border;
+    double fill[4]; /* As a region's. */
+} stoker_warp;
+
+/* A new value for each value of a uint8 picture. */
+typedef struct stoker_lookup {
+    size_t size;
+    int64_t channels; /* Given. */
+    uint8_t *tables;  /* Given: room for 256 values for each channel, all to be filled in. */
+} stoker_lookup;
+
+/* A rectangle, which lies inside its picture. */
+typedef struct stoker_patch {
+    int64_t top, left, height, width;
+} stoker_patch;
+
+/* Paints rectangles over a picture, or over each frame of a clip, in order. */
+typedef struct stoker_erasure {
+    size_t size;
+    size_t count;
+    const stoker_patch *patches; /* In the step's state or the sample's scratch memory. */
+    double fill[4];              /* As a region's. */
+    /* If not NULL, in place of `fill`: the pixels of one patch after another, HWC, in the picture's
+     * dtype. */
+    const void *pixels;
+} stoker_erasure;
+
+/* Row r of a batch becomes weight * row r + (1 - weight) * row partners[r], in float32 unless the
+ * batch is float64; integers are rounded. Inside `patch` it becomes that partner. */
+typedef struct stoker_mix {
+    size_t size;
+    int64_t *partners;  /* Given: room for one for each row, all to be filled in. */
+    double weight;      /* It arrives as 1. */
+    stoker_patch patch; /* It arrives empty. For pictures only. */
+} stoker_mix;
 
 /* value * scale + offset, converted to the declared output's dtype and layout. */
 typedef struct stoker_value_map {
@@ -238,11 +323,12 @@ typedef struct stoker_reduction {
     int64_t top, left; /* How far the first square reaches outside the whole: under `factor`. */
 } stoker_reduction;
 
-/* Turns input 0 into an HWC picture, of which later steps may need only a part. */
+/* Turns input 0 into an HWC picture or an FHWC clip, of which later steps may need only a part. It
+ * writes any further outputs itself. No other sample comes between its calls on a thread. */
 typedef struct stoker_decoder {
     size_t size;
-    /* Gives the picture's height, width and channels. */
-    stoker_status (*measure)(const void *state, stoker_sample *sample, int64_t shape[3],
+    /* Gives the picture's height, width and channels, after a clip's number of frames. */
+    stoker_status (*measure)(const void *state, stoker_sample *sample, int64_t *shape,
                              stoker_error **error);
     /* Decodes the rectangle of `region`, which lies inside the picture, into scratch memory, and
      * sets the `data` and `strides` of `pixels`. The result must not depend on the rectangle. */
@@ -257,9 +343,9 @@ typedef struct stoker_decoder {
                                     stoker_error **error);
 } stoker_decoder;
 
-/* Set at most one of reader, sampler, decoder, region, value_map and run; with none, a step only
- * removes fields. Stoker moves the pixels for decoder, region and value_map, from input 0 to output
- * 0, and joins neighbouring steps of those kinds into one pass. */
+/* Set at most one of reader, sampler, decoder, region, value_map, warp, erase, mix and run; with
+ * none, a step only removes or binds fields. For those from decoder to mix, Stoker moves the pixels
+ * from input 0 to output 0. So it can join neighbours into one pass, or run them on a device. */
 typedef struct stoker_operator {
     size_t size;
     const char *name;
@@ -277,13 +363,18 @@ typedef struct stoker_operator {
     /* Results may depend on something that the program changes between epochs, so no sample is
      * computed before its epoch's first batch has been asked for. */
     bool stateful;
+    bool
+        mixes_samples; /* It calls stoker_sample_other(), so it needs a reader that is no stream. */
     size_t state_size;
+    size_t local_size; /* For stoker_sample_local(). */
 
     /* Reads the arguments and declares inputs and outputs. It must not touch any data, and runs
      * whenever a pipeline that has the step is checked. */
     stoker_status (*setup)(void *state, stoker_setup *setup, stoker_error **error);
     /* Optional: frees what the state holds, also after a failed `setup`. Any thread. */
     void (*release)(void *state);
+    /* Optional: frees what a thread's local bytes hold, before `release`. Any thread. */
+    void (*release_local)(const void *state, void *local);
 
     const stoker_reader *reader;
     const stoker_sampler *sampler;
@@ -294,6 +385,18 @@ typedef struct stoker_operator {
     /* Fills in `map`, which arrives empty. The input has no data here. */
     stoker_status (*value_map)(const void *state, stoker_sample *sample, stoker_value_map *map,
                                stoker_error **error);
+    /* Each fills in its record, and the input may have no data here. `mix` is per-batch, and writes
+     * any further outputs itself. */
+    stoker_status (*warp)(const void *state, stoker_sample *sample, stoker_warp *warp,
+                          stoker_error **error);
+    stoker_status (*erase)(const void *state, stoker_sample *sample, stoker_erasure *erasure,
+                           stoker_error **error);
+    stoker_status (*mix)(const void *state, stoker_sample *sample, stoker_mix *mix,
+                         stoker_error **error);
+    /* Optional, beside `run`, and used in its place where input 0 and the only output are uint8
+     * pictures of one layout. The input has no data here. */
+    stoker_status (*lookup)(const void *state, stoker_sample *sample, stoker_lookup *lookup,
+                            stoker_error **error);
     /* Anything else: reads the inputs, and asks for and fills every output. */
     stoker_status (*run)(const void *state, stoker_sample *sample, stoker_error **error);
 } stoker_operator;

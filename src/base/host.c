@@ -6,9 +6,10 @@
 #include "base/error.h"
 
 static const char *const providers[HOST_SERVICES] = {
-    [HOST_ARCHIVE] = "archive",
-    [HOST_LMDB] = "lmdb",
-    [HOST_LEVELDB] = "leveldb",
+    [HOST_ARCHIVE] = "archive", [HOST_LMDB] = "lmdb",       [HOST_LEVELDB] = "leveldb",
+    [HOST_AUDIO] = "ffmpeg",    [HOST_VIDEO] = "ffmpeg",    [HOST_FFT] = "fftw",
+    [HOST_OPENCV] = "opencv",   [HOST_MATRIX] = "openblas", [HOST_ONEDNN] = "onednn",
+    [HOST_CUDA] = "cuda",       [HOST_ZMQ] = "zmq",
 };
 
 static const void *_Atomic tables[HOST_SERVICES];

@@ -13,6 +13,14 @@ typedef enum host_service {
     HOST_ARCHIVE, /* archive_driver */
     HOST_LMDB,    /* database_driver */
     HOST_LEVELDB, /* database_driver */
+    HOST_AUDIO,   /* audio_driver */
+    HOST_VIDEO,   /* video_driver */
+    HOST_FFT,     /* fft_driver */
+    HOST_OPENCV,  /* opencv_driver */
+    HOST_MATRIX,  /* matrix_driver */
+    HOST_ONEDNN,  /* onednn_driver */
+    HOST_CUDA,    /* device_driver */
+    HOST_ZMQ,     /* message_driver */
     HOST_SERVICES
 } host_service;
 

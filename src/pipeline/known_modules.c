@@ -10,9 +10,16 @@
 /* Every module is here whatever the toggles, which therefore change nothing in the core. */
 const known_module known_modules[] = {
     {"archive", "USE_ARCHIVE", "stoker-cpu", OPERATORS(NULL)},
+    {"cuda", "USE_CUDA", "stoker-gpu", OPERATORS(NULL)},
+    {"ffmpeg", "USE_FFMPEG", "stoker-cpu", OPERATORS(NULL)},
+    {"fftw", "USE_FFTW", "stoker-cpu", OPERATORS(NULL)},
     {"glog", "USE_GLOG", "stoker-dist", OPERATORS(NULL)},
     {"leveldb", "USE_LEVELDB", "stoker-cpu", OPERATORS(NULL)},
     {"lmdb", "USE_LMDB", "stoker-cpu", OPERATORS(NULL)},
+    {"onednn", "USE_ONEDNN", "stoker-cpu", OPERATORS(NULL)},
+    {"openblas", "USE_OPENBLAS", "stoker-cpu", OPERATORS(NULL)},
+    {"opencv", "USE_OPENCV", "stoker-cpu", OPERATORS(NULL)},
+    {"zmq", "USE_ZMQ", "stoker-dist", OPERATORS(NULL)},
     {0},
 };
 

@@ -13,22 +13,10 @@
 
 #define JSON(...) #__VA_ARGS__
 
-/* clang-format off */
 const recipe recipes[] = {
-    {"imagenet-train", "Random resized crop to 224, random flip, ImageNet normalisation.", true,
-     JSON([{"op": "decode_image"},
-           {"op": "random_resized_crop", "size": [224, 224]},
-           {"op": "flip", "p": 0.5},
-           {"op": "normalize", "mean": [0.485, 0.456, 0.406], "std": [0.229, 0.224, 0.225]}])},
-    {"imagenet-val", "Shorter side to 256, centre crop to 224, ImageNet normalisation.", false,
-     JSON([{"op": "decode_image"},
-           {"op": "resize", "shorter": 256},
-           {"op": "center_crop", "size": [224, 224]},
-           {"op": "normalize", "mean": [0.485, 0.456, 0.406], "std": [0.229, 0.224, 0.225]}])},
-    {"read", "The reader alone: the stored bytes and labels.", false, "[]"},
+#include "recipe_rows.h"
     {0},
 };
-/* clang-format on */
 
 static stoker_status build(const recipe *chosen, const char *source, stoker_pipeline **pipeline,
                            stoker_error **error)

@@ -1,0 +1,3 @@
+stoker_family(
+  select
+)

@@ -1,0 +1,8 @@
+stoker_family(
+  balance
+  block_shuffle
+  reorder
+  split
+  subset
+  weighted
+)

@@ -1,0 +1,4 @@
+stoker_family(
+  cast
+  normalize
+)
