@@ -40,6 +40,12 @@ stoker_toggle(LEVELDB "LevelDB databases" LANGUAGES CXX
 stoker_toggle(LMDB "LMDB databases" HEADER lmdb.h LIBRARY lmdb)
 stoker_toggle(ZMQ "Serving batches, through ZeroMQ" PKG_CONFIG libzmq)
 
+foreach(module IN LISTS STOKER_MODULES)
+  if(NOT EXISTS ${PROJECT_SOURCE_DIR}/src/modules/${module}/CMakeLists.txt)
+    list(REMOVE_ITEM STOKER_MODULES ${module})
+  endif()
+endforeach()
+
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_C_EXTENSIONS OFF)

@@ -1,9 +1,7 @@
 # A folder for each toggle of configure.cmake, built if that toggle is on.
 add_custom_target(update_manifests)
 foreach(module IN LISTS STOKER_MODULES)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${module}/CMakeLists.txt)
-    add_subdirectory(${module})
-  endif()
+  add_subdirectory(${module})
 endforeach()
 
 # A module that has been turned off would otherwise stay in the build folder, and be found there.
