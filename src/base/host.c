@@ -2,6 +2,8 @@
 #include "base/host.h"
 
 #include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "base/error.h"
 
@@ -32,4 +34,13 @@ stoker_status host_find(host_service service, const void **table, stoker_error *
     return *table ? STOKER_OK
                   : FAIL(error, STOKER_UNAVAILABLE, "the module named %s is not Stoker's own",
                          providers[service]);
+}
+
+const void *host_find_accelerator(host_service service)
+{
+    const char *setting = getenv("STOKER_ACCELERATORS");
+    if (setting && strcmp(setting, "off") == 0)
+        return NULL;
+    const void *table = NULL;
+    return host_find(service, &table, NULL) == STOKER_OK ? table : NULL;
 }
