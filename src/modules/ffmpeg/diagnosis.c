@@ -1,0 +1,123 @@
+/* Says what is really wrong with a file that FFmpeg would only call invalid, or not notice. */
+#include "diagnosis.h"
+
+#include <libavutil/avstring.h>
+#include <libavutil/intreadwrite.h>
+#include <string.h>
+
+#include "base/error.h"
+
+enum { START_BYTES = 512, LONGEST_SIGNATURE = 12 };
+
+/* The end of the first MP4 box of media or tables that reaches past the file's, or 0. Other boxes
+ * do not count, as cameras append trailers that are no boxes at all. */
+static uint64_t mp4_length(media *file)
+{
+    uint64_t size = file->bytes.size;
+    uint8_t head[16] = {0};
+    for (uint64_t at = 0; media_read_at(file, (int64_t)at, head, sizeof head) >= 8;) {
+        uint64_t length = AV_RB32(head) == 1 ? AV_RB64(head + 8) : AV_RB32(head);
+        if (length < 8 || length > INT64_MAX)
+            return 0;
+        at += length;
+        if (at > size) {
+            bool needed = memcmp(head + 4, "mdat", 4) == 0 || memcmp(head + 4, "moov", 4) == 0 ||
+                          memcmp(head + 4, "moof", 4) == 0;
+            return needed ? at : 0;
+        }
+    }
+    return 0;
+}
+
+/* Reads the length of an EBML element and steps over it. 0 if it is left open. */
+static uint64_t ebml_length(const uint8_t *start, size_t *at)
+{
+    if (!start[*at])
+        return 0;
+    int bytes = __builtin_clz(start[*at]) - 23;
+    uint64_t length = 0, open = (UINT64_C(1) << 7 * bytes) - 1;
+    for (int i = 0; i < bytes; i++)
+        length = length << 8 | start[(*at)++];
+    return (length & open) == open ? 0 : length & open;
+}
+
+static uint64_t matroska_length(const uint8_t *start)
+{
+    enum { ID_BYTES = 4, SEGMENT = 0x18538067 };
+    size_t at = ID_BYTES;
+    uint64_t header = ebml_length(start, &at);
+    if (header > START_BYTES / 2 || AV_RB32(start + at + header) != SEGMENT)
+        return 0;
+    at += header + ID_BYTES;
+    uint64_t segment = ebml_length(start, &at);
+    return segment ? at + segment : 0;
+}
+
+/* How long the file says that it is, or 0. */
+static uint64_t declared_length(media *file, const uint8_t *start)
+{
+    if (memcmp(start + 4, "ftyp", 4) == 0)
+        return mp4_length(file);
+    if (memcmp(start, "\x1a\x45\xdf\xa3", 4) == 0)
+        return matroska_length(start);
+    if (memcmp(start, "RIFF", 4) == 0 && memcmp(start + 8, "AVI ", 4) == 0 &&
+        AV_RL32(start + 4) != UINT32_MAX)
+        return AV_RL32(start + 4) + UINT64_C(8);
+    return 0;
+}
+
+static stoker_status refuse_list(stoker_error **error)
+{
+    return FAIL_SAMPLE(error, "the file is a playlist or a list of other files, which Stoker "
+                              "never follows");
+}
+
+static stoker_status diagnose_text(const char *text, stoker_error **error)
+{
+    av_strstart(text, "\xef\xbb\xbf", &text);
+    text += strspn(text, " \t\r\n");
+    if (av_strstart(text, "version https://git-lfs", NULL))
+        return FAIL_SAMPLE(error, "the file is a git-lfs pointer, not audio or video; "
+                                  "fetch it with \"git lfs pull\"");
+    if (av_strstart(text, "#EXTM3U", NULL) || av_strstart(text, "ffconcat", NULL) ||
+        (text[0] == '<' && strstr(text, "<MPD")))
+        return refuse_list(error);
+    if (text[0] == '<' &&
+        (av_stristr(text, "html") || av_stristr(text, "<head") || av_stristr(text, "<body")))
+        return FAIL_SAMPLE(error,
+                           "the file is an HTML page, not audio or video (a failed download?)");
+    return STOKER_OK;
+}
+
+stoker_status diagnose_start(media *file, stoker_error **error)
+{
+    long long size = file->bytes.size;
+    uint8_t start[START_BYTES + 1] = {0};
+    if (size == 0)
+        return FAIL_SAMPLE(error, "the file is empty");
+    if (media_read_at(file, 0, start, START_BYTES) < 0)
+        return media_fail(file, AVERROR(EIO), "cannot read the file", error);
+    TRY(diagnose_text((const char *)start, error));
+    if (size < LONGEST_SIGNATURE)
+        return FAIL_SAMPLE(
+            error, "%lld bytes are too few for audio or video (the file is truncated)", size);
+    unsigned long long declared = declared_length(file, start);
+    if (declared > (unsigned long long)size)
+        return FAIL_SAMPLE(error, "the data ends after %lld of %llu bytes (the file is truncated)",
+                           size, declared);
+    return STOKER_OK;
+}
+
+stoker_status diagnose_format(media *file, const AVInputFormat *format, stoker_error **error)
+{
+    uint8_t start[4] = {0};
+    if (format && av_match_list(format->name, "hls,dash,concat,imf,sdp,vobsub", ',') > 0)
+        return refuse_list(error);
+    if (format)
+        return FAIL_SAMPLE(error, "the format is %s, which is not read as audio or video",
+                           format->long_name ? format->long_name : format->name);
+    media_read_at(file, 0, start, sizeof start);
+    return FAIL_SAMPLE(error,
+                       "not audio or video in a known format (it starts with %02x %02x %02x %02x)",
+                       start[0], start[1], start[2], start[3]);
+}
