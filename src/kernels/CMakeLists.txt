@@ -11,3 +11,8 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$" AND CMAKE_SIZEOF_VOID_
   file(GLOB vectorised CONFIGURE_DEPENDS arm/*.c)
 endif()
 target_sources(stoker_core PRIVATE ${vectorised})
+
+# These leave vectorising to the compiler, and look at neither errno nor floating-point flags.
+file(GLOB plain_loops CONFIGURE_DEPENDS tensor/*.c)
+set_source_files_properties(${plain_loops} TARGET_DIRECTORY stoker_core
+                            PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno;-fno-trapping-math")

@@ -1,0 +1,23 @@
+/* Linear resampling of float32 volumes. */
+#ifndef STOKER_KERNELS_TENSOR_VOLUME_H
+#define STOKER_KERNELS_TENSOR_VOLUME_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Contiguous [outer, depth, height, width, inner]: channels come first, last or not at all. No
+ * extent is 0. */
+typedef struct volume_resampling {
+    int64_t outer, inner;
+    int64_t source_size[3], target_size[3];
+    bool antialias; /* Widens the filter along an axis that shrinks. */
+} volume_resampling;
+
+/* SIZE_MAX if it overflows. */
+size_t volume_resample_scratch(const volume_resampling *job);
+/* Output i of an axis lies at (i + 0.5) * source / target in the source, whose edge repeats. */
+void volume_resample(const volume_resampling *job, const float *source, float *target,
+                     void *scratch);
+
+#endif

@@ -1,0 +1,5 @@
+stoker_family(
+  pad
+  permute_batch
+  stack
+)

@@ -1,0 +1,2 @@
+stoker_family(
+)
