@@ -242,6 +242,10 @@ typedef enum stoker_on_error {
  * stop it with STOKER_INTERRUPTED. Called on the opening thread. */
 typedef bool (*stoker_progress_callback)(void *user, const char *task, int64_t done, int64_t total);
 
+/* A `rank` that is taken, with `world_size`, from the variables of torchrun, MPI or Slurm. Without
+ * any, the process is the only rank. */
+#define STOKER_RANK_AUTO (-1)
+
 /* Zero is the default for everything but `size` and `batch_size`. */
 typedef struct stoker_loader_options {
     size_t size;
@@ -260,6 +264,13 @@ typedef struct stoker_loader_options {
     void *progress_user;
     bool no_seek_index;       /* Neither makes nor uses one: the same pixels, slower. */
     int64_t seek_index_bytes; /* The most memory that it may take. 0: 1 GiB. */
+    /* A server's address, in place of a pipeline. `threads` then counts connections. */
+    const char *remote;
+    /* Files from stoker_make_keys(): this client's secret key, and the server's public key. */
+    const char *secret_key, *server_key;
+    /* A server that is silent for this long gives STOKER_IO, and the call can be made again.
+     * 0: a minute. May be STOKER_FOREVER. */
+    int64_t remote_timeout_ms;
 } stoker_loader_options;
 
 /* Runs a pipeline on a pool of threads, which start when the first batch is asked for. In the
@@ -272,7 +283,8 @@ typedef struct stoker_loader stoker_loader;
 
 #define STOKER_FOREVER (-1)
 
-/* Opens the data set and checks the whole pipeline against it. Retains the pipeline. */
+/* Opens the data set and checks the whole pipeline against it. Retains the pipeline. With
+ * `remote` the pipeline is NULL, and the loader cannot replay, preview or find a position. */
 STOKER_API stoker_status stoker_loader_open(stoker_pipeline *pipeline,
                                             const stoker_loader_options *options,
                                             stoker_loader **loader, stoker_error **error);
@@ -306,6 +318,10 @@ STOKER_API stoker_status stoker_loader_load_state(stoker_loader *loader, const c
  * STOKER_ON_ERROR_RAISE a batch with bad samples gives the first one's error. */
 STOKER_API stoker_status stoker_loader_batch(stoker_loader *loader, int64_t epoch, int64_t step,
                                              stoker_batch **batch, stoker_error **error);
+/* Likewise for the step that starts at any position, as after resuming at another batch size. */
+STOKER_API stoker_status stoker_loader_batch_at(stoker_loader *loader, int64_t epoch,
+                                                int64_t position, stoker_batch **batch,
+                                                stoker_error **error);
 /* Runs the sample at one position of an epoch's order on the calling thread. Gives the caller a
  * batch of one row, or the sample's error whatever the policy. */
 STOKER_API stoker_status stoker_loader_sample(stoker_loader *loader, int64_t epoch,
@@ -339,6 +355,9 @@ STOKER_API stoker_status stoker_loader_position(stoker_loader *loader, int64_t e
  * refuses shuffle and the calls for any batch, sample or position. */
 STOKER_API int64_t stoker_loader_samples(const stoker_loader *loader);
 STOKER_API int64_t stoker_loader_steps(const stoker_loader *loader);
+/* As given, or as STOKER_RANK_AUTO found them. */
+STOKER_API int32_t stoker_loader_rank(const stoker_loader *loader);
+STOKER_API int32_t stoker_loader_world_size(const stoker_loader *loader);
 /* The name of the sample with this `index`: its path or record key. */
 STOKER_API stoker_status stoker_loader_key(const stoker_loader *loader, int64_t index, char **key,
                                            stoker_error **error);
@@ -359,6 +378,40 @@ STOKER_API stoker_status stoker_loader_preview(const stoker_loader *loader,
                                                const stoker_batch *batch, const char *field,
                                                int32_t columns, void **png, size_t *png_size,
                                                stoker_error **error);
+
+/* ---- Serving ---- */
+
+/* Zero is the default for everything but `size`. */
+typedef struct stoker_server_options {
+    size_t size;
+    /* tcp://HOST:PORT, where port * is any free one, or ipc://PATH. NULL: tcp://127.0.0.1:7867. */
+    const char *address;
+    /* Files: the server's secret key, and the clients' public keys, one on each line. An address
+     * that other machines can reach needs both. */
+    const char *secret_key, *allowed_keys;
+    int64_t max_batch_size; /* 0: 4096. */
+    int64_t memory_bytes;   /* For batches, being computed or kept for other clients. 0: 2 GiB. */
+} stoker_server_options;
+
+/* Computes the batches that remote loaders ask for, on threads of its own. Any thread may use one,
+ * but closing must come last. In the child of a fork() it can only be closed. */
+typedef struct stoker_server stoker_server;
+
+/* Opens the data set, which cannot be a stream, and starts to serve. `loading` may be NULL; its
+ * threads, unfused, progress and seek index are used, and clients choose the rest. */
+STOKER_API stoker_status stoker_server_open(stoker_pipeline *pipeline,
+                                            const stoker_loader_options *loading,
+                                            const stoker_server_options *options,
+                                            stoker_server **server, stoker_error **error);
+STOKER_API void stoker_server_close(stoker_server *server);
+/* Where it listens, with the port that it got. The string is the server's. */
+STOKER_API const char *stoker_server_address(const stoker_server *server);
+/* A JSON object: batches computed and sent, requests refused, and batch memory. */
+STOKER_API stoker_status stoker_server_profile(stoker_server *server, char **json,
+                                               stoker_error **error);
+/* Writes a new pair of keys to NAME.key, which only its owner can read, and NAME.pub. Replaces no
+ * file. Any thread. */
+STOKER_API stoker_status stoker_make_keys(const char *name, stoker_error **error);
 
 /* ---- Packing ---- */
 

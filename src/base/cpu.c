@@ -111,12 +111,6 @@ static int first_count(const char *const *names)
     return 0;
 }
 
-int environment_world_size(void)
-{
-    return first_count((const char *const[]){"WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE",
-                                             "SLURM_STEP_NUM_TASKS", NULL});
-}
-
 int cpu_share(int online, int allowed, int quota)
 {
     /* The ranks of torchrun share one affinity mask. MPI and Slurm may have split it already. */

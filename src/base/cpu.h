@@ -21,8 +21,6 @@ int cpu_quota(const char *membership, const char *mount);
 /* This rank's part of a host, given the CPUs online, those it may run on, and its quota. */
 int cpu_share(int online, int allowed, int quota);
 int cpu_default_threads(void);
-/* How many ranks a launcher's variables speak of, or 0. */
-int environment_world_size(void);
 
 #define NS_PER_MS INT64_C(1000000)
 #define NS_PER_SECOND INT64_C(1000000000)

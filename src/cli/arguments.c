@@ -28,7 +28,7 @@ static const option loader_options[] = {
      STORES(CHOICE, last)},
     {"on-error", "raise|skip|replace", "what a bad sample does (default raise: stop)",
      STORES(CHOICE, on_error)},
-    {"rank", "N", "which share of the data to load, from 0", STORES(INTEGER, rank),
+    {"rank", "N", "which share of the data to load, from 0; or auto", STORES(RANK, rank),
      .maximum = INT32_MAX},
     {"world-size", "N", "how many ranks share the data", STORES_COUNT(world_size)},
     {"no-fuse", NULL, "run every step by itself: same results, slower", STORES(FLAG, no_fuse)},
@@ -36,6 +36,15 @@ static const option loader_options[] = {
      STORES(FLAG, no_seek_index)},
     {"seek-index-megabytes", "N", "the most memory that it may take (default 1 GiB)",
      STORES_COUNT(seek_index_megabytes)},
+    {0},
+};
+
+static const option remote_options[] = {
+    {"remote", "ADDRESS", "read from a `stoker serve`, in place of PIPELINE", STORES(TEXT, remote)},
+    {"secret-key", "FILE", "this client's secret key", STORES(TEXT, secret_key)},
+    {"server-key", "FILE", "the server's public key", STORES(TEXT, server_key)},
+    {"timeout", "S", "seconds that the server may be silent (default 60)",
+     STORES(SECONDS, timeout)},
     {0},
 };
 
@@ -70,6 +79,8 @@ static const option *find_option(const command *chosen, const char *word, const 
     const option *found = find_in(chosen->options, word, attached);
     if (!found && chosen->takes_pipeline)
         found = find_in(loader_options, word, attached);
+    if (!found && chosen->takes_remote)
+        found = find_in(remote_options, word, attached);
     return found ? found : find_in(common_options, word, attached);
 }
 
@@ -117,6 +128,10 @@ static outcome store_value(const option *entry, const char *text, void *target)
 {
     if (!text || !*text)
         return fail(MISUSE, "--%s needs a value: %s", entry->name, entry->value);
+    if (entry->kind == OPTION_RANK && strcmp(text, "auto") == 0) {
+        *(int64_t *)target = STOKER_RANK_AUTO;
+        return SUCCESS;
+    }
     switch (entry->kind) {
     case OPTION_CHOICE:
         return store_choice(entry, text, target);
@@ -152,7 +167,9 @@ static outcome parse_option(const command *chosen, char ***words, arguments *giv
 
 static outcome check_complete(const command *chosen, const arguments *given)
 {
-    if (chosen->takes_pipeline && !given->operand_count)
+    if (given->remote && given->operand_count)
+        return fail(MISUSE, "--remote takes the place of a pipeline: the server has its own");
+    if (chosen->takes_pipeline && !given->operand_count && !given->remote)
         return fail(MISUSE,
                     "give a pipeline file, or a recipe and a source; see `stoker %s --help`",
                     chosen->name);
@@ -211,6 +228,10 @@ void print_command_help(const command *chosen)
     if (chosen->takes_pipeline) {
         puts("\nLoader options:");
         print_options(loader_options);
+    }
+    if (chosen->takes_remote) {
+        puts("\nRemote options:");
+        print_options(remote_options);
     }
     printf("\nExamples:\n%s", chosen->examples);
 }

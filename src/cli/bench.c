@@ -251,5 +251,6 @@ const command bench_command = {
                 "  stoker bench train.json --threads 8 --batch-size 256 --epochs 3 --json\n",
     .options = options,
     .takes_pipeline = true,
+    .takes_remote = true,
     .run = bench,
 };

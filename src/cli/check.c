@@ -194,5 +194,6 @@ const command check_command = {
                 "  stoker check train.json --json | jq -r '.bad[].key'\n",
     .options = options,
     .takes_pipeline = true,
+    .takes_remote = true,
     .run = check,
 };

@@ -23,6 +23,11 @@ typedef struct arguments {
     int shuffle, last, on_error;
     int64_t seek_index_megabytes;
     bool no_fuse, no_seek_index, quiet;
+    const char *remote, *secret_key, *server_key;
+    double timeout;
+
+    const char *bind, *allow;
+    int64_t max_batch_size, memory_megabytes;
 
     const char *output, *resume, *save_state, *field, *module;
     int64_t epochs, warm_up, steps, count, columns;
@@ -39,6 +44,7 @@ typedef enum option_kind {
     OPTION_OFF,     /* int: 0 */
     OPTION_CHOICE,  /* int: the place of a word in `value`, which reads "one|two" */
     OPTION_INTEGER, /* int64_t, from `minimum` to `maximum` */
+    OPTION_RANK,    /* int64_t: likewise, or STOKER_RANK_AUTO for "auto" */
     OPTION_SEED,    /* uint64_t */
     OPTION_SECONDS, /* double */
     OPTION_TEXT     /* const char * */
@@ -67,12 +73,13 @@ typedef struct command {
     const char *examples;
     const option *options;
     bool takes_pipeline; /* And so the loader's options. */
+    bool takes_remote;   /* A server may stand in for the pipeline. */
     int max_operands;
     outcome (*run)(const arguments *given);
 } command;
 
 extern const command bench_command, check_command, explain_command, index_command, info_command,
-    ops_command, pack_command, preview_command, run_command;
+    keygen_command, ops_command, pack_command, preview_command, run_command, serve_command;
 
 /* `words` is what follows the command's name, and ends with NULL. */
 outcome parse_arguments(const command *chosen, char **words, arguments *given);

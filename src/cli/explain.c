@@ -72,5 +72,6 @@ const command explain_command = {
                 "  stoker explain train.json --json | jq .classes\n",
     .options = options,
     .takes_pipeline = true,
+    .takes_remote = true,
     .run = explain,
 };

@@ -62,6 +62,11 @@ outcome load_source(const arguments *given, stoker_pipeline **pipeline)
     return load_pipeline(&source, pipeline, &shuffles);
 }
 
+static int64_t milliseconds(double seconds)
+{
+    return seconds > INT32_MAX ? STOKER_FOREVER : (int64_t)(seconds * 1000) + (seconds > 0);
+}
+
 static bool show_opening(void *user, const char *task, int64_t done, int64_t total)
 {
     (void)user;
@@ -86,6 +91,10 @@ stoker_loader_options loader_options_of(const arguments *given, bool recipe_shuf
         .progress = show_opening,
         .no_seek_index = given->no_seek_index,
         .seek_index_bytes = given->seek_index_megabytes * 1000000,
+        .remote = given->remote,
+        .secret_key = given->secret_key,
+        .server_key = given->server_key,
+        .remote_timeout_ms = milliseconds(given->timeout),
     };
 }
 
@@ -93,7 +102,7 @@ outcome open_loader(const arguments *given, stoker_loader **loader)
 {
     stoker_pipeline *pipeline = NULL;
     bool recipe_shuffles = false;
-    outcome result = load_pipeline(given, &pipeline, &recipe_shuffles);
+    outcome result = given->remote ? SUCCESS : load_pipeline(given, &pipeline, &recipe_shuffles);
     if (result)
         return result;
 

@@ -155,5 +155,6 @@ const command run_command = {
                 "  stoker run train.json -o batches/ --resume state.json\n",
     .options = options,
     .takes_pipeline = true,
+    .takes_remote = true,
     .run = run,
 };

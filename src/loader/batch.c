@@ -104,6 +104,38 @@ static void *place_field(const sample_sink *sink, int number, const stoker_tenso
     return row->tensor.data;
 }
 
+stoker_batch *batch_blank(pool *blocks, int64_t rows, size_t field_count, size_t error_slots)
+{
+    stoker_batch *batch = calloc(1, sizeof *batch + field_count * sizeof(batch_field));
+    stoker_error **errors = calloc(error_slots + 1, sizeof(stoker_error *));
+    if (!batch || !errors) {
+        free(batch);
+        free(errors);
+        return NULL;
+    }
+    batch->references = 1;
+    batch->blocks = pool_retain(blocks);
+    batch->rows = batch->capacity = rows;
+    batch->field_count = field_count;
+    batch->errors = errors;
+    batch->error_slots = error_slots;
+    return batch;
+}
+
+bool batch_shape_field(stoker_batch *batch, size_t number, const char *name, bool ragged,
+                       const stoker_tensor *tensors)
+{
+    batch_field *field = &batch->fields[number];
+    field->name = strdup(name);
+    if (!ragged)
+        return place_dense(batch, field, tensors) && field->name;
+    field->ragged = calloc(batch->rows, sizeof *field->ragged);
+    bool made = field->name && field->ragged;
+    for (int64_t row = 0; made && row < batch->rows; row++)
+        made = place_field(&(sample_sink){.target = batch, .row = row}, (int)number, &tensors[row]);
+    return made;
+}
+
 stoker_status batch_fill(stoker_batch *batch, int64_t row, runner *with, const sample_place *place,
                          const stoker_tensor *const *sources, bool valid, stoker_error **error)
 {

@@ -30,6 +30,11 @@ struct stoker_batch {
 
 /* NULL without memory. */
 stoker_batch *batch_new(const plan *built, pool *blocks, int64_t rows);
+/* A batch whose bytes come from elsewhere. Each field must be given to batch_shape_field(). */
+stoker_batch *batch_blank(pool *blocks, int64_t rows, size_t field_count, size_t error_slots);
+/* Takes memory for one tensor of all rows, or if `ragged` for one tensor a row. */
+bool batch_shape_field(stoker_batch *batch, size_t number, const char *name, bool ragged,
+                       const stoker_tensor *tensors);
 /* Runs a sample into a row, which may have been tried before. */
 stoker_status batch_fill(stoker_batch *batch, int64_t row, runner *with, const sample_place *place,
                          const stoker_tensor *const *sources, bool valid, stoker_error **error);

@@ -4,6 +4,7 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "loader/loader.h"
+#include "loader/remote.h"
 
 #define INTERRUPT_CHECK_NS (40 * NS_PER_MS)
 enum { IDLE_BATCHES_KEPT = 4, IDLE_ROWS_KEPT = 16 };
@@ -99,6 +100,8 @@ static stoker_status await(stoker_loader *loader, job *const *link, int64_t time
                           loader->options.batch_size);
         } else if (atomic_exchange(&loader->interrupted, false)) {
             status = STOKER_INTERRUPTED;
+        } else if (loader->remote && remote_is_gone(loader->remote, error)) {
+            status = STOKER_IO;
         } else if (now_ns >= deadline_ns) {
             status = STOKER_TIMEOUT;
         } else {
@@ -248,13 +251,25 @@ stoker_status stoker_loader_batch(stoker_loader *loader, int64_t epoch, int64_t 
                             stoker_loader_steps(loader));
     }
     const stoker_loader_options *options = &loader->options;
+    return stoker_loader_batch_at(loader, epoch, step * options->batch_size * options->world_size,
+                                  batch, error);
+}
+
+stoker_status stoker_loader_batch_at(stoker_loader *loader, int64_t epoch, int64_t position,
+                                     stoker_batch **batch, stoker_error **error)
+{
+    TRY(loader_check_access(loader, epoch, error));
+    const stoker_loader_options *options = &loader->options;
+    if (position < 0 || !step_rows(options, loader->plan.samples, position)) {
+        return FAIL_INVALID(error, "no step starts at position %" PRId64 " of %" PRId64, position,
+                            loader->plan.samples);
+    }
     order chosen = loader_order(loader, epoch);
     job *work = NULL;
     pthread_mutex_lock(&loader->lock);
     stoker_status status = workers_start(loader, error);
     if (status == STOKER_OK) {
-        work = job_new(&loader->plan, loader->blocks, options, &chosen,
-                       step * options->batch_size * options->world_size);
+        work = job_new(&loader->plan, loader->blocks, options, &chosen, position);
         status = work ? request(loader, work, error) : FAIL_MEMORY(error);
     }
     if (status == STOKER_OK) {

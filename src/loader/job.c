@@ -7,8 +7,6 @@
 #include "base/checked.h"
 #include "base/error.h"
 
-enum { LEAST_FILLER_ATTEMPTS = 1000 };
-
 job *job_new(const plan *built, pool *blocks, const stoker_loader_options *options,
              const order *epoch, int64_t start)
 {

@@ -5,6 +5,8 @@
 #include "loader/batch.h"
 #include "loader/order.h"
 
+enum { LEAST_FILLER_ATTEMPTS = 1000 };
+
 /* What a stream gave for one row: its sources, or an error, or past its end neither. */
 typedef struct stream_item {
     int64_t position;

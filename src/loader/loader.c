@@ -8,6 +8,8 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/tensor.h"
+#include "loader/launcher.h"
+#include "loader/remote.h"
 #include "loader/seeking.h"
 #include "pipeline/json.h"
 
@@ -42,23 +44,46 @@ static stoker_status read_options(stoker_loader_options *options,
     TRY(check_range("max_consecutive_errors", options->max_consecutive_errors, 0, INT64_MAX,
                     error));
     TRY(check_range("seek_index_bytes", options->seek_index_bytes, 0, PTRDIFF_MAX, error));
+    if (options->rank == STOKER_RANK_AUTO && options->world_size)
+        return FAIL_INVALID(error, "an automatic rank finds world_size too, so leave that out");
+    if (options->rank == STOKER_RANK_AUTO)
+        TRY(launcher_find_rank(&options->rank, &options->world_size, error));
     if (options->rank && !options->world_size)
         return FAIL_INVALID(error, "rank needs world_size");
     TRY(check_range("rank", options->rank, 0, maximum(options->world_size, 1) - 1, error));
 
-    if (!options->world_size && environment_world_size() > 1) {
+    if (!options->world_size && launcher_world_size() > 1) {
         stoker_log(STOKER_LOG_WARNING,
                    "this process is one of %d ranks, but its loader reads every sample; give rank "
-                   "and world_size to share the data out",
-                   environment_world_size());
+                   "and world_size, or rank \"auto\", to share the data out",
+                   launcher_world_size());
     }
     if (!options->world_size)
         options->world_size = 1;
-    if (!options->threads)
+    if (!options->threads && !options->remote)
         options->threads = (int32_t)minimum(cpu_default_threads(), MOST_THREADS);
     if (!options->max_consecutive_errors)
         options->max_consecutive_errors = DEFAULT_CONSECUTIVE_ERRORS;
     return STOKER_OK;
+}
+
+static stoker_status open_data(stoker_loader *loader, stoker_pipeline *pipeline,
+                               stoker_error **error)
+{
+    const stoker_loader_options *options = &loader->options;
+    if (options->remote && pipeline)
+        return FAIL_INVALID(error, "a remote loader takes no pipeline: the server has its own");
+    if (options->remote)
+        return remote_open(loader, error);
+    if (options->secret_key || options->server_key)
+        return FAIL_INVALID(error, "keys are for a remote loader");
+    plan_request request = {.unfused = options->unfused,
+                            .seek_index = options->no_seek_index ? NULL : &loader->seek_index,
+                            .progress = options->progress,
+                            .progress_user = options->progress_user,
+                            .example = run_example};
+    TRY(plan_build(&loader->plan, pipeline, &request, error));
+    return seeking_start(loader, error);
 }
 
 static stoker_status prepare(stoker_loader *loader, stoker_pipeline *pipeline,
@@ -66,14 +91,7 @@ static stoker_status prepare(stoker_loader *loader, stoker_pipeline *pipeline,
 {
     const stoker_loader_options *options = &loader->options;
     TRY(read_options(&loader->options, given, error));
-    plan_request request = {.unfused = options->unfused,
-                            .seek_index = options->no_seek_index ? NULL : &loader->seek_index,
-                            .progress = options->progress,
-                            .progress_user = options->progress_user,
-                            .example = run_example};
-    TRY(plan_build(&loader->plan, pipeline, &request, error));
-    TRY(seeking_start(loader, error));
-
+    TRY(open_data(loader, pipeline, error));
     if (loader->plan.stream && options->shuffle)
         return FAIL_INVALID(error, "a stream cannot be shuffled");
     if (stoker_loader_steps(loader) == 0) {
@@ -85,7 +103,7 @@ static stoker_status prepare(stoker_loader *loader, stoker_pipeline *pipeline,
     loader->cursor = loader->planned =
         order_of_epoch(&loader->plan, options->seed, options->shuffle, 0);
     loader->threads = calloc(options->threads + READ_AHEAD_THREADS, sizeof *loader->threads);
-    loader->timers = calloc(loader->plan.timer_count, sizeof *loader->timers);
+    loader->timers = calloc(loader->plan.timer_count + 1, sizeof *loader->timers);
     return loader->threads && loader->timers ? STOKER_OK : FAIL_MEMORY(error);
 }
 
@@ -96,6 +114,7 @@ stoker_status stoker_loader_open(stoker_pipeline *pipeline, const stoker_loader_
     if (!opened)
         return FAIL_MEMORY(error);
     opened->references = 1;
+    opened->ready_event = -1;
     pthread_condattr_t monotonic;
     pthread_condattr_init(&monotonic);
     pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
@@ -118,6 +137,7 @@ void loader_release(stoker_loader *loader)
     if (--loader->references > 0)
         return;
     plan_free(&loader->plan);
+    remote_free(loader->remote);
     seek_index_close(&loader->seek_index);
     pool_release(loader->blocks);
     pthread_cond_destroy(&loader->work_wanted);
@@ -172,11 +192,23 @@ int64_t stoker_loader_steps(const stoker_loader *loader)
                                : step_count(&loader->options, stoker_loader_samples(loader));
 }
 
+int32_t stoker_loader_rank(const stoker_loader *loader)
+{
+    return loader->options.rank;
+}
+
+int32_t stoker_loader_world_size(const stoker_loader *loader)
+{
+    return loader->options.world_size;
+}
+
 stoker_status stoker_loader_key(const stoker_loader *loader, int64_t index, char **key,
                                 stoker_error **error)
 {
     TRY(check_range("the index", index, 0,
                     loader->plan.stream ? ENDLESS : loader->plan.data_set.samples - 1, error));
+    if (loader->remote)
+        return remote_key(loader->remote, index, key, error);
     char *found = plan_key(&loader->plan, index);
     if (!found)
         return FAIL_MEMORY(error);
@@ -188,6 +220,7 @@ stoker_status stoker_loader_position(stoker_loader *loader, int64_t epoch, int64
                                      int64_t *position, stoker_error **error)
 {
     TRY(loader_check_access(loader, epoch, error));
+    TRY(remote_refuse(loader, "find or replay a sample", error));
     TRY(check_range("the index", index, 0, loader->plan.data_set.samples - 1, error));
     order chosen = loader_order(loader, epoch);
     int64_t found = order_position(&chosen, index);
@@ -211,7 +244,10 @@ const char *stoker_loader_class_name(const stoker_loader *loader, int64_t label)
 stoker_status stoker_loader_explain(const stoker_loader *loader, char **text, stoker_error **error)
 {
     buffer written = {0};
-    plan_explain(&loader->plan, &written);
+    if (loader->remote)
+        remote_explain(loader->remote, &written);
+    else
+        plan_explain(&loader->plan, &written);
     return buffer_finish(&written, text, error);
 }
 

@@ -34,6 +34,7 @@ struct stoker_loader {
     atomic_bool interrupted;
     _Atomic(pid_t) process; /* That started the threads, or 0. */
     plan plan;
+    struct remote *remote; /* If a server computes the batches. The plan then has no steps. */
     seek_index seek_index;
     stoker_loader_options
         options; /* With the defaults filled in. For seed and shuffle, see `cursor`. */
@@ -56,7 +57,8 @@ struct stoker_loader {
 
     job *queue, *newest; /* The steps from `position` on. */
     int64_t queued;
-    job *requests; /* For stoker_loader_batch(); served first. */
+    job *requests;   /* For stoker_loader_batch() and for a server's clients; served first. */
+    int ready_event; /* An eventfd that is told of each finished job, or -1. Its maker closes it. */
     bool streaming, consumer_waits, out_of_memory;
     order planned; /* With planned_start, the step after `newest`. */
     int64_t planned_start;
@@ -82,6 +84,8 @@ stoker_status loader_check_access(const stoker_loader *loader, int64_t epoch, st
 stoker_status run_example(const plan *start, const stoker_input *input, int64_t *next_place,
                           stoker_batch **batch, stoker_error **error);
 void loader_release(stoker_loader *loader);
+/* Fills in `fingerprint` and `probes`. */
+void loader_identify(stoker_loader *loader);
 /* Moves the cursor, and keeps the prefetched batches if they start there. */
 void loader_seek(stoker_loader *loader, const order *epoch, int64_t position, phase now);
 /* The order of any epoch under the present seed. Any thread. */
@@ -91,6 +95,8 @@ order loader_order(stoker_loader *loader, int64_t epoch);
 
 void loader_drop_queue(stoker_loader *loader);
 stoker_status workers_start(stoker_loader *loader, stoker_error **error);
+/* A job that has unclaimed rows, or NULL. */
+job *workers_find_job(stoker_loader *loader);
 void workers_wake(stoker_loader *loader);
 /* Releases the lock. */
 void workers_stop(stoker_loader *loader);

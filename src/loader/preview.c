@@ -9,6 +9,7 @@
 #include "kernels/element.h"
 #include "kernels/picture.h"
 #include "loader/loader.h"
+#include "loader/remote.h"
 
 enum { LARGEST_CELL = 512, GAP = 4, BACKGROUND = 32, RGB = 3 };
 
@@ -201,6 +202,7 @@ stoker_status stoker_loader_preview(const stoker_loader *loader, const stoker_ba
                                     size_t *png_size, stoker_error **error)
 {
     sheet made = {.plan = &loader->plan, .batch = batch};
+    TRY(remote_refuse(loader, "draw a preview", error));
     if (batch->plan_number != loader->plan.number)
         return FAIL_INVALID(error, "the batch is not from this loader");
     for (size_t i = 0; !made.field && i < loader->plan.fields.count; i++) {

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/tensor.h"
 #include "loader/loader.h"
+#include "loader/remote.h"
 
 enum { EXAMPLE_ATTEMPTS = 1000 };
 
@@ -15,8 +16,9 @@ static stoker_status fill_alone(stoker_batch *batch, runner *with, const sample_
 {
     const stoker_tensor *const *sources = input ? input->tensors : NULL;
     arena item = {0};
-    stoker_status status =
-        with->plan->stream ? runner_pull(with, place, &item, &sources, error) : STOKER_OK;
+    stoker_status status = with->plan->stream ? STOKER_TIMEOUT : STOKER_OK;
+    while (status == STOKER_TIMEOUT)
+        status = runner_pull(with, place, &item, &sources, error);
     if (status == STOKER_OK)
         status = batch_fill(batch, 0, with, place, sources, true, error);
     arena_free(&item);
@@ -94,6 +96,8 @@ stoker_status stoker_loader_sample(stoker_loader *loader, int64_t epoch, int64_t
 {
     sample_place place;
     TRY(find_place(loader, epoch, position, &place, error));
+    if (loader->remote)
+        return remote_sample(loader, epoch, position, batch, error);
     return run_alone(&loader->plan, &place, NULL, batch, error);
 }
 
@@ -101,6 +105,7 @@ stoker_status stoker_loader_replay(stoker_loader *loader, int64_t epoch, int64_t
                                    stoker_trace_callback callback, void *user, stoker_error **error)
 {
     sample_place place;
+    TRY(remote_refuse(loader, "replay a sample", error));
     TRY(find_place(loader, epoch, position, &place, error));
     runner with;
     stoker_status status = runner_open(&with, &loader->plan, error);

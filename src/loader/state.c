@@ -16,7 +16,7 @@ typedef struct state {
     uint64_t seed, fingerprint, probes[PROBES];
 } state;
 
-static void identify(stoker_loader *loader)
+void loader_identify(stoker_loader *loader)
 {
     if (loader->identified)
         return;
@@ -35,7 +35,7 @@ static void identify(stoker_loader *loader)
 stoker_status stoker_loader_state(stoker_loader *loader, char **json, stoker_error **error)
 {
     TRY(loader_check_process(loader, error));
-    identify(loader);
+    loader_identify(loader);
     const order *cursor = &loader->cursor;
     buffer text = {0};
     buffer_print(&text,
@@ -102,7 +102,7 @@ static stoker_status check_data(stoker_loader *loader, const state *saved, stoke
         return FAIL_INVALID(error, "it is from other data, with %lld samples and not %" PRId64,
                             saved->samples, loader->cursor.samples);
     }
-    identify(loader);
+    loader_identify(loader);
     if (saved->fingerprint != loader->fingerprint)
         return FAIL_INVALID(error, "it is from other data, with other names, labels or sampling");
     /* Mending a bad file is a common reason to resume, so a minority may differ. */

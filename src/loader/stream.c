@@ -43,8 +43,12 @@ static stoker_status pull_step(job *work, stream_cursor *cursor, runner *with, s
         stream_item read = {.position = cursor->position},
                     *item = item_for(work, items, cursor->position);
         sample_place place = {work->order.seed, cursor->epoch, read.position, read.position};
-        stoker_status status =
-            runner_pull(with, &place, item ? &work->item_memory : NULL, &read.sources, &read.error);
+        stoker_status status = STOKER_TIMEOUT;
+        while (status == STOKER_TIMEOUT && !work->cancelled)
+            status = runner_pull(with, &place, item ? &work->item_memory : NULL, &read.sources,
+                                 &read.error);
+        if (status == STOKER_TIMEOUT)
+            break;
         if (status != STOKER_OK && status != STOKER_BAD_SAMPLE) {
             *error = read.error;
             return status;

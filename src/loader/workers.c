@@ -1,11 +1,13 @@
 /* The pool of threads that fills batches. */
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "base/checked.h"
 #include "base/error.h"
 #include "loader/loader.h"
+#include "loader/remote.h"
 
 #define CLAIM_NS INT64_C(100000)
 #define KEEP_SCRATCH_NS NS_PER_SECOND
@@ -61,7 +63,7 @@ static job *open_next_job(stoker_loader *loader)
     return work;
 }
 
-static job *find_work(stoker_loader *loader)
+job *workers_find_job(stoker_loader *loader)
 {
     for (job *work = loader->requests; work; work = work->next) {
         if (work->claimed < work->rows)
@@ -118,6 +120,8 @@ static int64_t run_rows(stoker_loader *loader, job *work, runner *with, int64_t 
         work->ready = true;
         if (work == loader->queue || loader->requests)
             pthread_cond_broadcast(&loader->work_done);
+        if (loader->ready_event >= 0)
+            eventfd_write(loader->ready_event, 1);
     }
     if (work->cancelled && work->finished == work->claimed)
         job_free(work);
@@ -165,7 +169,7 @@ static void *work_until_stopped(void *argument)
     pthread_setname_np(pthread_self(), "stoker-worker");
     pthread_mutex_lock(&loader->lock);
     for (int64_t wanted = 1; !loader->stopping;) {
-        job *work = find_work(loader);
+        job *work = workers_find_job(loader);
         if (work && loader->plan.stream && !work->items)
             pull_items(loader, work, &self->runner);
         else if (work)
@@ -215,6 +219,8 @@ stoker_status workers_start(stoker_loader *loader, stoker_error **error)
             return FAIL_MEMORY(error);
         loader->process = getpid();
     }
+    if (loader->remote)
+        return remote_start(loader, error);
     while (loader->thread_count < loader->options.threads) {
         runner *with = &loader->threads[loader->thread_count].runner;
         stoker_status status = runner_open(with, &loader->plan, error);

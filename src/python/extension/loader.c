@@ -98,15 +98,21 @@ static bool read_options(PyObject *arguments, PyObject *keywords, PyObject **pip
                             "max_consecutive_errors",
                             "seek_index",
                             "seek_index_bytes",
+                            "remote",
+                            "secret_key",
+                            "server_key",
+                            "remote_timeout_ms",
                             NULL};
     PyObject *wanted;
-    long long batch_size, most_errors, index_bytes;
+    long long batch_size, most_errors, index_bytes, timeout_ms;
+    const char *remote, *secret_key, *server_key;
     unsigned long long seed;
     int shuffle, fuse, seek_index, last, on_error, threads, prefetch, rank, world_size;
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "O!OLKppiiiiiiLpL", names, pipeline_type,
-                                     pipeline, &wanted, &batch_size, &seed, &shuffle, &fuse, &last,
-                                     &on_error, &threads, &prefetch, &rank, &world_size,
-                                     &most_errors, &seek_index, &index_bytes))
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "O!OLKppiiiiiiLpLyyyL", names,
+                                     pipeline_type, pipeline, &wanted, &batch_size, &seed, &shuffle,
+                                     &fuse, &last, &on_error, &threads, &prefetch, &rank,
+                                     &world_size, &most_errors, &seek_index, &index_bytes, &remote,
+                                     &secret_key, &server_key, &timeout_ms))
         return false;
     *options = (stoker_loader_options){.size = sizeof *options,
                                        .batch_size = batch_size,
@@ -123,7 +129,11 @@ static bool read_options(PyObject *arguments, PyObject *keywords, PyObject **pip
                                        .progress = ask_to_go_on,
                                        .progress_user = wanted,
                                        .no_seek_index = !seek_index,
-                                       .seek_index_bytes = index_bytes};
+                                       .seek_index_bytes = index_bytes,
+                                       .remote = *remote ? remote : NULL,
+                                       .secret_key = *secret_key ? secret_key : NULL,
+                                       .server_key = *server_key ? server_key : NULL,
+                                       .remote_timeout_ms = timeout_ms};
     return true;
 }
 
@@ -173,13 +183,15 @@ static PyObject *next_batch(PyObject *self, PyObject *arguments)
 
 static PyObject *any_batch(PyObject *self, PyObject *arguments)
 {
-    long long epoch, step;
+    long long epoch, place;
+    int by_position;
     visit call;
-    if (!PyArg_ParseTuple(arguments, "LL", &epoch, &step) ||
+    if (!PyArg_ParseTuple(arguments, "LLp", &epoch, &place, &by_position) ||
         !visit_begin(&call, self, LEAVES_PLACE))
         return NULL;
     stoker_batch *batch = NULL;
-    call.status = stoker_loader_batch(call.loader, epoch, step, &batch, &call.error);
+    call.status = (by_position ? stoker_loader_batch_at : stoker_loader_batch)(
+        call.loader, epoch, place, &batch, &call.error);
     return awaited(&call, batch);
 }
 

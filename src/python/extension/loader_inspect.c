@@ -8,8 +8,9 @@ PyObject *loader_sizes(PyObject *self, PyObject *Py_UNUSED(unused))
         return NULL;
     long long samples = stoker_loader_samples(call.loader);
     long long steps = stoker_loader_steps(call.loader);
+    int rank = stoker_loader_rank(call.loader), world_size = stoker_loader_world_size(call.loader);
     visit_end(&call);
-    return Py_BuildValue("LL", samples, steps);
+    return Py_BuildValue("LLii", samples, steps, rank, world_size);
 }
 
 PyObject *loader_classes(PyObject *self, PyObject *Py_UNUSED(unused))

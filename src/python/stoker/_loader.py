@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import json
+import os
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, Self
 
 from . import _native
+from ._distributed import remote_options, with_torch_rank
 from ._errors import InvalidError, SampleError, UnavailableError, choice, whole_number
 from ._fields import OWN_FIELDS, field_names
 from ._frameworks import Framework, converter, field_value
@@ -18,6 +20,7 @@ from ._steps import Step
 
 _INT32, _INT64, _EPOCHS = 2**31 - 1, 2**63 - 1, 2**32 - 1
 _ERRORS_KEPT = 10_000
+_RANK_AUTO = -1
 
 
 class Loader:
@@ -34,7 +37,8 @@ class Loader:
         prefetch: The most batches computed ahead. By default chosen as the loader runs.
         last: A last step that is not full is smaller, is left out, or is padded with filler.
         on_error: A bad sample raises SampleError, is left out, or is replaced with filler.
-        rank: This process's number, from 0.
+        rank: This process's number, from 0. "auto" takes it and world_size from
+            torch.distributed, torchrun, MPI or Slurm.
         world_size: How many processes share each epoch.
         framework: Whose arrays a batch has.
         device: Where a batch lies.
@@ -44,6 +48,10 @@ class Loader:
         fuse: False runs every step by itself: the same results, slower, timed apart.
         seek_index: False neither makes nor uses a seek index of JPEGs: the same pixels, slower.
         seek_index_bytes: The most memory that the seek index may take.
+        remote: The address of a `stoker serve`, in place of a pipeline.
+        secret_key: The file of this client's secret key, from `stoker keygen`.
+        server_key: The file of the server's public key.
+        timeout: Seconds of silence from the server that raise DataError. None waits for ever.
 
     Attributes:
         errors: The latest 10,000 bad samples' errors, in order.
@@ -51,7 +59,7 @@ class Loader:
 
     def __init__(
         self,
-        pipeline: Pipeline,
+        pipeline: Pipeline | None = None,
         batch_size: int = 1,
         *,
         shuffle: bool = False,
@@ -60,7 +68,7 @@ class Loader:
         prefetch: int | None = None,
         last: Literal["partial", "drop", "pad"] = "partial",
         on_error: Literal["raise", "skip", "replace"] = "raise",
-        rank: int | None = None,
+        rank: int | Literal["auto"] | None = None,
         world_size: int | None = None,
         framework: Framework = "numpy",
         device: str = "cpu",
@@ -70,8 +78,12 @@ class Loader:
         fuse: bool = True,
         seek_index: bool = True,
         seek_index_bytes: int = 2**30,
+        remote: str | None = None,
+        secret_key: str | os.PathLike[str] | None = None,
+        server_key: str | os.PathLike[str] | None = None,
+        timeout: float | None = 60,
     ) -> None:
-        if not isinstance(pipeline, Pipeline):
+        if not isinstance(pipeline, Pipeline) and (pipeline is not None or remote is None):
             found = type(pipeline).__name__
             raise InvalidError(f"a loader takes a Pipeline, not a {found}; see read_python()")
         if rank is None and world_size not in (None, 1):
@@ -80,7 +92,7 @@ class Loader:
             raise UnavailableError(f'there is no device "{device}": this Stoker has only "cpu"')
         if pin_memory:
             warn("pin_memory needs CUDA, which this Stoker lacks, so batches are not pinned")
-        self._options = {
+        self._options: dict[str, Any] = {
             "batch_size": whole_number("batch_size", batch_size, 1, _INT64),
             "seed": whole_number("seed", seed, 0, 2**64 - 1),
             "shuffle": bool(shuffle),
@@ -91,9 +103,10 @@ class Loader:
             "on_error": choice("on_error", on_error, ("raise", "skip", "replace")),
             "threads": _count("threads", threads, lowest=0),
             "prefetch": _count("prefetch", prefetch, lowest=0),
-            "rank": _count("rank", rank, lowest=0),
+            "rank": _RANK_AUTO if rank == "auto" else _count("rank", rank, lowest=0),
             "world_size": _count("world_size", world_size, lowest=1),
             "max_consecutive_errors": _count("max_consecutive_errors", max_consecutive_errors, 1),
+            **remote_options(remote, secret_key, server_key, timeout),
         }
         self._pipeline, self._framework = pipeline, framework
         self._outputs = None if outputs is None else field_names("outputs", outputs)
@@ -105,15 +118,21 @@ class Loader:
         self._iteration = 0
         # What a copy must do to get to this loader's place, or None once batches have moved it.
         self._moves: dict[str, Any] | None = {}
-        self._native = open_loader(self._with_outputs()._native, self._options)
-        self._samples, self._steps = self._native.sizes()
+        options = self._options
+        if options["rank"] == _RANK_AUTO:
+            options = with_torch_rank(options)
+        self._native = open_loader(self._with_outputs(), options)
+        self._samples, self._steps, self._rank, self._world_size = self._native.sizes()
 
-    def _with_outputs(self) -> Pipeline:
+    def _with_outputs(self) -> _native.Pipeline:
         """Has the library check their names, and keep no other field."""
+        if self._pipeline is None:
+            return _native.empty()
         kept = [name for name in dict.fromkeys(self._outputs or ()) if name not in OWN_FIELDS]
         if not kept:
-            return self._pipeline
-        return self._pipeline._with(Step("select", {"fields": kept, "name": "loader outputs"}))
+            return self._pipeline._native
+        select = Step("select", {"fields": kept, "name": "loader outputs"})
+        return self._pipeline._with(select)._native
 
     def __getstate__(self) -> dict[str, Any]:
         moves = {"state": self.state_dict()} if self._moves is None else self._moves
@@ -155,12 +174,21 @@ class Loader:
         report_messages()
 
     @property
-    def pipeline(self) -> Pipeline:
+    def pipeline(self) -> Pipeline | None:
+        """None for a remote loader."""
         return self._pipeline
 
     @property
     def batch_size(self) -> int:
-        return self._options["batch_size"]
+        return int(self._options["batch_size"])
+
+    @property
+    def rank(self) -> int:
+        return self._rank
+
+    @property
+    def world_size(self) -> int:
+        return self._world_size
 
     @property
     def epoch(self) -> int:
@@ -212,11 +240,15 @@ class Loader:
     def batch(self, epoch: int, step: int) -> Any:
         """Any batch of a whole epoch. The loader's place stays as it is."""
         place = whole_number("the epoch", epoch, 0, _EPOCHS), whole_number("step", step, 0, _INT64)
+        return self._unpack(self._any_batch(*place, by_position=False))
+
+    def _any_batch(self, epoch: int, place: int, *, by_position: bool) -> _native.Batch:
         abandoned = threading.Event()
 
         def wait() -> _native.Batch | None:
-            while (batch := self._native.batch(*place)) is None and not abandoned.is_set():
-                pass
+            batch = None
+            while batch is None and not abandoned.is_set():
+                batch = self._native.batch(epoch, place, by_position)
             return batch
 
         def cancel() -> None:
@@ -225,11 +257,14 @@ class Loader:
 
         batch = interruptibly(wait, cancel)
         assert batch is not None
-        return self._unpack(batch)
+        return batch
 
     def key(self, index: int) -> str:
         """The name of the sample with this `index`: its path or record key."""
-        return self._native.key(whole_number("the index", index, 0, _INT64))
+        index = whole_number("the index", index, 0, _INT64)
+        if self._pipeline is None:
+            return interruptibly(lambda: self._native.key(index))
+        return self._native.key(index)
 
     def explain(self) -> str:
         """The plan, with the steps that were joined, and the fields of a batch."""
@@ -267,6 +302,8 @@ class Loader:
         fields = batch.fields()
         if self._outputs is None:
             return {name: field_value(name, field, self._convert) for name, field in fields.items()}
+        if missing := [name for name in self._outputs if name not in fields]:
+            raise InvalidError(f'outputs names "{missing[0]}", but a batch has {", ".join(fields)}')
         return tuple(field_value(name, fields[name], self._convert) for name in self._outputs)
 
     def _preview(self, field: str | None, columns: int) -> Preview:

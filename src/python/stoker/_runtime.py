@@ -99,7 +99,7 @@ def is_opening() -> bool:
     return getattr(_opening, "active", False)
 
 
-def open_loader(pipeline: _native.Pipeline, options: dict[str, int]) -> _native.Loader:
+def open_loader(pipeline: _native.Pipeline, options: dict[str, Any]) -> _native.Loader:
     abandoned = threading.Event()
     opening_thread = None
 

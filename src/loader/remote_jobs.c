@@ -1,0 +1,186 @@
+/* A remote loader's workers, which turn a server's documents into batches. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/tensor.h"
+#include "loader/remote.h"
+
+/* A batch on its way in. */
+typedef struct arrival {
+    download base;
+    stoker_loader *loader;
+    pool *blocks;
+    job *work; /* NULL if the caller's thread waits for it. */
+    arena memory;
+    wire_batch head;
+    stoker_batch *batch;
+    /* Where the next byte goes. */
+    size_t field, filled;
+    int64_t row;
+} arrival;
+
+static stoker_error *error_from(stoker_status code, const wire_error *sent)
+{
+    stoker_error *error = NULL;
+    stoker_fail(&error, code, "%s", sent->message);
+    error_set_sample(&error, sent->index, sent->key);
+    return error;
+}
+
+static stoker_status still_wanted(download *self, stoker_error **error)
+{
+    const arrival *coming = (arrival *)self;
+    if (coming->work)
+        return coming->work->cancelled ? STOKER_INTERRUPTED : STOKER_OK;
+    return remote_is_gone(coming->loader->remote, error) ? STOKER_IO : STOKER_OK;
+}
+
+static void arrival_clear(arrival *coming)
+{
+    stoker_batch_release(coming->batch);
+    coming->batch = NULL;
+    arena_free(&coming->memory);
+    coming->field = coming->filled = 0;
+    coming->row = 0;
+}
+
+static stoker_status take_head(download *self, const buffer *bytes, uint64_t total,
+                               stoker_error **error)
+{
+    arrival *coming = (arrival *)self;
+    const wire_batch *head = &coming->head;
+    arrival_clear(coming);
+    TRY(wire_read_batch(bytes->data, bytes->length, total, self->step.rows, &coming->memory,
+                        &coming->head, error));
+    stoker_batch *batch = coming->batch =
+        batch_blank(coming->blocks, head->rows, head->field_count, head->error_count);
+    if (!batch)
+        return FAIL_MEMORY(error);
+    for (size_t i = 0; i < head->field_count; i++) {
+        const wire_field *field = &head->fields[i];
+        if (!batch_shape_field(batch, i, field->name, field->ragged, field->tensors))
+            return FAIL_MEMORY(error);
+    }
+    for (size_t i = 0; i < head->error_count; i++)
+        batch->errors[batch->error_count++] = error_from(STOKER_BAD_SAMPLE, &head->errors[i]);
+    return STOKER_OK;
+}
+
+/* The head has shown that the tensors hold exactly what is to come. */
+static void take_data(download *self, const char *data, size_t bytes)
+{
+    arrival *coming = (arrival *)self;
+    while (bytes > 0) {
+        const batch_field *field = &coming->batch->fields[coming->field];
+        const stoker_tensor *tensor =
+            field->ragged ? &field->ragged[coming->row].tensor : &field->dense;
+        size_t room = tensor_bytes(tensor) - coming->filled, count = room < bytes ? room : bytes;
+        memcpy((char *)tensor->data + coming->filled, data, count);
+        data += count;
+        bytes -= count;
+        coming->filled = count < room ? coming->filled + count : 0;
+        if (count == room && (!field->ragged || ++coming->row == coming->batch->rows)) {
+            coming->field++;
+            coming->row = 0;
+        }
+    }
+}
+
+static arrival arrival_of(stoker_loader *loader, pool *blocks, const order *epoch, int64_t position)
+{
+    int64_t attempts = maximum(LEAST_FILLER_ATTEMPTS, loader->options.max_consecutive_errors);
+    wire_step step = {.seed = epoch->seed,
+                      .position = position,
+                      .epoch = epoch->epoch,
+                      .rows = 1,
+                      .world_size = 1,
+                      .attempts = minimum(attempts, UINT32_MAX),
+                      .shuffle = epoch->shuffle};
+    return (arrival){
+        {WIRE_BATCH, step, still_wanted, take_head, take_data}, .loader = loader, .blocks = blocks};
+}
+
+static void fetch_job(stoker_loader *loader, connection *line, job *work)
+{
+    arrival coming = arrival_of(loader, loader->blocks, &work->order, work->start);
+    coming.work = work;
+    coming.base.step.rows = work->rows;
+    coming.base.step.rank = loader->options.rank;
+    coming.base.step.world_size = loader->options.world_size;
+    coming.base.step.replace = loader->options.on_error == STOKER_ON_ERROR_REPLACE;
+    stoker_error *error = NULL;
+    if (connection_download(line, &coming.base, &error) == STOKER_OK) {
+        for (size_t i = 0; i < coming.head.error_count; i++)
+            work->failed[coming.head.errors[i].row] = true;
+        if (coming.head.failure != STOKER_OK)
+            error = error_from(coming.head.failure, &coming.head.cause);
+        stoker_batch_release(work->batch);
+        work->batch = stoker_batch_retain(coming.batch);
+    }
+    if (error)
+        job_give_up(work, error);
+    arrival_clear(&coming);
+}
+
+static void *fetch_until_stopped(void *argument)
+{
+    thread *self = argument;
+    stoker_loader *loader = self->loader;
+    connection line = {.owner = &loader->remote->server};
+    pthread_setname_np(pthread_self(), "stoker-remote");
+    pthread_mutex_lock(&loader->lock);
+    while (!loader->stopping) {
+        job *work = workers_find_job(loader);
+        if (!work) {
+            loader->idle_workers++;
+            pthread_cond_wait(&loader->work_wanted, &loader->lock);
+            loader->idle_workers--;
+            continue;
+        }
+        work->claimed = work->rows;
+        pthread_mutex_unlock(&loader->lock);
+        fetch_job(loader, &line, work);
+        pthread_mutex_lock(&loader->lock);
+        work->finished = work->rows;
+        work->ready = true;
+        if (work->cancelled)
+            job_free(work);
+        pthread_cond_broadcast(&loader->work_done);
+    }
+    pthread_mutex_unlock(&loader->lock);
+    connection_close(&line);
+    pthread_mutex_lock(&loader->lock);
+    return thread_exit(self);
+}
+
+stoker_status remote_start(stoker_loader *loader, stoker_error **error)
+{
+    while (loader->thread_count < loader->options.threads) {
+        int problem = thread_start(loader, fetch_until_stopped);
+        if (problem)
+            return FAIL_SYSTEM(error, STOKER_FATAL, problem, "cannot start a worker thread");
+    }
+    return STOKER_OK;
+}
+
+stoker_status remote_sample(stoker_loader *loader, int64_t epoch, int64_t position,
+                            stoker_batch **batch, stoker_error **error)
+{
+    order chosen = loader_order(loader, epoch);
+    arrival coming = arrival_of(loader, pool_new(), &chosen, position);
+    stoker_status status =
+        coming.blocks ? remote_download(loader->remote, &coming.base, error) : FAIL_MEMORY(error);
+    if (status == STOKER_OK && coming.head.error_count) {
+        status = error_copy(coming.batch->errors[0], error);
+    } else if (status == STOKER_OK && coming.head.failure != STOKER_OK) {
+        status = coming.head.failure;
+        if (error)
+            *error = error_from(status, &coming.head.cause);
+    } else if (status == STOKER_OK) {
+        *batch = stoker_batch_retain(coming.batch);
+    }
+    arrival_clear(&coming);
+    pool_release(coming.blocks);
+    return status;
+}
