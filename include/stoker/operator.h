@@ -207,6 +207,7 @@ typedef struct stoker_region {
     stoker_border border;
     double fill[4]; /* For a constant border, by channel; the last serves any further ones. */
     bool flip_horizontal, flip_vertical;
+    const bool *kept_boxes; /* If not NULL: for each of the picture's boxes, whether it may stay. */
 } stoker_region;
 
 /* Takes each pixel of the result from a point of the picture, without antialiasing. */

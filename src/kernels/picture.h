@@ -23,11 +23,15 @@ typedef struct row_store {
     convert_kernel convert;
     pattern patterns[4]; /* One for each plane, or one for packed rows. */
     uint8_t *planes;
+    const uint8_t *tables; /* If not NULL: 256 values for each channel, looked up before the map. */
+    uint8_t *looked_up;
 } row_store;
 
 /* Those that return bool return false without memory. */
 bool row_store_open(row_store *store, const kernels *with, stoker_dtype source_dtype,
                     const picture *target, const stoker_value_map *map, arena *scratch);
+/* Gives an open store of uint8 rows its `tables`. */
+bool row_store_look_up(row_store *store, const uint8_t *tables, arena *scratch);
 /* Where to make row `y` so that storing it is no work: in the target if possible, else `spare`. */
 uint8_t *row_store_place(const row_store *store, int64_t y, uint8_t *spare);
 /* Starts to fetch the memory of row `y`, which in a batch is seldom in any cache. */
@@ -38,6 +42,23 @@ void row_store_put(const row_store *store, int64_t y, const uint8_t *row);
  * rows first, and rounds uint8 to uint8 in between. */
 bool resample(const picture *source, const axis *rows, const axis *columns, stoker_filter filter,
               const row_store *store, arena *scratch);
+
+/* The size of a region's result. */
+static inline int64_t region_height(const stoker_region *region)
+{
+    return region->resized_height ? region->resized_height : region->height;
+}
+
+static inline int64_t region_width(const stoker_region *region)
+{
+    return region->resized_width ? region->resized_width : region->width;
+}
+
+static inline bool region_is_inside(const stoker_region *region, int64_t height, int64_t width)
+{
+    return region->top >= 0 && region->top <= height - region->height && region->left >= 0 &&
+           region->left <= width - region->width;
+}
 
 /* Fills the packed `target` with the rectangle of `region`, which may reach outside `source`.
  * `first_channel` is the number of the source's channel 0 among the region's fill values. */

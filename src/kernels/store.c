@@ -51,6 +51,32 @@ bool row_store_open(row_store *store, const kernels *with, stoker_dtype source_d
     return store->packed || store->planes;
 }
 
+bool row_store_look_up(row_store *store, const uint8_t *tables, arena *scratch)
+{
+    store->tables = tables;
+    store->looked_up =
+        arena_take(scratch, size_of_array(store->target.width, store->target.channels));
+    return store->looked_up;
+}
+
+/* `target` may be `row`. */
+static void look_up_row(const uint8_t *row, int64_t pixels, int64_t channels, const uint8_t *tables,
+                        uint8_t *target)
+{
+    enum { ENTRIES = 256 };
+    for (int64_t i = 0; channels == 3 && i < 3 * pixels; i += 3) {
+        uint8_t red = tables[row[i]], green = tables[ENTRIES + row[i + 1]],
+                blue = tables[2 * ENTRIES + row[i + 2]];
+        target[i] = red;
+        target[i + 1] = green;
+        target[i + 2] = blue;
+    }
+    for (int64_t channel = 0; channels != 3 && channel < channels; channel++, tables += ENTRIES) {
+        for (int64_t i = channel; i < pixels * channels; i += channels)
+            target[i] = tables[row[i]];
+    }
+}
+
 uint8_t *row_store_place(const row_store *store, int64_t y, uint8_t *spare)
 {
     return store->copies && store->packed ? store->target.data + y * store->target.row_stride
@@ -96,6 +122,11 @@ void row_store_put(const row_store *store, int64_t y, const uint8_t *row)
     const picture *target = &store->target;
     uint8_t *start = target->data + y * target->row_stride;
     int channels = (int)target->channels;
+    if (store->tables) {
+        uint8_t *changed = row_store_place(store, y, store->looked_up);
+        look_up_row(row, target->width, channels, store->tables, changed);
+        row = changed;
+    }
     if (store->copies && store->packed) {
         if (row != start)
             memcpy(start, row, target->width * target->pixel_stride);

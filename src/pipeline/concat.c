@@ -80,6 +80,7 @@ static stoker_status declare_field(const concat *self, stoker_setup *setup, cons
 static stoker_status declare_fields(const concat *self, stoker_setup *setup, stoker_error **error)
 {
     const value_list *fields = &self->parts[0].plan.fields;
+    setup->built->bindings = self->parts[0].plan.bindings;
     for (size_t i = 0; !setup->built->deferred && i < fields->count; i++)
         TRY(declare_field(self, setup, fields->items[i], error));
     return STOKER_OK;

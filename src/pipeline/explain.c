@@ -17,8 +17,13 @@ static void print_stage(const plan *built, size_t number, buffer *text)
     const plan_stage *stage = &built->stages[number];
     const plan_step *first = stage->steps, *last = &stage->steps[stage->count - 1];
     buffer_print(text, "  %zu. ", number + 1);
-    for (const plan_step *step = first; step <= last; step++)
-        buffer_print(text, "%s%s", step > first ? " + " : "", step->label);
+    for (const plan_step *step = first; step <= last; step++) {
+        if (step_does_work(step))
+            buffer_print(text, "%s%s", step > first ? " + " : "", step->label);
+    }
+    if (first->choice)
+        buffer_print(text, "\n     only if %s chooses its pipeline %zu", first->choice->label,
+                     first->branch + 1);
     if (first->known->op.decoder && stage->count > 1 && first[1].known->op.region)
         buffer_print(text, "\n     decodes only the region that is needed");
     if (first->known->op.per_batch)

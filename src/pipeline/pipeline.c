@@ -61,7 +61,17 @@ bool pipeline_change_paths(const entry *known, json_t *given, const char *folder
     return changed;
 }
 
-/* In JSON each part is an array of steps. */
+/* In JSON a part is an array of steps, or one step. */
+static stoker_status read_part(stoker_pipeline **part, json_t *given, const char *folder,
+                               stoker_error **error)
+{
+    json_t *steps = json_is_array(given) ? json_incref(given) : json_pack("[O]", given);
+    stoker_status status =
+        steps ? pipeline_append_steps(part, steps, folder, error) : FAIL_MEMORY(error);
+    json_decref(steps);
+    return status;
+}
+
 static stoker_status read_parts(stoker_pipeline *longer, const char *folder, stoker_error **error)
 {
     step_extras *extras = &longer->extras;
@@ -71,8 +81,8 @@ static stoker_status read_parts(stoker_pipeline *longer, const char *folder, sto
         if (!extras->parts)
             return FAIL_MEMORY(error);
         for (size_t i = 0; i < json_array_size(listed); i++) {
-            stoker_status status = pipeline_append_steps(&extras->parts[extras->part_count++],
-                                                         json_array_get(listed, i), folder, error);
+            stoker_status status = read_part(&extras->parts[extras->part_count++],
+                                             json_array_get(listed, i), folder, error);
             if (status != STOKER_OK)
                 error_prefix(error, "pipeline %zu", i + 1);
             TRY(status);
@@ -80,9 +90,10 @@ static stoker_status read_parts(stoker_pipeline *longer, const char *folder, sto
     }
     json_object_del(longer->given, "pipelines");
     for (size_t i = 0; i < extras->part_count; i++) {
-        if (!extras->parts[i])
+        if (!extras->parts[i] && longer->known->op.reader)
             return FAIL_INVALID(error, "pipeline %zu must be a list of steps", i + 1);
-        longer->depth = (int)maximum(longer->depth, extras->parts[i]->depth + 1);
+        if (extras->parts[i])
+            longer->depth = (int)maximum(longer->depth, extras->parts[i]->depth + 1);
     }
     if (longer->depth > MOST_DEPTH)
         return FAIL_INVALID(error, "pipelines can be nested at most %d deep", MOST_DEPTH);
@@ -97,7 +108,7 @@ static stoker_status check_last_step(stoker_pipeline *longer, const char *folder
         return FAIL_INVALID(error, "a pipeline can have at most %d steps", MOST_STEPS);
     if (longer->known->op.reader && longer->before)
         return FAIL_INVALID(error, "a reader must be the first step");
-    if (longer->known->original == &concat_operator)
+    if (entry_takes_pipelines(longer->known))
         TRY(read_parts(longer, folder, error));
     if (folder && !pipeline_change_paths(longer->known, longer->given, folder, path_join))
         return FAIL_MEMORY(error);

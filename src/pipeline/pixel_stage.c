@@ -1,4 +1,5 @@
-/* Runs a chain of decoder, regions and value map, moving pixels as late and as seldom as it can.
+/* Runs a chain of decoder, regions, lookups and value map, moving pixels as late and as seldom as
+ * it can.
  *
  * Regions are folded into a view of the source. Pixels move at the end of the chain, and earlier
  * only where folding would change the result: before a second resize, a resize after a flip, or a
@@ -9,11 +10,10 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/tensor.h"
-#include "kernels/picture.h"
+#include "kernels/parts.h"
 #include "pipeline/runner.h"
 
-/* A region may not enlarge a picture beyond this. */
-#define MOST_PIXELS (INT64_C(1) << 28)
+enum { TABLE_ENTRIES = 256 };
 
 typedef struct view {
     runner *runner;
@@ -21,6 +21,8 @@ typedef struct view {
     stoker_tensor source; /* Has no data while it is still encoded. */
     axis rows, columns;
     stoker_filter filter;
+    bool idle;             /* No step has run. */
+    const uint8_t *tables; /* The lookups so far, joined; or NULL. */
 } view;
 
 static const stoker_value_map unchanged = {.size = sizeof unchanged};
@@ -47,51 +49,6 @@ static stoker_tensor view_shape(const view *self)
         shown.shape[tensor_axis(&shown, 'W')] = self->columns.window.size;
     }
     return shown;
-}
-
-static int64_t channels_of(const stoker_tensor *tensor)
-{
-    int axis = tensor_is_picture(tensor) ? tensor_axis(tensor, 'C') : -1;
-    return axis < 0 ? 1 : tensor->shape[axis];
-}
-
-/* Kernels take a source in parts whose pixels are packed: frame by frame, and for CHW also
- * channel by channel. A tensor that is no picture is one row. */
-static int64_t planes_of(const stoker_tensor *source)
-{
-    return tensor_axis(source, 'C') < tensor_axis(source, 'H') ? channels_of(source) : 1;
-}
-
-static int64_t parts_of(const stoker_tensor *source)
-{
-    int64_t parts = stoker_tensor_count(source) > 0;
-    for (int axis = 0; tensor_is_picture(source) && axis < tensor_axis(source, 'H'); axis++)
-        parts *= source->shape[axis];
-    return parts;
-}
-
-static picture part_of(const stoker_tensor *tensor, int64_t part, int64_t planes)
-{
-    int64_t bytes = (int64_t)stoker_dtype_size(tensor->dtype);
-    picture found = {tensor->data, tensor->dtype, 1, stoker_tensor_count(tensor), 1, 0,
-                     bytes,        bytes};
-    if (!tensor_is_picture(tensor))
-        return found;
-    int rows = tensor_axis(tensor, 'H'), channels = tensor_axis(tensor, 'C');
-    int frame_axes = tensor->rank - (channels < 0 ? 2 : 3);
-    found.height = tensor->shape[rows];
-    found.width = tensor->shape[rows + 1];
-    found.row_stride = tensor->strides[rows];
-    found.pixel_stride = tensor->strides[rows + 1];
-    if (frame_axes > 0)
-        found.data += part / planes * tensor->strides[frame_axes - 1];
-    if (planes > 1) {
-        found.data += part % planes * tensor->strides[channels];
-    } else if (channels_of(tensor) > 1) {
-        found.channels = tensor->shape[channels];
-        found.channel_stride = tensor->strides[channels];
-    }
-    return found;
 }
 
 /* Lets the decoder do part of a shrinking, and moves the view to the picture that it will give. */
@@ -128,8 +85,10 @@ static stoker_status view_decode(view *self, stoker_error **error)
     span columns = axis_source(&self->columns, self->filter);
     stoker_region region = {sizeof region, rows.start, columns.start, rows.size,
                             .width = columns.size};
-    self->source.shape[0] = rows.size;
-    self->source.shape[1] = columns.size;
+    int64_t *shape = self->source.shape + self->source.rank - 3;
+    const int64_t *strides = self->source.strides + self->source.rank - 3;
+    shape[0] = rows.size;
+    shape[1] = columns.size;
     self->rows.crop.start -= rows.start;
     self->columns.crop.start -= columns.start;
 
@@ -142,9 +101,9 @@ static stoker_status view_decode(view *self, stoker_error **error)
     runner_lap(self->runner, self->stage->timer);
     TRY(status);
     int64_t bytes = (int64_t)stoker_dtype_size(self->source.dtype);
-    if (!self->source.data || self->source.strides[2] != bytes ||
-        self->source.strides[1] != bytes * self->source.shape[2])
+    if (!self->source.data || strides[2] != bytes || strides[1] != bytes * shape[2])
         return FAIL(error, STOKER_FATAL, "the decoder gave no packed pixels");
+    TRY(runner_check_outputs(self->runner, 1, error));
     self->runner->step = present;
     return STOKER_OK;
 }
@@ -162,6 +121,8 @@ static stoker_status view_render(view *self, const stoker_value_map *map,
         row_store store;
         arena *scratch = self->runner->scratch;
         if (!row_store_open(&store, &self->runner->plan->kernels, from.dtype, &to, &own, scratch) ||
+            (self->tables &&
+             !row_store_look_up(&store, self->tables + part % planes * TABLE_ENTRIES, scratch)) ||
             !resample(&from, &self->rows, &self->columns, self->filter, &store, scratch))
             return FAIL_MEMORY(error);
     }
@@ -226,30 +187,17 @@ static void axis_resize(axis *along, int64_t size)
                     .flip = false};
 }
 
-static stoker_status check_size(const view *self, int64_t height, int64_t width,
-                                stoker_error **error)
-{
-    int64_t allowed = maximum(MOST_PIXELS, self->rows.window.size * self->columns.window.size);
-    if (height >= 1 && width >= 1 && height <= allowed / width)
-        return STOKER_OK;
-    return FAIL_SAMPLE(error,
-                       "the result would be %" PRId64 "x%" PRId64
-                       " (height x width), but must have 1 to %" PRId64 " pixels",
-                       height, width, allowed);
-}
-
 static stoker_status view_apply(view *self, const stoker_region *region, stoker_error **error)
 {
-    int64_t height = region->resized_height ? region->resized_height : region->height;
-    int64_t width = region->resized_width ? region->resized_width : region->width;
-    TRY(check_size(self, region->height, region->width, error));
-    TRY(check_size(self, height, width, error));
+    int64_t height = region_height(region), width = region_width(region);
+    int64_t pixels = self->rows.window.size * self->columns.window.size;
+    TRY(check_result_size(pixels, region->height, region->width, error));
+    TRY(check_result_size(pixels, height, width, error));
     if ((unsigned)region->filter > STOKER_FILTER_LANCZOS ||
         (unsigned)region->border > STOKER_BORDER_SYMMETRIC)
         return FAIL(error, STOKER_FATAL, "the operator asked for an unknown filter or border");
 
-    if (region->top < 0 || region->top > self->rows.window.size - region->height ||
-        region->left < 0 || region->left > self->columns.window.size - region->width) {
+    if (!region_is_inside(region, self->rows.window.size, self->columns.window.size)) {
         TRY(view_cut_with_border(self, region, error));
     } else {
         axis_cut(&self->rows, region->top, region->height);
@@ -271,6 +219,8 @@ static stoker_status view_apply(view *self, const stoker_region *region, stoker_
 static stoker_status run_measure(view *self, const plan_step *step, stoker_error **error)
 {
     stoker_tensor encoded = step->outputs.items[0]->declared;
+    for (size_t i = 1; i < step->outputs.count; i++)
+        self->runner->values[step->outputs.items[i]->number].data = NULL;
     TRY(step->known->decoder.measure(step->state, self->runner, encoded.shape, error));
     if (stoker_tensor_count(&encoded) < 1)
         return FAIL_SAMPLE(error, "the picture is empty");
@@ -285,9 +235,27 @@ static stoker_status run_region(view *self, const plan_step *step, stoker_error 
     if (stoker_tensor_count(&self->source) < 1)
         return FAIL_SAMPLE(error, "the picture is empty");
     TRY(step->known->op.region(step->state, self->runner, &region, error));
+    if (step->moves_mask)
+        region.filter = STOKER_FILTER_NEAREST;
     if (self->runner->notes)
         replay_note_region(self->runner, &region);
-    return view_apply(self, &region, error);
+    TRY(view_apply(self, &region, error));
+    return runner_move_companions(self->runner, &region, NULL, error);
+}
+
+static stoker_status run_lookup(view *self, const plan_step *step, stoker_error **error)
+{
+    int64_t channels = channels_of(&self->source);
+    uint8_t *tables =
+        arena_take(self->runner->scratch, size_of_array(channels, 2 * (size_t)TABLE_ENTRIES));
+    if (!tables)
+        return FAIL_MEMORY(error);
+    stoker_lookup own = {sizeof own, channels, tables + channels * TABLE_ENTRIES};
+    TRY(step->known->op.lookup(step->state, self->runner, &own, error));
+    for (int64_t i = 0; self->tables && i < channels * TABLE_ENTRIES; i++)
+        tables[i] = own.tables[i - i % TABLE_ENTRIES + self->tables[i]];
+    self->tables = self->tables ? tables : own.tables;
+    return STOKER_OK;
 }
 
 static stoker_status run_value_map(view *self, const plan_step *step, stoker_value_map *map,
@@ -311,6 +279,9 @@ static stoker_status view_finish(view *self, const stoker_value_map *map, const 
     for (int axis = 0; axis < shown.rank; axis++)
         shape[axis] =
             shown.shape[reordered ? tensor_axis(&shown, output->declared.layout[axis]) : axis];
+    const plan_value *input = self->stage->steps->inputs.items[0];
+    if (self->idle)
+        return runner_pass_on(self->runner, output, &self->runner->values[input->number], error);
     TRY(view_decode(self, error));
     TRY(runner_allocate(self->runner, output, shape, error));
     return view_render(self, map, &self->runner->values[output->number], error);
@@ -319,17 +290,24 @@ static stoker_status view_finish(view *self, const stoker_value_map *map, const 
 stoker_status pixel_stage_run(runner *self, const plan_stage *stage, stoker_error **error)
 {
     const plan_step *last = &stage->steps[stage->count - 1];
-    view chain = {.runner = self, .stage = stage};
+    view chain = {.runner = self, .stage = stage, .idle = true};
     stoker_value_map map = unchanged;
     view_start(&chain, &self->values[stage->steps->inputs.items[0]->number]);
     for (const plan_step *step = stage->steps; step <= last; step++) {
         const stoker_operator *op = &step->known->op;
+        if (!step_does_work(step))
+            continue;
         TRY(runner_enter(self, step, error));
+        chain.idle &= !self->step_runs;
         if (op->decoder)
             TRY(run_measure(&chain, step, error));
-        else if (self->step_runs && op->region)
+        else if (!self->step_runs)
+            TRY(runner_move_companions(self, NULL, NULL, error));
+        else if (op->region)
             TRY(run_region(&chain, step, error));
-        else if (self->step_runs)
+        else if (step->looks_up)
+            TRY(run_lookup(&chain, step, error));
+        else
             TRY(run_value_map(&chain, step, &map, error));
         self->values[step->outputs.items[0]->number] = view_shape(&chain);
     }

@@ -8,20 +8,55 @@
 #include "base/error.h"
 #include "operators/decode/decode_image.h"
 
-static bool joins(const plan_step *step, const plan_step *next)
+static bool step_reads(const plan_step *step, const plan_value *value)
 {
-    const stoker_operator *first = &step->known->op, *second = &next->known->op;
-    if (!(first->decoder || first->region) || !(second->region || second->value_map))
+    bool reads = false;
+    for (size_t i = 0; i < step->inputs.count; i++)
+        reads |= step->inputs.items[i] == value;
+    for (size_t i = 0; i < step->variable_count; i++)
+        reads |=
+            step->variables[i].kind == VARIABLE_FIELD && step->variables[i].value == value->number;
+    return reads;
+}
+
+/* Whether `next` can go on with the chain from `start` to `last`. */
+static bool joins(const plan_step *start, const plan_step *last, const plan_step *next)
+{
+    bool moves = last->known->op.decoder || last->known->op.region;
+    bool maps = next->looks_up || next->known->op.value_map;
+    if (!(moves && next->known->op.region) && !((moves || last->looks_up) && maps))
         return false;
-    const plan_value *between = step->outputs.items[0];
-    return next->inputs.items[0] == between && between->readers == 1 && between->field < 0;
+    /* A decoder may write its further outputs only as it decodes, which it does last. */
+    for (size_t i = 1; start->known->op.decoder && i < start->outputs.count; i++) {
+        if (step_reads(next, start->outputs.items[i]))
+            return false;
+    }
+    const plan_value *between = last->outputs.items[0];
+    return next->choice == last->choice && next->branch == last->branch &&
+           next->inputs.items[0] == between && between->readers == 1 && between->field < 0;
+}
+
+/* How many steps from `first` on are one stage. Steps that do no work may lie among them. */
+static size_t chain_length(const plan *built, const plan_step *first)
+{
+    const plan_step *last = first;
+    for (const plan_step *next = first + 1; next < built->steps + built->step_count; next++) {
+        if (!step_does_work(next))
+            continue;
+        if (!joins(first, last, next))
+            break;
+        last = next;
+    }
+    return last - first + 1;
 }
 
 static bool add_timer(plan *built, const plan_step *steps, size_t count)
 {
     buffer name = {0};
-    for (size_t i = 0; i < count; i++)
-        buffer_print(&name, "%s%s", i ? " + " : "", steps[i].label);
+    for (size_t i = 0; i < count; i++) {
+        if (step_does_work(&steps[i]))
+            buffer_print(&name, "%s%s", name.data ? " + " : "", steps[i].label);
+    }
     const char *kept = name.failed || !name.data ? NULL : arena_string(&built->memory, name.data);
     free(name.data);
     built->timer_names[built->timer_count++] = kept;
@@ -56,9 +91,7 @@ static stoker_status make_stages(plan *built, bool unfused, stoker_error **error
         count = 1;
         if (!step_does_work(steps))
             continue;
-        while (!unfused && first + count < built->step_count &&
-               joins(&steps[count - 1], &steps[count]))
-            count++;
+        count = unfused ? 1 : chain_length(built, steps);
         built->stages[built->stage_count++] = (plan_stage){steps, count, built->timer_count};
         built->sample_stages += !steps->known->op.per_batch;
         if (steps == built->cache_step)
@@ -99,7 +132,7 @@ static stoker_status check_sequence(plan *built, stoker_error **error)
             return FAIL_INVALID(
                 error,
                 "step %zu: %s works on samples, so it must come before %s, which works on batches",
-                i + 1, step->known->op.name, batch_step->known->op.name);
+                step->outermost->length, step->known->op.name, batch_step->known->op.name);
         }
     }
     return STOKER_OK;
@@ -115,10 +148,13 @@ static stoker_status set_up_steps(plan *built, const plan_request *request, stok
     for (size_t i = 0; i < built->step_count && !built->deferred; i++) {
         plan_step *step = &built->steps[i];
         stoker_status status = plan_set_up_step(built, step, request, error);
-        if (status == STOKER_INVALID)
-            error_prefix(error, "step %zu: %s", i + 1, step->known->op.name);
-        else if (status > STOKER_INVALID)
+        const stoker_pipeline *outermost = step->outermost;
+        if (status >= STOKER_INVALID && step->extras != &outermost->extras)
             error_prefix(error, "%s", step->known->op.name);
+        if (status == STOKER_INVALID)
+            error_prefix(error, "step %zu: %s", outermost->length, outermost->known->op.name);
+        else if (status > STOKER_INVALID)
+            error_prefix(error, "%s", outermost->known->op.name);
         TRY(status);
         if (request->seek_index)
             decode_image_offer_index(&step->known->op, step->state, request->seek_index);
@@ -131,15 +167,8 @@ stoker_status plan_build(plan *built, stoker_pipeline *pipeline, const plan_requ
 {
     static atomic_long plans;
     *built = (plan){.number = ++plans, .pipeline = stoker_pipeline_retain(pipeline)};
-    size_t count = pipeline ? pipeline->length : 0;
-    built->steps = arena_zeroed(&built->memory, count * sizeof *built->steps);
-    if (!built->steps)
-        return FAIL_MEMORY(error);
-    built->step_count = count;
-    for (const stoker_pipeline *part = pipeline; part; part = part->before)
-        built->steps[part->length - 1] = (plan_step){
-            .known = part->known, .arguments = part->arguments, .extras = &part->extras};
-    built->reader = count ? built->steps[0].known->op.reader : NULL;
+    TRY(plan_lay_out(built, error));
+    built->reader = built->step_count ? built->steps[0].known->op.reader : NULL;
     TRY(check_sequence(built, error));
     if (built->reader && request->input)
         return FAIL_INVALID(error, "a pipeline with a reader cannot be applied to a sample");

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "kernels/kernels.h"
+#include "operators/companions.h"
 #include "pipeline/pipeline.h"
 #include "pipeline/variable.h"
 
@@ -35,16 +36,32 @@ typedef struct plan_step {
     value_list inputs, outputs;
     variable *variables;
     size_t variable_count;
-    stoker_selection selection; /* Of a sampler. */
-    bool sometimes;             /* Its `p` may be below 1. */
+    stoker_selection selection;       /* Of a sampler. */
+    bool sometimes;                   /* Its `p` may be below 1. */
+    bool looks_up;                    /* Its operator's `lookup` serves in place of `run`. */
+    bool moves_mask;                  /* Its input 0 must not be interpolated. */
+    const companion_list *companions; /* Those that Stoker moves for a region or a warp, or NULL. */
+
+    const stoker_pipeline *outermost; /* Ends with the user's step that this is, or is inside. */
+    struct plan_step *choice;         /* The innermost one_of around it, which comes after it. */
+    size_t branch;                    /* Which pipeline of that it belongs to. */
+    value_list *branch_fields;    /* Of a one_of: the fields after each branch, then before all. */
+    const struct plan_step *view; /* The step of views that starts the view that it is in. */
+    size_t view_number;           /* Of a step of views. */
 } plan_step;
 
-/* One step, or a chain of [decoder] region... [value_map] that shares a pass over the pixels. */
+/* One step, or a chain of [decoder] region... lookup... [value_map] that shares a pass over the
+ * pixels. */
 typedef struct plan_stage {
     const plan_step *steps;
     size_t count;
     size_t timer; /* If a decoder is joined with other steps, they have the timer after this. */
 } plan_stage;
+
+typedef struct binding_link {
+    const struct binding_link *earlier;
+    stoker_binding binding;
+} binding_link;
 
 typedef struct plan {
     long number; /* No other plan in the process has it. */
@@ -58,6 +75,7 @@ typedef struct plan {
     value_list fields;  /* While building, those that exist so far; then those of a batch. */
     value_list carried; /* Kept in a batch, after its fields, only for per-batch steps to read. */
     value_list sources; /* Given from outside a run: the input in memory, or a stream's item. */
+    const binding_link *bindings; /* The latest that a step has made. */
     plan_stage *stages;
     size_t stage_count, sample_stages; /* The per-batch stages come last. */
     const char **timer_names;
@@ -98,6 +116,8 @@ struct stoker_setup {
     plan_step *step;
     const plan_request *request;
     value_list removed;
+    stoker_binding *companions;
+    size_t companion_count;
     int64_t next_example;
     int64_t example_index; /* Of the first example, which a bad sample in `setup` is taken to be. */
 };
@@ -109,9 +129,27 @@ void plan_free(plan *built);
 /* Checks as much as can be known without data. */
 stoker_status plan_check(stoker_pipeline *pipeline, stoker_error **error);
 
+/* Makes the plan's steps from its pipeline. */
+stoker_status plan_lay_out(plan *built, stoker_error **error);
+/* Before and after a step is set up, these give each branch of a one_of the same fields to start.
+ */
+stoker_status plan_enter_branch(plan *built, plan_step *step, stoker_error **error);
+stoker_status plan_leave_branch(plan *built, const plan_step *step, stoker_error **error);
 /* Runs the callbacks that set a step up, and brings the plan's fields up to date. */
 stoker_status plan_set_up_step(plan *built, plan_step *step, const plan_request *request,
                                stoker_error **error);
+/* Checks what a step has declared against its kind, and adds its companions. */
+stoker_status plan_settle_kind(stoker_setup *setup, stoker_error **error);
+/* What an output is when its step does not run: the input of its name, or else of its number. */
+const plan_value *step_input_for(const plan_step *step, size_t output);
+
+/* Among the plan's present fields, which once it is built are those of a batch: */
+const char *plan_default_picture(const plan *built);
+/* A field's role, with the name of its picture filled in. */
+stoker_binding plan_binding(const plan *built, const char *field);
+/* Finds what stoker_setup_companion() gives. */
+stoker_status plan_list_companions(stoker_setup *setup, const char *followed, stoker_error **error);
+
 /* The place of a name in the list, or its count. */
 size_t value_list_find(const value_list *list, const char *name);
 stoker_status plan_list_add(plan *built, value_list *list, plan_value *value, stoker_error **error);
@@ -138,12 +176,19 @@ void plan_explain(const plan *built, buffer *text);
 
 static inline bool step_moves_pixels(const plan_step *step)
 {
-    return step->known->op.decoder || step->known->op.region || step->known->op.value_map;
+    const stoker_operator *op = &step->known->op;
+    return op->decoder || op->region || op->value_map || step->looks_up;
+}
+
+static inline bool step_is_described(const plan_step *step)
+{
+    return step->known->op.warp || step->known->op.erase || step->known->op.mix;
 }
 
 static inline bool step_does_work(const plan_step *step)
 {
-    return step_moves_pixels(step) || step->known->op.reader || step->known->op.run;
+    return step_moves_pixels(step) || step_is_described(step) || step->known->op.reader ||
+           step->known->op.run;
 }
 
 static inline bool value_is_dense(const plan_value *value)

@@ -26,6 +26,12 @@ const entry *registry_find(const char *name)
     return find_from(entries, name);
 }
 
+bool entry_takes_pipelines(const entry *known)
+{
+    return known->original == &concat_operator || known->original == &one_of_operator ||
+           known->original == &views_operator;
+}
+
 /* Names become Python methods and keywords. */
 static bool is_identifier(const char *name)
 {
@@ -71,8 +77,8 @@ static stoker_status read_parameters(entry *added, stoker_error **error)
             if (strcmp(added->parameters[other].name, parameter->name) == 0)
                 return FAIL_INVALID(error, "the parameter name \"%s\" is taken", parameter->name);
         }
-        if (parameter->type == STOKER_TYPE_PIPELINES && added->original != &concat_operator)
-            return FAIL_INVALID(error, "only concat can take pipelines");
+        if (parameter->type == STOKER_TYPE_PIPELINES && !entry_takes_pipelines(added))
+            return FAIL_INVALID(error, "only concat, one_of and views can take pipelines");
         TRY(parameter_check(parameter, error));
     }
     return STOKER_OK;
@@ -81,15 +87,20 @@ static stoker_status read_parameters(entry *added, stoker_error **error)
 static stoker_status read_callbacks(entry *added, stoker_error **error)
 {
     stoker_operator *op = &added->op;
-    int pixel_kinds = !!op->decoder + !!op->region + !!op->value_map;
+    int pixel_kinds =
+        !!op->decoder + !!op->region + !!op->value_map + !!op->warp + !!op->erase + !!op->mix;
     if (!op->setup || pixel_kinds + !!op->reader + !!op->sampler + !!op->run > 1)
         return FAIL_INVALID(error, "it needs setup, and at most one kind of work");
-    if ((pixel_kinds || op->optional) && !op->input)
+    if ((pixel_kinds || op->lookup || op->optional) && !op->input)
         return FAIL_INVALID(error, "an operator of this kind needs a default input");
     if (op->optional && (op->reader || op->decoder))
         return FAIL_INVALID(error, "a reader or a decoder cannot be optional");
-    if (op->per_batch && !op->run)
-        return FAIL_INVALID(error, "a per-batch operator needs run");
+    if (op->per_batch ? !op->run && !op->mix : !!op->mix)
+        return FAIL_INVALID(error, "a per-batch operator needs run or mix, and mix is per-batch");
+    if ((op->lookup || op->mixes_samples) && (!op->run || op->per_batch))
+        return FAIL_INVALID(error, "lookup and mixes_samples go with a run for each sample");
+    if (op->lookup && op->mixes_samples)
+        return FAIL_INVALID(error, "a lookup cannot mix samples");
     if (op->reader) {
         stoker_reader *reader = &added->reader;
         if (!record_read(reader, sizeof *reader, op->reader, sizeof *reader) || !reader->open ||
@@ -191,6 +202,8 @@ stoker_status registry_list(const entry **first, stoker_error **error)
     if (!has_builtins) {
         TRY(registry_add(&cache_operator, NULL, error));
         TRY(registry_add(&concat_operator, NULL, error));
+        TRY(registry_add(&one_of_operator, NULL, error));
+        TRY(registry_add(&views_operator, NULL, error));
     }
     has_builtins = true;
     *first = entries;

@@ -22,7 +22,8 @@ typedef struct entry {
 } entry;
 
 /* The built-in operators that reach into plans, and so live in this folder. */
-extern const stoker_operator cache_operator, concat_operator;
+extern const stoker_operator cache_operator, concat_operator, one_of_operator, views_operator;
+bool entry_takes_pipelines(const entry *known);
 
 /* Checks a descriptor and gives an entry that is in no list. */
 stoker_status entry_new(const stoker_operator *op, entry **made, stoker_error **error);

@@ -2,13 +2,13 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "kernels/picture.h"
 #include "pipeline/json.h"
 #include "pipeline/runner.h"
 
 void replay_note_region(runner *self, const stoker_region *region)
 {
-    json_int_t height = region->resized_height ? region->resized_height : region->height;
-    json_int_t width = region->resized_width ? region->resized_width : region->width;
+    json_int_t height = region_height(region), width = region_width(region);
     json_object_set_new(self->notes, "region",
                         json_pack("{sI sI sI sI sI sI sb sb}", "top", (json_int_t)region->top,
                                   "left", (json_int_t)region->left, "height",
@@ -56,6 +56,10 @@ stoker_status runner_replay(runner *self, const sample_place *place, stoker_trac
         const plan_step *step = &self->plan->steps[i];
         if (step->known->op.per_batch)
             break;
+        bool reaches;
+        status = runner_reaches(self, step, &reaches, &failure);
+        if (status != STOKER_OK || !reaches)
+            continue;
         self->notes = json_pack("{sb s{} s[]}", "ran", true, "numbers", "draws");
         status = self->notes ? runner_run_stage(self, &(plan_stage){step, 1, 0}, &failure)
                              : FAIL_MEMORY(&failure);

@@ -20,6 +20,7 @@ stoker_status runner_open(runner *self, const plan *built, stoker_error **error)
     *self = (runner){
         .plan = built,
         .scratch = &self->own_scratch,
+        .locals = &self->own_locals,
         .values = calloc(built->values.count + 1, sizeof *self->values),
         .numbers = calloc(built->most_variables + 1, sizeof *self->numbers),
         .timers = calloc(built->timer_count + 1, sizeof *self->timers),
@@ -29,6 +30,14 @@ stoker_status runner_open(runner *self, const plan *built, stoker_error **error)
 
 void runner_close(runner *self)
 {
+    for (step_local *local = self->own_locals, *next; local; local = next) {
+        next = local->next;
+        if (local->step->known->op.release_local)
+            local->step->known->op.release_local(local->step->state, local->memory);
+        free(local->memory);
+        free(local);
+    }
+    self->own_locals = NULL;
     arena_free(&self->own_scratch);
     free(self->values);
     free(self->numbers);
@@ -37,7 +46,8 @@ void runner_close(runner *self)
 
 random_stream runner_stream(const runner *self, uint64_t name_hash)
 {
-    return random_open(self->place.seed, name_hash, self->place.epoch, self->place.position);
+    return random_open(self->place.seed, name_hash ^ self->salt, self->place.epoch,
+                       self->place.position);
 }
 
 stoker_status runner_enter(runner *self, const plan_step *step, stoker_error **error)
@@ -67,20 +77,28 @@ stoker_status runner_enter(runner *self, const plan_step *step, stoker_error **e
     return STOKER_OK;
 }
 
+/* The value as it is for this sample, without memory. */
+static stoker_status shape_value(const runner *self, const plan_value *value, const int64_t *shape,
+                                 stoker_tensor *made, stoker_error **error)
+{
+    *made = value->per_batch ? tensor_of_rows(&value->declared, self->sink->row) : value->declared;
+    for (int axis = 0; axis < made->rank; axis++) {
+        int64_t extent = shape ? shape[axis] : made->shape[axis];
+        if (extent < 0 || (made->shape[axis] != STOKER_VARIES && made->shape[axis] != extent)) {
+            return FAIL_SAMPLE(
+                error, "axis %d of \"%s\" has length %" PRId64 ", but was declared as %" PRId64,
+                axis, value->name, extent, made->shape[axis]);
+        }
+        made->shape[axis] = extent;
+    }
+    return STOKER_OK;
+}
+
 stoker_status runner_allocate(runner *self, const plan_value *value, const int64_t *shape,
                               stoker_error **error)
 {
-    stoker_tensor made =
-        value->per_batch ? tensor_of_rows(&value->declared, self->sink->row) : value->declared;
-    for (int axis = 0; axis < made.rank; axis++) {
-        int64_t extent = shape ? shape[axis] : made.shape[axis];
-        if (extent < 0 || (made.shape[axis] != STOKER_VARIES && made.shape[axis] != extent)) {
-            return FAIL_SAMPLE(
-                error, "axis %d of \"%s\" has length %" PRId64 ", but was declared as %" PRId64,
-                axis, value->name, extent, made.shape[axis]);
-        }
-        made.shape[axis] = extent;
-    }
+    stoker_tensor made;
+    TRY(shape_value(self, value, shape, &made, error));
     void *data = self->sink && value->field >= 0
                      ? self->sink->place(self->sink, value->field, &made)
                      : arena_take(self->scratch, tensor_bytes(&made));
@@ -106,6 +124,27 @@ static stoker_status copy_into(runner *self, const plan_value *value, const stok
     return STOKER_OK;
 }
 
+stoker_status runner_pass_on(runner *self, const plan_value *value, const stoker_tensor *source,
+                             stoker_error **error)
+{
+    if (self->sink && value->field >= 0)
+        return copy_into(self, value, source, error);
+    stoker_tensor *passed = &self->values[value->number];
+    TRY(shape_value(self, value, source->shape, passed, error));
+    tensor_set_contiguous(passed, source->data);
+    return STOKER_OK;
+}
+
+stoker_status runner_check_outputs(const runner *self, size_t first, stoker_error **error)
+{
+    for (size_t i = first; i < self->step->outputs.count; i++) {
+        const plan_value *output = self->step->outputs.items[i];
+        if (!self->values[output->number].data)
+            return FAIL(error, STOKER_FATAL, "the operator did not write \"%s\"", output->name);
+    }
+    return STOKER_OK;
+}
+
 static stoker_status run_step(runner *self, const plan_step *step, stoker_error **error)
 {
     const stoker_operator *op = &step->known->op;
@@ -113,22 +152,24 @@ static stoker_status run_step(runner *self, const plan_step *step, stoker_error 
     for (size_t i = 0; i < step->outputs.count; i++) {
         self->values[step->outputs.items[i]->number].data = NULL;
         if (!self->step_runs)
-            TRY(copy_into(self, step->outputs.items[i], stoker_sample_input(self, i), error));
+            TRY(runner_pass_on(self, step->outputs.items[i],
+                               &self->values[step_input_for(step, i)->number], error));
     }
     if (op->reader)
         TRY(op->reader->read(step->state, self, self->place.index, error));
-    else if (op->run && self->step_runs)
+    else if (self->step_runs && step_is_described(step))
+        TRY(described_step_run(self, error));
+    else if (self->step_runs && op->run)
         TRY(op->run(step->state, self, error));
-    for (size_t i = 0; i < step->outputs.count; i++) {
-        const plan_value *output = step->outputs.items[i];
-        if (!self->values[output->number].data)
-            return FAIL(error, STOKER_FATAL, "the operator did not write \"%s\"", output->name);
-    }
-    return STOKER_OK;
+    return runner_check_outputs(self, 0, error);
 }
 
 stoker_status runner_run_stage(runner *self, const plan_stage *stage, stoker_error **error)
 {
+    bool reaches;
+    TRY(runner_reaches(self, stage->steps, &reaches, error));
+    if (!reaches)
+        return STOKER_OK;
     return step_moves_pixels(stage->steps) ? pixel_stage_run(self, stage, error)
                                            : run_step(self, stage->steps, error);
 }
@@ -176,21 +217,20 @@ static stoker_status blame_sample(const runner *self, stoker_status status, stok
     return stoker_error_code(*failure);
 }
 
-/* Starts from the cache if that has the sample. Only what ends in the batch is copied. */
-static stoker_status run_sample(runner *self, stoker_error **error)
+stoker_status runner_run_sample(runner *self, stoker_error **error)
 {
     const plan *built = self->plan;
-    const stoker_tensor *kept =
-        built->after_cache ? cache_find(built->cache_step, self->place.index) : NULL;
+    size_t last = built->sample_stages;
+    while (self->goal && last > 0 && built->stages[last - 1].steps >= self->goal)
+        last--;
+    const stoker_tensor *kept = built->after_cache && built->after_cache <= last
+                                    ? cache_find(built->cache_step, self->place.index)
+                                    : NULL;
     for (size_t i = 0; kept && i < built->cache_step->inputs.count; i++) {
         const plan_value *value = built->cache_step->inputs.items[i];
-        if (value->field >= 0)
-            TRY(copy_into(self, value, &kept[i], error));
-        else
-            self->values[value->number] = kept[i];
+        TRY(runner_pass_on(self, value, &kept[i], error));
     }
-    return run_stages(self, kept ? built->after_cache : built->stream, built->sample_stages, 1,
-                      error);
+    return run_stages(self, kept ? built->after_cache : built->stream, last, 1, error);
 }
 
 void runner_begin(runner *self, const sample_place *place, const sample_sink *sink)
@@ -225,7 +265,7 @@ stoker_status runner_run(runner *self, const sample_place *place,
     for (size_t i = 0; status == STOKER_OK && i < built->sources.count; i++)
         status = copy_into(self, built->sources.items[i], sources[i], &failure);
     if (status == STOKER_OK)
-        status = run_sample(self, &failure);
+        status = runner_run_sample(self, &failure);
     return runner_end(self, status, failure, error);
 }
 
@@ -239,28 +279,6 @@ stoker_status runner_run_batch(runner *self, const sample_place *place, const sa
     if (status == STOKER_BAD_SAMPLE)
         error_set_code(&failure, STOKER_FATAL);
     return runner_end(self, status, failure, error);
-}
-
-stoker_status runner_run_inside(runner *outer, const plan *inner, int64_t index,
-                                const sample_sink *sink, stoker_error **error)
-{
-    runner self = {
-        .plan = inner,
-        .scratch = outer->scratch,
-        .values = arena_zeroed(outer->scratch, inner->values.count * sizeof *self.values),
-        .numbers = arena_take(outer->scratch, inner->most_variables * sizeof *self.numbers),
-        .timers = arena_zeroed(outer->scratch, inner->timer_count * sizeof *self.timers),
-    };
-    if (!self.values || !self.numbers || !self.timers)
-        return FAIL_MEMORY(error);
-    runner_begin(&self, &outer->place, sink);
-    self.place.index = index;
-    stoker_status status = run_sample(&self, error);
-    outer->has_drawn |= self.has_drawn;
-    /* The error is to name the step that failed. */
-    if (status != STOKER_OK && self.step)
-        outer->step = self.step;
-    return status;
 }
 
 static stoker_status keep_sources(runner *self, arena *keep, const stoker_tensor *const **sources,

@@ -21,12 +21,23 @@ typedef struct timer {
     int64_t cpu_ns, samples;
 } timer;
 
+/* What stoker_sample_local() has given one step. */
+typedef struct step_local {
+    struct step_local *next;
+    const plan_step *step;
+    void *memory;
+} step_local;
+
 /* Operators see the runner as their stoker_sample. */
 typedef struct stoker_sample {
     const plan *plan;
-    arena own_scratch, *scratch; /* A runner inside another uses that one's. */
-    stoker_tensor *values;       /* By plan_value.number. */
-    double *numbers;             /* The present step's variables. */
+    arena own_scratch, *scratch;      /* A runner inside another uses that one's. */
+    step_local *own_locals, **locals; /* Likewise. */
+    uint64_t
+        salt; /* Sets the draws of another sample apart from those of the one that asks for it. */
+    const plan_step *goal; /* If not NULL, the run ends before this step. */
+    stoker_tensor *values; /* By plan_value.number. */
+    double *numbers;       /* The present step's variables. */
     timer *timers;
     int64_t last_lap_ns;
     bool read_stalled; /* The last sample's reader spent its time waiting, not computing. */
@@ -70,6 +81,8 @@ void runner_begin(runner *self, const sample_place *place, const sample_sink *si
 /* Frees the scratch memory, and turns `failure`, which it takes, into the caller's error. */
 stoker_status runner_end(runner *self, stoker_status status, stoker_error *failure,
                          stoker_error **error);
+/* Starts from the cache if that has the sample. */
+stoker_status runner_run_sample(runner *self, stoker_error **error);
 stoker_status runner_run_stage(runner *self, const plan_stage *stage, stoker_error **error);
 random_stream runner_stream(const runner *self, uint64_t name_hash);
 /* Makes `step` the present one, draws its numbers, and sets whether it runs for this sample. */
@@ -77,11 +90,33 @@ stoker_status runner_enter(runner *self, const plan_step *step, stoker_error **e
 /* Gives a value its shape and memory, in the batch if it lasts to the end. */
 stoker_status runner_allocate(runner *self, const plan_value *value, const int64_t *shape,
                               stoker_error **error);
+/* Makes a value equal to `source`, which is contiguous and lasts. It copies only into the batch. */
+stoker_status runner_pass_on(runner *self, const plan_value *value, const stoker_tensor *source,
+                             stoker_error **error);
+/* Whether each one_of around a step has chosen the step's branch. */
+stoker_status runner_reaches(runner *self, const plan_step *step, bool *reaches,
+                             stoker_error **error);
+/* Fails unless the present step has written its outputs from `first` on. */
+stoker_status runner_check_outputs(const runner *self, size_t first, stoker_error **error);
 /* Charges the CPU time since the last lap to a timer. */
 void runner_lap(runner *self, size_t number);
 void replay_note_region(runner *self, const stoker_region *region);
 /* A tensor for each of the cache step's inputs, or NULL. */
 const stoker_tensor *cache_find(const plan_step *step, int64_t index);
 stoker_status pixel_stage_run(runner *self, const plan_stage *stage, stoker_error **error);
+
+/* For the present step. These need only the shape of its input 0: */
+
+stoker_status check_result_size(int64_t present_pixels, int64_t height, int64_t width,
+                                stoker_error **error);
+/* With neither a region nor a warp, they stay as they are. */
+stoker_status runner_move_companions(runner *self, const stoker_region *region,
+                                     const stoker_warp *warp, stoker_error **error);
+/* Each asks the operator and checks its answer. A warp's companions are moved too. */
+stoker_status describe_warp(runner *self, stoker_warp *warp, stoker_error **error);
+stoker_status describe_erasure(runner *self, stoker_erasure *erasure, stoker_error **error);
+stoker_status describe_mix(runner *self, stoker_mix *mix, stoker_error **error);
+/* Does one of those, and moves the pixels. */
+stoker_status described_step_run(runner *self, stoker_error **error);
 
 #endif

@@ -2,7 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/checked.h"
 #include "base/error.h"
+#include "operators/sample_internals.h"
 #include "pipeline/runner.h"
 
 const stoker_tensor *stoker_sample_input(const stoker_sample *sample, size_t input)
@@ -15,7 +17,11 @@ stoker_status stoker_sample_output(stoker_sample *sample, size_t output, const i
                                    const stoker_tensor **tensor, stoker_error **error)
 {
     const value_list *outputs = &sample->step->outputs;
-    if (output >= outputs->count || step_moves_pixels(sample->step))
+    const stoker_operator *op = &sample->step->known->op;
+    bool own = op->decoder || op->mix
+                   ? output > 0
+                   : !step_moves_pixels(sample->step) && !step_is_described(sample->step);
+    if (output >= outputs->count || !own)
         return FAIL(error, STOKER_FATAL, "the operator has no output %zu to write", output);
     TRY(runner_allocate(sample, outputs->items[output], shape, error));
     *tensor = &sample->values[outputs->items[output]->number];
@@ -54,6 +60,39 @@ int64_t stoker_sample_position(const stoker_sample *sample)
 void *stoker_sample_scratch(stoker_sample *sample, size_t bytes)
 {
     return arena_take(sample->scratch, bytes);
+}
+
+arena *sample_arena(stoker_sample *sample)
+{
+    return sample->scratch;
+}
+
+const kernels *sample_kernels(const stoker_sample *sample)
+{
+    return &sample->plan->kernels;
+}
+
+instruction_set sample_instructions(const stoker_sample *sample)
+{
+    return sample->plan->instructions;
+}
+
+void *stoker_sample_local(stoker_sample *sample)
+{
+    for (const step_local *local = *sample->locals; local; local = local->next) {
+        if (local->step == sample->step)
+            return local->memory;
+    }
+    size_t bytes = size_round_up(size_add(sample->step->known->op.local_size, 1), MEMORY_ALIGNMENT);
+    step_local *added = malloc(sizeof *added);
+    void *memory = added && bytes < SIZE_MAX ? aligned_alloc(MEMORY_ALIGNMENT, bytes) : NULL;
+    if (!memory) {
+        free(added);
+        return NULL;
+    }
+    *added = (step_local){*sample->locals, sample->step, memset(memory, 0, bytes)};
+    *sample->locals = added;
+    return memory;
 }
 
 double stoker_sample_number(const stoker_sample *sample, const char *name)

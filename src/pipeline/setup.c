@@ -82,14 +82,20 @@ stoker_status stoker_setup_example(stoker_setup *setup, stoker_batch **batch, st
 static const char *default_input(const stoker_setup *setup)
 {
     const char *given = stoker_setup_string(setup, "input", 0);
-    return given ? given : setup->step->known->op.input;
+    const char *own = setup->step->known->op.input;
+    if (given || !own)
+        return given;
+    if (setup->step->view)
+        return setup->step->view->outputs.items[0]->name;
+    return strcmp(own, "image") == 0 ? plan_default_picture(setup->built) : own;
 }
 
 static const char *default_output(const stoker_setup *setup)
 {
     const char *given = stoker_setup_string(setup, "output", 0),
                *own = setup->step->known->op.output;
-    return given ? given : own ? own : default_input(setup);
+    bool in_view = setup->step->view && setup->step->known->op.input;
+    return given ? given : own && !in_view ? own : default_input(setup);
 }
 
 static stoker_status find_field(const stoker_setup *setup, const char *name, plan_value **found,
@@ -118,7 +124,7 @@ stoker_status stoker_setup_input(stoker_setup *setup, const char *name, const st
         plan_value *value;
         TRY(find_field(setup, name, &value, error));
         TRY(plan_list_add(setup->built, inputs, value, error));
-        value->readers++;
+        value->readers += step_does_work(setup->step) || setup->step->known->op.sampler;
     } else if (inputs->count == 0) {
         return FAIL_INVALID(error, "the operator has no default input");
     }
@@ -191,6 +197,8 @@ static stoker_status name_step(stoker_setup *setup, stoker_error **error)
     plan_step *step = setup->step;
     const char *given = stoker_setup_string(setup, "name", 0), *output = default_output(setup);
     step->label = given ? given : step->known->op.name;
+    if (step->view_number > 0)
+        given = NULL; /* The step of the first view has taken the name. */
     for (size_t occurrence = 1; !step->name; occurrence++) {
         char *name = given
                          ? strdup(given)
@@ -228,7 +236,7 @@ static stoker_status bind_variable(stoker_setup *setup, variable *bound, stoker_
 
 static bool is_random(const plan_step *step)
 {
-    bool random = step->known->op.random || step->sometimes;
+    bool random = step->known->op.random || step->known->op.mixes_samples || step->sometimes;
     for (size_t i = 0; i < step->variable_count; i++)
         random |= step->variables[i].kind != VARIABLE_CONSTANT &&
                   step->variables[i].kind != VARIABLE_FIELD;
@@ -259,43 +267,6 @@ static stoker_status make_variables(stoker_setup *setup, stoker_error **error)
     if (!setup->built->first_random && is_random(step))
         setup->built->first_random = step->label;
     return STOKER_OK;
-}
-
-/* A step that may not run leaves output i as input i, so it can promise only what both have. */
-static stoker_status allow_skipping(plan_step *step, stoker_error **error)
-{
-    for (size_t i = 0; i < step->outputs.count; i++) {
-        stoker_tensor *output = &step->outputs.items[i]->declared;
-        const stoker_tensor *input =
-            i < step->inputs.count ? &step->inputs.items[i]->declared : NULL;
-        if (!input || !tensor_merge(output, input))
-            return FAIL_INVALID(error, "p must be 1, as the step changes dtype, rank or layout");
-        if (step->known->op.per_batch && !value_is_dense(step->inputs.items[i]))
-            return FAIL_INVALID(error, "p must be 1, as the step makes a ragged field dense");
-    }
-    return STOKER_OK;
-}
-
-/* Stoker itself moves the pixels for these kinds, and relies on what they declare. */
-static bool declares_its_kind(const plan_step *step)
-{
-    const stoker_operator *op = &step->known->op;
-    if (!step_moves_pixels(step))
-        return op->run || op->reader || step->outputs.count == 0;
-    if (step->outputs.count != 1)
-        return false;
-    const stoker_tensor *input = &step->inputs.items[0]->declared;
-    const stoker_tensor *output = &step->outputs.items[0]->declared;
-    bool same_layout = strcmp(input->layout, output->layout) == 0;
-    if (op->decoder)
-        return tensor_is_picture(output) && strcmp(output->layout, "HWC") == 0;
-    if (op->region)
-        return tensor_is_picture(input) && same_layout && input->dtype == output->dtype;
-    if (input->rank != output->rank || input->dtype == STOKER_TEXT || output->dtype == STOKER_TEXT)
-        return false;
-    return same_layout || (tensor_is_picture(input) && tensor_is_picture(output) &&
-                           tensor_axis(input, 'C') >= 0 && tensor_axis(output, 'C') >= 0 &&
-                           strncmp(input->layout, output->layout, input->rank - 3) == 0);
 }
 
 /* An output takes the place of the field of its name, or else of one that the step removes. */
@@ -344,9 +315,12 @@ stoker_status plan_set_up_step(plan *built, plan_step *step, const plan_request 
     const stoker_operator *op = &step->known->op;
     stoker_setup setup = {.built = built, .step = step, .request = request, .example_index = -1};
     const stoker_tensor *input;
+    TRY(plan_enter_branch(built, step, error));
     TRY(name_step(&setup, error));
-    if (op->input)
+    if (op->input) {
         TRY(stoker_setup_input(&setup, default_input(&setup), &input, error));
+        TRY(plan_list_companions(&setup, default_input(&setup), error));
+    }
     TRY(make_variables(&setup, error));
     step->state = arena_zeroed(&built->memory, op->state_size);
     if (!step->state)
@@ -362,9 +336,7 @@ stoker_status plan_set_up_step(plan *built, plan_step *step, const plan_request 
         TRY(open_reader(&setup, error));
     if (op->sampler && !request->dry)
         TRY(plan_open_sampler(&setup, error));
-    if (!declares_its_kind(step))
-        return FAIL_INVALID(error, "the operator declares outputs that its kind cannot give");
-    if (step->sometimes)
-        TRY(allow_skipping(step, error));
-    return update_fields(&setup, error);
+    TRY(plan_settle_kind(&setup, error));
+    TRY(update_fields(&setup, error));
+    return plan_leave_branch(built, step, error);
 }

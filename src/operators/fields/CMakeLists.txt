@@ -1,3 +1,4 @@
 stoker_family(
   select
+  set_role
 )

@@ -1,0 +1,317 @@
+/* Moves a picture's masks, boxes and keypoints with it. */
+#include "operators/companions.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/checked.h"
+#include "base/error.h"
+#include "base/tensor.h"
+#include "kernels/annotations.h"
+#include "kernels/element.h"
+#include "kernels/parts.h"
+#include "operators/sample_internals.h"
+
+static bool has_pixels(stoker_role role)
+{
+    return role == STOKER_ROLE_PICTURE || role == STOKER_ROLE_MASK || role == STOKER_ROLE_BOX_MASKS;
+}
+
+static bool follows_boxes(const companion_list *list, size_t number, const stoker_tensor *field)
+{
+    stoker_role role = list->bindings[number]->role;
+    return list->boxes >= 0 &&
+           ((int)number == list->boxes || role == STOKER_ROLE_BOX_DATA ||
+            role == STOKER_ROLE_BOX_MASKS || (role == STOKER_ROLE_KEYPOINTS && field->rank == 3));
+}
+
+/* Where the role leaves no doubt about the axes, the field's own layout does not count. */
+static stoker_tensor with_layout(stoker_role role, const stoker_tensor *field)
+{
+    stoker_tensor named = *field;
+    if (role == STOKER_ROLE_BOX_MASKS && field->rank == 3)
+        strcpy(named.layout, "OHW");
+    else if (has_pixels(role) && field->rank == 2 && !field->layout[0])
+        strcpy(named.layout, "HW");
+    return named;
+}
+
+/* NULL if the field suits its role, and otherwise what it should have been. */
+static const char *expected_of(stoker_role role, const stoker_tensor *field)
+{
+    int64_t last = field->rank ? field->shape[field->rank - 1] : 0;
+    bool numbers = field->dtype != STOKER_TEXT, open = last == STOKER_VARIES;
+    if (role == STOKER_ROLE_BOXES)
+        return numbers && field->rank == 2 && (last == 4 || open) ? NULL : "boxes [N, 4]";
+    if (role == STOKER_ROLE_KEYPOINTS) {
+        bool fits = (field->rank == 2 || field->rank == 3) && (last == 2 || last == 3 || open);
+        return numbers && fits ? NULL : "keypoints [K, 2 or 3] or [N, K, 2 or 3]";
+    }
+    if (role == STOKER_ROLE_BOX_DATA)
+        return numbers && field->rank > 0 ? NULL : "an array with a row for each box";
+    if (role == STOKER_ROLE_BOX_MASKS)
+        return field->rank == 3 ? NULL : "masks [N, H, W]";
+    return tensor_is_picture(field) ? NULL : "a decoded picture (HWC, CHW or HW)";
+}
+
+static stoker_status check_role(const stoker_binding *binding, const stoker_tensor *field,
+                                stoker_status code, stoker_error **error)
+{
+    const char *expected = expected_of(binding->role, field);
+    if (!expected)
+        return STOKER_OK;
+    buffer found = {0};
+    tensor_print(field, &found);
+    stoker_fail(error, code,
+                "\"%s\" moves with \"%s\", so it must be %s, not %s; set_role with the role "
+                "\"none\" leaves it alone",
+                binding->field, binding->picture, expected, found.failed ? "this" : found.data);
+    free(found.data);
+    return code;
+}
+
+static stoker_status list_companions(companion_list *list, const stoker_setup *setup,
+                                     stoker_error **error)
+{
+    const stoker_binding *binding;
+    bool has_boxes = false;
+    for (size_t i = 0; (binding = stoker_setup_companion(setup, i)); i++)
+        has_boxes |= binding->role == STOKER_ROLE_BOXES;
+    const char *output = stoker_setup_string(setup, "output", 0);
+    for (size_t i = 0; (binding = stoker_setup_companion(setup, i)); i++) {
+        if ((output && strcmp(output, binding->picture) != 0) ||
+            (binding->role == STOKER_ROLE_BOX_DATA && !has_boxes))
+            continue;
+        if (list->count == MOST_COMPANIONS)
+            return FAIL_INVALID(error, "a picture can have at most %d companions", MOST_COMPANIONS);
+        if (binding->role == STOKER_ROLE_BOXES && list->boxes < 0)
+            list->boxes = (int)list->count;
+        list->bindings[list->count++] = binding;
+    }
+    return STOKER_OK;
+}
+
+stoker_status companions_declare(companion_list *list, stoker_setup *setup, size_t inputs,
+                                 const stoker_tensor *result, stoker_error **error)
+{
+    *list = (companion_list){.first_input = inputs, .boxes = -1};
+    TRY(list_companions(list, setup, error));
+    for (size_t i = 0; i < list->count; i++) {
+        const stoker_binding *binding = list->bindings[i];
+        const stoker_tensor *input;
+        TRY(stoker_setup_input(setup, binding->field, &input, error));
+        stoker_tensor named = with_layout(binding->role, input), output = *input;
+        TRY(check_role(binding, &named, STOKER_INVALID, error));
+        for (int side = 0; has_pixels(binding->role) && side < 2; side++)
+            output.shape[tensor_axis(&named, 'H') + side] =
+                result->shape[tensor_axis(result, 'H') + side];
+        if (binding->role == STOKER_ROLE_BOXES || follows_boxes(list, i, input))
+            output.shape[0] = STOKER_VARIES;
+        TRY(stoker_setup_output(setup, binding->field, &output, error));
+    }
+    return STOKER_OK;
+}
+
+static stoker_status check_size(const stoker_binding *binding, const stoker_tensor *field,
+                                const stoker_tensor *image, stoker_error **error)
+{
+    const int64_t *own = field->shape + tensor_axis(field, 'H');
+    const int64_t *size = image->shape + tensor_axis(image, 'H');
+    bool no_masks = binding->role == STOKER_ROLE_BOX_MASKS && field->shape[0] == 0;
+    if (no_masks || (own[0] == size[0] && own[1] == size[1]))
+        return STOKER_OK;
+    return FAIL_SAMPLE(error,
+                       "\"%s\" is %" PRId64 "x%" PRId64 " (height x width), but \"%s\" is %" PRId64
+                       "x%" PRId64,
+                       binding->field, own[0], own[1], binding->picture, size[0], size[1]);
+}
+
+static stoker_status check_pairs(const stoker_binding *binding, const stoker_tensor *field,
+                                 stoker_error **error)
+{
+    int64_t count = field->shape[field->rank - 2];
+    for (size_t i = 0; stoker_tensor_count(field) > 0 && i < 2 * binding->pair_count; i++) {
+        if (binding->flip_pairs[i] >= count) {
+            return FAIL_SAMPLE(error,
+                               "\"%s\" has %" PRId64
+                               " keypoints, so a flip pair cannot name number %" PRId64,
+                               binding->field, count, binding->flip_pairs[i]);
+        }
+    }
+    return STOKER_OK;
+}
+
+stoker_status companions_load(const companion_list *list, stoker_sample *sample,
+                              stoker_tensor *tensors, stoker_error **error)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        const stoker_binding *binding = list->bindings[i];
+        tensors[i] = with_layout(binding->role, stoker_sample_input(sample, list->first_input + i));
+        TRY(check_role(binding, &tensors[i], STOKER_BAD_SAMPLE, error));
+        if (has_pixels(binding->role))
+            TRY(check_size(binding, &tensors[i], stoker_sample_input(sample, 0), error));
+        if (binding->role == STOKER_ROLE_KEYPOINTS)
+            TRY(check_pairs(binding, &tensors[i], error));
+    }
+    for (size_t i = 0; i < list->count; i++) {
+        if (follows_boxes(list, i, &tensors[i]) &&
+            tensors[i].shape[0] != tensors[list->boxes].shape[0]) {
+            return FAIL_SAMPLE(error, "\"%s\" has %" PRId64 " rows, but \"%s\" has %" PRId64,
+                               list->bindings[i]->field, tensors[i].shape[0],
+                               list->bindings[list->boxes]->field, tensors[list->boxes].shape[0]);
+        }
+    }
+    return STOKER_OK;
+}
+
+static stoker_status give_memory(stoker_sample *sample, stoker_tensor *tensor, stoker_error **error)
+{
+    tensor_set_contiguous(tensor, stoker_sample_scratch(sample, tensor_bytes(tensor)));
+    return tensor->data ? STOKER_OK : FAIL_MEMORY(error);
+}
+
+/* Makes the tensor a copy of its rows that are `kept`, or with NULL of all. */
+static stoker_status copy_rows(stoker_sample *sample, const bool *kept, stoker_tensor *tensor,
+                               stoker_error **error)
+{
+    const stoker_tensor source = *tensor;
+    TRY(give_memory(sample, tensor, error));
+    int64_t bytes = tensor->strides[0];
+    tensor->shape[0] = 0;
+    for (int64_t row = 0; row < source.shape[0]; row++) {
+        if (!kept || kept[row])
+            memcpy((char *)tensor->data + tensor->shape[0]++ * bytes,
+                   (char *)source.data + row * bytes, bytes);
+    }
+    return STOKER_OK;
+}
+
+static void *element_at(const stoker_tensor *tensor, int64_t number)
+{
+    return (char *)tensor->data + number * stoker_dtype_size(tensor->dtype);
+}
+
+/* `wanted` may be NULL. Sets `*kept` to which rows stay, or to NULL if all do. */
+static stoker_status move_boxes(stoker_sample *sample, const char *name, const motion *along,
+                                const bool *wanted, stoker_tensor *boxes, const bool **kept,
+                                stoker_error **error)
+{
+    bool *stays = stoker_sample_scratch(sample, size_of_array(boxes->shape[0], sizeof(bool)));
+    if (!stays)
+        return FAIL_MEMORY(error);
+    TRY(copy_rows(sample, NULL, boxes, error));
+    *kept = NULL;
+    for (int64_t row = 0; row < boxes->shape[0]; row++) {
+        double box[4];
+        for (int i = 0; i < 4; i++)
+            box[i] = element_load(element_at(boxes, 4 * row + i), boxes->dtype);
+        if (!isfinite(box[0] + box[1] + box[2] + box[3]) || box[2] < box[0] || box[3] < box[1]) {
+            return FAIL_SAMPLE(
+                error, "row %" PRId64 " of \"%s\" is %g, %g, %g, %g, which is no x0, y0, x1, y1",
+                row, name, box[0], box[1], box[2], box[3]);
+        }
+        stays[row] = motion_move_box(along, box) && (!wanted || wanted[row]);
+        for (int i = 0; i < 4; i++)
+            element_store(element_at(boxes, 4 * row + i), boxes->dtype, box[i]);
+        if (!stays[row])
+            *kept = stays;
+    }
+    return *kept ? copy_rows(sample, stays, boxes, error) : STOKER_OK;
+}
+
+static void swap_pairs(const stoker_binding *binding, const stoker_tensor *points)
+{
+    int64_t width = points->shape[points->rank - 1], set = points->shape[points->rank - 2] * width;
+    size_t bytes = width * stoker_dtype_size(points->dtype);
+    for (int64_t first = 0; first < stoker_tensor_count(points); first += set) {
+        for (size_t i = 0; i < binding->pair_count; i++) {
+            void *left = element_at(points, first + binding->flip_pairs[2 * i] * width);
+            void *right = element_at(points, first + binding->flip_pairs[2 * i + 1] * width);
+            double spare[3];
+            memcpy(spare, left, bytes);
+            memmove(left, right, bytes);
+            memcpy(right, spare, bytes);
+        }
+    }
+}
+
+/* As in COCO, a point that is not there is 0, 0, 0. */
+static void move_keypoints(const stoker_binding *binding, const motion *along,
+                           const stoker_tensor *points)
+{
+    int64_t width = points->shape[points->rank - 1];
+    for (int64_t first = 0; first < stoker_tensor_count(points); first += width) {
+        double point[3] = {0, 0, 1};
+        for (int64_t i = 0; i < width; i++)
+            point[i] = element_load(element_at(points, first + i), points->dtype);
+        if (point[2] == 0 || isnan(point[0] + point[1]))
+            continue;
+        bool lost = !motion_move_point(along, point) && width == 3;
+        for (int64_t i = 0; i < width; i++)
+            element_store(element_at(points, first + i), points->dtype, lost ? 0 : point[i]);
+    }
+    if (along->mirrors)
+        swap_pairs(binding, points);
+}
+
+static stoker_status move_pixels(stoker_sample *sample, const stoker_binding *binding,
+                                 const stoker_region *region, const stoker_warp *warp,
+                                 stoker_tensor *tensor, stoker_error **error)
+{
+    const stoker_tensor source = *tensor;
+    stoker_region cut = region ? *region : (stoker_region){0};
+    stoker_warp bent = warp ? *warp : (stoker_warp){0};
+    if (binding->role != STOKER_ROLE_PICTURE)
+        cut.filter = bent.filter = STOKER_FILTER_NEAREST;
+    for (size_t i = 0; i < COUNT_OF(cut.fill); i++)
+        cut.fill[i] = bent.fill[i] = binding->fill;
+    tensor->shape[tensor_axis(tensor, 'H')] = region ? region_height(region) : bent.height;
+    tensor->shape[tensor_axis(tensor, 'W')] = region ? region_width(region) : bent.width;
+    TRY(give_memory(sample, tensor, error));
+    arena *scratch = sample_arena(sample);
+    bool done = region ? tensor_cut(&source, &cut, tensor, sample_kernels(sample), scratch)
+                       : tensor_warp(&source, &bent, tensor, sample_instructions(sample), scratch);
+    return done ? STOKER_OK : FAIL_MEMORY(error);
+}
+
+stoker_status companions_move(const companion_list *list, stoker_sample *sample,
+                              const stoker_region *region, const stoker_warp *warp,
+                              stoker_tensor *tensors, stoker_error **error)
+{
+    motion along = region ? motion_of_region(region) : (motion){0};
+    if (!region && list->count && !motion_of_warp(&along, warp, sample_arena(sample)))
+        return FAIL_MEMORY(error);
+    const bool *kept = NULL, *unused;
+    if (list->boxes >= 0)
+        TRY(move_boxes(sample, list->bindings[list->boxes]->field, &along,
+                       region ? region->kept_boxes : NULL, &tensors[list->boxes], &kept, error));
+    for (size_t i = 0; i < list->count; i++) {
+        const stoker_binding *binding = list->bindings[i];
+        bool points = binding->role == STOKER_ROLE_KEYPOINTS;
+        const bool *rows = follows_boxes(list, i, &tensors[i]) ? kept : NULL;
+        if ((int)i == list->boxes)
+            continue;
+        if (rows || points)
+            TRY(copy_rows(sample, rows, &tensors[i], error));
+        if (points)
+            move_keypoints(binding, &along, &tensors[i]);
+        else if (binding->role == STOKER_ROLE_BOXES)
+            TRY(move_boxes(sample, binding->field, &along, NULL, &tensors[i], &unused, error));
+        else if (has_pixels(binding->role))
+            TRY(move_pixels(sample, binding, region, warp, &tensors[i], error));
+    }
+    return STOKER_OK;
+}
+
+stoker_status companions_store(const companion_list *list, stoker_sample *sample,
+                               const stoker_tensor *tensors, stoker_error **error)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        const stoker_tensor *output;
+        TRY(stoker_sample_output(sample, 1 + i, tensors[i].shape, &output, error));
+        tensor_pack(&tensors[i], output->data);
+    }
+    return STOKER_OK;
+}

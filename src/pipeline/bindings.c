@@ -1,0 +1,105 @@
+/* Which fields are companions of which picture. */
+#include <string.h>
+
+#include "base/checked.h"
+#include "base/error.h"
+#include "base/tensor.h"
+#include "pipeline/plan.h"
+
+static const stoker_binding by_name[] = {
+    {sizeof(stoker_binding), "mask", .role = STOKER_ROLE_MASK},
+    {sizeof(stoker_binding), "boxes", .role = STOKER_ROLE_BOXES},
+    {sizeof(stoker_binding), "box_labels", .role = STOKER_ROLE_BOX_DATA},
+    {sizeof(stoker_binding), "box_crowds", .role = STOKER_ROLE_BOX_DATA},
+    {sizeof(stoker_binding), "box_masks", .role = STOKER_ROLE_BOX_MASKS},
+    {sizeof(stoker_binding), "keypoints", .role = STOKER_ROLE_KEYPOINTS},
+};
+
+static bool has_field(const plan *built, const char *name)
+{
+    return value_list_find(&built->fields, name) < built->fields.count;
+}
+
+const char *plan_default_picture(const plan *built)
+{
+    return !has_field(built, "image") && has_field(built, "video") ? "video" : "image";
+}
+
+stoker_binding plan_binding(const plan *built, const char *field)
+{
+    stoker_binding found = {sizeof found, .field = field};
+    for (size_t i = 0; i < COUNT_OF(by_name); i++) {
+        if (strcmp(by_name[i].field, field) == 0)
+            found = by_name[i];
+    }
+    const binding_link *link = built->bindings;
+    while (link && strcmp(link->binding.field, field) != 0)
+        link = link->earlier;
+    if (link)
+        found = link->binding;
+    if (!found.picture)
+        found.picture = plan_default_picture(built);
+    return found;
+}
+
+static stoker_status check_binding(const stoker_binding *binding, stoker_error **error)
+{
+    if (!binding->field || (unsigned)binding->role > STOKER_ROLE_KEYPOINTS)
+        return FAIL_INVALID(error, "a binding needs a field and a known role");
+    if (binding->picture && strcmp(binding->field, binding->picture) == 0)
+        return FAIL_INVALID(error, "\"%s\" cannot follow itself", binding->field);
+    if (binding->pair_count && binding->role != STOKER_ROLE_KEYPOINTS)
+        return FAIL_INVALID(error, "only keypoints have flip pairs");
+    for (size_t i = 0; i < 2 * binding->pair_count; i++) {
+        bool taken = binding->flip_pairs[i] < 0;
+        for (size_t other = 0; other < i; other++)
+            taken |= binding->flip_pairs[other] == binding->flip_pairs[i];
+        if (taken)
+            return FAIL_INVALID(error, "flip pairs must be of different keypoints, counted from 0");
+    }
+    return STOKER_OK;
+}
+
+stoker_status stoker_setup_bind(stoker_setup *setup, const stoker_binding *binding,
+                                stoker_error **error)
+{
+    stoker_binding given;
+    if (!binding || !record_read(&given, sizeof given, binding, sizeof given))
+        return FAIL_INVALID(error, "a binding has a wrong size, or needs a newer Stoker");
+    TRY(check_binding(&given, error));
+    arena *memory = &setup->built->memory;
+    binding_link *link = arena_take(memory, sizeof *link);
+    int64_t *pairs = arena_take(memory, size_multiply(given.pair_count, 2 * sizeof *pairs));
+    const char *field = arena_string(memory, given.field);
+    const char *followed = given.picture ? arena_string(memory, given.picture) : NULL;
+    if (!link || !pairs || !field || (given.picture && !followed))
+        return FAIL_MEMORY(error);
+    for (size_t i = 0; i < 2 * given.pair_count; i++)
+        pairs[i] = given.flip_pairs[i];
+    *link = (binding_link){setup->built->bindings, given};
+    link->binding.field = field;
+    link->binding.picture = followed;
+    link->binding.flip_pairs = pairs;
+    setup->built->bindings = link;
+    return STOKER_OK;
+}
+
+stoker_status plan_list_companions(stoker_setup *setup, const char *followed, stoker_error **error)
+{
+    plan *built = setup->built;
+    setup->companions = arena_take(&built->memory, built->fields.count * sizeof(stoker_binding));
+    if (!setup->companions)
+        return FAIL_MEMORY(error);
+    for (size_t i = 0; i < built->fields.count; i++) {
+        stoker_binding binding = plan_binding(built, built->fields.items[i]->name);
+        if (binding.role != STOKER_ROLE_NONE && strcmp(binding.picture, followed) == 0 &&
+            strcmp(binding.field, followed) != 0)
+            setup->companions[setup->companion_count++] = binding;
+    }
+    return STOKER_OK;
+}
+
+const stoker_binding *stoker_setup_companion(const stoker_setup *setup, size_t number)
+{
+    return number < setup->companion_count ? &setup->companions[number] : NULL;
+}
