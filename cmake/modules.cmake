@@ -6,7 +6,7 @@ set(STOKER_MODULES "")
 
 # stoker_toggle(NAME DESCRIPTION [LANGUAGES CXX...]
 #               [PKG_CONFIG MODULE...] [FIND_PACKAGE ARGUMENT... TARGETS TARGET...]
-#               [HEADER FILE LIBRARY NAME])
+#               [HEADER FILE [SUBFOLDERS NAME...] LIBRARY NAME...])
 #
 # Declares USE_NAME. If it is on, or is AUTO and all that it needs is found, src/modules/name is
 # built. A macro, because a language can only be enabled at file scope.
@@ -37,8 +37,8 @@ endmacro()
 
 # Sets MODULE_libraries, and toggle_missing to the first thing that is not there.
 macro(stoker_find_needs module)
-  cmake_parse_arguments(needs "" "HEADER;LIBRARY" "LANGUAGES;PKG_CONFIG;FIND_PACKAGE;TARGETS"
-                        ${ARGN})
+  cmake_parse_arguments(needs "" "HEADER"
+                        "LANGUAGES;PKG_CONFIG;FIND_PACKAGE;TARGETS;LIBRARY;SUBFOLDERS" ${ARGN})
   set(toggle_missing "")
   set(${module}_libraries ${needs_TARGETS})
   foreach(language IN LISTS needs_LANGUAGES)
@@ -70,15 +70,20 @@ macro(stoker_find_needs module)
     endif()
   endif()
   if(needs_LIBRARY AND NOT toggle_missing)
-    find_path(${module}_include_folder ${needs_HEADER})
-    find_library(${module}_library ${needs_LIBRARY})
-    if(${module}_include_folder AND ${module}_library)
+    find_path(${module}_include_folder ${needs_HEADER} PATH_SUFFIXES ${needs_SUBFOLDERS})
+    set(needs_files "")
+    foreach(needs_name IN LISTS needs_LIBRARY)
+      find_library(${module}_${needs_name}_library ${needs_name})
+      list(APPEND needs_files ${${module}_${needs_name}_library})
+      if(NOT ${module}_include_folder OR NOT ${module}_${needs_name}_library)
+        set(toggle_missing "${needs_HEADER} or the library ${needs_name}")
+      endif()
+    endforeach()
+    if(NOT toggle_missing)
       add_library(${module}_found INTERFACE IMPORTED)
       target_include_directories(${module}_found INTERFACE ${${module}_include_folder})
-      target_link_libraries(${module}_found INTERFACE ${${module}_library})
+      target_link_libraries(${module}_found INTERFACE ${needs_files})
       list(APPEND ${module}_libraries ${module}_found)
-    else()
-      set(toggle_missing "${needs_HEADER} or the library ${needs_LIBRARY}")
     endif()
   endif()
 endmacro()
