@@ -199,3 +199,15 @@ void tensor_take(const stoker_tensor *source, int axis, const int64_t *places, i
                                    memcpy(to + i * size, from + places[i] * size, size))
     }
 }
+
+stoker_tensor tensor_transposed(const stoker_tensor *tensor, const int *order)
+{
+    stoker_tensor view = *tensor;
+    for (int axis = 0; axis < tensor->rank; axis++) {
+        view.shape[axis] = tensor->shape[order[axis]];
+        view.strides[axis] = tensor->strides[order[axis]];
+        if (tensor->layout[0])
+            view.layout[axis] = tensor->layout[order[axis]];
+    }
+    return view;
+}

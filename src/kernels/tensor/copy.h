@@ -9,6 +9,8 @@ stoker_tensor tensor_narrowed(const stoker_tensor *tensor, int axis, int64_t sta
                               int64_t step);
 /* A view of one place along an axis, without that axis and without a layout. */
 stoker_tensor tensor_at(const stoker_tensor *tensor, int axis, int64_t place);
+/* A view whose axis i is the tensor's axis order[i]. */
+stoker_tensor tensor_transposed(const stoker_tensor *tensor, const int *order);
 
 /* Both have the target's dtype and shape. A source's stride may be negative or 0. */
 void tensor_copy(const stoker_tensor *source, const stoker_tensor *target);

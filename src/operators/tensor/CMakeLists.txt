@@ -1,2 +1,11 @@
 stoker_family(
+  compute
+  concatenate
+  one_hot
+  reduce
+  reshape
+  slice
+  standardize
+  take
+  transpose
 )
