@@ -31,8 +31,8 @@ endif()
 include(cmake/modules.cmake)
 stoker_toggle(ARCHIVE "Tar and zip, through libarchive" PKG_CONFIG libarchive)
 stoker_toggle(FFMPEG "Audio and video, through FFmpeg"
-              PKG_CONFIG libavformat libavcodec libavutil libswresample libswscale)
-stoker_toggle(FFTW "Spectrograms, through FFTW" PKG_CONFIG fftw3f fftw3)
+              PKG_CONFIG libavformat libavcodec libavutil libswresample libswscale soxr)
+stoker_toggle(FFTW "Spectrograms, through FFTW" HEADER fftw3.h LIBRARY fftw3f_threads fftw3f)
 stoker_toggle(GLOG "A log sink for glog" LANGUAGES CXX FIND_PACKAGE glog CONFIG TARGETS glog::glog)
 stoker_toggle(LEVELDB "LevelDB databases" LANGUAGES CXX
               FIND_PACKAGE leveldb CONFIG TARGETS leveldb::leveldb)

@@ -1,0 +1,79 @@
+/* The scalar reference for the inner loops of spectrograms. */
+#include "kernels/audio/kernels.h"
+
+#include <math.h>
+#include <string.h>
+
+static void multiply(const float *left, const float *right, int64_t count, float *target)
+{
+    for (int64_t i = 0; i < count; i++)
+        target[i] = left[i] * right[i];
+}
+
+static void square(const float *spectra, int64_t stride, int64_t bins, float *group)
+{
+    for (int64_t bin = 0; bin < bins; bin++) {
+        for (int frame = 0; frame < GROUP_FRAMES; frame++) {
+            const float *parts = spectra + frame * stride + 2 * bin;
+            *group++ = parts[0] * parts[0] + parts[1] * parts[1];
+        }
+    }
+}
+
+static void weigh(const float *group, const band *bands, int64_t count, float *target,
+                  int64_t stride)
+{
+    for (const band *each = bands; each < bands + count; each++, target += stride) {
+        const float *bins = group + each->first * GROUP_FRAMES;
+        float sums[GROUP_FRAMES] = {0};
+        for (int64_t bin = 0; bin < each->count; bin++) {
+            for (int frame = 0; frame < GROUP_FRAMES; frame++)
+                sums[frame] += bins[bin * GROUP_FRAMES + frame] * each->weights[bin];
+        }
+        memcpy(target, sums, sizeof sums);
+    }
+}
+
+static float largest(const float *values, int64_t count)
+{
+    float most = 0;
+    for (int64_t i = 0; i < count; i++)
+        most = values[i] > most ? values[i] : most;
+    return most;
+}
+
+static float binary_logarithm(float value)
+{
+    int32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    bits -= ROOT_OF_HALF_BITS;
+    float exponent = (float)(bits >> FRACTION_BITS), rest;
+    bits = (bits & FRACTION_MASK) + ROOT_OF_HALF_BITS;
+    memcpy(&rest, &bits, sizeof rest);
+    float ratio = (rest - 1) / (rest + 1), squared = ratio * ratio, sum = LOG2_TERM(7);
+    sum = sum * squared + LOG2_TERM(5);
+    sum = sum * squared + LOG2_TERM(3);
+    sum = sum * squared + LOG2_TERM(1);
+    return sum * ratio + exponent;
+}
+
+static void logarithm(const float *values, int64_t count, float least, float scale, float offset,
+                      float *target)
+{
+    for (int64_t i = 0; i < count; i++) {
+        float value = least > values[i] ? least : values[i];
+        target[i] = value < INFINITY ? binary_logarithm(value) * scale + offset : value;
+    }
+}
+
+const audio_kernels scalar_audio_kernels = {multiply, square, weigh, largest, logarithm};
+
+const audio_kernels *audio_kernels_for(instruction_set set)
+{
+#if defined(__x86_64__)
+    if (set == INSTRUCTIONS_AVX2)
+        return &avx2_audio_kernels;
+#endif
+    (void)set;
+    return &scalar_audio_kernels;
+}

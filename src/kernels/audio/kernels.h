@@ -1,0 +1,43 @@
+/* The inner loops of spectrograms. Every instruction set gives the same bytes. */
+#ifndef STOKER_KERNELS_AUDIO_KERNELS_H
+#define STOKER_KERNELS_AUDIO_KERNELS_H
+
+#include <stdint.h>
+
+#include "base/cpu.h"
+
+/* Frames go through in groups. A group holds one bin of all its frames, then the next bin, which
+ * lets a filter work on all of them at once and gives rows of the result without a transpose. */
+enum { GROUP_FRAMES = 8 };
+
+/* A weighted sum of neighbouring bins. */
+typedef struct band {
+    int64_t first, count;
+    const float *weights;
+} band;
+
+typedef struct audio_kernels {
+    void (*multiply)(const float *left, const float *right, int64_t count, float *target);
+    /* The squared magnitudes of GROUP_FRAMES spectra, `stride` floats apart, as a group. Spectra
+     * and group have room for `bins` rounded up to a multiple of 4. */
+    void (*square)(const float *spectra, int64_t stride, int64_t bins, float *group);
+    /* Gives GROUP_FRAMES values of each band, in rows that are `stride` floats apart. */
+    void (*weigh)(const float *group, const band *bands, int64_t count, float *target,
+                  int64_t stride);
+    /* Passes over NaN, and gives at least 0. */
+    float (*largest)(const float *values, int64_t count);
+    /* log2(max(value, least)) * scale + offset, where `least` is a positive normal number. NaN and
+     * infinity stay as they are. */
+    void (*logarithm)(const float *values, int64_t count, float least, float scale, float offset,
+                      float *target);
+} audio_kernels;
+
+extern const audio_kernels scalar_audio_kernels, avx2_audio_kernels;
+const audio_kernels *audio_kernels_for(instruction_set set);
+
+/* A logarithm splits its argument into a power of two and an m between sqrt(1/2) and sqrt(2). With
+ * r = (m - 1) / (m + 1), log2(m) is 2 / ln(2) * (r + r^3 / 3 + r^5 / 5 + r^7 / 7) within 5e-8. */
+enum { ROOT_OF_HALF_BITS = 0x3f3504f3, FRACTION_BITS = 23, FRACTION_MASK = 0x7fffff };
+#define LOG2_TERM(power) ((float)(2.8853900817779268 / (power)))
+
+#endif

@@ -1,0 +1,132 @@
+/* The audio driver: frames as float32, and libsoxr's resampling. */
+#include "audio.h"
+
+#include <soxr.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "audio_track.h"
+#include "base/checked.h"
+#include "base/error.h"
+#include "log.h"
+
+static stoker_status open_track(const audio_request *request, audio_track **opened,
+                                audio_facts *facts, stoker_error **error)
+{
+    audio_track *track = *opened = calloc(1, sizeof *track);
+    if (!track)
+        return FAIL_MEMORY(error);
+    track->request = *request;
+    ffmpeg_log_begin();
+    stoker_status status = track_start(track, error);
+    ffmpeg_log_end();
+    if (status == STOKER_OK)
+        *facts =
+            (audio_facts){track->rate, request->mono ? 1 : track->channels, track_declared(track)};
+    return status;
+}
+
+static stoker_status seek(audio_track *track, int64_t first, stoker_error **error)
+{
+    ffmpeg_log_begin();
+    stoker_status status = track_seek(track, first, error);
+    ffmpeg_log_end();
+    return status;
+}
+
+/* Adds `count` samples of a channel, from `first` on, to the target. */
+static void add_channel(const AVFrame *frame, int channel, int64_t first, int64_t count,
+                        float *restrict target)
+{
+    bool planar = av_sample_fmt_is_planar(frame->format);
+    int64_t step = planar ? 1 : frame->ch_layout.nb_channels;
+    const void *source =
+        frame->extended_data[planar ? channel : 0] +
+        (first * step + (planar ? 0 : channel)) * av_get_bytes_per_sample(frame->format);
+    switch (av_get_packed_sample_fmt(frame->format)) {
+    case AV_SAMPLE_FMT_U8:
+        for (int64_t i = 0; i < count; i++)
+            target[i] += (float)(((const uint8_t *)source)[i * step] - 128) * 0x1p-7F;
+        break;
+    case AV_SAMPLE_FMT_S16:
+        for (int64_t i = 0; i < count; i++)
+            target[i] += (float)((const int16_t *)source)[i * step] * 0x1p-15F;
+        break;
+    case AV_SAMPLE_FMT_S32:
+        for (int64_t i = 0; i < count; i++)
+            target[i] += (float)((const int32_t *)source)[i * step] * 0x1p-31F;
+        break;
+    case AV_SAMPLE_FMT_S64:
+        for (int64_t i = 0; i < count; i++)
+            target[i] += (float)((const int64_t *)source)[i * step] * 0x1p-63F;
+        break;
+    case AV_SAMPLE_FMT_DBL:
+        for (int64_t i = 0; i < count; i++)
+            target[i] += (float)((const double *)source)[i * step];
+        break;
+    default:
+        for (int64_t i = 0; i < count; i++)
+            target[i] += ((const float *)source)[i * step];
+    }
+}
+
+static void give_samples(audio_track *track, int64_t count, float *target, int64_t stride)
+{
+    const AVFrame *frame = track->frame;
+    int channels = frame->ch_layout.nb_channels;
+    bool mono = track->request.mono;
+    for (int channel = 0; channel < channels; channel++) {
+        float *row = target + (mono ? 0 : channel * stride);
+        if (!mono || channel == 0)
+            memset(row, 0, count * sizeof *row);
+        add_channel(frame, channel, frame->nb_samples - track->unread, count, row);
+    }
+    for (int64_t i = 0; mono && channels > 1 && i < count; i++)
+        target[i] /= (float)channels;
+    track->unread -= count;
+}
+
+static stoker_status read_samples(audio_track *track, int64_t wanted, float *target, int64_t stride,
+                                  int64_t *count, stoker_error **error)
+{
+    stoker_status status = STOKER_OK;
+    ffmpeg_log_begin();
+    for (*count = 0; status == STOKER_OK && *count < wanted && !track->ended;) {
+        int64_t ready = minimum(track->unread, wanted - *count);
+        if (ready)
+            give_samples(track, ready, target + *count, stride);
+        else
+            status = track_next_frame(track, error);
+        *count += ready;
+    }
+    ffmpeg_log_end();
+    return status;
+}
+
+static void close_track(audio_track *track)
+{
+    if (!track)
+        return;
+    ffmpeg_log_begin();
+    track_stop(track);
+    ffmpeg_log_end();
+    free(track);
+}
+
+/* Not through libswresample, which some distributions build without libsoxr. */
+static stoker_status resample(double source_rate, const float *source, int64_t source_count,
+                              double target_rate, float *target, int64_t target_count,
+                              stoker_error **error)
+{
+    soxr_quality_spec_t quality = soxr_quality_spec(SOXR_HQ, 0);
+    soxr_runtime_spec_t one_thread = soxr_runtime_spec(1);
+    size_t done = 0;
+    soxr_error_t failure = soxr_oneshot(source_rate, target_rate, 1, source, source_count, NULL,
+                                        target, target_count, &done, NULL, &quality, &one_thread);
+    if (failure)
+        return FAIL_SAMPLE(error, "cannot resample: %s", failure);
+    memset(target + done, 0, (target_count - done) * sizeof *target);
+    return STOKER_OK;
+}
+
+const audio_driver ffmpeg_audio_driver = {open_track, seek, read_samples, close_track, resample};

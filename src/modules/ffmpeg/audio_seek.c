@@ -1,0 +1,138 @@
+/* Goes to a sample of an audio stream by the cheapest way that changes no later sample.
+ *
+ * PCM and FLAC frames stand alone and know their place, so the demuxer can jump. MP3 and Vorbis
+ * frames depend on a few before them, so packets are counted and only those few are decoded. AAC
+ * draws noise from a generator that runs through the whole stream, and Opus has filters that never
+ * quite forget, so they are decoded from the start unless the user has waived exactness. */
+#include "audio_track.h"
+#include "base/checked.h"
+#include "base/error.h"
+
+/* Anything nearer is reached sooner by decoding. */
+enum { SHORTEST_JUMP = 1 << 15 };
+
+static bool can_jump(const audio_track *track)
+{
+    enum AVCodecID codec = track->decoder->codec_id;
+    AVRational tick = track->stream->time_base;
+    if (tick.num != 1 || tick.den != track->rate || track->origin < 0 || track->origin > INT32_MAX)
+        return false;
+    if (codec == AV_CODEC_ID_FLAC)
+        return track_is_in(track, "flac");
+    return codec >= AV_CODEC_ID_PCM_S16LE && codec < AV_CODEC_ID_ADPCM_IMA_QT &&
+           av_get_exact_bits_per_sample(codec) >= 8 &&
+           track_is_in(track, "wav,w64,aiff,au,nistsphere");
+}
+
+/* False if the track is left at no known place. */
+static bool jump(audio_track *track, int64_t first)
+{
+    if (av_seek_frame(track->file.format, track->stream->index, track->origin + first,
+                      AVSEEK_FLAG_BACKWARD) < 0)
+        return false;
+    avcodec_flush_buffers(track->decoder);
+    track->next_timestamp = AV_NOPTS_VALUE;
+    if (track_next_packet(track, NULL) != STOKER_OK || !track->holds_packet ||
+        track->packet->pts < track->origin || track->packet->pts - track->origin > first)
+        return false;
+    track->decoded = track->packet->pts - track->origin;
+    track->unread = 0;
+    return true;
+}
+
+/* How many samples must be decoded before the wanted ones, or -1 if all must. */
+static int64_t lead_in(const audio_track *track)
+{
+    enum { LONGEST_VORBIS_BLOCK = 8192, MPEG_1_RATE = 32000 };
+    switch (track->decoder->codec_id) {
+    case AV_CODEC_ID_MP3:
+        /* Enough of the smallest frames to hold the whole bit reservoir, and then to fill the
+         * filter banks. */
+        if (!track_is_in(track, "mp3"))
+            return -1;
+        return track->rate >= MPEG_1_RATE ? 13 * 1152 : (track->channels == 1 ? 33 : 259) * 576;
+    case AV_CODEC_ID_VORBIS:
+        return track_is_in(track, "ogg") ? 2 * LONGEST_VORBIS_BLOCK : -1;
+    case AV_CODEC_ID_AAC:
+    case AV_CODEC_ID_OPUS:
+        return track->request.exact ? -1 : track->rate / 2;
+    default:
+        return -1;
+    }
+}
+
+/* From the first bytes, as RFC 6716 lays them out. */
+static int64_t opus_samples(const AVPacket *packet)
+{
+    static const int speech[] = {480, 960, 1920, 2880};
+    int mode = packet->data[0] >> 3, code = packet->data[0] & 3;
+    int64_t each = mode < 12 ? speech[mode % 4] : mode < 16 ? speech[mode % 2] : 120 << mode % 4;
+    return each * (code == 0 ? 1 : code < 3 ? 2 : packet->size > 1 ? packet->data[1] & 63 : 0);
+}
+
+/* The samples that the held packet will give, or 0 if only decoding can tell. */
+static int64_t packet_samples(const audio_track *track, int64_t frame_samples)
+{
+    const AVPacket *packet = track->packet;
+    /* Side data trims samples or starts another stream. */
+    if (!track->holds_packet || packet->side_data_elems || (packet->flags & AV_PKT_FLAG_DISCARD))
+        return 0;
+    if (track->decoder->codec_id == AV_CODEC_ID_OPUS)
+        return opus_samples(packet);
+    if (track->decoder->codec_id == AV_CODEC_ID_AAC)
+        return frame_samples;
+    return packet->duration > 0 ? track_samples(track, packet->duration) : 0;
+}
+
+/* Whatever the decoder makes of a packet without those before it, errors too, is of no use. */
+static void warm_up(audio_track *track)
+{
+    avcodec_send_packet(track->decoder, track->packet);
+    while (avcodec_receive_frame(track->decoder, track->frame) >= 0)
+        continue;
+}
+
+/* False if the track is left at no known place. */
+static bool count_packets(audio_track *track, int64_t first, int64_t lead)
+{
+    /* Unlike the first frame, the second has lost no samples to the encoder's delay. */
+    if (track_next_frame(track, NULL) != STOKER_OK || track->ended)
+        return false;
+    int64_t frame_samples = track->frame->nb_samples;
+    track->unread = 0;
+    while (track->decoded <= first && track_next_packet(track, NULL) == STOKER_OK) {
+        int64_t samples = packet_samples(track, frame_samples);
+        if (samples <= 0)
+            return false;
+        /* The last packet may be trimmed, so it is never among those that are counted. */
+        if (track->decoded + samples > first - lead / 2)
+            return true;
+        if (track->decoded + samples > first - lead / 2 - lead)
+            warm_up(track);
+        track->decoded += samples;
+        track->holds_packet = false;
+    }
+    return false;
+}
+
+static bool skip(audio_track *track, int64_t first)
+{
+    if (first < SHORTEST_JUMP)
+        return true;
+    if (can_jump(track))
+        return jump(track, first);
+    int64_t lead = lead_in(track);
+    return lead < 0 || first < 2 * lead || count_packets(track, first, lead);
+}
+
+stoker_status track_seek(audio_track *track, int64_t first, stoker_error **error)
+{
+    if (!skip(track, first)) {
+        track_stop(track);
+        TRY(track_start(track, error));
+    }
+    while (!track->ended && track->decoded <= first)
+        TRY(track_next_frame(track, error));
+    track->unread = maximum(track->decoded - first, 0);
+    return STOKER_OK;
+}

@@ -1,0 +1,190 @@
+/* Takes an audio stream from packets to frames, and lets no damage pass that it can see. */
+#include "audio_track.h"
+
+#include <inttypes.h>
+#include <libavutil/avstring.h>
+#include <libavutil/intreadwrite.h>
+
+#include "base/checked.h"
+#include "base/error.h"
+#include "log.h"
+
+/* Cover art or video that is met while a file is inspected. */
+#define MOST_PIXELS (INT64_C(1) << 26)
+/* Ogg's timestamps wander by up to a Vorbis block, which is far less than a page holds. */
+enum { OGG_TIMESTAMP_SLACK = 4096 };
+
+bool track_is_in(const audio_track *track, const char *formats)
+{
+    return av_match_list(track->file.format->iformat->name, formats, ',') > 0;
+}
+
+int64_t track_samples(const audio_track *track, int64_t ticks)
+{
+    return av_rescale_q(ticks, track->stream->time_base, (AVRational){1, (int)track->rate});
+}
+
+int64_t track_declared(const audio_track *track)
+{
+    int64_t ticks = track->stream->duration;
+    return ticks > 0 && track->rate ? maximum(track_samples(track, ticks), 0) : 0;
+}
+
+static double seconds_decoded(const audio_track *track)
+{
+    return (double)track->decoded / (double)maximum(track->rate, 1);
+}
+
+static stoker_status fail_damaged(const audio_track *track, int result, stoker_error **error)
+{
+    char action[64];
+    snprintf(action, sizeof action, "the audio is damaged after %.2f s", seconds_decoded(track));
+    return media_fail(&track->file, result, action, error);
+}
+
+/* These demuxers pass over what they cannot read, which would shift all later samples. */
+static bool follows_a_gap(const audio_track *track)
+{
+    int64_t expected = track->next_timestamp, found = track->packet->pts;
+    if (*ffmpeg_log_complaint() && track_is_in(track, "ogg,matroska"))
+        return true;
+    if (expected == AV_NOPTS_VALUE || found == AV_NOPTS_VALUE || found <= expected)
+        return false;
+    return track_is_in(track, "flac") ||
+           (av_sat_sub64(found, expected) > OGG_TIMESTAMP_SLACK && track_is_in(track, "ogg"));
+}
+
+static stoker_status read_packet(audio_track *track, stoker_error **error)
+{
+    AVPacket *packet = track->packet;
+    int result;
+    ffmpeg_log_forget();
+    do {
+        av_packet_unref(packet);
+        result = av_read_frame(track->file.format, packet);
+    } while (result >= 0 && (packet->stream_index != track->stream->index || !packet->size));
+    track->holds_packet = result >= 0;
+    if (track->file.read_failure || (result < 0 && result != AVERROR_EOF)) {
+        if (!track->file.read_failure && avio_feof(track->file.input))
+            result = AVERROR_EOF;
+        return fail_damaged(track, result, error);
+    }
+    return STOKER_OK;
+}
+
+/* In a bare MP3 stream, whatever is no frame becomes the start of a packet. */
+static bool starts_with_junk(const audio_track *track)
+{
+    enum { SYNC = 0xffe0 };
+    return track->stream->codecpar->codec_id == AV_CODEC_ID_MP3 &&
+           (track->packet->size < 2 || (AV_RB16(track->packet->data) & SYNC) != SYNC);
+}
+
+stoker_status track_next_packet(audio_track *track, stoker_error **error)
+{
+    if (track->holds_packet)
+        return STOKER_OK;
+    TRY(read_packet(track, error));
+    if (!track->holds_packet)
+        return STOKER_OK;
+    bool broken = follows_a_gap(track);
+    /* Tags of many kinds follow the last frame. */
+    if (starts_with_junk(track) && track_is_in(track, "mp3")) {
+        TRY(read_packet(track, error));
+        broken = track->holds_packet;
+    }
+    if (broken)
+        return FAIL_SAMPLE(error, "the audio is damaged after %.2f s: a part cannot be read",
+                           seconds_decoded(track));
+    const AVPacket *packet = track->packet;
+    track->next_timestamp = packet->pts == AV_NOPTS_VALUE || packet->duration <= 0
+                                ? AV_NOPTS_VALUE
+                                : av_sat_add64(packet->pts, packet->duration);
+    return STOKER_OK;
+}
+
+/* A packet that cannot be decoded and is the file's last has most likely been cut. */
+static stoker_status fail_packet(audio_track *track, int result, stoker_error **error)
+{
+    stoker_error *damage = NULL;
+    fail_damaged(track, result, &damage);
+    track->holds_packet = false;
+    bool last = read_packet(track, NULL) == STOKER_OK && !track->holds_packet;
+    if (!last && error) {
+        *error = damage;
+        return STOKER_BAD_SAMPLE;
+    }
+    stoker_error_free(damage);
+    return FAIL_SAMPLE(error, "the audio ends inside a frame, after %.2f s (the file is truncated)",
+                       seconds_decoded(track));
+}
+
+static stoker_status accept_frame(audio_track *track, stoker_error **error)
+{
+    const AVFrame *frame = track->frame;
+    int channels = frame->ch_layout.nb_channels;
+    if (frame->sample_rate <= 0 || channels <= 0)
+        return FAIL_SAMPLE(error, "the header gives no sample rate or no channels");
+    if (!track->rate) {
+        track->rate = frame->sample_rate;
+        track->channels = channels;
+        track->origin = frame->pts;
+    }
+    if (frame->sample_rate != track->rate)
+        return FAIL_SAMPLE(error, "the sample rate changes from %" PRId64 " to %d after %.2f s",
+                           track->rate, frame->sample_rate, seconds_decoded(track));
+    if (channels != track->channels && !track->request.mono)
+        return FAIL_SAMPLE(error, "the channels change from %" PRId64 " to %d after %.2f s",
+                           track->channels, channels, seconds_decoded(track));
+    track->decoded += frame->nb_samples;
+    track->unread = frame->nb_samples;
+    return STOKER_OK;
+}
+
+stoker_status track_next_frame(audio_track *track, stoker_error **error)
+{
+    int result;
+    track->unread = 0;
+    while ((result = avcodec_receive_frame(track->decoder, track->frame)) == AVERROR(EAGAIN)) {
+        TRY(track_next_packet(track, error));
+        ffmpeg_log_forget();
+        result = avcodec_send_packet(track->decoder, track->holds_packet ? track->packet : NULL);
+        track->holds_packet = false;
+        if (result < 0)
+            break;
+    }
+    if (result == AVERROR_EOF) {
+        track->ended = true;
+        return track_check_end(track, error);
+    }
+    return result < 0 ? fail_packet(track, result, error) : accept_frame(track, error);
+}
+
+stoker_status track_start(audio_track *track, stoker_error **error)
+{
+    audio_request request = track->request;
+    *track = (audio_track){request, .packet = av_packet_alloc(), .frame = av_frame_alloc(),
+                           .next_timestamp = AV_NOPTS_VALUE};
+    if (!track->packet || !track->frame)
+        return FAIL_MEMORY(error);
+    TRY(media_open(&track->file, request.bytes, error));
+    TRY(media_choose_stream(&track->file, AVMEDIA_TYPE_AUDIO, request.stream, MOST_PIXELS,
+                            &track->stream, error));
+    /* Some demuxers know the codec only once they have seen a packet. */
+    TRY(track_next_packet(track, error));
+    TRY(media_open_decoder(track->stream, MOST_PIXELS, &track->decoder, error));
+    /* Not for MP3, some of whose encoders write wrong checksums. */
+    if (track->decoder->codec_id == AV_CODEC_ID_FLAC ||
+        track->decoder->codec_id == AV_CODEC_ID_WAVPACK)
+        track->decoder->err_recognition = AV_EF_CRCCHECK | AV_EF_EXPLODE;
+    TRY(track_next_frame(track, error));
+    return track->ended ? FAIL_SAMPLE(error, "the audio stream has no samples") : STOKER_OK;
+}
+
+void track_stop(audio_track *track)
+{
+    av_frame_free(&track->frame);
+    av_packet_free(&track->packet);
+    avcodec_free_context(&track->decoder);
+    media_close(&track->file);
+}

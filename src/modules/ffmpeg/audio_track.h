@@ -1,0 +1,46 @@
+/* One audio stream that is being decoded. A sample's number is its place in a straight decode.
+ *
+ * All of these are called between ffmpeg_log_begin() and ffmpeg_log_end(). */
+#ifndef STOKER_MODULES_FFMPEG_AUDIO_TRACK_H
+#define STOKER_MODULES_FFMPEG_AUDIO_TRACK_H
+
+#include "codecs/audio_driver.h"
+#include "media.h"
+
+struct audio_track {
+    audio_request request;
+    media file;
+    AVStream *stream;
+    AVCodecContext *decoder;
+    AVPacket *packet;
+    AVFrame *frame;
+    int64_t rate, channels; /* Of the first frame. */
+    int64_t origin;         /* The first frame's timestamp. */
+    int64_t next_timestamp; /* Where the last packet ended, or AV_NOPTS_VALUE. */
+    int64_t decoded;        /* The number of the sample after the frame. */
+    int64_t unread;         /* How many of the frame's samples are still to be given. */
+    bool holds_packet;      /* The packet has been read, and not yet been sent to the decoder. */
+    bool ended;
+};
+
+/* Opens the request of a zeroed or stopped track, and decodes the first frame. */
+stoker_status track_start(audio_track *track, stoker_error **error);
+void track_stop(audio_track *track);
+
+/* Whether the container is among these, which are separated by commas. */
+bool track_is_in(const audio_track *track, const char *formats);
+/* The samples that a span of the stream's timestamps stands for. */
+int64_t track_samples(const audio_track *track, int64_t ticks);
+/* The length that the header gives, or 0. */
+int64_t track_declared(const audio_track *track);
+
+/* Makes the track hold its next packet, unless the file has ended. */
+stoker_status track_next_packet(audio_track *track, stoker_error **error);
+/* Decodes the next frame, or sets `ended`. */
+stoker_status track_next_frame(audio_track *track, stoker_error **error);
+stoker_status track_seek(audio_track *track, int64_t first, stoker_error **error);
+
+/* At the end of the stream: fails if the file was meant to be longer. */
+stoker_status track_check_end(audio_track *track, stoker_error **error);
+
+#endif

@@ -1,0 +1,16 @@
+stoker_family(
+  add_noise
+  decode_audio
+  fix_length
+  gain
+  mel_spectrogram
+  mfcc
+  preemphasis
+  random_crop_audio
+  resample
+  spec_augment
+  spectrogram
+  speed
+  to_decibels
+  trim_silence
+)

@@ -1,0 +1,204 @@
+/* What the audio steps share: their input, its sample rate, and their output. */
+#include "operators/audio/audio_field.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/tensor.h"
+#include "kernels/element.h"
+
+const char *const padding_names[] = {"constant", "edge", "reflect", "symmetric", "wrap", NULL};
+
+bool audio_is_spectrogram(const stoker_tensor *field)
+{
+    return strcmp(field->layout, "FT") == 0 || strcmp(field->layout, "CFT") == 0;
+}
+
+static bool is_waveform(const stoker_tensor *field)
+{
+    int time = tensor_axis(field, 'T');
+    return (field->rank == 1 || field->rank == 2) && !audio_is_spectrogram(field) &&
+           (time < 0 || time == field->rank - 1);
+}
+
+stoker_status audio_input(stoker_setup *setup, const char *name, audio_kind kind,
+                          const stoker_tensor **field, stoker_error **error)
+{
+    static const char *const wanted[] = {
+        [AUDIO_WAVEFORM] = "a waveform (layout T or CT)",
+        [AUDIO_SPECTROGRAM] = "a spectrogram (layout FT or CFT)",
+        [AUDIO_EITHER] = "a waveform (layout T or CT) or a spectrogram (FT or CFT)"};
+    TRY(stoker_setup_input(setup, name, field, error));
+    const stoker_tensor *found = *field;
+    const char *subject = name ? name : "the input";
+    if (!((kind & AUDIO_WAVEFORM) && is_waveform(found)) &&
+        !((kind & AUDIO_SPECTROGRAM) && audio_is_spectrogram(found)))
+        return FAIL_INVALID(error, "%s must be %s, but has %d axes and the layout \"%s\"", subject,
+                            wanted[kind], found->rank, found->layout);
+    if (found->dtype != STOKER_FLOAT32)
+        return FAIL_INVALID(error, "%s must be float32, not %s; decode or cast it first", subject,
+                            stoker_dtype_name(found->dtype));
+    return STOKER_OK;
+}
+
+stoker_status audio_declare(stoker_setup *setup, const stoker_tensor *input, int64_t length,
+                            stoker_error **error)
+{
+    stoker_tensor output = *input;
+    output.shape[output.rank - 1] = length;
+    return stoker_setup_output(setup, NULL, &output, error);
+}
+
+int64_t audio_rows(const stoker_tensor *field)
+{
+    int64_t rows = 1;
+    for (int axis = 0; axis < field->rank - 1; axis++)
+        rows *= field->shape[axis];
+    return rows;
+}
+
+stoker_status audio_output(stoker_sample *sample, int rank, const int64_t *shape, float **values,
+                           stoker_error **error)
+{
+    /* An empty axis must not excuse the others, whose rows are still walked. */
+    double count = 1;
+    for (int axis = 0; axis < rank; axis++)
+        count *= (double)maximum(shape[axis], 1);
+    if (count > MOST_AUDIO_VALUES)
+        return FAIL_SAMPLE(error, "the result would have %.0f values, over the limit of %d", count,
+                           MOST_AUDIO_VALUES);
+    const stoker_tensor *output;
+    TRY(stoker_sample_output(sample, 0, shape, &output, error));
+    *values = output->data;
+    return STOKER_OK;
+}
+
+stoker_status audio_output_of_length(stoker_sample *sample, int64_t length, float **values,
+                                     stoker_error **error)
+{
+    stoker_tensor output = *stoker_sample_input(sample, 0);
+    output.shape[output.rank - 1] = length;
+    return audio_output(sample, output.rank, output.shape, values, error);
+}
+
+stoker_status audio_output_part(stoker_sample *sample, int64_t first, int64_t length,
+                                stoker_error **error)
+{
+    const stoker_tensor *input = stoker_sample_input(sample, 0);
+    int64_t whole = audio_length(input);
+    float *target;
+    TRY(audio_output_of_length(sample, length, &target, error));
+    for (int64_t row = 0; row < audio_rows(input); row++)
+        audio_copy_padded((const float *)input->data + row * whole, whole, first, length,
+                          PADDING_CONSTANT, 0, target + row * length);
+    return STOKER_OK;
+}
+
+stoker_status rate_setup(rate_source *source, stoker_setup *setup, stoker_error **error)
+{
+    source->is_field = !stoker_setup_count(setup, "sr");
+    if (!source->is_field)
+        return STOKER_OK;
+    const stoker_tensor *field;
+    stoker_status status = stoker_setup_input(setup, "sample_rate", &field, error);
+    if (status != STOKER_OK) {
+        error_prefix(error, "give sr, or a sample rate in a field");
+        return status;
+    }
+    return field->rank == 0 ? STOKER_OK
+                            : FAIL_INVALID(error, "the field \"sample_rate\" must be one number");
+}
+
+stoker_status rate_of_sample(rate_source source, const stoker_sample *sample, int64_t *rate,
+                             stoker_error **error)
+{
+    const stoker_tensor *field = stoker_sample_input(sample, 1);
+    double found = source.is_field ? element_load(field->data, field->dtype)
+                                   : stoker_sample_number(sample, "sr");
+    if (!(found >= 1 && found <= HIGHEST_RATE) || found != floor(found))
+        return FAIL_SAMPLE(error, "the sample rate must be a whole number from 1 to %.0f, not %g",
+                           HIGHEST_RATE, found);
+    *rate = (int64_t)found;
+    return STOKER_OK;
+}
+
+stoker_status rate_declare(stoker_setup *setup, stoker_error **error)
+{
+    stoker_tensor rate = {.size = sizeof rate, .dtype = STOKER_INT64};
+    return stoker_setup_output(setup, stoker_setup_string(setup, "rate_output", 0), &rate, error);
+}
+
+stoker_status rate_write(stoker_sample *sample, int64_t rate, stoker_error **error)
+{
+    const stoker_tensor *output;
+    TRY(stoker_sample_output(sample, 1, NULL, &output, error));
+    *(int64_t *)output->data = rate;
+    return STOKER_OK;
+}
+
+stoker_status length_setup(wanted_length *wanted, stoker_setup *setup, stoker_error **error)
+{
+    bool timed = stoker_setup_count(setup, "duration");
+    if (timed == (bool)stoker_setup_count(setup, "size"))
+        return FAIL_INVALID(error, "give either size or duration");
+    const stoker_tensor *input;
+    TRY(audio_input(setup, NULL, timed ? AUDIO_WAVEFORM : AUDIO_EITHER, &input, error));
+    wanted->size = stoker_setup_int(setup, "size", 0);
+    if (timed) {
+        TRY(rate_setup(&wanted->rate, setup, error));
+        wanted->seconds = stoker_setup_float(setup, "duration", 0);
+        wanted->size = wanted->rate.is_field || stoker_setup_varies(setup, "sr")
+                           ? STOKER_VARIES
+                           : llrint(wanted->seconds * stoker_setup_float(setup, "sr", 0));
+    }
+    if (wanted->size > MOST_AUDIO_VALUES)
+        return FAIL_INVALID(error, "duration comes to over %d samples", MOST_AUDIO_VALUES);
+    return audio_declare(setup, input, wanted->size, error);
+}
+
+stoker_status length_of_sample(const wanted_length *wanted, const stoker_sample *sample,
+                               int64_t *length, stoker_error **error)
+{
+    *length = wanted->size;
+    if (*length != STOKER_VARIES)
+        return STOKER_OK;
+    int64_t rate;
+    TRY(rate_of_sample(wanted->rate, sample, &rate, error));
+    *length = llrint(wanted->seconds * (double)rate);
+    return STOKER_OK;
+}
+
+static float value_outside(const float *signal, int64_t length, int64_t place, padding mode)
+{
+    if (mode == PADDING_EDGE || length == 1)
+        return signal[place < 0 ? 0 : length - 1];
+    int64_t period = mode == PADDING_WRAP ? length : 2 * (length - (mode == PADDING_REFLECT));
+    place %= period;
+    place += place < 0 ? period : 0;
+    return signal[place < length ? place : period - place - (mode == PADDING_SYMMETRIC)];
+}
+
+static void pad(const float *signal, int64_t length, int64_t first, int64_t count, padding mode,
+                float fill, float *target)
+{
+    if (mode != PADDING_CONSTANT && length > 0) {
+        for (int64_t i = 0; i < count; i++)
+            target[i] = value_outside(signal, length, first + i, mode);
+    } else if (fill == 0) {
+        memset(target, 0, count * sizeof *target);
+    } else {
+        for (int64_t i = 0; i < count; i++)
+            target[i] = fill;
+    }
+}
+
+void audio_copy_padded(const float *signal, int64_t length, int64_t first, int64_t count,
+                       padding mode, float fill, float *target)
+{
+    int64_t before = minimum(maximum(-first, 0), count);
+    int64_t inside = maximum(minimum(length - first, count) - before, 0), end = before + inside;
+    pad(signal, length, first, before, mode, fill, target);
+    if (inside)
+        memcpy(target + before, signal + first + before, inside * sizeof *target);
+    pad(signal, length, first + end, count - end, mode, fill, target + end);
+}

@@ -1,0 +1,174 @@
+/* decode_audio: a file's bytes as a waveform, or a window of it. */
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "operators/audio/resampling.h"
+
+/* A header is believed up to this many samples for each byte of its file. */
+enum { PLAUSIBLE_COMPRESSION = 64, SMALLEST_GUESS = 1 << 16 };
+
+typedef struct decode_audio {
+    const audio_driver *driver;
+    audio_request request;
+    int64_t rate; /* 0: the file's. */
+    double longest_seconds;
+    bool has_duration;
+} decode_audio;
+
+static stoker_status setup(void *state, stoker_setup *setup, stoker_error **error)
+{
+    decode_audio *self = state;
+    *self = (decode_audio){
+        .request = {.mono = stoker_setup_int(setup, "mono", 0),
+                    .exact = stoker_setup_int(setup, "exact", 0)},
+        .rate = stoker_setup_int(setup, "rate", 0),
+        .longest_seconds = stoker_setup_float(setup, "max_duration", 0),
+        .has_duration = stoker_setup_count(setup, "duration"),
+    };
+    const stoker_tensor *data;
+    TRY(stoker_setup_input(setup, NULL, &data, error));
+    if (data->dtype != STOKER_UINT8 || data->rank != 1)
+        return FAIL_INVALID(error, "the input must be a file's bytes, not %s of rank %d",
+                            stoker_dtype_name(data->dtype), data->rank);
+    TRY(audio_driver_find(&self->driver, error));
+    stoker_tensor audio = {.size = sizeof audio,
+                           .dtype = STOKER_FLOAT32,
+                           .rank = self->request.mono ? 1 : 2,
+                           .shape = {STOKER_VARIES, STOKER_VARIES}};
+    memcpy(audio.layout, self->request.mono ? "T" : "CT", audio.rank);
+    TRY(stoker_setup_output(setup, NULL, &audio, error));
+    TRY(rate_declare(setup, error));
+    return stoker_setup_remove(setup, NULL, error);
+}
+
+static stoker_status make_room(stoker_sample *sample, excerpt *read, int64_t capacity,
+                               stoker_error **error)
+{
+    float *values = stoker_sample_scratch(sample, capacity * read->channels * sizeof *values);
+    if (!values)
+        return FAIL_MEMORY(error);
+    for (int64_t channel = 0; read->count && channel < read->channels; channel++)
+        memcpy(values + channel * capacity, read->values + channel * read->stride,
+               read->count * sizeof *values);
+    read->values = values;
+    read->stride = capacity;
+    return STOKER_OK;
+}
+
+/* Reads `wanted` samples, or all that are left, with room for `guess` of them at first. */
+static stoker_status read_samples(const decode_audio *self, stoker_sample *sample,
+                                  audio_track *track, int64_t wanted, int64_t guess, excerpt *read,
+                                  stoker_error **error)
+{
+    int64_t most = MOST_AUDIO_VALUES / read->channels;
+    TRY(self->driver->seek(track, read->first, error));
+    do {
+        if (read->count == most)
+            return FAIL_SAMPLE(error, "the audio has more than the limit of %d values",
+                               MOST_AUDIO_VALUES);
+        TRY(make_room(sample, read, minimum(maximum(guess, 2 * read->count), minimum(wanted, most)),
+                      error));
+        int64_t count;
+        TRY(self->driver->read(track, read->stride - read->count, read->values + read->count,
+                               read->stride, &count, error));
+        read->count += count;
+    } while (read->count == read->stride && read->count < wanted);
+    return STOKER_OK;
+}
+
+static stoker_status decode(const decode_audio *self, stoker_sample *sample, audio_track *track,
+                            const audio_facts *facts, int64_t file_bytes, stoker_error **error)
+{
+    if (facts->rate > (int64_t)HIGHEST_RATE)
+        return FAIL_SAMPLE(error, "the header claims a sample rate of %" PRId64, facts->rate);
+    int64_t rate = self->rate ? self->rate : facts->rate;
+    resampling change;
+    TRY(resampling_plan(&change, self->driver, facts->rate, rate, error));
+
+    double offset = stoker_sample_number(sample, "offset");
+    int64_t first = llrint(offset * (double)rate), end;
+    int64_t longest = llrint(self->longest_seconds * (double)rate), wanted = longest + 1;
+    if (self->has_duration)
+        wanted = minimum(wanted, llrint(stoker_sample_number(sample, "duration") * (double)rate));
+    excerpt source = {.channels = facts->channels};
+    /* Even an empty window must start inside the audio. */
+    resampling_needs(&change, first, first + maximum(wanted, 1), &source.first, &end);
+    int64_t guess = minimum(facts->expected - source.first, file_bytes * PLAUSIBLE_COMPRESSION);
+    TRY(read_samples(self, sample, track, end - source.first, maximum(guess, 0) + SMALLEST_GUESS,
+                     &source, error));
+
+    int64_t left = resampling_length(&change, source.first + source.count) - first;
+    if (source.count == 0 || left <= 0)
+        return FAIL_SAMPLE(error, "the audio ends before the offset of %g s", offset);
+    int64_t count = minimum(left, wanted), shape[] = {source.channels, count};
+    if (count > longest)
+        return FAIL_SAMPLE(error,
+                           "the audio is longer than max_duration, which is %g s; raise that, or "
+                           "give a duration",
+                           self->longest_seconds);
+    excerpt target = {NULL, source.channels, count, first, count};
+    int rank = self->request.mono ? 1 : 2;
+    TRY(audio_output(sample, rank, shape + 2 - rank, &target.values, error));
+    TRY(resampling_run(&change, sample, &source, &target, error));
+    return rate_write(sample, rate, error);
+}
+
+static stoker_status run(const void *state, stoker_sample *sample, stoker_error **error)
+{
+    const decode_audio *self = state;
+    const stoker_tensor *data = stoker_sample_input(sample, 0);
+    audio_request request = self->request;
+    request.bytes = (media_bytes){.data = data->data, .size = data->shape[0]};
+    request.stream = (int64_t)stoker_sample_number(sample, "stream");
+    audio_track *track;
+    audio_facts facts;
+    stoker_status status = self->driver->open(&request, &track, &facts, error);
+    if (status == STOKER_OK)
+        status = decode(self, sample, track, &facts, request.bytes.size, error);
+    self->driver->close(track);
+    return status;
+}
+
+static const stoker_parameter parameters[] = {
+    {STOKER_PARAMETER("rate", INT, "The sample rate of the result; by default the file's."),
+     .minimum = 1, .maximum = HIGHEST_RATE},
+    {STOKER_PARAMETER("mono", BOOL, "Give the mean of the channels, as T, in place of CT."),
+     .default_json = "true"},
+    {STOKER_PARAMETER("offset", FLOAT, "Where the result starts, in seconds."), .per_sample = true,
+     .maximum = LONGEST_SECONDS, .default_json = "0.0"},
+    {STOKER_PARAMETER("duration", FLOAT, "The most seconds to give; by default all that follow."),
+     .per_sample = true, .maximum = LONGEST_SECONDS},
+    {STOKER_PARAMETER("stream", INT, "Which of the file's audio streams, from 0."),
+     .per_sample = true, .maximum = 1e6, .default_json = "0"},
+    {STOKER_PARAMETER("exact", BOOL,
+                      "False lets AAC and Opus skip to the offset. The window then lies at the "
+                      "same samples, but their values differ slightly."),
+     .default_json = "true"},
+    {STOKER_PARAMETER("max_duration", FLOAT, "A result of more seconds is a bad sample."),
+     .minimum = 0.001, .maximum = LONGEST_SECONDS, .default_json = "3600.0"},
+    {RATE_OUTPUT_PARAMETER},
+    {0},
+};
+
+static const char *const extensions[] = {"wav", "flac", "mp3",  "ogg",  "oga",  "opus", "aac",
+                                         "m4a", "aif",  "aiff", "aifc", "au",   "caf",  "sph",
+                                         "w64", "wv",   "wma",  "amr",  "ac3",  "mka",  "mp2",
+                                         "mp4", "m4v",  "mov",  "mkv",  "webm", "avi",  NULL};
+
+const stoker_operator decode_audio_operator = {
+    .size = sizeof(stoker_operator),
+    .name = "decode_audio",
+    .doc = "Decodes WAV, FLAC, MP3, Ogg Vorbis, Opus, AAC or a video's sound track.\n\n"
+           "Gives float32 with a full scale of 1, and its sample rate. The format is told by "
+           "content. A window equals the whole result's samples from round(offset * rate) on, "
+           "round(duration * rate) of them. `rate` works as the step resample does. Lossless "
+           "formats equal librosa.load. Needs the ffmpeg module.",
+    .input = "data",
+    .output = "audio",
+    .parameters = parameters,
+    .extensions = extensions,
+    .state_size = sizeof(decode_audio),
+    .setup = setup,
+    .run = run,
+};

@@ -1,0 +1,75 @@
+/* to_decibels: powers on a logarithmic scale. */
+#include <math.h>
+
+#include "operators/audio/audio_field.h"
+#include "operators/audio/decibels.h"
+
+void decibels_convert(const decibels *self, const float *values, int64_t count, float *target)
+{
+    double peak = self->kernels->largest(values, count);
+    double reference = fmax(self->reference > 0 ? self->reference : peak, self->least);
+    double least = fmax(self->least, peak * pow(10, -self->range / self->multiplier));
+    self->kernels->logarithm(values, count, (float)least, (float)(self->multiplier * log10(2)),
+                             (float)(-self->multiplier * log10(reference)), target);
+}
+
+static stoker_status setup(void *state, stoker_setup *setup, stoker_error **error)
+{
+    decibels *self = state;
+    *self = (decibels){
+        .kernels = audio_kernels_for(cpu_instruction_set()),
+        .multiplier = stoker_setup_float(setup, "multiplier", 0),
+        .least = stoker_setup_float(setup, "amin", 0),
+        .range = stoker_setup_float(setup, "top_db", 0),
+        .reference = stoker_setup_float(setup, "ref", 0),
+    };
+    if (stoker_setup_int(setup, "ref_max", 0)) {
+        if (self->reference != 1)
+            return FAIL_INVALID(error, "give either ref or ref_max");
+        self->reference = 0;
+    }
+    const stoker_tensor *input;
+    TRY(stoker_setup_input(setup, NULL, &input, error));
+    if (input->dtype != STOKER_FLOAT32)
+        return FAIL_INVALID(error, "the input must be float32, not %s",
+                            stoker_dtype_name(input->dtype));
+    return stoker_setup_output(setup, NULL, input, error);
+}
+
+static stoker_status run(const void *state, stoker_sample *sample, stoker_error **error)
+{
+    const stoker_tensor *input = stoker_sample_input(sample, 0), *output;
+    TRY(stoker_sample_output(sample, 0, input->shape, &output, error));
+    decibels_convert(state, input->data, stoker_tensor_count(input), output->data);
+    return STOKER_OK;
+}
+
+static const stoker_parameter parameters[] = {
+    {STOKER_PARAMETER("ref", FLOAT, "The value that becomes 0 dB."), .minimum = 1e-37,
+     .maximum = 1e38, .default_json = "1.0"},
+    {STOKER_PARAMETER("ref_max", BOOL, "In place of ref: the sample's largest value."),
+     .default_json = "false"},
+    {STOKER_PARAMETER("amin", FLOAT, "Smaller values are raised to this."), .minimum = 1e-37,
+     .maximum = 1e38, .default_json = "1e-10"},
+    {STOKER_PARAMETER("top_db", FLOAT,
+                      "Results further below the sample's largest are raised to that floor. For no "
+                      "floor, give 1000: None stands for the default."),
+     .maximum = 1e6, .default_json = "80.0"},
+    {STOKER_PARAMETER("multiplier", FLOAT,
+                      "10 for powers, 20 for magnitudes, 2.302585 for natural logarithms."),
+     .minimum = 1e-6, .maximum = 1e6, .default_json = "10.0"},
+    {0},
+};
+
+const stoker_operator to_decibels_operator = {
+    .size = sizeof(stoker_operator),
+    .name = "to_decibels",
+    .doc = "Gives multiplier * log10(value / ref), with a floor.\n\n"
+           "Takes float32 of any shape. It equals librosa.power_to_db within 0.0001 dB, and "
+           "amplitude_to_db with a multiplier of 20 and an amin of 1e-5.",
+    .input = "audio",
+    .parameters = parameters,
+    .state_size = sizeof(decibels),
+    .setup = setup,
+    .run = run,
+};
