@@ -33,6 +33,19 @@ typedef struct image_codec {
 
 extern const image_codec jpeg_codec, png_codec, webp_codec, bmp_codec, gif_codec, pnm_codec;
 
+/* The table of HOST_OPENCV. The core recognises these formats, so their codecs do not. */
+typedef enum rare_format {
+    RARE_TIFF,
+    RARE_JPEG2000,
+    RARE_AVIF,
+    RARE_PAM,
+    RARE_FORMATS
+} rare_format;
+
+typedef struct opencv_driver {
+    const image_codec *codecs[RARE_FORMATS];
+} opencv_driver;
+
 /* Finds the codec for a file's content, or says what the file is instead. */
 stoker_status codec_find(const uint8_t *data, size_t size, const image_codec **codec,
                          stoker_error **error);

@@ -1,14 +1,17 @@
 /* Tells from a file's content which codec decodes it, or why none does. */
+#include "base/host.h"
 #include "codecs/codec.h"
 
 static const image_codec *const codecs[] = {&jpeg_codec, &png_codec, &webp_codec,
                                             &bmp_codec,  &gif_codec, &pnm_codec};
 
-const char *const image_extensions[] = {"jpg", "jpeg", "jpe", "jfif", "png", "webp", "bmp",
-                                        "gif", "pbm",  "pgm", "ppm",  "pnm", NULL};
+const char *const image_extensions[] = {"jpg",  "jpeg", "jpe", "jfif", "png", "webp", "bmp",
+                                        "gif",  "pbm",  "pgm", "ppm",  "pnm", "pam",  "tif",
+                                        "tiff", "jp2",  "j2k", "avif", NULL};
 
 typedef struct signature {
     const char *format;
+    rare_format codec;
     size_t offset;
     const char *bytes;
     size_t count;
@@ -16,21 +19,41 @@ typedef struct signature {
 
 #define AT(offset, text) offset, text, sizeof(text) - 1
 
+#define UNSUPPORTED RARE_FORMATS
+
 static const signature other_formats[] = {
-    {"TIFF", AT(0, "II*\0")},
-    {"TIFF", AT(0, "MM\0*")},
-    {"TIFF", AT(0, "II+\0")},
-    {"TIFF", AT(0, "MM\0+")},
-    {"AVIF", AT(4, "ftypavi")},
-    {"HEIC", AT(4, "ftyphei")},
-    {"HEIC", AT(4, "ftyphev")},
-    {"HEIC or AVIF", AT(4, "ftypmif1")},
-    {"HEIC or AVIF", AT(4, "ftypmsf1")},
-    {"JPEG 2000", AT(4, "jP  \r\n\x87\n")},
-    {"JPEG 2000", AT(0, "\xff\x4f\xff\x51")},
-    {"JPEG XL", AT(4, "JXL \r\n\x87\n")},
-    {"JPEG XL", AT(0, "\xff\x0a")},
+    {"TIFF", RARE_TIFF, AT(0, "II*\0")},
+    {"TIFF", RARE_TIFF, AT(0, "MM\0*")},
+    {"TIFF", RARE_TIFF, AT(0, "II+\0")},
+    {"TIFF", RARE_TIFF, AT(0, "MM\0+")},
+    {"JPEG 2000", RARE_JPEG2000, AT(4, "jP  \r\n\x87\n")},
+    {"JPEG 2000", RARE_JPEG2000, AT(0, "\xff\x4f\xff\x51")},
+    {"AVIF", RARE_AVIF, AT(4, "ftypavi")},
+    {"PAM", RARE_PAM, AT(0, "P7\n")},
+    {"HEIC", UNSUPPORTED, AT(4, "ftyphei")},
+    {"HEIC", UNSUPPORTED, AT(4, "ftyphev")},
+    {"HEIC or AVIF", UNSUPPORTED, AT(4, "ftypmif1")},
+    {"HEIC or AVIF", UNSUPPORTED, AT(4, "ftypmsf1")},
+    {"JPEG XL", UNSUPPORTED, AT(4, "JXL \r\n\x87\n")},
+    {"JPEG XL", UNSUPPORTED, AT(0, "\xff\x0a")},
 };
+
+/* A missing module costs only the sample, since one stray file may be all that needs it. */
+static stoker_status find_in_module(const signature *other, const image_codec **codec,
+                                    stoker_error **error)
+{
+    if (other->codec == UNSUPPORTED)
+        return FAIL_SAMPLE(error, "the %s format is not supported; convert it to PNG or JPEG",
+                           other->format);
+    const void *table;
+    if (host_find(HOST_OPENCV, &table, error) != STOKER_OK) {
+        error_prefix(error, "the %s format needs a module", other->format);
+        error_set_code(error, STOKER_BAD_SAMPLE);
+        return STOKER_BAD_SAMPLE;
+    }
+    *codec = ((const opencv_driver *)table)->codecs[other->codec];
+    return STOKER_OK;
+}
 
 /* Whether the file starts with a tag, and soon has `word`, which is in lower case. */
 static bool is_markup_with(const uint8_t *data, size_t size, const char *word)
@@ -50,12 +73,6 @@ static stoker_status explain_refusal(const uint8_t *data, size_t size, stoker_er
     enum { LONGEST_SIGNATURE = 12 };
     if (size == 0)
         return FAIL_SAMPLE(error, "the file is empty");
-    for (size_t i = 0; i < COUNT_OF(other_formats); i++) {
-        const signature *other = &other_formats[i];
-        if (has_bytes(data, size, other->offset, other->bytes, other->count))
-            return FAIL_SAMPLE(error, "the %s format is not supported; convert it to PNG or JPEG",
-                               other->format);
-    }
     if (HAS_TEXT(data, size, 0, "version https://git-lfs"))
         return FAIL_SAMPLE(error, "the file is a git-lfs pointer, not an image; "
                                   "fetch the image with \"git lfs pull\"");
@@ -79,6 +96,11 @@ stoker_status codec_find(const uint8_t *data, size_t size, const image_codec **c
             *codec = codecs[i];
             return STOKER_OK;
         }
+    }
+    for (size_t i = 0; i < COUNT_OF(other_formats); i++) {
+        const signature *other = &other_formats[i];
+        if (has_bytes(data, size, other->offset, other->bytes, other->count))
+            return find_in_module(other, codec, error);
     }
     return explain_refusal(data, size, error);
 }

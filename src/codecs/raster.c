@@ -1,38 +1,10 @@
-/* Allocates rasters, and converts their channels and depth as Pillow does. */
+/* Converts the channels and depth of rasters as Pillow does. */
 #include "codecs/raster.h"
 
 #include <math.h>
 
 #include "base/checked.h"
 #include "base/error.h"
-
-stoker_status raster_new(const image_job *job, raster *picture, int64_t height, int64_t width,
-                         int channels, int max_value, stoker_error **error)
-{
-    *picture =
-        (raster){.height = height, .width = width, .channels = channels, .max_value = max_value};
-    size_t stride = size_of_array(width, raster_pixel_bytes(picture));
-    picture->data = job->allocate(job->user, size_of_array(height, stride));
-    picture->stride = (int64_t)stride;
-    return picture->data ? STOKER_OK : FAIL_MEMORY(error);
-}
-
-stoker_status raster_add_palette(const image_job *job, raster *picture, stoker_error **error)
-{
-    picture->palette = job->allocate(job->user, PALETTE_ENTRIES * sizeof(colour));
-    if (!picture->palette)
-        return FAIL_MEMORY(error);
-    for (int i = 0; i < PALETTE_ENTRIES; i++)
-        picture->palette[i] = (colour){.alpha = UINT8_MAX};
-    return STOKER_OK;
-}
-
-void raster_crop(raster *picture, image_rectangle area)
-{
-    picture->data = raster_row(picture, area.top) + area.left * raster_pixel_bytes(picture);
-    picture->height = area.height;
-    picture->width = area.width;
-}
 
 /* Every conversion goes through a run of these, short enough to stay in the first cache. */
 typedef struct wide_pixel {

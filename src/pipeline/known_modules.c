@@ -18,7 +18,8 @@ const known_module known_modules[] = {
     {"lmdb", "USE_LMDB", "stoker-cpu", OPERATORS(NULL)},
     {"onednn", "USE_ONEDNN", "stoker-cpu", OPERATORS(NULL)},
     {"openblas", "USE_OPENBLAS", "stoker-cpu", OPERATORS(NULL)},
-    {"opencv", "USE_OPENCV", "stoker-cpu", OPERATORS(NULL)},
+    {"opencv", "USE_OPENCV", "stoker-cpu",
+     OPERATORS("clahe", "debayer", "median_blur", "morphology")},
     {"zmq", "USE_ZMQ", "stoker-dist", OPERATORS(NULL)},
     {0},
 };

@@ -119,7 +119,8 @@ def test_crops_refer_to_the_upright_picture_in_every_format(stoker, options):
 
 def test_a_folder_is_read_for_the_usual_extensions(stoker, tmp_path):
     names = ["jpg", "JPEG", "jpe", "jfif", "png", "webp", "bmp", "gif", "pbm", "pgm", "ppm", "pnm"]
-    for extension in [*names, "tif", "txt"]:
+    names += ["pam", "tif", "TIFF", "jp2", "j2k", "avif"]
+    for extension in [*names, "heic", "txt"]:
         (tmp_path / f"a.{extension}").write_bytes(encode(noise(2, 2), "PNG"))
     steps = [{"op": "read_folder", "root": tmp_path}, {"op": "decode_image"}]
     assert len(stoker.rows(steps, "image")) == len(names)
@@ -306,10 +307,7 @@ def test_a_truncated_file_says_how_far_it_got(stoker, kind):
 
 
 UNSUPPORTED = {
-    "TIFF": (AWKWARD / "ok" / "tiff_lzw.tif").read_bytes(),
     "HEIC": b"\0\0\0\x18ftypheic\0\0\0\0mif1heic",
-    "AVIF": b"\0\0\0\x1cftypavif\0\0\0\0avifmif1miaf",
-    "JPEG 2000": b"\0\0\0\x0cjP  \r\n\x87\n\0\0\0\x14ftypjp2 ",
     "JPEG XL": b"\0\0\0\x0cJXL \r\n\x87\n\0\0\0\x14ftypjxl ",
     "SVG": b'<?xml version="1.0"?>\n<svg width="1" height="1"/>',
 }

@@ -142,8 +142,8 @@ def test_no_samples_is_an_error_that_says_why(stoker, root):
     assert f"{root}: No such file" in messages(stoker, root, code=1)
     root.mkdir()
     assert "no samples: the folder is empty" in messages(stoker, root, code=1)
-    make(root, "a/1.tif", "a/2.tif")
+    make(root, "a/1.heic", "a/2.heic")
     report = messages(stoker, root, code=1, extensions=["jpg"])
-    assert "no samples: left out 2 files with other extensions (.tif)" in report
+    assert "no samples: left out 2 files with other extensions (.heic)" in report
     assert "not among the given classes" in messages(stoker, root, code=1, classes=["b"])
-    assert "must be a folder" in messages(stoker, root / "a/1.tif", code=1)
+    assert "must be a folder" in messages(stoker, root / "a/1.heic", code=1)

@@ -148,7 +148,9 @@ static const stoker_decoder decoder = {.size = sizeof decoder,
 const stoker_operator decode_image_operator = {
     .size = sizeof(stoker_operator),
     .name = "decode_image",
-    .doc = "Decodes a JPEG, PNG, WebP, BMP, GIF or PNM file to an HWC picture.\n\n"
+    .doc = "Decodes an image file to an HWC picture.\n\n"
+           "It takes JPEG, PNG, WebP, BMP, GIF and PNM, and with the opencv module also TIFF, JPEG "
+           "2000, PAM and AVIF. "
            "The format is told by content, and the pixels equal Pillow's. Of an animation it gives "
            "the first frame. When a crop follows, only that part of a JPEG is decoded.",
     .input = "data",

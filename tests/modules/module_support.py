@@ -1,0 +1,26 @@
+"""What the tests of Stoker's own modules share."""
+
+import shutil
+
+import numpy as np
+import pytest
+from conftest import BUILD
+
+
+def needs_module(name):
+    built = (BUILD / f"lib/stoker-0/{name}.so").exists()
+    return pytest.mark.skipif(not built, reason=f"USE_{name.upper()} is off")
+
+
+def noise(shape, dtype=np.uint8, levels=None):
+    random = np.random.default_rng(0)
+    if np.issubdtype(dtype, np.floating):
+        return random.normal(size=shape).astype(dtype)
+    levels = levels or (2 if dtype is bool else np.iinfo(dtype).max + 1)
+    return random.integers(0, levels, shape).astype(dtype)
+
+
+def without_modules(folder):
+    """The variables that make a program use a copy of the library with no module beside it."""
+    shutil.copyfile(BUILD / "lib/libstoker.so.0", folder / "libstoker.so.0")
+    return {"LD_LIBRARY_PATH": str(folder), "STOKER_MODULE_PATH": ""}
