@@ -4,48 +4,66 @@
 #include "base/checked.h"
 #include "kernels/element.h"
 #include "kernels/picture.h"
+#include "kernels/warp_pixel.h"
 
-/* The pixel that shows at `place`, or -1 for the fill. */
-static int64_t source_of(int64_t place, int64_t size, stoker_border border)
+/* Repeats the first pixel of `run`, doubling what is there. */
+static void repeat_pixel(uint8_t *run, int64_t pixel_bytes, int64_t run_bytes)
 {
-    if (place >= 0 && place < size)
-        return place;
-    if (border == STOKER_BORDER_CONSTANT)
-        return -1;
-    if (border == STOKER_BORDER_EDGE || size == 1)
-        return place < 0 ? 0 : size - 1;
-    int64_t repeats_edge = border == STOKER_BORDER_SYMMETRIC;
-    int64_t period = 2 * (size - 1 + repeats_edge);
-    place = (place % period + period) % period;
-    return place < size ? place : period - repeats_edge - place;
+    for (int64_t done = pixel_bytes; done < run_bytes; done *= 2)
+        memcpy(run + done, run, minimum(done, run_bytes - done));
+}
+
+static void fill_run(const picture *source, const stoker_region *region, int64_t first_channel,
+                     uint8_t *run, int64_t pixels)
+{
+    for (int64_t channel = 0; pixels > 0 && channel < source->channels; channel++) {
+        int64_t entry = minimum(first_channel + channel, COUNT_OF(region->fill) - 1);
+        element_store(run + channel * source->channel_stride, source->dtype, region->fill[entry]);
+    }
+    repeat_pixel(run, source->pixel_stride, pixels * source->pixel_stride);
+}
+
+/* Makes the columns of a row of the target from `start` to `end`, all on one side of the source. */
+static void extend_row(const picture *source, const stoker_region *region, const uint8_t *from,
+                       uint8_t *row, int64_t start, int64_t end)
+{
+    const int64_t bytes = source->pixel_stride;
+    const int64_t last = region->border == STOKER_BORDER_EDGE ? minimum(start + 1, end) : end;
+    for (int64_t x = start; x < last; x++)
+        memcpy(row + x * bytes,
+               from + warp_index(region->left + x, source->width, region->border) * bytes, bytes);
+    if (last < end)
+        repeat_pixel(row + start * bytes, bytes, (end - start) * bytes);
 }
 
 void copy_with_border(const picture *source, const stoker_region *region, int64_t first_channel,
                       const picture *target)
 {
-    const int64_t bytes = source->pixel_stride;
-    int64_t filled = -1; /* The first pixel that was filled serves as the pattern. */
+    const int64_t bytes = source->pixel_stride, width = target->width;
+    const int64_t start = minimum(maximum(-region->left, 0), width);
+    const int64_t end = maximum(minimum(source->width - region->left, width), start);
+    const bool constant = region->border == STOKER_BORDER_CONSTANT;
+    /* With a constant border, the last row holds the fill until its own turn comes. */
+    uint8_t *filled = target->data + (target->height - 1) * target->row_stride;
+    if (constant)
+        fill_run(source, region, first_channel, filled, width);
     for (int64_t y = 0; y < target->height; y++) {
-        int64_t row = source_of(region->top + y, source->height, region->border);
-        for (int64_t x = 0, run; x < target->width; x += run) {
-            int64_t column = source_of(region->left + x, source->width, region->border);
-            uint8_t *pixel = target->data + y * target->row_stride + x * bytes;
-            run = 1;
-            if (row >= 0 && column >= 0) {
-                if (column == region->left + x)
-                    run = minimum(target->width - x, source->width - column);
-                memcpy(pixel, source->data + row * source->row_stride + column * bytes,
-                       run * bytes);
-            } else if (filled >= 0) {
-                memcpy(pixel, target->data + filled, bytes);
-            } else {
-                for (int64_t channel = 0; channel < source->channels; channel++) {
-                    int64_t entry = minimum(first_channel + channel, COUNT_OF(region->fill) - 1);
-                    element_store(pixel + channel * source->channel_stride, source->dtype,
-                                  region->fill[entry]);
-                }
-                filled = pixel - target->data;
-            }
+        uint8_t *row = target->data + y * target->row_stride;
+        const int64_t shown = warp_index(region->top + y, source->height, region->border);
+        const uint8_t *from = source->data + shown * source->row_stride;
+        if (constant && shown != region->top + y) {
+            memmove(row, filled, width * bytes);
+            continue;
         }
+        if (constant) {
+            memmove(row, filled, start * bytes);
+            memmove(row + end * bytes, filled + end * bytes, (width - end) * bytes);
+        } else {
+            extend_row(source, region, from, row, 0, start);
+            extend_row(source, region, from, row, end, width);
+        }
+        if (end > start)
+            memcpy(row + start * bytes, from + (region->left + start) * bytes,
+                   (end - start) * bytes);
     }
 }

@@ -65,6 +65,10 @@ bool tensor_cut(const stoker_tensor *source, const stoker_region *region,
         axis columns =
             axis_of((span){region->left, region->width}, to.width, region->flip_horizontal);
         if (!region_is_inside(region, from.height, from.width)) {
+            if (!axis_resizes(&rows) && !axis_resizes(&columns) && !rows.flip && !columns.flip) {
+                copy_with_border(&from, region, part % planes, &to);
+                continue;
+            }
             picture cut = from;
             cut.height = region->height;
             cut.width = region->width;

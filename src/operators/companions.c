@@ -19,7 +19,7 @@ static bool has_pixels(stoker_role role)
     return role == STOKER_ROLE_PICTURE || role == STOKER_ROLE_MASK || role == STOKER_ROLE_BOX_MASKS;
 }
 
-static bool follows_boxes(const companion_list *list, size_t number, const stoker_tensor *field)
+bool companion_follows_boxes(const companion_list *list, size_t number, const stoker_tensor *field)
 {
     stoker_role role = list->bindings[number]->role;
     return list->boxes >= 0 &&
@@ -107,7 +107,7 @@ stoker_status companions_declare(companion_list *list, stoker_setup *setup, size
         for (int side = 0; has_pixels(binding->role) && side < 2; side++)
             output.shape[tensor_axis(&named, 'H') + side] =
                 result->shape[tensor_axis(result, 'H') + side];
-        if (binding->role == STOKER_ROLE_BOXES || follows_boxes(list, i, input))
+        if (binding->role == STOKER_ROLE_BOXES || companion_follows_boxes(list, i, input))
             output.shape[0] = STOKER_VARIES;
         TRY(stoker_setup_output(setup, binding->field, &output, error));
     }
@@ -143,20 +143,21 @@ static stoker_status check_pairs(const stoker_binding *binding, const stoker_ten
     return STOKER_OK;
 }
 
-stoker_status companions_load(const companion_list *list, stoker_sample *sample,
-                              stoker_tensor *tensors, stoker_error **error)
+stoker_status companions_take(const companion_list *list, const stoker_tensor *image,
+                              const stoker_tensor *fields, stoker_tensor *tensors,
+                              stoker_error **error)
 {
     for (size_t i = 0; i < list->count; i++) {
         const stoker_binding *binding = list->bindings[i];
-        tensors[i] = with_layout(binding->role, stoker_sample_input(sample, list->first_input + i));
+        tensors[i] = with_layout(binding->role, &fields[i]);
         TRY(check_role(binding, &tensors[i], STOKER_BAD_SAMPLE, error));
         if (has_pixels(binding->role))
-            TRY(check_size(binding, &tensors[i], stoker_sample_input(sample, 0), error));
+            TRY(check_size(binding, &tensors[i], image, error));
         if (binding->role == STOKER_ROLE_KEYPOINTS)
             TRY(check_pairs(binding, &tensors[i], error));
     }
     for (size_t i = 0; i < list->count; i++) {
-        if (follows_boxes(list, i, &tensors[i]) &&
+        if (companion_follows_boxes(list, i, &tensors[i]) &&
             tensors[i].shape[0] != tensors[list->boxes].shape[0]) {
             return FAIL_SAMPLE(error, "\"%s\" has %" PRId64 " rows, but \"%s\" has %" PRId64,
                                list->bindings[i]->field, tensors[i].shape[0],
@@ -164,6 +165,14 @@ stoker_status companions_load(const companion_list *list, stoker_sample *sample,
         }
     }
     return STOKER_OK;
+}
+
+stoker_status companions_load(const companion_list *list, stoker_sample *sample,
+                              stoker_tensor *tensors, stoker_error **error)
+{
+    for (size_t i = 0; i < list->count; i++)
+        tensors[i] = *stoker_sample_input(sample, list->first_input + i);
+    return companions_take(list, stoker_sample_input(sample, 0), tensors, tensors, error);
 }
 
 static stoker_status give_memory(stoker_sample *sample, stoker_tensor *tensor, stoker_error **error)
@@ -193,16 +202,9 @@ static void *element_at(const stoker_tensor *tensor, int64_t number)
     return (char *)tensor->data + number * stoker_dtype_size(tensor->dtype);
 }
 
-/* `wanted` may be NULL. Sets `*kept` to which rows stay, or to NULL if all do. */
-static stoker_status move_boxes(stoker_sample *sample, const char *name, const motion *along,
-                                const bool *wanted, stoker_tensor *boxes, const bool **kept,
-                                stoker_error **error)
+stoker_status companions_check_boxes(const char *name, const stoker_tensor *boxes,
+                                     stoker_error **error)
 {
-    bool *stays = stoker_sample_scratch(sample, size_of_array(boxes->shape[0], sizeof(bool)));
-    if (!stays)
-        return FAIL_MEMORY(error);
-    TRY(copy_rows(sample, NULL, boxes, error));
-    *kept = NULL;
     for (int64_t row = 0; row < boxes->shape[0]; row++) {
         double box[4];
         for (int i = 0; i < 4; i++)
@@ -212,6 +214,25 @@ static stoker_status move_boxes(stoker_sample *sample, const char *name, const m
                 error, "row %" PRId64 " of \"%s\" is %g, %g, %g, %g, which is no x0, y0, x1, y1",
                 row, name, box[0], box[1], box[2], box[3]);
         }
+    }
+    return STOKER_OK;
+}
+
+/* `wanted` may be NULL. Sets `*kept` to which rows stay, or to NULL if all do. */
+static stoker_status move_boxes(stoker_sample *sample, const char *name, const motion *along,
+                                const bool *wanted, stoker_tensor *boxes, const bool **kept,
+                                stoker_error **error)
+{
+    TRY(companions_check_boxes(name, boxes, error));
+    bool *stays = stoker_sample_scratch(sample, size_of_array(boxes->shape[0], sizeof(bool)));
+    if (!stays)
+        return FAIL_MEMORY(error);
+    TRY(copy_rows(sample, NULL, boxes, error));
+    *kept = NULL;
+    for (int64_t row = 0; row < boxes->shape[0]; row++) {
+        double box[4];
+        for (int i = 0; i < 4; i++)
+            box[i] = element_load(element_at(boxes, 4 * row + i), boxes->dtype);
         stays[row] = motion_move_box(along, box) && (!wanted || wanted[row]);
         for (int i = 0; i < 4; i++)
             element_store(element_at(boxes, 4 * row + i), boxes->dtype, box[i]);
@@ -290,7 +311,7 @@ stoker_status companions_move(const companion_list *list, stoker_sample *sample,
     for (size_t i = 0; i < list->count; i++) {
         const stoker_binding *binding = list->bindings[i];
         bool points = binding->role == STOKER_ROLE_KEYPOINTS;
-        const bool *rows = follows_boxes(list, i, &tensors[i]) ? kept : NULL;
+        const bool *rows = companion_follows_boxes(list, i, &tensors[i]) ? kept : NULL;
         if ((int)i == list->boxes)
             continue;
         if (rows || points)
@@ -306,11 +327,12 @@ stoker_status companions_move(const companion_list *list, stoker_sample *sample,
 }
 
 stoker_status companions_store(const companion_list *list, stoker_sample *sample,
-                               const stoker_tensor *tensors, stoker_error **error)
+                               size_t first_output, const stoker_tensor *tensors,
+                               stoker_error **error)
 {
     for (size_t i = 0; i < list->count; i++) {
         const stoker_tensor *output;
-        TRY(stoker_sample_output(sample, 1 + i, tensors[i].shape, &output, error));
+        TRY(stoker_sample_output(sample, first_output + i, tensors[i].shape, &output, error));
         tensor_pack(&tensors[i], output->data);
     }
     return STOKER_OK;

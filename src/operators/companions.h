@@ -19,17 +19,28 @@ typedef struct companion_list {
 stoker_status companions_declare(companion_list *list, stoker_setup *setup, size_t inputs,
                                  const stoker_tensor *result, stoker_error **error);
 
+/* Whether companion `number`, which is `field`, is the boxes or has a row for each of them. */
+bool companion_follows_boxes(const companion_list *list, size_t number, const stoker_tensor *field);
+/* Fails for a box that is inside out or not finite. */
+stoker_status companions_check_boxes(const char *name, const stoker_tensor *boxes,
+                                     stoker_error **error);
+
 /* These work on an array with a tensor for each of the list. */
 
 /* Takes them from the step's inputs, and checks them against the size of input 0. */
 stoker_status companions_load(const companion_list *list, stoker_sample *sample,
                               stoker_tensor *tensors, stoker_error **error);
+/* The same from any array of `fields`, such as another sample's. */
+stoker_status companions_take(const companion_list *list, const stoker_tensor *image,
+                              const stoker_tensor *fields, stoker_tensor *tensors,
+                              stoker_error **error);
 /* Replaces them by moved ones in scratch memory. One of `region` and `warp` is NULL. */
 stoker_status companions_move(const companion_list *list, stoker_sample *sample,
                               const stoker_region *region, const stoker_warp *warp,
                               stoker_tensor *tensors, stoker_error **error);
-/* Copies them to the step's outputs. */
+/* Copies them to the step's outputs, from `first_output` on. */
 stoker_status companions_store(const companion_list *list, stoker_sample *sample,
-                               const stoker_tensor *tensors, stoker_error **error);
+                               size_t first_output, const stoker_tensor *tensors,
+                               stoker_error **error);
 
 #endif

@@ -1,8 +1,22 @@
 stoker_family(
+  affine
   center_crop
   crop
+  elastic
   flip
+  lens
+  letterbox
+  pad_image
+  perspective
   random_crop
+  random_crop_around
+  random_iou_crop
   random_resized_crop
+  random_zoom_out
+  remap
   resize
+  rot90
+  rotate
+  warp
+  wave
 )

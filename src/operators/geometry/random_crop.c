@@ -3,13 +3,11 @@
 #include <string.h>
 
 #include "base/checked.h"
-#include "operators/picture_field.h"
-
-enum { LEFT, TOP, RIGHT, BOTTOM, SIDES };
+#include "operators/geometry/common.h"
 
 typedef struct random_crop {
     int64_t size[2];
-    int64_t padding[SIDES];
+    int64_t padding[SIDE_COUNT];
     bool pad_if_needed;
     stoker_border border;
     double fill[4];
@@ -18,14 +16,8 @@ typedef struct random_crop {
 static stoker_status setup(void *state, stoker_setup *setup, stoker_error **error)
 {
     random_crop *self = state;
-    size_t paddings = stoker_setup_count(setup, "padding");
-    if (paddings == 3)
-        return FAIL_INVALID(error, "padding takes 1, 2 or 4 numbers, not 3");
-    for (size_t side = 0; side < SIDES; side++)
-        self->padding[side] = stoker_setup_int(setup, "padding", side % paddings);
-    int64_t fills = (int64_t)stoker_setup_count(setup, "fill");
-    for (int64_t channel = 0; channel < (int64_t)COUNT_OF(self->fill); channel++)
-        self->fill[channel] = stoker_setup_float(setup, "fill", minimum(channel, fills - 1));
+    TRY(geometry_read_padding(setup, self->padding, error));
+    geometry_read_fill(setup, self->fill);
     self->pad_if_needed = stoker_setup_int(setup, "pad_if_needed", 0);
     self->border = stoker_setup_int(setup, "padding_mode", 0);
     return picture_output_of_size(setup, self->size, error);
@@ -36,8 +28,9 @@ static stoker_status region(const void *state, stoker_sample *sample, stoker_reg
 {
     const random_crop *self = state;
     const int64_t *padding = self->padding;
-    int64_t spare_rows = region->height + padding[TOP] + padding[BOTTOM] - self->size[0];
-    int64_t spare_columns = region->width + padding[LEFT] + padding[RIGHT] - self->size[1];
+    int64_t spare_rows = region->height + padding[SIDE_TOP] + padding[SIDE_BOTTOM] - self->size[0];
+    int64_t spare_columns =
+        region->width + padding[SIDE_LEFT] + padding[SIDE_RIGHT] - self->size[1];
     if ((spare_rows < 0 || spare_columns < 0) && !self->pad_if_needed) {
         return FAIL_SAMPLE(error,
                            "a picture of %" PRId64 "x%" PRId64 " is too small for a crop of "
@@ -48,8 +41,8 @@ static stoker_status region(const void *state, stoker_sample *sample, stoker_reg
     region->top = stoker_random_integer(sample, minimum(spare_rows, 0), maximum(spare_rows, 0) + 1);
     region->left =
         stoker_random_integer(sample, minimum(spare_columns, 0), maximum(spare_columns, 0) + 1);
-    region->top -= padding[TOP];
-    region->left -= padding[LEFT];
+    region->top -= padding[SIDE_TOP];
+    region->left -= padding[SIDE_LEFT];
     region->height = self->size[0];
     region->width = self->size[1];
     region->border = self->border;
@@ -57,20 +50,13 @@ static stoker_status region(const void *state, stoker_sample *sample, stoker_reg
     return STOKER_OK;
 }
 
-static const char *const border_names[] = {"constant", "edge", "reflect", "symmetric", NULL};
-
 static const stoker_parameter parameters[] = {
     {SIZE_PARAMETER("Height and width. One number makes a square."), .required = true},
-    {STOKER_PARAMETER("padding", INT,
-                      "Pixels added first: on all sides; left-right and top-bottom; or left, top, "
-                      "right and bottom."),
-     .maximum = LONGEST_SIDE, .min_count = 1, .max_count = 4, .default_json = "0"},
+    {GEOMETRY_PADDING_PARAMETER},
     {STOKER_PARAMETER("pad_if_needed", BOOL, "Pad a picture that is too small, rather than fail."),
      .default_json = "false"},
-    {STOKER_PARAMETER("fill", FLOAT, "The value of constant padding: one, or one a channel."),
-     .min_count = 1, .max_count = 4, .default_json = "0"},
-    {STOKER_PARAMETER("padding_mode", CHOICE, "What the padding shows, as in numpy.pad."),
-     .choices = border_names, .default_json = "\"constant\""},
+    {GEOMETRY_FILL_PARAMETER("0")},
+    {GEOMETRY_BORDER_PARAMETER},
     {0},
 };
 

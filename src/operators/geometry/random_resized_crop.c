@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "base/checked.h"
-#include "operators/picture_field.h"
+#include "operators/geometry/common.h"
 
 enum { ATTEMPTS = 10 };
 
@@ -12,37 +12,21 @@ typedef struct random_resized_crop {
     stoker_filter filter;
 } random_resized_crop;
 
-static stoker_status read_range(const stoker_setup *setup, const char *name, double range[2],
-                                stoker_error **error)
-{
-    range[0] = stoker_setup_float(setup, name, 0);
-    range[1] = stoker_setup_float(setup, name, 1);
-    if (range[0] > range[1])
-        return FAIL_INVALID(error, "%s must be [low, high], not [%g, %g]", name, range[0],
-                            range[1]);
-    return STOKER_OK;
-}
-
 static stoker_status setup(void *state, stoker_setup *setup, stoker_error **error)
 {
     random_resized_crop *self = state;
-    TRY(read_range(setup, "scale", self->scale, error));
-    TRY(read_range(setup, "ratio", self->ratio, error));
+    TRY(geometry_read_range(setup, "scale", self->scale, error));
+    TRY(geometry_read_range(setup, "ratio", self->ratio, error));
     self->filter = stoker_setup_int(setup, "filter", 0);
     return picture_output_of_size(setup, self->size, error);
-}
-
-static double between(stoker_sample *sample, double low, double high)
-{
-    return low + (high - low) * stoker_random_uniform(sample);
 }
 
 static bool try_rectangle(const random_resized_crop *self, stoker_sample *sample,
                           stoker_region *region)
 {
     double area = (double)region->height * (double)region->width *
-                  between(sample, self->scale[0], self->scale[1]);
-    double ratio = exp(between(sample, log(self->ratio[0]), log(self->ratio[1])));
+                  geometry_draw_between(sample, self->scale[0], self->scale[1]);
+    double ratio = exp(geometry_draw_between(sample, log(self->ratio[0]), log(self->ratio[1])));
     int64_t width = llrint(sqrt(area * ratio)), height = llrint(sqrt(area / ratio));
     if (width < 1 || width > region->width || height < 1 || height > region->height)
         return false;

@@ -1,0 +1,5 @@
+stoker_family(
+  convert_boxes
+  encode_boxes
+  filter_boxes
+)

@@ -1,0 +1,89 @@
+/* Reading and writing boxes of any dtype, and finding those of a picture. */
+#include "operators/boxes/common.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/tensor.h"
+
+void boxes_load(const stoker_tensor *boxes, int64_t row, double box[4])
+{
+    for (int i = 0; i < 4; i++)
+        box[i] = boxes_number(boxes, 4 * row + i);
+}
+
+void boxes_store(const stoker_tensor *boxes, int64_t row, const double box[4])
+{
+    for (int i = 0; i < 4; i++)
+        boxes_set_number(boxes, 4 * row + i, box[i]);
+}
+
+stoker_status boxes_input(stoker_setup *setup, const char *name, const stoker_tensor **field,
+                          stoker_error **error)
+{
+    TRY(stoker_setup_input(setup, name, field, error));
+    int rank = (*field)->rank;
+    int64_t last = rank == 1 || rank == 2 ? (*field)->shape[rank - 1] : 0;
+    if ((*field)->dtype == STOKER_TEXT || (last != 4 && last != STOKER_VARIES))
+        return FAIL_INVALID(error, "boxes must be numbers of shape [N, 4] or [4]");
+    return STOKER_OK;
+}
+
+stoker_status boxes_of_picture(const stoker_setup *setup, const char **name, stoker_error **error)
+{
+    const stoker_binding *binding;
+    for (size_t i = 0; (binding = stoker_setup_companion(setup, i)); i++) {
+        *name = binding->field;
+        if (binding->role == STOKER_ROLE_BOXES)
+            return STOKER_OK;
+    }
+    return FAIL_INVALID(error, "the picture has no boxes as pixel x0, y0, x1, y1: that is the "
+                               "field \"boxes\", or one named by set_role");
+}
+
+stoker_status boxes_count(const stoker_tensor *boxes, int64_t *count, stoker_error **error)
+{
+    int64_t last = boxes->shape[boxes->rank - 1];
+    *count = stoker_tensor_count(boxes) / 4;
+    if (last != 4 && stoker_tensor_count(boxes) > 0)
+        return FAIL_SAMPLE(error, "a box has 4 numbers, not %" PRId64, last);
+    return STOKER_OK;
+}
+
+stoker_status boxes_column_input(stoker_setup *setup, const char *name, stoker_error **error)
+{
+    const stoker_tensor *field;
+    TRY(stoker_setup_input(setup, name, &field, error));
+    if (field->dtype == STOKER_TEXT)
+        return FAIL_INVALID(error, "the field \"%s\" must be numbers, not text", name);
+    return STOKER_OK;
+}
+
+stoker_status boxes_check_column(const stoker_tensor *column, const char *name, int64_t boxes,
+                                 stoker_error **error)
+{
+    if (stoker_tensor_count(column) == boxes)
+        return STOKER_OK;
+    return FAIL_SAMPLE(error, "\"%s\" has %" PRId64 " numbers for %" PRId64 " boxes", name,
+                       stoker_tensor_count(column), boxes);
+}
+
+stoker_status boxes_take_rows(const companion_list *list, stoker_sample *sample,
+                              const int64_t *rows, int64_t count, stoker_tensor *tensors,
+                              stoker_error **error)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        stoker_tensor *tensor = &tensors[i];
+        if (!companion_follows_boxes(list, i, tensor))
+            continue;
+        const char *source = tensor->data;
+        tensor->shape[0] = count;
+        tensor_set_contiguous(tensor, stoker_sample_scratch(sample, tensor_bytes(tensor)));
+        if (!tensor->data)
+            return FAIL_MEMORY(error);
+        const int64_t bytes = tensor->strides[0];
+        for (int64_t row = 0; row < count; row++)
+            memcpy((char *)tensor->data + row * bytes, source + rows[row] * bytes, bytes);
+    }
+    return STOKER_OK;
+}

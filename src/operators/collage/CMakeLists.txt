@@ -1,0 +1,5 @@
+stoker_family(
+  copy_paste
+  mosaic
+  paste
+)

@@ -1,0 +1,85 @@
+/* remap: takes each pixel from a point that a field gives. */
+#include <inttypes.h>
+
+#include "kernels/element.h"
+#include "operators/geometry/common.h"
+
+enum { KIND_POINTS, KIND_INDICES, KIND_OFFSETS };
+static const char *const kind_names[] = {"points", "indices", "offsets", NULL};
+
+typedef struct remap {
+    warp_style style;
+    int kind;
+} remap;
+
+static stoker_status setup(void *state, stoker_setup *setup, stoker_error **error)
+{
+    remap *self = state;
+    warp_style_read(&self->style, setup);
+    self->kind = (int)stoker_setup_int(setup, "kind", 0);
+    const char *name = stoker_setup_string(setup, "map", 0);
+    const stoker_tensor *map;
+    TRY(stoker_setup_input(setup, name, &map, error));
+    if (map->rank != 3 || (map->shape[2] != 2 && map->shape[2] != STOKER_VARIES))
+        return FAIL_INVALID(error, "the field \"%s\" must be [height, width, 2]", name);
+    return picture_output(setup, map->shape[0], map->shape[1], error);
+}
+
+static inline float number_of(const stoker_tensor *map, int64_t i)
+{
+    if (map->dtype == STOKER_FLOAT32)
+        return ((const float *)map->data)[i];
+    return (float)element_load((const char *)map->data + i * map->strides[2], map->dtype);
+}
+
+static stoker_status warp(const void *state, stoker_sample *sample, stoker_warp *warp,
+                          stoker_error **error)
+{
+    const remap *self = state;
+    const stoker_tensor map = *stoker_sample_input(sample, 1);
+    if (map.shape[2] != 2)
+        return FAIL_SAMPLE(error, "the map has %" PRId64 " numbers a pixel, not 2", map.shape[2]);
+    warp_style_apply(&self->style, warp);
+    warp->height = map.shape[0];
+    warp->width = map.shape[1];
+    if (self->kind == KIND_POINTS && map.dtype == STOKER_FLOAT32) {
+        warp->points = map.data;
+        return STOKER_OK;
+    }
+    float *points;
+    TRY(warp_take_points(sample, warp, &points, error));
+    const float first = self->kind == KIND_POINTS ? 0 : 0.5F, step = self->kind == KIND_OFFSETS;
+    for (int64_t y = 0, i = 0; y < map.shape[0]; y++) {
+        for (int64_t x = 0; x < map.shape[1]; x++, i += 2) {
+            points[i] = number_of(&map, i) + (first + step * (float)x);
+            points[i + 1] = number_of(&map, i + 1) + (first + step * (float)y);
+        }
+    }
+    return STOKER_OK;
+}
+
+static const stoker_parameter parameters[] = {
+    {STOKER_PARAMETER("map", STRING,
+                      "A field of [height, width, 2]: x and y for each pixel of the result."),
+     .required = true},
+    {STOKER_PARAMETER("kind", CHOICE,
+                      "What x and y are: points, where the first pixel's centre is 0.5; indices, "
+                      "where it is 0, as in OpenCV; or offsets from the pixel itself."),
+     .choices = kind_names, .default_json = "\"points\""},
+    GEOMETRY_WARP_PARAMETERS("bilinear"),
+    {0},
+};
+
+const stoker_operator remap_operator = {
+    .size = sizeof(stoker_operator),
+    .name = "remap",
+    .doc = "Takes each pixel from a point of the picture that another field gives.\n\n"
+           "It takes any dtype and layout. Bilinear is within 1 level of SciPy's map_coordinates. "
+           "NaN lies outside the picture.",
+    .input = "image",
+    .parameters = parameters,
+    .optional = true,
+    .state_size = sizeof(remap),
+    .setup = setup,
+    .warp = warp,
+};
