@@ -133,6 +133,10 @@ STOKER_API const char *const *stoker_setup_extensions(const stoker_setup *setup)
 #define STOKER_NO_LABEL INT64_MIN
 STOKER_API stoker_status stoker_setup_labels(stoker_setup *setup, int64_t *labels,
                                              stoker_error **error);
+/* For samplers: gives a length for each available sample, or NaN for a bad one. That is the value
+ * of one of the step's inputs if it is a number, or else the extent of its last axis. */
+STOKER_API stoker_status stoker_setup_lengths(stoker_setup *setup, size_t input, double *lengths,
+                                              stoker_error **error);
 /* For readers: reports progress. On false, return STOKER_INTERRUPTED without an error. */
 STOKER_API bool stoker_setup_progress(const stoker_setup *setup, const char *task, int64_t done,
                                       int64_t total);
@@ -293,6 +297,8 @@ typedef struct stoker_reader {
     /* Optional: gives a sample's integer label without reading the sample, or returns false if it
      * has none. Sampling by class uses it, and otherwise reads every sample once. */
     bool (*label)(const void *state, int64_t index, int64_t *label);
+    /* Optional: likewise gives the value of an output of rank 0, for stoker_setup_lengths(). */
+    bool (*number)(const void *state, int64_t index, size_t output, double *value);
 } stoker_reader;
 
 /* What a sampler has chosen. */

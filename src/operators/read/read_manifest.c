@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "formats/manifest.h"
+#include "kernels/element.h"
 #include "operators/read/file_reader.h"
 
 typedef struct manifest_state {
@@ -177,6 +178,18 @@ static bool label_of(const void *state, int64_t index, int64_t *label)
     return field && file_reader_label(&field->values, index, label);
 }
 
+static bool number_of(const void *state, int64_t index, size_t output, double *value)
+{
+    const manifest_field *field = &((const manifest *)state)->fields[output];
+    if (field->type == COLUMN_BOOL)
+        return false;
+    sample_entry entry;
+    sample_table_get(&field->values.table, index, &entry);
+    int64_t bits = label_set_value(&field->values.labels, &entry.label);
+    *value = element_load(&bits, describe(field).dtype);
+    return true;
+}
+
 static void release(void *state)
 {
     manifest_state *self = state;
@@ -198,6 +211,7 @@ static const stoker_reader reader = {
     .probe = probe,
     .read_ahead = read_ahead,
     .label = label_of,
+    .number = number_of,
 };
 
 const stoker_operator read_manifest_operator = {

@@ -1,6 +1,7 @@
 stoker_family(
   balance
   block_shuffle
+  bucket_by_length
   reorder
   split
   subset
