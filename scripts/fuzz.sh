@@ -1,36 +1,46 @@
-# The body of ./dev fuzz: runs the JPEG decoder and its seek index under libFuzzer and the sanitizers.
+# The body of ./dev fuzz: runs the targets of tests/fuzz under libFuzzer and the sanitizers.
 # shellcheck shell=bash
 : "${root:?is set by ./dev}" "${build:?is set by ./dev}" "${jobs:?is set by ./dev}"
-: "${build_packages:?is set by ./dev}"
+: "${build_packages:?is set by ./dev}" "${module_packages:?is set by ./dev}"
 
-# A seed is a JPEG and the target's choices: a crop in the middle, room for an entry, some damage.
-write_seeds() {
-    local file
-    for file in "$root"/tests/data/awkward/{ok,bad}/*.jpg; do
-        {
-            cat "$file"
-            printf '\x50\x60\xa0\xa0\x20\x00\x00\x30\x01\x00\x45\x10\x00\x00\x00\x00\x00\x00'
-        } >"$1/seed-${file##*/}"
-    done
+# fuzz_one SECONDS NAME
+fuzz_one() {
+    local seconds=$1 name=$2 launcher=() more=()
+    # Older sanitizers cannot start under the wider address randomisation of newer kernels.
+    setarch -R true 2>/dev/null && launcher=(setarch -R)
+    [[ $name == image ]] && more=("$root"/tests/data/{awkward/{ok,bad},variants})
+    mkdir -p "$build/corpus/$name"
+    if UBSAN_OPTIONS=print_stacktrace=1 ASAN_OPTIONS=allocator_may_return_null=1 \
+        "${launcher[@]}" "$build/tests/fuzz_$name" -max_total_time="$seconds" -max_len=16384 \
+        -timeout=20 -artifact_prefix="$build/$name-" "$build/corpus/$name" \
+        "$root/tests/fuzz/seeds/$name" "${more[@]}" >"$build/$name.log" 2>&1; then
+        echo "$name: $(tail -n 1 "$build/$name.log")"
+    else
+        echo "$name: FAILED; see $build/$name.log"
+        return 1
+    fi
 }
 
 command_fuzz() {
-    local seconds=${1:-300}
-    [[ $seconds =~ ^[1-9][0-9]*$ ]] || die "usage: ./dev fuzz [SECONDS [LIBFUZZER OPTIONS]]"
-    need_packages "${build_packages[@]}" libcmocka-dev clang libclang-rt-dev
+    local seconds=${1:-180} names=("${@:2}") file
+    [[ $seconds =~ ^[1-9][0-9]*$ ]] || die "usage: ./dev fuzz [SECONDS [TARGET...]]"
+    if ((${#names[@]} == 0)); then
+        for file in "$root"/tests/fuzz/seeds/*; do
+            names+=("${file##*/}")
+        done
+    fi
+    need_packages "${build_packages[@]}" "${module_packages[@]}" libcmocka-dev clang libclang-rt-dev
     build=$build/fuzz
     say "Building in $build"
-    CC=clang CXX=clang++ configure -DSTOKER_TESTS=ON -DSTOKER_PYTHON=OFF \
+    CC=clang CXX=clang++ configure -DSTOKER_TESTS=ON -DSTOKER_PYTHON=OFF -DUSE_CUDA=OFF \
         -DSTOKER_SANITIZE=address,undefined,fuzzer-no-link
-    cmake --build "$build" --parallel "$jobs" --target fuzz_jpeg >&2
-
-    mkdir -p "$build/corpus"
-    write_seeds "$build/corpus"
-    # Older sanitizers cannot start under the wider address randomisation of newer kernels.
     local launcher=()
     setarch -R true 2>/dev/null && launcher=(setarch -R)
-    say "Fuzzing for $seconds s; the corpus, and any input that fails, are kept in $build"
-    cd "$build" || return
-    UBSAN_OPTIONS=print_stacktrace=1 "${launcher[@]}" tests/fuzz_jpeg -max_total_time="$seconds" \
-        -max_len=16384 -timeout=60 -print_final_stats=1 "${@:2}" corpus
+    "${launcher[@]}" cmake --build "$build" --parallel "$jobs" >&2
+
+    say "Fuzzing each for $seconds s; corpora, logs and inputs that fail are kept in $build"
+    export -f fuzz_one
+    export root build
+    printf '%s\n' "${names[@]}" | xargs -n 1 -P "$jobs" bash -c 'fuzz_one "$@"' bash "$seconds" ||
+        die "mend each finding, and add its input to tests/fuzz/seeds"
 }

@@ -10,7 +10,13 @@
 
 #include "base/checked.h"
 
-#if defined(__SANITIZE_ADDRESS__)
+#if defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define CLANG_SANITIZES_ADDRESSES
+#endif
+#endif
+
+#if defined(__SANITIZE_ADDRESS__) || defined(CLANG_SANITIZES_ADDRESSES)
 #include <sanitizer/asan_interface.h>
 #define HIDE(memory, bytes) ASAN_POISON_MEMORY_REGION(memory, bytes)
 #define SHOW(memory, bytes) ASAN_UNPOISON_MEMORY_REGION(memory, bytes)

@@ -8,6 +8,7 @@
 #include "base/checked.h"
 #include "codecs/jpeg_index.h"
 #include "formats/seek_file.h"
+#include "fuzz.h"
 
 typedef struct damage {
     uint8_t place[2], change;
@@ -39,20 +40,12 @@ typedef struct shelf {
     const seek_file *file;
 } shelf;
 
-static void require(bool holds, const char *claim)
-{
-    if (holds)
-        return;
-    fprintf(stderr, "not so: %s\n", claim);
-    abort();
-}
-
 static void *allocate(void *user, size_t bytes)
 {
     /* Differs between calls, so that a pixel that is never written cannot match another. */
     static uint8_t filler;
     decoding *result = user;
-    require(result->block_count < MOST_BLOCKS, "a decoding takes few blocks of memory");
+    insist(result->block_count < MOST_BLOCKS, "a decoding takes few blocks of memory");
     void **block = &result->blocks[result->block_count++];
     return posix_memalign(block, 64, bytes) == 0 ? memset(*block, filler++, bytes) : NULL;
 }
@@ -86,8 +79,8 @@ static size_t room(jpeg_index_keeper *keeper, size_t file_bytes)
 static void keep(jpeg_index_keeper *keeper, uint64_t key, const uint8_t *entry, size_t bytes)
 {
     shelf *self = (shelf *)keeper;
-    require(bytes <= self->room, "an entry fits its room");
-    require(!self->entry || bytes == self->bytes, "a file's entry is always as long");
+    insist(bytes <= self->room, "an entry fits its room");
+    insist(!self->entry || bytes == self->bytes, "a file's entry is always as long");
     if (!self->entry)
         self->entry = malloc(bytes);
     memcpy(self->entry, entry, bytes);
@@ -108,12 +101,12 @@ static void compare(const image_job *job, image_rectangle area, shelf *index, co
 {
     decoding other;
     decode(*job, area, index, &other);
-    require(other.status == plain->status && other.warned == plain->warned, claim);
+    insist(other.status == plain->status && other.warned == plain->warned, claim);
     for (int64_t row = 0; plain->status == STOKER_OK && row < area.height; row++)
-        require(memcmp(other.pixels.data + row * other.pixels.row_stride,
-                       plain->pixels.data + row * plain->pixels.row_stride,
-                       area.width * plain->pixels.pixel_stride) == 0,
-                claim);
+        insist(memcmp(other.pixels.data + row * other.pixels.row_stride,
+                      plain->pixels.data + row * plain->pixels.row_stride,
+                      area.width * plain->pixels.pixel_stride) == 0,
+               claim);
     decoding_free(&other);
 }
 
@@ -131,21 +124,21 @@ static void spoil(const choices *chosen, uint8_t *data, size_t bytes)
 static void write_spoilt_file(const char *path, const shelf *index, const choices *chosen)
 {
     seek_writer writer;
-    require(seek_writer_open(&writer, path, NULL) == STOKER_OK &&
-                seek_writer_add(&writer, index->key, index->entry, index->bytes, NULL) ==
-                    STOKER_OK &&
-                seek_writer_finish(&writer, NULL) == STOKER_OK,
-            "the working folder can be written");
+    insist(seek_writer_open(&writer, path, NULL) == STOKER_OK &&
+               seek_writer_add(&writer, index->key, index->entry, index->bytes, NULL) ==
+                   STOKER_OK &&
+               seek_writer_finish(&writer, NULL) == STOKER_OK,
+           "the working folder can be written");
     size_t bytes = writer.bytes;
     seek_writer_close(&writer);
 
     uint8_t *content = malloc(bytes);
     FILE *file = fopen(path, "r+");
-    require(file && fread(content, 1, bytes, file) == bytes, "the stored index can be read");
+    insist(file && fread(content, 1, bytes, file) == bytes, "the stored index can be read");
     spoil(chosen, content, bytes);
-    require(fseek(file, 0, SEEK_SET) == 0 && fwrite(content, 1, bytes, file) == bytes &&
-                fclose(file) == 0,
-            "the stored index can be changed");
+    insist(fseek(file, 0, SEEK_SET) == 0 && fwrite(content, 1, bytes, file) == bytes &&
+               fclose(file) == 0,
+           "the stored index can be changed");
     free(content);
 }
 
@@ -204,8 +197,6 @@ static image_rectangle choose_area(const choices *chosen, const int64_t shape[3]
     area.width = 1 + (width - area.left) * chosen->width / 256;
     return area;
 }
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

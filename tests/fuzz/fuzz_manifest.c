@@ -1,0 +1,15 @@
+/* A fuzz target: tables in CSV, TSV and JSON Lines. */
+#include "fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    put_file("input", data, size);
+    try_steps(JSON({"op" : "read_manifest", "path" : "input"}));
+    try_steps(JSON({
+        "op" : "read_manifest",
+        "path" : "input",
+        "types" : {"label" : "class"},
+        "defaults" : {"label" : "x"}
+    }));
+    return 0;
+}
