@@ -108,26 +108,30 @@ static inline void gather(const raster *target, const uint8_t *corner, int64_t r
     }
 }
 
+void orientation_copy(orientation turn, const raster *source, const raster *target)
+{
+    int64_t pixel_bytes = raster_pixel_bytes(source);
+    const uint8_t *corner = raster_row(source, turn.reverse_rows ? source->height - 1 : 0) +
+                            (turn.reverse_columns ? source->width - 1 : 0) * pixel_bytes;
+    int64_t down = turn.reverse_rows ? -source->stride : source->stride;
+    int64_t across = turn.reverse_columns ? -pixel_bytes : pixel_bytes;
+    int64_t row_step = turn.transpose ? across : down, column_step = turn.transpose ? down : across;
+    /* With a constant size, the copy of a pixel is two moves and not a call. */
+    if (pixel_bytes == 3)
+        gather(target, corner, row_step, column_step, 3);
+    else
+        gather(target, corner, row_step, column_step, pixel_bytes);
+}
+
 stoker_status orientation_apply(const image_job *job, orientation turn, raster *picture,
                                 stoker_error **error)
 {
-    if (!turn.reverse_rows && !turn.reverse_columns && !turn.transpose)
+    if (!orientation_turns(turn))
         return STOKER_OK;
     raster source = *picture;
     TRY(raster_new(job, picture, turn.transpose ? source.width : source.height,
                    turn.transpose ? source.height : source.width, source.channels, source.max_value,
                    error));
-
-    int64_t pixel_bytes = raster_pixel_bytes(&source);
-    const uint8_t *corner = raster_row(&source, turn.reverse_rows ? source.height - 1 : 0) +
-                            (turn.reverse_columns ? source.width - 1 : 0) * pixel_bytes;
-    int64_t down = turn.reverse_rows ? -source.stride : source.stride;
-    int64_t across = turn.reverse_columns ? -pixel_bytes : pixel_bytes;
-    int64_t row_step = turn.transpose ? across : down, column_step = turn.transpose ? down : across;
-    /* With a constant size, the copy of a pixel is two moves and not a call. */
-    if (pixel_bytes == 3)
-        gather(picture, corner, row_step, column_step, 3);
-    else
-        gather(picture, corner, row_step, column_step, pixel_bytes);
+    orientation_copy(turn, &source, picture);
     return STOKER_OK;
 }

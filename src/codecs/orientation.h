@@ -18,10 +18,17 @@ typedef struct orientation {
     bool reverse_rows, reverse_columns, transpose;
 } orientation;
 
+static inline bool orientation_turns(orientation turn)
+{
+    return turn.reverse_rows || turn.reverse_columns || turn.transpose;
+}
+
 orientation orientation_choose(orientation_tags tags);
 /* Where a rectangle of the upright picture lies in the stored one, whose size is given. */
 image_rectangle orientation_stored_area(orientation turn, image_rectangle area, int64_t height,
                                         int64_t width);
+/* `target` has the upright size. */
+void orientation_copy(orientation turn, const raster *source, const raster *target);
 /* Copies nothing if the picture is upright already. */
 stoker_status orientation_apply(const image_job *job, orientation turn, raster *picture,
                                 stoker_error **error);

@@ -75,8 +75,7 @@ void file_set_free(file_set *files)
     memset(files, 0, sizeof *files);
 }
 
-/* False if the path would be too long. */
-static bool locate(const file_set *files, const char *name, size_t length, char path[PATH_MAX])
+bool file_set_locate(const file_set *files, const char *name, size_t length, char path[PATH_MAX])
 {
     size_t root_length = name[0] == '/' ? 0 : strlen(files->absolute_root);
     if (root_length + length >= PATH_MAX)
@@ -90,7 +89,8 @@ bool file_set_exists(const file_set *files, const char *name, size_t length)
 {
     char path[PATH_MAX];
     struct stat facts;
-    return locate(files, name, length, path) && stat(path, &facts) == 0 && !S_ISDIR(facts.st_mode);
+    return file_set_locate(files, name, length, path) && stat(path, &facts) == 0 &&
+           !S_ISDIR(facts.st_mode);
 }
 
 void file_set_warn_if_missing(const file_set *files, const char *path)
@@ -110,7 +110,7 @@ stoker_status file_set_open(const file_set *files, const sample_entry *entry, so
                             stoker_error **error)
 {
     char path[PATH_MAX];
-    if (!locate(files, entry->name, entry->name_length, path))
+    if (!file_set_locate(files, entry->name, entry->name_length, path))
         return FAIL_SYSTEM(error, STOKER_BAD_SAMPLE, ENAMETOOLONG, "cannot open the file");
     stoker_status status = source_open(input, path, error);
     /* Such a name looks just like that of the file which is there. 0xCC starts the accents. */
@@ -168,7 +168,7 @@ static bool open_if_regular(const file_set *files, int64_t index, source *input)
     sample_table_get(&files->table, index, &entry);
     char path[PATH_MAX];
     struct stat facts;
-    return locate(files, entry.name, entry.name_length, path) && stat(path, &facts) == 0 &&
+    return file_set_locate(files, entry.name, entry.name_length, path) && stat(path, &facts) == 0 &&
            S_ISREG(facts.st_mode) && source_open(input, path, NULL) == STOKER_OK;
 }
 

@@ -2,6 +2,8 @@
 #ifndef STOKER_FORMATS_FILE_SET_H
 #define STOKER_FORMATS_FILE_SET_H
 
+#include <limits.h>
+
 #include "base/source.h"
 #include "formats/labels.h"
 
@@ -12,6 +14,7 @@ typedef struct file_set {
     sample_table table;  /* Names are paths under the root, or absolute. */
     label_set labels;
     bool labelled;
+    bool of_folders;     /* Set before it is filled: a sample is a folder that has files. */
     char *shared_folder; /* Of the absolute names; NULL if there are none. */
     size_t shared_length;
 } file_set;
@@ -25,6 +28,8 @@ stoker_status file_set_add(file_set *files, const char *name, size_t length,
                            const sample_label *label, stoker_error **error);
 void file_set_free(file_set *files);
 
+/* The absolute path of a name. False if that would be too long. */
+bool file_set_locate(const file_set *files, const char *name, size_t length, char path[PATH_MAX]);
 /* Whether a name, in the set or not, leads to anything but a folder. */
 bool file_set_exists(const file_set *files, const char *name, size_t length);
 /* Logs where the root is, if none of the first files is there. The file at `path` named them. */

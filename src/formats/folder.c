@@ -101,6 +101,13 @@ static stoker_status add_all_under(file_set *files, folder_node *start, const sa
                                    stoker_error **error)
 {
     for (folder_node *folder = start; folder != start->parent;) {
+        if (folder->has_files) {
+            /* The path's last slash is no part of the name. */
+            size_t length = strlen(folder->path);
+            TRY(file_set_add(files, length ? folder->path : ".", length ? length - 1 : 1, label,
+                             error));
+            folder->has_files = false;
+        }
         if (folder->cursor == folder->count) {
             folder = folder->parent;
             continue;
@@ -129,19 +136,25 @@ static stoker_status add_class(file_set *files, const folder_entry *entry, stoke
 static stoker_status add_samples(file_set *files, folder_tree *tree, stoker_error **error)
 {
     folder_node *top = &tree->top;
-    int64_t loose_files = 0;
+    int64_t loose_files = top->has_files;
     for (size_t i = 0; i < top->count; i++)
-        loose_files += !top->entries[i].folder;
+        loose_files += !top->entries[i].folder || top->entries[i].folder->has_files;
     /* Folders without one sample among them, as of annotations or logs, are not classes. */
     files->labelled = files->labels.classes_fixed || tree->file_count > loose_files;
     if (!files->labelled)
         return add_all_under(files, top, &(sample_label){0}, error);
 
+    if (top->has_files)
+        folder_tree_omit(tree, OMITTED_NO_CLASS, top, ".");
     for (size_t i = 0; i < top->count; i++) {
-        if (top->entries[i].folder)
-            TRY(add_class(files, &top->entries[i], error));
-        else
-            folder_tree_omit(tree, OMITTED_NO_CLASS, top, top->entries[i].name);
+        const folder_entry *entry = &top->entries[i];
+        if (!entry->folder || entry->folder->has_files)
+            folder_tree_omit(tree, OMITTED_NO_CLASS, top, entry->name);
+        if (!entry->folder)
+            continue;
+        /* Frames that lie in a class folder itself are no clip of that class. */
+        entry->folder->has_files = false;
+        TRY(add_class(files, entry, error));
     }
     return label_set_finish(&files->labels, error);
 }

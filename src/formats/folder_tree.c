@@ -164,6 +164,11 @@ static stoker_status take_entry(walk *state, folder_node *folder, DIR *stream,
         return STOKER_OK;
     }
 
+    if (state->files->of_folders && type != DT_DIR) {
+        tree->file_count += !folder->has_files;
+        folder->has_files = true;
+        return STOKER_OK;
+    }
     entry.name = string_store_join(&tree->store, name, type == DT_DIR ? "/" : "");
     if (!entry.name)
         return FAIL_MEMORY(error);

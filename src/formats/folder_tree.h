@@ -28,6 +28,7 @@ typedef struct folder_node {
     /* In byte order. A folder's name ends with a slash, so this is also the order of paths. */
     struct folder_entry *entries;
     size_t count;
+    bool has_files; /* In a set of folders, where files get no entries. */
     struct folder_node *parent, *next_waiting;
     size_t cursor; /* For whoever walks the tree. */
 } folder_node;

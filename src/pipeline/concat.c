@@ -242,7 +242,7 @@ static stoker_status read_sample(const void *state, stoker_sample *sample, int64
     const concat *self = state;
     handover to = {sample, locate(self, &index)};
     TRY(runner_run_inside(sample, &to.from->plan, index, &(sample_sink){place_field, .target = &to},
-                          error));
+                          to.from->outputs, error));
     if (to.from->relabels)
         relabel(to.from,
                 sample->values[sample->step->outputs.items[self->label_output]->number].data);

@@ -21,12 +21,14 @@ static stoker_status open_inside(runner *self, const runner *outer, const plan *
 }
 
 stoker_status runner_run_inside(runner *outer, const plan *inner, int64_t index,
-                                const sample_sink *sink, stoker_error **error)
+                                const sample_sink *sink, const int *outputs, stoker_error **error)
 {
     runner self;
     TRY(open_inside(&self, outer, inner, error));
     runner_begin(&self, &outer->place, sink);
     self.place.index = index;
+    self.outer = outer;
+    self.outer_outputs = outputs;
     stoker_status status = runner_run_sample(&self, error);
     outer->has_drawn |= self.has_drawn;
     /* The error is to name the step that failed. */

@@ -28,6 +28,7 @@ static stoker_status lay_one(layout *self, const stoker_pipeline *last, plan_ste
     self->count++;
     if (*laid) {
         **laid = (plan_step){.known = last->known,
+                             .given = last->given,
                              .arguments = last->arguments,
                              .extras = &last->extras,
                              .outermost = self->outermost,

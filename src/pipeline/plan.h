@@ -16,8 +16,9 @@ typedef struct plan_value {
     const char *name;
     stoker_tensor declared;
     size_t readers;
-    bool per_batch; /* A per-batch step writes it. */
-    int field;      /* Its place among a batch's fields, or -1 if it lives in scratch memory. */
+    size_t reference_takers; /* Readers that need no more than a file_reference. */
+    bool per_batch;          /* A per-batch step writes it. */
+    int field; /* Its place among a batch's fields, or -1 if it lives in scratch memory. */
 } plan_value;
 
 typedef struct value_list {
@@ -27,7 +28,7 @@ typedef struct value_list {
 
 typedef struct plan_step {
     const entry *known;
-    json_t *arguments;
+    json_t *given, *arguments; /* As written, and as checked. */
     const step_extras *extras;
     const char *name;  /* Keys its random draws. */
     const char *label; /* For people: the name if the user gave one, or else the operator's. */

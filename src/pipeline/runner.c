@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/tensor.h"
 #include "kernels/element.h"
+#include "operators/file_reference.h"
 #include "pipeline/arguments.h"
 
 #define STALL_NS INT64_C(200000)
@@ -132,6 +133,8 @@ stoker_status runner_pass_on(runner *self, const plan_value *value, const stoker
     stoker_tensor *passed = &self->values[value->number];
     TRY(shape_value(self, value, source->shape, passed, error));
     tensor_set_contiguous(passed, source->data);
+    if (tensor_is_reference(source))
+        *passed = *source;
     return STOKER_OK;
 }
 

@@ -45,7 +45,10 @@ typedef struct stoker_sample {
 
     sample_place place;
     const sample_sink *sink; /* Without one, everything lives in scratch memory. */
-    json_t *notes;           /* What the present step drew, during a replay. */
+    /* In a part of concat: the runner around it, and by field which output that is there, or -1. */
+    struct stoker_sample *outer;
+    const int *outer_outputs;
+    json_t *notes; /* What the present step drew, during a replay. */
     const plan_step *step;
     random_stream stream;
     bool step_runs;
@@ -71,9 +74,10 @@ stoker_status runner_pull(runner *self, const sample_place *place, arena *keep,
 stoker_status runner_replay(runner *self, const sample_place *place, stoker_trace_callback callback,
                             void *user, stoker_error **error);
 
-/* From a reader's `read`: runs a sample of another plan, with the scratch memory of this one. */
+/* From a reader's `read`: runs a sample of another plan, with the scratch memory of this one.
+ * `outputs` becomes its `outer_outputs`. */
 stoker_status runner_run_inside(runner *outer, const plan *inner, int64_t index,
-                                const sample_sink *sink, stoker_error **error);
+                                const sample_sink *sink, const int *outputs, stoker_error **error);
 
 /* The parts that those are made of: */
 

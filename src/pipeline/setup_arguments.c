@@ -1,4 +1,5 @@
 /* What an operator reads of its step's arguments while it is set up. */
+#include "operators/sample_internals.h"
 #include "pipeline/arguments.h"
 #include "pipeline/plan.h"
 
@@ -48,4 +49,14 @@ const char *stoker_setup_key(const stoker_setup *setup, const char *name, size_t
 bool stoker_setup_varies(const stoker_setup *setup, const char *name)
 {
     return json_is_object(json_object_get(setup->step->arguments, name));
+}
+
+bool setup_is_lone_number(const stoker_setup *setup, const char *name)
+{
+    return json_is_number(json_object_get(setup->step->given, name));
+}
+
+const char *setup_output_name(const stoker_setup *setup, size_t output)
+{
+    return setup->step->outputs.items[output]->name;
 }

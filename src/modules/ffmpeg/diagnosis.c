@@ -20,6 +20,7 @@ static uint64_t mp4_length(media *file)
         if (length < 8 || length > INT64_MAX)
             return 0;
         at += length;
+        file->fragmented |= memcmp(head + 4, "moof", 4) == 0;
         if (at > size) {
             bool needed = memcmp(head + 4, "mdat", 4) == 0 || memcmp(head + 4, "moov", 4) == 0 ||
                           memcmp(head + 4, "moof", 4) == 0;

@@ -25,7 +25,7 @@ int64_t media_read_at(media *file, int64_t offset, void *target, int64_t count)
     count = minimum(count, bytes->size - offset);
     if (count <= 0)
         return 0;
-    if (bytes->data) {
+    if (!bytes->is_file) {
         memcpy(target, bytes->data + offset, count);
         return count;
     }

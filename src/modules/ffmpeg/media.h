@@ -17,6 +17,7 @@ typedef struct media {
     AVIOContext *input;
     media_bytes bytes;
     int64_t position;
+    bool fragmented;  /* An MP4 whose header does not list all of its packets. */
     int read_failure; /* An errno value, MEDIA_SHRANK, or 0. */
 } media;
 

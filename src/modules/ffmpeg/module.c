@@ -2,12 +2,12 @@
 #include "base/error.h"
 #include "base/host.h"
 #include "log.h"
+#include "video.h"
 
 static stoker_status start(stoker_error **error)
 {
-    (void)error;
     ffmpeg_log_install();
-    return STOKER_OK;
+    return stoker_private_offer(HOST_VERSION, HOST_VIDEO, &ffmpeg_video_driver, error);
 }
 
 const stoker_module *stoker_module_entry(void)

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "operators/file_reference.h"
 
 enum { NUMBER_TEXT_BYTES = 32, PNM_HEADER_BYTES = 64, MOST_LISTED_BYTES = 600 };
 
@@ -287,6 +288,25 @@ static stoker_status give_pnm(const container_field *field, const record *item,
     return STOKER_OK;
 }
 
+static bool lies_long_in_file(const record *item, const record_value *value)
+{
+    return value->unread && value->part.storage == PART_PLAIN && !item->set->compressed &&
+           value->part.size > LONGEST_READ_WHOLE;
+}
+
+static stoker_status give_reference(const record *item, const record_part *part, size_t output,
+                                    stoker_error **error)
+{
+    const cached_file *shard = &item->home->file;
+    const file_reference place = {.path = shard->path,
+                                  .offset = part->offset,
+                                  .size = part->size,
+                                  .length = shard->length,
+                                  .modified = shard->modified};
+    const stoker_tensor *tensor;
+    return sample_refer(item->sample, output, &place, &tensor, error);
+}
+
 static stoker_status give_bytes(const container_field *field, record *item, record_value *value,
                                 size_t output, stoker_error **error)
 {
@@ -300,6 +320,8 @@ static stoker_status give_bytes(const container_field *field, record *item, reco
     }
     if (field->type != FIELD_TEXT && value->count)
         TRY(need_one(value, error));
+    if (lies_long_in_file(item, value) && sample_may_refer(item->sample, output))
+        return give_reference(item, &value->part, output, error);
     int64_t size = value->unread ? value->part.size : (int64_t)value->bytes.size;
     const stoker_tensor *tensor;
     TRY(stoker_sample_output(item->sample, output, &size, &tensor, error));

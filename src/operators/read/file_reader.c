@@ -3,8 +3,10 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
+#include "operators/file_reference.h"
 
 enum { DATA_OUTPUT, LABEL_OUTPUT };
 
@@ -112,10 +114,29 @@ stoker_status file_reader_give_label(const label_set *labels, const sample_label
     return STOKER_OK;
 }
 
+/* False for a short file, and for anything that reading will refuse. */
+static bool find_place(const file_set *files, const sample_entry *entry, char path[PATH_MAX],
+                       file_reference *place)
+{
+    struct stat facts;
+    if (!file_set_locate(files, entry->name, entry->name_length, path) || stat(path, &facts) != 0)
+        return false;
+    *place = (file_reference){.path = path,
+                              .is_folder = S_ISDIR(facts.st_mode),
+                              .size = facts.st_size,
+                              .length = facts.st_size,
+                              .modified = facts.st_mtim};
+    return place->is_folder || (S_ISREG(facts.st_mode) && facts.st_size > LONGEST_READ_WHOLE);
+}
+
 stoker_status file_reader_give_file(const file_set *files, const sample_entry *entry,
                                     stoker_sample *sample, size_t output,
                                     const stoker_tensor **data, stoker_error **error)
 {
+    char path[PATH_MAX];
+    file_reference place;
+    if (sample_may_refer(sample, output) && find_place(files, entry, path, &place))
+        return sample_refer(sample, output, &place, data, error);
     source input;
     TRY(file_set_open(files, entry, &input, error));
     stoker_status status = stoker_sample_output(sample, output, &input.length, data, error);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "codecs/image.h"
 #include "formats/folder.h"
 #include "operators/read/file_reader.h"
 
@@ -19,6 +20,10 @@ static const stoker_parameter parameters[] = {
     {STOKER_PARAMETER("label_type", CHOICE,
                       "int and class give the number of the class, and text its name."),
      .choices = label_types, .default_json = "\"int\""},
+    {STOKER_PARAMETER("frames", BOOL,
+                      "A sample is a folder of pictures, for decode_video: CLASS/CLIP/1.jpg and so "
+                      "on, or without labels CLIP/1.jpg."),
+     .default_json = "false"},
     {0},
 };
 
@@ -26,6 +31,10 @@ static stoker_status setup_folder(void *state, stoker_setup *setup, stoker_error
 {
     const char *type = label_types[stoker_setup_int(setup, "label_type", 0)];
     bool text = text_find(label_type_names, type) == LABEL_TEXT;
+    file_set *files = state;
+    files->of_folders = stoker_setup_int(setup, "frames", 0);
+    if (files->of_folders && stoker_setup_count(setup, "extensions"))
+        return FAIL_INVALID(error, "extensions cannot go with frames");
     return file_reader_setup(state, text ? LABEL_TEXT : LABEL_CLASS, setup, error);
 }
 
@@ -35,10 +44,11 @@ static stoker_status open_folder(void *state, stoker_setup *setup, stoker_data_s
     const char **given = file_reader_strings(setup, "extensions");
     if (!given)
         return FAIL_MEMORY(error);
+    const char *const *usual =
+        ((file_set *)state)->of_folders ? image_extensions : stoker_setup_extensions(setup);
     scan_progress progress = file_reader_progress(setup);
-    stoker_status status =
-        folder_load(state, stoker_setup_string(setup, "root", 0),
-                    given[0] ? given : stoker_setup_extensions(setup), &progress, error);
+    stoker_status status = folder_load(state, stoker_setup_string(setup, "root", 0),
+                                       given[0] ? given : usual, &progress, error);
     free(given);
     return status == STOKER_OK ? file_reader_opened(state, setup, data_set, error) : status;
 }

@@ -1,0 +1,103 @@
+/* Converts planar Y'CbCr to packed RGB: the matrices and the scalar references. */
+#include "kernels/video/yuv.h"
+
+#include <math.h>
+
+#include "base/checked.h"
+
+enum { WIDE_BITS = 15, FACTOR_ONE = 1 << 13, BLACK = 16, LUMA_LEVELS = 219, CHROMA_LEVELS = 224 };
+
+yuv_matrix yuv_matrix_for(const yuv_format *format)
+{
+    int unit = 1 << (format->depth - 8), top = (1 << format->depth) - 1;
+    double luma = format->full_range ? top : LUMA_LEVELS * unit;
+    double chroma = format->full_range ? top : CHROMA_LEVELS * unit;
+    double red = format->red_weight, blue = format->blue_weight, green = 1 - red - blue;
+    const double factors[YUV_FACTORS] = {
+        [YUV_LUMA] = 1 / luma,
+        [YUV_RED_FROM_CR] = 2 * (1 - red) / chroma,
+        [YUV_GREEN_FROM_CB] = -2 * (1 - blue) * blue / green / chroma,
+        [YUV_GREEN_FROM_CR] = -2 * (1 - red) * red / green / chroma,
+        [YUV_BLUE_FROM_CB] = 2 * (1 - blue) / chroma,
+    };
+    yuv_matrix matrix = {.depth = format->depth,
+                         .column_shift = format->column_shift,
+                         .black = (int16_t)(format->full_range ? 0 : BLACK * unit),
+                         .grey = (int16_t)(1 << (format->depth - 1))};
+    for (int i = 0; i < YUV_FACTORS; i++) {
+        matrix.fixed[i] = (int16_t)lround(factors[i] * UINT8_MAX * unit * FACTOR_ONE);
+        matrix.precise[i] = factors[i] * UINT16_MAX;
+    }
+    return matrix;
+}
+
+static int value_at(const uint8_t *row, int64_t x, int depth)
+{
+    return depth == 8 ? row[x] : ((const uint16_t *)row)[x];
+}
+
+/* A value beyond its depth wraps around, as it does in a vector's lane. */
+static int16_t widened(int value, int depth)
+{
+    return (int16_t)((unsigned)value << (WIDE_BITS - depth));
+}
+
+static int times(int16_t value, int16_t factor)
+{
+    return (value * factor + (1 << (WIDE_BITS - 1))) >> WIDE_BITS;
+}
+
+static uint8_t to_byte(int sum)
+{
+    return (uint8_t)minimum(maximum(sum >> YUV_FRACTION_BITS, 0), UINT8_MAX);
+}
+
+void yuv_to_rgb8(const uint8_t *const rows[3], int64_t count, const yuv_matrix *matrix,
+                 uint8_t *target)
+{
+    const yuv_matrix with = *matrix;
+    for (int64_t x = 0; x < count; x++, target += 3) {
+        int64_t shared = x >> with.column_shift;
+        int16_t y = widened(value_at(rows[0], x, with.depth) - with.black, with.depth);
+        int16_t cb = widened(value_at(rows[1], shared, with.depth) - with.grey, with.depth);
+        int16_t cr = widened(value_at(rows[2], shared, with.depth) - with.grey, with.depth);
+        int luma = times(y, with.fixed[YUV_LUMA]) + (1 << (YUV_FRACTION_BITS - 1));
+        target[0] = to_byte(luma + times(cr, with.fixed[YUV_RED_FROM_CR]));
+        target[1] = to_byte(luma + times(cb, with.fixed[YUV_GREEN_FROM_CB]) +
+                            times(cr, with.fixed[YUV_GREEN_FROM_CR]));
+        target[2] = to_byte(luma + times(cb, with.fixed[YUV_BLUE_FROM_CB]));
+    }
+}
+
+static uint16_t to_word(double sum)
+{
+    return (uint16_t)minimum(maximum((int64_t)sum, 0), UINT16_MAX);
+}
+
+void yuv_to_rgb16(const uint8_t *const rows[3], int64_t count, const yuv_matrix *matrix,
+                  uint8_t *target)
+{
+    const double *factors = matrix->precise;
+    uint16_t *pixel = (uint16_t *)target;
+    for (int64_t x = 0; x < count; x++, pixel += 3) {
+        int64_t shared = x >> matrix->column_shift;
+        int cb = value_at(rows[1], shared, matrix->depth) - matrix->grey;
+        int cr = value_at(rows[2], shared, matrix->depth) - matrix->grey;
+        double luma =
+            (value_at(rows[0], x, matrix->depth) - matrix->black) * factors[YUV_LUMA] + 0.5;
+        pixel[0] = to_word(luma + cr * factors[YUV_RED_FROM_CR]);
+        pixel[1] =
+            to_word(luma + cb * factors[YUV_GREEN_FROM_CB] + cr * factors[YUV_GREEN_FROM_CR]);
+        pixel[2] = to_word(luma + cb * factors[YUV_BLUE_FROM_CB]);
+    }
+}
+
+yuv_kernel yuv_to_rgb8_for(instruction_set set)
+{
+#if defined(__x86_64__)
+    if (set == INSTRUCTIONS_AVX2)
+        return yuv_to_rgb8_avx2;
+#endif
+    (void)set;
+    return yuv_to_rgb8;
+}

@@ -1,0 +1,108 @@
+/* An open video stream, as the files of the video driver share it. */
+#ifndef STOKER_MODULES_FFMPEG_VIDEO_H
+#define STOKER_MODULES_FFMPEG_VIDEO_H
+
+#include <libswscale/swscale.h>
+
+#include "codecs/video_driver.h"
+#include "media.h"
+
+extern const video_driver ffmpeg_video_driver;
+
+/* The packets from one key frame up to the next. They hold consecutive frames, of which those
+ * shown before the key frame may refer to the group before. */
+typedef struct group {
+    int64_t first_frame; /* Its number. */
+    int64_t mark;        /* Of its key frame: see packet_mark(). */
+    int64_t seek_time;   /* For av_seek_frame(), which may land elsewhere. */
+    int64_t key_time;    /* AV_NOPTS_VALUE until the group's times are known. */
+} group;
+
+typedef enum table_kind {
+    TABLE_INDEXED, /* From an MP4's index, which lacks the times: they are read group by group. */
+    TABLE_SCANNED, /* From all packets. */
+    TABLE_DECODED  /* From all frames, as packets do not tell. It has one group. */
+} table_kind;
+
+/* One block: this, then `groups` and one more that marks the end, then a time for each frame. */
+typedef struct frame_table {
+    table_kind kind;
+    int64_t frames, group_count;
+    group groups[];
+} frame_table;
+
+static inline int64_t *table_times(const frame_table *table)
+{
+    return (int64_t *)(table->groups + table->group_count + 1);
+}
+
+/* The requested frames `next` to `end`, which are decoded without a seek in between. */
+typedef struct run {
+    int64_t end;
+    int64_t entry;    /* The group at which decoding began. */
+    int64_t key_time; /* Of that group's key frame. */
+    int64_t unsent;   /* How many of those frames have not reached the decoder. */
+    int64_t received; /* With TABLE_DECODED: how many frames have come out of it. */
+} run;
+
+typedef struct video {
+    media file;
+    video_options options;
+    AVStream *stream;
+    AVPacket *packet;
+    bool packet_waits; /* It has been read, and is what video_read_packet() gives next. */
+    bool at_start;     /* No packet has been read. */
+
+    frame_table *table;
+    frame_table *own_table; /* The same, unless it came from `options`. */
+
+    AVCodecContext *decoder;
+    AVFrame *frame, *spare;
+    const int64_t *wanted;
+    int64_t wanted_count, next;
+    run run;
+
+    int height, width; /* Of the first frame that was given. */
+    struct SwsContext *scaler;
+    AVFrame *scaled;
+} video;
+
+/* ---- video_packets.c ---- */
+
+/* Opens the file and chooses the stream, in place of any that were. */
+stoker_status video_open_stream(video *self, media_bytes bytes, stoker_error **error);
+/* Reads the stream's next packet into `packet`, or returns STOKER_END. */
+stoker_status video_read_packet(video *self, stoker_error **error);
+/* Makes the next packet the first of a group; for group 0, the first of the stream. */
+stoker_status video_go_to(video *self, int64_t number, stoker_error **error);
+
+/* What tells a key frame's packet from the others, and ascends from group to group. */
+static inline int64_t packet_mark(const video *self)
+{
+    return self->table->kind == TABLE_INDEXED ? self->packet->pos : self->packet->pts;
+}
+
+/* ---- video_table.c ---- */
+
+/* Sets `table`. `learnt` gets it too if the whole file was read for it. */
+stoker_status video_make_table(video *self, video_contents *learnt, stoker_error **error);
+int64_t video_group_of(const video *self, int64_t frame);
+/* Makes the times of a frame's group known. */
+stoker_status video_find_times(video *self, int64_t frame, stoker_error **error);
+
+/* ---- video_decoding.c ---- */
+
+/* Makes the decoder ready for a key frame, with nothing left of earlier ones. */
+stoker_status video_reset_decoder(video *self, stoker_error **error);
+/* Decodes packet after packet until `frame` has the next, or returns STOKER_END. */
+stoker_status video_decode_straight(video *self, stoker_error **error);
+/* Puts the next requested frame in `frame`. */
+stoker_status video_decode_next(video *self, stoker_error **error);
+
+/* ---- video_pixels.c ---- */
+
+orientation video_orientation(const AVStream *stream);
+/* Describes `frame`, after converting it if the core cannot take it as it is. */
+stoker_status video_describe_frame(video *self, video_frame *frame, stoker_error **error);
+
+#endif

@@ -1,0 +1,85 @@
+/* Reads a video stream's packets, and finds a key frame's however roughly a demuxer seeks. */
+#include "base/error.h"
+#include "video.h"
+
+stoker_status video_open_stream(video *self, media_bytes bytes, stoker_error **error)
+{
+    media_close(&self->file);
+    self->packet_waits = false;
+    self->at_start = true;
+    TRY(media_open(&self->file, bytes, error));
+    TRY(media_choose_stream(&self->file, AVMEDIA_TYPE_VIDEO, self->options.stream,
+                            self->options.max_pixels, &self->stream, error));
+    const AVCodecParameters *header = self->stream->codecpar;
+    if ((int64_t)header->width * header->height > self->options.max_pixels)
+        return FAIL_SAMPLE(error, "too many pixels: the header gives %dx%d, and max_pixels is %lld",
+                           header->width, header->height, (long long)self->options.max_pixels);
+    return STOKER_OK;
+}
+
+stoker_status video_read_packet(video *self, stoker_error **error)
+{
+    self->at_start = false;
+    if (self->packet_waits) {
+        self->packet_waits = false;
+        return STOKER_OK;
+    }
+    for (;;) {
+        av_packet_unref(self->packet);
+        int result = av_read_frame(self->file.format, self->packet);
+        if (result == AVERROR_EOF && !self->file.read_failure)
+            return STOKER_END;
+        if (result < 0 || self->file.read_failure)
+            return media_fail(&self->file, result, "the data is damaged", error);
+        /* To a decoder, an empty packet would mean the end. */
+        if (self->packet->stream_index == self->stream->index && self->packet->size)
+            return STOKER_OK;
+    }
+}
+
+/* Reads on to a group's first packet. STOKER_END if that lies behind. */
+static stoker_status read_up_to(video *self, const group *target, stoker_error **error)
+{
+    for (;;) {
+        TRY(video_read_packet(self, error));
+        bool comparable =
+            self->table->kind == TABLE_INDEXED || (self->packet->flags & AV_PKT_FLAG_KEY);
+        if (comparable && packet_mark(self) >= target->mark) {
+            self->packet_waits = packet_mark(self) == target->mark;
+            return self->packet_waits ? STOKER_OK : STOKER_END;
+        }
+    }
+}
+
+static stoker_status seek_and_read_up_to(video *self, const group *near, const group *target,
+                                         stoker_error **error)
+{
+    self->packet_waits = self->at_start = false;
+    int result = av_seek_frame(self->file.format, self->stream->index, near->seek_time,
+                               AVSEEK_FLAG_BACKWARD);
+    return result < 0 ? STOKER_END : read_up_to(self, target, error);
+}
+
+stoker_status video_go_to(video *self, int64_t number, stoker_error **error)
+{
+    if (number == 0 && self->at_start)
+        return STOKER_OK;
+    /* Only an index tells that no packet comes before the first key frame. */
+    if (number > 0 || self->table->kind == TABLE_INDEXED) {
+        const group *target = &self->table->groups[number];
+        if (self->packet_waits && packet_mark(self) == target->mark)
+            return STOKER_OK;
+        for (int64_t back = 0; back <= number; back = 2 * back + 1) {
+            stoker_status status = seek_and_read_up_to(self, target - back, target, error);
+            if (status != STOKER_END)
+                return status;
+        }
+    }
+    TRY(video_open_stream(self, self->file.bytes, error));
+    stoker_status status =
+        number > 0 ? read_up_to(self, &self->table->groups[number], error) : STOKER_OK;
+    return status != STOKER_END
+               ? status
+               : FAIL_SAMPLE(error, "the data is damaged: the key frame for frame %lld is missing",
+                             (long long)self->table->groups[number].first_frame);
+}

@@ -1,0 +1,4 @@
+stoker_family(
+  decode_video
+  read_clips
+)

@@ -1,0 +1,331 @@
+/* decode_video: the bytes of a video file, or a folder of frames, to a clip. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/checked.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "operators/sample_internals.h"
+#include "operators/video/frame_choice.h"
+
+#define MOST_FRAME_NUMBER 0x1p40
+#define MOST_SECONDS 1e9
+enum { RGB = 3, TIMESTAMPS_OUTPUT = 1, NUMBERS_OUTPUT = 2 };
+
+typedef struct decoding {
+    footage_options options;
+    frame_choice choice;
+    int64_t *listed;
+    int64_t max_clip_pixels;
+    bool timestamps;
+} decoding;
+
+/* One of a clip's frames, and its place there. */
+typedef struct slot {
+    int64_t frame, place;
+} slot;
+
+/* What lasts from `measure` to `decode`. */
+typedef struct clip {
+    footage source;
+    slot *slots; /* In the order of their frames. */
+    int64_t count, distinct;
+} clip;
+
+static const char *const samplings[] = {
+    [SAMPLING_FIRST] = "first", [SAMPLING_CENTER] = "center",     [SAMPLING_RANDOM] = "random",
+    [SAMPLING_EVEN] = "even",   [SAMPLING_SEGMENTS] = "segments", NULL};
+static const char *const policies[] = {
+    [SHORT_REPEAT] = "repeat", [SHORT_LOOP] = "loop", [SHORT_ERROR] = "error", NULL};
+static const char *const dtypes[] = {"uint8", "uint16", NULL};
+
+static const stoker_parameter parameters[] = {
+    {STOKER_PARAMETER("frames", INT,
+                      "How many frames, or a list of their numbers, of which negative ones count "
+                      "from the end. By default, all."),
+     .minimum = -MOST_FRAME_NUMBER, .maximum = MOST_FRAME_NUMBER, .min_count = 1,
+     .max_count = MOST_CLIP_FRAMES},
+    {STOKER_PARAMETER("stride", INT, "From one frame of a clip to the next."), .per_sample = true,
+     .default_json = "1", .minimum = 1, .maximum = MOST_CLIP_FRAMES},
+    {STOKER_PARAMETER("start", INT, "How many frames to pass over. The others count from there."),
+     .per_sample = true, .default_json = "0", .maximum = MOST_FRAME_NUMBER},
+    {STOKER_PARAMETER("sampling", CHOICE,
+                      "first, center and random place a clip; even spreads the frames from the "
+                      "first to the last; segments draws one from each of as many equal parts."),
+     .default_json = "\"first\"", .choices = samplings},
+    {STOKER_PARAMETER("fps", FLOAT,
+                      "First resample to this many frames a second, by dropping or repeating."),
+     .per_sample = true, .minimum = 1e-6, .maximum = 1e6},
+    {STOKER_PARAMETER("offset", FLOAT, "Take only the part from this many seconds on."),
+     .per_sample = true, .default_json = "0", .maximum = MOST_SECONDS},
+    {STOKER_PARAMETER("duration", FLOAT, "Take only this many seconds."), .per_sample = true,
+     .minimum = 1e-6, .maximum = MOST_SECONDS},
+    {STOKER_PARAMETER("short", CHOICE,
+                      "For a video shorter than the clip: repeat its last frame, loop it, or make "
+                      "it a bad sample."),
+     .default_json = "\"repeat\"", .choices = policies},
+    {STOKER_PARAMETER("stream", INT, "Which of the file's video streams, from 0."),
+     .default_json = "0", .maximum = INT32_MAX},
+    {STOKER_PARAMETER("timestamps", BOOL,
+                      "Also give `timestamps`, in seconds after the video's first frame, and "
+                      "`frame_numbers`. With `output`, they are OUTPUT_timestamps and "
+                      "OUTPUT_frame_numbers."),
+     .default_json = "false"},
+    {STOKER_PARAMETER("dtype", CHOICE, "The type of a value. Values are scaled to its range."),
+     .default_json = "\"uint8\"", .choices = dtypes},
+    {STOKER_PARAMETER("orient", BOOL, "Turn the frames upright, as the display matrix says."),
+     .default_json = "true"},
+    {STOKER_PARAMETER("folder_fps", FLOAT, "The frame rate that a folder of frames has."),
+     .default_json = "30", .minimum = 1e-6, .maximum = 1e6},
+    {STOKER_PARAMETER("max_pixels", INT,
+                      "A clip with more pixels in all of its frames together is a bad sample."),
+     .default_json = "1073741824", .minimum = 1, .maximum = 0x1p40},
+    {0},
+};
+
+static stoker_status read_frames(decoding *self, const stoker_setup *step, stoker_error **error)
+{
+    frame_choice *choice = &self->choice;
+    size_t items = stoker_setup_count(step, "frames");
+    if (setup_is_lone_number(step, "frames")) {
+        choice->count = stoker_setup_int(step, "frames", 0);
+        if (choice->count < 1 || choice->count > MOST_CLIP_FRAMES)
+            return FAIL_INVALID(error, "frames must be a count from 1 to %d, or a list",
+                                MOST_CLIP_FRAMES);
+    } else if (items) {
+        choice->count = (int64_t)items;
+        choice->listed = self->listed = malloc(items * sizeof *self->listed);
+        if (!self->listed)
+            return FAIL_MEMORY(error);
+        for (size_t i = 0; i < items; i++)
+            self->listed[i] = stoker_setup_int(step, "frames", i);
+    }
+    if (choice->sampling != SAMPLING_FIRST && (!items || choice->listed))
+        return FAIL_INVALID(error, "sampling \"%s\" needs a count for frames",
+                            samplings[choice->sampling]);
+    if (stoker_setup_int(step, "stride", 0) != 1 &&
+        (choice->listed || choice->sampling >= SAMPLING_EVEN))
+        return FAIL_INVALID(error, "stride cannot go with %s",
+                            choice->listed ? "a list of frames" : "frames that are spread out");
+    return STOKER_OK;
+}
+
+static stoker_status declare_row(stoker_setup *step, const char *name, stoker_dtype dtype,
+                                 int64_t frames, stoker_error **error)
+{
+    const char *output = setup_output_name(step, 0);
+    bool plain = strcmp(output, "video") == 0;
+    char *whole = plain ? strdup(name) : text_format("%s_%s", output, name);
+    stoker_tensor row = {sizeof row, .dtype = dtype, .rank = 1, .shape = {frames}};
+    stoker_status status =
+        whole ? stoker_setup_output(step, whole, &row, error) : FAIL_MEMORY(error);
+    free(whole);
+    return status;
+}
+
+static stoker_status declare_fields(const decoding *self, stoker_setup *step, stoker_error **error)
+{
+    const stoker_tensor *data;
+    TRY(stoker_setup_input(step, NULL, &data, error));
+    if (data->dtype != STOKER_UINT8 || data->rank != 1)
+        return FAIL_INVALID(error, "the input must be a file's bytes, not %s of rank %d",
+                            stoker_dtype_name(data->dtype), data->rank);
+    setup_take_references(step);
+    int64_t frames = self->choice.count ? self->choice.count : STOKER_VARIES;
+    stoker_tensor video = {.size = sizeof video,
+                           .dtype = self->options.deep ? STOKER_UINT16 : STOKER_UINT8,
+                           .rank = 4,
+                           .shape = {frames, STOKER_VARIES, STOKER_VARIES, RGB},
+                           .layout = "FHWC"};
+    TRY(stoker_setup_output(step, NULL, &video, error));
+    if (self->timestamps) {
+        TRY(declare_row(step, "timestamps", STOKER_FLOAT64, frames, error));
+        TRY(declare_row(step, "frame_numbers", STOKER_INT64, frames, error));
+    }
+    return stoker_setup_remove(step, NULL, error);
+}
+
+static stoker_status setup(void *state, stoker_setup *step, stoker_error **error)
+{
+    decoding *self = state;
+    self->choice.sampling = (clip_sampling)stoker_setup_int(step, "sampling", 0);
+    self->choice.policy = (short_policy)stoker_setup_int(step, "short", 0);
+    TRY(read_frames(self, step, error));
+    self->timestamps = stoker_setup_int(step, "timestamps", 0);
+    self->max_clip_pixels = stoker_setup_int(step, "max_pixels", 0);
+    bool deep = stoker_setup_int(step, "dtype", 0) == 1;
+    self->options =
+        (footage_options){.stream = stoker_setup_int(step, "stream", 0),
+                          .max_pixels = self->max_clip_pixels,
+                          .orient = stoker_setup_int(step, "orient", 0),
+                          .deep = deep,
+                          .folder_fps = stoker_setup_float(step, "folder_fps", 0),
+                          .convert = deep ? yuv_to_rgb16 : yuv_to_rgb8_for(cpu_instruction_set()),
+                          .cache = contents_cache_new()};
+    return self->options.cache ? declare_fields(self, step, error) : FAIL_MEMORY(error);
+}
+
+static void release(void *state)
+{
+    decoding *self = state;
+    contents_cache_free(self->options.cache);
+    free(self->listed);
+}
+
+static void release_local(const void *state, void *local)
+{
+    (void)state;
+    footage_close(&((clip *)local)->source);
+}
+
+static stoker_status give_timestamps(footage *from, const int64_t *frames, int64_t count,
+                                     stoker_error **error)
+{
+    const stoker_tensor *times, *numbers;
+    TRY(stoker_sample_output(from->sample, TIMESTAMPS_OUTPUT, &count, &times, error));
+    TRY(stoker_sample_output(from->sample, NUMBERS_OUTPUT, &count, &numbers, error));
+    memcpy(numbers->data, frames, count * sizeof *frames);
+    for (int64_t i = 0; i < count; i++)
+        TRY(from->kind->time_of(from, frames[i], (double *)times->data + i, error));
+    return STOKER_OK;
+}
+
+static int compare_slots(const void *a, const void *b)
+{
+    int64_t first = ((const slot *)a)->frame, second = ((const slot *)b)->frame;
+    return (first > second) - (first < second);
+}
+
+/* Leaves each frame once in `frames`, in ascending order. */
+static stoker_status sort_frames(clip *made, int64_t *frames, stoker_error **error)
+{
+    made->slots =
+        stoker_sample_scratch(made->source.sample, size_of_array(made->count, sizeof(slot)));
+    if (!made->slots)
+        return FAIL_MEMORY(error);
+    for (int64_t i = 0; i < made->count; i++)
+        made->slots[i] = (slot){frames[i], i};
+    qsort(made->slots, made->count, sizeof(slot), compare_slots);
+    made->distinct = 0;
+    for (int64_t i = 0; i < made->count; i++) {
+        if (i == 0 || made->slots[i].frame != made->slots[i - 1].frame)
+            frames[made->distinct++] = made->slots[i].frame;
+    }
+    made->source.wanted = frames;
+    return STOKER_OK;
+}
+
+/* Goes as far as the first frame, since a header's size is not always that of the frames. */
+static stoker_status open_clip(const decoding *self, stoker_sample *sample, clip *made,
+                               stoker_error **error)
+{
+    footage *from = &made->source;
+    *from = (footage){.options = &self->options, .sample = sample};
+    const file_reference *place = sample_reference(sample);
+    TRY(place && place->is_folder ? footage_open_folder(from, place->path, error)
+                                  : footage_open_file(from, error));
+    frame_choice choice = self->choice;
+    choice.start = (int64_t)stoker_sample_number(sample, "start");
+    choice.stride = (int64_t)stoker_sample_number(sample, "stride");
+    choice.fps = stoker_sample_number(sample, "fps");
+    choice.offset = stoker_sample_number(sample, "offset");
+    choice.duration = stoker_sample_number(sample, "duration");
+    int64_t *frames;
+    TRY(choose_frames(from, &choice, &frames, &made->count, error));
+    if (self->timestamps)
+        TRY(give_timestamps(from, frames, made->count, error));
+    TRY(sort_frames(made, frames, error));
+    TRY(from->kind->load(from, made->distinct, error));
+    if (from->height * from->width > self->max_clip_pixels / made->count)
+        return FAIL_SAMPLE(error,
+                           "too many pixels: the clip has %" PRId64 " frames of %" PRId64
+                           "x%" PRId64 ", and max_pixels is %" PRId64,
+                           made->count, from->width, from->height, self->max_clip_pixels);
+    return STOKER_OK;
+}
+
+static stoker_status measure(const void *state, stoker_sample *sample, int64_t *shape,
+                             stoker_error **error)
+{
+    clip *made = stoker_sample_local(sample);
+    if (!made)
+        return FAIL_MEMORY(error);
+    /* A later step may have failed before the last sample was decoded. */
+    footage_close(&made->source);
+    stoker_status status = open_clip(state, sample, made, error);
+    shape[0] = made->count;
+    shape[1] = made->source.height;
+    shape[2] = made->source.width;
+    shape[3] = RGB;
+    if (status != STOKER_OK)
+        footage_close(&made->source);
+    return status;
+}
+
+static stoker_status render_clip(clip *made, image_rectangle area, stoker_tensor *pixels,
+                                 stoker_error **error)
+{
+    footage *from = &made->source;
+    raster target = {.height = area.height,
+                     .width = area.width,
+                     .channels = RGB,
+                     .max_value = from->options->deep ? UINT16_MAX : UINT8_MAX};
+    target.stride = area.width * raster_pixel_bytes(&target);
+    int64_t frame_bytes = area.height * target.stride;
+    pixels->data = stoker_sample_scratch(from->sample, size_of_array(made->count, frame_bytes));
+    if (!pixels->data)
+        return FAIL_MEMORY(error);
+    pixels->strides[0] = frame_bytes;
+    pixels->strides[1] = target.stride;
+    pixels->strides[2] = raster_pixel_bytes(&target);
+    pixels->strides[3] = pixels->strides[2] / RGB;
+    for (const slot *each = made->slots; each < made->slots + made->count; each++) {
+        uint8_t *place = (uint8_t *)pixels->data + each->place * frame_bytes;
+        if (target.data && each->frame == each[-1].frame) {
+            memcpy(place, target.data, frame_bytes);
+            continue;
+        }
+        if (target.data) {
+            from->given++;
+            TRY(from->kind->load(from, made->distinct, error));
+        }
+        target.data = place;
+        TRY(from->kind->render(from, area, &target, error));
+    }
+    return STOKER_OK;
+}
+
+static stoker_status decode(const void *state, stoker_sample *sample, const stoker_region *region,
+                            stoker_tensor *pixels, stoker_error **error)
+{
+    (void)state;
+    clip *made = stoker_sample_local(sample);
+    image_rectangle area = {region->top, region->left, region->height, region->width};
+    stoker_status status = render_clip(made, area, pixels, error);
+    footage_close(&made->source);
+    return status;
+}
+
+static const stoker_decoder decoder = {
+    .size = sizeof decoder, .measure = measure, .decode = decode};
+
+const stoker_operator decode_video_operator = {
+    .size = sizeof(stoker_operator),
+    .name = "decode_video",
+    .doc = "Decodes frames of a video file, or of a folder of pictures, to an FHWC clip in RGB.\n\n"
+           "Frame i is the i-th of a straight decode by FFmpeg, whatever else is asked for. "
+           "Colours follow the stream's matrix and range, within 1 level of the standard's formula "
+           "with each pixel taking the chroma sample that covers it. When a crop follows, only "
+           "that part is converted. Files need the ffmpeg module.",
+    .input = "data",
+    .output = "video",
+    .parameters = parameters,
+    .extensions = video_extensions,
+    .state_size = sizeof(decoding),
+    .local_size = sizeof(clip),
+    .setup = setup,
+    .release = release,
+    .release_local = release_local,
+    .decoder = &decoder,
+};

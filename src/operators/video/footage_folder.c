@@ -1,0 +1,169 @@
+/* The frames of a clip that is a folder of pictures. Only those that are wanted are read. */
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/checked.h"
+#include "base/error.h"
+#include "base/path.h"
+#include "base/source.h"
+#include "formats/folder_tree.h"
+#include "operators/video/footage.h"
+
+static const char digits[] = "0123456789";
+
+/* Byte order, except that runs of digits compare as numbers. */
+static int compare_names(const void *first, const void *second)
+{
+    const char *a = *(const char *const *)first, *b = *(const char *const *)second;
+    while (*a || *b) {
+        if (!strspn(a, digits) || !strspn(b, digits)) {
+            if (*a != *b)
+                return (unsigned char)*a - (unsigned char)*b;
+            a++, b++;
+            continue;
+        }
+        a += strspn(a, "0");
+        b += strspn(b, "0");
+        size_t a_length = strspn(a, digits), b_length = strspn(b, digits);
+        int order = a_length == b_length ? memcmp(a, b, a_length) : a_length < b_length ? -1 : 1;
+        if (order)
+            return order;
+        a += a_length;
+        b += b_length;
+    }
+    return text_compare(first, second);
+}
+
+/* Puts the pictures' names one after another, each with its terminator. */
+static stoker_status list_names(footage *self, buffer *names, stoker_error **error)
+{
+    DIR *stream = opendir(self->folder);
+    int problem = errno;
+    while (stream) {
+        errno = 0;
+        const struct dirent *found = readdir(stream);
+        problem = errno;
+        if (!found)
+            break;
+        if (found->d_type == DT_DIR || name_is_litter(found->d_name) ||
+            !name_has_extension(found->d_name, image_extensions))
+            continue;
+        buffer_add(names, found->d_name, strlen(found->d_name) + 1);
+        self->frames++;
+    }
+    if (stream)
+        closedir(stream);
+    if (!stream || problem)
+        return FAIL_SYSTEM(error, STOKER_BAD_SAMPLE, problem, "cannot read the folder");
+    if (names->failed)
+        return FAIL_MEMORY(error);
+    return names->data ? STOKER_OK : FAIL_SAMPLE(error, "the folder has no pictures");
+}
+
+static stoker_status sort_names(footage *self, const buffer *names, stoker_error **error)
+{
+    char *text = stoker_sample_scratch(self->sample, names->length);
+    self->names = stoker_sample_scratch(self->sample, size_of_array(self->frames, sizeof(char *)));
+    if (!text || !self->names)
+        return FAIL_MEMORY(error);
+    memcpy(text, names->data, names->length);
+    for (int64_t i = 0; i < self->frames; i++, text += strlen(text) + 1)
+        self->names[i] = text;
+    qsort(self->names, self->frames, sizeof(char *), compare_names);
+    return STOKER_OK;
+}
+
+static stoker_status time_of(footage *self, int64_t frame, double *seconds, stoker_error **error)
+{
+    (void)error;
+    *seconds = (double)frame / self->options->folder_fps;
+    return STOKER_OK;
+}
+
+static void *allocate(void *opened, size_t bytes)
+{
+    return arena_take(&((footage *)opened)->picture_memory, bytes);
+}
+
+static void warn(void *opened, const char *message)
+{
+    stoker_sample_warn(((footage *)opened)->sample, message);
+}
+
+static stoker_status read_picture(footage *self, const char *path, stoker_error **error)
+{
+    source file;
+    TRY(source_open(&file, path, error));
+    arena_reset(&self->picture_memory);
+    uint8_t *data = allocate(self, size_of_array(file.length, 1));
+    stoker_status status =
+        data ? source_read(&file, 0, data, file.length, error) : FAIL_MEMORY(error);
+    source_close(&file);
+    self->picture.data = data;
+    self->picture.size = file.length;
+    return status;
+}
+
+static stoker_status measure_picture(footage *self, stoker_error **error)
+{
+    int64_t shape[3];
+    TRY(image_measure(&self->picture, shape, error));
+    if (self->given > 0 && (shape[0] != self->height || shape[1] != self->width))
+        return FAIL_SAMPLE(error, "it is %lldx%lld, but the clip's first frame is %lldx%lld",
+                           (long long)shape[1], (long long)shape[0], (long long)self->width,
+                           (long long)self->height);
+    self->height = shape[0];
+    self->width = shape[1];
+    return STOKER_OK;
+}
+
+static stoker_status name_frame(const footage *self, stoker_status status, stoker_error **error)
+{
+    if (status != STOKER_OK)
+        error_prefix(error, "%s", self->names[self->wanted[self->given]]);
+    return status;
+}
+
+static stoker_status load(footage *self, int64_t wanted_count, stoker_error **error)
+{
+    (void)wanted_count;
+    char *path = path_join(self->folder, self->names[self->wanted[self->given]]);
+    stoker_status status = path ? read_picture(self, path, error) : FAIL_MEMORY(error);
+    free(path);
+    return name_frame(self, status == STOKER_OK ? measure_picture(self, error) : status, error);
+}
+
+static stoker_status render(footage *self, image_rectangle area, const raster *target,
+                            stoker_error **error)
+{
+    image_pixels pixels;
+    TRY(name_frame(self, image_decode(&self->picture, area, &pixels, error), error));
+    for (int64_t y = 0; y < area.height; y++)
+        memcpy(raster_row(target, y), pixels.data + y * pixels.row_stride,
+               area.width * pixels.pixel_stride);
+    return STOKER_OK;
+}
+
+stoker_status footage_open_folder(footage *self, const char *path, stoker_error **error)
+{
+    static const footage_kind kind = {time_of, load, render};
+    const footage_options *options = self->options;
+    self->kind = &kind;
+    self->folder = path;
+    self->period = 1 / options->folder_fps;
+    self->picture = (image_job){.options = {.mode = IMAGE_RGB,
+                                            .dtype = options->deep ? STOKER_UINT16 : STOKER_UINT8,
+                                            .orient = options->orient,
+                                            .max_pixels = options->max_pixels},
+                                .user = self,
+                                .allocate = allocate,
+                                .warn = warn};
+    buffer names = {0};
+    stoker_status status = list_names(self, &names, error);
+    if (status == STOKER_OK)
+        status = sort_names(self, &names, error);
+    free(names.data);
+    return status;
+}

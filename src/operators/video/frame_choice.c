@@ -1,0 +1,172 @@
+/* Chooses which of a video's frames make a clip.
+ *
+ * `offset` and `duration` cut a window out of the video, `fps` resamples it, and `start` drops its
+ * first frames. What is left is a row of places, among which the other arguments choose. */
+#include "operators/video/frame_choice.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/checked.h"
+#include "base/error.h"
+
+/* Matroska rounds times to milliseconds. */
+#define TIME_SLACK 0.001
+#define MOST_PLACES 0x1p40
+
+typedef struct timeline {
+    footage *from;
+    const frame_choice *choice;
+    double end, slack;   /* In seconds. Known only if an argument is a time or a rate. */
+    int64_t first_frame; /* Of the window, unless it is resampled. */
+    int64_t places;
+} timeline;
+
+static stoker_status time_of(const timeline *line, int64_t frame, double *seconds,
+                             stoker_error **error)
+{
+    return line->from->kind->time_of(line->from, frame, seconds, error);
+}
+
+/* The last frame is taken to last as long as the one before it. */
+static stoker_status find_end(timeline *line, stoker_error **error)
+{
+    int64_t frames = line->from->frames;
+    double last, before = -line->from->period;
+    TRY(time_of(line, frames - 1, &last, error));
+    if (frames > 1)
+        TRY(time_of(line, frames - 2, &before, error));
+    line->end = fmax(2 * last - before, TIME_SLACK);
+    line->slack = fmin(TIME_SLACK, line->end / (double)frames / 4);
+    return STOKER_OK;
+}
+
+/* The last frame whose time is not after `seconds`, or 0. Asking for a time may read part of the
+ * file, so the search spreads from where a steady rate would put it. */
+static stoker_status frame_at(const timeline *line, double seconds, int64_t *frame,
+                              stoker_error **error)
+{
+    int64_t low = 0, high = line->from->frames;
+    int64_t probe = (int64_t)(fmin(fmax(seconds / line->end, 0), 1) * (double)high);
+    for (int64_t reach = 1; high - low > 1; reach = minimum(2 * reach, high - low)) {
+        double time;
+        probe = minimum(maximum(probe, low + 1), high - 1);
+        TRY(time_of(line, probe, &time, error));
+        *(time <= seconds ? &low : &high) = probe;
+        int64_t step = minimum(reach, (high - low) / 2);
+        probe = time <= seconds ? low + step : high - step;
+    }
+    *frame = low;
+    return STOKER_OK;
+}
+
+static stoker_status cut_window(timeline *line, stoker_error **error)
+{
+    const frame_choice *choice = line->choice;
+    TRY(find_end(line, error));
+    if (choice->offset + line->slack >= line->end)
+        return FAIL_SAMPLE(error, "offset is %g s, but the video lasts %g s", choice->offset,
+                           line->end);
+    double stop = choice->duration ? fmin(choice->offset + choice->duration, line->end) : line->end;
+    if (choice->fps) {
+        double places = ceil((stop - choice->offset - 2 * line->slack) * choice->fps);
+        line->places = (int64_t)fmin(fmax(places, 1), MOST_PLACES);
+        return STOKER_OK;
+    }
+    int64_t last;
+    TRY(frame_at(line, choice->offset + line->slack, &line->first_frame, error));
+    TRY(frame_at(line, stop - line->slack, &last, error));
+    line->places = maximum(last - line->first_frame, 0) + 1;
+    return STOKER_OK;
+}
+
+static stoker_status place_to_frame(const timeline *line, int64_t *number, stoker_error **error)
+{
+    const frame_choice *choice = line->choice;
+    int64_t place = choice->start + *number;
+    if (choice->fps)
+        return frame_at(line, choice->offset + (double)place / choice->fps + line->slack, number,
+                        error);
+    *number = line->first_frame + place;
+    return STOKER_OK;
+}
+
+static stoker_status fail_short(const timeline *line, int64_t needed, stoker_error **error)
+{
+    const frame_choice *choice = line->choice;
+    bool whole = !choice->offset && !choice->duration;
+    return FAIL_SAMPLE(error, "the clip needs %" PRId64 " frames, but the %s has %" PRId64 "%s",
+                       choice->start + needed, whole ? "video" : "window",
+                       choice->start + line->places, choice->fps ? " at that rate" : "");
+}
+
+static stoker_status choose_listed(const timeline *line, int64_t *places, stoker_error **error)
+{
+    for (int64_t i = 0; i < line->choice->count; i++) {
+        int64_t place = line->choice->listed[i];
+        places[i] = place < 0 ? line->places + place : place;
+        if (places[i] < 0 || places[i] >= line->places)
+            return fail_short(line, place < 0 ? -place : place + 1, error);
+    }
+    return STOKER_OK;
+}
+
+static stoker_status choose_clip(const timeline *line, int64_t *places, int64_t count,
+                                 stoker_error **error)
+{
+    const frame_choice *choice = line->choice;
+    int64_t span = (count - 1) * choice->stride + 1, spare = maximum(line->places - span, 0);
+    if (span > line->places && choice->policy == SHORT_ERROR)
+        return fail_short(line, span, error);
+    int64_t first = choice->sampling == SAMPLING_CENTER ? spare / 2 : 0;
+    if (choice->sampling == SAMPLING_RANDOM)
+        first = stoker_random_integer(line->from->sample, 0, spare + 1);
+    for (int64_t i = 0; i < count; i++) {
+        int64_t place = first + i * choice->stride;
+        places[i] =
+            choice->policy == SHORT_LOOP ? place % line->places : minimum(place, line->places - 1);
+    }
+    return STOKER_OK;
+}
+
+static stoker_status choose_spread(const timeline *line, int64_t *places, int64_t count,
+                                   stoker_error **error)
+{
+    if (count > line->places && line->choice->policy == SHORT_ERROR)
+        return fail_short(line, count, error);
+    for (int64_t i = 0; i < count; i++) {
+        if (line->choice->sampling == SAMPLING_EVEN)
+            places[i] = i * (line->places - 1) / maximum(count - 1, 1);
+        else
+            places[i] = stoker_random_integer(line->from->sample, i * line->places / count,
+                                              (i + 1) * line->places / count);
+    }
+    return STOKER_OK;
+}
+
+stoker_status choose_frames(footage *from, const frame_choice *choice, int64_t **frames,
+                            int64_t *count, stoker_error **error)
+{
+    timeline line = {from, choice, .places = from->frames};
+    if (choice->fps || choice->offset || choice->duration)
+        TRY(cut_window(&line, error));
+    line.places -= choice->start;
+    if (line.places < 1)
+        return fail_short(&line, 1, error);
+    *count = choice->count ? choice->count : divide_up(line.places, choice->stride);
+    if (*count > MOST_CLIP_FRAMES)
+        return FAIL_SAMPLE(error, "the clip would have %" PRId64 " frames, and the most is %d",
+                           *count, MOST_CLIP_FRAMES);
+    *frames = stoker_sample_scratch(from->sample, size_of_array(*count, sizeof **frames));
+    if (!*frames)
+        return FAIL_MEMORY(error);
+    if (choice->listed)
+        TRY(choose_listed(&line, *frames, error));
+    else if (choice->sampling >= SAMPLING_EVEN)
+        TRY(choose_spread(&line, *frames, *count, error));
+    else
+        TRY(choose_clip(&line, *frames, *count, error));
+    for (int64_t i = 0; i < *count; i++)
+        TRY(place_to_frame(&line, &(*frames)[i], error));
+    return STOKER_OK;
+}

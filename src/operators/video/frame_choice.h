@@ -1,0 +1,34 @@
+/* Chooses which of a video's frames make a clip. */
+#ifndef STOKER_OPERATORS_VIDEO_FRAME_CHOICE_H
+#define STOKER_OPERATORS_VIDEO_FRAME_CHOICE_H
+
+#include "operators/video/footage.h"
+
+enum { MOST_CLIP_FRAMES = 1 << 20 };
+
+typedef enum clip_sampling {
+    SAMPLING_FIRST,
+    SAMPLING_CENTER,
+    SAMPLING_RANDOM,
+    SAMPLING_EVEN,
+    SAMPLING_SEGMENTS
+} clip_sampling;
+
+typedef enum short_policy { SHORT_REPEAT, SHORT_LOOP, SHORT_ERROR } short_policy;
+
+/* The arguments of decode_video, for one sample. */
+typedef struct frame_choice {
+    int64_t count;         /* 0: as many as there are. */
+    const int64_t *listed; /* NULL, or `count` numbers. */
+    clip_sampling sampling;
+    short_policy policy;
+    int64_t start, stride;
+    double fps;              /* 0: the video's own frames. */
+    double offset, duration; /* A duration of 0 reaches to the end. */
+} frame_choice;
+
+/* Gives the numbers of the clip's frames, in the sample's scratch memory. */
+stoker_status choose_frames(footage *from, const frame_choice *choice, int64_t **frames,
+                            int64_t *count, stoker_error **error);
+
+#endif
