@@ -6,7 +6,7 @@ target_link_libraries(stoker_core PUBLIC
   PkgConfig::CODECS PkgConfig::JANSSON Threads::Threads m ${CMAKE_DL_LIBS})
 
 # Each folder uses only those before it.
-foreach(folder base kernels codecs formats net operators pipeline loader pack)
+foreach(folder base kernels codecs formats net operators pipeline loader pack serve)
   add_subdirectory(${folder})
 endforeach()
 

@@ -10,8 +10,9 @@
 #include <unistd.h>
 
 static const command *const commands[] = {
-    &run_command,  &bench_command,   &preview_command, &check_command, &index_command,
-    &pack_command, &explain_command, &ops_command,     &info_command,
+    &run_command,     &bench_command, &preview_command, &check_command,
+    &index_command,   &pack_command,  &serve_command,   &keygen_command,
+    &explain_command, &ops_command,   &info_command,
 };
 
 static void print_overview(FILE *stream)

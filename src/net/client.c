@@ -103,7 +103,9 @@ static stoker_status check_reply(connection *line, const message *received, uint
     if (received->count != 2)
         return FAIL(error, STOKER_FATAL, "a malformed reply: it does not have two frames");
     TRY(wire_read_reply(header->data, header->bytes, piece->bytes, reply, error));
-    if (reply->number != line->requests || (reply->answer == WIRE_PIECE && reply->offset != offset))
+    if (reply->number != line->requests ||
+        (reply->answer == WIRE_PIECE &&
+         (int64_t)reply->offset != minimum((int64_t)offset, (int64_t)reply->total - 1)))
         return FAIL(error, STOKER_FATAL, "a malformed reply: it answers another request");
     if (owner->identified && reply->identity != owner->identity)
         return FAIL(error, STOKER_FATAL,

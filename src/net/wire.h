@@ -15,6 +15,7 @@ enum {
     WIRE_MOST_ROWS = 1 << 24,
     WIRE_MOST_FIELDS = 1024,
     WIRE_MOST_TENSORS = 1 << 20,
+    WIRE_MOST_CLASSES = 1 << 20,
     WIRE_PROBES = 8,
     WIRE_WAIT_MS = 250 /* The longest that a server leaves a request unanswered. */
 };
@@ -79,6 +80,8 @@ typedef struct wire_batch {
     size_t field_count;
     const wire_field *fields;
 } wire_batch;
+
+bool wire_same_step(const wire_step *a, const wire_step *b);
 
 void wire_write_request(const wire_request *request, uint8_t bytes[WIRE_REQUEST_BYTES]);
 void wire_write_reply(const wire_reply *reply, uint8_t bytes[WIRE_REPLY_BYTES]);

@@ -166,7 +166,7 @@ stoker_status wire_read_description(const void *head, size_t bytes, arena *memor
     for (int i = 0; i < WIRE_PROBES; i++)
         description->probes[i] = take_number(&from, 8);
     description->plan = take_text(&from);
-    size_t count = take_within(&from, 4, 0, WIRE_MOST_TENSORS, "it has too many classes");
+    size_t count = take_within(&from, 4, 0, WIRE_MOST_CLASSES, "it has too many classes");
     const char **classes = take_room(&from, count, sizeof *classes, LEAST_TEXT_BYTES);
     for (size_t i = 0; !from.flaw && i < count; i++)
         classes[i] = take_text(&from);

@@ -32,6 +32,14 @@ void wire_write_request(const wire_request *request, uint8_t bytes[WIRE_REQUEST_
     store(at, step->shuffle + 2 * step->replace, 4);
 }
 
+bool wire_same_step(const wire_step *a, const wire_step *b)
+{
+    uint8_t first[WIRE_REQUEST_BYTES], second[WIRE_REQUEST_BYTES];
+    wire_write_request(&(wire_request){.step = *a}, first);
+    wire_write_request(&(wire_request){.step = *b}, second);
+    return memcmp(first, second, sizeof first) == 0;
+}
+
 void wire_write_reply(const wire_reply *reply, uint8_t bytes[WIRE_REPLY_BYTES])
 {
     uint8_t *at = store_opening(bytes, reply->answer, reply->number);

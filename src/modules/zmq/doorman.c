@@ -1,0 +1,93 @@
+/* Answers ZeroMQ's authentication requests (ZAP, RFC 27) from a list of keys. */
+#include "doorman.h"
+
+#include <signal.h>
+#include <string.h>
+#include <zmq.h>
+
+enum { REQUEST_ID = 1, MECHANISM = 5, CLIENT_KEY = 6, REQUEST_FRAMES = 7 };
+enum { KEY_BYTES = 32, LONGEST_FRAME = 256 };
+
+typedef struct question {
+    int count, lengths[REQUEST_FRAMES];
+    uint8_t frames[REQUEST_FRAMES][LONGEST_FRAME];
+} question;
+
+/* False once the context is terminated. */
+static bool receive_question(void *socket, question *asked)
+{
+    *asked = (question){0};
+    for (int more = 1; more;) {
+        int slot = asked->count < REQUEST_FRAMES ? asked->count : 0;
+        int length = zmq_recv(socket, asked->frames[slot], LONGEST_FRAME, 0);
+        if (length < 0 && errno == EINTR)
+            continue;
+        size_t size = sizeof more;
+        if (length < 0 || zmq_getsockopt(socket, ZMQ_RCVMORE, &more, &size) != 0)
+            return false;
+        asked->lengths[slot] = length < LONGEST_FRAME ? length : LONGEST_FRAME;
+        asked->count++;
+    }
+    return true;
+}
+
+static bool is_allowed(const endpoint *place, const question *asked)
+{
+    static const char curve[] = "CURVE";
+    key_text key;
+    if (asked->count != REQUEST_FRAMES || asked->lengths[MECHANISM] != sizeof curve - 1 ||
+        memcmp(asked->frames[MECHANISM], curve, sizeof curve - 1) != 0 ||
+        asked->lengths[CLIENT_KEY] != KEY_BYTES ||
+        !zmq_z85_encode(key.text, asked->frames[CLIENT_KEY], KEY_BYTES))
+        return false;
+    for (size_t i = 0; i < place->peer_count; i++) {
+        if (strcmp(place->peers[i].text, key.text) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void *answer_until_terminated(void *argument)
+{
+    const doorman *self = argument;
+    pthread_setname_np(pthread_self(), "stoker-doorman");
+    for (question asked; receive_question(self->socket, &asked);) {
+        zmq_send(self->socket, "1.0", 3, ZMQ_SNDMORE);
+        zmq_send(self->socket, asked.frames[REQUEST_ID], asked.lengths[REQUEST_ID], ZMQ_SNDMORE);
+        zmq_send(self->socket, is_allowed(self->place, &asked) ? "200" : "400", 3, ZMQ_SNDMORE);
+        /* No status text, user or metadata. */
+        zmq_send(self->socket, "", 0, ZMQ_SNDMORE);
+        zmq_send(self->socket, "", 0, ZMQ_SNDMORE);
+        zmq_send(self->socket, "", 0, 0);
+    }
+    zmq_close(self->socket);
+    return NULL;
+}
+
+int doorman_start(doorman *self, void *context, const endpoint *place)
+{
+    self->place = place;
+    self->socket = zmq_socket(context, ZMQ_REP);
+    if (!self->socket)
+        return errno;
+    int problem = 0, linger = 0;
+    if (zmq_setsockopt(self->socket, ZMQ_LINGER, &linger, sizeof linger) != 0 ||
+        zmq_bind(self->socket, "inproc://zeromq.zap.01") != 0)
+        problem = errno;
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    if (!problem)
+        problem = pthread_create(&self->thread, NULL, answer_until_terminated, self);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    self->running = !problem;
+    if (problem)
+        zmq_close(self->socket);
+    return problem;
+}
+
+void doorman_join(doorman *self)
+{
+    if (self->running)
+        pthread_join(self->thread, NULL);
+}
