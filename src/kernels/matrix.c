@@ -4,8 +4,8 @@
 #include "base/host.h"
 #include "kernels/matrix_tiles.h"
 
-/* Below this many multiplications a product is not worth loading a library for. */
-#define LEAST_LIBRARY_WORK 4096.0
+/* Below this many multiplications a product gains nothing from the library. */
+#define LEAST_LIBRARY_WORK 32768.0
 #define LONG_AXIS 1024.0
 
 matrix_multiply *matrix_portable(instruction_set set)

@@ -1,14 +1,11 @@
 /* The OpenBLAS module, which takes over matrix products without changing OpenBLAS's settings. */
 #include <cblas.h>
-#include <errno.h>
-#include <limits.h>
-#include <pthread.h>
-#include <semaphore.h>
 
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/host.h"
 #include "kernels/matrix.h"
+#include "modules/gate.h"
 
 enum {
     /* OpenBLAS keeps a product of up to this many multiplications on the calling thread. Its pool
@@ -19,34 +16,10 @@ enum {
     MOST_CALLERS = 48
 };
 
-static sem_t vacancies;
-static pthread_mutex_t forking = PTHREAD_MUTEX_INITIALIZER;
-
-static void enter(void)
-{
-    while (sem_wait(&vacancies) != 0 && errno == EINTR)
-        continue;
-}
-
-/* A child must not inherit the lock on OpenBLAS's buffers, so a fork waits for every caller. */
-static void before_fork(void)
-{
-    pthread_mutex_lock(&forking);
-    for (int i = 0; i < MOST_CALLERS; i++)
-        enter();
-}
-
-static void after_fork(void)
-{
-    for (int i = 0; i < MOST_CALLERS; i++)
-        sem_post(&vacancies);
-    pthread_mutex_unlock(&forking);
-}
-
 /* One block of the result, whose extents are `block`'s, from the factors' whole depth. */
 static void multiply_block(const matrix_product *block, int64_t depth_step)
 {
-    enter();
+    gate_enter();
     int64_t done = 0;
     do {
         int depth = (int)minimum(depth_step, block->depth - done);
@@ -58,7 +31,7 @@ static void multiply_block(const matrix_product *block, int64_t depth_step)
                     (int)maximum(block->result_stride, block->columns));
         done += depth;
     } while (done < block->depth);
-    sem_post(&vacancies);
+    gate_leave();
 }
 
 static void multiply(const matrix_product *product)
@@ -88,8 +61,7 @@ static void multiply(const matrix_product *product)
 
 static void prepare(void)
 {
-    sem_init(&vacancies, 0, MOST_CALLERS);
-    pthread_atfork(before_fork, after_fork, after_fork);
+    gate_open(MOST_CALLERS);
 }
 
 static stoker_status start(stoker_error **error)
