@@ -1,0 +1,248 @@
+/* Changes of tone and colour in uint8 pictures. */
+#include "kernels/colour/adjust.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/checked.h"
+
+static uint8_t adjusted_level(const adjustment *change, int level)
+{
+    switch (change->kind) {
+    case ADJUST_BRIGHTNESS:
+        return blend_level(0, level, (float)change->amount);
+    case ADJUST_GAMMA:
+        return clip_level((int64_t)(255.999 * change->gain * pow(level / 255.0, change->amount)));
+    case ADJUST_POSTERIZE:
+        return level & 0xFF00 >> (int)change->amount;
+    case ADJUST_SOLARIZE:
+        return level < change->amount ? level : UINT8_MAX - level;
+    default:
+        return UINT8_MAX - level;
+    }
+}
+
+void adjustment_table(const adjustment *change, uint8_t *table)
+{
+    for (int level = 0; level < LEVELS; level++)
+        table[level] = adjusted_level(change, level);
+}
+
+/* Puts the pixels from `first` on into a tile, and returns how many. */
+static int take_tile(const workshop *shop, const canvas *source, int64_t first, tile *part)
+{
+    int count = (int)minimum(TILE_PIXELS, canvas_pixels(source) - first);
+    shop->kernels->split((uint8_t *)source->data + first * source->channels, count,
+                         (int)source->channels, part);
+    return count;
+}
+
+static void put_tile(const workshop *shop, const tile *part, int64_t first, int count,
+                     const canvas *target)
+{
+    shop->kernels->merge(part, count, (int)target->channels,
+                         (uint8_t *)target->data + first * target->channels);
+}
+
+static int mean_grey(const workshop *shop, const canvas *source)
+{
+    tile part = {0};
+    int64_t sum = 0;
+    for (int64_t first = 0; first < canvas_pixels(source); first += TILE_PIXELS) {
+        int count = take_tile(shop, source, first, &part);
+        if (source->channels >= 3)
+            shop->kernels->luma(&part, count, part.planes[0]);
+        sum += shop->kernels->sum(part.planes[0], count);
+    }
+    return (int)((double)sum / (double)canvas_pixels(source) + 0.5);
+}
+
+static void apply_one_table(const workshop *shop, const adjustment *change, const canvas *source,
+                            const canvas *target)
+{
+    uint8_t table[LEVELS];
+    if (change->kind == ADJUST_CONTRAST) {
+        int mean = mean_grey(shop, source);
+        for (int level = 0; level < LEVELS; level++)
+            table[level] = blend_level(mean, level, (float)change->amount);
+    } else {
+        adjustment_table(change, table);
+    }
+    shop->kernels->look_up(source->data, canvas_values(source), table, target->data);
+    canvas_copy_alpha(source, target);
+}
+
+static void change_colours(const workshop *shop, const adjustment *change, const canvas *source,
+                           const canvas *target)
+{
+    const colour_kernels *with = shop->kernels;
+    tile part = {0};
+    uint8_t grey[TILE_PIXELS];
+    for (int64_t first = 0; first < canvas_pixels(source); first += TILE_PIXELS) {
+        int count = take_tile(shop, source, first, &part);
+        if (change->kind == ADJUST_HUE) {
+            with->to_hsv(&part, count);
+            with->add(part.planes[0], count, (uint8_t)(int)(change->amount * 255));
+            with->from_hsv(&part, count);
+        } else {
+            with->luma(&part, count, grey);
+            for (int channel = 0; channel < 3; channel++) {
+                uint8_t *plane = part.planes[channel];
+                with->blend(grey, plane, (float)change->amount, count, plane);
+            }
+        }
+        put_tile(shop, &part, first, count, target);
+    }
+}
+
+/* The outermost pixels stay as they are. */
+static void sharpen(const workshop *shop, float factor, const canvas *source, const canvas *target)
+{
+    const int64_t pixel = source->channels, row = source->width * pixel, inner = row - 2 * pixel;
+    for (int64_t y = 0; y < source->height; y++) {
+        const uint8_t *from = (uint8_t *)source->data + y * row;
+        uint8_t *to = (uint8_t *)target->data + y * row;
+        memcpy(to, from, row);
+        if (y == 0 || y == source->height - 1 || inner <= 0)
+            continue;
+        shop->kernels->smooth(from + pixel, pixel, row, inner, to + pixel);
+        shop->kernels->blend(to, from, factor, row, to);
+    }
+    canvas_copy_alpha(source, target);
+}
+
+static void stretching_table(const uint8_t range[2], uint8_t *table)
+{
+    double scale = range[1] > range[0] ? 255.0 / (range[1] - range[0]) : 1;
+    double offset = range[1] > range[0] ? -range[0] * scale : 0;
+    for (int level = 0; level < LEVELS; level++)
+        table[level] = clip_level((int)(level * scale + offset));
+}
+
+static void equalising_table(const int64_t *counts, int64_t pixels, uint8_t *table)
+{
+    int highest = LEVELS - 1;
+    while (!counts[highest])
+        highest--;
+    int64_t step = (pixels - counts[highest]) / 255, below = step / 2;
+    for (int level = 0; level < LEVELS; level++) {
+        table[level] = step ? clip_level(below / step) : level;
+        below += counts[level];
+    }
+}
+
+/* Neighbours are often equal, and would wait for each other in a single histogram. */
+static void count_levels(const uint8_t *values, int64_t pixels, int64_t stride, int64_t *counts)
+{
+    enum { WAYS = 4 };
+    int64_t ways[WAYS][LEVELS] = {0}, pixel = 0;
+    for (; pixel + WAYS <= pixels; pixel += WAYS) {
+#pragma GCC unroll 4
+        for (int way = 0; way < WAYS; way++)
+            ways[way][values[(pixel + way) * stride]]++;
+    }
+    for (; pixel < pixels; pixel++)
+        ways[0][values[pixel * stride]]++;
+    for (int level = 0; level < LEVELS; level++)
+        counts[level] = ways[0][level] + ways[1][level] + ways[2][level] + ways[3][level];
+}
+
+/* Of a canvas with at most four channels. */
+static void spread_levels(const workshop *shop, adjustment_kind kind, const canvas *source,
+                          const canvas *target)
+{
+    const int64_t pixels = canvas_pixels(source), colours = colour_channels(source->channels);
+    uint8_t tables[3][LEVELS], ranges[3][2] = {{255, 0}, {255, 0}, {255, 0}};
+    tile part;
+    for (int64_t first = 0; kind == ADJUST_AUTOCONTRAST && first < pixels; first += TILE_PIXELS) {
+        int count = take_tile(shop, source, first, &part);
+        for (int64_t channel = 0; channel < colours; channel++)
+            shop->kernels->extremes(part.planes[channel], count, ranges[channel]);
+    }
+    for (int64_t channel = 0; channel < colours; channel++) {
+        if (kind == ADJUST_AUTOCONTRAST) {
+            stretching_table(ranges[channel], tables[channel]);
+        } else {
+            int64_t counts[LEVELS];
+            count_levels((uint8_t *)source->data + channel, pixels, source->channels, counts);
+            equalising_table(counts, pixels, tables[channel]);
+        }
+    }
+    for (int64_t first = 0; first < pixels; first += TILE_PIXELS) {
+        int count = take_tile(shop, source, first, &part);
+        for (int64_t channel = 0; channel < colours; channel++) {
+            uint8_t *plane = part.planes[channel];
+            shop->kernels->look_up(plane, count, tables[channel], plane);
+        }
+        put_tile(shop, &part, first, count, target);
+    }
+}
+
+static bool spread_each_plane(const workshop *shop, adjustment_kind kind, const canvas *source,
+                              const canvas *target)
+{
+    canvas plane = *source;
+    uint8_t *planes = workshop_array(shop, canvas_values(source), 1);
+    if (!planes)
+        return false;
+    canvas_store(shop, source, planes, STOKER_UINT8, true);
+    plane.channels = 1;
+    for (int64_t channel = 0; channel < source->channels; channel++) {
+        plane.data = planes + channel * canvas_pixels(source);
+        spread_levels(shop, kind, &plane, &plane);
+    }
+    canvas_load(shop, planes, STOKER_UINT8, true, target);
+    return true;
+}
+
+static bool adjust_bytes(const workshop *shop, const adjustment *change, const canvas *source,
+                         const canvas *target)
+{
+    switch (change->kind) {
+    case ADJUST_AUTOCONTRAST:
+    case ADJUST_EQUALIZE:
+        if (source->channels > 4)
+            return spread_each_plane(shop, change->kind, source, target);
+        spread_levels(shop, change->kind, source, target);
+        break;
+    case ADJUST_SHARPNESS:
+        sharpen(shop, (float)change->amount, source, target);
+        break;
+    case ADJUST_SATURATION:
+    case ADJUST_HUE:
+        change_colours(shop, change, source, target);
+        break;
+    default:
+        apply_one_table(shop, change, source, target);
+    }
+    return true;
+}
+
+static bool equalise_floats(const workshop *shop, const adjustment *change, const canvas *source,
+                            const canvas *target)
+{
+    canvas levels;
+    if (!canvas_to_levels(shop, source, &levels))
+        return false;
+    canvas equalised = levels;
+    if (!canvas_allocate(shop, &equalised) || !adjust_bytes(shop, change, &levels, &equalised))
+        return false;
+    canvas_from_levels(&equalised, target);
+    return true;
+}
+
+bool adjust(const workshop *shop, const adjustment *change, const canvas *source,
+            const canvas *target)
+{
+    if ((change->kind == ADJUST_SATURATION || change->kind == ADJUST_HUE) && source->channels < 3) {
+        canvas_copy(source, target);
+        return true;
+    }
+    if (!source->floats)
+        return adjust_bytes(shop, change, source, target);
+    canvas_copy_alpha(source, target);
+    if (change->kind == ADJUST_EQUALIZE)
+        return equalise_floats(shop, change, source, target);
+    adjust_floats(change, source, target);
+    return true;
+}

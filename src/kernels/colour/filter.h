@@ -1,0 +1,25 @@
+/* Linear filters over each channel of a picture. */
+#ifndef STOKER_KERNELS_COLOUR_FILTER_H
+#define STOKER_KERNELS_COLOUR_FILTER_H
+
+#include "kernels/colour/canvas.h"
+
+enum { WIDEST_KERNEL = 1023 };
+
+typedef struct filter_kernel {
+    const float *weights;  /* By rows. Number height / 2, width / 2 lies on the pixel. */
+    int64_t height, width; /* From 1 to WIDEST_KERNEL. */
+    stoker_border border;
+    float fill; /* For a constant border. */
+} filter_kernel;
+
+/* For both, the canvases are of one size and do not overlap. */
+
+/* Correlates in float32. Either canvas may be of either type. */
+bool filter_dense(const workshop *shop, const filter_kernel *kernel, const canvas *source,
+                  const canvas *target);
+/* `size` is the kernel's height and width, which are odd. The border is reflected. */
+bool filter_gaussian(const workshop *shop, const int64_t size[2], double sigma,
+                     const canvas *source, const canvas *target);
+
+#endif

@@ -1,0 +1,169 @@
+/* The scalar references of the colour loops, and the choice of faster ones. */
+#include "kernels/colour/rows.h"
+
+#include <stdbool.h>
+
+#include "base/checked.h"
+
+const float ycbcr_of_rgb[3][3] = {{0.299F * 64, 0.587F * 64, 0.114F * 64},
+                                  {-0.16874F * 64, -0.33126F * 64, 0.5F * 64},
+                                  {0.5F * 64, -0.41869F * 64, -0.08131F * 64}};
+const float rgb_of_chroma[3][2] = {
+    {0, 1.402F * 64}, {-0.34414F * 64, -0.71414F * 64}, {1.772F * 64, 0}};
+
+static void split(const uint8_t *source, int count, int channels, tile *target)
+{
+    for (int channel = 0; channel < channels; channel++) {
+        for (int x = 0; x < count; x++)
+            target->planes[channel][x] = source[x * channels + channel];
+    }
+}
+
+static void merge(const tile *source, int count, int channels, uint8_t *target)
+{
+    for (int channel = 0; channel < channels; channel++) {
+        for (int x = 0; x < count; x++)
+            target[x * channels + channel] = source->planes[channel][x];
+    }
+}
+
+static void luma(const tile *source, int count, uint8_t *target)
+{
+    for (int x = 0; x < count; x++) {
+        int red = source->planes[0][x], green = source->planes[1][x], blue = source->planes[2][x];
+        target[x] =
+            green + (((red - green) * LUMA_RED + (blue - green) * LUMA_BLUE + 0x8000) >> 16);
+    }
+}
+
+/* Many colours lie exactly between two levels, where only this order of roundings is Pillow's. */
+static void to_hsv(tile *pixels, int count)
+{
+    for (int x = 0; x < count; x++) {
+        int red = pixels->planes[0][x], green = pixels->planes[1][x], blue = pixels->planes[2][x];
+        int64_t high = maximum(red, maximum(green, blue)), low = minimum(red, minimum(green, blue));
+        int64_t middle = red + green + blue - high - low;
+        int sixths = red == high ? 0 : green == high ? 2 : 4;
+        bool rises = red == high ? green >= blue : green == high ? blue >= red : red >= green;
+        float gap = (float)(high - middle) / (float)maximum(high - low, 1);
+        float turn = (rises ? (float)(sixths + 1) - gap : (float)(sixths - 1) + gap) / 6;
+        turn += turn < 0 ? 1 : 0;
+        pixels->planes[0][x] = high == low ? 0 : (uint8_t)(turn * 255);
+        pixels->planes[1][x] = (uint8_t)((float)(high - low) / (float)maximum(high, 1) * 255);
+        pixels->planes[2][x] = high;
+    }
+}
+
+static void from_hsv(tile *pixels, int count)
+{
+    /* Which of the highest, the middle and the lowest value each channel has in each sixth. */
+    static const uint8_t ranks[7][3] = {{0, 1, 2}, {1, 0, 2}, {2, 0, 1}, {2, 1, 0},
+                                        {1, 2, 0}, {0, 2, 1}, {0, 1, 2}};
+    const int whole = HUE_THIRD * 255;
+    for (int x = 0; x < count; x++) {
+        int sixth = 2 * pixels->planes[0][x] / HUE_THIRD;
+        int way = 2 * pixels->planes[0][x] % HUE_THIRD;
+        int high = pixels->planes[2][x], chroma = high * pixels->planes[1][x];
+        int fall = chroma * (sixth & 1 ? way : HUE_THIRD - way);
+        int values[3] = {high, high - (fall + whole / 2) / whole, high - (chroma + 127) / 255};
+        for (int channel = 0; channel < 3; channel++)
+            pixels->planes[channel][x] = values[ranks[sixth][channel]];
+    }
+}
+
+static int product(int value, float factor)
+{
+    return (int)((float)value * factor + 0.5F);
+}
+
+static void to_ycbcr(tile *pixels, int count)
+{
+    for (int x = 0; x < count; x++) {
+        int red = pixels->planes[0][x], green = pixels->planes[1][x], blue = pixels->planes[2][x];
+        for (int channel = 0; channel < 3; channel++) {
+            const float *row = ycbcr_of_rgb[channel];
+            int sum = product(red, row[0]) + product(green, row[1]) + product(blue, row[2]);
+            pixels->planes[channel][x] = clip_level((sum >> YCBCR_BITS) + (channel ? 128 : 0));
+        }
+    }
+}
+
+static void from_ycbcr(tile *pixels, int count)
+{
+    for (int x = 0; x < count; x++) {
+        int grey = pixels->planes[0][x];
+        int blue = pixels->planes[1][x] - 128, red = pixels->planes[2][x] - 128;
+        for (int channel = 0; channel < 3; channel++) {
+            const float *row = rgb_of_chroma[channel];
+            int sum = product(blue, row[0]) + product(red, row[1]);
+            pixels->planes[channel][x] = clip_level(grey + (sum >> YCBCR_BITS));
+        }
+    }
+}
+
+static void blend(const uint8_t *base, const uint8_t *values, float factor, int64_t count,
+                  uint8_t *target)
+{
+    for (int64_t i = 0; i < count; i++)
+        target[i] = blend_level(base[i], values[i], factor);
+}
+
+static void add(uint8_t *values, int count, uint8_t amount)
+{
+    for (int i = 0; i < count; i++)
+        values[i] += amount;
+}
+
+static void look_up(const uint8_t *source, int64_t count, const uint8_t *table, uint8_t *target)
+{
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; i++)
+        target[i] = table[source[i]];
+}
+
+static uint32_t sum(const uint8_t *values, int count)
+{
+    uint32_t total = 0;
+    for (int i = 0; i < count; i++)
+        total += values[i];
+    return total;
+}
+
+static void extremes(const uint8_t *values, int count, uint8_t range[2])
+{
+    int64_t low = range[0], high = range[1];
+    for (int i = 0; i < count; i++) {
+        low = minimum(low, values[i]);
+        high = maximum(high, values[i]);
+    }
+    range[0] = low;
+    range[1] = high;
+}
+
+colour_kernels colour_kernels_for(instruction_set set)
+{
+    colour_kernels table = {.split = split,
+                            .merge = merge,
+                            .luma = luma,
+                            .to_hsv = to_hsv,
+                            .from_hsv = from_hsv,
+                            .to_ycbcr = to_ycbcr,
+                            .from_ycbcr = from_ycbcr,
+                            .blend = blend,
+                            .add = add,
+                            .look_up = look_up,
+                            .sum = sum,
+                            .extremes = extremes};
+    colour_kernels_add_scalar_filters(&table);
+    colour_kernels_add_scalar_noise(&table);
+#if defined(__x86_64__)
+    if (set == INSTRUCTIONS_AVX2) {
+        colour_kernels_add_avx2(&table);
+        colour_kernels_add_avx2_filters(&table);
+        colour_kernels_add_avx2_noise(&table);
+    }
+#else
+    (void)set;
+#endif
+    return table;
+}

@@ -1,0 +1,101 @@
+/* The loops of colour changes, filters and noise. Each instruction set replaces some of the scalar
+ * references and must give the same bits. Outside a tile, none goes past its `count`. */
+#ifndef STOKER_KERNELS_COLOUR_ROWS_H
+#define STOKER_KERNELS_COLOUR_ROWS_H
+
+#include "base/cpu.h"
+
+enum {
+    LEVELS = 256,
+    TILE_PIXELS = 1024,
+    /* ITU-R 601 luma in 16 bits, as Pillow has it. Green takes the rest. */
+    LUMA_RED = 19595,
+    LUMA_BLUE = 7471,
+    /* Pillow's hue goes round in 255 steps, so two sixths of the circle have this many. */
+    HUE_THIRD = 85,
+    YCBCR_BITS = 6,
+    FOLD_VALUE_BITS = 6, /* Fractional bits of a value between the passes of a blur. */
+    FOLD_WEIGHT_BITS = 15,
+    NOISE_LANES = 8,
+    NOISE_GROUP = 2 * NOISE_LANES
+};
+
+/* A run of pixels with their channels apart, small enough for the first-level cache. */
+typedef struct tile {
+    _Alignas(32) uint8_t planes[4][TILE_PIXELS];
+} tile;
+
+/* Eight xoshiro128++ generators side by side. */
+typedef struct noise_source {
+    uint32_t state[4][NOISE_LANES];
+} noise_source;
+
+/* These change the first three planes in place. They may work on the whole tile. */
+typedef void (*tile_kernel)(tile *pixels, int count);
+
+typedef struct colour_kernels {
+    void (*split)(const uint8_t *source, int count, int channels, tile *target);
+    void (*merge)(const tile *source, int count, int channels, uint8_t *target);
+    /* The target is as long as a plane, and may be one. */
+    void (*luma)(const tile *source, int count, uint8_t *target);
+    tile_kernel to_hsv, from_hsv, to_ycbcr, from_ycbcr;
+    /* base + factor * (value - base) in float32, clipped and rounded down. May work in place. */
+    void (*blend)(const uint8_t *base, const uint8_t *values, float factor, int64_t count,
+                  uint8_t *target);
+    /* Adds modulo 256, in place. */
+    void (*add)(uint8_t *values, int count, uint8_t amount);
+    /* May work in place. */
+    void (*look_up)(const uint8_t *source, int64_t count, const uint8_t *table, uint8_t *target);
+    uint32_t (*sum)(const uint8_t *values, int count);
+    /* Widens {lowest, highest} to hold the values. */
+    void (*extremes)(const uint8_t *values, int count, uint8_t range[2]);
+
+    /* Pillow's SMOOTH around each value of `middle`, whose neighbours are `pixel` and `row` away.
+     */
+    void (*smooth)(const uint8_t *middle, int64_t pixel, int64_t row, int64_t count,
+                   uint8_t *target);
+    /* The two passes of a symmetric filter: rows 2i and 2i + 1 share weight i. */
+    void (*fold_bytes)(const uint8_t *const *rows, const int16_t *weights, int pairs, int64_t count,
+                       int16_t *target);
+    void (*fold_words)(const int16_t *const *rows, const int16_t *weights, int pairs, int64_t count,
+                       uint8_t *target);
+    /* Adds the products in order, starting from 0. */
+    void (*weighted_sum)(const float *const *rows, const float *weights, int64_t row_count,
+                         int64_t count, float *target);
+    void (*to_floats)(const uint8_t *source, int64_t count, float *target);
+    /* Rounds to nearest, ties to even, and saturates; NaN gives 0. */
+    void (*to_bytes)(const float *source, int64_t count, uint8_t *target);
+
+    /* For both, `count` is a multiple of NOISE_GROUP. */
+    void (*random_words)(noise_source *source, int64_t count, uint32_t *target);
+    void (*random_normals)(noise_source *source, int64_t count, float *target);
+    /* values + (noise * scale + offset), into `noise`. */
+    void (*add_noise)(const float *values, float scale, float offset, int64_t count, float *noise);
+} colour_kernels;
+
+/* The factors of Pillow's conversions, times 1 << YCBCR_BITS. Each product is rounded alone. */
+extern const float ycbcr_of_rgb[3][3], rgb_of_chroma[3][2];
+/* Series in x squared, the highest power first: atanh(x) / x, sin(x) / x and cos(x). */
+enum { SERIES_TERMS = 5 };
+extern const float atanh_series[SERIES_TERMS], sine_series[SERIES_TERMS],
+    cosine_series[SERIES_TERMS];
+
+colour_kernels colour_kernels_for(instruction_set set);
+void colour_kernels_add_scalar_filters(colour_kernels *table);
+void colour_kernels_add_scalar_noise(colour_kernels *table);
+void colour_kernels_add_avx2(colour_kernels *table);
+void colour_kernels_add_avx2_filters(colour_kernels *table);
+void colour_kernels_add_avx2_noise(colour_kernels *table);
+
+static inline uint8_t clip_level(int64_t value)
+{
+    return value < 0 ? 0 : value > UINT8_MAX ? UINT8_MAX : (uint8_t)value;
+}
+
+/* For a factor of at most a million. */
+static inline uint8_t blend_level(int base, int value, float factor)
+{
+    return clip_level((int)((float)base + factor * (float)(value - base)));
+}
+
+#endif

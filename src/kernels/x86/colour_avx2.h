@@ -1,0 +1,50 @@
+/* What the AVX2 colour, filter and noise loops share. */
+#ifndef STOKER_KERNELS_X86_COLOUR_AVX2_H
+#define STOKER_KERNELS_X86_COLOUR_AVX2_H
+
+#include <immintrin.h>
+
+#include "kernels/colour/rows.h"
+
+#define INLINE static inline __attribute__((always_inline))
+
+enum { VECTOR_BYTES = 32 };
+
+INLINE __m256i load(const void *from)
+{
+    return _mm256_loadu_si256(from);
+}
+
+INLINE void store(void *to, __m256i value)
+{
+    _mm256_storeu_si256(to, value);
+}
+
+/* Where the vector at `next` starts, if the last one is to overlap the one before it. */
+INLINE int64_t overlapped(int64_t next, int64_t count, int64_t length)
+{
+    return next + length <= count ? next : count - length;
+}
+
+/* Half 0 or 1 of the bytes as words, or of the words as floats, in the order that packing undoes.
+ */
+INLINE __m256i words_of(__m256i bytes, int half)
+{
+    const __m256i zero = _mm256_setzero_si256();
+    return half ? _mm256_unpackhi_epi8(bytes, zero) : _mm256_unpacklo_epi8(bytes, zero);
+}
+
+INLINE __m256 floats_of(__m256i words, int half)
+{
+    const __m256i zero = _mm256_setzero_si256();
+    return _mm256_cvtepi32_ps(half ? _mm256_unpackhi_epi16(words, zero)
+                                   : _mm256_unpacklo_epi16(words, zero));
+}
+
+/* For counts that are less than a vector. */
+INLINE colour_kernels scalar(void)
+{
+    return colour_kernels_for(INSTRUCTIONS_SCALAR);
+}
+
+#endif

@@ -1,0 +1,27 @@
+stoker_family(
+  autocontrast
+  brightness
+  color_jitter
+  contrast
+  convert_color
+  equalize
+  erase
+  filter2d
+  gamma
+  gaussian_blur
+  gaussian_noise
+  grayscale
+  grid_mask
+  hue
+  invert
+  jpeg
+  laplacian
+  lookup_table
+  posterize
+  random_erasing
+  salt_and_pepper_noise
+  saturation
+  sharpen
+  shot_noise
+  solarize
+)
