@@ -1,0 +1,5 @@
+stoker_family(
+  auto_augment
+  rand_augment
+  trivial_augment
+)
