@@ -10,4 +10,10 @@ foreach(file ${unit_tests})
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endforeach()
 
+# The core's calls of these go to the test, which makes them fail.
+foreach(call malloc calloc realloc reallocarray aligned_alloc strdup strndup vasprintf
+             __vasprintf_chk mmap64 pthread_create write)
+  target_link_options(test_failures PRIVATE LINKER:--wrap=${call})
+endforeach()
+
 add_subdirectory(fuzz)

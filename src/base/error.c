@@ -1,6 +1,7 @@
 /* Error objects. */
 #include "base/error.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -41,10 +42,12 @@ stoker_status stoker_fail(stoker_error **error, stoker_status code, const char *
     return code;
 }
 
-void error_system(stoker_error **error, stoker_status code, int number, const char *subject)
+bool error_system(stoker_error **error, stoker_status code, int number, const char *subject)
 {
     char buffer[128];
-    stoker_fail(error, code, "%s: %s", subject, strerror_r(number, buffer, sizeof buffer));
+    stoker_fail(error, number == ENOMEM ? STOKER_NO_MEMORY : code, "%s: %s", subject,
+                strerror_r(number, buffer, sizeof buffer));
+    return number == ENOMEM;
 }
 
 void error_prefix(stoker_error **error, const char *format, ...)

@@ -17,10 +17,12 @@
 #define FAIL_INVALID(error, ...) FAIL(error, STOKER_INVALID, __VA_ARGS__)
 #define FAIL_SAMPLE(error, ...) FAIL(error, STOKER_BAD_SAMPLE, __VA_ARGS__)
 #define FAIL_MEMORY(error) FAIL(error, STOKER_NO_MEMORY, "out of memory")
-/* "SUBJECT: " and the text for an errno value. */
-#define FAIL_SYSTEM(error, code, number, subject) (error_system(error, code, number, subject), code)
+/* "SUBJECT: " and the text for an errno value. ENOMEM is STOKER_NO_MEMORY whatever the code. */
+#define FAIL_SYSTEM(error, code, number, subject)                                                  \
+    (error_system(error, code, number, subject) ? STOKER_NO_MEMORY : (code))
 
-void error_system(stoker_error **error, stoker_status code, int number, const char *subject);
+/* Returns whether it was ENOMEM. */
+bool error_system(stoker_error **error, stoker_status code, int number, const char *subject);
 
 /* Puts "CONTEXT: " before the message. Does nothing if there is no error. */
 void error_prefix(stoker_error **error, const char *format, ...) STOKER_PRINTF(2, 3);

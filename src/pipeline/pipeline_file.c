@@ -74,9 +74,9 @@ static stoker_status print_step(json_t *step, buffer *text, stoker_error **error
 {
     for (int digits = SHORT_DIGITS;; digits++) {
         char *line;
-        if (document_finish(json_incref(step), JSON_REAL_PRECISION(digits), &line, NULL) !=
-            STOKER_OK)
+        if (json_dumpb(step, NULL, 0, 0) == 0)
             return FAIL_INVALID(error, "a pipeline with text that is not UTF-8 cannot be saved");
+        TRY(document_finish(json_incref(step), JSON_REAL_PRECISION(digits), &line, error));
         json_t *reread = json_loads(line, 0, NULL);
         bool exact = digits == EXACT_DIGITS || json_equal(reread, step);
         if (exact)
