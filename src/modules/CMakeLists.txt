@@ -1,5 +1,9 @@
 # A folder for each toggle of configure.cmake, built if that toggle is on.
 add_custom_target(update_manifests)
+if(STOKER_SANITIZE)
+  # These need the C++ runtime of the sanitizer, which a program in C does not have.
+  add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,Clang>:-fno-sanitize=vptr,function>")
+endif()
 foreach(module IN LISTS STOKER_MODULES)
   add_subdirectory(${module})
 endforeach()
