@@ -96,8 +96,11 @@ bool file_set_exists(const file_set *files, const char *name, size_t length)
 void file_set_warn_if_missing(const file_set *files, const char *path)
 {
     sample_entry entry = {0};
+    char found[PATH_MAX];
     for (int i = 0; i < FILES_LOOKED_FOR && sample_table_next(&files->table, &entry); i++) {
-        if (file_set_exists(files, entry.name, entry.name_length))
+        /* A folder counts, as it may be a clip's frames. */
+        if (file_set_locate(files, entry.name, entry.name_length, found) &&
+            access(found, F_OK) == 0)
             return;
     }
     stoker_log(STOKER_LOG_WARNING,

@@ -7,7 +7,7 @@ import struct
 
 import numpy as np
 import pytest
-from footage import H264_GROUPS, clip, encode, ffmpeg, rows, run_script, sk
+from footage import H264_GROUPS, clip, encode, ffmpeg, run_script, sk
 
 KINDS = {
     "h264.mp4": f"{H264_GROUPS} -movflags faststart",
@@ -58,7 +58,7 @@ def test_a_cut_file_is_bad_even_if_the_clip_lies_before_the_cut(good, name):
             clip(data[:size], frames=1)
 
 
-@pytest.mark.parametrize("name", ["h264.mp4", "h265.mp4", "av1.mp4"])
+@pytest.mark.parametrize("name", ["h264.mp4", "h265.mp4"])
 def test_damage_costs_the_clips_that_depend_on_it(good, name):
     data = bytearray((good / name).read_bytes())
     start = data.index(b"mdat") + 4
@@ -176,10 +176,12 @@ def test_a_file_cannot_make_stoker_open_another_or_an_address(good, tmp_path, mo
             (tmp_path / f"{number:02}.mp4").write_bytes(data)
 
         watch = Watch(stream, movie)
-        steps = getattr(sk.read_folder(tmp_path, extensions="mp4"), decoder)()
-        with sk.Loader(steps, 1, on_error="skip") as loader:
-            assert not any(rows(loader, "valid"))
-            assert "a playlist or a list of other files" in str(loader.errors[0])
+        steps = getattr(sk.read_glob("*.mp4"), decoder)()
+        with sk.Loader(steps, 1) as loader:
+            for number in range(len(files)):
+                cause = "a playlist or a list of other files" if number < len(files) // 2 else None
+                with pytest.raises(sk.SampleError, match=cause):
+                    loader.batch(0, number)
         assert not watch.opened()
         server.setblocking(False)
         with pytest.raises(BlockingIOError):

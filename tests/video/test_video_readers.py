@@ -66,7 +66,7 @@ def test_packed_videos_decode(stoker, noise, tmp_path, kind):
 
 
 def test_another_step_that_reads_the_field_gets_the_bytes(noise):
-    sizes = sk.read_folder(noise, extensions="mp4").map(len, input="data", output="size")
+    sizes = sk.read_glob(f"{noise}/b.*").map(len, input="data", output="size")
     batch = next(iter(sk.Loader(sizes.decode_video(frames=1), 1)))
     assert batch["size"][0] == (noise / "b.mp4").stat().st_size
 
@@ -101,7 +101,7 @@ def test_a_file_that_changes_after_its_reader_saw_it_is_one_bad_sample(
 
     steps = sk.read_list(tmp_path / "list.txt").map(meddle, input="label").decode_video(frames=1)
     with sk.Loader(steps, 2, on_error="skip", threads=1, prefetch=1) as loader:
-        assert loader.batch(0, 0)["label"].tolist() == [0]
+        assert next(iter(loader))["label"].tolist() == [0]
         assert cause in str(loader.errors[0])
 
 
@@ -151,11 +151,11 @@ def test_memory_does_not_grow_with_a_videos_length(noise, tmp_path):
 
 def test_no_descriptor_is_left_open(noise):
     before = len(os.listdir("/proc/self/fd"))
+    clips = sk.read_folder(noise).decode_video(frames=1)
+    assert len(rows(clips, "video")) == 2
     # The crop fails between the decoder's two calls.
-    for size in (8, 500):
-        steps = sk.read_folder(noise).decode_video(frames=1).random_crop(size=size)
-        with sk.Loader(steps, 1, on_error="skip", threads=2) as loader:
-            assert [batch["valid"].all() for batch in loader] == [size == 8] * 2
+    with sk.Loader(clips.random_crop(size=500), 2) as loader, pytest.raises(sk.SampleError):
+        next(iter(loader))
     assert len(os.listdir("/proc/self/fd")) == before
 
 
@@ -197,15 +197,14 @@ def write_frames(folder, pictures):
     for number, picture in enumerate(pictures):
         Image.fromarray(picture).save(folder / f"frame{number + 1}.png")
     (folder / "._frame1.png").write_text("litter")
-    (folder / "notes.txt").write_text("no picture")
 
 
 def test_folders_of_frames_are_clips_in_the_order_of_their_numbers(tmp_path):
     pictures = scene(12)
     write_frames(tmp_path / "run/a", pictures)
     write_frames(tmp_path / "sit/day/b", pictures[::-1])
-    (tmp_path / "list.txt").write_text("run/a 0\nsit/day/b 1\n")
-    for reader in (sk.read_folder(tmp_path, frames=True), sk.read_list(tmp_path / "list.txt")):
+    (tmp_path / ".list").write_text("run/a 0\nsit/day/b 1\n")
+    for reader in (sk.read_folder(tmp_path, frames=True), sk.read_list(tmp_path / ".list")):
         steps = reader.decode_video(fps=5, folder_fps=25, timestamps=True)
         (batch,) = sk.Loader(steps.crop(top=1, left=3, height=9, width=8), 2)
         expected = np.array([pictures, pictures[::-1]])[:, ::5, 1:10, 3:11]

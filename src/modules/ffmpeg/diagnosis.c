@@ -5,9 +5,10 @@
 #include <libavutil/intreadwrite.h>
 #include <string.h>
 
+#include "base/checked.h"
 #include "base/error.h"
 
-enum { START_BYTES = 512, LONGEST_SIGNATURE = 12 };
+enum { START_BYTES = 512, LONGEST_SIGNATURE = 12, SYNC_BYTE = 0x47 };
 
 /* The end of the first MP4 box of media or tables that reaches past the file's, or 0. Other boxes
  * do not count, as cameras append trailers that are no boxes at all. */
@@ -54,16 +55,30 @@ static uint64_t matroska_length(const uint8_t *start)
     return segment ? at + segment : 0;
 }
 
-/* How long the file says that it is, or 0. */
-static uint64_t declared_length(media *file, const uint8_t *start)
+/* A transport stream does not give its length, but it is made of whole packets. */
+static uint64_t transport_length(const media *file, const uint8_t *start, int64_t prefix)
 {
-    if (memcmp(start + 4, "ftyp", 4) == 0)
+    enum { PACKET_BYTES = 188 };
+    int64_t packet = prefix + PACKET_BYTES;
+    for (int64_t at = prefix; at < START_BYTES; at += packet) {
+        if (start[at] != SYNC_BYTE)
+            return 0;
+    }
+    return divide_up(file->bytes.size, packet) * packet;
+}
+
+/* How long the file says that it is, or 0. */
+static uint64_t declared_length(media *file, const char *format, const uint8_t *start)
+{
+    enum { BLU_RAY_PREFIX = 4 };
+    if (av_match_name("mov", format))
         return mp4_length(file);
-    if (memcmp(start, "\x1a\x45\xdf\xa3", 4) == 0)
+    if (av_match_name("matroska", format))
         return matroska_length(start);
-    if (memcmp(start, "RIFF", 4) == 0 && memcmp(start + 8, "AVI ", 4) == 0 &&
-        AV_RL32(start + 4) != UINT32_MAX)
+    if (av_match_name("avi", format) && AV_RL32(start + 4) != UINT32_MAX)
         return AV_RL32(start + 4) + UINT64_C(8);
+    if (av_match_name("mpegts", format))
+        return transport_length(file, start, start[0] == SYNC_BYTE ? 0 : BLU_RAY_PREFIX);
     return 0;
 }
 
@@ -102,7 +117,15 @@ stoker_status diagnose_start(media *file, stoker_error **error)
     if (size < LONGEST_SIGNATURE)
         return FAIL_SAMPLE(
             error, "%lld bytes are too few for audio or video (the file is truncated)", size);
-    unsigned long long declared = declared_length(file, start);
+    return STOKER_OK;
+}
+
+stoker_status diagnose_length(media *file, const AVInputFormat *format, stoker_error **error)
+{
+    long long size = file->bytes.size;
+    uint8_t start[START_BYTES] = {0};
+    media_read_at(file, 0, start, START_BYTES);
+    unsigned long long declared = declared_length(file, format->name, start);
     if (declared > (unsigned long long)size)
         return FAIL_SAMPLE(error, "the data ends after %lld of %llu bytes (the file is truncated)",
                            size, declared);

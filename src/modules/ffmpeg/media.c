@@ -100,7 +100,7 @@ static stoker_status find_format(media *file, const AVInputFormat **format, stok
         return media_fail(file, result, "cannot read the file", error);
     if (result < 0 || av_match_list((*format)->name, formats, ',') <= 0)
         return diagnose_format(file, result < 0 ? NULL : *format, error);
-    return STOKER_OK;
+    return diagnose_length(file, *format, error);
 }
 
 stoker_status media_open(media *file, media_bytes bytes, stoker_error **error)

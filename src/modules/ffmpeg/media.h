@@ -23,7 +23,7 @@ typedef struct media {
 
 enum { MEDIA_SHRANK = -1 };
 
-/* Reads the header, and refuses an MP4, Matroska or AVI file that is shorter than it says. Call
+/* Reads the header, and refuses an MP4, Matroska, AVI or MPEG-TS file that is cut short. Call
  * media_close() after a failure too. */
 stoker_status media_open(media *file, media_bytes bytes, stoker_error **error);
 /* Takes a zeroed or closed one too. */

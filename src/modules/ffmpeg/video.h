@@ -43,6 +43,7 @@ typedef struct run {
     int64_t key_time; /* Of that group's key frame. */
     int64_t unsent;   /* How many of those frames have not reached the decoder. */
     int64_t received; /* With TABLE_DECODED: how many frames have come out of it. */
+    bool patient;     /* Packets are sent until the frames come out, not only until they are in. */
 } run;
 
 typedef struct video {

@@ -4,8 +4,6 @@
 #include "log.h"
 #include "video.h"
 
-/* A key frame of intra refresh gives whole frames only later, so a run may have to start earlier.
- */
 enum { MOST_GROUPS_BACK = 2 };
 
 stoker_status video_reset_decoder(video *self, stoker_error **error)
@@ -147,7 +145,8 @@ static bool is_orphan(const video *self, int64_t time)
 /* Sends the next packet, or the end once the decoder has all that the run needs. */
 static stoker_status feed(video *self, stoker_error **error)
 {
-    stoker_status status = self->run.unsent > 0 ? video_read_packet(self, error) : STOKER_END;
+    bool more = self->run.unsent > 0 || self->run.patient;
+    stoker_status status = more ? video_read_packet(self, error) : STOKER_END;
     if (status != STOKER_OK && status != STOKER_END)
         return status;
     const AVPacket *packet = status == STOKER_OK ? self->packet : NULL;
@@ -184,6 +183,7 @@ static stoker_status receive_next(video *self, stoker_error **error)
     if (status == STOKER_END ||
         (status == STOKER_OK && self->frame->pts != wanted_time(self, self->next)))
         return fail_missing(self, error);
+    self->run.patient &= self->next + 1 < self->run.end;
     /* A frame may refer to one that is shown later, and only that one would be marked as damaged.
      */
     while (status == STOKER_OK && self->next + 1 == self->run.end)
@@ -191,17 +191,21 @@ static stoker_status receive_next(video *self, stoker_error **error)
     return status == STOKER_END ? STOKER_OK : status;
 }
 
+/* After a key frame that is no IDR, H.264's decoder withholds what it has when the packets end too
+ * soon; and with intra refresh, whole frames come only later. So a run that fails is tried again,
+ * first patiently and then from earlier groups. */
 static stoker_status seek_to_next(video *self, stoker_error **error)
 {
     if (self->next == self->run.end)
         TRY(begin_run(self, entry_for(self, self->next), error));
     int64_t earliest = maximum(0, entry_for(self, self->next) - MOST_GROUPS_BACK);
     for (;;) {
-        bool last_chance = self->run.entry <= earliest;
+        bool patient = self->run.patient, last_chance = patient && self->run.entry <= earliest;
         stoker_status status = receive_next(self, last_chance ? error : NULL);
         if (status != STOKER_BAD_SAMPLE || last_chance)
             return status;
-        TRY(begin_run(self, self->run.entry - 1, error));
+        TRY(begin_run(self, patient ? self->run.entry - 1 : entry_for(self, self->next), error));
+        self->run.patient = true;
     }
 }
 
