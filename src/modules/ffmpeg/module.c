@@ -1,4 +1,5 @@
 /* The FFmpeg module, which gives the core its audio and video decoders. */
+#include "audio.h"
 #include "base/error.h"
 #include "base/host.h"
 #include "log.h"
@@ -7,6 +8,7 @@
 static stoker_status start(stoker_error **error)
 {
     ffmpeg_log_install();
+    TRY(stoker_private_offer(HOST_VERSION, HOST_AUDIO, &ffmpeg_audio_driver, error));
     return stoker_private_offer(HOST_VERSION, HOST_VIDEO, &ffmpeg_video_driver, error);
 }
 
