@@ -16,7 +16,15 @@ typedef struct progress {
     uint64_t offset, total, tag;
     size_t head_bytes;
     buffer head;
+    bool overtaken; /* A slot changed while it was being copied. */
 } progress;
+
+/* Only for tensors, since nothing may be parsed that can change, and only on a local address. */
+static bool takes_slots(const connection *line, const progress *made)
+{
+    return made->offset > 0 && made->offset >= made->head_bytes && !made->overtaken &&
+           !line->blind && !line->owner->place.peer_count;
+}
 
 bool client_timed_out(client *self, stoker_error **error)
 {
@@ -36,9 +44,11 @@ void connection_close(connection *line)
     if (line->socket)
         line->owner->driver->close(line->socket);
     line->socket = NULL;
+    window_close(&line->view);
+    line->blind = false;
 }
 
-static stoker_status send_request(connection *line, const download *wanted, uint64_t offset,
+static stoker_status send_request(connection *line, const download *wanted, const progress *made,
                                   stoker_error **error)
 {
     const client *owner = line->owner;
@@ -48,7 +58,8 @@ static stoker_status send_request(connection *line, const download *wanted, uint
     if (!line->socket)
         TRY(owner->driver->open(&opening, &line->socket, error));
     uint8_t bytes[WIRE_REQUEST_BYTES];
-    wire_write_request(&(wire_request){wanted->subject, ++line->requests, offset, wanted->step},
+    wire_write_request(&(wire_request){wanted->subject, ++line->requests, made->offset,
+                                       wanted->step, takes_slots(line, made)},
                        bytes);
     owner->driver->send(line->socket, &(frame){bytes, sizeof bytes}, 1, NULL, NULL);
     return STOKER_OK;
@@ -67,13 +78,13 @@ static stoker_status await_event(connection *line, download *wanted, socket_even
 
 /* Asks until a message comes back. Once the server has been reached, a failed handshake counts as
  * silence, because that is what a proxy gives while the server behind it restarts. */
-static stoker_status ask(connection *line, download *wanted, uint64_t offset, message *received,
-                         stoker_error **error)
+static stoker_status ask(connection *line, download *wanted, const progress *made,
+                         message *received, stoker_error **error)
 {
     const client *owner = line->owner;
     for (int failed_handshakes = 0;;) {
         socket_event event;
-        stoker_status status = send_request(line, wanted, offset, error);
+        stoker_status status = send_request(line, wanted, made, error);
         if (status == STOKER_OK)
             status = await_event(line, wanted, &event, received, error);
         if (status == STOKER_OK && event == SOCKET_MESSAGE)
@@ -104,7 +115,7 @@ static stoker_status check_reply(connection *line, const message *received, uint
         return FAIL(error, STOKER_FATAL, "a malformed reply: it does not have two frames");
     TRY(wire_read_reply(header->data, header->bytes, piece->bytes, reply, error));
     if (reply->number != line->requests ||
-        (reply->answer == WIRE_PIECE &&
+        ((reply->answer == WIRE_PIECE || reply->answer == WIRE_SLOT) &&
          (int64_t)reply->offset != minimum((int64_t)offset, (int64_t)reply->total - 1)))
         return FAIL(error, STOKER_FATAL, "a malformed reply: it answers another request");
     if (owner->identified && reply->identity != owner->identity)
@@ -145,13 +156,31 @@ static stoker_status take_piece(download *wanted, progress *made, const wire_rep
     return STOKER_OK;
 }
 
+/* Leaves the offset alone if the slot cannot be seen, and rewinds it if the slot was reused. */
+static stoker_status take_slot(connection *line, download *wanted, progress *made,
+                               const wire_reply *reply, const frame *place, stoker_error **error)
+{
+    if (!takes_slots(line, made))
+        return FAIL(error, STOKER_FATAL, "a malformed reply: no slot was asked for");
+    wire_slot slot;
+    TRY(wire_read_slot(place->data, place->bytes, reply, &slot, error));
+    const char *piece = window_look(&line->view, &slot);
+    line->blind = !piece;
+    if (!piece)
+        return STOKER_OK;
+    wanted->take_data(wanted, piece, slot.bytes);
+    made->overtaken = !window_unchanged(&line->view, &slot);
+    made->offset = made->overtaken ? 0 : made->offset + slot.bytes;
+    return STOKER_OK;
+}
+
 static stoker_status take_pieces(connection *line, download *wanted, progress *made,
                                  stoker_error **error)
 {
     wire_reply reply;
     for (int new_starts = 0; made->offset == 0 || made->offset < made->total;) {
         message received;
-        TRY(ask(line, wanted, made->offset, &received, error));
+        TRY(ask(line, wanted, made, &received, error));
         TRY(check_reply(line, &received, made->offset, &reply, error));
         if (reply.answer == WIRE_WAIT)
             continue;
@@ -160,9 +189,11 @@ static stoker_status take_pieces(connection *line, download *wanted, progress *m
             if (++new_starts == MOST_NEW_STARTS)
                 return FAIL(error, STOKER_FATAL, "a batch keeps changing while it is being sent");
             made->offset = 0;
-            continue;
+        } else if (reply.answer == WIRE_SLOT) {
+            TRY(take_slot(line, wanted, made, &reply, &received.frames[1], error));
+        } else {
+            TRY(take_piece(wanted, made, &reply, &received.frames[1], error));
         }
-        TRY(take_piece(wanted, made, &reply, &received.frames[1], error));
     }
     if (!line->owner->identified) {
         line->owner->identity = reply.identity;

@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 
 #include "net/endpoint.h"
-#include "net/wire.h"
+#include "net/window.h"
 
 /* What all connections to one server share. */
 typedef struct client {
@@ -23,6 +23,8 @@ typedef struct connection {
     client *owner;
     message_socket *socket;
     uint64_t requests;
+    window view;
+    bool blind; /* The server's shared memory is out of reach. */
 } connection;
 
 typedef struct download download;

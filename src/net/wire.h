@@ -11,6 +11,8 @@ enum {
     WIRE_VERSION = 1,
     WIRE_REQUEST_BYTES = 64,
     WIRE_REPLY_BYTES = 48,
+    WIRE_SLOT_BYTES = 32,
+    WIRE_MOST_SLOTS = 256,
     WIRE_PREFIX_BYTES = 8, /* A document starts with the length of its head. */
     WIRE_MOST_ROWS = 1 << 24,
     WIRE_MOST_FIELDS = 1024,
@@ -39,9 +41,15 @@ typedef struct wire_request {
     wire_subject subject;
     uint64_t number, offset;
     wire_step step;
+    bool takes_slots; /* The piece may come through shared memory. */
 } wire_request;
 
-typedef enum wire_answer { WIRE_PIECE = 1, WIRE_WAIT = 2, WIRE_REFUSAL = 3 } wire_answer;
+typedef enum wire_answer {
+    WIRE_PIECE = 1,
+    WIRE_WAIT = 2,
+    WIRE_REFUSAL = 3,
+    WIRE_SLOT = 4
+} wire_answer;
 
 typedef struct wire_reply {
     wire_answer answer;
@@ -49,6 +57,14 @@ typedef struct wire_reply {
     uint64_t identity;           /* Of the server's data and pipeline. */
     uint64_t tag, total, offset; /* Of the document that a piece is from. */
 } wire_reply;
+
+/* Where a piece lies in a server's shared memory. */
+typedef struct wire_slot {
+    uint32_t process, descriptor;
+    uint64_t cookie;
+    uint32_t number, bytes;
+    uint64_t stamp;
+} wire_slot;
 
 typedef struct wire_description {
     int64_t samples, indexes; /* In an epoch, and in the data set. */
@@ -85,6 +101,7 @@ bool wire_same_step(const wire_step *a, const wire_step *b);
 
 void wire_write_request(const wire_request *request, uint8_t bytes[WIRE_REQUEST_BYTES]);
 void wire_write_reply(const wire_reply *reply, uint8_t bytes[WIRE_REPLY_BYTES]);
+void wire_write_slot(const wire_slot *slot, uint8_t bytes[WIRE_SLOT_BYTES]);
 /* These add a head, with its prefix, to an empty buffer. */
 void wire_write_description(const wire_description *description, buffer *document);
 void wire_write_key(const char *key, buffer *document);
@@ -96,6 +113,9 @@ stoker_status wire_read_request(const void *data, size_t bytes, wire_request *re
 /* `piece_bytes` is the length of the frame that follows. */
 stoker_status wire_read_reply(const void *data, size_t bytes, size_t piece_bytes, wire_reply *reply,
                               stoker_error **error);
+/* Reads the frame that follows a WIRE_SLOT reply. */
+stoker_status wire_read_slot(const void *data, size_t bytes, const wire_reply *reply,
+                             wire_slot *slot, stoker_error **error);
 /* Gives the length of a document's head, prefix included. */
 stoker_status wire_read_prefix(const void *data, uint64_t total, size_t *head_bytes,
                                stoker_error **error);

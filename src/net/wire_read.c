@@ -104,9 +104,10 @@ stoker_status wire_read_request(const void *data, size_t bytes, wire_request *re
     step->world_size = take_within(&from, 4, batch ? step->rank + UINT64_C(1) : 0, INT32_MAX,
                                    "the rank or the world size is out of range");
     step->attempts = take_number(&from, 4);
-    int64_t flags = take_within(&from, 4, 0, 3, "a flag is unknown");
+    int64_t flags = take_within(&from, 4, 0, 7, "a flag is unknown");
     step->shuffle = flags & 1;
     step->replace = flags & 2;
+    request->takes_slots = flags & 4;
     return finish(&from, "request", error);
 }
 
@@ -119,7 +120,7 @@ stoker_status wire_read_reply(const void *data, size_t bytes, size_t piece_bytes
     if (version != WIRE_VERSION)
         return FAIL(error, STOKER_FATAL, "it speaks version %u of the protocol, and this Stoker %d",
                     version, WIRE_VERSION);
-    require(&from, answer >= WIRE_PIECE && answer <= WIRE_REFUSAL, "its kind is unknown");
+    require(&from, answer >= WIRE_PIECE && answer <= WIRE_SLOT, "its kind is unknown");
     reply->answer = answer;
     reply->identity = take_number(&from, 8);
     reply->tag = take_number(&from, 8);
@@ -132,6 +133,22 @@ stoker_status wire_read_reply(const void *data, size_t bytes, size_t piece_bytes
         require(&from, piece_bytes >= (reply->offset ? 1 : WIRE_PREFIX_BYTES),
                 "the piece is too small");
     }
+    return finish(&from, "reply", error);
+}
+
+stoker_status wire_read_slot(const void *data, size_t bytes, const wire_reply *reply,
+                             wire_slot *slot, stoker_error **error)
+{
+    cursor from = {.at = data, .left = bytes};
+    slot->process = take_number(&from, 4);
+    slot->descriptor = take_number(&from, 4);
+    slot->cookie = take_number(&from, 8);
+    slot->number = take_within(&from, 4, 0, WIRE_MOST_SLOTS - 1, "there is no such slot");
+    slot->bytes =
+        take_within(&from, 4, 1, WIRE_MOST_PIECE_BYTES, "the piece is empty or too large");
+    slot->stamp = take_number(&from, 8);
+    require(&from, slot->bytes <= reply->total - reply->offset,
+            "the piece lies outside its document");
     return finish(&from, "reply", error);
 }
 

@@ -29,7 +29,7 @@ void wire_write_request(const wire_request *request, uint8_t bytes[WIRE_REQUEST_
     at = store(at, step->rank, 4);
     at = store(at, step->world_size, 4);
     at = store(at, step->attempts, 4);
-    store(at, step->shuffle + 2 * step->replace, 4);
+    store(at, step->shuffle + 2 * step->replace + 4 * request->takes_slots, 4);
 }
 
 bool wire_same_step(const wire_step *a, const wire_step *b)
@@ -47,6 +47,16 @@ void wire_write_reply(const wire_reply *reply, uint8_t bytes[WIRE_REPLY_BYTES])
     at = store(at, reply->tag, 8);
     at = store(at, reply->total, 8);
     store(at, reply->offset, 8);
+}
+
+void wire_write_slot(const wire_slot *slot, uint8_t bytes[WIRE_SLOT_BYTES])
+{
+    uint8_t *at = store(bytes, slot->process, 4);
+    at = store(at, slot->descriptor, 4);
+    at = store(at, slot->cookie, 8);
+    at = store(at, slot->number, 4);
+    at = store(at, slot->bytes, 4);
+    store(at, slot->stamp, 8);
 }
 
 static void add_number(buffer *document, uint64_t number, size_t bytes)

@@ -20,7 +20,6 @@ static void send_reply(stoker_server *self, const frame *peer, wire_reply reply,
     reply.identity = self->identity;
     wire_write_reply(&reply, header);
     const frame frames[] = {*peer, {header, sizeof header}, piece};
-    self->sent_bytes += (int64_t)piece.bytes;
     self->driver->send(self->socket, frames, COUNT_OF(frames), lender ? shelf_take_back : NULL,
                        lender);
 }
@@ -42,23 +41,44 @@ static void refuse(stoker_server *self, const frame *peer, const wire_request *r
     stoker_error_free(error);
 }
 
+/* Returns how many bytes of the run the client gets. */
+static size_t send_slot(stoker_server *self, const frame *peer, wire_reply reply, frame run,
+                        const shelved *item)
+{
+    run.bytes = run.bytes < WIRE_MOST_PIECE_BYTES ? run.bytes : WIRE_MOST_PIECE_BYTES;
+    wire_slot slot = window_show(&self->shared, item->serial, reply.offset, run);
+    uint8_t place[WIRE_SLOT_BYTES];
+    wire_write_slot(&slot, place);
+    reply.answer = WIRE_SLOT;
+    self->shared_bytes += (int64_t)run.bytes;
+    send_reply(self, peer, reply, (frame){place, sizeof place}, NULL);
+    return run.bytes;
+}
+
 /* An offset past the end is from a document that has since been made anew and become shorter. The
  * client learns that from the tag, so it gets the last byte. */
 static void send_piece(stoker_server *self, const frame *peer, const wire_request *request,
                        const document *source, shelved *item)
 {
     uint64_t offset = request->offset < source->total ? request->offset : source->total - 1;
-    frame piece = document_run(source, offset);
-    piece.bytes = piece.bytes < PIECE_BYTES ? piece.bytes : PIECE_BYTES;
-    bool lent = item && piece.bytes >= PIECE_BYTES / 4 && shelf_lend(item);
-    if (!lent)
-        piece = (frame){self->piece, document_copy(source, offset, self->piece, PIECE_BYTES)};
-    bool last = offset + piece.bytes == source->total;
-    self->sent_batches += item && last;
     wire_reply reply = {WIRE_PIECE, request->number, 0, source->tag, source->total, offset};
-    send_reply(self, peer, reply, piece, lent ? item : NULL);
-    if (item)
-        shelf_sent(&self->batches, item, last);
+    frame piece = document_run(source, offset);
+    bool large = item && piece.bytes >= PIECE_BYTES / 4;
+    if (large && request->takes_slots && self->shared.memory) {
+        piece.bytes = send_slot(self, peer, reply, piece, item);
+    } else if (large && shelf_lend(item)) {
+        piece.bytes = piece.bytes < PIECE_BYTES ? piece.bytes : PIECE_BYTES;
+        send_reply(self, peer, reply, piece, item);
+    } else {
+        piece = (frame){self->piece, document_copy(source, offset, self->piece, PIECE_BYTES)};
+        send_reply(self, peer, reply, piece, NULL);
+    }
+    if (!item)
+        return;
+    bool last = offset + piece.bytes == source->total;
+    self->sent_bytes += (int64_t)piece.bytes;
+    self->sent_batches += last;
+    shelf_sent(&self->batches, item, last);
 }
 
 static stoker_status send_key(stoker_server *self, const frame *peer, const wire_request *request,

@@ -15,7 +15,12 @@
 
 #define DEFAULT_ADDRESS "tcp://127.0.0.1:7867"
 #define DEFAULT_MEMORY_BYTES (INT64_C(2) << 30)
-enum { DEFAULT_MOST_ROWS = 4096, WORKERS_PER_SOCKET_THREAD = 4, MOST_SOCKET_THREADS = 32 };
+enum {
+    DEFAULT_MOST_ROWS = 4096,
+    WORKERS_PER_SOCKET_THREAD = 4,
+    MOST_SOCKET_THREADS = 32,
+    BUDGETS_PER_WINDOW = 8
+};
 
 static stoker_status read_options(stoker_server_options *options,
                                   const stoker_server_options *given, stoker_error **error)
@@ -72,6 +77,8 @@ static stoker_status set_limits(stoker_server *self, const stoker_server_options
                             row_bytes);
     self->batches.loader = self->loader;
     self->batches.budget_bytes = options->memory_bytes;
+    if (!self->place.peer_count)
+        window_create(&self->shared, options->memory_bytes / BUDGETS_PER_WINDOW);
     return STOKER_OK;
 }
 
@@ -177,6 +184,7 @@ void stoker_server_close(stoker_server *server)
     }
     stoker_loader_close(server->loader);
     document_free(&server->description);
+    window_close(&server->shared);
     endpoint_free(&server->place);
     free(server);
 }
@@ -189,11 +197,12 @@ const char *stoker_server_address(const stoker_server *server)
 stoker_status stoker_server_profile(stoker_server *server, char **json, stoker_error **error)
 {
     TRY(loader_check_process(server->loader, error));
-    json_t *profile =
-        json_pack("{sI sI sI sI sI sI}", "computed_batches", (json_int_t)server->batches.computed,
-                  "computed_samples", (json_int_t)server->batches.computed_rows, "sent_batches",
-                  (json_int_t)server->sent_batches, "sent_bytes", (json_int_t)server->sent_bytes,
-                  "refused_requests", (json_int_t)server->refused, "peak_batch_bytes",
-                  (json_int_t)pool_peak_bytes(server->loader->blocks));
+    json_t *profile = json_pack(
+        "{sI sI sI sI sI sI sI}", "computed_batches", (json_int_t)server->batches.computed,
+        "computed_samples", (json_int_t)server->batches.computed_rows, "sent_batches",
+        (json_int_t)server->sent_batches, "sent_bytes", (json_int_t)server->sent_bytes,
+        "shared_bytes", (json_int_t)server->shared_bytes, "refused_requests",
+        (json_int_t)server->refused, "peak_batch_bytes",
+        (json_int_t)pool_peak_bytes(server->loader->blocks));
     return document_finish(profile, JSON_INDENT(2), json, error);
 }

@@ -3,6 +3,7 @@
 #define STOKER_SERVE_SERVER_H
 
 #include "net/endpoint.h"
+#include "net/window.h"
 #include "serve/shelf.h"
 
 enum { LONGEST_PEER_NAME = 255, MOST_WAITERS = 4096 };
@@ -33,10 +34,11 @@ struct stoker_server {
     int64_t most_rows;
     document description;
     shelf batches;
+    window shared;                /* Has no memory if there are keys, or the system refused. */
     waiter waiters[MOST_WAITERS]; /* In the order of their coming. */
     size_t waiter_count;
     char piece[PIECE_BYTES];
-    _Atomic int64_t sent_batches, sent_bytes, refused;
+    _Atomic int64_t sent_batches, sent_bytes, shared_bytes, refused;
 };
 
 /* The thread's body. */

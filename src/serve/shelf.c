@@ -13,7 +13,7 @@
 #define PAUSE_NS NS_PER_SECOND
 #define DOWNLOAD_NS (10 * NS_PER_SECOND)
 #define UNWANTED_NS (300 * NS_PER_SECOND)
-enum { LEAST_JOBS = 2, ROWS_PER_THREAD = 32, AGE_OF_A_BUDGET = 4096, IDLE_AGE = 512 };
+enum { LEAST_JOBS = 2, ROWS_PER_THREAD = 32, AGE_OF_A_BUDGET = 4096, IDLE_AGE = 1024 };
 
 size_t shelf_fixed_row_bytes(const plan *built)
 {
@@ -179,7 +179,7 @@ static bool take_in_if_ready(shelf *self, shelved *item, int64_t now_ns)
     self->held_bytes += item->bytes;
     self->computing--;
     self->computing_rows -= work->rows;
-    self->computed++;
+    item->serial = ++self->computed;
     self->computed_rows += work->rows;
     item->ready_ns = item->used_ns = now_ns;
     item->work = NULL;

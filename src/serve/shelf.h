@@ -14,7 +14,8 @@ typedef struct shelved {
     atomic_long references; /* The shelf's, and one for each loan. */
     atomic_long loans;
     wire_step step;
-    job *work; /* Until it is ready. */
+    uint64_t serial; /* Once it is ready. No other item has had it. */
+    job *work;       /* Until it is ready. */
     document made;
     size_t bytes; /* An estimate, until it is ready. */
     int64_t ready_ns, used_ns;
