@@ -30,6 +30,7 @@ endif()
 # A toggle for each folder of src/modules: USE_NAME is ON, OFF or AUTO. See docs/packaging.md.
 include(cmake/modules.cmake)
 stoker_toggle(ARCHIVE "Tar and zip, through libarchive" PKG_CONFIG libarchive)
+stoker_toggle(CUDA "Batches on NVIDIA GPUs, through nvcc" LANGUAGES CUDA)
 stoker_toggle(FFMPEG "Audio and video, through FFmpeg"
               PKG_CONFIG libavformat libavcodec libavutil libswresample libswscale soxr)
 stoker_toggle(FFTW "Spectrograms, through FFTW" HEADER fftw3.h LIBRARY fftw3f_threads fftw3f)

@@ -43,7 +43,7 @@ typedef enum stoker_status {
     STOKER_INVALID = 5,     /* A wrong argument, pipeline or state. */
     STOKER_IO = 6,          /* A data set or file cannot be read or written. */
     STOKER_NO_MEMORY = 7,
-    STOKER_UNAVAILABLE = 8, /* A module is missing or does not load. */
+    STOKER_UNAVAILABLE = 8, /* A module, driver or device is missing or does not load. */
     STOKER_FORKED = 9,      /* The loader was started in another process. */
     STOKER_FATAL = 10       /* The loader cannot get past this batch. */
 } stoker_status;
@@ -108,7 +108,7 @@ typedef enum stoker_dtype {
     STOKER_TEXT = 14 /* Rank 1: the bytes of a UTF-8 string, with no terminator. */
 } stoker_dtype;
 
-typedef enum stoker_device { STOKER_DEVICE_CPU = 0 } stoker_device;
+typedef enum stoker_device { STOKER_DEVICE_CPU = 0, STOKER_DEVICE_CUDA = 1 } stoker_device;
 
 #define STOKER_MAX_RANK 8
 /* An extent that differs between samples, where a tensor describes a field and has no data. */
@@ -124,7 +124,7 @@ typedef struct stoker_tensor {
     char layout[2 * STOKER_MAX_RANK]; /* A letter an axis, such as "NCHW", or "". */
     stoker_device device;
     int32_t device_index;
-    void *stream; /* The device stream that produces the data; NULL on the CPU. */
+    void *stream; /* The CUstream that produces the data; NULL on the CPU. */
 } stoker_tensor;
 
 /* "uint8", "float32" and so on, or NULL for no dtype. Static. */
@@ -155,6 +155,15 @@ STOKER_API const stoker_tensor *stoker_batch_ragged(const stoker_batch *batch, c
 /* The errors of the samples that this batch left out or replaced, in order; NULL past the last. */
 STOKER_API size_t stoker_batch_error_count(const stoker_batch *batch);
 STOKER_API const stoker_error *stoker_batch_error(const stoker_batch *batch, size_t number);
+/* Call this before a CUDA stream of the device's primary context uses the batch; NULL is the legacy
+ * default stream. Later work on the stream waits until the batch is complete, and the caller does
+ * not. The batch may be released as soon as that work is queued: its device or pinned memory is not
+ * reused before the work is done. The stream must exist until the batch is freed. */
+STOKER_API stoker_status stoker_batch_use(stoker_batch *batch, void *stream, stoker_error **error);
+/* Copies one of the batch's tensors, wherever it lies, to the host. It waits until the batch is
+ * complete, but not for the caller's own work on it. */
+STOKER_API stoker_status stoker_batch_read(const stoker_batch *batch, const stoker_tensor *tensor,
+                                           void *target, stoker_error **error);
 
 /* ---- Pipelines ---- */
 
@@ -271,6 +280,13 @@ typedef struct stoker_loader_options {
     /* A server that is silent for this long gives STOKER_IO, and the call can be made again.
      * 0: a minute. May be STOKER_FOREVER. */
     int64_t remote_timeout_ms;
+    /* Where every field of a batch lies but `index` and text. The device is first touched when the
+     * threads start, so that is when a missing one gives its error. */
+    stoker_device device;
+    int32_t device_index;
+    /* Batches on the CPU lie in memory that CUDA device `device_index` has pinned, for all devices.
+     * Without CUDA it gives a warning. */
+    bool pin_memory;
 } stoker_loader_options;
 
 /* Runs a pipeline on a pool of threads, which start when the first batch is asked for. In the
@@ -323,7 +339,7 @@ STOKER_API stoker_status stoker_loader_batch_at(stoker_loader *loader, int64_t e
                                                 int64_t position, stoker_batch **batch,
                                                 stoker_error **error);
 /* Runs the sample at one position of an epoch's order on the calling thread. Gives the caller a
- * batch of one row, or the sample's error whatever the policy. */
+ * batch of one row on the CPU, or the sample's error whatever the policy. */
 STOKER_API stoker_status stoker_loader_sample(stoker_loader *loader, int64_t epoch,
                                               int64_t position, stoker_batch **batch,
                                               stoker_error **error);

@@ -7,35 +7,64 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/tensor.h"
+#include "loader/device_batch.h"
 
 static const plan_value loader_fields[LOADER_FIELDS] = {
     {.name = "index", .declared = {sizeof(stoker_tensor), .dtype = STOKER_INT64}},
     {.name = "valid", .declared = {sizeof(stoker_tensor), .dtype = STOKER_BOOL}},
 };
 
+/* Without pinned memory the batch is still filled, and fails with the true cause when it is sent.
+ */
+static void *take_memory(stoker_batch *batch, const batch_field *field, size_t bytes,
+                         block **memory)
+{
+    pool_give(batch->blocks, *memory);
+    void *pinned = field->staged ? staging_take(&batch->device->work.pinned, bytes, NULL) : NULL;
+    *memory = pinned ? NULL : pool_take(batch->blocks, bytes);
+    return *memory ? block_data(*memory) : pinned;
+}
+
 static void *place_dense(stoker_batch *batch, batch_field *field, const stoker_tensor *all)
 {
-    pool_give(batch->blocks, field->memory);
-    field->memory = pool_take(batch->blocks, tensor_bytes(all));
     field->dense = *all;
-    tensor_set_contiguous(&field->dense, field->memory ? block_data(field->memory) : NULL);
+    tensor_set_contiguous(&field->dense,
+                          take_memory(batch, field, tensor_bytes(all), &field->memory));
     field->row_bytes = field->dense.strides[0];
     return field->dense.data;
 }
 
-static void field_close(stoker_batch *batch, batch_field *field)
+static void free_rows(stoker_batch *batch, batch_field *field)
 {
     for (int64_t row = 0; field->ragged && row < batch->capacity; row++)
         pool_give(batch->blocks, field->ragged[row].memory);
-    pool_give(batch->blocks, field->memory);
     free(field->ragged);
+    field->ragged = NULL;
+}
+
+static void field_close(stoker_batch *batch, batch_field *field)
+{
+    free_rows(batch, field);
+    pool_give(batch->blocks, field->memory);
     free(field->name);
+}
+
+void batch_replace_field(stoker_batch *batch, int number, const stoker_tensor *dense)
+{
+    batch_field *field = &batch->fields[number];
+    free_rows(batch, field);
+    field->dense = *dense;
+    field->row_bytes = dense->strides[0];
 }
 
 static bool field_open(stoker_batch *batch, batch_field *field, const plan_value *value)
 {
+    /* Until the device has made such a field, each row holds its passes. */
+    bool deferred = batch->device && value->on_device;
     field->name = strdup(value->name);
-    if (!value_is_dense(value)) {
+    field->staged = !deferred && field < batch->fields + batch->field_count &&
+                    device_batch_stages(batch->device, value->name, value->declared.dtype);
+    if (!value_is_dense(value) || (deferred && !value->per_batch)) {
         field->ragged = calloc(batch->capacity, sizeof *field->ragged);
         return field->name && field->ragged;
     }
@@ -52,11 +81,12 @@ static void batch_free(stoker_batch *batch)
     for (size_t i = 0; i < batch->error_slots; i++)
         stoker_error_free(batch->errors[i]);
     free(batch->errors);
+    device_batch_free(batch->device);
     pool_release(batch->blocks);
     free(batch);
 }
 
-stoker_batch *batch_new(const plan *built, pool *blocks, int64_t rows)
+stoker_batch *batch_new(const plan *built, pool *blocks, loader_device *device, int64_t rows)
 {
     size_t own = built->fields.count, count = own + LOADER_FIELDS;
     stoker_batch *batch =
@@ -71,7 +101,8 @@ stoker_batch *batch_new(const plan *built, pool *blocks, int64_t rows)
     batch->errors = calloc(rows, sizeof(stoker_error *));
     batch->error_slots = batch->errors ? rows : 0;
     batch->carried_count = built->carried.count;
-    bool made = batch->errors;
+    batch->device = device ? device_batch_new(device) : NULL;
+    bool made = batch->errors && (batch->device || !device);
     for (size_t i = 0; made && i < count; i++)
         made = field_open(batch, &batch->fields[i],
                           i < own ? built->fields.items[i] : &loader_fields[i - own]);
@@ -95,20 +126,20 @@ static void *place_field(const sample_sink *sink, int number, const stoker_tenso
     if (!field->ragged)
         return dense_row(field, sink->row);
     ragged_row *row = &field->ragged[sink->row];
-    pool_give(batch->blocks, row->memory);
-    row->memory = pool_take(batch->blocks, tensor_bytes(tensor));
-    if (!row->memory)
-        return NULL;
     row->tensor = *tensor;
-    tensor_set_contiguous(&row->tensor, block_data(row->memory));
+    tensor_set_contiguous(&row->tensor,
+                          take_memory(batch, field, tensor_bytes(tensor), &row->memory));
     return row->tensor.data;
 }
 
-stoker_batch *batch_blank(pool *blocks, int64_t rows, size_t field_count, size_t error_slots)
+stoker_batch *batch_blank(pool *blocks, loader_device *device, int64_t rows, size_t field_count,
+                          size_t error_slots)
 {
     stoker_batch *batch = calloc(1, sizeof *batch + field_count * sizeof(batch_field));
     stoker_error **errors = calloc(error_slots + 1, sizeof(stoker_error *));
-    if (!batch || !errors) {
+    device_batch *part = device ? device_batch_new(device) : NULL;
+    if (!batch || !errors || (device && !part)) {
+        device_batch_free(part);
         free(batch);
         free(errors);
         return NULL;
@@ -119,6 +150,7 @@ stoker_batch *batch_blank(pool *blocks, int64_t rows, size_t field_count, size_t
     batch->field_count = field_count;
     batch->errors = errors;
     batch->error_slots = error_slots;
+    batch->device = part;
     return batch;
 }
 
@@ -127,6 +159,7 @@ bool batch_shape_field(stoker_batch *batch, size_t number, const char *name, boo
 {
     batch_field *field = &batch->fields[number];
     field->name = strdup(name);
+    field->staged = device_batch_stages(batch->device, name, tensors->dtype);
     if (!ragged)
         return place_dense(batch, field, tensors) && field->name;
     field->ragged = calloc(batch->rows, sizeof *field->ragged);
@@ -141,6 +174,7 @@ stoker_status batch_fill(stoker_batch *batch, int64_t row, runner *with, const s
 {
     *(int64_t *)dense_row(&batch->fields[batch->field_count - 2], row) = place->index;
     *(uint8_t *)dense_row(&batch->fields[batch->field_count - 1], row) = valid;
+    with->device = batch->device ? &batch->device->work : NULL;
     return runner_run(with, place, sources, &(sample_sink){place_field, NULL, batch, row}, error);
 }
 
@@ -152,7 +186,7 @@ void batch_move_row(stoker_batch *batch, int64_t from, int64_t to)
             ragged_row displaced = field->ragged[to];
             field->ragged[to] = field->ragged[from];
             field->ragged[from] = displaced;
-        } else if (field->memory) {
+        } else if (field->dense.data) {
             memcpy(dense_row(field, to), dense_row(field, from), field->row_bytes);
         }
     }
@@ -187,7 +221,8 @@ stoker_status batch_run_steps(stoker_batch *batch, runner *with, const sample_pl
                               stoker_error **error)
 {
     const plan *built = with->plan;
-    if (built->sample_stages == built->stage_count)
+    with->device = batch->device ? &batch->device->work : NULL;
+    if (built->sample_stages == built->stage_count && !with->device)
         return STOKER_OK;
     for (size_t i = 0; i < built->values.count; i++) {
         const plan_value *value = built->values.items[i];
@@ -196,10 +231,14 @@ stoker_status batch_run_steps(stoker_batch *batch, runner *with, const sample_pl
         const batch_field *field = &batch->fields[value->field];
         with->values[i] =
             field->ragged ? tensor_of_rows(&value->declared, batch->rows) : field->dense;
+        if (runner_defers(with, value) && !value->per_batch)
+            TRY(device_gather(with, value, batch->rows, error));
     }
     TRY(runner_run_batch(with, place,
                          &(sample_sink){place_whole_field, find_ragged_row, batch, batch->rows},
                          error));
+    if (batch->device)
+        TRY(device_batch_send(batch, error));
     for (; batch->carried_count; batch->carried_count--)
         field_close(batch, &batch->fields[batch->field_count + batch->carried_count - 1]);
     return STOKER_OK;

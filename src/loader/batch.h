@@ -15,11 +15,15 @@ typedef struct batch_field {
     block *memory;
     size_t row_bytes;
     ragged_row *ragged; /* NULL if the field is dense. */
+    bool staged;        /* It lies in the batch's pinned memory, and has no blocks. */
 } batch_field;
+
+struct loader_device;
 
 struct stoker_batch {
     atomic_long references;
     pool *blocks;
+    struct device_batch *device; /* NULL unless it is pinned or for a device. */
     long plan_number;
     int64_t rows, capacity;
     stoker_error **errors; /* By row until batch_close(), and then without gaps. */
@@ -28,20 +32,24 @@ struct stoker_batch {
     batch_field fields[]; /* The plan's, then index and valid, then the carried ones. */
 };
 
-/* NULL without memory. */
-stoker_batch *batch_new(const plan *built, pool *blocks, int64_t rows);
+/* NULL without memory. `device` may be NULL. */
+stoker_batch *batch_new(const plan *built, pool *blocks, struct loader_device *device,
+                        int64_t rows);
 /* A batch whose bytes come from elsewhere. Each field must be given to batch_shape_field(). */
-stoker_batch *batch_blank(pool *blocks, int64_t rows, size_t field_count, size_t error_slots);
+stoker_batch *batch_blank(pool *blocks, struct loader_device *device, int64_t rows,
+                          size_t field_count, size_t error_slots);
 /* Takes memory for one tensor of all rows, or if `ragged` for one tensor a row. */
 bool batch_shape_field(stoker_batch *batch, size_t number, const char *name, bool ragged,
                        const stoker_tensor *tensors);
+/* Makes a field dense, in memory that is not its own. */
+void batch_replace_field(stoker_batch *batch, int number, const stoker_tensor *dense);
 /* Runs a sample into a row, which may have been tried before. */
 stoker_status batch_fill(stoker_batch *batch, int64_t row, runner *with, const sample_place *place,
                          const stoker_tensor *const *sources, bool valid, stoker_error **error);
 void batch_move_row(stoker_batch *batch, int64_t from, int64_t to);
 /* Keeps the first `rows`, and makes the batch ready to hand out. */
 void batch_close(stoker_batch *batch, int64_t rows);
-/* Runs the plan's per-batch steps on a closed batch. */
+/* Runs the plan's per-batch steps on a closed batch, and sends it to its device if it has one. */
 stoker_status batch_run_steps(stoker_batch *batch, runner *with, const sample_place *place,
                               stoker_error **error);
 /* Moves the errors of a closed batch that nobody will see in front of another's. */

@@ -269,7 +269,7 @@ stoker_status stoker_loader_batch_at(stoker_loader *loader, int64_t epoch, int64
     pthread_mutex_lock(&loader->lock);
     stoker_status status = workers_start(loader, error);
     if (status == STOKER_OK) {
-        work = job_new(&loader->plan, loader->blocks, options, &chosen, position);
+        work = workers_new_job(loader, &chosen, position);
         status = work ? request(loader, work, error) : FAIL_MEMORY(error);
     }
     if (status == STOKER_OK) {

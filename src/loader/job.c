@@ -10,6 +10,12 @@
 job *job_new(const plan *built, pool *blocks, const stoker_loader_options *options,
              const order *epoch, int64_t start)
 {
+    return job_new_for(NULL, built, blocks, options, epoch, start);
+}
+
+job *job_new_for(struct loader_device *device, const plan *built, pool *blocks,
+                 const stoker_loader_options *options, const order *epoch, int64_t start)
+{
     int64_t rows = step_rows(options, epoch->samples, start);
     job *work = calloc(1, sizeof *work + rows * sizeof(bool));
     if (!work)
@@ -18,7 +24,7 @@ job *job_new(const plan *built, pool *blocks, const stoker_loader_options *optio
     work->order = *epoch;
     work->start = start;
     work->rows = rows;
-    work->batch = batch_new(built, blocks, rows);
+    work->batch = batch_new(built, blocks, device, rows);
     if (work->batch)
         return work;
     free(work);

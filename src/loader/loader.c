@@ -8,6 +8,7 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/tensor.h"
+#include "loader/device_batch.h"
 #include "loader/launcher.h"
 #include "loader/remote.h"
 #include "loader/seeking.h"
@@ -44,6 +45,8 @@ static stoker_status read_options(stoker_loader_options *options,
     TRY(check_range("max_consecutive_errors", options->max_consecutive_errors, 0, INT64_MAX,
                     error));
     TRY(check_range("seek_index_bytes", options->seek_index_bytes, 0, PTRDIFF_MAX, error));
+    TRY(check_range("device", options->device, 0, STOKER_DEVICE_CUDA, error));
+    TRY(check_range("the device's number", options->device_index, 0, INT32_MAX, error));
     if (options->rank == STOKER_RANK_AUTO && options->world_size)
         return FAIL_INVALID(error, "an automatic rank finds world_size too, so leave that out");
     if (options->rank == STOKER_RANK_AUTO)
@@ -83,6 +86,8 @@ static stoker_status open_data(stoker_loader *loader, stoker_pipeline *pipeline,
                             .progress_user = options->progress_user,
                             .example = run_example};
     TRY(plan_build(&loader->plan, pipeline, &request, error));
+    if (options->device != STOKER_DEVICE_CPU)
+        TRY(plan_choose_device(&loader->plan, options->device_index, error));
     return seeking_start(loader, error);
 }
 
@@ -140,6 +145,7 @@ void loader_release(stoker_loader *loader)
     remote_free(loader->remote);
     seek_index_close(&loader->seek_index);
     pool_release(loader->blocks);
+    loader_device_close(loader->device);
     pthread_cond_destroy(&loader->work_wanted);
     pthread_cond_destroy(&loader->work_done);
     pthread_cond_destroy(&loader->reads_wanted);
@@ -269,8 +275,11 @@ stoker_status stoker_loader_profile(stoker_loader *loader, char **json, stoker_e
         (json_int_t)loader->bad_samples, "wait_seconds", (double)loader->wait_ns / NS_PER_SECOND,
         "peak_batch_bytes", (json_int_t)(loader->blocks ? pool_peak_bytes(loader->blocks) : 0),
         "read_ahead", loader->reads_ahead, "stages", stages);
+    loader_device *device = loader->device;
     pthread_mutex_unlock(&loader->lock);
     if (profile)
         json_object_set_new(profile, "seek_index", seeking_describe(loader));
+    if (profile && device)
+        json_object_set_new(profile, "device", loader_device_describe(device));
     return document_finish(profile, JSON_INDENT(2) | JSON_REAL_PRECISION(12), json, error);
 }

@@ -51,7 +51,8 @@ struct stoker_loader {
     pthread_mutex_t lock; /* Guards all that follows. */
     pthread_cond_t work_wanted, work_done, reads_wanted;
     pool *blocks;
-    thread *threads; /* Room for the workers, then for read-ahead. */
+    struct loader_device *device; /* NULL unless batches are pinned or go to a device. */
+    thread *threads;              /* Room for the workers, then for read-ahead. */
     int thread_count, idle_workers;
     bool stopping;
 
@@ -95,6 +96,8 @@ order loader_order(stoker_loader *loader, int64_t epoch);
 
 void loader_drop_queue(stoker_loader *loader);
 stoker_status workers_start(stoker_loader *loader, stoker_error **error);
+/* NULL without memory. */
+job *workers_new_job(stoker_loader *loader, const order *epoch, int64_t start);
 /* A job that has unclaimed rows, or NULL. */
 job *workers_find_job(stoker_loader *loader);
 void workers_wake(stoker_loader *loader);

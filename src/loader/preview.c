@@ -205,6 +205,8 @@ stoker_status stoker_loader_preview(const stoker_loader *loader, const stoker_ba
     TRY(remote_refuse(loader, "draw a preview", error));
     if (batch->plan_number != loader->plan.number)
         return FAIL_INVALID(error, "the batch is not from this loader");
+    if (batch->device && loader->plan.has_device)
+        return FAIL_INVALID(error, "a preview needs a batch on the CPU");
     for (size_t i = 0; !made.field && i < loader->plan.fields.count; i++) {
         const plan_value *each = loader->plan.fields.items[i];
         if (tensor_is_picture(&each->declared) && (!field || strcmp(each->name, field) == 0))

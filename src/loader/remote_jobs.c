@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/tensor.h"
+#include "loader/device_batch.h"
 #include "loader/remote.h"
 
 /* A batch on its way in. */
@@ -54,7 +55,8 @@ static stoker_status take_head(download *self, const buffer *bytes, uint64_t tot
     TRY(wire_read_batch(bytes->data, bytes->length, total, self->step.rows, &coming->memory,
                         &coming->head, error));
     stoker_batch *batch = coming->batch =
-        batch_blank(coming->blocks, head->rows, head->field_count, head->error_count);
+        batch_blank(coming->blocks, coming->work ? coming->loader->device : NULL, head->rows,
+                    head->field_count, head->error_count);
     if (!batch)
         return FAIL_MEMORY(error);
     for (size_t i = 0; i < head->field_count; i++) {
@@ -115,6 +117,8 @@ static void fetch_job(stoker_loader *loader, connection *line, job *work)
             work->failed[coming.head.errors[i].row] = true;
         if (coming.head.failure != STOKER_OK)
             error = error_from(coming.head.failure, &coming.head.cause);
+        else if (coming.batch->device)
+            device_batch_send(coming.batch, &error);
         stoker_batch_release(work->batch);
         work->batch = stoker_batch_retain(coming.batch);
     }

@@ -31,7 +31,7 @@ static stoker_status run_alone(const plan *built, const sample_place *place,
 {
     runner with;
     pool *blocks = pool_new();
-    stoker_batch *made = blocks ? batch_new(built, blocks, 1) : NULL;
+    stoker_batch *made = blocks ? batch_new(built, blocks, NULL, 1) : NULL;
     stoker_status status = runner_open(&with, built, error);
     if (status == STOKER_OK)
         status = made ? fill_alone(made, &with, place, input, error) : FAIL_MEMORY(error);

@@ -6,6 +6,7 @@
 
 #include "base/checked.h"
 #include "base/error.h"
+#include "loader/device_batch.h"
 #include "loader/loader.h"
 #include "loader/remote.h"
 
@@ -38,6 +39,13 @@ static bool window_has_room(const stoker_loader *loader)
            rows < (int64_t)STRETCH_ROWS_PER_THREAD * options->threads;
 }
 
+job *workers_new_job(stoker_loader *loader, const order *epoch, int64_t start)
+{
+    /* A remote job's batch is replaced by the one that arrives. */
+    return job_new_for(loader->remote ? NULL : loader->device, &loader->plan, loader->blocks,
+                       &loader->options, epoch, start);
+}
+
 static job *open_next_job(stoker_loader *loader)
 {
     order *planned = &loader->planned;
@@ -49,8 +57,7 @@ static job *open_next_job(stoker_loader *loader)
             order_of_epoch(planned->plan, planned->seed, planned->shuffle, planned->epoch + 1);
         loader->planned_start = 0;
     }
-    job *work =
-        job_new(&loader->plan, loader->blocks, &loader->options, planned, loader->planned_start);
+    job *work = workers_new_job(loader, planned, loader->planned_start);
     if (!work) {
         loader->out_of_memory = true;
         pthread_cond_broadcast(&loader->work_done);
@@ -214,6 +221,8 @@ void *thread_exit(thread *self)
 stoker_status workers_start(stoker_loader *loader, stoker_error **error)
 {
     if (!loader->blocks) {
+        if (!loader->device)
+            TRY(loader_device_open(&loader->options, &loader->device, error));
         loader->blocks = pool_new();
         if (!loader->blocks)
             return FAIL_MEMORY(error);

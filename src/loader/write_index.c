@@ -157,6 +157,8 @@ static stoker_status index_reader(void *user, stoker_pipeline *reader, const cha
         return FAIL_INVALID(error, "a seek index is stored only for a reader that is given a path, "
                                    "and needs a cache folder: see STOKER_CACHE_DIR");
     indexing work = *(const indexing *)user;
+    work.options.device = STOKER_DEVICE_CPU;
+    work.options.pin_memory = false;
     stoker_loader *loader = NULL;
     stoker_pipeline *pipeline = stoker_pipeline_retain(reader);
     stoker_status status = stoker_pipeline_append(

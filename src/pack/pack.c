@@ -69,6 +69,8 @@ static stoker_status take_options(packing *work, const stoker_loader_options *lo
     if (!options->shard_bytes && !options->shard_samples)
         options->shard_bytes = DEFAULT_SHARD_BYTES;
     work->loading.last = STOKER_LAST_PARTIAL;
+    work->loading.device = STOKER_DEVICE_CPU;
+    work->loading.pin_memory = false;
     return STOKER_OK;
 }
 

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "base/tensor.h"
-#include "pipeline/plan.h"
+#include "pipeline/device_steps.h"
 
 static void print_values(const value_list *values, buffer *text)
 {
@@ -30,7 +30,10 @@ static void print_stage(const plan *built, size_t number, buffer *text)
         buffer_print(text, "\n     runs once a batch");
     if (stage->count > 1)
         buffer_print(text, "\n     fused: one pass over the pixels");
-    if (step_moves_pixels(first) && last->outputs.items[0]->field >= 0)
+    if (stage_is_on_device(stage))
+        buffer_print(text, "\n     on cuda:%d%s", built->device_index,
+                     first->known->op.decoder ? ", but for the decoding" : "");
+    else if (step_moves_pixels(first) && last->outputs.items[0]->field >= 0)
         buffer_print(text, "\n     writes straight into the batch");
     buffer_print(text, "\n     -> ");
     print_values(&last->outputs, text);
@@ -49,11 +52,14 @@ void plan_explain(const plan *built, buffer *text)
                          step->selection.by_epoch ? ", anew each epoch" : "");
         }
     }
+    if (built->has_device)
+        plan_explain_split(built, text);
     buffer_print(text, "Fields of a row, beside index and valid:\n");
     for (size_t i = 0; i < built->fields.count; i++) {
         const plan_value *field = built->fields.items[i];
         buffer_print(text, "  %s: ", field->name);
         tensor_print(&field->declared, text);
-        buffer_print(text, ", %s\n", value_is_dense(field) ? "dense" : "ragged");
+        buffer_print(text, ", %s%s\n", value_is_dense(field) ? "dense" : "ragged",
+                     plan_arrival(built, field));
     }
 }

@@ -11,7 +11,7 @@
 #include "base/error.h"
 #include "base/tensor.h"
 #include "kernels/parts.h"
-#include "pipeline/runner.h"
+#include "pipeline/device_steps.h"
 
 enum { TABLE_ENTRIES = 256 };
 
@@ -21,6 +21,7 @@ typedef struct view {
     stoker_tensor source; /* Has no data while it is still encoded. */
     axis rows, columns;
     stoker_filter filter;
+    bool deferred;         /* A device is to move the pixels, so the source may be a sketch. */
     bool idle;             /* No step has run. */
     const uint8_t *tables; /* The lookups so far, joined; or NULL. */
 } view;
@@ -74,7 +75,7 @@ static stoker_status view_reduce(view *self, int64_t *factor, stoker_error **err
 /* Decodes the pixels that the view depends on, if that has not been done. */
 static stoker_status view_decode(view *self, stoker_error **error)
 {
-    if (self->source.data)
+    if (self->source.data || self->source.stream)
         return STOKER_OK;
     const plan_step *step = self->stage->steps, *present = self->runner->step;
     int64_t factor;
@@ -129,6 +130,12 @@ static stoker_status view_render(view *self, const stoker_value_map *map,
     return STOKER_OK;
 }
 
+static const sketch *view_sketch(const view *self)
+{
+    return sketch_resample(runner_sketch(self->runner, &self->source), &self->rows, &self->columns,
+                           self->filter, self->runner->scratch);
+}
+
 static stoker_status give_scratch(view *self, stoker_tensor *tensor, stoker_error **error)
 {
     tensor_set_contiguous(tensor, arena_take(self->runner->scratch, tensor_bytes(tensor)));
@@ -146,8 +153,11 @@ static stoker_status view_settle(view *self, stoker_error **error)
     TRY(view_decode(self, error));
     stoker_tensor shown = self->source;
     int rows = tensor_axis(&shown, 'H');
-    if (!axis_is_whole(&self->rows, shown.shape[rows]) ||
-        !axis_is_whole(&self->columns, shown.shape[rows + 1])) {
+    if (self->deferred) {
+        shown = view_shape(self);
+        TRY(tensor_defer(&shown, view_sketch(self), error));
+    } else if (!axis_is_whole(&self->rows, shown.shape[rows]) ||
+               !axis_is_whole(&self->columns, shown.shape[rows + 1])) {
         shown = view_shape(self);
         TRY(give_scratch(self, &shown, error));
         TRY(view_render(self, &unchanged, &shown, error));
@@ -163,6 +173,12 @@ static stoker_status view_cut_with_border(view *self, const stoker_region *regio
     stoker_tensor cut = self->source;
     cut.shape[tensor_axis(&cut, 'H')] = region->height;
     cut.shape[tensor_axis(&cut, 'W')] = region->width;
+    if (self->deferred) {
+        TRY(tensor_defer(&cut, sketch_border(view_sketch(self), region, self->runner->scratch),
+                         error));
+        view_start(self, &cut);
+        return STOKER_OK;
+    }
     TRY(give_scratch(self, &cut, error));
     int64_t planes = planes_of(&cut), parts = parts_of(&cut);
     for (int64_t part = 0; part < parts; part++) {
@@ -283,6 +299,12 @@ static stoker_status view_finish(view *self, const stoker_value_map *map, const 
     if (self->idle)
         return runner_pass_on(self->runner, output, &self->runner->values[input->number], error);
     TRY(view_decode(self, error));
+    if (self->deferred) {
+        const sketch *mapped =
+            sketch_map(view_sketch(self), self->tables, map, output->declared.dtype,
+                       &self->runner->plan->kernels, self->runner->scratch);
+        return device_keep(self->runner, output, shape, mapped, error);
+    }
     TRY(runner_allocate(self->runner, output, shape, error));
     return view_render(self, map, &self->runner->values[output->number], error);
 }
@@ -291,6 +313,7 @@ stoker_status pixel_stage_run(runner *self, const plan_stage *stage, stoker_erro
 {
     const plan_step *last = &stage->steps[stage->count - 1];
     view chain = {.runner = self, .stage = stage, .idle = true};
+    chain.deferred = runner_defers(self, last->outputs.items[0]);
     stoker_value_map map = unchanged;
     view_start(&chain, &self->values[stage->steps->inputs.items[0]->number]);
     for (const plan_step *step = stage->steps; step <= last; step++) {

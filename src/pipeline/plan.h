@@ -18,6 +18,7 @@ typedef struct plan_value {
     size_t readers;
     size_t reference_takers; /* Readers that need no more than a file_reference. */
     bool per_batch;          /* A per-batch step writes it. */
+    bool on_device;          /* The loader's device makes it, and the CPU never sees its pixels. */
     int field; /* Its place among a batch's fields, or -1 if it lives in scratch memory. */
 } plan_value;
 
@@ -91,6 +92,8 @@ typedef struct plan {
     const plan_step *cache_step;
     size_t after_cache; /* The stage at which a cached sample starts. */
     bool stream, stateful;
+    bool has_device;
+    int32_t device_index;
     bool deferred; /* A check stopped at a step that needs data. */
 } plan;
 

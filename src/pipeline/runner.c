@@ -12,6 +12,7 @@
 #include "kernels/element.h"
 #include "operators/file_reference.h"
 #include "pipeline/arguments.h"
+#include "pipeline/device_steps.h"
 
 #define STALL_NS INT64_C(200000)
 enum { SUSPECTED_READS = 16 };
@@ -79,7 +80,7 @@ stoker_status runner_enter(runner *self, const plan_step *step, stoker_error **e
 }
 
 /* The value as it is for this sample, without memory. */
-static stoker_status shape_value(const runner *self, const plan_value *value, const int64_t *shape,
+stoker_status runner_shape_value(const runner *self, const plan_value *value, const int64_t *shape,
                                  stoker_tensor *made, stoker_error **error)
 {
     *made = value->per_batch ? tensor_of_rows(&value->declared, self->sink->row) : value->declared;
@@ -99,7 +100,7 @@ stoker_status runner_allocate(runner *self, const plan_value *value, const int64
                               stoker_error **error)
 {
     stoker_tensor made;
-    TRY(shape_value(self, value, shape, &made, error));
+    TRY(runner_shape_value(self, value, shape, &made, error));
     void *data = self->sink && value->field >= 0
                      ? self->sink->place(self->sink, value->field, &made)
                      : arena_take(self->scratch, tensor_bytes(&made));
@@ -128,10 +129,12 @@ static stoker_status copy_into(runner *self, const plan_value *value, const stok
 stoker_status runner_pass_on(runner *self, const plan_value *value, const stoker_tensor *source,
                              stoker_error **error)
 {
+    if (runner_defers(self, value))
+        return device_pass_on(self, value, source, error);
     if (self->sink && value->field >= 0)
         return copy_into(self, value, source, error);
     stoker_tensor *passed = &self->values[value->number];
-    TRY(shape_value(self, value, source->shape, passed, error));
+    TRY(runner_shape_value(self, value, source->shape, passed, error));
     tensor_set_contiguous(passed, source->data);
     if (tensor_is_reference(source))
         *passed = *source;
@@ -142,7 +145,7 @@ stoker_status runner_check_outputs(const runner *self, size_t first, stoker_erro
 {
     for (size_t i = first; i < self->step->outputs.count; i++) {
         const plan_value *output = self->step->outputs.items[i];
-        if (!self->values[output->number].data)
+        if (!self->values[output->number].data && !runner_defers(self, output))
             return FAIL(error, STOKER_FATAL, "the operator did not write \"%s\"", output->name);
     }
     return STOKER_OK;
@@ -161,7 +164,8 @@ static stoker_status run_step(runner *self, const plan_step *step, stoker_error 
     if (op->reader)
         TRY(op->reader->read(step->state, self, self->place.index, error));
     else if (self->step_runs && step_is_described(step))
-        TRY(described_step_run(self, error));
+        TRY(runner_defers(self, step->outputs.items[0]) ? device_described_step(self, error)
+                                                        : described_step_run(self, error));
     else if (self->step_runs && op->run)
         TRY(op->run(step->state, self, error));
     return runner_check_outputs(self, 0, error);

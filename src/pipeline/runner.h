@@ -48,7 +48,8 @@ typedef struct stoker_sample {
     /* In a part of concat: the runner around it, and by field which output that is there, or -1. */
     struct stoker_sample *outer;
     const int *outer_outputs;
-    json_t *notes; /* What the present step drew, during a replay. */
+    struct device_work *device; /* Of the sink's batch. Without it, the CPU makes every value. */
+    json_t *notes;              /* What the present step drew, during a replay. */
     const plan_step *step;
     random_stream stream;
     bool step_runs;
@@ -91,6 +92,9 @@ stoker_status runner_run_stage(runner *self, const plan_stage *stage, stoker_err
 random_stream runner_stream(const runner *self, uint64_t name_hash);
 /* Makes `step` the present one, draws its numbers, and sets whether it runs for this sample. */
 stoker_status runner_enter(runner *self, const plan_step *step, stoker_error **error);
+/* Describes a value of this shape, which must agree with what was declared. */
+stoker_status runner_shape_value(const runner *self, const plan_value *value, const int64_t *shape,
+                                 stoker_tensor *made, stoker_error **error);
 /* Gives a value its shape and memory, in the batch if it lasts to the end. */
 stoker_status runner_allocate(runner *self, const plan_value *value, const int64_t *shape,
                               stoker_error **error);

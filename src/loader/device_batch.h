@@ -1,0 +1,58 @@
+/* The part of a batch that lies in pinned memory or on a device. */
+#ifndef STOKER_LOADER_DEVICE_BATCH_H
+#define STOKER_LOADER_DEVICE_BATCH_H
+
+#include "loader/batch.h"
+#include "pipeline/device_steps.h"
+
+/* One batch's copy and kernels, as the device timed them. */
+typedef struct flight {
+    struct flight *next;
+    device_mark *marks[3]; /* Before the copy, after it, and after the kernels. */
+    size_t copied_bytes, kernel_bytes;
+    int64_t copies, launches;
+} flight;
+
+/* A loader's device. Batches keep only its pool. */
+typedef struct loader_device {
+    device_pool *buffers;
+    /* Under the pool's `stream_lock`: those that are under way, oldest first, and the rest's sum.
+     */
+    flight *flights;
+    flight landed;
+    int64_t batches;
+    double copy_seconds, kernel_seconds;
+} loader_device;
+
+typedef struct device_batch {
+    device_pool *buffers;
+    loader_device *owner; /* Until it has been sent. */
+    device_work work;
+    device_buffer *memory;
+    device_mark *ready;
+    pthread_mutex_t lock; /* Guards the streams. */
+    void **streams;       /* Those that may be using the batch. */
+    size_t stream_count;
+} device_batch;
+
+/* Gives NULL if the options ask for no device, or only for pinning that cannot be had. */
+stoker_status loader_device_open(const stoker_loader_options *options, loader_device **opened,
+                                 stoker_error **error);
+/* Takes NULL too. */
+void loader_device_close(loader_device *device);
+json_t *loader_device_describe(loader_device *device);
+/* Adds up the flights that have ended. Needs the pool's `stream_lock`. */
+void loader_device_land(loader_device *device);
+void flight_free(const device_pool *buffers, flight *ended);
+
+/* NULL without memory. */
+device_batch *device_batch_new(loader_device *device);
+/* Takes NULL too. */
+void device_batch_free(device_batch *self);
+/* Whether a field that the CPU writes, and the consumer gets, is to lie in pinned memory. */
+bool device_batch_stages(const device_batch *self, const char *name, stoker_dtype dtype);
+/* The last thing done to a batch: queues its copy and kernels, and points its tensors at their
+ * results. It may wait if the device is far behind. */
+stoker_status device_batch_send(stoker_batch *batch, stoker_error **error);
+
+#endif

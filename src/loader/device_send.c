@@ -1,0 +1,273 @@
+/* Sends a finished batch to its device: one copy, and then the kernels.
+ *
+ * The batch's device memory starts with the image of its pinned memory, where the fields that the
+ * CPU made simply stay. After that come the fields that kernels make. */
+#include <stdlib.h>
+
+#include "base/checked.h"
+#include "base/error.h"
+#include "base/tensor.h"
+#include "kernels/parts.h"
+#include "loader/device_batch.h"
+
+typedef struct launch {
+    struct launch *next;
+    device_kernel kernel;
+    uint32_t parts;
+    size_t count, record_bytes;
+    device_offset offset;
+    void *records; /* In pinned memory. */
+} launch;
+
+typedef struct sending {
+    stoker_batch *batch;
+    device_work *work;
+    launch *first, **last;
+    size_t rounds; /* The most passes that any picture takes. */
+    size_t memory_bytes, scratch_bytes, kernel_bytes;
+} sending;
+
+static pass_list *passes_of(const sending *self, const device_rows *rows, int64_t row)
+{
+    return self->batch->fields[rows->passes_field].ragged[row].tensor.data;
+}
+
+static device_offset row_offset(const device_rows *rows, int64_t row)
+{
+    return rows->offset + row * rows->tensor.strides[0];
+}
+
+/* ---- Room for the records, which fixes the size of the copy ---- */
+
+static stoker_status add_launch(sending *self, device_kernel kernel, size_t count,
+                                stoker_error **error)
+{
+    launch *added = arena_zeroed(&self->work->memory, sizeof *added);
+    if (!added)
+        return FAIL_MEMORY(error);
+    added->kernel = kernel;
+    added->record_bytes = kernel == DEVICE_MIX ? sizeof(device_mix) : sizeof(device_pass);
+    if (count)
+        added->records =
+            staging_take(&self->work->pinned, count * added->record_bytes, &added->offset);
+    *self->last = added;
+    self->last = &added->next;
+    return staging_check(&self->work->pinned, error);
+}
+
+/* Round n has pass n of every picture: a launch for those that resample and one for the rest. */
+static stoker_status plan_launches(sending *self, stoker_error **error)
+{
+    for (;; self->rounds++) {
+        size_t counts[2] = {0, 0};
+        for (const device_rows *rows = self->work->first; rows; rows = rows->next) {
+            for (int64_t row = 0; rows->passes_field >= 0 && row < self->batch->rows; row++) {
+                const pass_list *list = passes_of(self, rows, row);
+                if (self->rounds < list->count)
+                    counts[list->passes[self->rounds].warps]++;
+            }
+        }
+        if (!counts[0] && !counts[1])
+            break;
+        TRY(add_launch(self, DEVICE_RESAMPLE, counts[0], error));
+        TRY(add_launch(self, DEVICE_WARP, counts[1], error));
+    }
+    for (const device_rows *rows = self->work->first; rows; rows = rows->next) {
+        if (rows->mixed)
+            TRY(add_launch(self, DEVICE_MIX, self->batch->rows, error));
+    }
+    return STOKER_OK;
+}
+
+/* ---- The records ---- */
+
+static device_offset take_room(size_t *used, size_t bytes)
+{
+    size_t start = *used;
+    *used = size_round_up(size_add(start, bytes), DEVICE_ALIGNMENT);
+    return start;
+}
+
+static void write_passes(sending *self, const device_rows *rows, int64_t row)
+{
+    const pass_list *list = passes_of(self, rows, row);
+    device_offset scratch = take_room(&self->scratch_bytes, list->scratch_bytes);
+    launch *round = self->first;
+    for (size_t i = 0; i < list->count; i++, round = round->next->next) {
+        device_pass pass = list->passes[i];
+        pass.source += i > 0 ? scratch : 0;
+        pass.target = i + 1 < list->count ? pass.target + scratch : row_offset(rows, row);
+        launch *chosen = pass.warps ? round->next : round;
+        int64_t tiles = divide_up(pass.width, TILE_COLUMNS) * divide_up(pass.height, TILE_ROWS);
+        chosen->parts = (uint32_t)maximum(chosen->parts, tiles);
+        ((device_pass *)chosen->records)[chosen->count++] = pass;
+    }
+    self->kernel_bytes += list->moved_bytes;
+}
+
+static void write_mixes(sending *self, const device_rows *rows, launch *chosen)
+{
+    const stoker_tensor *all = &rows->tensor;
+    const stoker_patch *patch = &rows->mix.patch;
+    device_mix mix = {.values = (uint32_t)(stoker_tensor_count(all) / all->shape[0]),
+                      .own_weight = (float)rows->mix.weight,
+                      .partner_weight = (float)(1 - rows->mix.weight),
+                      .dtype = all->dtype,
+                      .blends = rows->mix.weight != 1};
+    if (patch->height && patch->width) {
+        mix.pixel_values = (uint32_t)(channels_of(all) / planes_of(all));
+        mix.height = (uint32_t)all->shape[tensor_axis(all, 'H')];
+        mix.width = (uint32_t)all->shape[tensor_axis(all, 'W')];
+        mix.top = (uint32_t)patch->top;
+        mix.left = (uint32_t)patch->left;
+        mix.patch_height = (uint32_t)patch->height;
+        mix.patch_width = (uint32_t)patch->width;
+    }
+    chosen->parts = (uint32_t)divide_up(mix.values, MIX_BLOCK_VALUES);
+    for (int64_t row = 0; row < all->shape[0]; row++) {
+        mix.own = row_offset(rows->mixed, row);
+        mix.partner = row_offset(rows->mixed, rows->mix.partners[row]);
+        mix.target = row_offset(rows, row);
+        ((device_mix *)chosen->records)[chosen->count++] = mix;
+    }
+    self->kernel_bytes += tensor_bytes(all) * (mix.blends ? 3 : 2);
+}
+
+static void write_records(sending *self)
+{
+    launch *mixing = self->first;
+    for (size_t round = 0; round < self->rounds; round++)
+        mixing = mixing->next->next;
+    self->memory_bytes = staging_bytes(&self->work->pinned);
+    for (device_rows *rows = self->work->first; rows; rows = rows->next) {
+        size_t bytes = tensor_bytes(&rows->tensor);
+        if (rows->passes_field >= 0 || rows->mixed)
+            rows->offset = rows->field >= 0 ? take_room(&self->memory_bytes, bytes)
+                                            : IN_SCRATCH | take_room(&self->scratch_bytes, bytes);
+        for (int64_t row = 0; rows->passes_field >= 0 && row < self->batch->rows; row++)
+            write_passes(self, rows, row);
+        if (rows->mixed) {
+            write_mixes(self, rows, mixing);
+            mixing = mixing->next;
+        }
+    }
+}
+
+/* ---- The stream ---- */
+
+static stoker_status queue_work(const sending *self, device_arguments arguments, flight *timed,
+                                stoker_error **error)
+{
+    device_batch *own = self->batch->device;
+    const device_driver *driver = own->buffers->driver;
+    device_context *context = own->buffers->context;
+    void *stream = driver->own_stream(context);
+    TRY(driver->mark(context, stream, &timed->marks[0], error));
+    for (const staging_chunk *chunk = self->work->pinned.latest; chunk; chunk = chunk->earlier) {
+        TRY(driver->upload(context, arguments.batch + chunk->start, chunk->memory->address,
+                           chunk->used, error));
+        timed->copies++;
+        timed->copied_bytes += chunk->used;
+    }
+    TRY(driver->mark(context, stream, &timed->marks[1], error));
+    for (const launch *each = self->first; each; each = each->next) {
+        for (size_t done = 0; done < each->count; done += MOST_RECORDS_A_LAUNCH) {
+            int64_t count = minimum((int64_t)(each->count - done), MOST_RECORDS_A_LAUNCH);
+            arguments.records = each->offset + done * each->record_bytes;
+            TRY(driver->launch(context, each->kernel, each->parts, (uint32_t)count, &arguments,
+                               error));
+            timed->launches++;
+        }
+    }
+    timed->kernel_bytes = self->kernel_bytes;
+    TRY(driver->mark(context, stream, &timed->marks[2], error));
+    return driver->mark(context, stream, &own->ready, error);
+}
+
+static stoker_status queue_flight(const sending *self, uint8_t *scratch, stoker_error **error)
+{
+    device_batch *own = self->batch->device;
+    flight *timed = calloc(1, sizeof *timed);
+    if (!timed)
+        return FAIL_MEMORY(error);
+    pthread_mutex_lock(&own->buffers->stream_lock);
+    stoker_status status =
+        queue_work(self, (device_arguments){own->memory->address, scratch, 0}, timed, error);
+    loader_device_land(own->owner);
+    flight **link = &own->owner->flights;
+    while (*link)
+        link = &(*link)->next;
+    if (status == STOKER_OK)
+        *link = timed;
+    else
+        flight_free(own->buffers, timed);
+    pthread_mutex_unlock(&own->buffers->stream_lock);
+    return status;
+}
+
+static void point_at(const device_batch *own, stoker_tensor *tensor, device_offset offset)
+{
+    tensor->data = own->memory->address + offset;
+    tensor->device = STOKER_DEVICE_CUDA;
+    tensor->device_index = own->buffers->index;
+    tensor->stream = own->buffers->driver->own_stream(own->buffers->context);
+}
+
+static void point_fields(stoker_batch *batch)
+{
+    const device_batch *own = batch->device;
+    for (batch_field *field = batch->fields; field < batch->fields + batch->field_count; field++) {
+        for (int64_t row = 0; field->staged && row < (field->ragged ? batch->rows : 1); row++) {
+            stoker_tensor *tensor = field->ragged ? &field->ragged[row].tensor : &field->dense;
+            point_at(own, tensor, staging_offset_of(&own->work.pinned, tensor->data));
+        }
+    }
+    for (const device_rows *rows = own->work.first; rows; rows = rows->next) {
+        if (rows->field < 0)
+            continue;
+        stoker_tensor made = rows->tensor;
+        point_at(own, &made, rows->offset);
+        batch_replace_field(batch, rows->field, &made);
+    }
+}
+
+static stoker_status send_to_device(stoker_batch *batch, stoker_error **error)
+{
+    device_batch *own = batch->device;
+    sending self = {.batch = batch, .work = &own->work, .last = &self.first};
+    TRY(plan_launches(&self, error));
+    write_records(&self);
+    staging_note_size(&own->work.pinned);
+    device_buffer *scratch = NULL;
+    TRY(device_pool_take(own->buffers, false, self.memory_bytes, &own->memory, error));
+    if (self.scratch_bytes)
+        TRY(device_pool_take(own->buffers, false, self.scratch_bytes, &scratch, error));
+    stoker_status status = queue_flight(&self, scratch ? scratch->address : NULL, error);
+    if (status == STOKER_OK)
+        point_fields(batch);
+    void *stream = own->buffers->driver->own_stream(own->buffers->context);
+    device_pool_give(own->buffers, scratch, &stream, 1);
+    staging_close(&own->work.pinned, &stream, 1);
+    arena_free(&own->work.memory);
+    return status;
+}
+
+stoker_status device_batch_send(stoker_batch *batch, stoker_error **error)
+{
+    device_batch *own = batch->device;
+    device_pool *buffers = own->buffers;
+    TRY(staging_check(&own->work.pinned, error));
+    /* The default stream and Stoker's own count as users of every batch. */
+    own->streams = calloc(2, sizeof *own->streams);
+    if (!own->streams)
+        return FAIL_MEMORY(error);
+    own->streams[1] = buffers->driver->own_stream(buffers->context);
+    own->stream_count = buffers->computes ? 2 : 1;
+    if (buffers->computes)
+        TRY(send_to_device(batch, error));
+    else
+        staging_note_size(&own->work.pinned);
+    own->owner = NULL;
+    device_pool_tend(buffers);
+    return STOKER_OK;
+}

@@ -1,0 +1,35 @@
+/* The kernels' entry points. Their bodies are in src/kernels/device. */
+#include <cuda_fp16.h>
+
+#define KERNEL_FUNCTION static __device__ __forceinline__
+#define EACH_THREAD(statement)                                                                     \
+    do {                                                                                           \
+        const int thread = (int)threadIdx.x;                                                       \
+        statement;                                                                                 \
+        __syncthreads();                                                                           \
+    } while (0)
+#define FLOAT_OF_HALF(bits) __half2float(__ushort_as_half(bits))
+#define HALF_OF_FLOAT(value) __half_as_ushort(__float2half_rn(value))
+
+#include "kernels/device/mixes.h"
+#include "kernels/device/passes.h"
+
+/* Left alone, the compiler takes so many registers that too few blocks hide the memory's delay. */
+#define KERNEL(blocks) extern "C" __global__ void __launch_bounds__(BLOCK_THREADS, blocks)
+
+KERNEL(4) stoker_resample_pictures(const device_arguments memory)
+{
+    __shared__ shared_memory shared;
+    resample_block(&memory, blockIdx.x, blockIdx.y, &shared);
+}
+
+KERNEL(3) stoker_warp_pictures(const device_arguments memory)
+{
+    __shared__ shared_memory shared;
+    warp_block(&memory, blockIdx.x, blockIdx.y, &shared);
+}
+
+KERNEL(4) stoker_mix_rows(const device_arguments memory)
+{
+    mix_block(&memory, blockIdx.x, blockIdx.y);
+}
