@@ -16,4 +16,5 @@ foreach(call malloc calloc realloc reallocarray aligned_alloc strdup strndup vas
   target_link_options(test_failures PRIVATE LINKER:--wrap=${call})
 endforeach()
 
+add_subdirectory(cuda)
 add_subdirectory(fuzz)
