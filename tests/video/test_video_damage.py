@@ -127,7 +127,7 @@ def referring_movie(data, target):
     for box in (b"moov", b"trak", b"mdia", b"minf", b"dinf", b"dref"):
         at = data.index(box) - 4
         struct.pack_into(">I", data, at, struct.unpack_from(">I", data, at)[0] + len(entry) - 12)
-    at = data.index(b"url ") - 4
+    at = data.index(b"url ", data.index(b"dref")) - 4
     return bytes(data[:at] + entry + data[at + 12 :])
 
 
