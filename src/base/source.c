@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,6 +17,7 @@ static stoker_status fail_with(int number, const char *action, stoker_error **er
 
 stoker_status source_open(source *input, const char *path, stoker_error **error)
 {
+    input->memory = NULL;
     do
         input->descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     while (input->descriptor < 0 && errno == EINTR);
@@ -39,6 +41,12 @@ stoker_status source_open(source *input, const char *path, stoker_error **error)
 stoker_status source_read(const source *input, int64_t offset, void *target, size_t bytes,
                           stoker_error **error)
 {
+    if (input->memory) {
+        if (offset > input->length || bytes > (uint64_t)(input->length - offset))
+            return FAIL_SAMPLE(error, "the data ends early (the file is truncated)");
+        memcpy(target, input->memory + offset, bytes);
+        return STOKER_OK;
+    }
     for (size_t done = 0; done < bytes;) {
         ssize_t count =
             pread(input->descriptor, (char *)target + done, bytes - done, offset + (off_t)done);

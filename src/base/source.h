@@ -7,6 +7,7 @@
 typedef struct source {
     int descriptor;
     int64_t length;
+    const char *memory; /* If not NULL, the bytes themselves, in place of a file. */
 } source;
 
 /* Errors here do not name the source. They are STOKER_BAD_SAMPLE, unless the process has run

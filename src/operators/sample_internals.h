@@ -16,4 +16,15 @@ bool setup_is_lone_number(const stoker_setup *setup, const char *name);
 /* The field of an output that has been declared. */
 const char *setup_output_name(const stoker_setup *setup, size_t output);
 
+/* If a list of numbers was given as a list of rows, their length; or else 0. */
+size_t setup_row_length(const stoker_setup *setup, const char *name);
+bool setup_has_reader(const stoker_setup *setup);
+/* Also true of what a per-batch step wrote, whose extents may vary from batch to batch. */
+bool setup_input_is_dense(const stoker_setup *setup, size_t input);
+/* These are of input 0 and output 0. */
+stoker_role setup_input_role(const stoker_setup *setup);
+bool setup_works_in_place(const stoker_setup *setup);
+/* The sample's name, to free(); NULL without memory or without a reader. */
+char *sample_key(const stoker_sample *sample);
+
 #endif

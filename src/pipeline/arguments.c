@@ -106,6 +106,27 @@ static stoker_status check_values(const stoker_parameter *parameter, json_t *giv
     return STOKER_OK;
 }
 
+/* A list of floats may be given as the rows of a matrix. */
+static stoker_status check_rows(const stoker_parameter *parameter, json_t *given, json_t *values,
+                                stoker_error **error)
+{
+    size_t length = json_array_size(json_array_get(given, 0));
+    if (parameter->type != STOKER_TYPE_FLOAT || !parameter->max_count || !length)
+        return check_values(parameter, given, values, error);
+    json_t *flat = json_array();
+    stoker_status status = STOKER_OK;
+    for (size_t i = 0; status == STOKER_OK && i < json_array_size(given); i++) {
+        if (json_array_size(json_array_get(given, i)) != length)
+            status = FAIL_INVALID(error, "the rows of %s differ in length", parameter->name);
+        else if (json_array_extend(flat, json_array_get(given, i)) != 0)
+            status = FAIL_MEMORY(error);
+    }
+    if (status == STOKER_OK)
+        status = check_values(parameter, flat, values, error);
+    json_decref(flat);
+    return status;
+}
+
 /* A map's values are followed by as many keys. */
 static stoker_status check_map(const stoker_parameter *parameter, json_t *given, json_t *values,
                                stoker_error **error)
@@ -150,7 +171,7 @@ static stoker_status check_argument(const stoker_parameter *parameter, json_t *g
         json_object_set_new(checked, parameter->name, values) != 0 ? FAIL_MEMORY(error)
         : varies                             ? variable_parse(&parsed, parameter, given, error)
         : parameter->type == STOKER_TYPE_MAP ? check_map(parameter, given, values, error)
-                                             : check_values(parameter, given, values, error);
+                                             : check_rows(parameter, given, values, error);
     json_decref(fallback);
     return status;
 }

@@ -1,4 +1,6 @@
 stoker_family(
+  cutmix
+  mixup
   pad
   permute_batch
   stack

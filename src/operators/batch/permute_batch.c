@@ -10,8 +10,12 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
 {
     permute_batch *self = state;
     TRY(batch_fields_choose(&self->chosen, setup, error));
-    for (size_t i = 0; i < self->chosen.count; i++)
+    for (size_t i = 0; i < self->chosen.count; i++) {
+        if (!setup_input_is_dense(setup, i))
+            return FAIL_INVALID(error, "\"%s\" is ragged; pad or stack it first",
+                                self->chosen.names[i]);
         TRY(stoker_setup_output(setup, self->chosen.outputs[i], self->chosen.fields[i], error));
+    }
     self->repeats = stoker_setup_int(setup, "repeats", 0);
     self->fixed_points = stoker_setup_int(setup, "fixed_points", 0);
     const char *by = stoker_setup_string(setup, "by", 0);
@@ -67,9 +71,6 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
     const stoker_tensor *output;
     for (size_t field = 0; field < self->chosen.count; field++) {
         const stoker_tensor *input = stoker_sample_input(sample, field);
-        if (stoker_sample_input_row(sample, field, 0))
-            return FAIL_SAMPLE(error, "\"%s\" is ragged; pad or stack it first",
-                               self->chosen.names[field]);
         TRY(stoker_sample_output(sample, field, input->shape, &output, error));
         tensor_take(input, 0, from, rows, output->data);
     }

@@ -1,6 +1,7 @@
 stoker_family(
   compute
   concatenate
+  linear_transform
   one_hot
   reduce
   reshape

@@ -10,6 +10,7 @@
 #include "base/tensor.h"
 #include "kernels/tensor/convert.h"
 #include "kernels/tensor/copy.h"
+#include "operators/sample_internals.h"
 
 enum { FIELD_AXES = STOKER_MAX_RANK - 1, MOST_INPUTS = 64 };
 /* The most values that a step may enlarge a sample's field to. */

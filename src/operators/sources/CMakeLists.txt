@@ -1,0 +1,11 @@
+stoker_family(
+  constant
+  copy
+  decode_numpy
+  load_file
+  peek_image_shape
+  random_field
+  rename
+  sample_key
+  shape_of
+)

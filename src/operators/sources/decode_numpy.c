@@ -1,0 +1,36 @@
+/* decode_numpy: the bytes of a .npy file to its array. */
+#include "operators/sources/array_file.h"
+
+static stoker_status find(const array_file *self, const source *bytes, stored_array *found,
+                          stoker_error **error)
+{
+    (void)self;
+    return npy_read_header(bytes, &found->array, error);
+}
+
+static stoker_status setup(void *state, stoker_setup *setup, stoker_error **error)
+{
+    ((array_file *)state)->find = find;
+    return array_file_setup(state, setup, error);
+}
+
+static const stoker_parameter parameters[] = {
+    {ARRAY_SHAPE_PARAMETER},
+    {LAYOUT_PARAMETER("A capital letter for each axis, such as \"DHW\".")},
+    {ARRAY_DTYPE_PARAMETER},
+    {0},
+};
+
+const stoker_operator decode_numpy_operator = {
+    .size = sizeof(stoker_operator),
+    .name = "decode_numpy",
+    .doc = "Decodes the bytes of a .npy file, from any reader or from load_file.\n\n"
+           "It takes the files that read_numpy does, and equals numpy.load. The first sound sample "
+           "fixes dtype and rank, unless the parameters do.",
+    .input = "data",
+    .parameters = parameters,
+    .extensions = (const char *const[]){"npy", NULL},
+    .state_size = sizeof(array_file),
+    .setup = setup,
+    .run = array_file_run,
+};

@@ -1,0 +1,7 @@
+stoker_family(
+  crop_volume
+  flip_volume
+  foreground_crop
+  random_crop_volume
+  resize_volume
+)

@@ -1,0 +1,35 @@
+/* What built-in operators may know of their place in the plan. */
+#include <string.h>
+
+#include "operators/sample_internals.h"
+#include "pipeline/runner.h"
+
+bool setup_has_reader(const stoker_setup *setup)
+{
+    return setup->built->reader;
+}
+
+bool setup_input_is_dense(const stoker_setup *setup, size_t input)
+{
+    return value_is_dense(setup->step->inputs.items[input]);
+}
+
+stoker_role setup_input_role(const stoker_setup *setup)
+{
+    return plan_binding(setup->built, setup->step->inputs.items[0]->name).role;
+}
+
+bool setup_works_in_place(const stoker_setup *setup)
+{
+    return strcmp(setup->step->inputs.items[0]->name, setup_output_name(setup, 0)) == 0;
+}
+
+size_t setup_row_length(const stoker_setup *setup, const char *name)
+{
+    return json_array_size(json_array_get(json_object_get(setup->step->given, name), 0));
+}
+
+char *sample_key(const stoker_sample *sample)
+{
+    return plan_key(sample->plan, sample->place.index);
+}
