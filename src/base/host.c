@@ -38,9 +38,15 @@ stoker_status host_find(host_service service, const void **table, stoker_error *
 
 const void *host_find_accelerator(host_service service)
 {
-    const char *setting = getenv("STOKER_ACCELERATORS");
-    if (setting && strcmp(setting, "off") == 0)
-        return NULL;
-    const void *table = NULL;
-    return host_find(service, &table, NULL) == STOKER_OK ? table : NULL;
+    static atomic_bool absent[HOST_SERVICES];
+    static const void *_Atomic found[HOST_SERVICES];
+    if (!found[service] && !absent[service]) {
+        const char *setting = getenv("STOKER_ACCELERATORS");
+        const void *table;
+        if ((setting && strcmp(setting, "off") == 0) || host_find(service, &table, NULL) != STOKER_OK)
+            absent[service] = true;
+        else
+            found[service] = table;
+    }
+    return found[service];
 }

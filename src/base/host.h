@@ -35,7 +35,7 @@ STOKER_API stoker_status stoker_private_offer(int32_t version, int32_t service, 
 /* For the core, from any thread. Without the module, the error names its package. */
 stoker_status host_find(host_service service, const void **table, stoker_error **error);
 /* For a service that only does faster what the core can do itself. NULL if its module is missing or
- * does not load, or if STOKER_ACCELERATORS is "off". */
+ * does not load, or if STOKER_ACCELERATORS is "off". The first answer stands for the process. */
 const void *host_find_accelerator(host_service service);
 
 #endif

@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "base/checked.h"
+#include "base/host.h"
+#include "kernels/onednn.h"
 #include "kernels/warp_pixel.h"
 
 /* Up to here the roundings of a blur in 16 bits add up to less than half a level. */
@@ -96,6 +98,53 @@ bool filter_dense(const workshop *shop, const filter_kernel *kernel, const canva
         if (!target->floats)
             shop->kernels->to_bytes(sums, count, (uint8_t *)target->data + y * count);
     }
+    return true;
+}
+
+static void *take(void *shop, size_t bytes)
+{
+    return workshop_array(shop, 1, bytes);
+}
+
+/* It must repay interleaving the bands and generating code for a new size. A weight of 0 would let
+ * a NaN through, and costs filter_dense() nothing. */
+static bool suits_onednn(const filter_kernel *kernel, const canvas *source)
+{
+    enum { FEWEST_WEIGHTS = 121, LONGEST_SIDE = 127, FEWEST_ROWS = 96, FEWEST_COLUMNS = 32 };
+    const double least_work = 2e7, most_values = 0x1p26;
+    const int64_t count = kernel->height * kernel->width;
+    bool suits = count >= FEWEST_WEIGHTS && maximum(kernel->height, kernel->width) <= LONGEST_SIDE &&
+                 source->height >= FEWEST_ROWS && source->width >= FEWEST_COLUMNS &&
+                 (double)canvas_values(source) <= most_values &&
+                 (double)canvas_values(source) * (double)count >= least_work;
+    for (int64_t i = 0; suits && i < count; i++)
+        suits = kernel->weights[i] != 0;
+    return suits;
+}
+
+bool filter_dense_in_onednn(const workshop *shop, const filter_kernel *kernel, const canvas *source,
+                            const canvas *target)
+{
+    const onednn_driver *driver =
+        suits_onednn(kernel, source) ? host_find_accelerator(HOST_ONEDNN) : NULL;
+    if (!driver || !driver->correlate)
+        return false;
+    const int64_t band_rows = divide_up(source->height, CORRELATION_BANDS);
+    const int64_t rows = band_rows * CORRELATION_BANDS, count = source->width * source->channels;
+    const int64_t stride = count + (kernel->width - 1) * source->channels;
+    float *padded = workshop_array(shop, (rows + kernel->height - 1) * stride, sizeof *padded);
+    float *sums =
+        rows == source->height ? target->data : workshop_array(shop, rows * count, sizeof *sums);
+    if (!padded || !sums)
+        return false;
+    for (int64_t y = 0; y < rows + kernel->height - 1; y++)
+        load_row(shop, kernel, source, y - kernel->height / 2, padded + y * stride);
+    if (!driver->correlate(&(band_correlation){band_rows, count, source->channels, kernel->height,
+                                               kernel->width, kernel->weights, padded, sums,
+                                               (void *)shop, take}))
+        return false;
+    if (sums != target->data)
+        memcpy(target->data, sums, canvas_values(target) * sizeof *sums);
     return true;
 }
 
