@@ -68,7 +68,7 @@ outputs:
       script:
         file: build-output.sh
         env:
-          MODULES: archive leveldb lmdb
+          MODULES: archive ffmpeg fftw leveldb lmdb onednn openblas opencv
     requirements:
       build:
         - ${{ compiler("c") }}
@@ -78,23 +78,41 @@ outputs:
         - make
         - pkg-config
       host:
+        # No newer, since stoker-dist must be installable: Ray and later builds differ in Abseil.
+        - ffmpeg 8.0.* lgpl*
+        - fftw
         - leveldb
         - libarchive
+        - libopencv * headless*
+        - libtiff
         - lmdb
+        - onednn * omp*
+        - openblas
+        - openjpeg
+        - soxr
         - ${{ pin_subpackage("stoker", exact=True) }}
         - zlib
       run:
-        # These two export no run dependency of their own.
+        # These three export no run dependency of their own.
         - leveldb >=1.23,<1.24
+        - libopenblas >=0.3.21,<1
         - lmdb >=0.9,<0.10
+        # What these export names no variant.
+        - ffmpeg * lgpl*
+        - libopencv * headless*
+        - onednn * omp*
         - ${{ pin_subpackage("stoker", exact=True) }}
       ignore_run_exports:
         from_package: [zlib]
     tests:
       - script:
           - debian/tests/modules "$PREFIX"/lib/stoker-0/*.so
+          - python debian/tests/use-module ffmpeg fftw onednn openblas opencv
         files:
-          source: [debian/tests/modules]
+          source:
+            - debian/tests/{modules,use-module}
+            - tests/data/awkward/ok/tiff_lzw.tif
+            - tests/data/awkward/expected/tiff_lzw.tif.png
 
   # With those, the modules that put batches on a GPU.
   - package:
@@ -112,7 +130,7 @@ outputs:
       script:
         file: build-output.sh
         env:
-          MODULES: glog
+          MODULES: glog zmq
     requirements:
       build:
         - ${{ compiler("c") }}
@@ -124,8 +142,10 @@ outputs:
       host:
         - glog
         - ${{ pin_subpackage("stoker", exact=True) }}
+        - zeromq
         - zlib
       run:
+        - ray-core >=2.30
         - ${{ pin_subpackage("stoker-cpu", exact=True) }}
       ignore_run_exports:
         from_package: [zlib]
@@ -133,8 +153,12 @@ outputs:
       - script:
           - debian/tests/modules "$PREFIX"/lib/stoker-0/*.so
           - LD_LIBRARY_PATH=$PREFIX/lib AUTOPKGTEST_TMP=$(mktemp -d) debian/tests/glog
+          - python debian/tests/use-module zmq
+          - python -c "import ray, stoker.ray"
         files:
-          source: [debian/tests/glog, debian/tests/modules, tests/packaging/glog_host.cc]
+          source:
+            - debian/tests/{glog,modules,use-module}
+            - tests/packaging/glog_host.cc
         requirements:
           run: [cxx-compiler, pkg-config]
 

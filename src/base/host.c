@@ -43,7 +43,8 @@ const void *host_find_accelerator(host_service service)
     if (!found[service] && !absent[service]) {
         const char *setting = getenv("STOKER_ACCELERATORS");
         const void *table;
-        if ((setting && strcmp(setting, "off") == 0) || host_find(service, &table, NULL) != STOKER_OK)
+        if ((setting && strcmp(setting, "off") == 0) ||
+            host_find(service, &table, NULL) != STOKER_OK)
             absent[service] = true;
         else
             found[service] = table;

@@ -10,6 +10,7 @@
 arena *sample_arena(stoker_sample *sample);
 const kernels *sample_kernels(const stoker_sample *sample);
 instruction_set sample_instructions(const stoker_sample *sample);
+stoker_dtype sample_output_dtype(const stoker_sample *sample, size_t output);
 
 /* Tells the argument 5 from the list [5]. */
 bool setup_is_lone_number(const stoker_setup *setup, const char *name);

@@ -113,7 +113,8 @@ static bool suits_onednn(const filter_kernel *kernel, const canvas *source)
     enum { FEWEST_WEIGHTS = 121, LONGEST_SIDE = 127, FEWEST_ROWS = 96, FEWEST_COLUMNS = 32 };
     const double least_work = 2e7, most_values = 0x1p26;
     const int64_t count = kernel->height * kernel->width;
-    bool suits = count >= FEWEST_WEIGHTS && maximum(kernel->height, kernel->width) <= LONGEST_SIDE &&
+    bool suits = count >= FEWEST_WEIGHTS &&
+                 maximum(kernel->height, kernel->width) <= LONGEST_SIDE &&
                  source->height >= FEWEST_ROWS && source->width >= FEWEST_COLUMNS &&
                  (double)canvas_values(source) <= most_values &&
                  (double)canvas_values(source) * (double)count >= least_work;

@@ -18,8 +18,8 @@ typedef struct filter_kernel {
 /* Correlates in float32. Either canvas may be of either type. */
 bool filter_dense(const workshop *shop, const filter_kernel *kernel, const canvas *source,
                   const canvas *target);
-/* The same to a canvas of floats, but for rounding. Returns false, for filter_dense() to do the work,
- * unless the oneDNN module is installed and is faster for this job. */
+/* The same to a canvas of floats, but for rounding. Returns false, for filter_dense() to do the
+ * work, unless the oneDNN module is installed and is faster for this job. */
 bool filter_dense_in_onednn(const workshop *shop, const filter_kernel *kernel, const canvas *source,
                             const canvas *target);
 /* `size` is the kernel's height and width, which are odd. The border is reflected. */
