@@ -1,9 +1,10 @@
-/* `stoker preview` draws a contact sheet of a pipeline's first pictures. */
+/* `stoker preview` draws a contact sheet of a pipeline's first pictures, clips or sounds. */
 #include "files.h"
 #include "job.h"
 #include "print.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum { DEFAULT_COUNT = 16 };
 
@@ -13,6 +14,20 @@ static int32_t square_columns(int64_t cells)
     while (columns * columns < cells)
         columns++;
     return (int32_t)columns;
+}
+
+/* Film strips are wide, and go one below the other. */
+static bool shows_clips(const stoker_batch *batch, const char *field)
+{
+    for (size_t i = 0; i < stoker_batch_field_count(batch); i++) {
+        const char *name = stoker_batch_field_name(batch, i);
+        const stoker_tensor *tensor = stoker_batch_dense(batch, name);
+        const char *layout = (tensor ? tensor : stoker_batch_ragged(batch, name, 0))->layout;
+        if ((!field || strcmp(name, field) == 0) &&
+            (strstr(layout, "FHW") || strstr(layout, "FCHW")))
+            return true;
+    }
+    return false;
 }
 
 static void print_label(const stoker_loader *loader, const stoker_batch *batch, int64_t row)
@@ -51,7 +66,9 @@ static outcome write_sheet(const stoker_loader *loader, const stoker_batch *batc
                            const arguments *given)
 {
     int64_t cells = stoker_batch_rows(batch);
-    int32_t columns = given->columns ? (int32_t)given->columns : square_columns(cells);
+    int32_t columns = (int32_t)given->columns;
+    if (!columns)
+        columns = shows_clips(batch, given->field) ? 1 : square_columns(cells);
     if (columns > cells)
         columns = (int32_t)cells;
     void *png;
@@ -93,8 +110,10 @@ static const option options[] = {
     {"output", "PNG", "the file to write", STORES(TEXT, output), .letter = 'o', .required = true},
     {"count", "N", "how many pictures (default 16, or --batch-size)", STORES_COUNT(count),
      .letter = 'n'},
-    {"field", "NAME", "the field to show (default: the first picture)", STORES(TEXT, field)},
-    {"columns", "N", "pictures in a row (default: about square)", STORES_COUNT(columns)},
+    {"field", "NAME", "what to show (default: a clip, picture or sound)",
+     STORES(TEXT, field)},
+    {"columns", "N", "cells in a row (default: about square; clips 1)",
+     STORES_COUNT(columns)},
     {0},
 };
 
@@ -103,7 +122,8 @@ const command preview_command = {
     .summary = "draw a contact sheet of what the model will see",
     .usage = "PIPELINE --output PNG [OPTIONS]",
     .details = "Draws an epoch's first pictures, with normalisation undone, and prints which\n"
-               "sample and class is in each cell.\n",
+               "sample and class is in each cell. Masks, boxes and keypoints are drawn over\n"
+               "their picture. A clip is a film strip, and a sound a waveform or spectrogram.\n",
     .examples = "  stoker preview imagenet-train photos/ --output sheet.png\n"
                 "  stoker preview train.json -o sheet.png --count 40 --columns 8 --epoch 1\n",
     .options = options,

@@ -1,4 +1,6 @@
-/* A contact sheet of the pictures in a batch. */
+/* A contact sheet of the pictures, clips or sounds in a batch. */
+#include "loader/preview.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -7,106 +9,22 @@
 #include "base/tensor.h"
 #include "codecs/png.h"
 #include "kernels/element.h"
-#include "kernels/picture.h"
 #include "loader/loader.h"
 #include "loader/remote.h"
 
-enum { LARGEST_CELL = 512, GAP = 4, BACKGROUND = 32, RGB = 3 };
+enum { LARGEST_CELL = 512, GAP = 4, BACKGROUND = 32 };
+/* Of a film strip. */
+enum { MOST_FRAMES = 8, LARGEST_FRAME = 192, FRAME_GAP = 2 };
 
-typedef struct sheet {
-    const plan *plan;
-    const stoker_batch *batch;
-    const plan_value *field;
-    arena memory;
-    double scale[RGB], offset[RGB]; /* From the field's values to 0..255. */
-    int64_t cell_height, cell_width;
-    picture canvas;
-} sheet;
-
-static stoker_tensor row_of(const sheet *self, int64_t row)
+stoker_tensor preview_row(const sheet *self, const plan_value *value, int64_t row)
 {
-    const batch_field *field = &self->batch->fields[self->field->field];
+    const batch_field *field = &self->batch->fields[value->field];
     if (field->ragged)
         return field->ragged[row].tensor;
-    stoker_tensor tensor = self->field->declared;
+    stoker_tensor tensor = value->declared;
     memcpy(tensor.shape, field->dense.shape + 1, tensor.rank * sizeof(int64_t));
     tensor_set_contiguous(&tensor, (char *)field->dense.data + row * field->row_bytes);
     return tensor;
-}
-
-static const plan_step *writer_of(const plan *built, const plan_value *value)
-{
-    for (const plan_step *step = built->steps;; step++) {
-        for (size_t i = 0; i < step->outputs.count; i++) {
-            if (step->outputs.items[i] == value)
-                return step;
-        }
-    }
-}
-
-static bool is_constant(const plan_step *step)
-{
-    for (size_t i = 0; i < step->variable_count; i++) {
-        if (step->variables[i].kind != VARIABLE_CONSTANT)
-            return false;
-    }
-    return !step->sometimes;
-}
-
-static stoker_status undo_map(sheet *self, const plan *built, const plan_step *step,
-                              stoker_error **error)
-{
-    runner with;
-    stoker_value_map map = {.size = sizeof map};
-    stoker_status status = runner_open(&with, built, error);
-    if (status == STOKER_OK) {
-        with.values[step->inputs.items[0]->number] = step->inputs.items[0]->declared;
-        status = runner_enter(&with, step, error);
-    }
-    if (status == STOKER_OK)
-        status = step->known->op.value_map(step->state, &with, &map, error);
-    for (size_t channel = 0; status == STOKER_OK && map.count && channel < RGB; channel++) {
-        size_t item = map.count < RGB ? 0 : channel;
-        self->scale[channel] /= map.scale[item];
-        self->offset[channel] = (self->offset[channel] - map.offset[item]) / map.scale[item];
-    }
-    runner_close(&with);
-    return status;
-}
-
-static bool keeps_range(const plan_step *step, const plan_value *output)
-{
-    const plan_value *input = step->inputs.count ? step->inputs.items[0] : NULL;
-    return input && !step->known->op.value_map && tensor_is_picture(&input->declared) &&
-           input->declared.dtype == output->declared.dtype;
-}
-
-/* Walks back from the field and inverts the constant value maps on the way. Other steps that keep
- * a picture's dtype are taken to keep its range, and the parts of concat to be like the first. */
-static stoker_status find_levels(sheet *self, stoker_error **error)
-{
-    const plan *built = self->plan;
-    const plan_value *value = self->field;
-    for (int channel = 0; channel < RGB; channel++)
-        self->scale[channel] = 1;
-    for (;;) {
-        const plan_step *step = writer_of(built, value);
-        if (step == built->steps && built->first_part) {
-            built = built->first_part;
-            value = built->fields.items[value_list_find(&built->fields, value->name)];
-            continue;
-        }
-        if (step->known->op.value_map && is_constant(step))
-            TRY(undo_map(self, built, step, error));
-        else if (!keeps_range(step, value))
-            break;
-        value = step->inputs.items[0];
-    }
-    for (int channel = 0; channel < RGB; channel++) {
-        self->scale[channel] *= UINT8_MAX / dtype_full_scale(value->declared.dtype);
-        self->offset[channel] *= UINT8_MAX / dtype_full_scale(value->declared.dtype);
-    }
-    return STOKER_OK;
 }
 
 static picture rgb_picture(arena *scratch, int64_t height, int64_t width)
@@ -121,17 +39,18 @@ static picture rgb_picture(arena *scratch, int64_t height, int64_t width)
                      1};
 }
 
-/* The first frame as 8-bit RGB; with fewer than three channels, the first as grey. */
-static picture to_rgb(const sheet *self, const stoker_tensor *tensor, arena *scratch)
+/* A frame as 8-bit RGB; with fewer than three channels, the first as grey. */
+static picture to_rgb(const sheet *self, const stoker_tensor *tensor, int64_t frame, arena *scratch)
 {
     int rows = tensor_axis(tensor, 'H'), channels = tensor_axis(tensor, 'C');
     int64_t channel_stride =
         channels >= 0 && tensor->shape[channels] >= RGB ? tensor->strides[channels] : 0;
+    const char *start = preview_frame(tensor, frame);
     picture shown = rgb_picture(scratch, tensor->shape[rows], tensor->shape[rows + 1]);
     for (int64_t i = 0; shown.data && i < shown.height * shown.width * RGB; i++) {
         int64_t channel = i % RGB, x = i / RGB % shown.width, y = i / RGB / shown.width;
-        const char *element = (const char *)tensor->data + y * tensor->strides[rows] +
-                              x * tensor->strides[rows + 1] + channel * channel_stride;
+        const char *element = start + y * tensor->strides[rows] + x * tensor->strides[rows + 1] +
+                              channel * channel_stride;
         element_store(shown.data + i, STOKER_UINT8,
                       element_load(element, tensor->dtype) * self->scale[channel] +
                           self->offset[channel]);
@@ -139,62 +58,153 @@ static picture to_rgb(const sheet *self, const stoker_tensor *tensor, arena *scr
     return shown;
 }
 
-/* How large a picture is shown: as it is, unless that is larger than a cell may be. */
-static void shown_size(const stoker_tensor *tensor, int64_t *height, int64_t *width)
+static bool is_clip(const stoker_tensor *field)
 {
-    const int64_t *size = tensor->shape + tensor_axis(tensor, 'H');
-    int64_t longest = maximum(maximum(size[0], size[1]), LARGEST_CELL);
-    *height = maximum(1, size[0] * LARGEST_CELL / longest);
-    *width = maximum(1, size[1] * LARGEST_CELL / longest);
+    return tensor_is_picture(field) && field->rank > 2 + (tensor_axis(field, 'C') >= 0);
 }
 
-static stoker_status draw_cell(sheet *self, int64_t row, int64_t columns, stoker_error **error)
+static int64_t frames_shown(const stoker_tensor *tensor)
 {
-    stoker_tensor tensor = row_of(self, row);
-    if (stoker_tensor_count(&tensor) == 0)
-        return STOKER_OK;
-    picture cell = self->canvas;
-    shown_size(&tensor, &cell.height, &cell.width);
-    int64_t top =
-        GAP + row / columns * (self->cell_height + GAP) + (self->cell_height - cell.height) / 2;
-    int64_t left =
-        GAP + row % columns * (self->cell_width + GAP) + (self->cell_width - cell.width) / 2;
-    cell.data += top * cell.row_stride + left * RGB;
+    return maximum(1, minimum(preview_frame_count(tensor), MOST_FRAMES));
+}
 
+/* A picture is shown as it is, unless that is larger than it may be. */
+static void shown_size(const sheet *self, const stoker_tensor *tensor, int64_t *height,
+                       int64_t *width)
+{
+    if (!tensor_is_picture(tensor)) {
+        preview_sound_size(self, tensor, height, width);
+        return;
+    }
+    const int64_t *size = tensor->shape + tensor_axis(tensor, 'H');
+    int64_t largest = is_clip(tensor) ? LARGEST_FRAME : LARGEST_CELL;
+    int64_t longest = maximum(maximum(size[0], size[1]), largest);
+    *height = maximum(1, size[0] * largest / longest);
+    *width =
+        (maximum(1, size[1] * largest / longest) + FRAME_GAP) * frames_shown(tensor) - FRAME_GAP;
+}
+
+static stoker_status draw_frame(const sheet *self, const stoker_tensor *tensor,
+                                const shown_frame *shown, stoker_error **error)
+{
+    const picture *cell = &shown->cell;
+    if (plan_binding(self->plan, self->field->name).role == STOKER_ROLE_MASK) {
+        for (int64_t y = 0; y < cell->height; y++)
+            memset(preview_pixel(cell, y, 0), 0, cell->width * RGB);
+        preview_draw_mask(tensor, shown, true);
+        return STOKER_OK;
+    }
     arena scratch = {0};
     row_store store;
-    picture source = to_rgb(self, &tensor, &scratch);
-    axis down = {{0, source.height}, cell.height, {0, cell.height}, .flip = false};
-    axis across = {{0, source.width}, cell.width, {0, cell.width}, .flip = false};
+    picture source = to_rgb(self, tensor, shown->frame, &scratch);
+    axis down = {{0, source.height}, cell->height, {0, cell->height}, .flip = false};
+    axis across = {{0, source.width}, cell->width, {0, cell->width}, .flip = false};
     bool drawn = source.data &&
-                 row_store_open(&store, &self->plan->kernels, STOKER_UINT8, &cell,
+                 row_store_open(&store, &self->plan->kernels, STOKER_UINT8, cell,
                                 &(stoker_value_map){0}, &scratch) &&
                  resample(&source, &down, &across, STOKER_FILTER_BILINEAR, &store, &scratch);
     arena_free(&scratch);
-    return drawn ? STOKER_OK : FAIL_MEMORY(error);
+    if (!drawn)
+        return FAIL_MEMORY(error);
+    preview_draw_marks(self, shown);
+    return STOKER_OK;
 }
 
-static stoker_status draw_sheet(sheet *self, int64_t columns, stoker_error **error)
+/* Pictures are centred in `room`. What has a time axis starts at its left. */
+static stoker_status draw_cell(const sheet *self, int64_t row, const picture *room,
+                               stoker_error **error)
 {
-    int64_t count = self->batch->rows;
-    TRY(find_levels(self, error));
-    for (int64_t row = 0; row < count; row++) {
-        stoker_tensor tensor = row_of(self, row);
-        int64_t height, width;
-        shown_size(&tensor, &height, &width);
-        self->cell_height = maximum(self->cell_height, height);
-        self->cell_width = maximum(self->cell_width, width);
+    stoker_tensor tensor = preview_row(self, self->field, row);
+    if (stoker_tensor_count(&tensor) == 0)
+        return STOKER_OK;
+    picture cell = *room;
+    shown_size(self, &tensor, &cell.height, &cell.width);
+    bool centred = tensor_is_picture(&tensor) && !is_clip(&tensor);
+    cell.data = preview_pixel(room, (room->height - cell.height) / 2,
+                              centred ? (room->width - cell.width) / 2 : 0);
+    if (!tensor_is_picture(&tensor)) {
+        preview_draw_sound(&tensor, &cell);
+        return STOKER_OK;
     }
-    columns = columns > 0 ? minimum(columns, count) : (int64_t)ceil(sqrt((double)count));
-    self->canvas =
-        rgb_picture(&self->memory, GAP + divide_up(count, columns) * (self->cell_height + GAP),
-                    GAP + columns * (self->cell_width + GAP));
-    if (!self->canvas.data)
-        return FAIL_MEMORY(error);
-    memset(self->canvas.data, BACKGROUND, self->canvas.height * self->canvas.row_stride);
-    for (int64_t row = 0; row < count; row++)
-        TRY(draw_cell(self, row, columns, error));
+    const int64_t *size = tensor.shape + tensor_axis(&tensor, 'H');
+    int64_t count = frames_shown(&tensor), pitch = (cell.width + FRAME_GAP) / count;
+    for (int64_t i = 0; i < count; i++) {
+        int64_t frame = i * (preview_frame_count(&tensor) - 1) / maximum(count - 1, 1);
+        shown_frame shown = {row, frame, size[0], size[1], cell};
+        shown.cell.data = preview_pixel(&cell, 0, i * pitch);
+        shown.cell.width = pitch - FRAME_GAP;
+        TRY(draw_frame(self, &tensor, &shown, error));
+    }
     return STOKER_OK;
+}
+
+/* The size that holds the largest of the rows. */
+static void measure_cells(sheet *self, int64_t *most_height, int64_t *most_width)
+{
+    for (int64_t row = 0; row < self->batch->rows; row++) {
+        stoker_tensor tensor = preview_row(self, self->field, row);
+        self->longest_sound = maximum(self->longest_sound, tensor.shape[tensor.rank - 1]);
+    }
+    *most_height = *most_width = 0;
+    for (int64_t row = 0; row < self->batch->rows; row++) {
+        stoker_tensor tensor = preview_row(self, self->field, row);
+        int64_t height, width;
+        shown_size(self, &tensor, &height, &width);
+        *most_height = maximum(*most_height, height);
+        *most_width = maximum(*most_width, width);
+    }
+}
+
+static stoker_status draw_sheet(sheet *self, int64_t columns, arena *memory, picture *canvas,
+                                stoker_error **error)
+{
+    int64_t count = self->batch->rows, height, width;
+    if (tensor_is_picture(&self->field->declared))
+        TRY(preview_find_levels(self, error));
+    measure_cells(self, &height, &width);
+    if (columns < 1)
+        columns = is_clip(&self->field->declared) ? 1 : (int64_t)ceil(sqrt((double)count));
+    columns = minimum(columns, count);
+    *canvas = rgb_picture(memory, GAP + divide_up(count, columns) * (height + GAP),
+                          GAP + columns * (width + GAP));
+    if (!canvas->data)
+        return FAIL_MEMORY(error);
+    memset(canvas->data, BACKGROUND, canvas->height * canvas->row_stride);
+    for (int64_t row = 0; row < count; row++) {
+        picture room = *canvas;
+        room.data = preview_pixel(canvas, GAP + row / columns * (height + GAP),
+                                  GAP + row % columns * (width + GAP));
+        room.height = height;
+        room.width = width;
+        TRY(draw_cell(self, row, &room, error));
+    }
+    return STOKER_OK;
+}
+
+/* The higher, the sooner a field is shown by default; 0 if it cannot be shown. */
+static int precedence(const plan *built, const plan_value *field)
+{
+    if (!tensor_is_picture(&field->declared))
+        return tensor_is_sound(&field->declared);
+    if (plan_binding(built, field->name).role != STOKER_ROLE_NONE)
+        return 2;
+    return is_clip(&field->declared) ? 4 : 3;
+}
+
+static stoker_status choose_field(sheet *self, const char *name, stoker_error **error)
+{
+    int best = 0;
+    for (size_t i = 0; i < self->plan->fields.count; i++) {
+        const plan_value *each = self->plan->fields.items[i];
+        if ((!name || strcmp(each->name, name) == 0) && precedence(self->plan, each) > best) {
+            best = precedence(self->plan, each);
+            self->field = each;
+        }
+    }
+    if (self->field)
+        return STOKER_OK;
+    return name ? FAIL_INVALID(error, "the batch has no picture or sound named \"%s\"", name)
+                : FAIL_INVALID(error, "the batch has no picture or sound to show");
 }
 
 stoker_status stoker_loader_preview(const stoker_loader *loader, const stoker_batch *batch,
@@ -207,19 +217,12 @@ stoker_status stoker_loader_preview(const stoker_loader *loader, const stoker_ba
         return FAIL_INVALID(error, "the batch is not from this loader");
     if (batch->device && loader->plan.has_device)
         return FAIL_INVALID(error, "a preview needs a batch on the CPU");
-    for (size_t i = 0; !made.field && i < loader->plan.fields.count; i++) {
-        const plan_value *each = loader->plan.fields.items[i];
-        if (tensor_is_picture(&each->declared) && (!field || strcmp(each->name, field) == 0))
-            made.field = each;
-    }
-    if (!made.field) {
-        return field ? FAIL_INVALID(error, "the batch has no picture named \"%s\"", field)
-                     : FAIL_INVALID(error, "the batch has no picture to show");
-    }
-    stoker_status status = draw_sheet(&made, columns, error);
+    TRY(choose_field(&made, field, error));
+    arena memory = {0};
+    picture canvas;
+    stoker_status status = draw_sheet(&made, columns, &memory, &canvas, error);
     if (status == STOKER_OK)
-        status = png_encode(made.canvas.data, made.canvas.width, made.canvas.height, 3, png,
-                            png_size, error);
-    arena_free(&made.memory);
+        status = png_encode(canvas.data, canvas.width, canvas.height, RGB, png, png_size, error);
+    arena_free(&memory);
     return status;
 }
