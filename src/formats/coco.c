@@ -6,11 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/checked.h"
 #include "base/error.h"
 #include "base/random.h"
 
 /* Larger ids are kept as labels, but a table of names by id would be mostly gaps. */
 enum { MOST_CLASSES = 1 << 20 };
+enum { PICTURES_LOOKED_FOR = 16 };
 
 static int64_t object_count(const coco_set *coco)
 {
@@ -135,6 +137,57 @@ static stoker_status name_classes(coco_set *coco, const coco_options *options, s
     return STOKER_OK;
 }
 
+/* Whether one of the first pictures lies in `folder`, which is under the root. */
+static bool has_pictures(const file_set *files, const char *folder)
+{
+    sample_entry entry = {0};
+    bool found = false;
+    for (int i = 0; !found && i < PICTURES_LOOKED_FOR && sample_table_next(&files->table, &entry);
+         i++) {
+        char *name = text_format("%s%s", folder, entry.name);
+        found = name && file_set_exists(files, name, strlen(name));
+        free(name);
+    }
+    return found;
+}
+
+static stoker_status move_root(file_set *files, const char *folder, stoker_error **error)
+{
+    char *root = text_format("%s%s", files->root, folder);
+    if (!root)
+        return FAIL_MEMORY(error);
+    free(files->root);
+    free(files->absolute_root);
+    files->root = files->absolute_root = NULL;
+    stoker_status status = file_set_start(files, root, error);
+    free(root);
+    return status;
+}
+
+/* Looks where data sets keep their pictures. The split of instances_val2017.json is val2017. */
+static stoker_status find_root(file_set *files, const char *path, stoker_error **error)
+{
+    static const struct {
+        const char *start;
+        bool has_split;
+    } places[] = {{"../", true},      {"../images/", true},  {"", true},       {"images/", true},
+                  {"images/", false}, {"../images/", false}, {"data/", false}, {"../", false}};
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    const char *split = strrchr(name, '_') ? strrchr(name, '_') + 1 : name;
+    bool found = has_pictures(files, "");
+    for (size_t i = 0; !found && i < COUNT_OF(places); i++) {
+        int length = places[i].has_split ? (int)strcspn(split, ".") : 0;
+        char *folder = text_format("%s%.*s%s", places[i].start, length, split, length ? "/" : "");
+        if (!folder)
+            return FAIL_MEMORY(error);
+        found = has_pictures(files, folder);
+        stoker_status status = found ? move_root(files, folder, error) : STOKER_OK;
+        free(folder);
+        TRY(status);
+    }
+    return STOKER_OK;
+}
+
 stoker_status coco_load(coco_set *coco, const coco_options *options, const scan_progress *progress,
                         stoker_error **error)
 {
@@ -145,6 +198,8 @@ stoker_status coco_load(coco_set *coco, const coco_options *options, const scan_
         status = drop_empty_images(coco, error);
     if (status == STOKER_OK)
         status = name_classes(coco, options, error);
+    if (status == STOKER_OK && !options->root)
+        status = find_root(&coco->files, options->path, error);
     if (status == STOKER_OK)
         file_set_warn_if_missing(&coco->files, options->path);
     else
@@ -160,6 +215,7 @@ void coco_free(coco_set *coco)
     free(coco->objects.data);
     free(coco->keypoints.data);
     free(coco->categories.data);
+    free(coco->skeleton.pairs.data);
     free(coco->masks.bytes.data);
     name_set_free(&coco->category_names);
     free(coco->classes);

@@ -3,12 +3,13 @@
 #define STOKER_FORMATS_COCO_H
 
 #include "formats/coco_masks.h"
+#include "formats/coco_skeleton.h"
 #include "formats/file_set.h"
 #include "formats/progress.h"
 
 typedef struct coco_options {
     const char *path;
-    const char *root; /* NULL: the file's folder. */
+    const char *root; /* NULL: the file's folder, or a usual one near it. */
     bool masks, keypoints, crowds, skip_empty, renumber;
 } coco_options;
 
@@ -43,6 +44,7 @@ typedef struct coco_set {
     buffer images, objects, keypoints, categories;
     mask_store masks;
     int64_t most_keypoints;
+    coco_skeleton skeleton;
     name_set category_names;
     const char **classes; /* By label; "" where no category has it. */
     int64_t class_count;

@@ -243,6 +243,8 @@ static void take_category(coco_parser *parser)
             take_id(json, &id);
         else if (scanner_key_is(json, "name") && json->kind == TOKEN_STRING)
             keep_text(parser, json->text.data);
+        else if (parser->options->keypoints && scanner_key_is(json, "keypoints"))
+            coco_skeleton_take(&coco->skeleton, json);
         else
             scanner_skip(json);
     }

@@ -12,6 +12,8 @@ enum { TILE = 16 };
 #define NEAR_PIXELS 8.0
 /* How near to a projection's horizon a box is cut off, as a part of its farthest corner. */
 #define HORIZON 1e-6
+/* Less than this of a box that is cut off is what rounding left of one that only touches. */
+#define SLIVER_PIXELS 1e-3
 
 motion motion_of_region(const stoker_region *region)
 {
@@ -234,5 +236,11 @@ bool motion_move_box(const motion *along, double box[4])
     box[1] = fmax(around[1], 0);
     box[2] = fmin(around[2], (double)along->width);
     box[3] = fmin(around[3], (double)along->height);
-    return had_area ? box[2] > box[0] && box[3] > box[1] : box[2] >= box[0] && box[3] >= box[1];
+    bool stays = true;
+    for (int axis = 0; axis < 2; axis++) {
+        double length = box[2 + axis] - box[axis];
+        bool cut = length < around[2 + axis] - around[axis];
+        stays &= had_area ? length > (cut ? SLIVER_PIXELS : 0) : length >= 0;
+    }
+    return stays;
 }

@@ -12,8 +12,11 @@ foreach(recipe IN LISTS recipes)
   string(JSON shuffle GET "${text}" shuffle)
   string(REPLACE ON true shuffle ${shuffle})
   string(REPLACE OFF false shuffle ${shuffle})
+  string(JSON reader ERROR_VARIABLE absent GET "${text}" reader)
+  string(REGEX REPLACE ".*NOTFOUND" "" reader ${reader})
   string(REGEX MATCH "\"steps\": (.*)}" steps "${text}")
-  string(APPEND rows "{\"${name}\", \"${doc}\", ${shuffle}, JSON(${CMAKE_MATCH_1})},\n")
+  string(APPEND rows
+         "{\"${name}\", \"${doc}\", ${shuffle}, \"${reader}\", JSON(${CMAKE_MATCH_1})},\n")
 endforeach()
 file(CONFIGURE OUTPUT recipe_rows.h CONTENT "@rows@" @ONLY)
 set_source_files_properties(recipes.c TARGET_DIRECTORY stoker_core

@@ -18,14 +18,31 @@ const recipe recipes[] = {
     {0},
 };
 
+static stoker_status choose_reader(const recipe *chosen, const char *source, source_kind *kind,
+                                   stoker_error **error)
+{
+    struct stat facts;
+    *kind = source_kind_of(source);
+    bool listed = strcmp(kind->reader, "read_list") == 0;
+    /* What is no file may be a pattern of shards, but is not likely to be meant as a list. */
+    if (listed && stat(source, &facts) != 0)
+        return FAIL_SYSTEM(error, STOKER_IO, errno, source);
+    if (strcmp(chosen->reader, "read_coco") == 0) {
+        *kind = (source_kind){"read_coco", "annotations"};
+        if (!listed)
+            return FAIL_INVALID(error, "%s: %s takes a COCO annotation file", source, chosen->name);
+    } else if (strcmp(chosen->reader, "read_masks") == 0) {
+        *kind =
+            listed ? (source_kind){"read_manifest", "path"} : (source_kind){"read_masks", "root"};
+    }
+    return STOKER_OK;
+}
+
 static stoker_status build(const recipe *chosen, const char *source, stoker_pipeline **pipeline,
                            stoker_error **error)
 {
-    struct stat facts;
-    source_kind kind = source_kind_of(source);
-    /* What is no file may be a pattern of shards, but is not likely to be meant as a list. */
-    if (strcmp(kind.reader, "read_list") == 0 && stat(source, &facts) != 0)
-        return FAIL_SYSTEM(error, STOKER_IO, errno, source);
+    source_kind kind;
+    TRY(choose_reader(chosen, source, &kind, error));
     stoker_step *reader = stoker_step_new(kind.reader);
     stoker_step_set_string(reader, kind.parameter, source);
     TRY(stoker_pipeline_append(pipeline, reader, error));

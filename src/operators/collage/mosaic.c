@@ -16,9 +16,9 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     mosaic *self = state;
     self->size[0] = stoker_setup_int(setup, "size", 0);
     self->size[1] = stoker_setup_int(setup, "size", 1);
-    if (minimum(self->size[0], self->size[1]) < 2 ||
-        self->size[0] * self->size[1] > MOST_RESULT_PIXELS)
-        return FAIL_INVALID(error, "size must be at least 2x2, and make at most 2^28 pixels");
+    if (minimum(self->size[0], self->size[1]) < 2)
+        return FAIL_INVALID(error, "size must be at least 2x2");
+    TRY(geometry_check_size(self->size[0], self->size[1], STOKER_INVALID, error));
     TRY(geometry_read_range(setup, "center_range", self->center_range, error));
     geometry_read_fill(setup, self->base.fill);
     return collage_setup(&self->base, setup, self->size, error);

@@ -48,6 +48,9 @@ stoker_status geometry_read_range(const stoker_setup *setup, const char *name, d
 double geometry_draw_between(stoker_sample *sample, double low, double high);
 /* How much of `spare` comes before the picture, by the per-sample parameter `name`. */
 int64_t geometry_aligned(const stoker_sample *sample, const char *name, int64_t spare);
+/* Fails with `code` for a result of no pixels, or of too many. */
+stoker_status geometry_check_size(int64_t height, int64_t width, stoker_status code,
+                                  stoker_error **error);
 /* Declares an output of the parameter "size", or without that of the input's size; `size` is then
  * zero. */
 stoker_status geometry_output(stoker_setup *setup, int64_t size[2], stoker_error **error);

@@ -24,9 +24,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     self->filter = stoker_setup_int(setup, "filter", 0);
     self->border = stoker_setup_int(setup, "padding_mode", 0);
     geometry_read_fill(setup, self->fill);
-    TRY(picture_output_of_size(setup, self->size, error));
-    if (self->size[0] * self->size[1] > MOST_RESULT_PIXELS)
-        return FAIL_INVALID(error, "size may make at most 2^28 pixels");
+    TRY(geometry_output(setup, self->size, error));
     const stoker_tensor result = {sizeof result, .rank = 2, .layout = "HW",
                                   .shape = {self->size[0], self->size[1]}};
     return companions_declare(&self->companions, setup, 1, &result, error);

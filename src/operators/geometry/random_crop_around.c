@@ -34,7 +34,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
         self->rule.values[i] = stoker_setup_float(setup, list, i);
     geometry_read_fill(setup, self->fill);
     if (stoker_setup_count(setup, "size"))
-        TRY(picture_output_of_size(setup, self->size, error));
+        TRY(geometry_output(setup, self->size, error));
     else if (self->mask && self->rule.pick == PICK_PIXEL)
         return FAIL_INVALID(error, "a crop around a pixel needs a size");
     else

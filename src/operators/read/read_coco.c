@@ -21,7 +21,9 @@ typedef struct coco_state {
 
 static const stoker_parameter parameters[] = {
     {STOKER_PARAMETER("annotations", PATH, "The JSON file."), .required = true},
-    {STOKER_PARAMETER("root", PATH, "The folder of the images. By default that of the JSON file.")},
+    {STOKER_PARAMETER("root", PATH,
+                      "The folder of the images. By default that of the JSON file, or else a usual "
+                      "one near it, such as ../val2017 or images.")},
     {STOKER_PARAMETER("masks", BOOL, "Give box_masks: a mask of 0 and 1 for each object."),
      .default_json = "false"},
     {STOKER_PARAMETER("keypoints", BOOL, "Give keypoints: x, y and visibility for each object."),
@@ -90,6 +92,28 @@ static stoker_status setup_coco(void *state, stoker_setup *setup, stoker_error *
     return declare_outputs(self, STOKER_VARIES, setup, error);
 }
 
+static stoker_status bind_keypoints(const coco_state *self, stoker_setup *setup,
+                                    stoker_error **error)
+{
+    const coco_skeleton *skeleton = &self->coco.skeleton;
+    stoker_binding binding = {sizeof binding, "keypoints", .role = STOKER_ROLE_KEYPOINTS,
+                              .pair_count = skeleton->pairs.length / sizeof(int64_t[2]),
+                              .flip_pairs = (const int64_t *)skeleton->pairs.data};
+    bool fits = true;
+    for (size_t i = 0; i < 2 * binding.pair_count; i++)
+        fits &= binding.flip_pairs[i] < self->coco.most_keypoints;
+    if (fits && !skeleton->differs)
+        return binding.pair_count ? stoker_setup_bind(setup, &binding, error) : STOKER_OK;
+    if (self->coco.most_keypoints)
+        stoker_log(STOKER_LOG_WARNING,
+                   "%s: %s, so a flip will swap no keypoints unless set_role gives flip_pairs",
+                   self->options.path,
+                   skeleton->differs
+                       ? "the categories differ in their left and right keypoints"
+                       : "the objects have fewer keypoints than their category names");
+    return STOKER_OK;
+}
+
 static stoker_status open_coco(void *state, stoker_setup *setup, stoker_data_set *data_set,
                                stoker_error **error)
 {
@@ -99,6 +123,7 @@ static stoker_status open_coco(void *state, stoker_setup *setup, stoker_data_set
     data_set->samples = self->coco.files.table.count;
     data_set->class_count = self->coco.class_count;
     data_set->classes = self->coco.classes;
+    TRY(bind_keypoints(self, setup, error));
     return declare_outputs(self, self->coco.most_keypoints, setup, error);
 }
 
@@ -257,8 +282,8 @@ const stoker_operator read_coco_operator = {
     .name = "read_coco",
     .doc = "Reads images with the boxes, masks and keypoints of a COCO annotation file.\n\n"
            "It gives data, boxes (pixel x0, y0, x1, y1), box_labels (category ids), box_crowds and "
-           "image_id. Masks equal those of pycocotools. Geometric steps do not move these fields "
-           "with the image yet.",
+           "image_id. Masks equal those of pycocotools. Geometric steps move these fields with "
+           "the image, and a mirror image swaps the keypoints that are named left and right.",
     .output = "data",
     .parameters = parameters,
     .state_size = sizeof(coco_state),
