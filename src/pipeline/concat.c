@@ -288,6 +288,21 @@ static bool label(const void *state, int64_t index, int64_t *value)
     return true;
 }
 
+static bool number(const void *state, int64_t index, size_t output, double *value)
+{
+    const concat *self = state;
+    const part *from = locate(self, &index);
+    const plan *inner = &from->plan;
+    const value_list *read = &inner->steps[0].outputs;
+    /* Only a value that no later step has replaced is still a field. */
+    for (size_t i = 0; inner->reader->number && i < read->count; i++) {
+        int field = read->items[i]->field;
+        if (field >= 0 && from->outputs[field] == (int)output && (int)output != self->label_output)
+            return inner->reader->number(inner->steps[0].state, index, i, value);
+    }
+    return false;
+}
+
 static void release(void *state)
 {
     concat *self = state;
@@ -305,6 +320,7 @@ static const stoker_reader reader = {
     .probe = probe,
     .read_ahead = read_ahead,
     .label = label,
+    .number = number,
 };
 
 static const stoker_parameter parameters[] = {

@@ -4,6 +4,8 @@
  * frames depend on a few before them, so packets are counted and only those few are decoded. AAC
  * draws noise from a generator that runs through the whole stream, and Opus has filters that never
  * quite forget, so they are decoded from the start unless the user has waived exactness. */
+#include <libavcodec/vorbis_parser.h>
+
 #include "audio_track.h"
 #include "base/checked.h"
 #include "base/error.h"
@@ -19,16 +21,23 @@ static bool can_jump(const audio_track *track)
         return false;
     if (codec == AV_CODEC_ID_FLAC)
         return track_is_in(track, "flac");
-    return codec >= AV_CODEC_ID_PCM_S16LE && codec < AV_CODEC_ID_ADPCM_IMA_QT &&
-           av_get_exact_bits_per_sample(codec) >= 8 &&
-           track_is_in(track, "wav,w64,aiff,au,nistsphere");
+    return track_sample_bytes(track) && track_is_in(track, "wav,w64,aiff,au,nistsphere");
+}
+
+static bool move_demuxer(audio_track *track, int64_t first)
+{
+    if (!track->wav.end)
+        return av_seek_frame(track->file.format, track->stream->index, track->origin + first,
+                             AVSEEK_FLAG_BACKWARD) >= 0;
+    int64_t each = track_sample_bytes(track), start = track->wav.start;
+    int64_t last = (minimum(track->wav.end, track->file.bytes.size) - start) / each - 1;
+    return avio_seek(track->file.input, start + minimum(first, last) * each, SEEK_SET) >= 0;
 }
 
 /* False if the track is left at no known place. */
 static bool jump(audio_track *track, int64_t first)
 {
-    if (av_seek_frame(track->file.format, track->stream->index, track->origin + first,
-                      AVSEEK_FLAG_BACKWARD) < 0)
+    if (!move_demuxer(track, first))
         return false;
     avcodec_flush_buffers(track->decoder);
     track->next_timestamp = AV_NOPTS_VALUE;
@@ -71,12 +80,16 @@ static int64_t opus_samples(const AVPacket *packet)
 }
 
 /* The samples that the held packet will give, or 0 if only decoding can tell. */
-static int64_t packet_samples(const audio_track *track, int64_t frame_samples)
+static int64_t packet_samples(const audio_track *track, AVVorbisParseContext *vorbis,
+                              int64_t frame_samples)
 {
     const AVPacket *packet = track->packet;
     /* Side data trims samples or starts another stream. */
     if (!track->holds_packet || packet->side_data_elems || (packet->flags & AV_PKT_FLAG_DISCARD))
         return 0;
+    /* The durations that the Ogg demuxer gives are wrong where a short block follows a long one. */
+    if (vorbis)
+        return av_vorbis_parse_frame(vorbis, packet->data, packet->size);
     if (track->decoder->codec_id == AV_CODEC_ID_OPUS)
         return opus_samples(packet);
     if (track->decoder->codec_id == AV_CODEC_ID_AAC)
@@ -93,15 +106,18 @@ static void warm_up(audio_track *track)
 }
 
 /* False if the track is left at no known place. */
-static bool count_packets(audio_track *track, int64_t first, int64_t lead)
+static bool count_packets(audio_track *track, AVVorbisParseContext *vorbis, int64_t first,
+                          int64_t lead)
 {
     /* Unlike the first frame, the second has lost no samples to the encoder's delay. */
     if (track_next_frame(track, NULL) != STOKER_OK || track->ended)
         return false;
     int64_t frame_samples = track->frame->nb_samples;
     track->unread = 0;
+    if (vorbis)
+        av_vorbis_parse_frame(vorbis, track->packet->data, track->packet->size);
     while (track->decoded <= first && track_next_packet(track, NULL) == STOKER_OK) {
-        int64_t samples = packet_samples(track, frame_samples);
+        int64_t samples = packet_samples(track, vorbis, frame_samples);
         if (samples <= 0)
             return false;
         /* The last packet may be trimmed, so it is never among those that are counted. */
@@ -122,7 +138,16 @@ static bool skip(audio_track *track, int64_t first)
     if (can_jump(track))
         return jump(track, first);
     int64_t lead = lead_in(track);
-    return lead < 0 || first < 2 * lead || count_packets(track, first, lead);
+    if (lead < 0 || first < 2 * lead)
+        return true;
+    const AVCodecContext *decoder = track->decoder;
+    if (decoder->codec_id != AV_CODEC_ID_VORBIS)
+        return count_packets(track, NULL, first, lead);
+    AVVorbisParseContext *vorbis =
+        av_vorbis_parse_init(decoder->extradata, decoder->extradata_size);
+    bool placed = !vorbis || count_packets(track, vorbis, first, lead);
+    av_vorbis_parse_free(&vorbis);
+    return placed;
 }
 
 stoker_status track_seek(audio_track *track, int64_t first, stoker_error **error)

@@ -30,6 +30,15 @@ int64_t track_declared(const audio_track *track)
     return ticks > 0 && track->rate ? maximum(track_samples(track, ticks), 0) : 0;
 }
 
+int64_t track_sample_bytes(const audio_track *track)
+{
+    const AVCodecParameters *codec = track->stream->codecpar;
+    bool is_pcm =
+        codec->codec_id >= AV_CODEC_ID_PCM_S16LE && codec->codec_id < AV_CODEC_ID_ADPCM_IMA_QT;
+    int64_t bytes = is_pcm ? av_get_exact_bits_per_sample(codec->codec_id) / 8 : 0;
+    return bytes * maximum(codec->ch_layout.nb_channels, 0);
+}
+
 static double seconds_decoded(const audio_track *track)
 {
     return (double)track->decoded / (double)maximum(track->rate, 1);
@@ -54,6 +63,23 @@ static bool follows_a_gap(const audio_track *track)
            (av_sat_sub64(found, expected) > OGG_TIMESTAMP_SLACK && track_is_in(track, "ogg"));
 }
 
+/* FFmpeg's own reading first searches 16-bit WAV files for compressed streams in disguise, which
+ * takes many times as long as decoding a short file. */
+static int cut_wav_packet(audio_track *track)
+{
+    enum { PACKET_BYTES = 1 << 15 };
+    int64_t each = track_sample_bytes(track), at = avio_tell(track->file.input);
+    int64_t left = minimum(track->wav.end, track->file.bytes.size) - at;
+    int64_t count = minimum(left / each, divide_up(PACKET_BYTES, each));
+    if (count <= 0)
+        return AVERROR_EOF;
+    int result =
+        av_get_packet(track->file.input, track->packet, (int)minimum(count * each, INT_MAX));
+    track->packet->stream_index = track->stream->index;
+    track->packet->pts = (at - track->wav.start) / each;
+    return result;
+}
+
 static stoker_status read_packet(audio_track *track, stoker_error **error)
 {
     AVPacket *packet = track->packet;
@@ -61,7 +87,7 @@ static stoker_status read_packet(audio_track *track, stoker_error **error)
     ffmpeg_log_forget();
     do {
         av_packet_unref(packet);
-        result = av_read_frame(track->file.format, packet);
+        result = track->wav.end ? cut_wav_packet(track) : av_read_frame(track->file.format, packet);
     } while (result >= 0 && (packet->stream_index != track->stream->index || !packet->size));
     track->holds_packet = result >= 0;
     if (track->file.read_failure || (result < 0 && result != AVERROR_EOF)) {
@@ -80,6 +106,12 @@ static bool starts_with_junk(const audio_track *track)
            (track->packet->size < 2 || (AV_RB16(track->packet->data) & SYNC) != SYNC);
 }
 
+static stoker_status fail_cut(const audio_track *track, stoker_error **error)
+{
+    return FAIL_SAMPLE(error, "the audio ends inside a frame, after %.2f s (the file is truncated)",
+                       seconds_decoded(track));
+}
+
 stoker_status track_next_packet(audio_track *track, stoker_error **error)
 {
     if (track->holds_packet)
@@ -92,6 +124,8 @@ stoker_status track_next_packet(audio_track *track, stoker_error **error)
     if (starts_with_junk(track) && track_is_in(track, "mp3")) {
         TRY(read_packet(track, error));
         broken = track->holds_packet;
+    } else if (track_packet_is_short(track)) {
+        return fail_cut(track, error);
     }
     if (broken)
         return FAIL_SAMPLE(error, "the audio is damaged after %.2f s: a part cannot be read",
@@ -103,20 +137,21 @@ stoker_status track_next_packet(audio_track *track, stoker_error **error)
     return STOKER_OK;
 }
 
-/* A packet that cannot be decoded and is the file's last has most likely been cut. */
-static stoker_status fail_packet(audio_track *track, int result, stoker_error **error)
+/* A last packet that cannot be decoded has most likely been cut. But if it follows all the samples
+ * that a FLAC file has promised, it is a tag. */
+static stoker_status explain_failure(audio_track *track, int result, stoker_error **error)
 {
     stoker_error *damage = NULL;
     fail_damaged(track, result, &damage);
-    track->holds_packet = false;
     bool last = read_packet(track, NULL) == STOKER_OK && !track->holds_packet;
     if (!last && error) {
         *error = damage;
         return STOKER_BAD_SAMPLE;
     }
     stoker_error_free(damage);
-    return FAIL_SAMPLE(error, "the audio ends inside a frame, after %.2f s (the file is truncated)",
-                       seconds_decoded(track));
+    track->ended = last && track->decoded && track->decoded == track_declared(track) &&
+                   track_is_in(track, "flac");
+    return track->ended ? STOKER_OK : fail_cut(track, error);
 }
 
 static stoker_status accept_frame(audio_track *track, stoker_error **error)
@@ -157,7 +192,7 @@ stoker_status track_next_frame(audio_track *track, stoker_error **error)
         track->ended = true;
         return track_check_end(track, error);
     }
-    return result < 0 ? fail_packet(track, result, error) : accept_frame(track, error);
+    return result < 0 ? explain_failure(track, result, error) : accept_frame(track, error);
 }
 
 stoker_status track_start(audio_track *track, stoker_error **error)
@@ -170,6 +205,11 @@ stoker_status track_start(audio_track *track, stoker_error **error)
     TRY(media_open(&track->file, request.bytes, error));
     TRY(media_choose_stream(&track->file, AVMEDIA_TYPE_AUDIO, request.stream, MOST_PIXELS,
                             &track->stream, error));
+    if (track_is_in(track, "wav") && track_sample_bytes(track)) {
+        wav_data found = wav_find_data(&track->file);
+        if (found.start == avio_tell(track->file.input))
+            track->wav = found;
+    }
     /* Some demuxers know the codec only once they have seen a packet. */
     TRY(track_next_packet(track, error));
     TRY(media_open_decoder(track->stream, MOST_PIXELS, &track->decoder, error));

@@ -7,6 +7,14 @@
 #include "codecs/audio_driver.h"
 #include "media.h"
 
+/* Where a WAV file says that its samples lie. The end is INT64_MAX if it leaves that open. */
+typedef struct wav_data {
+    int64_t start, end;
+} wav_data;
+
+/* Zeroed if they cannot be found. */
+wav_data wav_find_data(media *file);
+
 struct audio_track {
     audio_request request;
     media file;
@@ -19,7 +27,8 @@ struct audio_track {
     int64_t next_timestamp; /* Where the last packet ended, or AV_NOPTS_VALUE. */
     int64_t decoded;        /* The number of the sample after the frame. */
     int64_t unread;         /* How many of the frame's samples are still to be given. */
-    bool holds_packet;      /* The packet has been read, and not yet been sent to the decoder. */
+    wav_data wav; /* If its end is above 0, packets are cut from these bytes without the demuxer. */
+    bool holds_packet; /* The packet has been read, and not yet been sent to the decoder. */
     bool ended;
 };
 
@@ -34,12 +43,17 @@ int64_t track_samples(const audio_track *track, int64_t ticks);
 /* The length that the header gives, or 0. */
 int64_t track_declared(const audio_track *track);
 
+/* The bytes of one sample of all channels, or 0 unless the codec is plain PCM. */
+int64_t track_sample_bytes(const audio_track *track);
+
 /* Makes the track hold its next packet, unless the file has ended. */
 stoker_status track_next_packet(audio_track *track, stoker_error **error);
 /* Decodes the next frame, or sets `ended`. */
 stoker_status track_next_frame(audio_track *track, stoker_error **error);
 stoker_status track_seek(audio_track *track, int64_t first, stoker_error **error);
 
+/* Whether the held packet is an MP3 frame that lacks its end, which FFmpeg would make up. */
+bool track_packet_is_short(const audio_track *track);
 /* At the end of the stream: fails if the file was meant to be longer. */
 stoker_status track_check_end(audio_track *track, stoker_error **error);
 

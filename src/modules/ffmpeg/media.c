@@ -91,11 +91,24 @@ stoker_status media_fail(const media *file, int result, const char *action, stok
     return FAIL_SAMPLE(error, "%s: %s", action, *complaint ? complaint : text);
 }
 
+/* Asking every demuxer takes as long as decoding a second of audio, and these need no asking. */
+static const AVInputFormat *format_of_signature(media *file)
+{
+    char start[12] = {0};
+    media_read_at(file, 0, start, sizeof start);
+    if (memcmp(start, "fLaC", 4) == 0)
+        return av_find_input_format("flac");
+    if (memcmp(start, "RIFF", 4) == 0 && memcmp(start + 8, "WAVE", 4) == 0)
+        return av_find_input_format("wav");
+    return memcmp(start, "OggS", 5) == 0 ? av_find_input_format("ogg") : NULL;
+}
+
 /* The format is told by content alone: FFmpeg never learns the file's name. */
 static stoker_status find_format(media *file, const AVInputFormat **format, stoker_error **error)
 {
     TRY(diagnose_start(file, error));
-    int result = av_probe_input_buffer2(file->input, format, "", NULL, 0, 0);
+    *format = format_of_signature(file);
+    int result = *format ? 0 : av_probe_input_buffer2(file->input, format, "", NULL, 0, 0);
     if (file->read_failure)
         return media_fail(file, result, "cannot read the file", error);
     if (result < 0 || av_match_list((*format)->name, formats, ',') <= 0)

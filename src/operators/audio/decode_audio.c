@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "operators/audio/resampling.h"
+#include "operators/file_reference.h"
 
 /* A header is believed up to this many samples for each byte of its file. */
 enum { PLAUSIBLE_COMPRESSION = 64, SMALLEST_GUESS = 1 << 16 };
@@ -31,6 +32,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     if (data->dtype != STOKER_UINT8 || data->rank != 1)
         return FAIL_INVALID(error, "the input must be a file's bytes, not %s of rank %d",
                             stoker_dtype_name(data->dtype), data->rank);
+    setup_take_references(setup);
     TRY(audio_driver_find(&self->driver, error));
     stoker_tensor audio = {.size = sizeof audio,
                            .dtype = STOKER_FLOAT32,
@@ -117,16 +119,17 @@ static stoker_status decode(const decode_audio *self, stoker_sample *sample, aud
 static stoker_status run(const void *state, stoker_sample *sample, stoker_error **error)
 {
     const decode_audio *self = state;
-    const stoker_tensor *data = stoker_sample_input(sample, 0);
     audio_request request = self->request;
-    request.bytes = (media_bytes){.data = data->data, .size = data->shape[0]};
     request.stream = (int64_t)stoker_sample_number(sample, "stream");
-    audio_track *track;
+    audio_track *track = NULL;
     audio_facts facts;
-    stoker_status status = self->driver->open(&request, &track, &facts, error);
+    stoker_status status = sample_open_bytes(sample, &request.bytes, error);
+    if (status == STOKER_OK)
+        status = self->driver->open(&request, &track, &facts, error);
     if (status == STOKER_OK)
         status = decode(self, sample, track, &facts, request.bytes.size, error);
     self->driver->close(track);
+    media_bytes_close(&request.bytes);
     return status;
 }
 

@@ -34,6 +34,7 @@ class Pipeline(_Operators):
         self._native = _native.empty()
         self._loaded: _native.Pipeline | None = None  # The first steps, if the library made them.
         self._added: tuple[Step, ...] = ()
+        self._applied: _native.Pipeline | None = None
 
     @classmethod
     def _of(cls, loaded: _native.Pipeline) -> Self:
@@ -115,10 +116,14 @@ class Pipeline(_Operators):
         }
         return self._with(Map(fn, keywords, jit=jit, batch=batch, p=p, name=name, **fields))
 
-    @functools.cached_property
+    @property
     def _without_reader(self) -> _native.Pipeline:
-        steps = self._steps()
-        return _from_steps(steps[1:])._native if steps and _is_reader(steps[0]) else self._native
+        # Python 3.11's cached_property has one lock for all pipelines, which a fork can inherit.
+        if self._applied is None:
+            steps = self._steps()
+            reads = steps and _is_reader(steps[0])
+            self._applied = _from_steps(steps[1:])._native if reads else self._native
+        return self._applied
 
     def apply(
         self,
