@@ -42,19 +42,15 @@ stoker_toggle(LMDB "LMDB databases" HEADER lmdb.h LIBRARY lmdb)
 # Debian's CMake package for oneDNN asks for OpenCL, which the module does not use.
 stoker_toggle(ONEDNN "Faster float filters and resampling, through oneDNN"
               HEADER oneapi/dnnl/dnnl.h LIBRARY dnnl)
-stoker_toggle(OPENBLAS "Faster matrix products, through OpenBLAS" PKG_CONFIG openblas)
+# Debian's pkg-config file for OpenBLAS would tie the module to the folder of one of its builds.
+stoker_toggle(OPENBLAS "Faster matrix products, through OpenBLAS"
+              HEADER openblas_config.h SUBFOLDERS openblas LIBRARY openblas)
 # Debian has OpenCV's own CMake and pkg-config files only in the package that brings all of it.
 stoker_toggle(OPENCV "Rare image formats and operators, through OpenCV" LANGUAGES CXX
               PKG_CONFIG libtiff-4>=4.5 libopenjp2>=2.5
               HEADER opencv2/imgcodecs.hpp SUBFOLDERS opencv5 opencv4
               LIBRARY opencv_imgcodecs opencv_imgproc opencv_core)
 stoker_toggle(ZMQ "Serving batches, through ZeroMQ" PKG_CONFIG libzmq)
-
-foreach(module IN LISTS STOKER_MODULES)
-  if(NOT EXISTS ${PROJECT_SOURCE_DIR}/src/modules/${module}/CMakeLists.txt)
-    list(REMOVE_ITEM STOKER_MODULES ${module})
-  endif()
-endforeach()
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)

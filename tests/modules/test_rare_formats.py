@@ -57,7 +57,9 @@ def packed(piece, bits, order):
     return np.packbits(digits.reshape(len(piece), -1), axis=1).tobytes()
 
 
-def tiff(values, kind, *, order="<", big=False, planar=False, tile=0, bits=0, deflate=False, tags=None):
+def tiff(
+    values, kind, *, order="<", big=False, planar=False, tile=0, bits=0, deflate=False, tags=None
+):
     """The forms that Pillow cannot write, with the directory before the pixels."""
     height, width, bands = values.shape
     bits = bits or 8 * values.itemsize
@@ -250,7 +252,9 @@ def test_the_pixel_limit_holds(name):
 
 def test_a_huge_claim_is_refused_from_the_header():
     values, limit = noise((4, 4, 3)), "60000x60000, and max_pixels is 268435456"
-    assert limit in refusal(tiff(values, RGB, deflate=True, tags={256: [60000], 257: [60000], 278: [60000]}))
+    assert limit in refusal(
+        tiff(values, RGB, deflate=True, tags={256: [60000], 257: [60000], 278: [60000]})
+    )
     stream = encode(values, "JPEG2000", no_jp2=True)
     assert limit in refusal(stream[:8] + struct.pack(">II", 60000, 60000) + stream[16:])
     huge_tiles = tiff(values, RGB, tile=16, deflate=True, tags={322: [65536], 323: [65536]})
@@ -290,7 +294,10 @@ def avif(folder, values, pixel_format):
     options = f"-c:v libaom-av1 -cpu-used 8 -aom-params lossless=1 -pix_fmt {pixel_format}"
     options += " -color_range pc -colorspace " + ("rgb" if values.ndim == 3 else "bt709")
     command = ["ffmpeg", "-y", "-i", folder / "in.png", *options.split(), folder / "out.avif"]
-    if not shutil.which("ffmpeg") or subprocess.run(command, capture_output=True, check=False).returncode:
+    if (
+        not shutil.which("ffmpeg")
+        or subprocess.run(command, capture_output=True, check=False).returncode
+    ):
         pytest.skip("needs an ffmpeg that writes AVIF")
     return (folder / "out.avif").read_bytes()
 

@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "base/checked.h"
+#include "base/host.h"
+#include "kernels/onednn.h"
 
 enum { DEPTH, HEIGHT, WIDTH, AXES };
 
@@ -192,4 +194,22 @@ void volume_resample(const volume_resampling *job, const float *source, float *t
     }
     for (int64_t channel = 0; channel < job->outer; channel++)
         resample_channel(&self, source + channel * source_count, target + channel * target_count);
+}
+
+/* oneDNN's vectors run across channels, and it generates code for each new size. It does not
+ * antialias, and finds positions in float32, which grows coarse along a long axis. */
+bool volume_resample_in_onednn(const volume_resampling *job, const float *source, float *target)
+{
+    enum { FEWEST_CHANNELS = 8, FEWEST_VALUES = 1 << 19, LONGEST_SIDE = 512 };
+    int64_t values = job->inner;
+    for (int axis = 0; axis < AXES; axis++) {
+        if (radius_of(job, axis) > 1 ||
+            maximum(job->source_size[axis], job->target_size[axis]) > LONGEST_SIDE)
+            return false;
+        values *= job->target_size[axis];
+    }
+    if (job->outer > 1 || job->inner < FEWEST_CHANNELS || values < FEWEST_VALUES)
+        return false;
+    const onednn_driver *driver = host_find_accelerator(HOST_ONEDNN);
+    return driver && driver->resample(job, source, target);
 }

@@ -19,5 +19,8 @@ size_t volume_resample_scratch(const volume_resampling *job);
 /* Output i of an axis lies at (i + 0.5) * source / target in the source, whose edge repeats. */
 void volume_resample(const volume_resampling *job, const float *source, float *target,
                      void *scratch);
+/* The same but for rounding. Returns false, for volume_resample() to do the work, unless the oneDNN
+ * module is installed and is faster for this job. */
+bool volume_resample_in_onednn(const volume_resampling *job, const float *source, float *target);
 
 #endif

@@ -167,6 +167,9 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     stoker_tensor output =
         shape_after(self, input, self->inputs != self->outputs || self->inputs == STOKER_VARIES);
     output.dtype = setup_dtype(setup, STOKER_FLOAT32);
+    /* An integer must not depend on which library rounded it. */
+    if (!dtype_is_float(output.dtype))
+        self->multiply = matrix_portable(cpu_instruction_set());
     return stoker_setup_output(setup, NULL, &output, error);
 }
 

@@ -67,7 +67,9 @@ static bool interpolate(const resize_volume *self, stoker_sample *sample, const 
     void *scratch = stoker_sample_scratch(sample, volume_resample_scratch(&job));
     if (!source || !target || !scratch)
         return false;
-    volume_resample(&job, source, target, scratch);
+    /* An integer must not depend on which library rounded it. */
+    if (!dtype_is_float(to->dtype) || !volume_resample_in_onednn(&job, source, target))
+        volume_resample(&job, source, target, scratch);
     workspace_store(to, target, STOKER_FLOAT32);
     return true;
 }
