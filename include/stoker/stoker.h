@@ -155,10 +155,11 @@ STOKER_API const stoker_tensor *stoker_batch_ragged(const stoker_batch *batch, c
 /* The errors of the samples that this batch left out or replaced, in order; NULL past the last. */
 STOKER_API size_t stoker_batch_error_count(const stoker_batch *batch);
 STOKER_API const stoker_error *stoker_batch_error(const stoker_batch *batch, size_t number);
-/* Call this before a CUDA stream of the device's primary context uses the batch; NULL is the legacy
- * default stream. Later work on the stream waits until the batch is complete, and the caller does
- * not. The batch may be released as soon as that work is queued: its device or pinned memory is not
- * reused before the work is done. The stream must exist until the batch is freed. */
+/* Call this before a CUDA stream uses the batch; NULL is the legacy default stream. Later work on
+ * the stream waits until the batch is complete, and the caller does not. The batch may be released
+ * as soon as that work is queued: its device or pinned memory is not reused before the work is
+ * done. The stream must exist until the batch is freed, and for a batch on a device it must belong
+ * to that device's primary context. */
 STOKER_API stoker_status stoker_batch_use(stoker_batch *batch, void *stream, stoker_error **error);
 /* Copies one of the batch's tensors, wherever it lies, to the host. It waits until the batch is
  * complete, but not for the caller's own work on it. */
@@ -284,8 +285,7 @@ typedef struct stoker_loader_options {
      * threads start, so that is when a missing one gives its error. */
     stoker_device device;
     int32_t device_index;
-    /* Batches on the CPU lie in memory that CUDA device `device_index` has pinned, for all devices.
-     * Without CUDA it gives a warning. */
+    /* Batches on the CPU lie in memory that is pinned for every GPU. Without CUDA, a warning. */
     bool pin_memory;
 } stoker_loader_options;
 

@@ -48,6 +48,13 @@ static const option remote_options[] = {
     {0},
 };
 
+static const option device_options[] = {
+    {"device", "DEVICE", "where batches arrive: cpu (default), cuda or cuda:N",
+     STORES(DEVICE, cuda_device)},
+    {"pin-memory", NULL, "keep batches on the CPU in page-locked memory", STORES(FLAG, pin_memory)},
+    {0},
+};
+
 static const option common_options[] = {
     {"quiet", NULL, "no progress, warnings or summary", STORES(FLAG, quiet), .letter = 'q'},
     {"help", NULL, "show this help", STORES(FLAG, help), .letter = 'h'},
@@ -81,6 +88,8 @@ static const option *find_option(const command *chosen, const char *word, const 
         found = find_in(loader_options, word, attached);
     if (!found && chosen->takes_remote)
         found = find_in(remote_options, word, attached);
+    if (!found && chosen->takes_device)
+        found = find_in(device_options, word, attached);
     return found ? found : find_in(common_options, word, attached);
 }
 
@@ -124,6 +133,18 @@ static outcome store_choice(const option *entry, const char *text, int *target)
     return fail(MISUSE, "--%s takes one of %s, not \"%s\"", entry->name, entry->value, text);
 }
 
+static outcome store_device(const option *entry, const char *text, int64_t *target)
+{
+    const char prefix[] = "cuda:";
+    uint64_t number = 0;
+    bool numbered = strncmp(text, prefix, strlen(prefix)) == 0 &&
+                    parse_whole(text + strlen(prefix), &number) && number <= INT32_MAX;
+    *target = numbered || strcmp(text, "cuda") == 0 ? (int64_t)number + 1 : 0;
+    if (*target || strcmp(text, "cpu") == 0)
+        return SUCCESS;
+    return fail(MISUSE, "--%s takes cpu, cuda or cuda:N, not \"%s\"", entry->name, text);
+}
+
 static outcome store_value(const option *entry, const char *text, void *target)
 {
     if (!text || !*text)
@@ -135,6 +156,8 @@ static outcome store_value(const option *entry, const char *text, void *target)
     switch (entry->kind) {
     case OPTION_CHOICE:
         return store_choice(entry, text, target);
+    case OPTION_DEVICE:
+        return store_device(entry, text, target);
     case OPTION_SECONDS:
         return store_seconds(entry, text, target);
     case OPTION_TEXT:
@@ -229,6 +252,8 @@ void print_command_help(const command *chosen)
         puts("\nLoader options:");
         print_options(loader_options);
     }
+    if (chosen->takes_device)
+        print_options(device_options);
     if (chosen->takes_remote) {
         puts("\nRemote options:");
         print_options(remote_options);

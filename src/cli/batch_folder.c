@@ -1,6 +1,7 @@
 /* Keeps batches as numbered folders of .npy files, each of which is whole or absent. */
 #include "batch_folder.h"
 #include "files.h"
+#include "job.h"
 #include "npy.h"
 #include "print.h"
 
@@ -120,6 +121,18 @@ static outcome write_tensor(const char *path, const stoker_tensor *tensor)
     return close_written(stream, path);
 }
 
+static outcome write_from(const char *path, const stoker_batch *batch, const stoker_tensor *tensor)
+{
+    if (tensor->device == STOKER_DEVICE_CPU)
+        return write_tensor(path, tensor);
+    stoker_tensor copy;
+    outcome result = copy_to_cpu(batch, tensor, &copy);
+    if (!result)
+        result = write_tensor(path, &copy);
+    free(copy.data);
+    return result;
+}
+
 static outcome write_field(const char *folder, const stoker_batch *batch, const char *name)
 {
     if (strchr(name, '/') || strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
@@ -130,13 +143,13 @@ static outcome write_field(const char *folder, const stoker_batch *batch, const 
     if (format_path(path, "%s/%s%s", folder, name, dense ? ".npy" : ""))
         return FAILURE;
     if (dense)
-        return write_tensor(path, dense);
+        return write_from(path, batch, dense);
 
     if (mkdir(path, 0777) != 0)
         return fail_on_file("create", path);
     for (int64_t row = 0; row < stoker_batch_rows(batch); row++)
         if (format_path(path, "%s/%s/" NUMBER_FORMAT ".npy", folder, name, row) ||
-            write_tensor(path, stoker_batch_ragged(batch, name, row)))
+            write_from(path, batch, stoker_batch_ragged(batch, name, row)))
             return FAILURE;
     return SUCCESS;
 }

@@ -65,8 +65,10 @@ static outcome consume(stoker_loader *loader, const char *task, int64_t batches,
         if (!batch)
             continue;
         taken->batches++;
-        taken->samples += count_valid_rows(batch);
+        result = add_valid_rows(batch, &taken->samples);
         stoker_batch_release(batch);
+        if (result)
+            return result;
 
         double elapsed = seconds_now() - start;
         if (taken->batches == batches || (seconds > 0 && elapsed >= seconds))
@@ -123,6 +125,8 @@ static void fill_report(json_t *report, const reading *start, const reading *end
     set_integer(report, "peak_batch_bytes", (int64_t)number_in(after, "peak_batch_bytes"));
     json_object_set(report, "read_ahead", json_object_get(after, "read_ahead"));
     json_object_set(report, "seek_index", json_object_get(after, "seek_index"));
+    if (json_object_get(after, "device"))
+        json_object_set(report, "device", json_object_get(after, "device"));
     json_object_set_new(report, "stages", stages_between(before, after));
 }
 
@@ -252,5 +256,6 @@ const command bench_command = {
     .options = options,
     .takes_pipeline = true,
     .takes_remote = true,
+    .takes_device = true,
     .run = bench,
 };

@@ -25,6 +25,8 @@ typedef struct arguments {
     bool no_fuse, no_seek_index, quiet;
     const char *remote, *secret_key, *server_key;
     double timeout;
+    int64_t cuda_device; /* Its number plus one, or 0 for the CPU. */
+    bool pin_memory;
 
     const char *bind, *allow;
     int64_t max_batch_size, memory_megabytes;
@@ -45,6 +47,7 @@ typedef enum option_kind {
     OPTION_CHOICE,  /* int: the place of a word in `value`, which reads "one|two" */
     OPTION_INTEGER, /* int64_t, from `minimum` to `maximum` */
     OPTION_RANK,    /* int64_t: likewise, or STOKER_RANK_AUTO for "auto" */
+    OPTION_DEVICE,  /* int64_t: 0 for "cpu", and N + 1 for "cuda:N" */
     OPTION_SEED,    /* uint64_t */
     OPTION_SECONDS, /* double */
     OPTION_TEXT     /* const char * */
@@ -74,6 +77,7 @@ typedef struct command {
     const option *options;
     bool takes_pipeline; /* And so the loader's options. */
     bool takes_remote;   /* A server may stand in for the pipeline. */
+    bool takes_device;
     int max_operands;
     outcome (*run)(const arguments *given);
 } command;

@@ -73,5 +73,6 @@ const command explain_command = {
     .options = options,
     .takes_pipeline = true,
     .takes_remote = true,
+    .takes_device = true,
     .run = explain,
 };

@@ -3,6 +3,7 @@
 #include "print.h"
 #include "progress.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -95,6 +96,9 @@ stoker_loader_options loader_options_of(const arguments *given, bool recipe_shuf
         .secret_key = given->secret_key,
         .server_key = given->server_key,
         .remote_timeout_ms = milliseconds(given->timeout),
+        .device = given->cuda_device ? STOKER_DEVICE_CUDA : STOKER_DEVICE_CPU,
+        .device_index = (int32_t)(given->cuda_device ? given->cuda_device - 1 : 0),
+        .pin_memory = given->pin_memory,
     };
 }
 
@@ -142,6 +146,26 @@ bool row_is_valid(const stoker_batch *batch, int64_t row)
 {
     const bool *valid = stoker_batch_dense(batch, "valid")->data;
     return valid[row];
+}
+
+outcome copy_to_cpu(const stoker_batch *batch, const stoker_tensor *tensor, stoker_tensor *copy)
+{
+    *copy = *tensor;
+    copy->data = malloc((size_t)stoker_tensor_count(tensor) * stoker_dtype_size(tensor->dtype) + 1);
+    if (!copy->data)
+        return fail(FAILURE, "out of memory");
+    stoker_error *error = NULL;
+    return stoker_batch_read(batch, tensor, copy->data, &error) ? fail_with(error) : SUCCESS;
+}
+
+outcome add_valid_rows(const stoker_batch *batch, int64_t *count)
+{
+    stoker_tensor valid;
+    outcome result = copy_to_cpu(batch, stoker_batch_dense(batch, "valid"), &valid);
+    for (int64_t row = 0; !result && row < stoker_batch_rows(batch); row++)
+        *count += ((const bool *)valid.data)[row];
+    free(valid.data);
+    return result;
 }
 
 int64_t count_valid_rows(const stoker_batch *batch)

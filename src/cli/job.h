@@ -20,7 +20,12 @@ outcome open_loader(const arguments *given, stoker_loader **loader);
 /* On success `*batch` is NULL if the epoch ended or the wait was interrupted. */
 outcome next_batch(stoker_loader *loader, stoker_batch **batch);
 
-/* Whether a row is a sample, as against filler. */
+/* Free the copy's data, after a failure too. */
+outcome copy_to_cpu(const stoker_batch *batch, const stoker_tensor *tensor, stoker_tensor *copy);
+/* Counts the rows that are samples, as against filler. For a batch on a device, it waits. */
+outcome add_valid_rows(const stoker_batch *batch, int64_t *count);
+
+/* The same for a batch on the CPU. */
 bool row_is_valid(const stoker_batch *batch, int64_t row);
 int64_t count_valid_rows(const stoker_batch *batch);
 

@@ -92,7 +92,8 @@ static outcome write_batches(stoker_loader *loader, const arguments *given, int6
         result = next_batch(loader, &batch);
         if (batch) {
             result = write_batch(given->output, first_number + batches++, batch);
-            samples += count_valid_rows(batch);
+            if (!result)
+                result = add_valid_rows(batch, &samples);
             stoker_batch_release(batch);
         } else if (batches) {
             /* An epoch that was resumed at its very end does not count. */
@@ -156,5 +157,6 @@ const command run_command = {
     .options = options,
     .takes_pipeline = true,
     .takes_remote = true,
+    .takes_device = true,
     .run = run,
 };

@@ -214,6 +214,16 @@ CUresult cuDevicePrimaryCtxRelease_v2(CUdevice dev)
     return end(CUDA_SUCCESS);
 }
 
+CUresult cuDevicePrimaryCtxGetState(CUdevice dev, unsigned int *flags, int *active)
+{
+    BEGIN(NEEDS_START);
+    if (!context_of(dev))
+        return end(fault(CUDA_ERROR_INVALID_DEVICE, "no such device"));
+    *flags = 0;
+    *active = context_of(dev)->retained > 0;
+    return end(CUDA_SUCCESS);
+}
+
 CUresult cuCtxPushCurrent_v2(CUcontext ctx)
 {
     BEGIN(NEEDS_START);

@@ -103,6 +103,18 @@ CUresult cuStreamDestroy_v2(CUstream hStream)
     return end(stream ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE);
 }
 
+CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx)
+{
+    BEGIN(NEEDS_CONTEXT);
+    const object *each = state.objects;
+    while (each && each != (object *)hStream)
+        each = each->next;
+    if (!each || each->kind != STREAM || each->destroyed)
+        return end(fault(CUDA_ERROR_INVALID_HANDLE, "that is no stream"));
+    *pctx = each->context;
+    return end(CUDA_SUCCESS);
+}
+
 CUresult cuStreamSynchronize(CUstream hStream)
 {
     BEGIN(NEEDS_NO_CAPTURE);

@@ -214,6 +214,33 @@ TEST(pinned_memory_is_reused_but_not_while_a_consumer_may_copy_it)
     race_ahead(OPEN(.pin_memory = true), consumer, NULL);
 }
 
+TEST(pinned_memory_waits_for_the_streams_of_a_second_gpu_too)
+{
+    CUdevice second;
+    CUcontext other;
+    CUstream stream;
+    assert_false(cuDeviceGet(&second, 1) || cuDevicePrimaryCtxRetain(&other, second) ||
+                 cuCtxPushCurrent(other) || cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+    race_ahead(OPEN(.pin_memory = true), NULL, NULL);
+    race_ahead(OPEN(.pin_memory = true), stream, stream);
+    assert_false(cuStreamDestroy(stream) || cuCtxPopCurrent(&other) ||
+                 cuDevicePrimaryCtxRelease(second));
+}
+
+TEST(pinning_starts_no_context_on_a_gpu_that_is_not_in_use)
+{
+    stoker_loader *loader = OPEN(.pin_memory = true, .device_index = 1);
+    stoker_batch *batch = next(loader);
+    assert_true(double_is_pinned(image_of(batch)->data, IMAGE_BYTES));
+    CUdevice second;
+    unsigned flags;
+    int active = 1;
+    assert_false(cuDeviceGet(&second, 1) || cuDevicePrimaryCtxGetState(second, &flags, &active));
+    assert_false(active);
+    stoker_batch_release(batch);
+    stoker_loader_close(loader);
+}
+
 TEST(a_batch_takes_one_copy_and_one_kernel_once_its_size_is_known)
 {
     source_side = 250;
@@ -408,6 +435,8 @@ int main(void)
         CASE(a_stream_sees_the_batch_only_once_it_is_told_to_wait),
         CASE(device_memory_is_reused_but_not_while_a_consumer_may_read_it),
         CASE(pinned_memory_is_reused_but_not_while_a_consumer_may_copy_it),
+        CASE(pinned_memory_waits_for_the_streams_of_a_second_gpu_too),
+        CASE(pinning_starts_no_context_on_a_gpu_that_is_not_in_use),
         CASE(a_batch_takes_one_copy_and_one_kernel_once_its_size_is_known),
         CASE(batches_outlive_their_loader),
         CASE(a_graph_can_be_captured_while_the_loader_runs),

@@ -23,7 +23,8 @@ typedef struct device_driver {
     /* No work may be using it. */
     void (*free)(device_context *context, bool pinned, void *address);
 
-    /* A NULL stream is the legacy default one. Fails for one that is being captured in a graph. */
+    /* A NULL stream is the legacy default one; in a context that only pins, that of every device in
+     * use. Fails for a stream that is being captured in a graph. */
     stoker_status (*mark)(device_context *context, void *stream, device_mark **mark,
                           stoker_error **error);
     void (*free_mark)(device_context *context, device_mark *mark);

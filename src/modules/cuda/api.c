@@ -88,3 +88,16 @@ stoker_status cuda_find_device(int32_t index, CUdevice *device, stoker_error **e
     }
     return cuda_check(cuda.device_get(device, index), index, "find the device", error);
 }
+
+bool cuda_next_active(int32_t *index, CUdevice *device)
+{
+    int devices = 0;
+    cuda.device_count(&devices);
+    for (; *index < devices && cuda.device_get(device, *index) == CUDA_SUCCESS; ++*index) {
+        unsigned flags;
+        int active = 0;
+        if (cuda.context_state(*device, &flags, &active) == CUDA_SUCCESS && active)
+            return true;
+    }
+    return false;
+}

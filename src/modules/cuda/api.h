@@ -16,6 +16,7 @@
     F(device_get, "cuDeviceGet", cuDeviceGet)                                                      \
     F(context_retain, "cuDevicePrimaryCtxRetain", cuDevicePrimaryCtxRetain)                        \
     F(context_release, "cuDevicePrimaryCtxRelease_v2", cuDevicePrimaryCtxRelease_v2)               \
+    F(context_state, "cuDevicePrimaryCtxGetState", cuDevicePrimaryCtxGetState)                     \
     F(context_push, "cuCtxPushCurrent_v2", cuCtxPushCurrent_v2)                                    \
     F(context_pop, "cuCtxPopCurrent_v2", cuCtxPopCurrent_v2)                                       \
     F(context_synchronize, "cuCtxSynchronize", cuCtxSynchronize)                                   \
@@ -26,6 +27,7 @@
     F(module_unload, "cuModuleUnload", cuModuleUnload)                                             \
     F(stream_create, "cuStreamCreate", cuStreamCreate)                                             \
     F(stream_destroy, "cuStreamDestroy_v2", cuStreamDestroy_v2)                                    \
+    F(stream_context, "cuStreamGetCtx", cuStreamGetCtx)                                            \
     F(stream_wait, "cuStreamWaitEvent", cuStreamWaitEvent)                                         \
     F(stream_synchronize, "cuStreamSynchronize", cuStreamSynchronize)                              \
     F(stream_is_capturing, "cuStreamIsCapturing", cuStreamIsCapturing)                             \
@@ -55,6 +57,8 @@ extern const unsigned char kernel_image[];
 
 /* Fills in `cuda`. This does not start the driver, so the process can still fork. */
 stoker_status cuda_load(stoker_error **error);
+/* The next device, from number `*index` on, whose primary context this process has started. */
+bool cuda_next_active(int32_t *index, CUdevice *device);
 /* Starts the driver, and finds a device. */
 stoker_status cuda_find_device(int32_t index, CUdevice *device, stoker_error **error);
 /* Unless the result is success, fails with "cuda:INDEX: cannot ACTION: " and the driver's words. */

@@ -1,68 +1,15 @@
-/* The CUDA module: memory, marks, copies and launches in a device's primary context. */
+/* The CUDA module: memory, copies and launches in a device's primary context. */
 #include <stdlib.h>
 
-#include "api.h"
 #include "base/error.h"
 #include "base/host.h"
-#include "kernels/device/driver.h"
+#include "context.h"
 
 static const char *const kernel_names[DEVICE_KERNELS] = {
     [DEVICE_RESAMPLE] = "stoker_resample_pictures",
     [DEVICE_WARP] = "stoker_warp_pictures",
     [DEVICE_MIX] = "stoker_mix_rows",
 };
-
-struct device_context {
-    int32_t index;
-    CUdevice device;
-    CUcontext primary;
-    CUstream stream, download_stream;
-    CUmodule module;
-    CUfunction kernels[DEVICE_KERNELS];
-};
-
-/* While any thread captures a graph, allocating or waiting would spoil the capture, unless the
- * thread that does it has chosen the relaxed mode. */
-static CUresult enter(const device_context *context, CUstreamCaptureMode *mode)
-{
-    CUresult result = cuda.context_push(context->primary);
-    if (result != CUDA_SUCCESS)
-        return result;
-    *mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    result = cuda.exchange_capture_mode(mode);
-    CUcontext popped;
-    if (result != CUDA_SUCCESS)
-        cuda.context_pop(&popped);
-    return result;
-}
-
-static void leave(CUstreamCaptureMode mode)
-{
-    CUcontext popped;
-    cuda.exchange_capture_mode(&mode);
-    cuda.context_pop(&popped);
-}
-
-/* Sets `result` to that of a call made with the context current. */
-#define CALL_IN(context, result, call)                                                             \
-    do {                                                                                           \
-        CUstreamCaptureMode former_mode;                                                           \
-        (result) = enter(context, &former_mode);                                                   \
-        if ((result) == CUDA_SUCCESS) {                                                            \
-            (result) = (call);                                                                     \
-            leave(former_mode);                                                                    \
-        }                                                                                          \
-    } while (0)
-
-/* Likewise for clean-up, which fails only once the context is broken or the process is ending. */
-#define TRY_IN(context, call)                                                                      \
-    do {                                                                                           \
-        CUstreamCaptureMode former_mode;                                                           \
-        if (enter(context, &former_mode) == CUDA_SUCCESS) {                                        \
-            (void)(call);                                                                          \
-            leave(former_mode);                                                                    \
-        }                                                                                          \
-    } while (0)
 
 static CUdeviceptr device_pointer(const void *address)
 {
@@ -72,13 +19,13 @@ static CUdeviceptr device_pointer(const void *address)
 static void close_context(device_context *context)
 {
     if (context->stream)
-        TRY_IN(context, cuda.stream_synchronize(context->stream));
+        TRY_IN(context->primary, cuda.stream_synchronize(context->stream));
     if (context->module)
-        TRY_IN(context, cuda.module_unload(context->module));
+        TRY_IN(context->primary, cuda.module_unload(context->module));
     if (context->stream)
-        TRY_IN(context, cuda.stream_destroy(context->stream));
+        TRY_IN(context->primary, cuda.stream_destroy(context->stream));
     if (context->download_stream)
-        TRY_IN(context, cuda.stream_destroy(context->download_stream));
+        TRY_IN(context->primary, cuda.stream_destroy(context->download_stream));
     if (context->primary)
         cuda.context_release(context->device);
     free(context);
@@ -88,7 +35,7 @@ static stoker_status load_kernels(device_context *context, stoker_error **error)
 {
     CUresult result;
     CUmodule module = NULL;
-    CALL_IN(context, result, cuda.module_load(&module, kernel_image));
+    CALL_IN(context->primary, result, cuda.module_load(&module, kernel_image));
     int version = 0;
     if (result == CUDA_ERROR_NO_BINARY_FOR_GPU || result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION ||
         result == CUDA_ERROR_INVALID_PTX || result == CUDA_ERROR_INVALID_IMAGE) {
@@ -102,7 +49,7 @@ static stoker_status load_kernels(device_context *context, stoker_error **error)
     if (result == CUDA_SUCCESS)
         context->module = module;
     for (int i = 0; result == CUDA_SUCCESS && i < DEVICE_KERNELS; i++)
-        CALL_IN(context, result,
+        CALL_IN(context->primary, result,
                 cuda.module_function(&context->kernels[i], module, kernel_names[i]));
     return cuda_check(result, context->index, "load the kernels", error);
 }
@@ -112,7 +59,7 @@ static stoker_status make_stream(device_context *context, CUstream *stream, stok
 {
     CUresult result;
     CUstream made = NULL;
-    CALL_IN(context, result, cuda.stream_create(&made, CU_STREAM_NON_BLOCKING));
+    CALL_IN(context->primary, result, cuda.stream_create(&made, CU_STREAM_NON_BLOCKING));
     TRY(cuda_check(result, context->index, "make a stream", error));
     *stream = made;
     return STOKER_OK;
@@ -122,6 +69,13 @@ static stoker_status prepare(device_context *context, bool computes, stoker_erro
 {
     CUcontext primary;
     TRY(cuda_find_device(context->index, &context->device, error));
+    /* A context of its own, only to pin memory, would take room on a GPU that is another rank's. */
+    int32_t used = 0;
+    CUdevice device;
+    if (!computes && cuda_next_active(&used, &device)) {
+        context->index = used;
+        context->device = device;
+    }
     TRY(cuda_check(cuda.context_retain(&primary, context->device), context->index,
                    "start its context", error));
     context->primary = primary;
@@ -157,7 +111,7 @@ static stoker_status allocate(device_context *context, bool pinned, size_t bytes
 {
     CUresult result;
     CUdeviceptr on_device = 0;
-    CALL_IN(context, result,
+    CALL_IN(context->primary, result,
             pinned ? cuda.pinned_allocate(address, bytes, CU_MEMHOSTALLOC_PORTABLE)
                    : cuda.device_allocate(&on_device, bytes));
     if (result == CUDA_ERROR_OUT_OF_MEMORY) {
@@ -173,80 +127,15 @@ static stoker_status allocate(device_context *context, bool pinned, size_t bytes
 
 static void free_memory(device_context *context, bool pinned, void *address)
 {
-    TRY_IN(context, pinned ? cuda.pinned_free(address) : cuda.device_free(device_pointer(address)));
-}
-
-/* An event recorded during a capture would belong to the graph, and so would whoever waited. */
-static CUresult record_new_event(CUstream stream, CUevent *event)
-{
-    CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
-    CUresult result = cuda.stream_is_capturing(stream, &capture);
-    if (result == CUDA_SUCCESS && capture != CU_STREAM_CAPTURE_STATUS_NONE)
-        result = CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
-    if (result == CUDA_SUCCESS)
-        result = cuda.event_create(event, CU_EVENT_BLOCKING_SYNC);
-    if (result != CUDA_SUCCESS)
-        return result;
-    result = cuda.event_record(*event, stream);
-    if (result != CUDA_SUCCESS)
-        cuda.event_destroy(*event);
-    return result;
-}
-
-static stoker_status mark_stream(device_context *context, void *stream, device_mark **mark,
-                                 stoker_error **error)
-{
-    CUresult result;
-    CUevent event = NULL;
-    CALL_IN(context, result, record_new_event(stream ? stream : CU_STREAM_LEGACY, &event));
-    TRY(cuda_check(result, context->index, "record an event", error));
-    *mark = (device_mark *)event;
-    return STOKER_OK;
-}
-
-static void free_mark(device_context *context, device_mark *mark)
-{
-    TRY_IN(context, cuda.event_destroy((CUevent)mark));
-}
-
-static bool is_reached(device_context *context, device_mark *mark)
-{
-    CUresult result;
-    CALL_IN(context, result, cuda.event_query((CUevent)mark));
-    return result == CUDA_SUCCESS;
-}
-
-static double seconds_between(device_context *context, device_mark *start, device_mark *end)
-{
-    CUresult result;
-    float milliseconds = 0;
-    CALL_IN(context, result, cuda.event_elapsed(&milliseconds, (CUevent)start, (CUevent)end));
-    return result == CUDA_SUCCESS ? milliseconds / 1000.0 : 0;
-}
-
-static stoker_status wait_for(device_context *context, device_mark *mark, stoker_error **error)
-{
-    CUresult result;
-    CALL_IN(context, result,
-            mark ? cuda.event_synchronize((CUevent)mark) : cuda.context_synchronize());
-    return cuda_check(result, context->index, "wait for the device", error);
-}
-
-static stoker_status follow(device_context *context, void *stream, device_mark *mark,
-                            stoker_error **error)
-{
-    CUresult result;
-    CALL_IN(
-        context, result,
-        cuda.stream_wait(stream ? stream : CU_STREAM_LEGACY, (CUevent)mark, CU_EVENT_WAIT_DEFAULT));
-    return cuda_check(result, context->index, "make a stream wait", error);
+    TRY_IN(context->primary,
+           pinned ? cuda.pinned_free(address) : cuda.device_free(device_pointer(address)));
 }
 
 static stoker_status upload(device_context *context, void *target, const void *source, size_t bytes,
                             stoker_error **error)
 {
     CUresult result;
-    CALL_IN(context, result,
+    CALL_IN(context->primary, result,
             cuda.copy_to_device(device_pointer(target), source, bytes, context->stream));
     return cuda_check(result, context->index, "copy a batch to the device", error);
 }
@@ -257,7 +146,7 @@ static stoker_status launch(device_context *context, device_kernel kernel, uint3
 {
     CUresult result;
     void *parameters[] = {(void *)arguments};
-    CALL_IN(context, result,
+    CALL_IN(context->primary, result,
             cuda.launch(context->kernels[kernel], parts, records, 1, BLOCK_THREADS, 1, 1, 0,
                         context->stream, parameters, NULL));
     return cuda_check(result, context->index, "launch a kernel", error);
@@ -267,10 +156,10 @@ static stoker_status download(device_context *context, void *target, const void 
                               size_t bytes, stoker_error **error)
 {
     CUresult result;
-    CALL_IN(context, result,
+    CALL_IN(context->primary, result,
             cuda.copy_to_host(target, device_pointer(source), bytes, context->download_stream));
     if (result == CUDA_SUCCESS)
-        CALL_IN(context, result, cuda.stream_synchronize(context->download_stream));
+        CALL_IN(context->primary, result, cuda.stream_synchronize(context->download_stream));
     return cuda_check(result, context->index, "copy a tensor from the device", error);
 }
 

@@ -5,7 +5,10 @@
 
 /* The protocol's binary layout, declared here as Debian 12's header lacks the versioned kind. */
 enum { KIND_INT = 0, KIND_UINT = 1, KIND_FLOAT = 2, KIND_BFLOAT = 4, KIND_BOOL = 6 };
-enum { DEVICE_CPU = 1, PROTOCOL_MAJOR = 1, BITS_PER_BYTE = 8 };
+enum { DEVICE_CPU = 1, DEVICE_CUDA = 2, PROTOCOL_MAJOR = 1, BITS_PER_BYTE = 8 };
+
+/* Streams that the protocol gives numbers to. */
+enum { NO_STREAM = -1, LEGACY_STREAM = 1 };
 
 typedef struct lent_tensor {
     void *data;
@@ -87,6 +90,29 @@ static uint8_t kind_of(stoker_dtype dtype)
     }
 }
 
+static int32_t device_of(const stoker_tensor *tensor)
+{
+    return tensor->device == STOKER_DEVICE_CUDA ? DEVICE_CUDA : DEVICE_CPU;
+}
+
+/* Makes the borrower's stream wait for the batch, and the batch's memory wait for that stream. */
+static bool order_stream(const tensor_object *self, PyObject *stream)
+{
+    long long handle = stream == Py_None ? LEGACY_STREAM : PyLong_AsLongLong(stream);
+    if (handle == NO_STREAM)
+        return !PyErr_Occurred();
+    if (handle < 0) {
+        PyErr_Format(PyExc_ValueError, "%lld is not a CUDA stream", handle);
+        return false;
+    }
+    stoker_error *error = NULL;
+    stoker_status status;
+    WITHOUT_GIL(status = stoker_batch_use(self->batch, (void *)(uintptr_t)handle, &error));
+    if (status != STOKER_OK)
+        error_raise(error);
+    return status == STOKER_OK;
+}
+
 static PyObject *lend(const tensor_object *self, bool versioned)
 {
     loan *lent = calloc(1, sizeof *lent);
@@ -99,7 +125,8 @@ static PyObject *lend(const tensor_object *self, bool versioned)
         lent->strides[axis] = tensor->strides[axis] / element_bytes;
     }
     lent_tensor described = {.data = tensor->data,
-                             .device = DEVICE_CPU,
+                             .device = device_of(tensor),
+                             .device_index = tensor->device_index,
                              .rank = tensor->rank,
                              .kind = kind_of(tensor->dtype),
                              .bits = element_bytes * BITS_PER_BYTE,
@@ -120,20 +147,27 @@ PyObject *dlpack_export(PyObject *self, PyObject *arguments, PyObject *keywords)
 {
     static char *names[] = {"stream", "max_version", "dl_device", "copy", NULL};
     PyObject *stream = Py_None, *newest = Py_None, *wanted_device = Py_None;
-    int major = 0, minor, device = DEVICE_CPU, device_index, copy = false;
+    const stoker_tensor *tensor = &((tensor_object *)self)->tensor;
+    int major = 0, minor, copy = false;
+    int device = device_of(tensor), device_index = tensor->device_index;
     if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "|$OOOp", names, &stream, &newest,
                                      &wanted_device, &copy) ||
         (newest != Py_None && !PyArg_Parse(newest, "(ii)", &major, &minor)) ||
         (wanted_device != Py_None && !PyArg_Parse(wanted_device, "(ii)", &device, &device_index)))
         return NULL;
-    if (copy || device != DEVICE_CPU || !((tensor_object *)self)->batch) {
+    bool elsewhere = device != device_of(tensor) ||
+                     (device == DEVICE_CUDA && device_index != tensor->device_index);
+    if (copy || elsewhere || !((tensor_object *)self)->batch) {
         PyErr_SetString(PyExc_BufferError, "only a batch can be lent, and only where it lies");
         return NULL;
     }
+    if (device == DEVICE_CUDA && !order_stream((tensor_object *)self, stream))
+        return NULL;
     return lend((tensor_object *)self, major >= PROTOCOL_MAJOR);
 }
 
-PyObject *dlpack_device(PyObject *Py_UNUSED(self), PyObject *Py_UNUSED(unused))
+PyObject *dlpack_device(PyObject *self, PyObject *Py_UNUSED(unused))
 {
-    return Py_BuildValue("ii", DEVICE_CPU, 0);
+    const stoker_tensor *tensor = &((tensor_object *)self)->tensor;
+    return Py_BuildValue("ii", device_of(tensor), tensor->device_index);
 }

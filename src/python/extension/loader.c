@@ -102,17 +102,21 @@ static bool read_options(PyObject *arguments, PyObject *keywords, PyObject **pip
                             "secret_key",
                             "server_key",
                             "remote_timeout_ms",
+                            "device",
+                            "device_index",
+                            "pin_memory",
                             NULL};
     PyObject *wanted;
     long long batch_size, most_errors, index_bytes, timeout_ms;
     const char *remote, *secret_key, *server_key;
     unsigned long long seed;
+    int device, device_index, pin_memory;
     int shuffle, fuse, seek_index, last, on_error, threads, prefetch, rank, world_size;
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "O!OLKppiiiiiiLpLyyyL", names,
-                                     pipeline_type, pipeline, &wanted, &batch_size, &seed, &shuffle,
-                                     &fuse, &last, &on_error, &threads, &prefetch, &rank,
-                                     &world_size, &most_errors, &seek_index, &index_bytes, &remote,
-                                     &secret_key, &server_key, &timeout_ms))
+    if (!PyArg_ParseTupleAndKeywords(
+            arguments, keywords, "O!OLKppiiiiiiLpLyyyLiip", names, pipeline_type, pipeline, &wanted,
+            &batch_size, &seed, &shuffle, &fuse, &last, &on_error, &threads, &prefetch, &rank,
+            &world_size, &most_errors, &seek_index, &index_bytes, &remote, &secret_key, &server_key,
+            &timeout_ms, &device, &device_index, &pin_memory))
         return false;
     *options = (stoker_loader_options){.size = sizeof *options,
                                        .batch_size = batch_size,
@@ -133,7 +137,10 @@ static bool read_options(PyObject *arguments, PyObject *keywords, PyObject **pip
                                        .remote = *remote ? remote : NULL,
                                        .secret_key = *secret_key ? secret_key : NULL,
                                        .server_key = *server_key ? server_key : NULL,
-                                       .remote_timeout_ms = timeout_ms};
+                                       .remote_timeout_ms = timeout_ms,
+                                       .device = device,
+                                       .device_index = device_index,
+                                       .pin_memory = pin_memory};
     return true;
 }
 

@@ -115,6 +115,11 @@ static int get_buffer(PyObject *self, Py_buffer *view, int flags)
 {
     static char nothing;
     const stoker_tensor *tensor = tensor_of(self);
+    if (tensor->device != STOKER_DEVICE_CPU) {
+        view->obj = NULL;
+        PyErr_SetString(PyExc_BufferError, "the tensor is on a GPU");
+        return -1;
+    }
     return PyBuffer_FillInfo(view, self, tensor->data ? tensor->data : &nothing,
                              tensor->data ? (Py_ssize_t)tensor_bytes(tensor) : 0, false, flags);
 }
@@ -141,16 +146,60 @@ static PyObject *get_shape(PyObject *self, void *Py_UNUSED(closure))
     return shape;
 }
 
+static PyObject *get_on_cpu(PyObject *self, void *Py_UNUSED(closure))
+{
+    return PyBool_FromLong(tensor_of(self)->device == STOKER_DEVICE_CPU);
+}
+
+static PyObject *read_to_cpu(PyObject *object, PyObject *Py_UNUSED(unused))
+{
+    const tensor_object *self = (tensor_object *)object;
+    if (self->tensor.device == STOKER_DEVICE_CPU)
+        return tensor_copy(&self->tensor);
+    stoker_tensor described = self->tensor;
+    described.data = described.stream = NULL;
+    described.device = STOKER_DEVICE_CPU;
+    described.device_index = 0;
+    PyObject *copy = tensor_copy(&described);
+    if (!copy)
+        return NULL;
+    void *data = ((tensor_object *)copy)->tensor.data = malloc(tensor_bytes(&described) + 1);
+    stoker_error *error = NULL;
+    stoker_status status = STOKER_NO_MEMORY;
+    if (data)
+        WITHOUT_GIL(status = stoker_batch_read(self->batch, &self->tensor, data, &error));
+    if (status == STOKER_OK)
+        return copy;
+    Py_DECREF(copy);
+    return data ? error_raise(error) : PyErr_NoMemory();
+}
+
+static PyObject *tensor_use(PyObject *self, PyObject *stream)
+{
+    stoker_batch *batch = ((tensor_object *)self)->batch;
+    void *handle = PyLong_AsVoidPtr(stream);
+    if (PyErr_Occurred())
+        return NULL;
+    stoker_error *error = NULL;
+    stoker_status status = STOKER_OK;
+    if (batch)
+        WITHOUT_GIL(status = stoker_batch_use(batch, handle, &error));
+    return result_none(status, error);
+}
+
 static PyGetSetDef attributes[] = {
     {.name = "dtype", .get = get_dtype},
     {.name = "layout", .get = get_layout},
     {.name = "shape", .get = get_shape},
+    {.name = "on_cpu", .get = get_on_cpu},
     {0},
 };
 
 static PyMethodDef methods[] = {
     {"__dlpack__", (PyCFunction)(void (*)(void))dlpack_export, METH_VARARGS | METH_KEYWORDS, NULL},
     {"__dlpack_device__", dlpack_device, METH_NOARGS, NULL},
+    {"read", read_to_cpu, METH_NOARGS, NULL},
+    {"use", tensor_use, METH_O, NULL},
     {0},
 };
 

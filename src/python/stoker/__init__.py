@@ -10,6 +10,7 @@ Every reader is a function here, and every other operator a method of Pipeline.
 import typing as _typing
 
 from . import _native
+from ._devices import DeviceArray as DeviceArray
 from ._errors import DataError as DataError
 from ._errors import Error as Error
 from ._errors import FatalError as FatalError

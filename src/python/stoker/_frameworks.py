@@ -35,7 +35,7 @@ def to_numpy(name: str, tensor: Tensor) -> Any:
     return _view(tensor, numpy_dtype(tensor.dtype))
 
 
-def _narrowed(name: str, tensor: Tensor) -> Any:
+def narrowed(name: str, tensor: Tensor) -> Any:
     """Left to itself, JAX without its 64-bit mode would wrap large integers."""
     wide = to_numpy(name, tensor)
     narrow = wide.astype(tensor.dtype.replace("64", "32"))
@@ -59,7 +59,7 @@ def converter(framework: str) -> Converter:
     def to_jax(name: str, tensor: Tensor) -> Any:
         if tensor.dtype.endswith("64") and not package.config.jax_enable_x64:
             return package.device_put(
-                _narrowed(name, tensor), package.local_devices(backend="cpu")[0]
+                narrowed(name, tensor), package.local_devices(backend="cpu")[0]
             )
         return from_dlpack(tensor)
 

@@ -9,13 +9,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, Self
 
 from . import _native
+from ._devices import device_options, loader_converter
 from ._distributed import remote_options, with_torch_rank
-from ._errors import InvalidError, SampleError, UnavailableError, choice, whole_number
+from ._errors import InvalidError, SampleError, choice, whole_number
 from ._fields import OWN_FIELDS, field_names
-from ._frameworks import Framework, converter, field_value
+from ._frameworks import Framework, field_value
 from ._pipeline import Pipeline
 from ._reports import Preview, Profile, Replay, ReplayedStep
-from ._runtime import POLL_MS, interruptibly, open_loader, report_messages, warn
+from ._runtime import POLL_MS, interruptibly, open_loader, report_messages
 from ._steps import Step
 
 _INT32, _INT64, _EPOCHS = 2**31 - 1, 2**63 - 1, 2**32 - 1
@@ -40,9 +41,9 @@ class Loader:
         rank: This process's number, from 0. "auto" takes it and world_size from
             torch.distributed, torchrun, MPI or Slurm.
         world_size: How many processes share each epoch.
-        framework: Whose arrays a batch has.
-        device: Where a batch lies.
-        pin_memory: Page-locked batches, which needs CUDA; without it, a warning.
+        framework: Whose arrays a batch has. On a GPU, "numpy" gives DeviceArrays.
+        device: "cpu", "cuda" or "cuda:N": where every field lies but `index` and text.
+        pin_memory: Page-locked batches on the CPU, which needs CUDA; without it, a warning.
         outputs: Field names, which make each batch a tuple of those fields.
         max_consecutive_errors: More bad samples in a row are fatal under every policy.
         fuse: False runs every step by itself: the same results, slower, timed apart.
@@ -70,7 +71,7 @@ class Loader:
         on_error: Literal["raise", "skip", "replace"] = "raise",
         rank: int | Literal["auto"] | None = None,
         world_size: int | None = None,
-        framework: Framework = "numpy",
+        framework: Framework | Literal["cupy"] = "numpy",
         device: str = "cpu",
         pin_memory: bool = False,
         outputs: Sequence[str] | None = None,
@@ -88,10 +89,6 @@ class Loader:
             raise InvalidError(f"a loader takes a Pipeline, not a {found}; see read_python()")
         if rank is None and world_size not in (None, 1):
             raise InvalidError("world_size needs rank")
-        if str(device) != "cpu":
-            raise UnavailableError(f'there is no device "{device}": this Stoker has only "cpu"')
-        if pin_memory:
-            warn("pin_memory needs CUDA, which this Stoker lacks, so batches are not pinned")
         self._options: dict[str, Any] = {
             "batch_size": whole_number("batch_size", batch_size, 1, _INT64),
             "seed": whole_number("seed", seed, 0, 2**64 - 1),
@@ -107,13 +104,14 @@ class Loader:
             "world_size": _count("world_size", world_size, lowest=1),
             "max_consecutive_errors": _count("max_consecutive_errors", max_consecutive_errors, 1),
             **remote_options(remote, secret_key, server_key, timeout),
+            **device_options(device, pin_memory, framework),
         }
         self._pipeline, self._framework = pipeline, framework
         self._outputs = None if outputs is None else field_names("outputs", outputs)
         self._open()
 
     def _open(self) -> None:
-        self._convert = converter(self._framework)
+        self._convert = loader_converter(self._framework, self._options)
         self.errors: list[SampleError] = []
         self._iteration = 0
         # What a copy must do to get to this loader's place, or None once batches have moved it.

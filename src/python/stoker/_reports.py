@@ -27,6 +27,7 @@ class Profile(dict[str, Any]):
                 f"threads          {self['threads']}",
                 f"consumer waited  {self['wait_seconds']:.2f} s, {wait_ms:.2f} ms a batch",
                 f"batch memory     {self['peak_batch_bytes'] / 1e6:.1f} MB at most",
+                *(_device_lines(self["device"]) if "device" in self else []),
                 "",
                 "CPU ms/sample  share  step",
                 *rows,
@@ -35,6 +36,17 @@ class Profile(dict[str, Any]):
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(repr(self))
+
+
+def _device_lines(device: dict[str, Any]) -> list[str]:
+    lines = [f"pinned memory    {device['peak_pinned_bytes'] / 1e6:.1f} MB at most"]
+    if batches := device["batches"]:
+        lines += [
+            f"device memory    {device['peak_device_bytes'] / 1e6:.1f} MB at most",
+            f"device time      {1000 * device['copy_seconds'] / batches:.2f} ms a batch to copy, "
+            f"{1000 * device['kernel_seconds'] / batches:.2f} ms in kernels",
+        ]
+    return lines
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
