@@ -110,10 +110,8 @@ static const option options[] = {
     {"output", "PNG", "the file to write", STORES(TEXT, output), .letter = 'o', .required = true},
     {"count", "N", "how many pictures (default 16, or --batch-size)", STORES_COUNT(count),
      .letter = 'n'},
-    {"field", "NAME", "what to show (default: a clip, picture or sound)",
-     STORES(TEXT, field)},
-    {"columns", "N", "cells in a row (default: about square; clips 1)",
-     STORES_COUNT(columns)},
+    {"field", "NAME", "what to show (default: a clip, picture or sound)", STORES(TEXT, field)},
+    {"columns", "N", "cells in a row (default: about square; clips 1)", STORES_COUNT(columns)},
     {0},
 };
 

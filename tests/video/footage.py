@@ -11,7 +11,7 @@ import pytest
 sys.path.append(str(Path(__file__).parent.parent / "python"))
 from support import BUILD, ROOT, rows, run_script, sk
 
-__all__ = ["ROOT", "rows", "run_script", "sk"]
+__all__ = ["BUILD", "ROOT", "rows", "run_script", "sk"]
 
 if not (BUILD / "lib" / "stoker-0" / "ffmpeg.so").exists():
     pytest.skip("built with USE_FFMPEG off", allow_module_level=True)
