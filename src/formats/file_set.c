@@ -90,7 +90,7 @@ bool file_set_exists(const file_set *files, const char *name, size_t length)
     char path[PATH_MAX];
     struct stat facts;
     return file_set_locate(files, name, length, path) && stat(path, &facts) == 0 &&
-           !S_ISDIR(facts.st_mode);
+           S_ISDIR(facts.st_mode) == files->of_folders;
 }
 
 void file_set_warn_if_missing(const file_set *files, const char *path)

@@ -30,7 +30,8 @@ void file_set_free(file_set *files);
 
 /* The absolute path of a name. False if that would be too long. */
 bool file_set_locate(const file_set *files, const char *name, size_t length, char path[PATH_MAX]);
-/* Whether a name, in the set or not, leads to anything but a folder. */
+/* Whether a name, in the set or not, leads to anything but a folder; in a set of folders, to one.
+ */
 bool file_set_exists(const file_set *files, const char *name, size_t length);
 /* Logs where the root is, if none of the first files is there. The file at `path` named them. */
 void file_set_warn_if_missing(const file_set *files, const char *path);

@@ -36,7 +36,7 @@ ARGUMENTS = {
     "jpeg": {"quality": between(10, 90)},
     "lens": {"k1": between(-0.3, 0.3)},
     "letterbox": {"size": 40, "align_y": between(0, 1)},
-    "linear_transform": {"matrix": [0, 1, 0, 0, 0, 1, 1, 0, 0]},
+    "linear_transform": {"matrix": [[0, 1, 0], [0, 0, 1], [1, 0, 0]]},
     "lookup_table": {"table": list(range(255, -1, -1))},
     "mixup": {"num_classes": SAMPLES},
     "morphology": {"operation": "dilate"},
@@ -45,7 +45,7 @@ ARGUMENTS = {
     "paste": {"height": 8, "width": 9},
     "posterize": {"bits": between(2, 6)},
     "random_crop": {"size": 16, "padding": 4},
-    "random_crop_around": {"size": 16},
+    "random_crop_around": {"size": 16, "boxes": "boxes"},
     "random_resized_crop": {"size": 16},
     "remap": {"map": "points"},
     "resize": {"size": 16},
@@ -104,7 +104,7 @@ def test_kinetics_train_crops_flips_and_normalises_sixteen_frames_alike(tmp_path
     flips = set()
     for epoch in range(4):
         (found,) = loader.batch(epoch, 0)["video"]
-        _, decoded, cropped, flipped, _ = loader.replay(epoch, 0)
+        _, decoded, cropped, flipped, _ = loader.replay(0, epoch=epoch).steps
         (start,), region = decoded.parameters["draws"], cropped.parameters["region"]
         top, left = region["top"], region["left"]
         frames = whole[start::4][:16, top : top + region["height"], left : left + region["width"]]

@@ -204,7 +204,10 @@ def test_folders_of_frames_are_clips_in_the_order_of_their_numbers(tmp_path):
     write_frames(tmp_path / "run/a", pictures)
     write_frames(tmp_path / "sit/day/b", pictures[::-1])
     (tmp_path / ".list").write_text("run/a 0\nsit/day/b 1\n")
-    for reader in (sk.read_folder(tmp_path, frames=True), sk.read_list(tmp_path / ".list")):
+    for reader in (
+        sk.read_folder(tmp_path, frames=True),
+        sk.read_list(tmp_path / ".list", frames=True),
+    ):
         steps = reader.decode_video(fps=5, folder_fps=25, timestamps=True)
         (batch,) = sk.Loader(steps.crop(top=1, left=3, height=9, width=8), 2)
         expected = np.array([pictures, pictures[::-1]])[:, ::5, 1:10, 3:11]

@@ -26,6 +26,8 @@ static const stoker_parameter parameters[] = {
     {STOKER_PARAMETER("label_column", STRING,
                       "A name in the header, a number from \"0\", or \"none\". By default it is "
                       "detected.")},
+    {STOKER_PARAMETER("frames", BOOL, "The paths name folders of pictures, for decode_video."),
+     .default_json = "false"},
     {0},
 };
 
@@ -38,6 +40,7 @@ static stoker_status setup_list(void *state, stoker_setup *setup, stoker_error *
         .path_column = stoker_setup_string(setup, "path_column", 0),
         .label_column = stoker_setup_string(setup, "label_column", 0),
     };
+    list->files.of_folders = stoker_setup_int(setup, "frames", 0);
     TRY(file_reader_separator(setup, &list->options.separator, error));
     label_type type = (label_type)stoker_setup_int(setup, "label_type", 0);
     return file_reader_setup(&list->files, type, setup, error);
