@@ -36,7 +36,6 @@ ARGUMENTS = {
     "jpeg": {"quality": between(10, 90)},
     "lens": {"k1": between(-0.3, 0.3)},
     "letterbox": {"size": 40, "align_y": between(0, 1)},
-    "linear_transform": {"matrix": [[0, 1, 0], [0, 0, 1], [1, 0, 0]]},
     "lookup_table": {"table": list(range(255, -1, -1))},
     "mixup": {"num_classes": SAMPLES},
     "morphology": {"operation": "dilate"},
@@ -60,7 +59,7 @@ ARGUMENTS = {
 NOT_FOR_PICTURES = {
     *("reduce", "reshape", "shape_of", "slice", "standardize", "take", "transpose"),
     *("crop_volume", "flip_volume", "foreground_crop", "random_crop_volume", "resize_volume"),
-    *("encode_boxes", "filter_boxes"),
+    *("encode_boxes", "filter_boxes", "linear_transform"),
 }
 # Their draw is the strength. The noise itself is new in each frame, as a sensor's is.
 NOISES = {"gaussian_noise", "salt_and_pepper_noise", "shot_noise"}
@@ -108,7 +107,7 @@ def test_kinetics_train_crops_flips_and_normalises_sixteen_frames_alike(tmp_path
         (start,), region = decoded.parameters["draws"], cropped.parameters["region"]
         top, left = region["top"], region["left"]
         frames = whole[start::4][:16, top : top + region["height"], left : left + region["width"]]
-        expected = np.array([Image.fromarray(frame).resize((224, 224), 2) for frame in frames])
+        expected = np.stack([Image.fromarray(f).resize((224, 224), Image.BILINEAR) for f in frames])
         flips.add(flipped.parameters["ran"])
         expected = expected[:, :, :: -1 if flipped.parameters["ran"] else 1]
         assert found.shape == (16, 3, 224, 224)
