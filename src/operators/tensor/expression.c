@@ -23,13 +23,13 @@ static stoker_dtype holding_both(stoker_dtype one, stoker_dtype other)
     stoker_dtype wider = one > other ? one : other, narrower = one > other ? other : one;
     if (narrower == STOKER_FLOAT16 && wider == STOKER_BFLOAT16)
         return STOKER_FLOAT32;
-    /* Each unsigned dtype comes just before the signed one of its size. */
-    if (is_signed(narrower) && !is_signed(wider))
-        return wider + 1;
-    bool same_size = stoker_dtype_size(narrower) == stoker_dtype_size(wider);
-    return is_signed(wider) && !is_signed(narrower) && same_size && wider != STOKER_INT64
-               ? wider + 2
-               : wider;
+    stoker_dtype without_sign = is_signed(one) ? other : one;
+    if (is_signed(one) == is_signed(other) ||
+        stoker_dtype_size(without_sign) < stoker_dtype_size(wider))
+        return wider;
+    return without_sign == STOKER_UINT8    ? STOKER_INT16
+           : without_sign == STOKER_UINT16 ? STOKER_INT32
+                                           : STOKER_INT64;
 }
 
 static stoker_dtype promoted(const node *one, const node *other)
@@ -131,6 +131,12 @@ stoker_status expression_add_operation(expression *self, arithmetic operation, i
                                        const int *operands, stoker_error **error)
 {
     const node *one = &self->nodes[operands[0]], *other = &self->nodes[operands[count > 1]];
+    if (operation == ARITHMETIC_INVERT && category_of(one->dtype) == INTEGER &&
+        !is_signed(one->dtype) && one->dtype != STOKER_UINT64) {
+        /* Only the dtype's own bits turn, or the result would be negative. */
+        TRY(expression_add_integer(self, one->dtype, (int64_t)dtype_full_scale(one->dtype), error));
+        return expression_add_operation(self, ARITHMETIC_XOR, 2, (int[]){operands[0], self->count - 1}, error);
+    }
     node made = {NODE_OPERATION, operation, count, .dtype = promoted(one, other),
                  .bound = bound_after(operation, one->bound, other->bound)};
     for (int i = 0; i < count; i++) {
