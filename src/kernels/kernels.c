@@ -73,20 +73,19 @@ static void to_bfloat16(const uint8_t *source, int64_t count, const pattern *map
         ((uint16_t *)target)[i] = float_to_bfloat16(mapped(source, i, map));
 }
 
-const kernels scalar_kernels = {prepare_row, filter_row, blend_rows, split_row,
-                                to_float32,  to_float16, to_bfloat16};
+const kernels scalar_kernels = {prepare_row, filter_row, blend_rows,  split_row,
+                                to_float32,  to_float16, to_bfloat16, INSTRUCTIONS_SCALAR};
 
 kernels kernels_for(instruction_set set)
 {
     kernels table = scalar_kernels;
+    table.instructions = set;
 #if defined(__x86_64__)
     if (set == INSTRUCTIONS_AVX2)
         kernels_add_avx2(&table);
 #elif defined(__AARCH64EL__)
     if (set == INSTRUCTIONS_NEON)
         kernels_add_neon(&table);
-#else
-    (void)set;
 #endif
     return table;
 }

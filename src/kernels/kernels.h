@@ -31,6 +31,7 @@ typedef struct kernels {
     void (*split_row)(const uint8_t *source, int64_t pixels, int channels, uint8_t *target,
                       int64_t plane_stride);
     convert_kernel to_float32, to_float16, to_bfloat16;
+    instruction_set instructions; /* That it was chosen for, and further tables are to be. */
 } kernels;
 
 extern const kernels scalar_kernels;

@@ -2,6 +2,7 @@
 #ifndef STOKER_KERNELS_PICTURE_H
 #define STOKER_KERNELS_PICTURE_H
 
+#include "kernels/colour/table.h"
 #include "kernels/kernels.h"
 
 /* Strides are in bytes. A source's pixels are packed within a row; a target's may lie anyhow. */
@@ -25,6 +26,8 @@ typedef struct row_store {
     uint8_t *planes;
     const uint8_t *tables; /* If not NULL: 256 values for each channel, looked up before the map. */
     uint8_t *looked_up;
+    level_table shared; /* Has entries if all channels have the same. */
+    colour_kernels colour;
 } row_store;
 
 /* Those that return bool return false without memory. */

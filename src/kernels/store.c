@@ -54,24 +54,31 @@ bool row_store_open(row_store *store, const kernels *with, stoker_dtype source_d
 bool row_store_look_up(row_store *store, const uint8_t *tables, arena *scratch)
 {
     store->tables = tables;
+    store->colour = colour_kernels_for(store->kernels->instructions);
+    if (memcmp(tables, tables + LEVELS, (store->target.channels - 1) * LEVELS) == 0)
+        store->shared = level_table_of(tables);
     store->looked_up =
         arena_take(scratch, size_of_array(store->target.width, store->target.channels));
     return store->looked_up;
 }
 
 /* `target` may be `row`. */
-static void look_up_row(const uint8_t *row, int64_t pixels, int64_t channels, const uint8_t *tables,
-                        uint8_t *target)
+static void look_up_row(const row_store *store, const uint8_t *row, uint8_t *target)
 {
-    enum { ENTRIES = 256 };
+    const int64_t pixels = store->target.width, channels = store->target.channels;
+    const uint8_t *tables = store->tables;
+    if (store->shared.entries) {
+        level_table_apply(&store->shared, &store->colour, row, pixels * channels, target);
+        return;
+    }
     for (int64_t i = 0; channels == 3 && i < 3 * pixels; i += 3) {
-        uint8_t red = tables[row[i]], green = tables[ENTRIES + row[i + 1]],
-                blue = tables[2 * ENTRIES + row[i + 2]];
+        uint8_t red = tables[row[i]], green = tables[LEVELS + row[i + 1]],
+                blue = tables[2 * LEVELS + row[i + 2]];
         target[i] = red;
         target[i + 1] = green;
         target[i + 2] = blue;
     }
-    for (int64_t channel = 0; channels != 3 && channel < channels; channel++, tables += ENTRIES) {
+    for (int64_t channel = 0; channels != 3 && channel < channels; channel++, tables += LEVELS) {
         for (int64_t i = channel; i < pixels * channels; i += channels)
             target[i] = tables[row[i]];
     }
@@ -124,7 +131,7 @@ void row_store_put(const row_store *store, int64_t y, const uint8_t *row)
     int channels = (int)target->channels;
     if (store->tables) {
         uint8_t *changed = row_store_place(store, y, store->looked_up);
-        look_up_row(row, target->width, channels, store->tables, changed);
+        look_up_row(store, row, changed);
         row = changed;
     }
     if (store->copies && store->packed) {

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/checked.h"
+#include "kernels/colour/table.h"
 
 static uint8_t adjusted_level(const adjustment *change, int level)
 {
@@ -68,7 +69,8 @@ static void apply_one_table(const workshop *shop, const adjustment *change, cons
     } else {
         adjustment_table(change, table);
     }
-    shop->kernels->look_up(source->data, canvas_values(source), table, target->data);
+    const level_table studied = level_table_of(table);
+    level_table_apply(&studied, shop->kernels, source->data, canvas_values(source), target->data);
     canvas_copy_alpha(source, target);
 }
 

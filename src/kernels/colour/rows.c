@@ -121,6 +121,19 @@ static void look_up(const uint8_t *source, int64_t count, const uint8_t *table, 
         target[i] = table[source[i]];
 }
 
+static void change_bits(const uint8_t *source, int64_t count, uint8_t keep, uint8_t flip,
+                        uint8_t *target)
+{
+    for (int64_t i = 0; i < count; i++)
+        target[i] = (source[i] & keep) ^ flip;
+}
+
+static void multiply(const uint8_t *source, int64_t count, uint32_t factor, uint8_t *target)
+{
+    for (int64_t i = 0; i < count; i++)
+        target[i] = clip_level(source[i] * factor >> FACTOR_BITS);
+}
+
 static uint32_t sum(const uint8_t *values, int count)
 {
     uint32_t total = 0;
@@ -152,6 +165,8 @@ colour_kernels colour_kernels_for(instruction_set set)
                             .blend = blend,
                             .add = add,
                             .look_up = look_up,
+                            .change_bits = change_bits,
+                            .multiply = multiply,
                             .sum = sum,
                             .extremes = extremes};
     colour_kernels_add_scalar_filters(&table);

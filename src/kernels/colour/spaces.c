@@ -6,17 +6,6 @@
 
 #include "base/checked.h"
 
-/* Between linear sRGB and XYZ over the D65 white. */
-static const float xyz_of_rgb[3][3] = {{0.433953F, 0.376219F, 0.189828F},
-                                       {0.212671F, 0.715160F, 0.072169F},
-                                       {0.017758F, 0.109477F, 0.872765F}};
-static const float rgb_of_xyz[3][3] = {{3.079935F, -1.537152F, -0.542783F},
-                                       {-0.921234F, 1.875990F, 0.045244F},
-                                       {0.052890F, -0.204041F, 1.151151F}};
-/* Where Lab's cube root gives way to a straight line. */
-#define LAB_KNEE (6.0F / 29)
-#define LAB_SLOPE (3 * LAB_KNEE * LAB_KNEE)
-
 static float dot(const float a[3], const float b[3])
 {
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
@@ -47,36 +36,6 @@ void rgb_of_hsv(const float hsv[3], float rgb[3])
     }
 }
 
-static float linear_of(float value)
-{
-    return value > 0.04045F ? powf((value + 0.055F) / 1.055F, 2.4F) : value / 12.92F;
-}
-
-static void lab_of_linear(const float linear[3], float lab[3])
-{
-    float roots[3];
-    for (int i = 0; i < 3; i++) {
-        float part = dot(xyz_of_rgb[i], linear);
-        roots[i] = part > LAB_SLOPE * LAB_KNEE / 3 ? cbrtf(part) : part / LAB_SLOPE + 4.0F / 29;
-    }
-    lab[0] = (116 * roots[1] - 16) / 100;
-    lab[1] = (500 * (roots[0] - roots[1]) + 128) / 255;
-    lab[2] = (200 * (roots[1] - roots[2]) + 128) / 255;
-}
-
-static void rgb_of_lab(const float lab[3], float rgb[3])
-{
-    float middle = (100 * lab[0] + 16) / 116;
-    float xyz[3] = {middle + (255 * lab[1] - 128) / 500, middle,
-                    middle - (255 * lab[2] - 128) / 200};
-    for (int i = 0; i < 3; i++)
-        xyz[i] = xyz[i] > LAB_KNEE ? xyz[i] * xyz[i] * xyz[i] : (xyz[i] - 4.0F / 29) * LAB_SLOPE;
-    for (int i = 0; i < 3; i++) {
-        float linear = unit(dot(rgb_of_xyz[i], xyz));
-        rgb[i] = linear > 0.0031308F ? 1.055F * powf(linear, 1 / 2.4F) - 0.055F : 12.92F * linear;
-    }
-}
-
 /* For both directions, values are in 0..1, and `neutral` is the chroma of grey. */
 static void to_rgb(colour_space from, const float value[3], float neutral, float rgb[3])
 {
@@ -101,7 +60,7 @@ static void from_rgb(colour_space to, const float rgb[3], float neutral, float v
     if (to == SPACE_HSV) {
         hsv_of_rgb(rgb, value);
     } else if (to == SPACE_LAB) {
-        lab_of_linear((float[]){linear_of(rgb[0]), linear_of(rgb[1]), linear_of(rgb[2])}, value);
+        lab_of_rgb(rgb, value);
     } else if (to == SPACE_YCBCR) {
         for (int i = 0; i < 3; i++)
             value[i] = dot(ycbcr_of_rgb[i], rgb) / (1 << YCBCR_BITS) + (i ? neutral : 0);
@@ -131,22 +90,6 @@ static void convert_floats(const canvas *source, colour_space from, const canvas
     canvas_copy_alpha(source, target);
 }
 
-/* To Lab if given the linear value of each level, else from it. */
-static void convert_lab(tile *part, int count, const float *linear)
-{
-    for (int x = 0; x < count; x++) {
-        float before[3], after[3];
-        for (int i = 0; i < 3; i++)
-            before[i] = linear ? linear[part->planes[i][x]] : (float)part->planes[i][x] / 255;
-        if (linear)
-            lab_of_linear(before, after);
-        else
-            rgb_of_lab(before, after);
-        for (int i = 0; i < 3; i++)
-            part->planes[i][x] = (uint8_t)(unit(after[i]) * 255 + 0.5F);
-    }
-}
-
 static void swap_red_and_blue(tile *part)
 {
     uint8_t spare[TILE_PIXELS];
@@ -164,8 +107,8 @@ static void repeat_grey(tile *part, int64_t channels)
     memcpy(part->planes[2], part->planes[0], TILE_PIXELS);
 }
 
-static void tile_to_rgb(const colour_kernels *with, colour_space from, int64_t channels, tile *part,
-                        int count)
+static void tile_to_rgb(const colour_kernels *with, const lab_tables *lab, colour_space from,
+                        int64_t channels, tile *part, int count)
 {
     if (from == SPACE_BGR)
         swap_red_and_blue(part);
@@ -174,13 +117,13 @@ static void tile_to_rgb(const colour_kernels *with, colour_space from, int64_t c
     else if (from == SPACE_YCBCR)
         with->from_ycbcr(part, count);
     else if (from == SPACE_LAB)
-        convert_lab(part, count, NULL);
+        tile_from_lab(lab, part, count);
     else if (from == SPACE_GREY)
         repeat_grey(part, channels);
 }
 
 void convert_space(const workshop *shop, const canvas *source, colour_space from,
-                   const canvas *target, colour_space to)
+                   const canvas *target, colour_space to, const lab_tables *lab)
 {
     if (from == to && source->channels == target->channels) {
         canvas_copy(source, target);
@@ -191,15 +134,12 @@ void convert_space(const workshop *shop, const canvas *source, colour_space from
         return;
     }
     const colour_kernels *with = shop->kernels;
-    float linear[LEVELS];
-    for (int level = 0; to == SPACE_LAB && level < LEVELS; level++)
-        linear[level] = linear_of((float)level / 255);
     tile part = {0};
     for (int64_t first = 0; first < canvas_pixels(source); first += TILE_PIXELS) {
         int count = (int)minimum(TILE_PIXELS, canvas_pixels(source) - first);
         with->split((uint8_t *)source->data + first * source->channels, count,
                     (int)source->channels, &part);
-        tile_to_rgb(with, from, source->channels, &part, count);
+        tile_to_rgb(with, lab, from, source->channels, &part, count);
         if (to == SPACE_BGR)
             swap_red_and_blue(&part);
         else if (to == SPACE_HSV)
@@ -207,7 +147,7 @@ void convert_space(const workshop *shop, const canvas *source, colour_space from
         else if (to == SPACE_YCBCR)
             with->to_ycbcr(&part, count);
         else if (to == SPACE_LAB)
-            convert_lab(&part, count, linear);
+            tile_to_lab(lab, &part, count);
         else if (to == SPACE_GREY)
             with->luma(&part, count, part.planes[0]);
         if (to == SPACE_GREY && target->channels >= 3)

@@ -3,6 +3,7 @@
 #define STOKER_KERNELS_COLOUR_SPACES_H
 
 #include "kernels/colour/canvas.h"
+#include "kernels/colour/lab.h"
 
 typedef enum colour_space {
     SPACE_RGB,
@@ -13,9 +14,10 @@ typedef enum colour_space {
     SPACE_GREY /* With three channels, they are equal. */
 } colour_space;
 
-/* The canvases are of one type, have one to four channels, and both have alpha or neither. */
+/* The canvases are of one type, have one to four channels, and both have alpha or neither.
+ * Only Lab needs its tables. */
 void convert_space(const workshop *shop, const canvas *source, colour_space from,
-                   const canvas *target, colour_space to);
+                   const canvas *target, colour_space to, const lab_tables *lab);
 
 static inline float grey_of(const float rgb[3])
 {

@@ -319,6 +319,33 @@ static void look_up(const uint8_t *source, int64_t count, const uint8_t *table, 
     store(target + last, end);
 }
 
+static void change_bits(const uint8_t *source, int64_t count, uint8_t keep, uint8_t flip,
+                        uint8_t *target)
+{
+    const __m256i kept = _mm256_set1_epi8((char)keep), flipped = _mm256_set1_epi8((char)flip);
+    int64_t i = 0;
+    for (; i + VECTOR_BYTES <= count; i += VECTOR_BYTES)
+        store(target + i, (load(source + i) & kept) ^ flipped);
+    for (; i < count; i++)
+        target[i] = (source[i] & keep) ^ flip;
+}
+
+static void multiply(const uint8_t *source, int64_t count, uint32_t factor, uint8_t *target)
+{
+    const __m256i whole = _mm256_set1_epi16((short)(factor >> FACTOR_BITS)),
+                  fraction = _mm256_set1_epi16((short)factor);
+    int64_t i = 0;
+    for (; i + VECTOR_BYTES <= count; i += VECTOR_BYTES) {
+        __m256i low = words_of(load(source + i), 0), high = words_of(load(source + i), 1);
+        low = _mm256_add_epi16(_mm256_mullo_epi16(low, whole), _mm256_mulhi_epu16(low, fraction));
+        high =
+            _mm256_add_epi16(_mm256_mullo_epi16(high, whole), _mm256_mulhi_epu16(high, fraction));
+        store(target + i, _mm256_packus_epi16(low, high));
+    }
+    for (; i < count; i++)
+        target[i] = clip_level(source[i] * factor >> FACTOR_BITS);
+}
+
 static uint32_t sum(const uint8_t *values, int count)
 {
     __m256i sums = _mm256_setzero_si256();
@@ -366,6 +393,8 @@ void colour_kernels_add_avx2(colour_kernels *table)
     table->blend = blend;
     table->add = add;
     table->look_up = look_up;
+    table->change_bits = change_bits;
+    table->multiply = multiply;
     table->sum = sum;
     table->extremes = extremes;
 }

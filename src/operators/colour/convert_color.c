@@ -1,5 +1,6 @@
 /* convert_color: another colour space. */
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "base/tensor.h"
 #include "kernels/colour/spaces.h"
@@ -12,6 +13,7 @@ static const char *const space_names[] = {"rgb", "bgr", "hsv", "ycbcr", "lab", "
 typedef struct convert_color {
     colour_space from, to;
     bool source_given;
+    lab_tables *lab;
 } convert_color;
 
 static stoker_status check_channels(const convert_color *self, const stoker_tensor *input,
@@ -38,6 +40,12 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     self->source_given = stoker_setup_count(setup, "source");
     self->from = stoker_setup_int(setup, "source", 0);
     self->to = stoker_setup_int(setup, "to", 0);
+    if (self->from == SPACE_LAB || self->to == SPACE_LAB) {
+        self->lab = malloc(sizeof *self->lab);
+        if (!self->lab)
+            return FAIL_MEMORY(error);
+        lab_tables_make(self->lab);
+    }
     const stoker_tensor *input;
     TRY(frames_input(setup, &input, error));
     TRY(check_channels(self, input, STOKER_INVALID, error));
@@ -53,10 +61,16 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     return stoker_setup_output(setup, NULL, &output, error);
 }
 
+static void release(void *state)
+{
+    free(((convert_color *)state)->lab);
+}
+
 static bool edit_frame(const workshop *shop, void *job, const canvas *source, const canvas *target)
 {
     const convert_color *self = job;
-    convert_space(shop, source, source->channels < 3 ? SPACE_GREY : self->from, target, self->to);
+    convert_space(shop, source, source->channels < 3 ? SPACE_GREY : self->from, target, self->to,
+                  self->lab);
     return true;
 }
 
@@ -89,5 +103,6 @@ const stoker_operator convert_color_operator = {
     .parameters = parameters,
     .state_size = sizeof(convert_color),
     .setup = setup,
+    .release = release,
     .run = run,
 };

@@ -38,7 +38,8 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
 static bool edit_frame(const workshop *shop, void *job, const canvas *source, const canvas *target)
 {
     (void)job;
-    convert_space(shop, source, source->channels < 3 ? SPACE_GREY : SPACE_RGB, target, SPACE_GREY);
+    convert_space(shop, source, source->channels < 3 ? SPACE_GREY : SPACE_RGB, target, SPACE_GREY,
+                  NULL);
     return true;
 }
 
