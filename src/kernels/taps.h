@@ -47,6 +47,7 @@ typedef struct taps {
     int16_t *weights; /* For uint8: `width` an output. */
     double *precise;  /* For other dtypes, in place of `weights`. */
     void *prepared;   /* A kernel's own arrangement of the weights. */
+    bool narrow;      /* Which of its arrangements that is. */
 } taps;
 
 /* False without memory. */

@@ -119,7 +119,7 @@ bool warp_picture(const picture *source, const stoker_warp *warp, int64_t first_
         .target = target,
     };
 #if defined(__x86_64__)
-    if (instructions == INSTRUCTIONS_AVX2 && warp_avx2(&job))
+    if (instructions == INSTRUCTIONS_AVX2 && (warp_turn_avx2(&job) || warp_avx2(&job)))
         return true;
 #else
     (void)instructions;

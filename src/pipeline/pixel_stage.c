@@ -23,6 +23,7 @@ typedef struct view {
     stoker_filter filter;
     bool deferred;         /* A device is to move the pixels, so the source may be a sketch. */
     bool idle;             /* No step has run. */
+    bool written;          /* The source is the stage's output already. */
     const uint8_t *tables; /* The lookups so far, joined; or NULL. */
 } view;
 
@@ -179,7 +180,17 @@ static stoker_status view_cut_with_border(view *self, const stoker_region *regio
         view_start(self, &cut);
         return STOKER_OK;
     }
-    TRY(give_scratch(self, &cut, error));
+    const plan_step *step = self->runner->step;
+    self->written = step == &self->stage->steps[self->stage->count - 1] &&
+                    region_height(region) == region->height &&
+                    region_width(region) == region->width && !region->flip_horizontal &&
+                    !region->flip_vertical;
+    if (self->written) {
+        TRY(runner_allocate(self->runner, step->outputs.items[0], cut.shape, error));
+        cut = self->runner->values[step->outputs.items[0]->number];
+    } else {
+        TRY(give_scratch(self, &cut, error));
+    }
     int64_t planes = planes_of(&cut), parts = parts_of(&cut);
     for (int64_t part = 0; part < parts; part++) {
         picture from = part_of(&self->source, part, planes), to = part_of(&cut, part, planes);
@@ -332,6 +343,8 @@ stoker_status pixel_stage_run(runner *self, const plan_stage *stage, stoker_erro
             TRY(run_lookup(&chain, step, error));
         else
             TRY(run_value_map(&chain, step, &map, error));
+        if (chain.written)
+            return STOKER_OK;
         self->values[step->outputs.items[0]->number] = view_shape(&chain);
     }
     return view_finish(&chain, &map, last->outputs.items[0], error);

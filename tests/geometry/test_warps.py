@@ -212,9 +212,10 @@ def test_elastic_moves_are_smoothed_uniform_noise(sigma):
 
 @pytest.mark.parametrize("mode", ["constant", *SCIPY_MODES])
 def test_padding_is_numpys(mode):
-    for picture in (PICTURE[:9, :7], PICTURE[:1, :1], PICTURE[:9, :7].astype("float32")):
+    for picture in (noise(9, 7, 3), noise(1, 1, 3), noise(5, 11, 1), noise(9, 7, 4), noise(3, 2, 2) / 7):
         for options, rows, columns in (
             ({"padding": 2}, (2, 2), (2, 2)),
+            ({"padding": 25}, (25, 25), (25, 25)),
             ({"padding": (1, 3)}, (3, 3), (1, 1)),
             ({"padding": (5, 0, 0, 4)}, (0, 4), (5, 0)),
             ({"multiple": 12}, (0, 12 - len(picture)), (0, 12 - picture.shape[1])),

@@ -54,6 +54,13 @@ static stoker_warp any_warp(int64_t height, int64_t width)
         warp.matrix[7] = within(0.05);
     } else if (kind == 2) {
         warp.matrix[below(9)] = odd_number();
+    } else if (kind == 7) {
+        /* A quarter turn or a transposition, which often lies within the picture. */
+        double down = below(2) ? 1 : -1, across = below(2) ? 1 : -1;
+        const double turned[6] = {0,      down, (double)(below(3) + (down < 0 ? height : 0)),
+                                  across, 0,    (double)(below(3) + (across < 0 ? width : 0))};
+        memcpy(warp.matrix, turned, sizeof turned);
+        warp.filter = below(4) ? STOKER_FILTER_NEAREST : warp.filter;
     } else if (kind < 5) {
         float *points = arena_take(&memory, height * width * 2 * sizeof *points);
         for (int64_t i = 0; i < height * width * 2; i++)

@@ -4,6 +4,7 @@
 
 #include "base/checked.h"
 #include "kernels/kernels.h"
+#include "kernels/x86/narrow_rows.h"
 
 /* For bodies that are specialised by a constant argument. */
 #define SPECIALISED static inline __attribute__((always_inline))
@@ -51,6 +52,9 @@ static bool prepare_row(taps *table, int channels, arena *scratch)
 {
     if (channels > MOST_CHANNELS)
         return true;
+    table->narrow = narrow_row_fits(table, channels);
+    if (table->narrow)
+        return narrow_row_prepare(table, channels, scratch);
     int64_t pixels = divide_up(table->count, GROUP_PIXELS) * GROUP_PIXELS;
     int64_t pairs = (table->width + 1) / 2;
     size_t weight_bytes = size_of_array(pixels * pairs, sizeof(__m128i));
@@ -127,6 +131,8 @@ static void filter_row(const uint8_t *source, const taps *table, int channels, u
     int pairs = (table->width + 1) / 2;
     if (channels > MOST_CHANNELS)
         scalar_kernels.filter_row(source, table, channels, target);
+    else if (table->narrow)
+        narrow_row_filter(source, table, target);
     else if (pairs == 1)
         filter_groups(source, table, channels, target, 1);
     else if (pairs == 2)

@@ -1,19 +1,14 @@
 /* Warps for AVX2, eight pixels at a time, of pictures whose pixels have at most four bytes. */
-#include <immintrin.h>
 #include <string.h>
 
 #include "base/checked.h"
 #include "kernels/warp_rows.h"
-
-/* For bodies that are specialised by a constant argument. */
-#define SPECIALISED static inline __attribute__((always_inline))
+#include "kernels/x86/pixel_words.h"
 
 enum {
-    GROUP = 8,
     RUN = 256,                /* Pixels whose places are worked out together. */
     LONGEST_AXIS = 1 << 20,   /* With its places and reflections, fits 32 bits. */
     FARTHEST_PLACE = 1 << 30, /* Pixels from beyond are left to the scalar code. */
-    ZERO_BYTE = 0x80
 };
 
 typedef struct places {
@@ -267,30 +262,6 @@ SPECIALISED bool make_group(const warp_source *source, __m256i x, __m256i y, __m
                                 : blend_cubic(taps, x, y, bytes);
     *pixels = _mm256_blendv_epi8(made, fill, filled);
     return true;
-}
-
-SPECIALISED void store_group(uint8_t *target, __m256i pixels, int bytes)
-{
-#define KEPT(i) (char)((i) < 4 * bytes ? (i) / bytes * 4 + (i) % bytes : ZERO_BYTE)
-#define FOUR(i) KEPT(i), KEPT((i) + 1), KEPT((i) + 2), KEPT((i) + 3)
-#define WORD(i) ((i) < bytes ? (i) : (i)-bytes + 4)
-    if (bytes < 4) {
-        pixels = _mm256_shuffle_epi8(pixels, _mm256_broadcastsi128_si256(_mm_setr_epi8(
-                                                 FOUR(0), FOUR(4), FOUR(8), FOUR(12))));
-        pixels = _mm256_permutevar8x32_epi32(
-            pixels, _mm256_setr_epi32(0, WORD(1), WORD(2), WORD(3), WORD(4), WORD(5), 0, 0));
-    }
-#undef WORD
-#undef FOUR
-#undef KEPT
-    if (bytes == 4)
-        _mm256_storeu_si256((__m256i *)target, pixels);
-    else if (bytes == 1)
-        _mm_storel_epi64((__m128i *)target, _mm256_castsi256_si128(pixels));
-    else
-        _mm_storeu_si128((__m128i *)target, _mm256_castsi256_si128(pixels));
-    if (bytes == 3)
-        _mm_storel_epi64((__m128i *)(target + 16), _mm256_extracti128_si256(pixels, 1));
 }
 
 /* `length` is a multiple of GROUP. */

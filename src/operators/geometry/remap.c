@@ -1,7 +1,7 @@
 /* remap: takes each pixel from a point that a field gives. */
 #include <inttypes.h>
 
-#include "kernels/element.h"
+#include "operators/boxes/common.h"
 #include "operators/geometry/common.h"
 
 enum { KIND_POINTS, KIND_INDICES, KIND_OFFSETS };
@@ -25,11 +25,25 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     return picture_output(setup, map->shape[0], map->shape[1], error);
 }
 
-static inline float number_of(const stoker_tensor *map, int64_t i)
+typedef float two_points __attribute__((vector_size(16), aligned(4), may_alias));
+
+/* Adds `first` to x and y, and with a `step` of 1 also each pixel's column and row. */
+static void shift_row(const float *given, int64_t width, int64_t row, float first, float step,
+                      float *points)
 {
-    if (map->dtype == STOKER_FLOAT32)
-        return ((const float *)map->data)[i];
-    return (float)element_load((const char *)map->data + i * map->strides[2], map->dtype);
+    const float y = first + step * (float)row;
+    two_points shift = {first, y, first + step, y};
+    const two_points onwards = {2 * step, 0, 2 * step, 0};
+    int64_t x = 0;
+    for (; x + 4 <= width; x += 4, shift += 2 * onwards) {
+        *(two_points *)(points + 2 * x) = *(const two_points *)(given + 2 * x) + shift;
+        *(two_points *)(points + 2 * x + 4) =
+            *(const two_points *)(given + 2 * x + 4) + (shift + onwards);
+    }
+    for (; x < width; x++) {
+        points[2 * x] = given[2 * x] + (first + step * (float)x);
+        points[2 * x + 1] = given[2 * x + 1] + y;
+    }
 }
 
 static stoker_status warp(const void *state, stoker_sample *sample, stoker_warp *warp,
@@ -49,12 +63,12 @@ static stoker_status warp(const void *state, stoker_sample *sample, stoker_warp 
     float *points;
     TRY(warp_take_points(sample, warp, &points, error));
     const float first = self->kind == KIND_POINTS ? 0 : 0.5F, step = self->kind == KIND_OFFSETS;
-    for (int64_t y = 0, i = 0; y < map.shape[0]; y++) {
-        for (int64_t x = 0; x < map.shape[1]; x++, i += 2) {
-            points[i] = number_of(&map, i) + (first + step * (float)x);
-            points[i + 1] = number_of(&map, i + 1) + (first + step * (float)y);
-        }
-    }
+    const float *given = map.dtype == STOKER_FLOAT32 ? map.data : points;
+    const int64_t numbers = 2 * warp->width;
+    for (int64_t i = 0; given == points && i < warp->height * numbers; i++)
+        points[i] = (float)boxes_number(&map, i);
+    for (int64_t y = 0; y < warp->height; y++)
+        shift_row(given + y * numbers, warp->width, y, first, step, points + y * numbers);
     return STOKER_OK;
 }
 

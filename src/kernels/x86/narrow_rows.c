@@ -1,0 +1,163 @@
+/* The row filter for AVX2 where one load serves several pixels of the result. */
+#include "kernels/x86/narrow_rows.h"
+
+#include <immintrin.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/checked.h"
+
+/* For bodies that are specialised by a constant argument. */
+#define SPECIALISED static inline __attribute__((always_inline))
+
+enum {
+    LOAD_BYTES = 16,
+    LANE_VALUES = 4,
+    GROUP_VECTORS = 4,
+    GROUP_VALUES = 2 * LANE_VALUES * GROUP_VECTORS,
+    ZERO_BYTE = 0x80
+};
+
+/* As many pixels as one load has and one store takes. */
+typedef struct pick {
+    uint8_t shuffle[LOAD_BYTES];
+    int32_t source, target; /* In bytes. */
+} pick;
+
+typedef struct pick_list {
+    int64_t count;
+    pick picks[];
+} pick_list;
+
+/* Vector k of a group makes its values 4k to 4k + 3 in the low lane, and 16 further in the high. */
+typedef struct value_vector {
+    uint8_t shuffle[2][LOAD_BYTES]; /* Gives each value's first two taps as 16-bit numbers. */
+    int32_t sources[2];
+    _Alignas(32) int16_t weights[][2][LANE_VALUES][2]; /* By pair of taps, lane and value. */
+} value_vector;
+
+static size_t vector_bytes(int pairs)
+{
+    return sizeof(value_vector) + pairs * sizeof(__m256i);
+}
+
+/* Values past the end repeat the last. */
+static int32_t first_of(const taps *table, int64_t value)
+{
+    return table->first[minimum(value, table->count - 1)];
+}
+
+bool narrow_row_fits(const taps *table, int channels)
+{
+    bool fits = channels == 1;
+    for (int64_t x = 0; fits && table->width > 1 && x < table->count; x += LANE_VALUES)
+        fits = abs(first_of(table, x + LANE_VALUES - 1) - first_of(table, x)) + table->width <=
+               LOAD_BYTES;
+    return fits || table->width == 1;
+}
+
+static bool prepare_picks(taps *table, int channels, arena *scratch)
+{
+    pick_list *list =
+        arena_take(scratch, size_add(sizeof *list, size_of_array(table->count, sizeof(pick))));
+    if (!list)
+        return false;
+    const int32_t *first = table->first, most = LOAD_BYTES / channels;
+    list->count = 0;
+    for (int64_t x = 0, pixels; x < table->count; x += pixels) {
+        for (pixels = 1; pixels < most && x + pixels < table->count; pixels++) {
+            if (abs(first[x + pixels] - first[x]) >= most)
+                break;
+        }
+        const int64_t start = minimum(first[x], first[x + pixels - 1]);
+        pick *next = &list->picks[list->count++];
+        *next = (pick){.source = (int32_t)(start * channels), .target = (int32_t)(x * channels)};
+        uint8_t *entry = next->shuffle;
+        for (int64_t i = x; i < x + pixels; i++) {
+            for (int channel = 0; channel < channels; channel++)
+                *entry++ = (uint8_t)((first[i] - start) * channels + channel);
+        }
+    }
+    table->prepared = list;
+    return true;
+}
+
+static bool prepare_values(taps *table, arena *scratch)
+{
+    const size_t bytes = vector_bytes((table->width + 1) / 2);
+    const int64_t groups = divide_up(table->count, GROUP_VALUES);
+    table->prepared = arena_zeroed(scratch, size_of_array(groups * GROUP_VECTORS, bytes));
+    for (int64_t x = 0; table->prepared && x < table->count; x++) {
+        const int64_t place = x % LANE_VALUES, lane = x % GROUP_VALUES / (GROUP_VALUES / 2);
+        const int64_t number = x / GROUP_VALUES * GROUP_VECTORS + x / LANE_VALUES % GROUP_VECTORS;
+        value_vector *vector = (value_vector *)((char *)table->prepared + number * bytes);
+        vector->sources[lane] = (int32_t)minimum(first_of(table, x - place),
+                                                 first_of(table, x - place + LANE_VALUES - 1));
+        const uint8_t tap = (uint8_t)(table->first[x] - vector->sources[lane]);
+        memcpy(vector->shuffle[lane] + 4 * place, (uint8_t[]){tap, ZERO_BYTE, tap + 1, ZERO_BYTE},
+               4);
+        for (int i = 0; i < table->width; i++)
+            vector->weights[i / 2][lane][place][i % 2] = table->weights[x * table->width + i];
+    }
+    return table->prepared;
+}
+
+bool narrow_row_prepare(taps *table, int channels, arena *scratch)
+{
+    return table->width == 1 ? prepare_picks(table, channels, scratch)
+                             : prepare_values(table, scratch);
+}
+
+static void pick_pixels(const uint8_t *source, const pick_list *list, uint8_t *target)
+{
+    const pick *end = list->picks + list->count;
+#pragma GCC unroll 4
+    for (const pick *next = list->picks; next < end; next++) {
+        __m128i pixels = _mm_loadu_si128((const void *)(source + next->source));
+        _mm_storeu_si128((void *)(target + next->target),
+                         _mm_shuffle_epi8(pixels, _mm_loadu_si128((const void *)next->shuffle)));
+    }
+}
+
+SPECIALISED void filter_values(const uint8_t *source, const taps *table, uint8_t *target, int pairs)
+{
+    const __m256i half = _mm256_set1_epi32(1 << (table->shift - 1));
+    const __m256i shift = _mm256_set1_epi32(table->shift);
+    const char *next = table->prepared;
+    for (const uint8_t *end = target + table->count; target < end; target += GROUP_VALUES) {
+        __m256i sums[GROUP_VECTORS];
+#pragma GCC unroll 4
+        for (int k = 0; k < GROUP_VECTORS; k++, next += vector_bytes(pairs)) {
+            const value_vector *vector = (const value_vector *)next;
+            __m256i pixels = _mm256_loadu2_m128i((const void *)(source + vector->sources[1]),
+                                                 (const void *)(source + vector->sources[0]));
+            __m256i shuffle = _mm256_load_si256((const void *)vector->shuffle), sum = half;
+#pragma GCC unroll 3
+            for (int pair = 0; pair < pairs; pair++) {
+                __m256i weights = _mm256_load_si256((const void *)vector->weights[pair]);
+                sum = _mm256_add_epi32(
+                    sum, _mm256_madd_epi16(_mm256_shuffle_epi8(pixels, shuffle), weights));
+                shuffle = _mm256_add_epi16(shuffle, _mm256_set1_epi16(2));
+            }
+            sums[k] = _mm256_srav_epi32(sum, shift);
+        }
+        _mm256_storeu_si256((void *)target,
+                            _mm256_packus_epi16(_mm256_packs_epi32(sums[0], sums[1]),
+                                                _mm256_packs_epi32(sums[2], sums[3])));
+    }
+}
+
+void narrow_row_filter(const uint8_t *source, const taps *table, uint8_t *target)
+{
+    int pairs = (table->width + 1) / 2;
+    if (table->width == 1)
+        pick_pixels(source, table->prepared, target);
+    else if (pairs == 1)
+        filter_values(source, table, target, 1);
+    else if (pairs == 2)
+        filter_values(source, table, target, 2);
+    else if (pairs == 3)
+        filter_values(source, table, target, 3);
+    else
+        filter_values(source, table, target, pairs);
+}
