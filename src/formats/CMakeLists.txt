@@ -6,3 +6,4 @@ add_subdirectory(containers)
 target_sources(stoker_core PRIVATE
   cell_table.c cell_table_csv.c coco.c coco_masks.c coco_parse.c coco_shapes.c coco_skeleton.c
   json_scanner.c manifest.c manifest_fields.c matches.c npy.c npy_header.c npy_set.c quoted_row.c)
+target_sources(stoker_core PRIVATE fits.c)

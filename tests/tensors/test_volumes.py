@@ -55,7 +55,7 @@ def test_crop_volume_is_centred_like_center_crop():
 def draws(steps, count, image=PLACES, mask=PLACES):
     fields = {"image": image, "mask": mask}
     many = {name: np.broadcast_to(one, (count, *one.shape)).copy() for name, one in fields.items()}
-    layout = dict.fromkeys(fields, "DHW"[3 - image.ndim :])
+    layout = dict.fromkeys(fields, "DHW")
     return one_batch(sk.read_arrays(**many, layout=layout).then(steps), count)
 
 
@@ -127,34 +127,34 @@ def test_antialiasing_equals_pillows_on_each_axis(size):
 def test_foreground_crop_draws_a_class_evenly_and_centres_a_voxel_of_it():
     mask = np.zeros(SIZE, "uint8")
     mask[2, 3, 4:7], mask[3, 5, 2], mask[5, 8, 10] = 1, 7, 9
-    batch = draws(STEPS.foreground_crop(3, 1, origin="at"), 900, mask=mask)
+    batch = draws(STEPS.foreground_crop_volume(3, 1, origin="at"), 900, mask=mask)
     assert_same(batch["image"], [window(PLACES, start, [3] * 3) for start in batch["at"]])
     assert_same(batch["mask"], [window(mask, start, [3] * 3) for start in batch["at"]])
     counts = Counter(map(tuple, batch["at"]))
     expected = {(1, 2, 3): 100, (1, 2, 4): 100, (1, 2, 5): 100, (2, 4, 1): 300, (3, 6, 8): 300}
     assert set(counts) == set(expected)
     assert stats.chisquare([counts[at] for at in expected], [*expected.values()]).pvalue > UNLIKELY
-    chosen = draws(STEPS.foreground_crop(1, 1, classes=[9, 7, 4]), 100, mask=mask)["mask"]
+    chosen = draws(STEPS.foreground_crop_volume(1, 1, classes=[9, 7, 4]), 100, mask=mask)["mask"]
     assert_even(chosen.reshape(-1, 1), [(7,), (9,)])
 
 
 def test_foreground_crop_is_on_the_foreground_as_often_as_asked_and_else_anywhere():
     mask = np.full(SIZE, -1.0)
     mask[1, 1, 1] = 0
-    hits = (draws(STEPS.foreground_crop(1, background=-1), 1000, mask=mask)["mask"] == 0).sum()
+    hits = (draws(STEPS.foreground_crop_volume(1, background=-1), 1000, mask=mask)["mask"] == 0).sum()
     assert stats.binomtest(int(hits), 1000, 0.33 + 0.67 / mask.size).pvalue > UNLIKELY
-    batch = draws(STEPS.foreground_crop((7, 7, 10), 1, origin="at"), 400, mask=PLACES * 0)
+    batch = draws(STEPS.foreground_crop_volume((7, 7, 10), 1, origin="at"), 400, mask=PLACES * 0)
     assert_even(batch["at"], itertools.product((-1, 0), range(3), range(2)))
 
 
-@pytest.mark.parametrize(("shape", "density"), [((5, 6, 7), 0.3), ((12, 13), 0.5), ((6, 1, 9), 0.5)])
+@pytest.mark.parametrize(("shape", "density"), [((5, 6, 7), 0.3), ((1, 12, 13), 0.5), ((6, 1, 9), 0.5)])
 def test_foreground_crop_finds_the_objects_that_scipy_does(shape, density):
     mask = np.random.default_rng(1).random(shape) < density
     objects = ndimage.find_objects(ndimage.label(mask)[0])
     chances = np.zeros(shape)
     for bounds in objects:
         chances[bounds] += 1 / chances[bounds].size / len(objects)
-    steps = STEPS.foreground_crop(1, 1, "object", origin="at")
+    steps = STEPS.foreground_crop_volume(1, 1, "object", origin="at")
     counts = np.zeros(shape)
     np.add.at(counts, tuple(draws(steps, 8000, mask, mask)["at"].T), 1)
     assert not counts[chances == 0].any()
@@ -164,7 +164,7 @@ def test_foreground_crop_finds_the_objects_that_scipy_does(shape, density):
 def test_foreground_crop_holds_an_object_that_fits():
     mask = np.zeros(SIZE, "uint8")
     mask[0:2, 3:5, 4:7] = 1
-    batch = draws(STEPS.foreground_crop(4, 1, "object", origin="at"), 300, mask=mask)
+    batch = draws(STEPS.foreground_crop_volume(4, 1, "object", origin="at"), 300, mask=mask)
     assert_even(batch["at"], itertools.product([0], (1, 2, 3), (3, 4)))
 
 
@@ -180,9 +180,8 @@ def test_foreground_crop_holds_an_object_that_fits():
         (STEPS.resize_volume(), {}, sk.InvalidError, "give size"),
         (STEPS.resize_volume(scale=1000), {}, sk.SampleError, "over the limit"),
         (STEPS.resize_volume(2), {"image": PLACES[:0]}, sk.SampleError, "length 0"),
-        (STEPS.foreground_crop(2), {}, sk.InvalidError, 'no field "mask"'),
-        (STEPS.foreground_crop((2, 2)), {"mask": PLACES}, sk.InvalidError, "size has 2 values"),
-        (STEPS.foreground_crop(2, labels="y"), {"y": PLACES[1:]}, sk.SampleError, "each voxel"),
+        (STEPS.foreground_crop_volume(2), {}, sk.InvalidError, 'no field "mask"'),
+        (STEPS.foreground_crop_volume(2, labels="y"), {"y": PLACES[1:]}, sk.SampleError, "each voxel"),
     ],
 )
 def test_volume_mistakes_are_named(steps, fields, kind, message):
@@ -201,7 +200,7 @@ def test_scans_and_their_labels_stay_together_from_files_to_batches(tmp_path):
         .load_file(replace=["_x.npy", "_y.npy"])
         .decode_numpy(output="mask")
         .resize_volume(scale={"uniform": [0.8, 1.3]}, filter="nearest")
-        .foreground_crop(8, 1)
+        .foreground_crop_volume(8, 1)
         .flip_volume(0.5, 0.5, 0.5)
         .stack()
     )

@@ -1,6 +1,7 @@
 stoker_family(
   constant
   copy
+  decode_fits
   decode_numpy
   load_file
   peek_image_shape

@@ -135,7 +135,8 @@ stoker_status expression_add_operation(expression *self, arithmetic operation, i
         !is_signed(one->dtype) && one->dtype != STOKER_UINT64) {
         /* Only the dtype's own bits turn, or the result would be negative. */
         TRY(expression_add_integer(self, one->dtype, (int64_t)dtype_full_scale(one->dtype), error));
-        return expression_add_operation(self, ARITHMETIC_XOR, 2, (int[]){operands[0], self->count - 1}, error);
+        return expression_add_operation(self, ARITHMETIC_XOR, 2,
+                                        (int[]){operands[0], self->count - 1}, error);
     }
     node made = {NODE_OPERATION, operation, count, .dtype = promoted(one, other),
                  .bound = bound_after(operation, one->bound, other->bound)};

@@ -15,7 +15,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
         self->start[axis] = stoker_setup_int(setup, "start", axis);
         self->size[axis] = stoker_setup_int(setup, "size", axis);
     }
-    return volume_set_declare(&self->set, setup, SPACE, self->size, error);
+    return volume_set_declare(&self->set, setup, self->size, error);
 }
 
 static stoker_status run(const void *state, stoker_sample *sample, stoker_error **error)

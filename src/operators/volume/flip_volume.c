@@ -11,7 +11,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
                stoker_setup_float(setup, axis_names[axis], 0) > 0;
     if (!any)
         return FAIL_INVALID(error, "give the chance of depth, vertical or horizontal");
-    return volume_set_declare(state, setup, SPACE, NULL, error);
+    return volume_set_declare(state, setup, NULL, error);
 }
 
 static stoker_status run(const void *state, stoker_sample *sample, stoker_error **error)

@@ -13,7 +13,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     self->pad_if_needed = stoker_setup_int(setup, "pad_if_needed", 0);
     for (int axis = 0; axis < SPACE; axis++)
         self->size[axis] = stoker_setup_int(setup, "size", axis);
-    return volume_set_declare(&self->set, setup, SPACE, self->size, error);
+    return volume_set_declare(&self->set, setup, self->size, error);
 }
 
 static stoker_status run(const void *state, stoker_sample *sample, stoker_error **error)

@@ -25,7 +25,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     }
     self->nearest = stoker_setup_int(setup, "filter", 0) == 0;
     self->antialias = stoker_setup_int(setup, "antialias", 0);
-    return volume_set_declare(&self->set, setup, SPACE, self->size, error);
+    return volume_set_declare(&self->set, setup, self->size, error);
 }
 
 static int64_t nearest_place(int64_t place, int64_t source, int64_t target)

@@ -1,18 +1,18 @@
 /* A volume and the companions that a step moves with it. */
 #include "operators/volume/volume_set.h"
 
-stoker_status volume_find_axes(const stoker_tensor *field, const char *name, int axes, int *first,
+stoker_status volume_find_axes(const stoker_tensor *field, const char *name, int *first,
                                stoker_error **error)
 {
-    const char *letters = &"DHW"[SPACE - axes], *found = strstr(field->layout, letters);
+    const char *found = strstr(field->layout, "DHW");
     *first = found ? (int)(found - field->layout) : 0;
-    if (field->dtype != STOKER_TEXT && (found || (!field->layout[0] && field->rank == axes)))
+    if (field->dtype != STOKER_TEXT && (found || (!field->layout[0] && field->rank == SPACE)))
         return STOKER_OK;
     const char *quote = name ? "\"" : "";
-    return FAIL_INVALID(
-        error, "%s%s%s needs a layout with %s, or else %d axes and none, but is %s %s%s%s", quote,
-        name ? name : "the input", quote, letters, axes, stoker_dtype_name(field->dtype),
-        shape_printed(field).text, field->layout[0] ? " " : "", field->layout);
+    return FAIL_INVALID(error,
+                        "%s%s%s needs a layout with DHW, or else 3 axes and none, but is %s %s%s%s",
+                        quote, name ? name : "the input", quote, stoker_dtype_name(field->dtype),
+                        shape_printed(field).text, field->layout[0] ? " " : "", field->layout);
 }
 
 static stoker_status add_member(volume_set *set, stoker_setup *setup, volume_member member,
@@ -22,20 +22,19 @@ static stoker_status add_member(volume_set *set, stoker_setup *setup, volume_mem
         return FAIL_INVALID(error, "a volume can have %d companions at most", MOST_MEMBERS - 1);
     const stoker_tensor *input;
     TRY(stoker_setup_input(setup, member.name, &input, error));
-    TRY(volume_find_axes(input, member.name, set->axes, &member.first_axis, error));
+    TRY(volume_find_axes(input, member.name, &member.first_axis, error));
     set->members[set->count++] = member;
     stoker_tensor output = *input;
-    for (int i = 0; size && i < set->axes; i++)
-        output.shape[member.first_axis + i] = size[SPACE - set->axes + i];
+    for (int i = 0; size && i < SPACE; i++)
+        output.shape[member.first_axis + i] = size[i];
     if (size)
         TRY(check_enlarged(&output, STOKER_INVALID, error));
     return stoker_setup_output(setup, member.name, &output, error);
 }
 
-stoker_status volume_set_declare(volume_set *set, stoker_setup *setup, int axes,
-                                 const int64_t *size, stoker_error **error)
+stoker_status volume_set_declare(volume_set *set, stoker_setup *setup, const int64_t *size,
+                                 stoker_error **error)
 {
-    set->axes = axes;
     volume_member first = {.is_mask = setup_input_role(setup) == STOKER_ROLE_MASK,
                            .fill = stoker_setup_float(setup, "fill", 0)};
     TRY(add_member(set, setup, first, size, error));
@@ -55,12 +54,12 @@ stoker_status volume_set_declare(volume_set *set, stoker_setup *setup, int axes,
     return STOKER_OK;
 }
 
-stoker_tensor volume_view(const stoker_tensor *tensor, int first_axis, int axes)
+stoker_tensor volume_view(const stoker_tensor *tensor, int first_axis)
 {
-    axis_split split = tensor_split(tensor, first_axis, first_axis + axes - 1);
+    axis_split split = tensor_split(tensor, first_axis, first_axis + SPACE - 1);
     stoker_tensor view = {sizeof view, .dtype = tensor->dtype, .rank = VOLUME_RANK,
                           .shape = {split.outer, 1, 1, 1, split.inner}};
-    memcpy(view.shape + 1 + SPACE - axes, tensor->shape + first_axis, axes * sizeof *view.shape);
+    memcpy(view.shape + 1, tensor->shape + first_axis, SPACE * sizeof *view.shape);
     tensor_set_contiguous(&view, tensor->data);
     return view;
 }
@@ -69,11 +68,11 @@ stoker_status volume_set_measure(const volume_set *set, const stoker_sample *sam
                                  int64_t size[SPACE], stoker_error **error)
 {
     const stoker_tensor *volume = stoker_sample_input(sample, 0);
-    stoker_tensor view = volume_view(volume, set->members[0].first_axis, set->axes);
+    stoker_tensor view = volume_view(volume, set->members[0].first_axis);
     memcpy(size, view.shape + 1, SPACE * sizeof *size);
     for (size_t i = 1; i < set->count; i++) {
         const stoker_tensor *input = stoker_sample_input(sample, i);
-        view = volume_view(input, set->members[i].first_axis, set->axes);
+        view = volume_view(input, set->members[i].first_axis);
         if (memcmp(size, view.shape + 1, SPACE * sizeof *size) != 0)
             return FAIL_SAMPLE(error, "\"%s\" has shape %s, which does not match its volume's %s",
                                set->members[i].name, shape_printed(input).text,
@@ -89,12 +88,12 @@ stoker_status volume_set_open(const volume_set *set, stoker_sample *sample, size
     const stoker_tensor *input = stoker_sample_input(sample, member), *output;
     int first = set->members[member].first_axis;
     stoker_tensor result = *input;
-    memcpy(result.shape + first, size + SPACE - set->axes, set->axes * sizeof *size);
+    memcpy(result.shape + first, size, SPACE * sizeof *size);
     if (tensor_bytes(&result) > tensor_bytes(input))
         TRY(check_enlarged(&result, STOKER_BAD_SAMPLE, error));
     TRY(stoker_sample_output(sample, member, result.shape, &output, error));
-    *from = volume_view(input, first, set->axes);
-    *to = volume_view(output, first, set->axes);
+    *from = volume_view(input, first);
+    *to = volume_view(output, first);
     return STOKER_OK;
 }
 

@@ -4,7 +4,7 @@
 
 #include "operators/tensor/common.h"
 
-/* Every member is handled as [outer, depth, height, width, inner]. A picture has depth 1. */
+/* Every member is handled as [outer, depth, height, width, inner]. */
 enum { SPACE = 3, VOLUME_RANK = SPACE + 2, MOST_MEMBERS = 32, LONGEST_EDGE = 1 << 20 };
 
 #define VOLUME_SIZE_PARAMETER(doc)                                                                 \
@@ -23,21 +23,20 @@ typedef struct volume_member {
 
 /* The members are the step's first inputs and its first outputs. */
 typedef struct volume_set {
-    int axes; /* In space: 3, or 2 for pictures. */
     size_t count;
     volume_member members[MOST_MEMBERS];
 } volume_set;
 
 /* Finds a field's axes in space. `name` is NULL for input 0. */
-stoker_status volume_find_axes(const stoker_tensor *field, const char *name, int axes, int *first,
+stoker_status volume_find_axes(const stoker_tensor *field, const char *name, int *first,
                                stoker_error **error);
 /* Declares input 0, its companions if the step works in place, and their outputs. `size` has a
  * depth, height and width, which may vary; NULL keeps them. */
-stoker_status volume_set_declare(volume_set *set, stoker_setup *setup, int axes,
-                                 const int64_t *size, stoker_error **error);
+stoker_status volume_set_declare(volume_set *set, stoker_setup *setup, const int64_t *size,
+                                 stoker_error **error);
 
 /* A view of a contiguous tensor as [outer, depth, height, width, inner]. */
-stoker_tensor volume_view(const stoker_tensor *tensor, int first_axis, int axes);
+stoker_tensor volume_view(const stoker_tensor *tensor, int first_axis);
 /* The depth, height and width that all members must have. */
 stoker_status volume_set_measure(const volume_set *set, const stoker_sample *sample,
                                  int64_t size[SPACE], stoker_error **error);

@@ -1,4 +1,4 @@
-/* foreground_crop: a random block that often lies on something labelled. */
+/* foreground_crop_volume: a random block that often lies on something labelled. */
 #include <stdlib.h>
 
 #include "kernels/tensor/label_runs.h"
@@ -6,7 +6,7 @@
 
 enum { MOST_CLASSES = 1024 };
 
-typedef struct foreground_crop {
+typedef struct foreground_crop_volume {
     volume_set set;
     int64_t size[SPACE];
     int labels_axis;
@@ -14,7 +14,7 @@ typedef struct foreground_crop {
     int32_t background;
     size_t class_count;
     int32_t classes[MOST_CLASSES]; /* Sorted. */
-} foreground_crop;
+} foreground_crop_volume;
 
 /* The voxels from `low` to before `high` on each axis. */
 typedef struct cuboid {
@@ -29,21 +29,14 @@ static int compare_labels(const void *one, const void *other)
 
 static stoker_status setup(void *state, stoker_setup *setup, stoker_error **error)
 {
-    foreground_crop *self = state;
-    const stoker_tensor *input, *labels;
-    TRY(stoker_setup_input(setup, NULL, &input, error));
-    int axes = SPACE - (input->layout[0] ? tensor_axis(input, 'D') < 0 : input->rank == 2);
-    size_t sizes = stoker_setup_count(setup, "size");
-    if (sizes != 1 && sizes != (size_t)axes)
-        return FAIL_INVALID(error, "size has %zu values, but the input has %d axes in space", sizes,
-                            axes);
-    self->size[0] = 1;
-    for (int i = 0; i < axes; i++)
-        self->size[SPACE - axes + i] = stoker_setup_int(setup, "size", sizes > 1 ? i : 0);
-    TRY(volume_set_declare(&self->set, setup, axes, self->size, error));
+    foreground_crop_volume *self = state;
+    const stoker_tensor *labels;
+    for (int axis = 0; axis < SPACE; axis++)
+        self->size[axis] = stoker_setup_int(setup, "size", axis);
+    TRY(volume_set_declare(&self->set, setup, self->size, error));
     const char *name = stoker_setup_string(setup, "labels", 0);
     TRY(stoker_setup_input(setup, name, &labels, error));
-    TRY(volume_find_axes(labels, name, axes, &self->labels_axis, error));
+    TRY(volume_find_axes(labels, name, &self->labels_axis, error));
     self->around_object = stoker_setup_int(setup, "around", 0);
     self->background = (int32_t)stoker_setup_int(setup, "background", 0);
     self->class_count = stoker_setup_count(setup, "classes");
@@ -54,13 +47,14 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     }
     qsort(self->classes, self->class_count, sizeof *self->classes, compare_labels);
     const char *origin = stoker_setup_string(setup, "origin", 0);
-    stoker_tensor corner = {sizeof corner, .dtype = STOKER_INT64, .rank = 1, .shape = {axes}};
+    stoker_tensor corner = {sizeof corner, .dtype = STOKER_INT64, .rank = 1, .shape = {SPACE}};
     self->gives_origin = origin;
     return origin ? stoker_setup_output(setup, origin, &corner, error) : STOKER_OK;
 }
 
 /* Leaves the runs of one class, drawn evenly among those that are wanted and present, or none. */
-static bool keep_one_class(const foreground_crop *self, stoker_sample *sample, label_runs *runs)
+static bool keep_one_class(const foreground_crop_volume *self, stoker_sample *sample,
+                           label_runs *runs)
 {
     int32_t *present = stoker_sample_scratch(sample, size_of_array(runs->count, sizeof *present));
     if (!present)
@@ -142,12 +136,12 @@ static int64_t draw_covering(stoker_sample *sample, int64_t low, int64_t high, i
     return stoker_random_integer(sample, first, last + 1);
 }
 
-static stoker_status find_foreground(const foreground_crop *self, stoker_sample *sample,
+static stoker_status find_foreground(const foreground_crop_volume *self, stoker_sample *sample,
                                      const int64_t extents[SPACE], label_runs *runs,
                                      stoker_error **error)
 {
     const stoker_tensor *labels = stoker_sample_input(sample, self->set.count);
-    stoker_tensor view = volume_view(labels, self->labels_axis, self->set.axes);
+    stoker_tensor view = volume_view(labels, self->labels_axis);
     if (view.shape[0] != 1 || view.shape[VOLUME_RANK - 1] != 1 || extents[SPACE - 1] > INT32_MAX ||
         memcmp(view.shape + 1, extents, SPACE * sizeof *extents) != 0)
         return FAIL_SAMPLE(error, "the labels have shape %s, not one value for each voxel of %s",
@@ -164,7 +158,7 @@ static stoker_status find_foreground(const foreground_crop *self, stoker_sample 
 
 static stoker_status run(const void *state, stoker_sample *sample, stoker_error **error)
 {
-    const foreground_crop *self = state;
+    const foreground_crop_volume *self = state;
     int64_t extents[SPACE], start[SPACE];
     label_runs runs;
     TRY(volume_set_measure(&self->set, sample, extents, error));
@@ -179,7 +173,7 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
     if (self->gives_origin) {
         const stoker_tensor *origin;
         TRY(stoker_sample_output(sample, self->set.count, NULL, &origin, error));
-        memcpy(origin->data, start + SPACE - self->set.axes, tensor_bytes(origin));
+        memcpy(origin->data, start, tensor_bytes(origin));
     }
     return volume_set_crop(&self->set, sample, start, self->size, error);
 }
@@ -190,8 +184,7 @@ static const char *const targets[] = {"voxel", "object", NULL};
     STOKER_PARAMETER(name, INT, doc), .minimum = INT32_MIN, .maximum = INT32_MAX
 
 static const stoker_parameter parameters[] = {
-    {STOKER_PARAMETER("size", INT, "Depth, height and width; for a picture the last two; or one."),
-     .required = true, .minimum = 1, .maximum = LONGEST_EDGE, .min_count = 1, .max_count = SPACE},
+    {VOLUME_SIZE_PARAMETER("Depth, height and width. One number makes a cube."), .required = true},
     {STOKER_PARAMETER("foreground", FLOAT, "The chance that the block is put on the foreground."),
      .maximum = 1, .per_sample = true, .default_json = "0.33"},
     {STOKER_PARAMETER("around", CHOICE,
@@ -208,19 +201,19 @@ static const stoker_parameter parameters[] = {
     {0},
 };
 
-const stoker_operator foreground_crop_operator = {
+const stoker_operator foreground_crop_volume_operator = {
     .size = sizeof(stoker_operator),
-    .name = "foreground_crop",
+    .name = "foreground_crop_volume",
     .doc =
-        "Cuts a random block out of a volume or a picture and its masks, favouring the "
+        "Cuts a random block out of a volume and its masks, favouring the "
         "foreground.\n\n"
-        "It takes any dtype in a layout with DHW or HW. Each class that is present is as likely "
+        "It takes any dtype in a layout with DHW. Each class that is present is as likely "
         "as any other, as in nnU-Net. Otherwise, or with no foreground, the block lies anywhere. "
         "It stays inside the volume, which is padded only if it is too small.",
     .input = "image",
     .parameters = parameters,
     .random = true,
-    .state_size = sizeof(foreground_crop),
+    .state_size = sizeof(foreground_crop_volume),
     .setup = setup,
     .run = run,
 };
