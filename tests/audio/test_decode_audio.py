@@ -88,6 +88,51 @@ def test_a_lossy_file_equals_the_commands_decode(folder, name):
     assert_close(decode((folder / name).read_bytes(), mono=False), expected, 1e-6)
 
 
+FLAC_OPTIONS = [
+    *(
+        f"-lpc_type levinson -min_prediction_order {n} -max_prediction_order {n}"
+        for n in range(1, 14)
+    ),
+    *(f"-lpc_type fixed -min_prediction_order {n} -max_prediction_order {n}" for n in range(5)),
+    *(f"-ch_mode {mode}" for mode in ["indep", "left_side", "right_side", "mid_side"]),
+    *(f"-frame_size {size}" for size in [16, 192, 300, 1024]),
+    "-compression_level 12",
+    "-lpc_type none",
+]
+
+
+@pytest.mark.parametrize(("bits", "rate"), [(16, 11025), (24, 37000)])
+def test_every_kind_of_flac_frame(tmp_path, bits, rate):
+    random, full = np.random.default_rng(0), 2 ** (bits - 1)
+    smooth = np.round(sound(3000, 2) * full)
+    clicks = (random.random((2, 5000)) < 0.002) * (full - 1)
+    extremes = random.choice([-full, full - 1], (2, 5000))
+    parts = [smooth, smooth // 64 * 64, np.full((2, 9000), -3), clicks, extremes, smooth[:, :1001]]
+    audio = np.float32(np.concatenate(parts, 1) / full)
+    sample_format = ["-sample_fmt", "s16" if bits == 16 else "s32"]
+    paths = [tmp_path / f"{number}.flac" for number in range(len(FLAC_OPTIONS))]
+    outputs = [[*sample_format, *each.split(), path] for each, path in zip(FLAC_OPTIONS, paths)]
+    encode(audio, rate, *sum(outputs, []))
+    for path in paths:
+        assert_close(decode(path.read_bytes(), mono=False), audio, 0)
+
+
+def test_six_channels_keep_their_order():
+    audio = np.round(sound(5000, 6) * 32768) / 32768
+    for kind in ("flac", "wav"):
+        data = encode(audio, 100010, "-f", kind, "pipe:")
+        assert_close(decode(data, mono=False), audio, 0)
+        assert_close(decode(data), audio.mean(0), 1e-7)
+
+
+def test_a_long_file_is_read_from_its_place_on_disk(tmp_path):
+    audio = np.round(sound(400000, 2) * 32768) / 32768
+    encode(audio, 8000, tmp_path / "a.wav", "-sample_fmt", "s16", tmp_path / "b.flac")
+    assert min(path.stat().st_size for path in tmp_path.iterdir()) > 1 << 20
+    (batch,) = sk.Loader(sk.read_folder(tmp_path).decode_audio(mono=False, offset=40), 2)
+    assert_close(np.stack(batch["audio"]), np.stack([audio[:, 320000:]] * 2), 0)
+
+
 def assert_windows_are_slices(data, rate, windows, /, **options):
     whole = decode(data, mono=False, **options)
     length = whole.shape[1]
@@ -173,8 +218,11 @@ def test_a_tag_after_the_audio_is_no_damage(folder, name):
 @pytest.mark.parametrize("kept", [0.31, 0.6, 0.97])
 def test_a_cut_file_says_so(folder, name, kept):
     data = (folder / name).read_bytes()
+    end = int(len(data) * kept)
+    # A bare stream that is cut just before a frame's first byte is a whole, shorter one.
+    end += 9 * (0xFF in data[end - 1 : end + 1])
     with pytest.raises(sk.SampleError, match="the file is truncated"):
-        decode(data[: int(len(data) * kept)])
+        decode(data[:end])
 
 
 @pytest.mark.parametrize("name", ["16.flac", "a.mp3", "bare.mp3", "a.ogg", "a.opus", "a.m4a"])

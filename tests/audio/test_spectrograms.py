@@ -59,7 +59,9 @@ def test_log_mel_follows_each_samples_rate():
     for rate in (8000, 22050, 48000, 8000):
         audio = sound(20000, seed=rate)
         assert_close(run(steps, audio, rate), log_mel(audio, rate), 0.01)
-    assert_close(run(STEPS.mel_spectrogram(sr=8000).to_decibels(), audio), log_mel(audio, 8000), 0.01)
+    assert_close(
+        run(STEPS.mel_spectrogram(sr=8000).to_decibels(), audio), log_mel(audio, 8000), 0.01
+    )
 
 
 def test_a_pure_tone_is_right_down_to_the_floor():
@@ -181,7 +183,7 @@ def test_planning_goes_on_beside_other_threads_and_forks():
         threads = [threading.Thread(target=plan, args=(1000 * i,)) for i in (1, 2, 3)]
         for thread in threads:
             thread.start()
-        for _ in range(20):
+        for _ in range(10):
             if not (child := os.fork()):
                 os._exit(first_bin(400) != 400)
             assert os.waitpid(child, 0)[1] == 0

@@ -1,6 +1,7 @@
 /* The audio driver: frames as float32, and libsoxr's resampling. */
 #include "audio.h"
 
+#include <math.h>
 #include <soxr.h>
 #include <stdlib.h>
 #include <string.h>
@@ -34,10 +35,26 @@ static stoker_status seek(audio_track *track, int64_t first, stoker_error **erro
     return status;
 }
 
-/* Adds `count` samples of a channel, from `first` on, to the target. */
-static void add_channel(const AVFrame *frame, int channel, int64_t first, int64_t count,
+/* Compilers vectorise a run of constant length without being asked. */
+static void add_integers(const int32_t *source, int64_t step, int64_t count, float scale,
+                         float *restrict target)
+{
+    enum { RUN = 8 };
+    int64_t done = 0;
+    for (; step == 1 && done + RUN <= count; done += RUN) {
+        for (int i = 0; i < RUN; i++)
+            target[done + i] += (float)source[done + i] * scale;
+    }
+    for (; done < count; done++)
+        target[done] += (float)source[done * step] * scale;
+}
+
+/* Adds the next `count` samples of a channel to the target. */
+static void add_channel(const audio_track *track, int channel, int64_t count,
                         float *restrict target)
 {
+    const AVFrame *frame = track->frame;
+    int64_t first = frame->nb_samples - track->unread;
     bool planar = av_sample_fmt_is_planar(frame->format);
     int64_t step = planar ? 1 : frame->ch_layout.nb_channels;
     const void *source =
@@ -53,8 +70,8 @@ static void add_channel(const AVFrame *frame, int channel, int64_t first, int64_
             target[i] += (float)((const int16_t *)source)[i * step] * 0x1p-15F;
         break;
     case AV_SAMPLE_FMT_S32:
-        for (int64_t i = 0; i < count; i++)
-            target[i] += (float)((const int32_t *)source)[i * step] * 0x1p-31F;
+        add_integers(source, step, count, ldexpf(2, track->flac_bits ? -track->flac_bits : -32),
+                     target);
         break;
     case AV_SAMPLE_FMT_S64:
         for (int64_t i = 0; i < count; i++)
@@ -79,7 +96,7 @@ static void give_samples(audio_track *track, int64_t count, float *target, int64
         float *row = target + (mono ? 0 : channel * stride);
         if (!mono || channel == 0)
             memset(row, 0, count * sizeof *row);
-        add_channel(frame, channel, frame->nb_samples - track->unread, count, row);
+        add_channel(track, channel, count, row);
     }
     for (int64_t i = 0; mono && channels > 1 && i < count; i++)
         target[i] /= (float)channels;

@@ -179,9 +179,16 @@ static stoker_status accept_frame(audio_track *track, stoker_error **error)
 stoker_status track_next_frame(audio_track *track, stoker_error **error)
 {
     int result;
-    track->unread = 0;
+    track->unread = track->flac_bits = 0;
     while ((result = avcodec_receive_frame(track->decoder, track->frame)) == AVERROR(EAGAIN)) {
         TRY(track_next_packet(track, error));
+        if (track->holds_packet && track->reads_flac)
+            track->flac_bits = flac_decode_frame(track->stream->codecpar, track->packet,
+                                                 &track->flac, track->frame);
+        if (track->flac_bits) {
+            track->holds_packet = false;
+            return accept_frame(track, error);
+        }
         ffmpeg_log_forget();
         result = avcodec_send_packet(track->decoder, track->holds_packet ? track->packet : NULL);
         track->holds_packet = false;
@@ -217,12 +224,14 @@ stoker_status track_start(audio_track *track, stoker_error **error)
     if (track->decoder->codec_id == AV_CODEC_ID_FLAC ||
         track->decoder->codec_id == AV_CODEC_ID_WAVPACK)
         track->decoder->err_recognition = AV_EF_CRCCHECK | AV_EF_EXPLODE;
+    track->reads_flac = track_is_in(track, "flac");
     TRY(track_next_frame(track, error));
     return track->ended ? FAIL_SAMPLE(error, "the audio stream has no samples") : STOKER_OK;
 }
 
 void track_stop(audio_track *track)
 {
+    av_freep(&track->flac.samples);
     av_frame_free(&track->frame);
     av_packet_free(&track->packet);
     avcodec_free_context(&track->decoder);

@@ -5,6 +5,7 @@
 #define STOKER_MODULES_FFMPEG_AUDIO_TRACK_H
 
 #include "codecs/audio_driver.h"
+#include "flac_frame.h"
 #include "media.h"
 
 /* Where a WAV file says that its samples lie. The end is INT64_MAX if it leaves that open. */
@@ -22,6 +23,9 @@ struct audio_track {
     AVCodecContext *decoder;
     AVPacket *packet;
     AVFrame *frame;
+    flac_room flac;
+    bool reads_flac;        /* Packets go first to flac_decode_frame(). */
+    int flac_bits;          /* What that returned for the frame, or 0. */
     int64_t rate, channels; /* Of the first frame. */
     int64_t origin;         /* The first frame's timestamp. */
     int64_t next_timestamp; /* Where the last packet ended, or AV_NOPTS_VALUE. */
