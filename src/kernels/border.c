@@ -23,23 +23,9 @@ static void fill_run(const picture *source, const stoker_region *region, int64_t
     repeat_pixel(run, source->pixel_stride, pixels * source->pixel_stride);
 }
 
-/* With a constant size, the copy of a pixel is a move or two and not a call. */
-static inline void reverse_run(uint8_t *target, const uint8_t *source, int64_t pixels,
-                               int64_t bytes)
-{
-    int64_t x = 0;
-    for (uint64_t word; bytes == 1 && x + 8 <= pixels; x += 8) {
-        memcpy(&word, source - x - 7, sizeof word);
-        word = __builtin_bswap64(word);
-        memcpy(target + x, &word, sizeof word);
-    }
-    for (; x < pixels; x++)
-        memcpy(target + x * bytes, source - x * bytes, bytes);
-}
-
 /* Makes the columns of a row of the target from `start` to `end`, all on one side of the source. */
 static void extend_row(const picture *source, const stoker_region *region, const uint8_t *from,
-                       uint8_t *row, int64_t start, int64_t end)
+                       uint8_t *row, int64_t start, int64_t end, const kernels *with)
 {
     const int64_t bytes = source->pixel_stride;
     for (int64_t x = start, run; x < end; x += run) {
@@ -51,14 +37,8 @@ static void extend_row(const picture *source, const stoker_region *region, const
         run = minimum(end - x, step < 0 ? column + 1 : step > 0 ? source->width - column : 1);
         if (step >= 0)
             memcpy(target, first, run * bytes);
-        else if (bytes == 1)
-            reverse_run(target, first, run, 1);
-        else if (bytes == 3)
-            reverse_run(target, first, run, 3);
-        else if (bytes == 4)
-            reverse_run(target, first, run, 4);
         else
-            reverse_run(target, first, run, bytes);
+            with->mirror_row(first - (run - 1) * bytes, run, bytes, target);
         if (region->border == STOKER_BORDER_EDGE) {
             repeat_pixel(target, bytes, (end - x) * bytes);
             return;
@@ -67,7 +47,7 @@ static void extend_row(const picture *source, const stoker_region *region, const
 }
 
 void copy_with_border(const picture *source, const stoker_region *region, int64_t first_channel,
-                      const picture *target)
+                      const picture *target, const kernels *with)
 {
     const int64_t bytes = source->pixel_stride, width = target->width;
     const int64_t start = minimum(maximum(-region->left, 0), width);
@@ -89,8 +69,8 @@ void copy_with_border(const picture *source, const stoker_region *region, int64_
             memmove(row, filled, start * bytes);
             memmove(row + end * bytes, filled + end * bytes, (width - end) * bytes);
         } else {
-            extend_row(source, region, from, row, 0, start);
-            extend_row(source, region, from, row, end, width);
+            extend_row(source, region, from, row, 0, start, with);
+            extend_row(source, region, from, row, end, width, with);
         }
         if (end > start)
             memcpy(row + start * bytes, from + (region->left + start) * bytes,

@@ -1,6 +1,8 @@
 /* The scalar reference for every row kernel, and the choice of faster ones. */
 #include "kernels/kernels.h"
 
+#include <string.h>
+
 #include "kernels/element.h"
 
 static uint8_t clip(int32_t sum, int shift)
@@ -49,6 +51,26 @@ static void split_row(const uint8_t *source, int64_t pixels, int channels, uint8
     }
 }
 
+/* With a constant size, the copy of a pixel is a move or two and not a call. */
+static inline void mirror_pixels(const uint8_t *source, int64_t pixels, int64_t bytes,
+                                 uint8_t *target)
+{
+    for (int64_t x = 0; x < pixels; x++)
+        memcpy(target + x * bytes, source + (pixels - 1 - x) * bytes, bytes);
+}
+
+static void mirror_row(const uint8_t *source, int64_t pixels, int64_t bytes, uint8_t *target)
+{
+    if (bytes == 1)
+        mirror_pixels(source, pixels, 1, target);
+    else if (bytes == 3)
+        mirror_pixels(source, pixels, 3, target);
+    else if (bytes == 4)
+        mirror_pixels(source, pixels, 4, target);
+    else
+        mirror_pixels(source, pixels, bytes, target);
+}
+
 static float mapped(const uint8_t *source, int64_t i, const pattern *map)
 {
     float scaled = (float)source[i] * map->scale[i % PATTERN_LENGTH];
@@ -73,8 +95,9 @@ static void to_bfloat16(const uint8_t *source, int64_t count, const pattern *map
         ((uint16_t *)target)[i] = float_to_bfloat16(mapped(source, i, map));
 }
 
-const kernels scalar_kernels = {prepare_row, filter_row, blend_rows,  split_row,
-                                to_float32,  to_float16, to_bfloat16, INSTRUCTIONS_SCALAR};
+const kernels scalar_kernels = {prepare_row, filter_row,  blend_rows,
+                                split_row,   mirror_row,  to_float32,
+                                to_float16,  to_bfloat16, INSTRUCTIONS_SCALAR};
 
 kernels kernels_for(instruction_set set)
 {

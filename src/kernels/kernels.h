@@ -30,6 +30,8 @@ typedef struct kernels {
     /* Packed pixels to planes that are `plane_stride` bytes apart. */
     void (*split_row)(const uint8_t *source, int64_t pixels, int channels, uint8_t *target,
                       int64_t plane_stride);
+    /* Packed pixels of any dtype, and of `bytes` each, in the opposite order. */
+    void (*mirror_row)(const uint8_t *source, int64_t pixels, int64_t bytes, uint8_t *target);
     convert_kernel to_float32, to_float16, to_bfloat16;
     instruction_set instructions; /* That it was chosen for, and further tables are to be. */
 } kernels;

@@ -66,7 +66,7 @@ bool tensor_cut(const stoker_tensor *source, const stoker_region *region,
             axis_of((span){region->left, region->width}, to.width, region->flip_horizontal);
         if (!region_is_inside(region, from.height, from.width)) {
             if (!axis_resizes(&rows) && !axis_resizes(&columns) && !rows.flip && !columns.flip) {
-                copy_with_border(&from, region, part % planes, &to);
+                copy_with_border(&from, region, part % planes, &to, with);
                 continue;
             }
             picture cut = from;
@@ -78,7 +78,7 @@ bool tensor_cut(const stoker_tensor *source, const stoker_region *region,
             if (!bordered)
                 return false;
             cut.data = bordered;
-            copy_with_border(&from, region, part % planes, &cut);
+            copy_with_border(&from, region, part % planes, &cut, with);
             from = cut;
             rows.crop.start = columns.crop.start = 0;
         }

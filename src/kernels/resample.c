@@ -101,24 +101,33 @@ static bool pass_open(pass *work, const axis *rows, const axis *columns, stoker_
            (!bytes || work->kernels->prepare_row(&work->across, (int)source->channels, scratch));
 }
 
-static void store_rectangle(const picture *source, const axis *rows, const axis *columns,
-                            const row_store *store)
+static bool store_rectangle(const picture *source, const axis *rows, const axis *columns,
+                            const row_store *store, arena *scratch)
 {
+    const int64_t bytes = source->pixel_stride, width = columns->window.size;
     const uint8_t *row = source->data +
                          (rows->crop.start + rows->window.start) * source->row_stride +
-                         (columns->crop.start + columns->window.start) * source->pixel_stride;
-    for (int64_t i = 0; i < rows->window.size; i++)
-        row_store_put(store, rows->flip ? rows->window.size - 1 - i : i,
-                      row + i * source->row_stride);
+                         (columns->crop.start + columns->window.start) * bytes;
+    uint8_t *spare = columns->flip ? arena_take(scratch, size_of_array(width, bytes)) : NULL;
+    if (columns->flip && !spare)
+        return false;
+    for (int64_t i = 0; i < rows->window.size; i++, row += source->row_stride) {
+        const int64_t y = rows->flip ? rows->window.size - 1 - i : i;
+        uint8_t *mirrored = spare ? row_store_place(store, y, spare) : NULL;
+        if (mirrored) {
+            row_store_expect(store, y);
+            store->kernels->mirror_row(row, width, bytes, mirrored);
+        }
+        row_store_put(store, y, mirrored ? mirrored : row);
+    }
+    return true;
 }
 
 bool resample(const picture *source, const axis *rows, const axis *columns, stoker_filter filter,
               const row_store *store, arena *scratch)
 {
-    if (!axis_resizes(rows) && !axis_resizes(columns) && !columns->flip) {
-        store_rectangle(source, rows, columns, store);
-        return true;
-    }
+    if (!axis_resizes(rows) && !axis_resizes(columns))
+        return store_rectangle(source, rows, columns, store, scratch);
     pass work = {.source = source, .kernels = store->kernels};
     if (!pass_open(&work, rows, columns, filter, scratch))
         return false;

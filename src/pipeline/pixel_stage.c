@@ -194,7 +194,7 @@ static stoker_status view_cut_with_border(view *self, const stoker_region *regio
     int64_t planes = planes_of(&cut), parts = parts_of(&cut);
     for (int64_t part = 0; part < parts; part++) {
         picture from = part_of(&self->source, part, planes), to = part_of(&cut, part, planes);
-        copy_with_border(&from, region, part % planes, &to);
+        copy_with_border(&from, region, part % planes, &to, &self->runner->plan->kernels);
     }
     view_start(self, &cut);
     return STOKER_OK;

@@ -106,6 +106,19 @@ TEST(split_row_equals_its_reference)
     }
 }
 
+TEST(mirror_row_equals_its_reference)
+{
+    const kernels fast = fastest();
+    for (int64_t pixels = 1; pixels <= WIDEST; pixels++) {
+        for (int bytes = 1; bytes <= MOST_CHANNELS; bytes++) {
+            const uint8_t *source = noise(pixels * bytes);
+            scalar_kernels.mirror_row(source, pixels, bytes, expected);
+            fast.mirror_row(source, pixels, bytes, found);
+            compare_and_clear(OUTPUT_BYTES);
+        }
+    }
+}
+
 TEST(conversions_equal_their_references_also_where_float16_overflows_or_underflows)
 {
     const kernels fast = fastest();
@@ -149,6 +162,7 @@ int main(void)
         cmocka_unit_test(filter_row_equals_its_reference),
         cmocka_unit_test(blend_rows_equals_its_reference),
         cmocka_unit_test(split_row_equals_its_reference),
+        cmocka_unit_test(mirror_row_equals_its_reference),
         cmocka_unit_test(
             conversions_equal_their_references_also_where_float16_overflows_or_underflows),
         cmocka_unit_test(every_float16_survives_a_round_trip),

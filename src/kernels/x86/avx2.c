@@ -286,6 +286,7 @@ void kernels_add_avx2(kernels *table)
     table->filter_row = filter_row;
     table->blend_rows = blend_rows;
     table->split_row = split_row;
+    table->mirror_row = narrow_row_mirror;
     table->to_float32 = to_float32;
     table->to_float16 = to_float16;
     table->to_bfloat16 = to_bfloat16;

@@ -1,21 +1,18 @@
 /* The row filter for AVX2 where one load serves several pixels of the result. */
 #include "kernels/x86/narrow_rows.h"
 
-#include <immintrin.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/checked.h"
-
-/* For bodies that are specialised by a constant argument. */
-#define SPECIALISED static inline __attribute__((always_inline))
+#include "kernels/kernels.h"
+#include "kernels/x86/pixel_words.h"
 
 enum {
     LOAD_BYTES = 16,
     LANE_VALUES = 4,
     GROUP_VECTORS = 4,
     GROUP_VALUES = 2 * LANE_VALUES * GROUP_VECTORS,
-    ZERO_BYTE = 0x80
 };
 
 /* As many pixels as one load has and one store takes. */
@@ -160,4 +157,38 @@ void narrow_row_filter(const uint8_t *source, const taps *table, uint8_t *target
         filter_values(source, table, target, 3);
     else
         filter_values(source, table, target, pairs);
+}
+
+/* The last group overlaps the one before it. */
+SPECIALISED void mirror_groups(const uint8_t *source, int64_t pixels, int bytes, uint8_t *target)
+{
+    const int64_t group = bytes == 1 ? 2 * LOAD_BYTES : GROUP;
+    const __m256i backwards = _mm256_broadcastsi128_si256(
+        _mm_setr_epi8(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0));
+    for (int64_t next = 0; next < pixels; next += group) {
+        const int64_t x = minimum(next, pixels - group);
+        const uint8_t *from = source + (pixels - group - x) * bytes;
+        if (bytes == 1) {
+            __m256i halves =
+                _mm256_loadu2_m128i((const void *)from, (const void *)(from + LOAD_BYTES));
+            _mm256_storeu_si256((void *)(target + x), _mm256_shuffle_epi8(halves, backwards));
+        } else {
+            __m256i halves = load_quartets(from + group / 2 * bytes, from, bytes);
+            store_group(target + x * bytes, _mm256_shuffle_epi32(halves, 0x1B), bytes);
+        }
+    }
+}
+
+void narrow_row_mirror(const uint8_t *source, int64_t pixels, int64_t bytes, uint8_t *target)
+{
+    if (bytes < 1 || bytes > 4 || pixels < (bytes == 1 ? 2 * LOAD_BYTES : GROUP))
+        scalar_kernels.mirror_row(source, pixels, bytes, target);
+    else if (bytes == 1)
+        mirror_groups(source, pixels, 1, target);
+    else if (bytes == 2)
+        mirror_groups(source, pixels, 2, target);
+    else if (bytes == 3)
+        mirror_groups(source, pixels, 3, target);
+    else
+        mirror_groups(source, pixels, 4, target);
 }
