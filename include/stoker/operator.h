@@ -292,7 +292,8 @@ typedef struct stoker_reader {
     void (*read_ahead)(const void *state, int64_t index);
     /* For a stream: goes to the start of an epoch. `read` is then called with index 0, 1, 2 and
      * so on, by one thread at a time, until it returns STOKER_END. A stream may be restarted
-     * anywhere, and stoker_setup_example() reads from its start. */
+     * anywhere, and stoker_setup_example() reads from its start. A `read` that has nothing yet
+     * may return STOKER_TIMEOUT, without an error, and is called again unless the loader closes. */
     stoker_status (*restart)(void *state, int64_t epoch, stoker_error **error);
     /* Optional: gives a sample's integer label without reading the sample, or returns false if it
      * has none. Sampling by class uses it, and otherwise reads every sample once. */

@@ -312,9 +312,9 @@ stoker_status runner_pull(runner *self, const sample_place *place, arena *keep,
     stoker_error *failure = NULL;
     runner_begin(self, place, NULL);
     stoker_status status = run_stages(self, 0, 1, 1, &failure);
-    if (status == STOKER_END) {
+    if (status == STOKER_END || status == STOKER_TIMEOUT) {
         runner_end(self, STOKER_OK, failure, NULL);
-        return STOKER_END;
+        return status;
     }
     if (status == STOKER_OK && keep)
         status = keep_sources(self, keep, sources, &failure);

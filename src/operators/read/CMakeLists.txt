@@ -10,4 +10,5 @@ stoker_family(
   read_recordio
   read_tfrecord
   read_webdataset
+  read_zmq
 )
