@@ -7,7 +7,8 @@
 #include "loader/remote.h"
 
 #define INTERRUPT_CHECK_NS (40 * NS_PER_MS)
-enum { IDLE_BATCHES_KEPT = 4, IDLE_ROWS_KEPT = 16 };
+/* A server's batches arrive in bursts, so memory that is idle now is needed again later. */
+enum { IDLE_BATCHES_KEPT = 4, REMOTE_IDLE_BATCHES_KEPT = 64, IDLE_ROWS_KEPT = 16 };
 
 order loader_order(stoker_loader *loader, int64_t epoch)
 {
@@ -147,8 +148,8 @@ static stoker_batch *hand_over(stoker_loader *loader, job *work)
     loader->samples += batch->rows;
     loader->bad_samples += (int64_t)batch->error_count;
     pthread_mutex_unlock(&loader->lock);
-    pool_age(loader->blocks, work->rows,
-             IDLE_BATCHES_KEPT * loader->options.batch_size + IDLE_ROWS_KEPT);
+    int64_t kept = loader->remote ? REMOTE_IDLE_BATCHES_KEPT : IDLE_BATCHES_KEPT;
+    pool_age(loader->blocks, work->rows, kept * loader->options.batch_size + IDLE_ROWS_KEPT);
     job_free(work);
     return batch;
 }

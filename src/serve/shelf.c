@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/tensor.h"
 
-/* A batch that is being downloaded is not dropped for another, or none would ever arrive whole
+/* A batch on its first download is not dropped for another, or none would ever arrive whole
  * over a busy network. A client that pauses or dawdles loses that claim. */
 #define PAUSE_NS NS_PER_SECOND
 #define DOWNLOAD_NS (10 * NS_PER_SECOND)
@@ -201,7 +201,7 @@ void shelf_tidy(shelf *self)
 void shelf_sent(shelf *self, shelved *item, bool last_piece)
 {
     item->used_ns = clock_ns(CLOCK_MONOTONIC);
-    item->delivered = last_piece;
+    item->delivered |= last_piece;
     /* A failure may pass, so the next to ask gets a new attempt. */
     for (size_t i = 0; last_piece && !item->made.batch && i < self->count; i++) {
         if (self->items[i] == item) {

@@ -19,7 +19,7 @@ typedef struct shelved {
     document made;
     size_t bytes; /* An estimate, until it is ready. */
     int64_t ready_ns, used_ns;
-    bool delivered; /* The piece last sent was its last. */
+    bool delivered; /* Some client has had its last piece. */
 } shelved;
 
 /* Starts zeroed but for `loader` and `budget_bytes`. */
