@@ -18,3 +18,4 @@ endforeach()
 
 add_subdirectory(cuda)
 add_subdirectory(fuzz)
+add_subdirectory(scaling)
