@@ -29,5 +29,9 @@ matrix_multiply *matrix_choose(int64_t rows, int64_t depth, int64_t columns)
         length(rows) * length(depth) * length(columns) >= LEAST_LIBRARY_WORK
             ? host_find_accelerator(HOST_MATRIX)
             : NULL;
-    return driver ? driver->multiply : matrix_portable(cpu_instruction_set());
+    /* OpenBLAS's AVX2 kernels are no faster than Stoker's, and on a processor that it does not know
+     * it falls back to much slower ones. */
+    instruction_set own = cpu_instruction_set();
+    return driver && (own != INSTRUCTIONS_AVX2 || driver->has_avx512) ? driver->multiply
+                                                                      : matrix_portable(own);
 }

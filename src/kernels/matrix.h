@@ -2,6 +2,7 @@
 #ifndef STOKER_KERNELS_MATRIX_H
 #define STOKER_KERNELS_MATRIX_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/cpu.h"
@@ -20,7 +21,7 @@ typedef struct matrix_product {
 typedef void matrix_multiply(const matrix_product *product);
 
 /* For a step's setup: the fastest code for products of about this size, where STOKER_VARIES stands
- * for a long axis. That is OpenBLAS if its module is installed and the size repays it, and its
+ * for a long axis. That is OpenBLAS if its module is installed and is faster here, and its
  * rounding differs in the last places. */
 matrix_multiply *matrix_choose(int64_t rows, int64_t depth, int64_t columns);
 
@@ -31,6 +32,7 @@ matrix_multiply matrix_multiply_avx2;
 /* The table of HOST_MATRIX. */
 typedef struct matrix_driver {
     matrix_multiply *multiply;
+    bool has_avx512; /* Whether the kernels that it has chosen use it. */
 } matrix_driver;
 
 #endif

@@ -16,6 +16,7 @@ CPU = Path("/proc/cpuinfo")
 needs_avx512 = pytest.mark.skipif(
     not CPU.exists() or "avx512bw" not in CPU.read_text(), reason="needs AVX-512"
 )
+needs_compiler = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
 PRELUDE = """
 import ctypes, pickle, signal, threading
 with open(sys.argv[1], "rb") as file:
@@ -67,7 +68,8 @@ def script(tmp_path):
 
     def run(jobs, text, **env):
         (tmp_path / "jobs").write_bytes(pickle.dumps(jobs))
-        env = {"STOKER_ACCELERATORS": "", **env}
+        # Against the scalar code, OpenBLAS is chosen on any processor.
+        env = {"STOKER_ACCELERATORS": "", "STOKER_CPU": "scalar", **env}
         return run_script(PRELUDE + textwrap.dedent(text), tmp_path / "jobs", env=env)
 
     return run
@@ -202,7 +204,15 @@ def test_threads_agree_and_a_fork_among_them_works(script, module, job):
     script([job], text)
 
 
-@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+def loading_first(folder, source):
+    """Python that makes the functions of this C hide those of libraries that are loaded later."""
+    library = folder / "first.so"
+    command = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", library]
+    subprocess.run(command, input=source.encode(), check=True)
+    return f"ctypes.CDLL({str(library)!r}, os.RTLD_GLOBAL)"
+
+
+@needs_compiler
 @pytest.mark.parametrize(
     ("job", "source"),
     [
@@ -224,9 +234,22 @@ def test_threads_agree_and_a_fork_among_them_works(script, module, job):
 )
 def test_an_unsafe_build_is_declined_in_silence(results, tmp_path, job, source):
     """One function that is loaded first makes the installed library pass for such a build."""
-    library = tmp_path / "disguise.so"
-    subprocess.run(
-        ["cc", "-shared", "-fPIC", "-xc", "-", "-o", library], input=source.encode(), check=True
-    )
-    disguised = results([job], before=f"ctypes.CDLL({str(library)!r}, os.RTLD_GLOBAL)")
+    disguised = results([job], before=loading_first(tmp_path, source))
     np.testing.assert_array_equal(disguised, results([job], STOKER_ACCELERATORS="off"))
+
+
+@needs_compiler
+@needs_module("openblas")
+def test_another_blas_in_the_process_is_not_called(results, tmp_path):
+    jobs = [product(200, 300, 400)]
+    other = loading_first(tmp_path, "void cblas_sgemm(void) { __builtin_trap(); }")
+    np.testing.assert_array_equal(results(jobs, before=other), results(jobs))
+
+
+@needs_module("openblas")
+@needs_avx512
+@pytest.mark.parametrize(("core", "is_used"), [("Prescott", False), ("SkylakeX", True)])
+def test_openblas_takes_over_from_avx2_only_with_wider_kernels(results, core, is_used):
+    jobs, env = [product(200, 300, 400)], {"STOKER_CPU": "", "OPENBLAS_CORETYPE": core}
+    portable = results(jobs, STOKER_ACCELERATORS="off")
+    assert np.array_equal(results(jobs, **env), portable) != is_used

@@ -157,10 +157,8 @@ def test_debayer_takes_the_mean_of_the_nearest_samples(pattern, dtype, shape):
 @pytest.mark.parametrize("pattern", ["rggb", "grbg", "gbrg", "bggr"])
 def test_edge_aware_debayer_keeps_green_sharp_across_stripes(pattern):
     scene = np.broadcast_to(np.uint8([[200, 0, 30]]), (12, 40, 3)).copy()
-    scene[..., 1] = np.arange(40) * 6
+    scene[..., 1] = np.arange(40) ** 2 // 6
     for picture in (scene, scene.swapaxes(0, 1)):
-        picture = picture.copy()
-        picture[..., 1] = picture[..., 1].astype(int) ** 2 // 255
         mosaic = (picture * sites(pattern, picture.shape[:2])).max(axis=2)
         found = result(NONE.debayer(pattern=pattern, method="edge_aware"), mosaic)
         assert_same(found[1:-1, 1:-1], picture[1:-1, 1:-1])

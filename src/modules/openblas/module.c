@@ -1,5 +1,7 @@
 /* The OpenBLAS module, which takes over matrix products without changing OpenBLAS's settings. */
 #include <cblas.h>
+#include <dlfcn.h>
+#include <strings.h>
 
 #include "base/checked.h"
 #include "base/error.h"
@@ -16,6 +18,8 @@ enum {
     MOST_CALLERS = 48
 };
 
+static __typeof__(cblas_sgemm) *sgemm;
+
 /* One block of the result, whose extents are `block`'s, from the factors' whole depth. */
 static void multiply_block(const matrix_product *block, int64_t depth_step)
 {
@@ -23,12 +27,11 @@ static void multiply_block(const matrix_product *block, int64_t depth_step)
     int64_t done = 0;
     do {
         int depth = (int)minimum(depth_step, block->depth - done);
-        cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (int)block->rows,
-                    (int)block->columns, depth, 1, block->left + done,
-                    (int)maximum(block->left_stride, maximum(depth, 1)),
-                    block->right + done * block->right_stride,
-                    (int)maximum(block->right_stride, block->columns), done ? 1 : 0, block->result,
-                    (int)maximum(block->result_stride, block->columns));
+        sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (int)block->rows, (int)block->columns,
+              depth, 1, block->left + done, (int)maximum(block->left_stride, maximum(depth, 1)),
+              block->right + done * block->right_stride,
+              (int)maximum(block->right_stride, block->columns), done ? 1 : 0, block->result,
+              (int)maximum(block->result_stride, block->columns));
         done += depth;
     } while (done < block->depth);
     gate_leave();
@@ -59,14 +62,30 @@ static void multiply(const matrix_product *product)
     }
 }
 
+/* The linker would take the process's first cblas_sgemm, which under NumPy may be MKL's. */
+static void find_own_sgemm(void)
+{
+    Dl_info place;
+    void *library = dladdr(dlsym(RTLD_DEFAULT, "openblas_get_corename"), &place)
+                        ? dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD)
+                        : NULL;
+    if (library)
+        *(void **)&sgemm = dlsym(library, "cblas_sgemm");
+}
+
+static matrix_driver driver = {.multiply = multiply};
+
 static void prepare(void)
 {
+    static const char *const wide_cores[] = {"SkylakeX", "Cooperlake", "SapphireRapids"};
+    for (size_t i = 0; i < COUNT_OF(wide_cores); i++)
+        driver.has_avx512 |= strcasecmp(openblas_get_corename(), wide_cores[i]) == 0;
+    find_own_sgemm();
     gate_open(MOST_CALLERS);
 }
 
 static stoker_status start(stoker_error **error)
 {
-    static const matrix_driver driver = {multiply};
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     /* A lock here would put all workers in one queue, and still not keep NumPy's calls out. */
     if (openblas_get_parallel() == 0)
@@ -74,6 +93,8 @@ static stoker_status start(stoker_error **error)
                     "this OpenBLAS is a serial build, which gives wrong results when threads call "
                     "it at once; install its pthread or OpenMP build");
     pthread_once(&once, prepare);
+    if (!sgemm)
+        return FAIL(error, STOKER_UNAVAILABLE, "this OpenBLAS has no cblas_sgemm");
     return stoker_private_offer(HOST_VERSION, HOST_MATRIX, &driver, error);
 }
 

@@ -62,6 +62,17 @@ def cases(folder):
     }
 
 
+def median_epoch(loader, seconds):
+    """The first epochs take new memory and generate code, and do not count."""
+    warm_up, times, end = 4, [], time.monotonic() + seconds
+    while time.monotonic() < end or len(times) < 2 * warm_up:
+        start = time.process_time()
+        for _ in loader:
+            pass
+        times.append(time.process_time() - start)
+    return statistics.median(times[warm_up:])
+
+
 def time_cases(seconds):
     """CPU milliseconds for a sample on one worker, which includes reading it from memory."""
     report = {}
@@ -70,11 +81,7 @@ def time_cases(seconds):
             samples = np.broadcast_to(noise(*shape), (4, *shape)).copy()
             source = sk.read_arrays(image=samples, layout={"image": layout})
             with sk.Loader(source.then(step), batch_size=4, threads=1) as loader:
-                list(loader)
-                count, end, start = 0, time.monotonic() + seconds, time.process_time()
-                while time.monotonic() < end:
-                    count += sum(len(batch["index"]) for batch in loader)
-                report[title] = 1000 * (time.process_time() - start) / count
+                report[title] = 1000 * median_epoch(loader, seconds) / len(samples)
             report[module] = f"/stoker-0/{module}.so" in Path("/proc/self/maps").read_text()
     return report
 
@@ -89,6 +96,8 @@ def main():
         print(json.dumps(time_cases(options.seconds)))
         return
     child = [sys.executable, __file__, "--child", f"--seconds={options.seconds}"]
+    # OpenBLAS's idle threads spin for a while after it is loaded, on the process's clock.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
     commands = {way: ["env", f"STOKER_ACCELERATORS={way}", *child] for way in ("off", "on")}
     reports = measure.alternate(commands, options.rounds)
     rows = []
@@ -103,6 +112,7 @@ def main():
     measure.print_table("CPU time for a sample on one worker", heading, rows)
     if "OPENBLAS_CORETYPE" in os.environ:
         print(f"\nOPENBLAS_CORETYPE holds OpenBLAS to {os.environ['OPENBLAS_CORETYPE']} kernels.")
+    print("\nWithout AVX-512 kernels, OpenBLAS and oneDNN's filter are not used on x86.")
 
 
 if __name__ == "__main__":
