@@ -1,0 +1,61 @@
+"""docs/operators.md and its pictures are what ./dev reference makes of today's operators."""
+
+import importlib
+import io
+import json
+import re
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import BUILD
+from PIL import Image
+
+sys.path.insert(0, str(Path(__file__).parent.parent.parent / "scripts"))
+import reference_page as reference
+
+PROGRAM = BUILD / "bin/stoker"
+STALE = "run ./dev reference"
+
+
+@pytest.fixture(scope="module")
+def operators():
+    return {each["name"]: each for each in json.loads(reference.describe(PROGRAM, "--json"))}
+
+
+def test_the_page_is_current():
+    is_current = reference.PAGE.read_text(encoding="utf-8") == reference.page(PROGRAM)
+    assert is_current, STALE
+
+
+def test_every_operator_has_a_section_whatever_the_toggles(operators):
+    sections = re.findall(r"^### (\w+)$", reference.PAGE.read_text(encoding="utf-8"), re.M)
+    assert sorted(sections) == sorted(operators)
+    assert operators["clahe"]["module"] == "opencv"
+
+
+def test_every_image_operator_has_a_small_picture_and_none_is_left_over(operators):
+    linked = re.findall(r"\(pictures/(\w+)\.jpg\)", reference.PAGE.read_text(encoding="utf-8"))
+    sizes = {path.stem: path.stat().st_size for path in reference.PICTURES.iterdir()}
+    on_images = {
+        name for name, op in operators.items() if "image" in (op.get("input"), op.get("output"))
+    }
+    assert on_images - set(linked) == {"shape_of"}
+    assert sorted(linked) == sorted(sizes) == sorted(reference.EXAMPLES)
+    assert max(sizes.values()) <= 15_000
+
+
+@pytest.mark.parametrize("name", reference.EXAMPLES)
+def test_a_picture_shows_what_its_operator_does_today(operators, name):
+    importlib.import_module("python.support")
+    module = operators[name].get("module")
+    if module and not (BUILD / f"lib/stoker-0/{module}.so").exists():
+        pytest.skip(f"USE_{module.upper()} is off")
+    pictures = importlib.import_module("reference_pictures")
+    kept = np.asarray(Image.open(reference.PICTURES / f"{name}.jpg")).astype(int)
+    pixels = pictures.compose(reference.EXAMPLES[name])
+    assert pixels.shape == kept.shape, STALE
+    # Another JPEG library may need another quality to stay under the size.
+    fresh = (Image.open(io.BytesIO(pictures.encode(pixels, each))) for each in pictures.QUALITIES)
+    assert any(abs(kept - np.asarray(each)).mean() < 0.25 for each in fresh), STALE
