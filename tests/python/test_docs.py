@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 from support import ROOT, needs, run_script, write_photos
 
-PAGES = ["python.md", "custom-steps.md", "from-torchvision.md", "from-dali.md"]
+PAGES = ["python.md", "custom-steps.md", "from-torchvision.md", "from-dali.md", "tensors.md"]
 SIGNS = {"numba": 'jit="numba"', "torchvision": "torch", "nvidia.dali": "nvidia.dali"}
 
 

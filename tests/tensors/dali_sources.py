@@ -43,7 +43,10 @@ def _each(**fields):
 
 
 def pictures():
-    moves = {"first": [[1, 0, -3], [0, 1, 0], [0, 0, 1]], "second": [[1, 0, 0], [0, 1, -2], [0, 0, 1]]}
+    moves = {
+        "first": [[1, 0, -3], [0, 1, 0], [0, 0, 1]],
+        "second": [[1, 0, 0], [0, 1, -2], [0, 0, 1]],
+    }
     fields = _each(mask=MASK, boxes=BOX[None], box_labels=[7], keypoints=POINTS, raw=RAW, **moves)
     return sk.read_arrays(image=IMAGES, **fields)
 
@@ -77,8 +80,12 @@ def paths():
 
 def coco():
     photos()
-    images = [{"id": i, "file_name": name, "height": 24, "width": 32} for i, name in enumerate(NAMES)]
-    boxes = [{"id": i, "image_id": i, "category_id": 7, "bbox": [2, 1, 12, 10]} for i in range(ROWS)]
+    images = [
+        {"id": i, "file_name": name, "height": 24, "width": 32} for i, name in enumerate(NAMES)
+    ]
+    boxes = [
+        {"id": i, "image_id": i, "category_id": 7, "bbox": [2, 1, 12, 10]} for i in range(ROWS)
+    ]
     content = {"images": images, "annotations": boxes, "categories": [{"id": 7, "name": "thing"}]}
     Path("instances.json").write_text(json.dumps(content))
 

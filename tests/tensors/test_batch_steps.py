@@ -141,7 +141,9 @@ def test_mixup_blends_rows_and_labels_by_one_share(dtype):
     batch = one_batch(source.mixup(num_classes=3, labels=["label", "score"]), 4)
     share = batch["label"][0, 0]
     assert 0 < share < 1
-    assert_close(batch["image"], blend(images, share), dtype, 0, 0.501 if dtype == "uint8" else 1e-6)
+    assert_close(
+        batch["image"], blend(images, share), dtype, 0, 0.501 if dtype == "uint8" else 1e-6
+    )
     assert_close(batch["label"], blend(np.eye(3)[labels], share), atol=1e-6)
     assert_close(batch["score"], blend(score, share), atol=1e-6)
     assert_close(one_batch(source.mixup(labels="soft"), 4)["soft"], blend(soft, share), "float64")

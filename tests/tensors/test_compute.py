@@ -16,11 +16,22 @@ from tensor_support import (
     one_batch,
 )
 
-SAME_NAME = "sqrt cbrt exp log log2 log10 log1p sin cos tan sinh cosh tanh floor ceil abs".split()
+ANGULAR = ["sin", "cos", "tan", "sinh", "cosh", "tanh"]
+SAME_NAME = [
+    *ANGULAR,
+    "sqrt",
+    "cbrt",
+    "exp",
+    "log",
+    "log2",
+    "log10",
+    "log1p",
+    "floor",
+    "ceil",
+    "abs",
+]
 FUNCTIONS = {name: getattr(np, name) for name in [*SAME_NAME, "round", "isnan", "where", "clip"]}
-FUNCTIONS |= {
-    f"a{name}": getattr(np, f"arc{name}") for name in "sin cos tan sinh cosh tanh tan2".split()
-}
+FUNCTIONS |= {f"a{name}": getattr(np, f"arc{name}") for name in [*ANGULAR, "tan2"]}
 FUNCTIONS |= {"min": np.minimum, "max": np.maximum, "pi": np.pi, "inf": np.inf}
 
 
@@ -34,8 +45,8 @@ def by_numpy(text, **fields):
 
 
 OF_ONE = [f"{name}(a)" for name in [*SAME_NAME, "round", "asin", "acos", "atan", "asinh", "acosh"]]
-COMPARISONS = [f"a {sign} b" for sign in "< <= > >= == !=".split()]
-OF_TWO = [*(f"a {sign} b" for sign in "+ - * // %".split()), "min(a, b)", "max(a, b)", "-a"]
+COMPARISONS = [f"a {sign} b" for sign in ["<", "<=", ">", ">=", "==", "!="]]
+OF_TWO = [*(f"a {sign} b" for sign in ["+", "-", "*", "//", "%"]), "min(a, b)", "max(a, b)", "-a"]
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
@@ -119,7 +130,9 @@ def test_every_conversion_equals_cast(source):
         edges = [0.5, 1.5, -2.5, 254.5, 255.5, 6e4, -6e4, 1e-7, np.nan, np.inf, -np.inf]
         values = np.concatenate([values * 100, edges]).astype(source)
     for target in DTYPES:
-        assert_same(computed("a", target, a=values), applied(STEPS.cast(target), image=values)["image"])
+        assert_same(
+            computed("a", target, a=values), applied(STEPS.cast(target), image=values)["image"]
+        )
 
 
 def test_every_float16_is_read_exactly():

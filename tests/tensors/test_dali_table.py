@@ -77,7 +77,9 @@ def shrunk(picture):
 
 def taken_from(rows, columns, order=0):
     planes = IMAGES[0].transpose(2, 0, 1).astype(float)
-    return np.dstack([ndimage.map_coordinates(plane, [rows, columns], order=order) for plane in planes])
+    return np.dstack(
+        [ndimage.map_coordinates(plane, [rows, columns], order=order) for plane in planes]
+    )
 
 
 def sampled(rows, columns):
@@ -91,7 +93,9 @@ def corner(picture):
 
 
 def is_stored(batch):
-    assert [(bytes(one), label) for one, label in zip(batch["data"], batch["label"])] == data.LABELLED
+    assert [
+        (bytes(one), label) for one, label in zip(batch["data"], batch["label"])
+    ] == data.LABELLED
 
 
 def is_resized_crop(batch):
@@ -148,7 +152,9 @@ RADIUS = np.hypot(Y - 11.5, X - 15.5) / 16
 FRAMES = np.lib.stride_tricks.sliding_window_view(SOUND.astype(float), 256)[::128]
 POWERS = np.abs(np.fft.rfft(FRAMES * signal.get_window("hann", 256))).T ** 2
 EDGES = 700 * ((1 + 4000 / 700) ** np.linspace(0, 1, 14) - 1)
-MELS = [np.interp(np.linspace(0, 4000, 129), EDGES[i : i + 3], [0, 1, 0]) for i in range(12)] @ POWERS
+MELS = [
+    np.interp(np.linspace(0, 4000, 129), EDGES[i : i + 3], [0, 1, 0]) for i in range(12)
+] @ POWERS
 REAL = IMAGES[0].astype(float)
 SHIFTED = np.pad(IMAGES[0, 2:, 3:], ((0, 2), (0, 3), (0, 0)))
 
@@ -187,16 +193,26 @@ CHECKS = {
         "experimental.inputs.Video": first(IMAGES[2:], "video"),
         "experimental.decoders.Video": first(IMAGES, "video"),
     },
-    data.objects: {"MultiPaste": is_pasted, "segmentation.SelectMasks": first([1 - MASK], "box_masks")},
+    data.objects: {
+        "MultiPaste": is_pasted,
+        "segmentation.SelectMasks": first([1 - MASK], "box_masks"),
+    },
     data.pictures: {
         "PythonFunction": has(IMAGES[:, ::-1]),
         "DLTensorPythonFunction": has(IMAGES),
         "Crop": has(IMAGES[:, 8:16, 12:20]),
-        "CropMirrorNormalize": first((REAL[8:16, 19:11:-1] * 4 / 255 - 2).transpose(2, 0, 1), within=1e-5),
+        "CropMirrorNormalize": first(
+            (REAL[8:16, 19:11:-1] * 4 / 255 - 2).transpose(2, 0, 1), within=1e-5
+        ),
         "Resize": by_pillow(shrunk, within=1),
-        "ResizeCropMirror": by_pillow(shrunk, lambda p: p.crop((4, 2, 12, 10)), ImageOps.mirror, within=1),
+        "ResizeCropMirror": by_pillow(
+            shrunk, lambda p: p.crop((4, 2, 12, 10)), ImageOps.mirror, within=1
+        ),
         "RandomResizedCrop": is_resized_crop,
-        "RandomCropGenerator": lambda batch: (is_resized_crop(batch), near(batch["twin"], batch["image"])),
+        "RandomCropGenerator": lambda batch: (
+            is_resized_crop(batch),
+            near(batch["twin"], batch["image"]),
+        ),
         "Flip": has(IMAGES[:, :, ::-1]),
         "BbFlip": first([[18, 1, 30, 11]], "boxes"),
         "CoordFlip": first([[28, 5], [12, 7]], "keypoints"),
@@ -215,7 +231,9 @@ CHECKS = {
         "transforms.Rotation": has(IMAGES[:, ::-1, ::-1]),
         "transforms.Scale": first(IMAGES[0][Y // 2, X // 2]),
         "transforms.Shear": first(taken_from(Y, X + Y)),
-        "transforms.Crop": by_pillow(lambda p: p.crop((3, 2, 12, 10)).resize((18, 16), Image.BILINEAR), within=1),
+        "transforms.Crop": by_pillow(
+            lambda p: p.crop((3, 2, 12, 10)).resize((18, 16), Image.BILINEAR), within=1
+        ),
         "CoordTransform": first(POINTS[:, ::-1] * [2, 1] + [5, 6], "keypoints"),
         "Brightness": by_pillow(enhanced("Brightness"), within=1),
         "Contrast": by_pillow(enhanced("Contrast"), within=1),
@@ -223,13 +241,19 @@ CHECKS = {
         "Saturation": by_pillow(enhanced("Color"), within=1),
         "Hue": by_pillow(turned_hue),
         "Hsv": by_pillow(turned_hue, *map(enhanced, ["Color", "Brightness"]), within=2),
-        "ColorTwist": by_pillow(turned_hue, *map(enhanced, ["Color", "Contrast", "Brightness"]), within=3),
+        "ColorTwist": by_pillow(
+            turned_hue, *map(enhanced, ["Color", "Contrast", "Brightness"]), within=3
+        ),
         "ColorSpaceConversion": by_pillow(lambda picture: picture.convert("YCbCr")),
         "LookupTable": first(9 - 2 * MASK, "mask"),
         "experimental.Equalize": by_pillow(ImageOps.equalize),
         "experimental.Debayer": first(np.full((8, 8, 3), [200, 100, 50]), "raw"),
-        "GaussianBlur": first(ndimage.gaussian_filter(REAL, (1, 1, 0), mode="mirror", truncate=2), within=0.6),
-        "Laplacian": first(np.dstack([ndimage.laplace(REAL[..., i], mode="mirror") for i in range(3)])),
+        "GaussianBlur": first(
+            ndimage.gaussian_filter(REAL, (1, 1, 0), mode="mirror", truncate=2), within=0.6
+        ),
+        "Laplacian": first(
+            np.dstack([ndimage.laplace(REAL[..., i], mode="mirror") for i in range(3)])
+        ),
         "experimental.Filter": first(ndimage.correlate1d(REAL, [-1, 0, 1], 1, mode="mirror")),
         "JpegCompressionDistortion": by_pillow(as_jpeg),
         "Erase": painted((Y >= 2) & (Y < 10) & (X >= 3) & (X < 12)),
@@ -250,7 +274,9 @@ CHECKS = {
     },
     data.tensors: {
         "ExternalSource": has(BLOCKS, "x"),
-        "experimental.TensorResize": has(BLOCKS.reshape(4, 2, 2, 3, 2, 4, 2).mean((2, 4, 6)), within=1e-5),
+        "experimental.TensorResize": has(
+            BLOCKS.reshape(4, 2, 2, 3, 2, 4, 2).mean((2, 4, 6)), within=1e-5
+        ),
         "ElementExtract": has(BLOCKS[:, 2]),
         "SequenceRearrange": has(BLOCKS[:, [2, 0, 0]]),
         "Cast": typed(np.rint(BLOCKS).astype("int16")),
@@ -305,7 +331,9 @@ def test_the_table_has_128_names_and_a_check_for_each_equivalent():
     assert all("PythonFunction" in name for name, code in TABLE if ".map(" in code)
 
 
-@pytest.mark.parametrize(("name", "code"), [pytest.param(*row, id=row[0]) for row in TABLE if row[1]])
+@pytest.mark.parametrize(
+    ("name", "code"), [pytest.param(*row, id=row[0]) for row in TABLE if row[1]]
+)
 def test_an_equivalent_does_the_job(name, code, tmp_path, monkeypatch):
     for module, steps in MODULES.items():
         if re.search(steps, code) and not (BUILD / f"lib/stoker-0/{module}.so").exists():

@@ -20,11 +20,16 @@ def test_every_type_of_value(dtype):
 
 @pytest.mark.parametrize(
     ("stored", "meant", "zero"),
-    [("uint8", "int8", -128), ("int16", "uint16", 2**15), ("int32", "uint32", 2**31)],
+    [
+        ("uint8", "int8", -128),
+        ("int16", "uint16", 2**15),
+        ("int32", "uint32", 2**31),
+        ("int64", "uint64", 2**63),
+    ],
 )
 def test_integers_of_the_other_signedness(stored, meant, zero):
     values = noise((4, 6), meant)
-    data = unit((values.astype("int64") - zero).astype(stored), BZERO=zero, BSCALE=1)
+    data = unit((values.astype(object) - zero).astype(stored), BZERO=zero, BSCALE=1)
     assert_same(decoded(data), values)
 
 

@@ -58,7 +58,9 @@ def test_continuous_draws_fit_their_distribution(options, distribution):
     ],
 )
 def test_discrete_draws_fit_their_distribution(options, chances):
-    values, counts = np.unique(made(STEPS.random_field("x", shape=4000, **options)), False, False, True)
+    values, counts = np.unique(
+        made(STEPS.random_field("x", shape=4000, **options)), False, False, True
+    )
     assert values.tolist() == list(chances)
     assert stats.chisquare(counts, np.multiply(list(chances.values()), 4000)).pvalue > UNLIKELY
 

@@ -79,7 +79,9 @@ def test_standardize_with_options_and_flat_values():
     array = noise((6, 9), "float64")
     assert_close(result(STEPS.standardize(0, ddof=1), array), stats.zscore(array, ddof=1), "f8")
     expected = (array - array.mean()) / np.sqrt(array.var() + 0.5)
-    assert_close(result(STEPS.standardize(epsilon=0.5, dtype="float16"), array), expected, "f2", 1e-3)
+    assert_close(
+        result(STEPS.standardize(epsilon=0.5, dtype="float16"), array), expected, "f2", 1e-3
+    )
     assert_same(result(STEPS.standardize(), np.full(1001, 0.1)), np.zeros(1001))
     assert_same(result(STEPS.standardize(), np.ones((0, 3))), np.ones((0, 3)))
 

@@ -50,7 +50,9 @@ def test_slice_at_a_uniform_place_makes_every_start_as_likely(step, firsts):
     values, counts = np.unique([row[0] for row in drawn], return_counts=True)
     assert values.tolist() == list(firsts)
     assert stats.chisquare(counts).pvalue > UNLIKELY
-    assert result(STEPS.slice(step=step, length=3, at=1), np.arange(8))[-1] == (7 if step > 0 else 0)
+    assert result(STEPS.slice(step=step, length=3, at=1), np.arange(8))[-1] == (
+        7 if step > 0 else 0
+    )
 
 
 @pytest.mark.parametrize("axis", [0, 1, -1])
@@ -58,7 +60,9 @@ def test_take_equals_numpys(axis):
     assert_same(result(STEPS.take([2, -1, 0, 0], axis), BLOCK), BLOCK.take([2, -1, 0, 0], axis))
     assert_same(result(STEPS.take(1, axis, keepdims=False), BLOCK), BLOCK.take(1, axis))
     for places in (np.int8(-2), np.array([[0, 1], [2, 2]], np.uint8), np.zeros(0, int)):
-        assert_same(result(STEPS.take(by="i", axis=axis), BLOCK, i=places), BLOCK.take(places, axis))
+        assert_same(
+            result(STEPS.take(by="i", axis=axis), BLOCK, i=places), BLOCK.take(places, axis)
+        )
     keep = np.arange(BLOCK.shape[axis]) % 2 == 0
     assert_same(result(STEPS.take(by="i", axis=axis), BLOCK, i=keep), BLOCK.compress(keep, axis))
 
@@ -100,7 +104,9 @@ def test_reshape_equals_numpys(options, expected):
 
 def test_reshape_makes_a_field_dense_and_gives_the_bytes_of_text():
     source = sk.read_arrays(image=[np.arange(6), np.arange(5), np.arange(6)], note=["é", "", "b"])
-    batch = one_batch(source.reshape((2, 3)).reshape(dtype="uint8", input="note"), 3, on_error="skip")
+    batch = one_batch(
+        source.reshape((2, 3)).reshape(dtype="uint8", input="note"), 3, on_error="skip"
+    )
     assert_same(batch["image"], np.tile(np.arange(6).reshape(2, 3), (2, 1, 1)))
     assert [bytes(row) for row in batch["note"]] == ["é".encode(), b"b"]
 

@@ -49,7 +49,9 @@ def test_crop_volume_is_centred_like_center_crop():
     for size in range(1, 15):
         plane = result(STEPS.center_crop(size), PLACES[2], "HW")
         assert_same(result(STEPS.crop_volume((2, size, size)), PLACES)[0], plane)
-    assert_same(result(STEPS.crop_volume(8, fill=-1), PLACES), window(PLACES, (-1, 0, 2), [8] * 3, -1))
+    assert_same(
+        result(STEPS.crop_volume(8, fill=-1), PLACES), window(PLACES, (-1, 0, 2), [8] * 3, -1)
+    )
 
 
 def draws(steps, count, image=PLACES, mask=PLACES):
@@ -91,7 +93,9 @@ def zoomed(volume, size):
     return ndimage.zoom(volume.astype(float), factors, order=1, mode="nearest", grid_mode=True)
 
 
-@pytest.mark.parametrize("size", [(3, 4, 5), (13, 20, 23), (6, 30, 2), (17, 2, 11), (1, 1, 1), SIZE])
+@pytest.mark.parametrize(
+    "size", [(3, 4, 5), (13, 20, 23), (6, 30, 2), (17, 2, 11), (1, 1, 1), SIZE]
+)
 def test_resize_volume_equals_zoom_and_never_blends_the_mask(size):
     image = noise(SIZE)
     nearest = [(2 * np.arange(new) + 1) * old // (2 * new) for old, new in zip(SIZE, size)]
@@ -121,7 +125,9 @@ def test_antialiasing_equals_pillows_on_each_axis(size):
 
     across = planes(noise(SIZE), *size[1:]).swapaxes(0, 1).copy()
     expected = planes(across, size[0], size[2]).swapaxes(0, 1)
-    assert_close(result(STEPS.resize_volume(size, antialias=True), noise(SIZE)), expected, atol=1e-5)
+    assert_close(
+        result(STEPS.resize_volume(size, antialias=True), noise(SIZE)), expected, atol=1e-5
+    )
 
 
 def test_foreground_crop_draws_a_class_evenly_and_centres_a_voxel_of_it():
@@ -141,13 +147,17 @@ def test_foreground_crop_draws_a_class_evenly_and_centres_a_voxel_of_it():
 def test_foreground_crop_is_on_the_foreground_as_often_as_asked_and_else_anywhere():
     mask = np.full(SIZE, -1.0)
     mask[1, 1, 1] = 0
-    hits = (draws(STEPS.foreground_crop_volume(1, background=-1), 1000, mask=mask)["mask"] == 0).sum()
+    hits = (
+        draws(STEPS.foreground_crop_volume(1, background=-1), 1000, mask=mask)["mask"] == 0
+    ).sum()
     assert stats.binomtest(int(hits), 1000, 0.33 + 0.67 / mask.size).pvalue > UNLIKELY
     batch = draws(STEPS.foreground_crop_volume((7, 7, 10), 1, origin="at"), 400, mask=PLACES * 0)
     assert_even(batch["at"], itertools.product((-1, 0), range(3), range(2)))
 
 
-@pytest.mark.parametrize(("shape", "density"), [((5, 6, 7), 0.3), ((1, 12, 13), 0.5), ((6, 1, 9), 0.5)])
+@pytest.mark.parametrize(
+    ("shape", "density"), [((5, 6, 7), 0.3), ((1, 12, 13), 0.5), ((6, 1, 9), 0.5)]
+)
 def test_foreground_crop_finds_the_objects_that_scipy_does(shape, density):
     mask = np.random.default_rng(1).random(shape) < density
     objects = ndimage.find_objects(ndimage.label(mask)[0])
@@ -181,7 +191,12 @@ def test_foreground_crop_holds_an_object_that_fits():
         (STEPS.resize_volume(scale=1000), {}, sk.SampleError, "over the limit"),
         (STEPS.resize_volume(2), {"image": PLACES[:0]}, sk.SampleError, "length 0"),
         (STEPS.foreground_crop_volume(2), {}, sk.InvalidError, 'no field "mask"'),
-        (STEPS.foreground_crop_volume(2, labels="y"), {"y": PLACES[1:]}, sk.SampleError, "each voxel"),
+        (
+            STEPS.foreground_crop_volume(2, labels="y"),
+            {"y": PLACES[1:]},
+            sk.SampleError,
+            "each voxel",
+        ),
     ],
 )
 def test_volume_mistakes_are_named(steps, fields, kind, message):

@@ -13,6 +13,7 @@ typedef union lanes {
     double float64[LANES];
     int64_t int64[LANES];
     uint64_t uint64[LANES];
+    float float32[LANES];
 } lanes;
 
 /* Some columns of one [length, inner] block. Narrow rows are taken several at a time, so that the
@@ -62,6 +63,10 @@ static void combine(fold kind, stoker_dtype dtype, void *restrict totals,
         COMBINE(double, value < total || isnan(value) ? value : total)
     else if (dtype == STOKER_FLOAT64)
         COMBINE(double, value > total || isnan(value) ? value : total)
+    else if (dtype == STOKER_FLOAT32 && least)
+        COMBINE(float, value < total || isnan(value) ? value : total)
+    else if (dtype == STOKER_FLOAT32)
+        COMBINE(float, value > total || isnan(value) ? value : total)
     else if (dtype == STOKER_INT64)
         COMBINE(int64_t, (value < total) == least ? value : total)
     else
@@ -79,6 +84,7 @@ void reduction_fold(const reduction_source *source, fold kind, const double *cen
                     stoker_dtype dtype, void *results)
 {
     axis_split split = source->split;
+    size_t bytes = stoker_dtype_size(dtype);
     lanes totals = {{0}}, spare, centre = {{0}};
     for (int64_t number = 0; number < strip_count(split); number++) {
         strip part = strip_at(split, number);
@@ -93,14 +99,14 @@ void reduction_fold(const reduction_source *source, fold kind, const double *cen
                     (values[i] - centre.float64[i]) * (values[i] - centre.float64[i]);
             values = kind == FOLD_SQUARES ? spare.float64 : values;
             if (row == 0)
-                memcpy(&totals, values, count * sizeof(int64_t));
+                memcpy(&totals, values, count * bytes);
             else
                 combine(kind, dtype, &totals, values, count);
         }
         for (int64_t rows = part.rows_at_once; rows > 1; rows -= rows / 2)
-            combine(kind, dtype, &totals, totals.int64 + (rows - rows / 2) * part.width,
+            combine(kind, dtype, &totals, (char *)&totals + (rows - rows / 2) * part.width * bytes,
                     rows / 2 * part.width);
-        memcpy((int64_t *)results + part.first_result, &totals, part.width * sizeof(int64_t));
+        memcpy((char *)results + part.first_result * bytes, &totals, part.width * bytes);
     }
 }
 

@@ -12,9 +12,9 @@ typedef struct reduction_source {
     axis_split split;
 } reduction_source;
 
-/* Writes [outer, inner] values of `dtype`, in which it also works: float64, int64 or uint64. An
- * integer sum wraps, and a NaN wins. FOLD_SQUARES is for float64 only, and is about `centres` if
- * they are not NULL. The length is above 0. */
+/* Writes [outer, inner] values of `dtype`, in which it also works: float64, int64, uint64, or for
+ * an extreme float32. An integer sum wraps, and a NaN wins. FOLD_SQUARES is for float64 only, and
+ * is about `centres` if they are not NULL. The length is above 0. */
 void reduction_fold(const reduction_source *source, fold kind, const double *centres,
                     stoker_dtype dtype, void *results);
 /* Writes (value - centre) * factor for each value, with [outer, inner] of each of those. */

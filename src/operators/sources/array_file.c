@@ -80,10 +80,17 @@ stoker_status array_file_setup(array_file *self, stoker_setup *setup, stoker_err
     return stoker_setup_remove(setup, NULL, error);
 }
 
-static void store_scaled(const stored_array *found, const char *values, const stoker_tensor *output)
+static void store_scaled(const stored_array *found, char *values, const stoker_tensor *output)
 {
     stoker_dtype stored = found->array.tensor.dtype;
     int64_t total = stoker_tensor_count(output);
+    if (found->dtype == STOKER_UINT64) {
+        /* A double would lose the low bits. */
+        for (int64_t i = 0; i < total; i++)
+            ((uint64_t *)values)[i] += (uint64_t)found->zero;
+        values_convert(output->data, output->dtype, values, STOKER_UINT64, total);
+        return;
+    }
     for (int64_t first = 0; first < total; first += BLOCK) {
         double block[BLOCK];
         int64_t count = minimum(BLOCK, total - first);

@@ -13,9 +13,10 @@ static stoker_dtype dtype_of_values(const fits_image *image)
         return stored;
     if (image->scale == 1 && stored == STOKER_UINT8 && image->zero == -half)
         return STOKER_INT8;
-    if (image->scale == 1 && (stored == STOKER_INT16 || stored == STOKER_INT32) &&
-        image->zero == half)
-        return stored == STOKER_INT16 ? STOKER_UINT16 : STOKER_UINT32;
+    if (image->scale == 1 && stored != STOKER_UINT8 && image->zero == half)
+        return stored == STOKER_INT16   ? STOKER_UINT16
+               : stored == STOKER_INT32 ? STOKER_UINT32
+                                        : STOKER_UINT64;
     return stoker_dtype_size(stored) > 2 ? STOKER_FLOAT64 : STOKER_FLOAT32;
 }
 

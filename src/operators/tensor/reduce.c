@@ -31,6 +31,8 @@ static stoker_dtype working_dtype(statistic kind, stoker_dtype dtype)
 {
     if (dtype == STOKER_INT64 || dtype == STOKER_UINT64)
         return dtype;
+    if (kind != SUM && (dtype == STOKER_FLOAT32 || stoker_dtype_size(dtype) <= 2))
+        return STOKER_FLOAT32;
     return kind == SUM && !dtype_is_float(dtype) ? STOKER_INT64 : STOKER_FLOAT64;
 }
 

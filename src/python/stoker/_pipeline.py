@@ -194,7 +194,13 @@ def _from_steps(steps: Iterable[Step]) -> Pipeline:
 def _is_reader(step: Step) -> bool:
     if isinstance(step, CustomStep):
         return Kind.READER in step.kind
-    return bool(operators()[step.operator]["kind"] == "reader")
+    return _operator_reads(step.operator)
+
+
+@functools.cache
+def _operator_reads(name: str) -> bool:
+    """Describing every operator takes milliseconds, and none changes its kind."""
+    return bool(operators()[name]["kind"] == "reader")
 
 
 def _input_fields(sample: Mapping[str, Any], layout: Layouts) -> list[tuple[str, str, str, Any]]:
