@@ -47,10 +47,8 @@ command_check_scaling() {
         die "usage: ./dev check-scaling [launchers|ray [PYTEST OPTIONS] | bench DIR [OPTIONS]]"
     need_packages iproute2 util-linux
     command_build
-    if (($#)); then
-        "check_$1" "${@:2}"
-    else
-        check_launchers
-        check_ray
-    fi
+    local check
+    for check in ${1:-launchers ray}; do
+        "check_$check" "${@:2}"
+    done
 }

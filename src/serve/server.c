@@ -65,10 +65,30 @@ static stoker_status open_data(stoker_server *self, stoker_pipeline *pipeline,
     return STOKER_OK;
 }
 
+/* A row's usual size. Where shapes vary, a few evenly spaced samples must stand for the rest. */
+static size_t estimate_row_bytes(stoker_loader *loader)
+{
+    const plan *built = &loader->plan;
+    size_t fixed = shelf_fixed_row_bytes(built), bytes = 0, good = 0;
+    bool varies = false;
+    for (size_t i = 0; i < built->fields.count; i++)
+        varies |= stoker_tensor_count(&built->fields.items[i]->declared) < 0;
+    for (int64_t i = 0; varies && i < PROBES; i++) {
+        stoker_batch *batch;
+        int64_t position = built->samples / PROBES * i + built->samples % PROBES * i / PROBES;
+        if (stoker_loader_sample(loader, 0, position, &batch, NULL) != STOKER_OK)
+            continue;
+        bytes += batch_bytes(batch);
+        good++;
+        stoker_batch_release(batch);
+    }
+    return good && bytes / good > fixed ? bytes / good : fixed;
+}
+
 static stoker_status set_limits(stoker_server *self, const stoker_server_options *options,
                                 stoker_error **error)
 {
-    size_t row_bytes = shelf_fixed_row_bytes(&self->loader->plan);
+    size_t row_bytes = self->batches.row_bytes = estimate_row_bytes(self->loader);
     uint64_t batch_bytes =
         minimum(options->memory_bytes, WIRE_MOST_DOCUMENT_BYTES - WIRE_MOST_HEAD_BYTES);
     self->most_rows = minimum(options->max_batch_size, (int64_t)(batch_bytes / row_bytes));

@@ -22,7 +22,7 @@ typedef struct shelved {
     bool delivered; /* Some client has had its last piece. */
 } shelved;
 
-/* Starts zeroed but for `loader` and `budget_bytes`. */
+/* Starts zeroed but for `loader`, `budget_bytes` and a first guess at `row_bytes`. */
 typedef struct shelf {
     stoker_loader *loader;
     size_t budget_bytes, held_bytes, row_bytes;

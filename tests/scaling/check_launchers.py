@@ -1,4 +1,4 @@
-"""The examples under a real torchrun and mpirun. ./dev check-scaling runs this without a network."""
+"""The examples under a real torchrun and mpirun. ./dev check-scaling runs this offline."""
 
 import json
 import os
@@ -48,8 +48,8 @@ def write_tinted(folder, count):
 
 
 def run(command, folder, **variables):
-    options = {"capture_output": True, "text": True, "timeout": 600, "check": False}
-    return subprocess.run(command, cwd=folder, env=ENVIRONMENT | variables, **options)
+    options = {"capture_output": True, "text": True, "timeout": 600}
+    return subprocess.run(command, cwd=folder, env=ENVIRONMENT | variables, check=False, **options)
 
 
 def torchrun(folder, ranks, **variables):

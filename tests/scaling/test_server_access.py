@@ -191,6 +191,9 @@ def test_what_cannot_be_served_is_refused(serve, stoker, tmp_path):
     address = serve(large(tmp_path, 2), "--memory-megabytes", 2).address
     with pytest.raises(sk.InvalidError, match="limits allow a batch_size of 2, not 3"):
         sk.Loader(remote=address, batch_size=3)
+    ragged = sk.read_folder(tmp_path).decode_image().resize(shorter=500)  # About 1.1 MB each.
+    with pytest.raises(sk.InvalidError, match="limits allow a batch_size of 2, not 4096"):
+        sk.Loader(remote=serve(ragged, "--memory-megabytes", 3).address, batch_size=4096)
 
 
 def test_without_the_module_an_error_names_its_package(stoker, tmp_path):

@@ -1,4 +1,4 @@
-"""The protocol as docs/protocol.md has it, spoken by a client and a server that are written here."""
+"""The protocol as docs/protocol.md has it, spoken by a client and a server written here."""
 
 import contextlib
 import os

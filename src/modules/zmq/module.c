@@ -59,11 +59,12 @@ static bool connect_to(message_socket *self, const endpoint *place)
                               !set_text(self->socket, ZMQ_CURVE_PUBLICKEY, public_key.text) ||
                               !set_text(self->socket, ZMQ_CURVE_SECRETKEY, place->secret.text)))
         return false;
+    /* Events have no limit, since ZeroMQ's thread would block on those of an idle socket. */
     int events = ZMQ_EVENT_DISCONNECTED | ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL |
                  ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL | ZMQ_EVENT_HANDSHAKE_FAILED_AUTH;
     return zmq_socket_monitor(self->socket, watch_address, events) == 0 &&
            (self->watcher = zmq_socket(self->context, ZMQ_PAIR)) &&
-           set_number(self->watcher, ZMQ_LINGER, 0) &&
+           set_number(self->watcher, ZMQ_LINGER, 0) && set_number(self->watcher, ZMQ_RCVHWM, 0) &&
            zmq_connect(self->watcher, watch_address) == 0 &&
            zmq_connect(self->socket, place->address) == 0;
 }

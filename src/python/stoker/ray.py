@@ -114,6 +114,7 @@ class Loader:
         actor = self._ray.remote(**wanted)(Worker)
         self._actors = collections.deque(actor.remote(pipeline, options) for _ in range(count))
         self._asked: collections.deque[_Asked] = collections.deque()
+        self._front: Computed | None = None
         self._iteration = 0
         self._open()
 
@@ -124,7 +125,7 @@ class Loader:
         except BaseException:
             self.close()
             raise
-        self._order = self._data.state
+        self._order: dict[str, Any] = self._data.state
         self._seek(0, 0, "chosen")
 
     def __iter__(self) -> Iterator[Any]:
@@ -207,7 +208,7 @@ class Loader:
         if self._asked and self._asked[0].place != (epoch, position):
             self._asked.clear()
         self._epoch, self._position, self._phase = epoch, position, phase
-        self._front: Computed | None = None
+        self._front = None
         self._errors_raised = self._consecutive_errors = 0
         self._iteration += 1
 
