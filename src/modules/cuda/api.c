@@ -4,33 +4,25 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "base/error.h"
 
 cuda_api cuda;
-static char load_problem[512];
+static void *_Atomic library;
+static const char *missing_function;
 
-static void *find(void *library, const char *name)
+static void *find(const char *name)
 {
     void *function = dlsym(library, name);
     if (!function)
-        snprintf(load_problem, sizeof load_problem, "the CUDA driver is too old: it has no %s",
-                 name);
+        missing_function = name;
     return function;
 }
 
-static void load_once(void)
+static void find_all(void)
 {
-    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-    if (!library) {
-        snprintf(load_problem, sizeof load_problem,
-                 "no CUDA driver; install NVIDIA's, or give this container the GPU (%s)",
-                 dlerror());
-        return;
-    }
-#define FIND(member, name, declared) *(void **)&cuda.member = find(library, name);
+#define FIND(member, name, declared) *(void **)&cuda.member = find(name);
     CUDA_FUNCTIONS(FIND)
 #undef FIND
 }
@@ -38,8 +30,18 @@ static void load_once(void)
 stoker_status cuda_load(stoker_error **error)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load_once);
-    return *load_problem ? FAIL(error, STOKER_UNAVAILABLE, "%s", load_problem) : STOKER_OK;
+    void *opened = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    if (!opened) {
+        return FAIL(error, STOKER_UNAVAILABLE,
+                    "no CUDA driver; install NVIDIA's, or give this container the GPU (%s)",
+                    dlerror());
+    }
+    library = opened;
+    pthread_once(&once, find_all);
+    if (missing_function)
+        return FAIL(error, STOKER_UNAVAILABLE, "the CUDA driver is too old: it has no %s",
+                    missing_function);
+    return STOKER_OK;
 }
 
 stoker_status cuda_check(CUresult result, int32_t index, const char *action, stoker_error **error)
