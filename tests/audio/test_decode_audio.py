@@ -233,6 +233,39 @@ def test_a_damaged_file_says_so(folder, name, place):
         decode(spoil(data, int(len(data) * place), 1000))
 
 
+@pytest.mark.parametrize("name", ["16.flac", "a.ogg", "a.opus"])
+def test_damage_at_either_end_is_found(folder, name):
+    data = (folder / name).read_bytes()
+    pages = [found.start() for found in re.finditer(b"OggS", data)]
+    first = data.index(b"\xff\xf8") if name == "16.flac" else pages[2]
+    for start in first, first + 100:
+        with pytest.raises(sk.SampleError, match="damaged"):
+            decode(spoil(data, start, 50), duration=0.1)
+    with pytest.raises(sk.SampleError, match="damaged|truncated"):
+        decode(spoil(data, len(data) - 100, 50))
+
+
+def test_a_part_that_was_copied_out_of_a_file_is_whole(folder, tmp_path):
+    for name in ("16.flac", "a.mp3", "a.ogg"):
+        ffmpeg("-ss", 0.33, "-i", folder / name, "-c", "copy", tmp_path / name)
+        assert_windows_are_slices((tmp_path / name).read_bytes(), RATE, 2)
+
+
+def test_an_ape_tag_with_a_picture_is_no_damage(folder):
+    data = (folder / "a.mp3").read_bytes()
+    tag = b"APETAGEX" + np.random.default_rng(0).bytes(50000)
+    # FFmpeg keeps the encoder's padding if a file is much longer than its header says.
+    whole, tagged = decode(data), decode(data + tag)
+    assert_close(tagged[: len(whole)], whole, 0)
+    assert len(tagged) < len(whole) + 1152
+
+
+def test_an_mp3_that_is_cut_between_frames_is_known_by_its_header(folder):
+    frame_bytes = 128000 // 8 * 1152 // RATE
+    with pytest.raises(sk.SampleError, match=r"ends after \d+ of \d+ samples"):
+        decode((folder / "a.mp3").read_bytes()[: -2 * frame_bytes])
+
+
 def test_one_wrong_bit_in_a_flac_file_is_found(folder):
     data = bytearray((folder / "16.flac").read_bytes())
     data[len(data) // 2] ^= 1

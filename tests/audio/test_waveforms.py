@@ -199,11 +199,11 @@ def test_every_step_takes_almost_nothing(shape):
 @pytest.mark.parametrize(
     ("steps", "message"),
     [
-        (lambda: STEPS.add_noise(), "either snr or level"),
+        (STEPS.add_noise, "either snr or level"),
         (lambda: STEPS.add_noise(snr=1, noise="sample_rate"), "sample_rate must be a waveform"),
         (lambda: STEPS.fix_length(size=1, duration=1), "either size or duration"),
         (lambda: STEPS.fix_length(duration=1e8), "over the limit"),
-        (lambda: STEPS.spec_augment(), "must be a spectrogram"),
+        (STEPS.spec_augment, "must be a spectrogram"),
         pytest.param(lambda: STEPS.resample(rate=1), "factor of over 256", marks=needs_ffmpeg),
     ],
 )

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <libavutil/avstring.h>
 #include <libavutil/intreadwrite.h>
+#include <string.h>
 
 #include "base/checked.h"
 #include "base/error.h"
@@ -55,6 +56,9 @@ static stoker_status fail_damaged(const audio_track *track, int result, stoker_e
 static bool follows_a_gap(const audio_track *track)
 {
     int64_t expected = track->next_timestamp, found = track->packet->pts;
+    /* At the end, parsers complain of sound files too. */
+    if (!track->holds_packet)
+        return strstr(ffmpeg_log_complaint(), "CRC") && track_is_in(track, "ogg");
     if (*ffmpeg_log_complaint() && track_is_in(track, "ogg,matroska"))
         return true;
     if (expected == AV_NOPTS_VALUE || found == AV_NOPTS_VALUE || found <= expected)
@@ -112,24 +116,36 @@ static stoker_status fail_cut(const audio_track *track, stoker_error **error)
                        seconds_decoded(track));
 }
 
+static stoker_status fail_unreadable(const audio_track *track, stoker_error **error)
+{
+    return FAIL_SAMPLE(error, "the audio is damaged after %.2f s: a part cannot be read",
+                       seconds_decoded(track));
+}
+
+/* Tags of many kinds follow the last frame. Only APE's hold data that can pass for more frames. */
+static stoker_status pass_over_tag(audio_track *track, stoker_error **error)
+{
+    static const char ape[] = "APETAGEX";
+    bool is_ape = memcmp(track->packet->data, ape, sizeof ape - 1) == 0;
+    do
+        TRY(read_packet(track, error));
+    while (is_ape && track->holds_packet);
+    return track->holds_packet ? fail_unreadable(track, error) : STOKER_OK;
+}
+
 stoker_status track_next_packet(audio_track *track, stoker_error **error)
 {
     if (track->holds_packet)
         return STOKER_OK;
     TRY(read_packet(track, error));
+    if (follows_a_gap(track))
+        return fail_unreadable(track, error);
     if (!track->holds_packet)
         return STOKER_OK;
-    bool broken = follows_a_gap(track);
-    /* Tags of many kinds follow the last frame. */
-    if (starts_with_junk(track) && track_is_in(track, "mp3")) {
-        TRY(read_packet(track, error));
-        broken = track->holds_packet;
-    } else if (track_packet_is_short(track)) {
+    if (starts_with_junk(track) && track_is_in(track, "mp3"))
+        return pass_over_tag(track, error);
+    if (track_packet_is_short(track))
         return fail_cut(track, error);
-    }
-    if (broken)
-        return FAIL_SAMPLE(error, "the audio is damaged after %.2f s: a part cannot be read",
-                           seconds_decoded(track));
     const AVPacket *packet = track->packet;
     track->next_timestamp = packet->pts == AV_NOPTS_VALUE || packet->duration <= 0
                                 ? AV_NOPTS_VALUE
@@ -212,13 +228,15 @@ stoker_status track_start(audio_track *track, stoker_error **error)
     TRY(media_open(&track->file, request.bytes, error));
     TRY(media_choose_stream(&track->file, AVMEDIA_TYPE_AUDIO, request.stream, MOST_PIXELS,
                             &track->stream, error));
+    int64_t header_end = avio_tell(track->file.input);
     if (track_is_in(track, "wav") && track_sample_bytes(track)) {
         wav_data found = wav_find_data(&track->file);
-        if (found.start == avio_tell(track->file.input))
+        if (found.start == header_end)
             track->wav = found;
     }
     /* Some demuxers know the codec only once they have seen a packet. */
     TRY(track_next_packet(track, error));
+    TRY(track_check_start(track, header_end, error));
     TRY(media_open_decoder(track->stream, MOST_PIXELS, &track->decoder, error));
     /* Not for MP3, some of whose encoders write wrong checksums. */
     if (track->decoder->codec_id == AV_CODEC_ID_FLAC ||

@@ -58,6 +58,8 @@ stoker_status track_seek(audio_track *track, int64_t first, stoker_error **error
 
 /* Whether the held packet is an MP3 frame that lacks its end, which FFmpeg would make up. */
 bool track_packet_is_short(const audio_track *track);
+/* While the first packet is held: fails if the demuxer has passed over earlier ones. */
+stoker_status track_check_start(audio_track *track, int64_t header_end, stoker_error **error);
 /* At the end of the stream: fails if the file was meant to be longer. */
 stoker_status track_check_end(audio_track *track, stoker_error **error);
 

@@ -1,4 +1,4 @@
-/* Notices audio files that have been cut short, which FFmpeg would read to their end in silence. */
+/* Notices audio files that lack their start or their end, which FFmpeg would read in silence. */
 #include <inttypes.h>
 #include <libavutil/intreadwrite.h>
 #include <string.h>
@@ -7,8 +7,7 @@
 #include "base/checked.h"
 #include "base/error.h"
 
-/* An MP3 file's stated length may count the encoder's delay and padding, and the header's frame. */
-enum { MP3_LENGTH_SLACK = 4 * 1152 };
+enum { OGG_HEAD_BYTES = 27, OGG_MOST_SEGMENTS = 255 };
 
 /* Programs that write to a pipe put a size near 2 or 4 GiB in place of the true one. */
 static bool is_placeholder(uint32_t size)
@@ -53,24 +52,72 @@ bool track_packet_is_short(const audio_track *track)
     return track->packet->size < bytes_per_second * (long_frames ? 1152 : 576) / track->rate;
 }
 
+static int64_t ogg_page_bytes(const uint8_t *head)
+{
+    int segments = head[OGG_HEAD_BYTES - 1];
+    int64_t bytes = OGG_HEAD_BYTES + segments;
+    for (int i = 0; i < segments; i++)
+        bytes += head[OGG_HEAD_BYTES + i];
+    return bytes;
+}
+
+/* Whether unbroken pages lead to the one at `first`, with no samples of its stream among them. */
+static bool ogg_starts_at(media *file, int64_t first)
+{
+    enum { GRANULE = 6, SERIAL = 14 };
+    uint8_t head[OGG_HEAD_BYTES + OGG_MOST_SEGMENTS] = {0};
+    media_read_at(file, first, head, sizeof head);
+    uint32_t serial = AV_RL32(head + SERIAL);
+    for (int64_t at = 0; at < first; at += ogg_page_bytes(head)) {
+        media_read_at(file, at, head, sizeof head);
+        /* A file may start with a tag, whose length is not known here. */
+        if (memcmp(head, "OggS", 5) != 0)
+            return at == 0;
+        if (AV_RL32(head + SERIAL) == serial && (int64_t)AV_RL64(head + GRANULE) > 0)
+            return false;
+    }
+    return true;
+}
+
+stoker_status track_check_start(audio_track *track, int64_t header_end, stoker_error **error)
+{
+    const AVPacket *packet = track->packet;
+    bool lost = track_is_in(track, "flac")
+                    ? packet->pts > 0 && packet->pos > header_end
+                    : track_is_in(track, "ogg") && !ogg_starts_at(&track->file, packet->pos);
+    return lost ? FAIL_SAMPLE(error, "the audio is damaged at its start") : STOKER_OK;
+}
+
 /* Where the last page of an Ogg file ends, as far as what is left of its header tells; or 0. A
  * missing end-of-stream mark says nothing, as many recorders never write one. */
 static int64_t ogg_end(media *file)
 {
-    enum { HEAD_BYTES = 27, MOST_SEGMENTS = 255, LONGEST_PAGE = 65307 };
+    enum { LONGEST_PAGE = 65307 };
     int64_t start = maximum(file->bytes.size - LONGEST_PAGE, 0), end = 0;
-    uint8_t *tail = av_mallocz(LONGEST_PAGE + HEAD_BYTES + MOST_SEGMENTS);
+    uint8_t *tail = av_mallocz(LONGEST_PAGE + OGG_HEAD_BYTES + OGG_MOST_SEGMENTS);
     int64_t at = tail ? media_read_at(file, start, tail, LONGEST_PAGE) : 0;
     while (!end && at-- > 0) {
-        if (tail[at] != 'O' || memcmp(tail + at, "OggS", 5) != 0)
-            continue;
-        int segments = tail[at + HEAD_BYTES - 1];
-        end = start + at + HEAD_BYTES + segments;
-        for (int i = 0; i < segments; i++)
-            end += tail[at + HEAD_BYTES + i];
+        if (tail[at] == 'O' && memcmp(tail + at, "OggS", 5) == 0)
+            end = start + at + ogg_page_bytes(tail + at);
     }
     av_free(tail);
     return end;
+}
+
+static bool lacks_samples(const audio_track *track)
+{
+    /* Some encoders count the frame that holds an MP3 file's header. */
+    enum { MP3_FRAME_SAMPLES = 1152 };
+    int64_t declared = track_declared(track);
+    /* Timestamps, unlike decoded samples, include the encoder's delay and padding. */
+    if (track_is_in(track, "mp3"))
+        return track->next_timestamp != AV_NOPTS_VALUE &&
+               track_samples(track, track->next_timestamp) < declared - MP3_FRAME_SAMPLES;
+    /* Frames that were copied out of a longer FLAC file keep their numbers and its header. */
+    if (track->origin > 0)
+        return false;
+    return track->decoded < declared &&
+           track_is_in(track, track_sample_bytes(track) ? "aiff,au,nistsphere" : "flac,wv");
 }
 
 stoker_status track_check_end(audio_track *track, stoker_error **error)
@@ -83,13 +130,10 @@ stoker_status track_check_end(audio_track *track, stoker_error **error)
         return FAIL_SAMPLE(
             error, "the data ends after %" PRId64 " of %" PRId64 " bytes (the file is truncated)",
             file->bytes.size, end);
-    int64_t declared = track_declared(track);
-    int64_t slack = track_is_in(track, "mp3") ? MP3_LENGTH_SLACK : 0;
-    if (track->decoded + slack < declared &&
-        track_is_in(track, track_sample_bytes(track) ? "aiff,au,nistsphere" : "flac,mp3,wv"))
+    if (lacks_samples(track))
         return FAIL_SAMPLE(error,
                            "the audio ends after %" PRId64 " of %" PRId64
                            " samples (the file is truncated)",
-                           track->decoded, declared);
+                           track->decoded, track_declared(track));
     return STOKER_OK;
 }
