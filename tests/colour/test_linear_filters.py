@@ -74,12 +74,7 @@ def test_laplacian_equals_opencv(size):
 @pytest.mark.parametrize("size", [(1, 1), (3, 3), (2, 4), (7, 1), (5, 9)])
 def test_filter2d_is_close_to_scipy(mode, size):
     kernel = np.random.default_rng(0).normal(1, 2, size) / np.prod(size)
-    options = {
-        "kernel": kernel.ravel().tolist(),
-        "kernel_size": size,
-        "padding_mode": mode,
-        "fill": 9,
-    }
+    options = {"kernel": kernel, "padding_mode": mode, "fill": 9}
     for shape in SHAPES:
         picture = noise(*shape)
         expected = ndimage.correlate(
@@ -90,10 +85,10 @@ def test_filter2d_is_close_to_scipy(mode, size):
         assert_close(apply("filter2d", picture.astype("f4"), "HWC", **options), expected, 1e-3)
 
 
-def test_filter2d_takes_a_square_or_each_samples_kernel():
+def test_filter2d_takes_rows_or_each_samples_kernel():
     kernel = np.array([[0, -1, 0], [-2, 5, 0], [0, -1, 0]], np.float32)
     expected = cv2.filter2D(scene(), -1, kernel)
-    assert_close(apply("filter2d", scene(), kernel=kernel.ravel().tolist()), expected)
+    assert_close(apply("filter2d", scene(), kernel=kernel.tolist()), expected)
     pipeline = step("filter2d", kernel_field="kernel")
     assert_close(pipeline.apply(image=scene(), kernel=kernel)["image"], expected)
     with pytest.raises(sk.Error, match="not finite"):

@@ -77,7 +77,7 @@ TEST(single_values_change_alike)
         ON_BOTH(with->blend(bytes[0], bytes[1], factor, count, result->bytes));
         ON_BOTH(with->add(result->bytes, count, bytes[2][0]));
         ON_BOTH(with->look_up(bytes[3], count, bytes[4], result->bytes));
-        ON_BOTH(with->multiply(bytes[5], count, (FACTOR_LIMIT - 1) / count, result->bytes));
+        ON_BOTH(with->multiply(bytes[5], count, factor, result->bytes));
         ON_BOTH(with->change_bits(bytes[5], count, 0xF1, 0x33, result->bytes));
         ON_BOTH(with->blend(bytes[0], result->bytes, 0.7F, count, result->bytes));
         ON_BOTH(with->look_up(result->bytes, count, bytes[6], result->bytes));

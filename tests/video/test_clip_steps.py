@@ -27,7 +27,7 @@ ARGUMENTS = {
     "cutmix": {"num_classes": SAMPLES},
     "debayer": {"pattern": "rggb"},
     "erase": {"top": between(0, 5), "left": 2, "height": 9, "width": 11},
-    "filter2d": {"kernel": [0, 0.5, 0, 0.25, 0, 0, 0, 0, 0.25], "kernel_size": 3},
+    "filter2d": {"kernel": [[0, 0.5, 0], [0.25, 0, 0], [0, 0, 0.25]]},
     "flip": {"p": 0.5},
     "gamma": {"gamma": between(0.5, 2)},
     "gaussian_blur": {"kernel_size": 5, "sigma": between(0.5, 2)},

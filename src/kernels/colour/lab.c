@@ -15,6 +15,8 @@ static const float rgb_of_xyz[3][3] = {{3.079935F, -1.537152F, -0.542783F},
 #define SLOPE (3 * KNEE * KNEE)
 
 enum { FIXED_BITS = 16, FIXED_ONE = 1 << FIXED_BITS, FIXED_HALF = FIXED_ONE / 2, BLOCK = 16 };
+/* A share has room for LAB_STEPS, and for a fraction of one. */
+enum { SHARE_BITS = 21, SHARE_FRACTION_BITS = 7 };
 
 static float dot(const float a[3], const float b[3])
 {
@@ -75,28 +77,34 @@ void rgb_of_lab(const float lab[3], float rgb[3])
 
 void lab_tables_make(lab_tables *tables)
 {
-    for (int level = 0; level < LEVELS; level++)
-        tables->linear[level] = (int32_t)lrintf(linear_of((float)level / 255) * LAB_STEPS);
+    for (int i = 0; i < 3 * LEVELS; i++) {
+        int channel = i / LEVELS, level = i % LEVELS;
+        float linear = linear_of((float)level / 255) * (LAB_STEPS << SHARE_FRACTION_BITS);
+        uint64_t shares = 0;
+        for (int axis = 0; axis < 3; axis++) {
+            uint64_t share = lrintf(xyz_of_rgb[axis][channel] * linear);
+            shares |= (share + (channel ? 0 : 1 << (SHARE_FRACTION_BITS - 1))) << axis * SHARE_BITS;
+        }
+        tables->shares[channel][level] = shares;
+    }
     for (int step = 0; step <= LAB_STEPS; step++) {
         tables->roots[step] = (int32_t)lrintf(root_of((float)step / LAB_STEPS) * FIXED_ONE);
         tables->levels[step] = (uint8_t)lrintf(value_of((float)step / LAB_STEPS) * 255);
     }
 }
 
-/* Each row of the matrix sums to at most 1, and no colour has an a or b outside a byte. */
+/* Each row of the matrix sums to 1, and no colour has an a or b outside a byte. */
 void tile_to_lab(const lab_tables *tables, tile *pixels, int count)
 {
     for (int x = 0; x < count; x++) {
+        uint64_t sums = tables->shares[0][pixels->planes[0][x]] +
+                        tables->shares[1][pixels->planes[1][x]] +
+                        tables->shares[2][pixels->planes[2][x]];
         int32_t roots[3];
 #pragma GCC unroll 3
-        for (int i = 0; i < 3; i++) {
-            int32_t sum = FIXED_HALF;
-#pragma GCC unroll 3
-            for (int channel = 0; channel < 3; channel++)
-                sum += (int32_t)(xyz_of_rgb[i][channel] * FIXED_ONE) *
-                       tables->linear[pixels->planes[channel][x]];
-            roots[i] = tables->roots[sum >> FIXED_BITS];
-        }
+        for (int axis = 0; axis < 3; axis++)
+            roots[axis] = tables->roots[sums >> (axis * SHARE_BITS + SHARE_FRACTION_BITS) &
+                                        (2 * LAB_STEPS - 1)];
         pixels->planes[0][x] =
             ((116 * roots[1] - 16 * FIXED_ONE) * 51 / 20 + FIXED_HALF) >> FIXED_BITS;
         pixels->planes[1][x] = (500 * (roots[0] - roots[1]) + 257 * FIXED_HALF) >> FIXED_BITS;

@@ -8,7 +8,7 @@ enum { LAB_STEPS = 1 << 13 };
 
 /* The curves, for uint8. Linear light is counted in LAB_STEPS. */
 typedef struct lab_tables {
-    int32_t linear[LEVELS];
+    uint64_t shares[3][LEVELS]; /* What a channel's level adds to X, Y and Z, side by side. */
     int32_t roots[LAB_STEPS + 1];
     uint8_t levels[LAB_STEPS + 1];
 } lab_tables;

@@ -128,10 +128,10 @@ static void change_bits(const uint8_t *source, int64_t count, uint8_t keep, uint
         target[i] = (source[i] & keep) ^ flip;
 }
 
-static void multiply(const uint8_t *source, int64_t count, uint32_t factor, uint8_t *target)
+static void multiply(const uint8_t *source, int64_t count, float factor, uint8_t *target)
 {
     for (int64_t i = 0; i < count; i++)
-        target[i] = clip_level(source[i] * factor >> FACTOR_BITS);
+        target[i] = blend_level(0, source[i], factor);
 }
 
 static uint32_t sum(const uint8_t *values, int count)

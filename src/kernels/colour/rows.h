@@ -14,8 +14,6 @@ enum {
     /* Pillow's hue goes round in 255 steps, so two sixths of the circle have this many. */
     HUE_THIRD = 85,
     YCBCR_BITS = 6,
-    FACTOR_BITS = 16, /* Fractional bits of what `multiply` takes, which is below the limit. */
-    FACTOR_LIMIT = 128 << FACTOR_BITS,
     FOLD_VALUE_BITS = 6, /* Fractional bits of a value between the passes of a blur. */
     FOLD_WEIGHT_BITS = 15,
     NOISE_LANES = 8,
@@ -51,8 +49,8 @@ typedef struct colour_kernels {
     /* (value & keep) ^ flip, which some tables come to. May work in place. */
     void (*change_bits)(const uint8_t *source, int64_t count, uint8_t keep, uint8_t flip,
                         uint8_t *target);
-    /* Rounds down and saturates. May work in place. */
-    void (*multiply)(const uint8_t *source, int64_t count, uint32_t factor, uint8_t *target);
+    /* As `blend` with a base of 0. May work in place. */
+    void (*multiply)(const uint8_t *source, int64_t count, float factor, uint8_t *target);
     uint32_t (*sum)(const uint8_t *values, int count);
     /* Widens {lowest, highest} to hold the values. */
     void (*extremes)(const uint8_t *values, int count, uint8_t range[2]);

@@ -1,33 +1,39 @@
 /* Finds the tables that come to a product, or to keeping, clearing, setting or flipping bits. */
 #include "kernels/colour/table.h"
 
+#include <math.h>
 #include <stdbool.h>
 
-/* The least factor whose products reach every entry. */
-static uint32_t least_factor(const uint8_t *entries)
+static bool is_bitwise(const uint8_t *entries)
 {
-    uint32_t factor = 0;
-    for (uint32_t level = 1; level < LEVELS; level++) {
-        uint32_t wanted = (uint32_t)entries[level] << FACTOR_BITS;
-        if (factor * level < wanted)
-            factor = (wanted + level - 1) / level;
-    }
-    return factor;
+    int level = 0, keep = entries[0] ^ entries[UINT8_MAX];
+    while (level < LEVELS && entries[level] == ((level & keep) ^ entries[0]))
+        level++;
+    return level == LEVELS;
+}
+
+static bool is_product(const uint8_t *entries, float factor)
+{
+    int level = 0;
+    while (level < LEVELS && entries[level] == blend_level(0, level, factor))
+        level++;
+    return level == LEVELS;
 }
 
 level_table level_table_of(const uint8_t *entries)
 {
-    const uint32_t factor = least_factor(entries), keep = entries[0] ^ entries[UINT8_MAX];
-    bool bitwise = true, product = factor < FACTOR_LIMIT;
-    for (uint32_t level = 0; level < LEVELS; level++) {
-        bitwise &= entries[level] == ((level & keep) ^ entries[0]);
-        product &= entries[level] == clip_level(level * factor >> FACTOR_BITS);
+    if (is_bitwise(entries))
+        return (level_table){entries, TABLE_BITWISE, 0};
+    int steepest = 1;
+    for (int level = 2; level < LEVELS; level++) {
+        if (entries[level] * steepest > entries[steepest] * level)
+            steepest = level;
     }
-    return (level_table){entries,
-                         bitwise   ? TABLE_BITWISE
-                         : product ? TABLE_PRODUCT
-                                   : TABLE_ANY,
-                         factor};
+    /* The least factor that reaches every entry, unless it was rounded down. */
+    float factor = (float)entries[steepest] / (float)steepest;
+    if (blend_level(0, steepest, factor) < entries[steepest])
+        factor = nextafterf(factor, INFINITY);
+    return (level_table){entries, is_product(entries, factor) ? TABLE_PRODUCT : TABLE_ANY, factor};
 }
 
 void level_table_apply(const level_table *table, const colour_kernels *with, const uint8_t *source,

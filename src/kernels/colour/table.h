@@ -7,7 +7,7 @@
 typedef struct level_table {
     const uint8_t *entries;
     enum { TABLE_ANY, TABLE_BITWISE, TABLE_PRODUCT } form;
-    uint32_t factor; /* Of a product. */
+    float factor; /* Of a product. */
 } level_table;
 
 /* Keeps the pointer. */

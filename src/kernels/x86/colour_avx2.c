@@ -330,20 +330,18 @@ static void change_bits(const uint8_t *source, int64_t count, uint8_t keep, uint
         target[i] = (source[i] & keep) ^ flip;
 }
 
-static void multiply(const uint8_t *source, int64_t count, uint32_t factor, uint8_t *target)
+static void multiply(const uint8_t *source, int64_t count, float factor, uint8_t *target)
 {
-    const __m256i whole = _mm256_set1_epi16((short)(factor >> FACTOR_BITS)),
-                  fraction = _mm256_set1_epi16((short)factor);
     int64_t i = 0;
     for (; i + VECTOR_BYTES <= count; i += VECTOR_BYTES) {
-        __m256i low = words_of(load(source + i), 0), high = words_of(load(source + i), 1);
-        low = _mm256_add_epi16(_mm256_mullo_epi16(low, whole), _mm256_mulhi_epu16(low, fraction));
-        high =
-            _mm256_add_epi16(_mm256_mullo_epi16(high, whole), _mm256_mulhi_epu16(high, fraction));
-        store(target + i, _mm256_packus_epi16(low, high));
+        __m256i results[4];
+#pragma GCC unroll 4
+        for (int quarter = 0; quarter < 4; quarter++)
+            results[quarter] = _mm256_cvttps_epi32(factor * quarter_of(load(source + i), quarter));
+        store(target + i, bytes_of(results));
     }
     for (; i < count; i++)
-        target[i] = clip_level(source[i] * factor >> FACTOR_BITS);
+        target[i] = blend_level(0, source[i], factor);
 }
 
 static uint32_t sum(const uint8_t *values, int count)

@@ -5,6 +5,7 @@
 
 #include "kernels/element.h"
 #include "operators/colour/dense_filter.h"
+#include "operators/sample_internals.h"
 #include "operators/tensor/common.h"
 
 typedef struct filter2d {
@@ -12,17 +13,25 @@ typedef struct filter2d {
     float *weights; /* NULL: they are input 1. */
 } filter2d;
 
+static stoker_status check_size(int64_t height, int64_t width, stoker_status code,
+                                stoker_error **error)
+{
+    if (height >= 1 && width >= 1 && height <= WIDEST_KERNEL && width <= WIDEST_KERNEL)
+        return STOKER_OK;
+    return FAIL(error, code,
+                "the kernel is %" PRId64 "x%" PRId64 ", but its sides must be from 1 to %d", height,
+                width, WIDEST_KERNEL);
+}
+
 static stoker_status read_kernel(filter2d *self, const stoker_setup *setup, stoker_error **error)
 {
-    int64_t count = (int64_t)stoker_setup_count(setup, "kernel"),
-            side = llrint(sqrt((double)count));
-    bool sized = stoker_setup_count(setup, "kernel_size");
-    self->kernel.height = sized ? stoker_setup_int(setup, "kernel_size", 0) : side;
-    self->kernel.width = sized ? stoker_setup_int(setup, "kernel_size", 1) : side;
-    if (self->kernel.height * self->kernel.width != count)
-        return FAIL_INVALID(error, "kernel has %" PRId64 " weights, which %s", count,
-                            sized ? "is not what kernel_size says"
-                                  : "make no square; give kernel_size");
+    int64_t count = (int64_t)stoker_setup_count(setup, "kernel");
+    int64_t width = (int64_t)setup_row_length(setup, "kernel");
+    if (!width)
+        return FAIL_INVALID(error, "kernel must be a list of rows, such as [[1, 2, 1]]");
+    self->kernel.height = count / width;
+    self->kernel.width = width;
+    TRY(check_size(self->kernel.height, width, STOKER_INVALID, error));
     self->kernel.weights = self->weights = calloc(count, sizeof *self->weights);
     for (int64_t i = 0; self->weights && i < count; i++)
         self->weights[i] = (float)stoker_setup_float(setup, "kernel", i);
@@ -35,8 +44,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     self->kernel.border = stoker_setup_int(setup, "padding_mode", 0);
     self->kernel.fill = (float)stoker_setup_float(setup, "fill", 0);
     const char *name = stoker_setup_string(setup, "kernel_field", 0);
-    if (name ? stoker_setup_count(setup, "kernel") || stoker_setup_count(setup, "kernel_size")
-             : !stoker_setup_count(setup, "kernel"))
+    if (!name == !stoker_setup_count(setup, "kernel"))
         return FAIL_INVALID(error, "give either kernel or kernel_field");
     TRY(dense_filter_setup(setup, error));
     if (!name)
@@ -57,10 +65,7 @@ static stoker_status load_kernel(stoker_sample *sample, filter_kernel *kernel, s
 {
     const stoker_tensor *field = stoker_sample_input(sample, 1);
     const int64_t height = field->shape[0], width = field->shape[1];
-    if (height < 1 || width < 1 || height > WIDEST_KERNEL || width > WIDEST_KERNEL)
-        return FAIL_SAMPLE(
-            error, "the kernel is %" PRId64 "x%" PRId64 ", but its sides must be from 1 to %d",
-            height, width, WIDEST_KERNEL);
+    TRY(check_size(height, width, STOKER_BAD_SAMPLE, error));
     float *weights = stoker_sample_scratch(sample, height * width * sizeof *weights);
     if (!weights)
         return FAIL_MEMORY(error);
@@ -85,12 +90,10 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
 }
 
 static const stoker_parameter parameters[] = {
-    {STOKER_PARAMETER("kernel", FLOAT, "The weights, row after row."), .minimum = -1e30,
+    {STOKER_PARAMETER("kernel", FLOAT, "The weights, as a list of rows."), .minimum = -1e30,
      .maximum = 1e30, .min_count = 1, .max_count = WIDEST_KERNEL * WIDEST_KERNEL},
-    {STOKER_PARAMETER("kernel_size", INT, "Their height and width. By default they are a square."),
-     .minimum = 1, .maximum = WIDEST_KERNEL, .min_count = 2, .max_count = 2},
     {STOKER_PARAMETER("kernel_field", STRING,
-                      "In place of those: a field with each sample's 2-D kernel.")},
+                      "In its place: a field with each sample's 2-D kernel.")},
     {STOKER_PARAMETER("padding_mode", CHOICE, "What lies outside, as in numpy.pad."),
      .choices = geometry_border_names, .default_json = "\"reflect\""},
     {STOKER_PARAMETER("fill", FLOAT, "The value of constant padding."), .minimum = -1e30,

@@ -28,7 +28,7 @@ def cases(folder):
         return steps.linear_transform(matrix_file=path, **parameters)
 
     def blur(side):
-        return steps.filter2d(kernel=noise(side * side).tolist())
+        return steps.filter2d(kernel=noise(side, side).tolist())
 
     return {
         "`mfcc`, 128 bands x 431 frames": ("openblas", steps.mfcc(input="image"), (128, 431), "FT"),

@@ -142,8 +142,8 @@ def filter_cases(peer: OpenCV) -> list[Case]:
         ("laplacian", {}, "Laplacian", lambda: cv2.Laplacian(image, cv2.CV_32F, floats)),
         (
             "filter2d",
-            {"kernel": KERNEL.ravel().tolist(), "kernel_size": 5},
-            "filter2D",
+            {"kernel": KERNEL.tolist()},
+            "filter2D, 5x5",
             lambda: cv2.filter2D(image, -1, KERNEL, result),
         ),
         ("gaussian_noise", {}, "randn, add", peer.gaussian_noise),
