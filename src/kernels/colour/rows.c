@@ -5,12 +5,6 @@
 
 #include "base/checked.h"
 
-const float ycbcr_of_rgb[3][3] = {{0.299F * 64, 0.587F * 64, 0.114F * 64},
-                                  {-0.16874F * 64, -0.33126F * 64, 0.5F * 64},
-                                  {0.5F * 64, -0.41869F * 64, -0.08131F * 64}};
-const float rgb_of_chroma[3][2] = {
-    {0, 1.402F * 64}, {-0.34414F * 64, -0.71414F * 64}, {1.772F * 64, 0}};
-
 static void split(const uint8_t *source, int count, int channels, tile *target)
 {
     for (int channel = 0; channel < channels; channel++) {
@@ -174,6 +168,7 @@ colour_kernels colour_kernels_for(instruction_set set)
 #if defined(__x86_64__)
     if (set == INSTRUCTIONS_AVX2) {
         colour_kernels_add_avx2(&table);
+        colour_kernels_add_avx2_spaces(&table);
         colour_kernels_add_avx2_filters(&table);
         colour_kernels_add_avx2_noise(&table);
     }

@@ -79,7 +79,12 @@ typedef struct colour_kernels {
 } colour_kernels;
 
 /* The factors of Pillow's conversions, times 1 << YCBCR_BITS. Each product is rounded alone. */
-extern const float ycbcr_of_rgb[3][3], rgb_of_chroma[3][2];
+static const float ycbcr_of_rgb[3][3] = {{0.299F * 64, 0.587F * 64, 0.114F * 64},
+                                         {-0.16874F * 64, -0.33126F * 64, 0.5F * 64},
+                                         {0.5F * 64, -0.41869F * 64, -0.08131F * 64}};
+static const float rgb_of_chroma[3][2] = {
+    {0, 1.402F * 64}, {-0.34414F * 64, -0.71414F * 64}, {1.772F * 64, 0}};
+
 /* Series in x squared, the highest power first: atanh(x) / x, sin(x) / x and cos(x). */
 enum { SERIES_TERMS = 5 };
 extern const float atanh_series[SERIES_TERMS], sine_series[SERIES_TERMS],
@@ -89,6 +94,7 @@ colour_kernels colour_kernels_for(instruction_set set);
 void colour_kernels_add_scalar_filters(colour_kernels *table);
 void colour_kernels_add_scalar_noise(colour_kernels *table);
 void colour_kernels_add_avx2(colour_kernels *table);
+void colour_kernels_add_avx2_spaces(colour_kernels *table);
 void colour_kernels_add_avx2_filters(colour_kernels *table);
 void colour_kernels_add_avx2_noise(colour_kernels *table);
 

@@ -41,6 +41,18 @@ INLINE __m256 floats_of(__m256i words, int half)
                                    : _mm256_unpacklo_epi16(words, zero));
 }
 
+INLINE __m256 quarter_of(__m256i bytes, int quarter)
+{
+    return floats_of(words_of(bytes, quarter / 2), quarter % 2);
+}
+
+/* Saturates. */
+INLINE __m256i bytes_of(const __m256i quarters[4])
+{
+    return _mm256_packus_epi16(_mm256_packs_epi32(quarters[0], quarters[1]),
+                               _mm256_packs_epi32(quarters[2], quarters[3]));
+}
+
 /* For counts that are less than a vector. */
 INLINE colour_kernels scalar(void)
 {
