@@ -117,11 +117,35 @@ outputs:
   # With those, the modules that put batches on a GPU.
   - package:
       name: stoker-gpu
+    build:
+      script:
+        file: build-output.sh
+        env:
+          MODULES: cuda
     requirements:
+      build:
+        - ${{ compiler("c") }}
+        - ${{ compiler("cxx") }}
+        - ${{ compiler("cuda") }}
+        - ${{ stdlib("c") }}
+        - cmake
+        - make
+        - pkg-config
+      host:
+        - ${{ pin_subpackage("stoker", exact=True) }}
+        - zlib
       run:
         - ${{ pin_subpackage("stoker-cpu", exact=True) }}
+      # The module uses only the driver, so it can share an environment with any CUDA.
+      ignore_run_exports:
+        from_package: [zlib]
+        by_name: [cuda-cudart, cuda-version]
     tests:
-      - script: stoker info
+      - script:
+          - debian/tests/modules "$PREFIX"/lib/stoker-0/cuda.so
+          - AUTOPKGTEST_TMP=$(mktemp -d) debian/tests/cuda
+        files:
+          source: [debian/tests/cuda, debian/tests/modules]
 
   # With those of stoker-cpu, the modules for jobs that span many machines.
   - package:

@@ -4,7 +4,7 @@
 # shellcheck source=scripts/deb.sh
 source "$root/scripts/deb.sh"
 
-all_checks=(build-bookworm install-bookworm build-trixie install-trixie toggles-off cross)
+all_checks=(build-bookworm install-bookworm build-trixie install-trixie toggles-off cross cuda)
 results=$build/check-packages
 
 check_packages_usage() {
@@ -17,6 +17,8 @@ Usage: ./dev check-packages [CHECK...]
                   the autopkgtests
   toggles-off     build and test with every toggle off and without the modules' libraries
   cross           cross-build for arm64
+  cuda            build libstoker0-cuda with this machine's nvcc, and run a CPU job with it on a
+                  system that has no driver; skipped without nvcc
 
 With no CHECK, it runs them all, for bookworm and trixie. It checks the last commit, or
 STOKER_REVISION, with the Debian mirror that apt uses here, or STOKER_MIRROR.
@@ -48,11 +50,31 @@ in_chroot() {
         "$suite" - "deb $mirror $suite main"
 }
 
+# The toolkit is not in main, so this one package is built here and only installed in a chroot.
+check_cuda() {
+    local work=$results/cuda-packages profiles module
+    profiles="$(cuda_profiles) nocheck nodoc nopython"
+    need_packages build-essential lintian
+    rm -rf "$work"
+    mkdir -p "$work"
+    dpkg-source --no-copy --extract "$results"/source/*.dsc "$work/stoker"
+    while read -r module; do
+        profiles+=" $module"
+    done < <(grep -o 'pkg\.stoker\.no[a-z0-9]*' "$work/stoker/debian/control" | sort -u)
+    PATH=/usr/sbin:/usr/bin:/sbin:/bin:$PATH build_here "$work/stoker" "$profiles" --build=any
+    cp "$work/stoker/debian/tests/cuda" "$work/test"
+    rm -rf "$work/stoker"
+    lintian --allow-root --display-info --fail-on error,warning "$work"/libstoker0-cuda_*.deb
+    write_index "$work"
+    in_chroot "$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)" "$work" "$results/cuda" cuda
+}
+
 run_check() {
     local check=$1 suite=${1#*-} source=$results/source
     say "Checking $check"
     case $check in
     build-*) in_chroot "$suite" "$source" "$results/$check" build ;;
+    cuda) check_cuda ;;
     toggles-off) in_chroot bookworm "$source" "$results/$check" toggles_off ;;
     cross)
         in_chroot bookworm "$source" "$results/$check" cross \
@@ -67,10 +89,10 @@ run_check() {
 }
 
 command_check_packages() {
-    local check
+    local check passed=()
     for check in "$@"; do
         case $check in
-        build-?* | install-?* | toggles-off | cross) ;;
+        build-?* | install-?* | toggles-off | cross | cuda) ;;
         --help | -h) check_packages_usage && return ;;
         *) check_packages_usage >&2 && return 2 ;;
         esac
@@ -80,7 +102,12 @@ command_check_packages() {
     make_source_package "$results/source"
     rm -rf "$results/source/stoker"
     for check in "$@"; do
-        run_check "$check"
+        if [[ $check == cuda && -z $(cuda_profiles) ]]; then
+            say "SKIPPED: cuda, as there is no nvcc"
+        else
+            run_check "$check"
+            passed+=("$check")
+        fi
     done
-    say "Passed: $*. What they made is in $results"
+    say "Passed: ${passed[*]:-nothing}. What they made is in $results"
 }

@@ -48,6 +48,24 @@ write_index() (
     echo "$release" >Release
 )
 
+# The profiles that add libstoker0-cuda, if there is an nvcc to build it with.
+cuda_profiles() {
+    local nvcc
+    nvcc=$(command -v "${CUDACXX:-nvcc}") || return 0
+    echo -n pkg.stoker.cuda
+    dpkg-query --search "$nvcc" 2>/dev/null | grep -q '^nvidia-cuda-toolkit' ||
+        echo -n " pkg.stoker.localcuda"
+}
+
+# build_here TREE PROFILES [DPKG-BUILDPACKAGE OPTIONS]
+build_here() (
+    if ! DEB_BUILD_PROFILES=$2 dpkg-checkbuilddeps "$1/debian/control"; then
+        apt_get update || true
+        apt_get build-dep --build-profiles "${2// /,}" "$1"
+    fi
+    cd "$1" && DEB_BUILD_PROFILES=$2 dpkg-buildpackage --no-sign --jobs-try="${jobs:?}" "${@:3}"
+)
+
 command_deb() {
     have dpkg || die "./dev deb needs Debian, or a system made from it"
     need_packages git build-essential apt-utils lintian
@@ -55,14 +73,13 @@ command_deb() {
     # Debian's own tools come before those of a Python or conda environment.
     export PATH=/usr/sbin:/usr/bin:/sbin:/bin:$PATH
 
+    if ! [[ " $profiles " =~ \ (cross|pkg\.stoker\.(no)?cuda)\  ]]; then
+        profiles=$(xargs <<<"$profiles $(cuda_profiles)")
+    fi
     say "Making the source package"
     make_source_package "$work"
-    if ! dpkg-checkbuilddeps "$work/stoker/debian/control"; then
-        apt_get update || true
-        apt_get build-dep --build-profiles "${profiles// /,}" "$work/stoker"
-    fi
-    say "Building the packages"
-    (cd "$work/stoker" && dpkg-buildpackage --no-sign --jobs-try="${jobs:?}")
+    say "Building the packages${profiles:+ with $profiles}"
+    build_here "$work/stoker" "$profiles"
 
     rm -rf "$work/stoker" "$output"
     mv "$work" "$output"
