@@ -5,13 +5,10 @@
 
 # fuzz_one SECONDS NAME
 fuzz_one() {
-    local seconds=$1 name=$2 launcher=() more=()
-    # Older sanitizers cannot start under the wider address randomisation of newer kernels.
-    setarch -R true 2>/dev/null && launcher=(setarch -R)
+    local seconds=$1 name=$2 more=()
     [[ $name == image ]] && more=("$root"/tests/data/{awkward/{ok,bad},variants})
     mkdir -p "$build/corpus/$name"
-    if UBSAN_OPTIONS=print_stacktrace=1 ASAN_OPTIONS=allocator_may_return_null=1 \
-        "${launcher[@]}" "$build/tests/fuzz_$name" -max_total_time="$seconds" -max_len=16384 \
+    if "$build/tests/fuzz_$name" -max_total_time="$seconds" -max_len=16384 \
         -timeout=20 -artifact_prefix="$build/$name-" "$build/corpus/$name" \
         "$root/tests/fuzz/seeds/$name" "${more[@]}" >"$build/$name.log" 2>&1; then
         echo "$name: $(tail -n 1 "$build/$name.log")"
@@ -34,13 +31,14 @@ command_fuzz() {
     say "Building in $build"
     CC=clang CXX=clang++ configure -DSTOKER_TESTS=ON -DSTOKER_PYTHON=OFF -DUSE_CUDA=OFF \
         -DSTOKER_SANITIZE=address,undefined,fuzzer-no-link
-    local launcher=()
-    setarch -R true 2>/dev/null && launcher=(setarch -R)
+    local launcher
+    set_sanitizer_options
     "${launcher[@]}" cmake --build "$build" --parallel "$jobs" >&2
 
     say "Fuzzing each for $seconds s; corpora, logs and inputs that fail are kept in $build"
     export -f fuzz_one
     export root build
-    printf '%s\n' "${names[@]}" | xargs -n 1 -P "$jobs" bash -c 'fuzz_one "$@"' bash "$seconds" ||
+    printf '%s\n' "${names[@]}" |
+        "${launcher[@]}" xargs -n 1 -P "$jobs" bash -c 'fuzz_one "$@"' bash "$seconds" ||
         die "mend each finding, and add its input to tests/fuzz/seeds"
 }
