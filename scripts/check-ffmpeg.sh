@@ -11,13 +11,13 @@ check_one_ffmpeg() {
     fi
 
     # Only FFmpeg is to come from there, so pkg-config gets descriptions of its libraries alone.
-    local described=$build/ffmpeg-descriptions library
+    local described=$build/ffmpeg-$1 library
     rm -rf "$described"
     mkdir -p "$described"
     for library in avformat avcodec avutil swresample swscale; do
-        ln -s "$prefix/include/lib$library" "$described/"
+        ln -s "$prefix/include/lib$library" "$prefix/lib/lib$library.so" "$described/"
         printf '%s\n' "Name: lib$library" "Description: FFmpeg $1" "Version: $1" \
-            "Cflags: -I$described" "Libs: $prefix/lib/lib$library.so -Wl,-rpath,$prefix/lib" \
+            "Cflags: -I$described" "Libs: -L$described -l$library -Wl,-rpath,$prefix/lib" \
             >"$described/lib$library.pc"
     done
     PKG_CONFIG_PATH=$described compile -U 'ffmpeg_pc*' -U '__pkg_config_checked_ffmpeg*' \
