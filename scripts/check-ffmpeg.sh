@@ -26,8 +26,9 @@ check_one_ffmpeg() {
         die "the module does not use the FFmpeg in $prefix"
 
     say "Testing with FFmpeg $1"
-    # conda's libraries need a newer C++ runtime than the one that a system's NumPy would load.
-    (cd "$root" && STOKER_BUILD=$build LD_PRELOAD=$prefix/lib/libstdc++.so.6 \
+    # FFmpeg's own dependencies must be loaded before Python packages bring the system's older ones.
+    echo "import ctypes; ctypes.CDLL('$prefix/lib/libavformat.so')" >"$build/python/sitecustomize.py"
+    (cd "$root" && STOKER_BUILD=$build PYTHONPATH=$build/python \
         "$python" -m pytest -q tests/video tests/audio)
 }
 

@@ -58,13 +58,13 @@ ARGUMENTS = {
 }
 NOT_FOR_PICTURES = {
     *("reduce", "reshape", "shape_of", "slice", "standardize", "take", "transpose"),
-    *("crop_volume", "flip_volume", "foreground_crop", "random_crop_volume", "resize_volume"),
     *("encode_boxes", "filter_boxes", "linear_transform"),
 }
 # Their draw is the strength. The noise itself is new in each frame, as a sensor's is.
 NOISES = {"gaussian_noise", "salt_and_pepper_noise", "shot_noise"}
 LISTED = json.loads(subprocess.check_output([BUILD / "bin" / "stoker", "ops", "--json"]))
-STEPS = sorted({op["name"] for op in LISTED if op.get("input") == "image"} - NOT_FOR_PICTURES)
+NAMES = {op["name"] for op in LISTED if op.get("input") == "image"} - NOT_FOR_PICTURES
+STEPS = sorted(name for name in NAMES if not name.endswith("_volume"))
 
 
 def run(name, field, values, layout):
