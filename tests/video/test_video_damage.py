@@ -99,7 +99,8 @@ def test_ffmpeg_prints_nothing_for_stoker_and_still_prints_for_the_program(good)
             try:
                 sk.Pipeline().decode_video().apply(data=data)
             except sk.SampleError:
-                path = next(row.split()[-1] for row in open("/proc/self/maps") if "libavutil" in row)
+                maps = open("/proc/self/maps")
+                path = next(row.split()[-1] for row in maps if "libavutil" in row)
                 ctypes.CDLL(path).av_log(None, 16, b"the program's own")
             os.dup2(kept, 2)
             printed.seek(0)
