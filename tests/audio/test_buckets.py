@@ -89,6 +89,12 @@ def test_every_source_of_lengths_gives_the_same_order(tmp_path):
         sk.Loader(manifest.bucket_by_length(batch_size=8, field="data"), 8)
 
 
+def test_the_order_never_changes():
+    """Users' results and stored states depend on it."""
+    found = epoch(bucketed(3, np.arange(11) // 2, buckets=2), 3)
+    assert found == [[7, 6, 4], [8, 10, 9], [2, 3, 0], [1, 5]]
+
+
 def test_it_follows_a_subset():
     steps = sk.read_arrays(duration=LENGTHS).subset(start=100).bucket_by_length(batch_size=8)
     alone = epoch(bucketed(lengths=LENGTHS[100:]))

@@ -185,6 +185,17 @@ def test_the_time_warp_is_two_straight_lines():
     assert shifts == set(range(-3, 4))
 
 
+def test_the_draws_never_change():
+    """Users' results depend on these."""
+    noise = run(STEPS.add_noise(level=1), np.zeros(4, np.float32))
+    assert_close(noise, np.array([1.041708, -1.263298, 0.917164, 0.691182]), 1e-5)
+    assert run(STEPS.random_crop_audio(size=1), np.arange(1000, dtype=np.float32)) == [200]
+    steps = STEPS.spec_augment(fill=0, time_mask_param=4, freq_mask_param=4)
+    found = run(steps, np.ones((20, 20), np.float32), layout="FT")
+    assert np.flatnonzero(~found.any(0)).tolist() == [4, 5, 6]
+    assert np.flatnonzero(~found.any(1)).tolist() == [0, 1, 6, 7, 8]
+
+
 @pytest.mark.parametrize("shape", [(0,), (1,), (2, 0), (0, 5), (2, 1)])
 def test_every_step_takes_almost_nothing(shape):
     steps = STEPS.gain(db=1).preemphasis().add_noise(snr=1).trim_silence()

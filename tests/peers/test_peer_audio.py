@@ -9,6 +9,9 @@ librosa = pytest.importorskip("librosa")
 soundfile = pytest.importorskip("soundfile")
 sk = pytest.importorskip("stoker")
 
+# Otherwise DALI's S3 client looks for a cloud's metadata service.
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
 STEPS = sk.Pipeline()
 
 
@@ -105,8 +108,6 @@ def test_the_other_steps_are_librosas():
 
 
 def through_dali(operator, array, layout, **arguments):
-    # Otherwise DALI's S3 client looks for a cloud's metadata service.
-    os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
     dali = pytest.importorskip("nvidia.dali")
     pipeline = dali.Pipeline(1, 1, device_id=None)
     with pipeline:
@@ -136,3 +137,15 @@ def test_the_equivalents_of_dalis_operators():
     expected = through_dali("power_spectrum", audio[:1000], "t", nfft=1024)
     steps = STEPS.fix_length(size=1024).spectrogram(n_fft=1024, window="boxcar", center=False)
     assert_close(run(steps, audio[:1000])[:, 0], expected, 1e-5 * expected.max())
+
+
+def test_dalis_nonsilent_region_is_within_a_frame():
+    dali = pytest.importorskip("nvidia.dali")
+    audio = sound(100000)
+    pipeline = dali.Pipeline(1, 1, device_id=None)
+    with pipeline:
+        pipeline.set_outputs(*dali.fn.nonsilent_region(dali.fn.external_source(lambda: [audio])))
+    pipeline.build()
+    start, length = (np.array(output[0]).item() for output in pipeline.run())
+    found = STEPS.trim_silence(interval="kept").apply(audio=audio)["kept"]
+    assert_close(found, np.array([start, start + length]), 2048)
