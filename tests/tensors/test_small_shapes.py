@@ -11,7 +11,7 @@ from tensor_support import STEPS, applied, noise
 CASES = [
     (STEPS.slice(step=-2, axis=1), lambda x: x[:, ::-2]),
     (STEPS.slice(length=3, fill=0), lambda x: np.pad(x, [(0, 3 - len(x)), (0, 0), (0, 0)])),
-    (STEPS.take([0, -1], 2), lambda x: x[..., [0, -1]]),
+    (STEPS.take([0, -1], 2), lambda x: np.stack([x[..., 0], x[..., -1]], -1)),
     (STEPS.transpose([1, 2, 0]), lambda x: x.transpose(1, 2, 0)),
     (STEPS.reshape(-1), np.ravel),
     (STEPS.concatenate(["image", "mask"], axis=1), lambda x: np.concatenate([x, x], 1)),

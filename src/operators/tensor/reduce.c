@@ -77,9 +77,12 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
     const stoker_tensor *input = stoker_sample_input(sample, 0), *output;
     stoker_tensor result = shape_after(self, input);
     int64_t groups = stoker_tensor_count(&result), count = stoker_tensor_count(input);
-    if (groups > 0 && self->kind != SUM && count / groups <= self->ddof)
-        return FAIL_SAMPLE(error, "there is no %s of %" PRId64 " values",
-                           statistic_names[self->kind], count / groups);
+    size_t each = 1;
+    for (int axis = 0; axis < input->rank; axis++)
+        each = size_of_array(self->axes >> axis & 1 ? input->shape[axis] : 1, each);
+    if (self->kind != SUM && each <= (size_t)self->ddof)
+        return FAIL_SAMPLE(error, "there is no %s of %zu values", statistic_names[self->kind],
+                           each);
     if (count <= 0)
         TRY(check_enlarged(&result, STOKER_BAD_SAMPLE, error));
     TRY(stoker_sample_output(sample, 0, result.shape, &output, error));
