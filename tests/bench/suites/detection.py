@@ -159,10 +159,12 @@ class TorchvisionSamples:
         rows, size = torch.tensor(self.objects[index]), v2.functional.get_size(image)
         boxes = tv_tensors.BoundingBoxes(rows[:, :4], format="XYXY", canvas_size=size)
         image, target = self.steps(image, {"boxes": boxes, "labels": rows[:, 4].long()})
-        boxes = target["boxes"].as_subclass(torch.Tensor)
+        image, boxes = image.as_subclass(torch.Tensor), target["boxes"].as_subclass(torch.Tensor)
+        if not len(boxes):
+            return image, torch.zeros(ANCHORS, 4), torch.zeros(ANCHORS, dtype=torch.int64)
         matches = _utils.SSDMatcher(0.5)(ops.box_iou(boxes, self.anchors))
         offsets = _utils.BoxCoder((10, 10, 5, 5)).encode_single(boxes[matches], self.anchors)
-        return image.as_subclass(torch.Tensor), offsets, target["labels"][matches] * (matches >= 0)
+        return image, offsets, target["labels"][matches] * (matches >= 0)
 
 
 def torchvision_batches(options: argparse.Namespace) -> Iterator[Any]:
