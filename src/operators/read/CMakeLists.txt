@@ -6,6 +6,7 @@ stoker_family(
   read_list
   read_lmdb
   read_manifest
+  read_masks
   read_numpy
   read_recordio
   read_tfrecord

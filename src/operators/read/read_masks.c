@@ -1,0 +1,237 @@
+/* read_masks: a folder of pictures beside a folder of their masks. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/checked.h"
+#include "base/error.h"
+#include "base/path.h"
+#include "base/random.h"
+#include "codecs/image.h"
+#include "formats/folder.h"
+#include "operators/read/file_reader.h"
+
+enum { IMAGES, MASKS, SIDES };
+
+static const struct {
+    const char *folder_parameter, *suffix_parameter, *output;
+    const char *usual_folders[6];
+} sides[SIDES] = {
+    {"images", "image_suffix", NULL, {"images", "JPEGImages", "imgs", "img"}},
+    {"masks",
+     "mask_suffix",
+     "mask",
+     {"masks", "SegmentationClass", "annotations", "labels", "ann"}},
+};
+
+/* Sample i is entry i of both sets. */
+typedef struct pair_set {
+    file_set files[SIDES];
+} pair_set;
+
+static stoker_status setup(void *state, stoker_setup *setup, stoker_error **error)
+{
+    (void)state;
+    const stoker_tensor field = {sizeof field, .dtype = STOKER_UINT8, .rank = 1,
+                                 .shape = {STOKER_VARIES}};
+    TRY(stoker_setup_output(setup, sides[IMAGES].output, &field, error));
+    return stoker_setup_output(setup, sides[MASKS].output, &field, error);
+}
+
+static stoker_status find_folder(const stoker_setup *setup, int side, char **folder,
+                                 stoker_error **error)
+{
+    const char *root = stoker_setup_string(setup, "root", 0);
+    const char *given = stoker_setup_string(setup, sides[side].folder_parameter, 0);
+    for (const char *const *usual = sides[side].usual_folders; *usual; usual++) {
+        struct stat facts;
+        *folder = path_join(root, given ? given : *usual);
+        if (!*folder)
+            return FAIL_MEMORY(error);
+        if (given || (stat(*folder, &facts) == 0 && S_ISDIR(facts.st_mode)))
+            return STOKER_OK;
+        free(*folder);
+    }
+    return FAIL(error, STOKER_IO,
+                "%s: there is no folder \"%s\" in it; the parameter %s names another", root,
+                sides[side].folder_parameter, sides[side].folder_parameter);
+}
+
+/* Lists one side's files in `found`, and starts `kept` at the same folder. */
+static stoker_status scan(stoker_setup *setup, int side, file_set *found, file_set *kept,
+                          stoker_error **error)
+{
+    char *folder;
+    TRY(find_folder(setup, side, &folder, error));
+    scan_progress progress = file_reader_progress(setup);
+    found->labels.type = LABEL_CLASS;
+    stoker_status status = folder_load(found, folder, image_extensions, &progress, error);
+    if (status == STOKER_OK)
+        status = file_set_start(kept, folder, error);
+    free(folder);
+    return status;
+}
+
+/* A file's path without its extension and the suffix. False if it lacks that suffix. */
+static bool stem_of(const sample_entry *entry, const char *suffix, char stem[SAMPLE_NAME_BYTES])
+{
+    size_t length = entry->name_length - strlen(path_extension(entry->name)) - 1;
+    size_t tail = suffix ? strlen(suffix) : 0;
+    if (tail && (length < tail || memcmp(entry->name + length - tail, suffix, tail) != 0))
+        return false;
+    memcpy(stem, entry->name, length - tail);
+    stem[length - tail] = '\0';
+    return true;
+}
+
+/* Gives the masks' stems, and for each the number of its file as an int64_t. */
+static stoker_status index_masks(const file_set *masks, const char *suffix, name_set *stems,
+                                 buffer *numbers, stoker_error **error)
+{
+    sample_entry entry = {0};
+    char stem[SAMPLE_NAME_BYTES];
+    for (int64_t number = 0; sample_table_next(&masks->table, &entry); number++) {
+        if (!stem_of(&entry, suffix, stem))
+            continue;
+        if (name_set_find(stems, stem) >= 0)
+            return FAIL(error, STOKER_IO, "%s%s: there are two masks of this name", masks->root,
+                        stem);
+        buffer_add(numbers, &number, sizeof number);
+        if (name_set_add(stems, stem) < 0 || numbers->failed)
+            return FAIL_MEMORY(error);
+    }
+    return STOKER_OK;
+}
+
+static stoker_status pair_up(pair_set *self, const file_set found[SIDES], const char *suffix,
+                             const name_set *stems, const int64_t *numbers, stoker_error **error)
+{
+    sample_entry entries[SIDES] = {0};
+    char stem[SAMPLE_NAME_BYTES];
+    int64_t images = 0;
+    while (sample_table_next(&found[IMAGES].table, &entries[IMAGES])) {
+        if (!stem_of(&entries[IMAGES], suffix, stem))
+            continue;
+        images++;
+        int64_t partner = name_set_find(stems, stem);
+        if (partner < 0)
+            continue;
+        sample_table_get(&found[MASKS].table, numbers[partner], &entries[MASKS]);
+        for (int side = 0; side < SIDES; side++)
+            TRY(file_set_add(&self->files[side], entries[side].name, entries[side].name_length,
+                             &(sample_label){0}, error));
+    }
+    const int64_t pairs = self->files[IMAGES].table.count;
+    if (!pairs)
+        return FAIL(error, STOKER_IO,
+                    "no file in %s has the name of one in %s; see image_suffix and mask_suffix",
+                    found[MASKS].root, found[IMAGES].root);
+    if (images > pairs || stems->count > pairs)
+        stoker_log(STOKER_LOG_WARNING,
+                   "%s: left out pictures without a mask (%" PRId64 ") and masks without a picture "
+                   "(%" PRId64 ")",
+                   found[MASKS].root, images - pairs, maximum(stems->count - pairs, 0));
+    return STOKER_OK;
+}
+
+static stoker_status open_pairs(void *state, stoker_setup *step, stoker_data_set *data_set,
+                                stoker_error **error)
+{
+    pair_set *self = state;
+    file_set found[SIDES] = {0};
+    name_set stems = {0};
+    buffer numbers = {0};
+    stoker_status status = STOKER_OK;
+    for (int side = 0; status == STOKER_OK && side < SIDES; side++)
+        status = scan(step, side, &found[side], &self->files[side], error);
+    if (status == STOKER_OK)
+        status =
+            index_masks(&found[MASKS], stoker_setup_string(step, sides[MASKS].suffix_parameter, 0),
+                        &stems, &numbers, error);
+    if (status == STOKER_OK)
+        status = pair_up(self, found, stoker_setup_string(step, sides[IMAGES].suffix_parameter, 0),
+                         &stems, (const int64_t *)numbers.data, error);
+    for (int side = 0; side < SIDES; side++)
+        file_set_free(&found[side]);
+    name_set_free(&stems);
+    free(numbers.data);
+    data_set->samples = self->files[IMAGES].table.count;
+    return status == STOKER_OK ? setup(state, step, error) : status;
+}
+
+static stoker_status read_pair(const void *state, stoker_sample *sample, int64_t index,
+                               stoker_error **error)
+{
+    const pair_set *self = state;
+    for (int side = 0; side < SIDES; side++) {
+        sample_entry entry;
+        const stoker_tensor *data;
+        sample_table_get(&self->files[side].table, index, &entry);
+        stoker_status status =
+            file_reader_give_file(&self->files[side], &entry, sample, side, &data, error);
+        if (status != STOKER_OK && side == MASKS)
+            error_prefix(error, "%s%s", self->files[side].root, entry.name);
+        TRY(status);
+    }
+    return STOKER_OK;
+}
+
+static uint64_t fingerprint(const void *state)
+{
+    const pair_set *self = state;
+    return hash_number(file_set_fingerprint(&self->files[IMAGES]),
+                       file_set_fingerprint(&self->files[MASKS]));
+}
+
+static void read_ahead(const void *state, int64_t index)
+{
+    for (int side = 0; side < SIDES; side++)
+        file_set_read_ahead(&((const pair_set *)state)->files[side], index);
+}
+
+static void release(void *state)
+{
+    for (int side = 0; side < SIDES; side++)
+        file_set_free(&((pair_set *)state)->files[side]);
+}
+
+static const stoker_reader reader = {
+    .size = sizeof(stoker_reader),
+    .open = open_pairs,
+    .read = read_pair,
+    .key = file_reader_key,
+    .fingerprint = fingerprint,
+    .probe = file_reader_probe,
+    .read_ahead = read_ahead,
+};
+
+static const stoker_parameter parameters[] = {
+    {STOKER_PARAMETER("root", PATH, "The folder that has both folders."), .required = true},
+    {STOKER_PARAMETER("images", STRING,
+                      "The pictures' folder under it. By default the first of images, JPEGImages, "
+                      "imgs and img.")},
+    {STOKER_PARAMETER("masks", STRING,
+                      "The masks' folder. By default the first of masks, SegmentationClass, "
+                      "annotations, labels and ann.")},
+    {STOKER_PARAMETER("image_suffix", STRING,
+                      "What a picture's name has before its extension and a mask's has not. Other "
+                      "pictures are left out.")},
+    {STOKER_PARAMETER("mask_suffix", STRING, "The same for masks, such as _gtFine_labelIds.")},
+    {0},
+};
+
+const stoker_operator read_masks_operator = {
+    .size = sizeof(stoker_operator),
+    .name = "read_masks",
+    .doc = "Reads pictures and their segmentation masks from two folders.\n\n"
+           "A picture's mask has the same path but for the extension. It gives both files, as data "
+           "and mask, in byte order of the picture's path. Files without a partner are left out, "
+           "with a warning.",
+    .output = "data",
+    .parameters = parameters,
+    .state_size = sizeof(pair_set),
+    .setup = setup,
+    .release = release,
+    .reader = &reader,
+};
