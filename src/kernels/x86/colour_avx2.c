@@ -13,11 +13,6 @@ static const int8_t scattering[3][16] = {{0, 11, 6, 1, 12, 7, 2, 13, 8, 3, 14, 9
                                          {5, 0, 11, 6, 1, 12, 7, 2, 13, 8, 3, 14, 9, 4, 15, 10},
                                          {10, 5, 0, 11, 6, 1, 12, 7, 2, 13, 8, 3, 14, 9, 4, 15}};
 
-INLINE __m256i in_both_lanes(const void *bytes)
-{
-    return _mm256_broadcastsi128_si256(_mm_loadu_si128(bytes));
-}
-
 /* Selects the bytes whose place leaves this remainder of 3. */
 INLINE __m256i third(int remainder)
 {

@@ -10,6 +10,11 @@
 
 enum { VECTOR_BYTES = 32 };
 
+INLINE __m256i in_both_lanes(const void *bytes)
+{
+    return _mm256_broadcastsi128_si256(_mm_loadu_si128(bytes));
+}
+
 INLINE __m256i load(const void *from)
 {
     return _mm256_loadu_si256(from);
