@@ -28,14 +28,14 @@
     ORDER_CASES                                                                                    \
     EACH(ADD, number, (wrapping)A + (wrapping)B)                                                   \
     EACH(SUBTRACT, number, (wrapping)A - (wrapping)B)                                              \
-    EACH(MULTIPLY, number, (wrapping)A *(wrapping)B)                                               \
+    EACH(MULTIPLY, number, ((wrapping)A) * ((wrapping)B))                                          \
     EACH(FLOOR_DIVIDE, number, integer_quotient(A, B))                                             \
     EACH(MODULO, number, integer_modulo(A, B))                                                     \
     EACH(MIN, number, A < B ? A : B)                                                               \
     EACH(MAX, number, A > B ? A : B)                                                               \
     EACH(NEGATE, number, -(wrapping)A)                                                             \
     EACH(ABS, number, A < 0 ? -(wrapping)A : (wrapping)A)                                          \
-    EACH(AND, number, A &B)                                                                        \
+    EACH(AND, number, (A) & (B))                                                                   \
     EACH(OR, number, A | B)                                                                        \
     EACH(XOR, number, A ^ B)                                                                       \
     EACH(INVERT, number, ~A)
@@ -45,7 +45,7 @@
     ORDER_CASES                                                                                    \
     EACH(ADD, number, A + B)                                                                       \
     EACH(SUBTRACT, number, A - B)                                                                  \
-    EACH(MULTIPLY, number, A *B)                                                                   \
+    EACH(MULTIPLY, number, (A) * (B))                                                              \
     EACH(DIVIDE, number, A / B)                                                                    \
     EACH(FLOOR_DIVIDE, number, float_quotient(A, B))                                               \
     EACH(MODULO, number, float_modulo(A, B))                                                       \

@@ -5,14 +5,14 @@
 #include <stoker/stoker.h>
 
 /* The functions of one float that C has under the same name. */
-#define EACH_FLOAT_FUNCTION(DO)                                                                    \
-    DO(SQRT, sqrt)                                                                                 \
-    DO(CBRT, cbrt)                                                                                 \
-    DO(EXP, exp)                                                                                   \
-    DO(LOG, log) DO(LOG2, log2) DO(LOG10, log10) DO(LOG1P, log1p) DO(SIN, sin) DO(COS, cos)        \
-        DO(TAN, tan) DO(ASIN, asin) DO(ACOS, acos) DO(ATAN, atan) DO(SINH, sinh) DO(COSH, cosh)    \
-            DO(TANH, tanh) DO(ASINH, asinh) DO(ACOSH, acosh) DO(ATANH, atanh) DO(FLOOR, floor)     \
-                DO(CEIL, ceil)
+/* clang-format off */
+#define EACH_FLOAT_FUNCTION(DO) \
+    DO(SQRT, sqrt) DO(CBRT, cbrt) DO(EXP, exp) DO(LOG, log) DO(LOG2, log2) \
+    DO(LOG10, log10) DO(LOG1P, log1p) DO(SIN, sin) DO(COS, cos) DO(TAN, tan) \
+    DO(ASIN, asin) DO(ACOS, acos) DO(ATAN, atan) DO(SINH, sinh) DO(COSH, cosh) \
+    DO(TANH, tanh) DO(ASINH, asinh) DO(ACOSH, acosh) DO(ATANH, atanh) DO(FLOOR, floor) \
+    DO(CEIL, ceil)
+/* clang-format on */
 
 typedef enum arithmetic {
     /* On int32, int64, float32 and float64. Integers wrap, and give 0 when divided by 0. */
