@@ -231,3 +231,12 @@ def test_a_bad_frame_costs_only_the_clips_that_have_it(tmp_path):
     ):
         with pytest.raises(sk.SampleError, match=cause):
             rows(reader.decode_video(frames=frames), "video")
+
+
+def test_what_is_remembered_of_a_long_file_finds_the_same_frames(noise, tmp_path):
+    outputs = [("-c copy", tmp_path / f"a.{name}") for name in ("avi", "flv", "mkv", "ts")]
+    ffmpeg("-i", noise / "b.mp4", *(part for output in outputs for part in output))
+    expected = clip(noise / "b.mp4", frames=WANTED)
+    with sk.Loader(sk.read_folder(tmp_path).decode_video(frames=WANTED), 4, threads=1) as loader:
+        for epoch in range(2):
+            np.testing.assert_array_equal(loader.batch(epoch, 0)["video"], [expected] * 4)
