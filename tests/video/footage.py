@@ -20,6 +20,7 @@ if not shutil.which("ffmpeg"):
 
 HEIGHT, WIDTH = 48, 80
 WEIGHTS = {"bt601": (0.299, 0.114), "bt709": (0.2126, 0.0722), "bt2020": (0.2627, 0.0593)}
+RAW = "-fps_mode passthrough -f rawvideo -pix_fmt"
 H264 = "-c:v libx264 -preset veryfast -pix_fmt yuv420p"
 H264_GROUPS = f"{H264} -x264-params keyint=12:scenecut=0:bframes=3:b-adapt=0"
 
@@ -51,11 +52,16 @@ def encode(*outputs, count=40, pictures=None):
     return outputs[-1]
 
 
-def straight(path, pixels="yuv420p", size=(HEIGHT, WIDTH), matrix="bt601", full=False, stream=0):
-    """Every frame of a straight decode, in 0..1 by the standard's formula."""
-    options = f"-map 0:v:{stream} -fps_mode passthrough -f rawvideo -pix_fmt {pixels} pipe:1"
+def straight(path, pixels="yuv420p", stream=0, **meaning):
+    """Every frame of a straight decode."""
+    options = f"-map 0:v:{stream} {RAW} {pixels} pipe:1"
+    return to_rgb(ffmpeg("-i", path, options), pixels, **meaning)
+
+
+def to_rgb(raw, pixels, size=(HEIGHT, WIDTH), matrix="bt601", full=False):
+    """Planar frames to 0..1, by the standard's formula."""
     depth = 10 if "10" in pixels else 8
-    values = np.frombuffer(ffmpeg("-i", path, options), "<u2" if depth > 8 else np.uint8)
+    values = np.frombuffer(raw, "<u2" if depth > 8 else np.uint8)
     (height, width), down, across = size, 1 + ("420" in pixels), 2 - ("444" in pixels)
     small = (-(-height // down), -(-width // across))
     frames = values.reshape(-1, height * width + 2 * small[0] * small[1]).astype(float)

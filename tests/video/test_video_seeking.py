@@ -1,8 +1,10 @@
 """Frame i is frame i of a straight decode, however the stream is laid out."""
 
+import struct
+
 import numpy as np
 import pytest
-from footage import H264, H264_GROUPS, assert_frames, clip, decode, encode, ffmpeg, straight
+from footage import H264, H264_GROUPS, RAW, assert_frames, clip, decode, encode, ffmpeg, sk, to_rgb
 
 X264 = f"{H264} -x264-params keyint=12:scenecut=0:b-adapt=0"
 X265 = "-c:v libx265 -preset ultrafast -x265-params log-level=none:pools=none:keyint=12:bframes=3"
@@ -49,12 +51,21 @@ CUTS = {
 }
 
 
+def pixels_of(name):
+    return "yuv420p10le" if "-10" in name else "yuv420p"
+
+
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     made = tmp_path_factory.mktemp("kinds")
     encode(*(part for name, options in KINDS.items() for part in (options, made / name)))
     for name, (source, before, after) in CUTS.items():
         ffmpeg(before, "-i", made / source, after, "-c copy", made / name)
+    inputs, outputs = [], []
+    for number, name in enumerate([*KINDS, *CUTS]):
+        inputs += ["-threads 1 -i", made / name]
+        outputs += [f"-map {number} {RAW} {pixels_of(name)}", made / f"{name}.raw"]
+    ffmpeg(*inputs, *outputs)
     return made
 
 
@@ -62,7 +73,7 @@ def folder(tmp_path_factory):
 def test_any_frames_equal_those_of_a_straight_decode(folder, name, capfd):
     data = (folder / name).read_bytes()
     whole = clip(data)
-    assert_frames(whole, straight(folder / name, "yuv420p10le" if "-10" in name else "yuv420p"))
+    assert_frames(whole, to_rgb((folder / f"{name}.raw").read_bytes(), pixels_of(name)))
     count = len(whole)
     assert (count == 40) == (name in KINDS)
     assert len({frame.tobytes() for frame in whole}) == count
@@ -91,3 +102,17 @@ def test_a_frame_rate_takes_the_frame_that_is_showing(folder, name, fps):
     found = decode(folder / name, fps=fps, timestamps=True)
     assert found["frame_numbers"].tolist() == expected.tolist()
     np.testing.assert_array_equal(found["video"], clip(folder / name)[expected])
+
+
+@pytest.mark.parametrize("name", ["b-frames.mp4", "h265-open.mp4"])
+def test_a_frame_that_nothing_refers_to_is_decoded_only_if_it_is_wanted(folder, name):
+    data = bytearray((folder / name).read_bytes())
+    # Packets come as frames 0, 4, 2, 1, 3. This spoils frame 1, after its length and type.
+    sizes = struct.unpack_from(">4I", data, data.rindex(b"stsz") + 16)
+    start = data.index(b"mdat") + 4 + sum(sizes[:3])
+    data[start + 8 : start + sizes[3]] = b"\xff" * (sizes[3] - 8)
+    with pytest.raises(sk.SampleError, match="the data is damaged"):
+        clip(bytes(data), frames=[1])
+    np.testing.assert_array_equal(
+        clip(bytes(data), frames=[0, 3, 6]), clip(folder / name)[[0, 3, 6]]
+    )
