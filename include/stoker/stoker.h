@@ -387,9 +387,10 @@ STOKER_API stoker_status stoker_loader_explain(const stoker_loader *loader, char
 /* A JSON object: CPU time for each stage, the consumer's wait, counts and batch memory. */
 STOKER_API stoker_status stoker_loader_profile(stoker_loader *loader, char **json,
                                                stoker_error **error);
-/* A PNG contact sheet of the pictures in one of this loader's batches, row by row, with
- * normalisation undone. With `field` NULL it shows the first field that is a picture; with
- * `columns` 0 it is about square. The caller frees `*png` with stoker_free(). */
+/* A PNG contact sheet of the pictures, clips or sounds in one of this loader's batches, row by row,
+ * with normalisation undone and companions drawn in. With `field` NULL it shows the first clip, or
+ * else picture, or else sound; with `columns` 0 it is about square, or one column of clips. The
+ * caller frees `*png` with stoker_free(). */
 STOKER_API stoker_status stoker_loader_preview(const stoker_loader *loader,
                                                const stoker_batch *batch, const char *field,
                                                int32_t columns, void **png, size_t *png_size,
