@@ -7,7 +7,7 @@
 
 static void use(const record_value *value)
 {
-    volatile double sum = 0;
+    static volatile double sum;
     for (size_t i = 0; value->kind == VALUE_BYTES && i < value->bytes.size; i++)
         sum += value->bytes.data[i];
     for (int64_t i = 0; value->kind != VALUE_BYTES && i < value->count; i++)

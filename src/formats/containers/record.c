@@ -154,6 +154,10 @@ stoker_status record_check_part(const record *item, const record_part *part, sto
     if (part->storage >= PART_UNREADABLE)
         return FAIL_SAMPLE(error, "the member .%.*s is %.*s", SPAN_TEXT(part->name),
                            SPAN_TEXT(part->kept));
+    host_service service = item->set->options.format->service;
+    if ((part->storage == PART_BY_KEY) != (service == HOST_LEVELDB) ||
+        (part->storage == PART_ZIPPED && service != HOST_ARCHIVE))
+        return FAIL_SAMPLE(error, "its index in the cache is damaged; delete that");
     if (part->storage == PART_PLAIN && !item->set->compressed &&
         part->offset + part->size > item->home->file.length)
         return FAIL_SAMPLE(error, "the record reaches past the end of the file");

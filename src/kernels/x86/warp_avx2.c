@@ -87,7 +87,7 @@ static inline __m256i fold(__m256i index, __m256i last, stoker_border border, __
 /* Plain loads, since the gather instruction is several times slower on many processors. */
 static inline __m256i load_words(const uint8_t *data, const int32_t offsets[GROUP])
 {
-#define WORD(i) _mm256_castps_si256(_mm256_broadcast_ss((const float *)(data + offsets[i])))
+#define WORD(i) _mm256_broadcastd_epi32(_mm_loadu_si32(data + offsets[i]))
 #define TWO(i) _mm256_blend_epi32(WORD(i), WORD((i) + 1), 0xAA)
     return _mm256_blend_epi32(_mm256_blend_epi32(TWO(0), TWO(2), 0xCC),
                               _mm256_blend_epi32(TWO(4), TWO(6), 0xCC), 0xF0);
