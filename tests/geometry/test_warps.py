@@ -212,7 +212,13 @@ def test_elastic_moves_are_smoothed_uniform_noise(sigma):
 
 @pytest.mark.parametrize("mode", ["constant", *SCIPY_MODES])
 def test_padding_is_numpys(mode):
-    for picture in (noise(9, 7, 3), noise(1, 1, 3), noise(5, 11, 1), noise(9, 7, 4), noise(3, 2, 2) / 7):
+    for picture in (
+        noise(9, 7, 3),
+        noise(1, 1, 3),
+        noise(5, 11, 1),
+        noise(9, 7, 4),
+        noise(3, 2, 2) / 7,
+    ):
         for options, rows, columns in (
             ({"padding": 2}, (2, 2), (2, 2)),
             ({"padding": 25}, (25, 25), (25, 25)),

@@ -87,9 +87,10 @@ static const stoker_parameter parameters[] = {
 const stoker_operator remap_operator = {
     .size = sizeof(stoker_operator),
     .name = "remap",
-    .doc = "Takes each pixel from a point of the picture that another field gives.\n\n"
-           "It takes any dtype and layout. Bilinear is within 1 level of SciPy's map_coordinates. "
-           "NaN lies outside the picture.",
+    .doc =
+        "Takes each pixel from a point of the picture that another field gives.\n\n"
+        "It takes any dtype and layout. Bilinear is within 1.5 levels of SciPy's map_coordinates. "
+        "NaN lies outside the picture.",
     .input = "image",
     .parameters = parameters,
     .optional = true,

@@ -59,9 +59,10 @@ static const stoker_parameter parameters[] = {
 const stoker_operator wave_operator = {
     .size = sizeof(stoker_operator),
     .name = "wave",
-    .doc = "Ripples a picture, as if it lay under water.\n\n"
-           "It takes any dtype and layout. Bilinear is within 1 level of SciPy's map_coordinates "
-           "at the same points.",
+    .doc =
+        "Ripples a picture, as if it lay under water.\n\n"
+        "It takes any dtype and layout. Bilinear is within 1.5 levels of SciPy's map_coordinates "
+        "at the same points.",
     .input = "image",
     .parameters = parameters,
     .optional = true,
