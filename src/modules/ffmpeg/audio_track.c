@@ -74,7 +74,7 @@ static int cut_wav_packet(audio_track *track)
     enum { PACKET_BYTES = 1 << 15 };
     int64_t each = track_sample_bytes(track), at = avio_tell(track->file.input);
     int64_t left = minimum(track->wav.end, track->file.bytes.size) - at;
-    int64_t count = minimum(left / each, divide_up(PACKET_BYTES, each));
+    int64_t count = each ? minimum(left / each, divide_up(PACKET_BYTES, each)) : 0;
     if (count <= 0)
         return AVERROR_EOF;
     int result =
