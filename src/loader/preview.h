@@ -22,7 +22,7 @@ typedef struct shown_frame {
     picture cell;
 } shown_frame;
 
-stoker_tensor preview_row(const sheet *self, const plan_value *field, int64_t row);
+stoker_tensor preview_row(const sheet *self, const plan_value *value, int64_t row);
 
 static inline uint8_t *preview_pixel(const picture *cell, int64_t y, int64_t x)
 {
