@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <ftw.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -80,12 +81,23 @@ static uint64_t add_bytes(uint64_t hash, const void *data, size_t size)
     return hash;
 }
 
+static bool is_nan(const void *value, stoker_dtype dtype)
+{
+    if (dtype == STOKER_FLOAT16 || dtype == STOKER_BFLOAT16)
+        return (*(const uint16_t *)value & 0x7fff) > (dtype == STOKER_FLOAT16 ? 0x7c00 : 0x7f80);
+    return dtype == STOKER_FLOAT32 ? isnan(*(const float *)value)
+                                   : dtype == STOKER_FLOAT64 && isnan(*(const double *)value);
+}
+
 static uint64_t add_tensor(uint64_t hash, const stoker_tensor *tensor)
 {
     insist(tensor && stoker_tensor_count(tensor) >= 0, "every field has a shape");
     hash = add_bytes(hash, tensor->shape, tensor->rank * sizeof(int64_t));
-    return add_bytes(hash, tensor->data,
-                     stoker_tensor_count(tensor) * stoker_dtype_size(tensor->dtype));
+    size_t bytes = stoker_dtype_size(tensor->dtype);
+    const char *value = tensor->data, *end = value + stoker_tensor_count(tensor) * bytes;
+    for (; value < end; value += bytes)
+        hash = is_nan(value, tensor->dtype) ? hash + 1 : add_bytes(hash, value, bytes);
+    return hash;
 }
 
 uint64_t batch_digest(const stoker_batch *batch)

@@ -17,7 +17,7 @@ void put_file(const char *name, const void *data, size_t size);
 /* A copy with a terminator, to free(). */
 char *as_text(const uint8_t *data, size_t size);
 
-/* A hash of every byte of a batch. */
+/* A hash of every byte of a batch, in which all NaNs are alike. */
 uint64_t batch_digest(const stoker_batch *batch);
 /* Opens the steps, a list's inside as in a pipeline file, and loads the first samples. The data may
  * be refused, and samples may be bad. */
