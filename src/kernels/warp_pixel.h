@@ -112,7 +112,10 @@ WARP_FUNCTION int64_t warp_index(int64_t index, int64_t size, stoker_border bord
         return index < 0 ? 0 : size - 1;
     int64_t repeats_edge = border == STOKER_BORDER_SYMMETRIC;
     int64_t period = 2 * (size - 1 + repeats_edge);
-    index = (index % period + period) % period;
+    /* Most lie within one period, and a division would cost more than all the rest. */
+    if (index < -period || index >= period)
+        index %= period;
+    index += index < 0 ? period : 0;
     return index < size ? index : period - repeats_edge - index;
 }
 
