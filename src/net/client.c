@@ -151,7 +151,7 @@ static stoker_status take_piece(download *wanted, progress *made, const wire_rep
         if (made->head.length == made->head_bytes)
             TRY(wanted->take_head(wanted, &made->head, made->total, error));
     }
-    if (piece->bytes > of_head)
+    if (wanted->take_data && piece->bytes > of_head)
         wanted->take_data(wanted, (const char *)piece->data + of_head, piece->bytes - of_head);
     return STOKER_OK;
 }

@@ -42,6 +42,14 @@ static bool map(window *self, int descriptor, int protection)
     return self->memory;
 }
 
+static void unmap(window *self)
+{
+    if (self->memory)
+        munmap(self->memory, slot_start(self->slots));
+    self->memory = NULL;
+    self->slots = 0;
+}
+
 bool window_create(window *self, size_t most_bytes)
 {
     self->slots = minimum((int64_t)(most_bytes / WIRE_MOST_PIECE_BYTES), WIRE_MOST_SLOTS);
@@ -117,9 +125,9 @@ static bool attach(window *self, const wire_slot *slot)
 const char *window_look(window *self, const wire_slot *slot)
 {
     if (!self->memory || self->cookie != slot->cookie) {
-        window_close(self);
+        unmap(self);
         if (!attach(self, slot))
-            window_close(self);
+            unmap(self);
     }
     return slot->number < self->slots ? self->memory + slot_start(slot->number) : NULL;
 }
@@ -132,8 +140,7 @@ bool window_unchanged(const window *self, const wire_slot *slot)
 
 void window_close(window *self)
 {
-    if (self->memory)
-        munmap(self->memory, slot_start(self->slots));
+    unmap(self);
     if (self->contents && self->descriptor >= 0)
         close(self->descriptor);
     free(self->contents);

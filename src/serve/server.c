@@ -167,27 +167,8 @@ static stoker_status prepare(stoker_server *self, stoker_pipeline *pipeline,
     return start(self, error);
 }
 
-stoker_status stoker_server_open(stoker_pipeline *pipeline, const stoker_loader_options *loading,
-                                 const stoker_server_options *options, stoker_server **server,
-                                 stoker_error **error)
+static void free_server(stoker_server *server)
 {
-    stoker_server *opened = calloc(1, sizeof *opened);
-    if (!opened)
-        return FAIL_MEMORY(error);
-    opened->process = getpid();
-    opened->event = -1;
-    stoker_status status = prepare(opened, pipeline, loading, options, error);
-    if (status == STOKER_OK)
-        *server = opened;
-    else
-        stoker_server_close(opened);
-    return status;
-}
-
-void stoker_server_close(stoker_server *server)
-{
-    if (!server || server->process != getpid())
-        return;
     server->stopping = true;
     if (server->running) {
         eventfd_write(server->event, 1);
@@ -207,6 +188,29 @@ void stoker_server_close(stoker_server *server)
     window_close(&server->shared);
     endpoint_free(&server->place);
     free(server);
+}
+
+stoker_status stoker_server_open(stoker_pipeline *pipeline, const stoker_loader_options *loading,
+                                 const stoker_server_options *options, stoker_server **server,
+                                 stoker_error **error)
+{
+    stoker_server *opened = calloc(1, sizeof *opened);
+    if (!opened)
+        return FAIL_MEMORY(error);
+    opened->process = getpid();
+    opened->event = -1;
+    stoker_status status = prepare(opened, pipeline, loading, options, error);
+    if (status == STOKER_OK)
+        *server = opened;
+    else
+        free_server(opened);
+    return status;
+}
+
+void stoker_server_close(stoker_server *server)
+{
+    if (server && server->process == getpid())
+        free_server(server);
 }
 
 const char *stoker_server_address(const stoker_server *server)

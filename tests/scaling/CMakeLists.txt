@@ -2,6 +2,7 @@
 add_executable(test_serving test_serving.c)
 target_include_directories(test_serving PRIVATE ../unit)
 target_link_libraries(test_serving PRIVATE stoker::stoker PkgConfig::CMOCKA)
+set_target_properties(test_serving PROPERTIES ENABLE_EXPORTS ON)
 if(zmq IN_LIST STOKER_MODULES)
   add_dependencies(test_serving zmq_module)
 endif()

@@ -6,9 +6,9 @@ import signal
 import numpy as np
 import pytest
 import ray
-from python.support import ENVIRONMENT, sk
+from python.support import ENVIRONMENT, sk, write_photos
 from ray_cases import LoaderCases, on_ray
-from scaling_support import events, photos, plain
+from scaling_support import events, examples, photos, plain
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -66,3 +66,11 @@ def test_the_data_source_has_each_good_sample_once(tmp_path):
             assert plain(row[name]) == plain(batch[name][0])
     with pytest.raises(Exception, match="002.png"):
         on_ray.read(pipeline, batch_size=23).take_all()
+
+
+def test_the_manuals_examples_run(tmp_path, monkeypatch, capsys):
+    write_photos(tmp_path / "photos", 10)
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(examples("scaling.md")), {})
+    printed = capsys.readouterr().out.splitlines()
+    assert {"(8, 3, 224, 224)", "(2, 3, 224, 224)", "10"} <= set(printed)

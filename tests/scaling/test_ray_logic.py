@@ -5,8 +5,9 @@ import sys
 import types
 
 import pytest
-from python.support import numbers, sk
+from python.support import needs, numbers, sk
 from ray_cases import LoaderCases, on_ray
+from scaling_support import photos
 
 
 def start_actor(kind, *arguments):
@@ -39,3 +40,15 @@ def test_without_ray_an_error_names_it(monkeypatch):
     for use in (lambda: on_ray.Loader(numbers(2), actors=1), lambda: on_ray.read(numbers(2))):
         with pytest.raises(sk.UnavailableError, match="stoker.ray needs the package ray"):
             use()
+
+
+@needs("torch")
+def test_torch_batches_are_a_local_loaders(tmp_path):
+    import torch
+
+    pipeline = photos(tmp_path, 4).cast(input="crop", dtype="bfloat16")
+    options = {"batch_size": 4, "framework": "torch", "outputs": ["crop", "label", "valid"]}
+    (found,) = on_ray.Loader(pipeline, actors=1, **options)
+    (expected,) = sk.Loader(pipeline, **options)
+    assert [field.dtype for field in found] == [torch.bfloat16, torch.int64, torch.bool]
+    assert all(map(torch.equal, found, expected))

@@ -118,11 +118,8 @@ static bool is_usable(const message_socket *self)
     return self->process == getpid();
 }
 
-static void close_socket(message_socket *self)
+static void free_socket(message_socket *self)
 {
-    /* In the child of a fork, ZeroMQ would wait for threads that are not there. */
-    if (!self || !is_usable(self))
-        return;
     drop_frames(self);
     if (self->file)
         unlink(self->file);
@@ -137,6 +134,13 @@ static void close_socket(message_socket *self)
         continue;
     doorman_join(&self->guard);
     free(self);
+}
+
+static void close_socket(message_socket *self)
+{
+    /* In the child of a fork, ZeroMQ would wait for threads that are not there. */
+    if (self && is_usable(self))
+        free_socket(self);
 }
 
 static stoker_status check_curve(stoker_error **error)
@@ -168,7 +172,7 @@ static stoker_status open_socket(const socket_request *request, message_socket *
     }
     stoker_fail(error, STOKER_IO, "cannot %s %s: %s", asks ? "connect to" : "listen on",
                 place->address, zmq_strerror(errno));
-    close_socket(self);
+    free_socket(self);
     return STOKER_IO;
 }
 
@@ -263,6 +267,15 @@ static stoker_status make_keys(key_text *public_key, key_text *secret_key, stoke
     return stoker_fail(error, STOKER_IO, "cannot make keys: %s", zmq_strerror(errno));
 }
 
+/* ZeroMQ starts its libraries with the first context and stops them with the last, which is not
+ * safe from several threads. This one is never used, and so has no threads. */
+static void hold_a_context(void)
+{
+    static void *volatile held;
+    held = zmq_ctx_new();
+    (void)held;
+}
+
 static stoker_status start(stoker_error **error)
 {
     static const message_driver driver = {
@@ -274,6 +287,8 @@ static stoker_status start(stoker_error **error)
         .send = send_frames,
         .make_keys = make_keys,
     };
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, hold_a_context);
     return stoker_private_offer(HOST_VERSION, HOST_ZMQ, &driver, error);
 }
 

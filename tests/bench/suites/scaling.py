@@ -1,7 +1,7 @@
 """The CPU time that a batch costs when a server or Ray computes it, against a local loader.
 
 The pipeline is the recipe imagenet-train, once with its float32 batches and once with uint8 ones.
-Ray is measured if this Python has it: see ./dev check-scaling bench.
+Ray listens on every address, so only ./dev check-scaling bench, which has no network, measures it.
 """
 
 import argparse
@@ -9,6 +9,7 @@ import contextlib
 import importlib.util
 import json
 import os
+import socket
 import statistics
 import subprocess
 import sys
@@ -20,7 +21,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from measure import STOKER, print_table, show_status
 
 BATCH_SIZE = 64
-SERVER_MEGABYTES = 800
+SERVER_MEGABYTES = {"float32": 800, "uint8": 200}  # About 20 batches.
 WARM_UP_BATCHES = 48  # More than the server keeps, so that it reuses its memory from then on.
 BATCHES_PER_SECOND = 32
 # How the batches come, and how many trainers take them.
@@ -81,7 +82,7 @@ def take(trainers, batches):
 def start_server(stack, way, pipeline, folder):
     """Gives the process, and the options that reach it."""
     address = f"ipc://{folder}/socket" if way == "ipc" else "tcp://127.0.0.1:*"
-    words = ["--bind", address, "--memory-megabytes", str(SERVER_MEGABYTES), "--quiet"]
+    words = ["--bind", address, "--quiet", f"--memory-megabytes={SERVER_MEGABYTES[pipeline.stem]}"]
     keys = {"secret_key": f"{folder}/key.key", "server_key": f"{folder}/key.pub"}
     if way == "curve":
         words += ["--secret-key", keys["secret_key"], "--allow", keys["server_key"]]
@@ -148,7 +149,10 @@ def main():
     parser.add_argument("--ways", default="local,ipc,tcp,curve,ray")
     parser.add_argument("--dtypes", default="float32,uint8")
     settings = parser.parse_args()
-    ways = set(settings.ways.split(",")) - (set() if importlib.util.find_spec("ray") else {"ray"})
+    ways = set(settings.ways.split(","))
+    isolated = [name for _, name in socket.if_nameindex()] == ["lo"]
+    if not (isolated and importlib.util.find_spec("ray")):
+        ways.discard("ray")
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     batches = max(1, round(settings.seconds * BATCHES_PER_SECOND))
     with tempfile.TemporaryDirectory() as name:
