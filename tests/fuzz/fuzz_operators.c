@@ -11,7 +11,8 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define ONE_OF(self, array) ((array)[choose(self, COUNT_OF(array))])
 
-#define LARGEST_SLOW_NUMBER 0x1p24
+#define LARGEST_SLOW_NUMBER 0x1p30
+#define SMALL_NUMBER 256.0
 
 enum { MOST_FIELDS = 10, SAMPLES = 3, MOST_STEPS = 3 };
 
@@ -162,8 +163,8 @@ static json_t *choose_number(choices *self, const json_t *parameter, bool whole)
         number = fmin(fmax(number, json_number_value(json_object_get(parameter, "minimum"))),
                       json_number_value(json_object_get(parameter, "maximum")));
     /* Sizes that are large but allowed only take time. */
-    if (fabs(number) > LARGEST_SLOW_NUMBER / 0x1p16 && fabs(number) <= LARGEST_SLOW_NUMBER)
-        number = copysign(LARGEST_SLOW_NUMBER / 0x1p16, number);
+    if (fabs(number) > SMALL_NUMBER && fabs(number) <= LARGEST_SLOW_NUMBER)
+        number = copysign(SMALL_NUMBER, number);
     return whole ? json_integer((json_int_t)fmin(fmax(ceil(number), -0x1p63), 0x1.fp62))
                  : json_real(number);
 }
