@@ -88,7 +88,8 @@ static stoker_status explain(const reading *file, stoker_error **error)
     const image_job *job = file->job;
     box whole = {job->data, job->size, false};
     box stream = is_bare(job) ? whole : box_find(whole, "jp2c");
-    if (stream.cut || !HAS_TEXT(stream.data, stream.size, stream.size - 2, "\xff\xd9"))
+    if (stream.cut || stream.size < 2 ||
+        !HAS_TEXT(stream.data, stream.size, stream.size - 2, "\xff\xd9"))
         return FAIL_SAMPLE(error,
                            "JPEG 2000 data ends before its end marker (the file is truncated)");
     return FAIL_SAMPLE(error, "damaged JPEG 2000: %s",
