@@ -64,7 +64,7 @@ _ALL = [
     Example("posterize(bits=2)"),
     Example("saturation(factor=0.3)"),
     Example("solarize(threshold=160)"),
-    Example("filter2d(kernel=[1 / 11] * 11, kernel_size=(1, 11))"),
+    Example("filter2d(kernel=[[1 / 11] * 11])"),
     Example("gaussian_blur(kernel_size=13, sigma=2)"),
     Example("laplacian()", STRETCHED),
     Example("median_blur(kernel_size=3)", source="specked"),

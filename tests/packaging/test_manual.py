@@ -64,7 +64,10 @@ def test_the_man_page_has_every_command_and_option(stoker, tmp_path):
         ("run -o im", ["images"]),
         ("run --resume im", ["images", "img.json"]),
         ("run -b ", []),
-        ("bench im", ["imagenet-train", "imagenet-val", "images", "img.json"]),
+        (
+            "bench im",
+            ["imagenet-randaugment", "imagenet-train", "imagenet-val", "images", "img.json"],
+        ),
         ("bench imagenet-val im", ["images", "img.json"]),
         ("ops random_resized", ["random_resized_crop"]),
         ("info ", []),
