@@ -108,7 +108,7 @@ WARP_FUNCTION int64_t warp_index(int64_t index, int64_t size, stoker_border bord
 {
     if (index >= 0 && index < size)
         return index;
-    if (border == STOKER_BORDER_CONSTANT || border == STOKER_BORDER_EDGE || size == 1)
+    if (border == STOKER_BORDER_CONSTANT || border == STOKER_BORDER_EDGE || size <= 1)
         return index < 0 ? 0 : size - 1;
     int64_t repeats_edge = border == STOKER_BORDER_SYMMETRIC;
     int64_t period = 2 * (size - 1 + repeats_edge);

@@ -114,7 +114,7 @@ static stoker_status pair_up(pair_set *self, const file_set found[SIDES], const 
         if (!stem_of(&entries[IMAGES], suffix, stem))
             continue;
         images++;
-        int64_t partner = name_set_find(stems, stem);
+        int64_t partner = numbers ? name_set_find(stems, stem) : -1;
         if (partner < 0)
             continue;
         sample_table_get(&found[MASKS].table, numbers[partner], &entries[MASKS]);
