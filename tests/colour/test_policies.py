@@ -160,7 +160,7 @@ def test_companions_move_with_the_picture(name):
         # The box around a box that has been turned twice is loose, but has the same centre.
         corners = found["boxes"].reshape(2, 2)
         slack = (corners - [[x.min(), y.min()], [x.max() + 1, y.max() + 1]]) * [[-1], [1]]
-        assert -1 <= slack.min() and slack.max() < 5
+        assert slack.min() >= -1 and slack.max() < 5
         assert_close(corners.mean(0), [x.mean() + 0.5, y.mean() + 0.5], 1)
         assert_close(found["keypoints"], [[x.mean() + 0.5, y.mean() + 0.5]], 1)
     assert moved > 10
