@@ -104,7 +104,7 @@ static double poisson(word_stock *stock, double mean)
 
 static uint8_t level_of_count(double count, double photons)
 {
-    return count >= photons ? UINT8_MAX : (uint8_t)(count / photons * 255 + 0.5);
+    return count >= photons ? UINT8_MAX : (uint8_t)floor(count / photons * 255 + 0.5);
 }
 
 /* One level's distribution: a random word gives the first outcome whose limit is not below it. */
@@ -120,13 +120,14 @@ static int fill_shot_table(shot_table *table, double mean, double photons)
     /* Fewer photons than this have a chance below 1e-10. */
     int count = (int)fmax(0, mean - 7 * sqrt(mean)), used = 0;
     double chance = exp((count ? count * log(mean) : 0) - mean - log_factorial(count)), sum = 0;
-    for (bool last = false; !last; chance *= mean / ++count) {
+    for (bool last = false; !last; count++) {
         uint8_t level = level_of_count(count, photons);
         used += !used || table->outcomes[used - 1] != level;
         sum += chance;
         last = level == UINT8_MAX || sum > 1 - 1e-9;
         table->outcomes[used - 1] = level;
         table->limits[used - 1] = last ? UINT32_MAX : (uint32_t)(sum * 0x1p32);
+        chance *= mean / (count + 1);
     }
     for (uint32_t top = 0, outcome = 0; top < COUNT_OF(table->guide); top++) {
         while (table->limits[outcome] < top << (32 - GUIDE_BITS))

@@ -76,12 +76,12 @@ static void add_runs(patch_list *list, int64_t count)
 
 static bool make_room(patch_list *list, int64_t more, stoker_sample *sample)
 {
-    if (list->count + more <= list->capacity)
+    if (list->items && list->count + more <= list->capacity)
         return true;
     list->capacity = 2 * (list->count + more);
     stoker_patch *items =
         stoker_sample_scratch(sample, size_of_array(list->capacity, sizeof *items));
-    if (items && list->count)
+    if (items && list->items)
         memcpy(items, list->items, list->count * sizeof *items);
     list->items = items;
     return items;
