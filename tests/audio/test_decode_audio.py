@@ -261,9 +261,10 @@ def test_an_ape_tag_with_a_picture_is_no_damage(folder):
 
 
 def test_an_mp3_that_is_cut_between_frames_is_known_by_its_header(folder):
+    # FFmpeg 8's stated length leaves out the encoder's delay and padding, which hides fewer frames.
     frame_bytes = 128000 // 8 * 1152 // RATE
     with pytest.raises(sk.SampleError, match=r"ends after \d+ of \d+ samples"):
-        decode((folder / "a.mp3").read_bytes()[: -2 * frame_bytes])
+        decode((folder / "a.mp3").read_bytes()[: -4 * frame_bytes])
 
 
 def test_one_wrong_bit_in_a_flac_file_is_found(folder):
