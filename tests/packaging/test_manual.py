@@ -66,7 +66,7 @@ def test_the_man_page_has_every_command_and_option(stoker, tmp_path):
         ("run -b ", []),
         (
             "bench im",
-            ["imagenet-randaugment", "imagenet-randaugment", "imagenet-train", "imagenet-val", "images", "img.json"],
+            ["imagenet-randaugment", "imagenet-train", "imagenet-val", "images", "img.json"],
         ),
         ("bench imagenet-val im", ["images", "img.json"]),
         ("ops random_resized", ["random_resized_crop"]),
