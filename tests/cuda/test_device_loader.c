@@ -70,7 +70,7 @@ static stoker_loader *open_loader(stoker_loader_options options)
     stoker_step_set_float(flip, "p", 0.5);
     stoker_step *steps[] = {stoker_step_new_custom(&noise, NULL, NULL), crop, flip,
                             stoker_step_new("normalize")};
-    for (size_t i = 0; i < sizeof steps / sizeof *steps; i++)
+    for (size_t i = 0; i < sizeof steps / sizeof(stoker_step *); i++)
         assert_ok(stoker_pipeline_append(&pipeline, steps[i], &failure));
     options.size = sizeof options;
     options.batch_size = ROWS;
@@ -216,9 +216,9 @@ TEST(pinned_memory_is_reused_but_not_while_a_consumer_may_copy_it)
 
 TEST(pinned_memory_waits_for_the_streams_of_a_second_gpu_too)
 {
-    CUdevice second;
-    CUcontext other;
-    CUstream stream;
+    CUdevice second = 0;
+    CUcontext other = NULL;
+    CUstream stream = NULL;
     assert_false(cuDeviceGet(&second, 1) || cuDevicePrimaryCtxRetain(&other, second) ||
                  cuCtxPushCurrent(other) || cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
     race_ahead(OPEN(.pin_memory = true), NULL, NULL);
@@ -232,7 +232,7 @@ TEST(pinning_starts_no_context_on_a_gpu_that_is_not_in_use)
     stoker_loader *loader = OPEN(.pin_memory = true, .device_index = 1);
     stoker_batch *batch = next(loader);
     assert_true(double_is_pinned(image_of(batch)->data, IMAGE_BYTES));
-    CUdevice second;
+    CUdevice second = 0;
     unsigned flags;
     int active = 1;
     assert_false(cuDeviceGet(&second, 1) || cuDevicePrimaryCtxGetState(second, &flags, &active));
