@@ -28,7 +28,7 @@ typedef struct arguments {
     int64_t cuda_device; /* Its number plus one, or 0 for the CPU. */
     bool pin_memory;
 
-    const char *bind, *allow;
+    const char *bind, *allowed_keys;
     int64_t max_batch_size, memory_megabytes;
 
     const char *output, *resume, *save_state, *field, *module;

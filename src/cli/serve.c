@@ -56,7 +56,7 @@ static outcome serve(const arguments *given)
     stoker_server_options options = {.size = sizeof options,
                                      .address = given->bind,
                                      .secret_key = given->secret_key,
-                                     .allowed_keys = given->allow,
+                                     .allowed_keys = given->allowed_keys,
                                      .max_batch_size = given->max_batch_size,
                                      .memory_bytes = given->memory_megabytes * MEGABYTE};
     stoker_server *server = NULL;
@@ -72,7 +72,8 @@ static outcome serve(const arguments *given)
 static const option serve_options[] = {
     {"bind", "ADDRESS", "where to listen (default tcp://127.0.0.1:7867)", STORES(TEXT, bind)},
     {"secret-key", "FILE", "the server's secret key", STORES(TEXT, secret_key)},
-    {"allow", "FILE", "the clients' public keys, one on each line", STORES(TEXT, allow)},
+    {"allowed-keys", "FILE", "the clients' public keys, one on each line",
+     STORES(TEXT, allowed_keys)},
     {"max-batch-size", "N", "the most rows that a client may ask for (default 4096)",
      STORES_COUNT(max_batch_size)},
     {"memory-megabytes", "N", "memory for batches (default 2 GiB)", STORES_COUNT(memory_megabytes)},
@@ -86,11 +87,12 @@ const command serve_command = {
     .usage = "PIPELINE [OPTIONS]",
     .details = "Serves one pipeline until SIGINT or SIGTERM, and first prints its address:\n"
                "tcp://HOST:PORT, where port * is any free one, or ipc://PATH. An address that\n"
-               "is not local needs --secret-key and --allow. Of the loader options, only\n"
-               "those for threads, fusion and the seek index apply: clients choose the rest.\n",
+               "is not local needs --secret-key and --allowed-keys. Of the loader options,\n"
+               "only those for threads, fusion and the seek index apply: clients choose\n"
+               "the rest.\n",
     .examples = "  stoker serve imagenet-train photos/\n"
                 "  stoker serve train.json --bind 'tcp://*:7867' \\\n"
-                "      --secret-key server.key --allow clients.pub\n",
+                "      --secret-key server.key --allowed-keys clients.pub\n",
     .options = serve_options,
     .takes_pipeline = true,
     .run = serve,

@@ -97,6 +97,7 @@ stoker_status companions_declare(companion_list *list, stoker_setup *setup, size
                                  const stoker_tensor *result, stoker_error **error)
 {
     *list = (companion_list){.first_input = inputs, .boxes = -1};
+    TRY(setup_check_left_behind(setup, error));
     TRY(list_companions(list, setup, error));
     for (size_t i = 0; i < list->count; i++) {
         const stoker_binding *binding = list->bindings[i];

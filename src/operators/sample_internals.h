@@ -6,6 +6,14 @@
 
 #include "kernels/kernels.h"
 
+/* What is known of a field's values, so that a step in the wrong place can be refused. */
+typedef enum value_scale {
+    SCALE_UNKNOWN,
+    SCALE_NORMALIZED, /* A picture that is no longer in 0..1. */
+    SCALE_POWER,
+    SCALE_DECIBELS
+} value_scale;
+
 /* The memory behind stoker_sample_scratch(). */
 arena *sample_arena(stoker_sample *sample);
 const kernels *sample_kernels(const stoker_sample *sample);
@@ -24,7 +32,23 @@ bool setup_has_reader(const stoker_setup *setup);
 bool setup_input_is_dense(const stoker_setup *setup, size_t input);
 /* These are of input 0 and output 0. */
 stoker_role setup_input_role(const stoker_setup *setup);
+bool setup_input_is_mask(const stoker_setup *setup);
 bool setup_works_in_place(const stoker_setup *setup);
+value_scale setup_input_scale(const stoker_setup *setup);
+void setup_set_scale(stoker_setup *setup, value_scale scale);
+/* The picture that input 0 belongs to, whether or not the sample has it. */
+const char *setup_input_picture(const stoker_setup *setup);
+/* NULL unless setup_bind_boxes() has given input 0 a format. */
+const char *setup_input_box_format(const stoker_setup *setup);
+/* Makes output 0 boxes of `picture`, or else of input 0's. Those with a `format`, which must
+ * outlast the plan, are not xyxy and so cannot move with it. */
+stoker_status setup_bind_boxes(stoker_setup *setup, const char *picture, const char *format,
+                               stoker_error **error);
+/* Gives output 0 the role and the companions of input 0. */
+stoker_status setup_pass_roles(stoker_setup *setup, stoker_error **error);
+/* For a geometric step: fails if it would move input 0 away from annotations that cannot follow. */
+stoker_status setup_check_left_behind(const stoker_setup *setup, stoker_error **error);
+
 /* The sample's name, to free(); NULL without memory or without a reader. */
 char *sample_key(const stoker_sample *sample);
 

@@ -164,6 +164,10 @@ static stoker_status check_argument(const stoker_parameter *parameter, json_t *g
         TRY(document_parse(parameter->default_json, &fallback, error));
         given = fallback;
     }
+    if (!absent && parameter->per_sample && json_array_size(given) == 2) {
+        return FAIL_INVALID(error, "%s must be a number; a range is {\"uniform\": [low, high]}",
+                            parameter->name);
+    }
     bool varies = parameter->per_sample && json_is_object(given);
     json_t *values = varies ? json_incref(given) : json_array();
     variable parsed;
@@ -200,9 +204,15 @@ static stoker_status check_names(const entry *known, json_t *given, stoker_error
         suggestion wanted = {.word = json_object_iter_key(at)};
         if (parameter_named(known, wanted.word))
             continue;
-        for (size_t i = 0; i < known->parameter_count; i++)
+        buffer names = {0};
+        for (size_t i = 0; i < known->parameter_count; i++) {
             suggestion_offer(&wanted, known->parameters[i].name);
-        return FAIL_INVALID(error, "no parameter \"%s\"%s", wanted.word, wanted.hint);
+            buffer_print(&names, "%s%s", i ? ", " : "; it has ", known->parameters[i].name);
+        }
+        stoker_fail(error, STOKER_INVALID, "no parameter \"%s\"%s", wanted.word,
+                    wanted.hint[0] || !names.data || names.failed ? wanted.hint : names.data);
+        free(names.data);
+        return STOKER_INVALID;
     }
     return STOKER_OK;
 }

@@ -4,6 +4,7 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/tensor.h"
+#include "operators/sample_internals.h"
 #include "pipeline/plan.h"
 
 static const stoker_binding by_name[] = {
@@ -25,7 +26,8 @@ const char *plan_default_picture(const plan *built)
     return !has_field(built, "image") && has_field(built, "video") ? "video" : "image";
 }
 
-stoker_binding plan_binding(const plan *built, const char *field)
+/* Its picture is NULL where that is the default one. */
+static binding_link link_of(const plan *built, const char *field)
 {
     stoker_binding found = {sizeof found, .field = field};
     for (size_t i = 0; i < COUNT_OF(by_name); i++) {
@@ -35,8 +37,12 @@ stoker_binding plan_binding(const plan *built, const char *field)
     const binding_link *link = built->bindings;
     while (link && strcmp(link->binding.field, field) != 0)
         link = link->earlier;
-    if (link)
-        found = link->binding;
+    return link ? *link : (binding_link){.binding = found};
+}
+
+stoker_binding plan_binding(const plan *built, const char *field)
+{
+    stoker_binding found = link_of(built, field).binding;
     if (!found.picture)
         found.picture = plan_default_picture(built);
     return found;
@@ -60,8 +66,8 @@ static stoker_status check_binding(const stoker_binding *binding, stoker_error *
     return STOKER_OK;
 }
 
-stoker_status stoker_setup_bind(stoker_setup *setup, const stoker_binding *binding,
-                                stoker_error **error)
+static stoker_status add_link(stoker_setup *setup, const stoker_binding *binding,
+                              const char *box_format, stoker_error **error)
 {
     stoker_binding given;
     if (!binding || !record_read(&given, sizeof given, binding, sizeof given))
@@ -76,11 +82,89 @@ stoker_status stoker_setup_bind(stoker_setup *setup, const stoker_binding *bindi
         return FAIL_MEMORY(error);
     for (size_t i = 0; i < 2 * given.pair_count; i++)
         pairs[i] = given.flip_pairs[i];
-    *link = (binding_link){setup->built->bindings, given};
+    *link = (binding_link){setup->built->bindings, given, box_format};
     link->binding.field = field;
     link->binding.picture = followed;
     link->binding.flip_pairs = pairs;
     setup->built->bindings = link;
+    return STOKER_OK;
+}
+
+stoker_status stoker_setup_bind(stoker_setup *setup, const stoker_binding *binding,
+                                stoker_error **error)
+{
+    return add_link(setup, binding, NULL, error);
+}
+
+const char *setup_input_box_format(const stoker_setup *setup)
+{
+    return link_of(setup->built, setup->step->inputs.items[0]->name).box_format;
+}
+
+stoker_status setup_bind_boxes(stoker_setup *setup, const char *picture, const char *format,
+                               stoker_error **error)
+{
+    const binding_link input = link_of(setup->built, setup->step->inputs.items[0]->name);
+    const stoker_binding binding = {
+        .size = sizeof binding,
+        .field = setup_output_name(setup, 0),
+        .picture = picture ? picture : input.binding.picture,
+        .role = format ? STOKER_ROLE_NONE : STOKER_ROLE_BOXES,
+    };
+    return add_link(setup, &binding, format, error);
+}
+
+static bool is_bound(const binding_link *link)
+{
+    return link->binding.role != STOKER_ROLE_NONE || link->box_format;
+}
+
+stoker_status setup_pass_roles(stoker_setup *setup, stoker_error **error)
+{
+    const plan *built = setup->built;
+    const char *from = setup->step->inputs.items[0]->name, *to = setup_output_name(setup, 0);
+    for (size_t i = 0; i < built->fields.count; i++) {
+        const char *name = built->fields.items[i]->name;
+        const char *picture = plan_binding(built, name).picture;
+        binding_link link = link_of(built, name);
+        if (!is_bound(&link) || strcmp(name, to) == 0)
+            continue;
+        if (strcmp(name, from) == 0 && strcmp(picture, to) != 0)
+            link.binding.field = to;
+        else if (strcmp(picture, from) == 0)
+            link.binding.picture = to;
+        else
+            continue;
+        TRY(add_link(setup, &link.binding, link.box_format, error));
+    }
+    return STOKER_OK;
+}
+
+stoker_status setup_check_left_behind(const stoker_setup *setup, stoker_error **error)
+{
+    const plan *built = setup->built;
+    const char *moved = setup->step->inputs.items[0]->name;
+    const bool moves = setup->step->outputs.count && setup_works_in_place(setup);
+    if (!moves || setup_input_role(setup) != STOKER_ROLE_NONE)
+        return STOKER_OK;
+    for (size_t i = 0; i < built->fields.count; i++) {
+        const char *name = built->fields.items[i]->name;
+        const char *picture = plan_binding(built, name).picture;
+        const binding_link link = link_of(built, name);
+        const bool orphan = is_bound(&link) && !has_field(built, picture);
+        if (link.box_format && (orphan || strcmp(picture, moved) == 0)) {
+            return FAIL_INVALID(error,
+                                "\"%s\" is %s, but only xyxy moves with a picture; put "
+                                "convert_boxes after this step",
+                                name, link.box_format);
+        }
+        if (orphan && !setup->companion_count) {
+            return FAIL_INVALID(error,
+                                "\"%s\" moves with \"%s\", which the sample does not have; with "
+                                "set_role, give it the picture \"%s\" or the role \"none\"",
+                                name, picture, moved);
+        }
+    }
     return STOKER_OK;
 }
 

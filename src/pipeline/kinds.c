@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/tensor.h"
+#include "operators/sample_internals.h"
 #include "pipeline/plan.h"
 
 static bool keeps_form(const stoker_tensor *input, const stoker_tensor *output)
@@ -53,10 +54,9 @@ static stoker_status take_companions(stoker_setup *setup, stoker_error **error)
 {
     plan_step *step = setup->step;
     const char *moved = step->inputs.items[0]->name;
-    stoker_role role = plan_binding(setup->built, moved).role;
-    step->moves_mask = role == STOKER_ROLE_MASK || role == STOKER_ROLE_BOX_MASKS;
+    step->moves_mask = setup_input_is_mask(setup);
     if (!setup->companion_count || strcmp(moved, step->outputs.items[0]->name) != 0)
-        return STOKER_OK;
+        return setup_check_left_behind(setup, error);
     companion_list *list = arena_take(&setup->built->memory, sizeof *list);
     if (!list)
         return FAIL_MEMORY(error);
@@ -97,6 +97,8 @@ stoker_status plan_settle_kind(stoker_setup *setup, stoker_error **error)
     if (op->mixes_samples && (!setup->built->reader || setup->built->stream))
         return FAIL_INVALID(error, "it needs a reader that can give any sample, which %s cannot",
                             setup->built->reader ? "a stream" : "a sample in memory");
+    if (op->region || op->warp || op->erase)
+        setup_set_scale(setup, setup_input_scale(setup));
     if (op->region || op->warp)
         TRY(take_companions(setup, error));
     return step->sometimes ? allow_skipping(step, error) : STOKER_OK;

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "kernels/kernels.h"
 #include "operators/companions.h"
+#include "operators/sample_internals.h"
 #include "pipeline/pipeline.h"
 #include "pipeline/variable.h"
 
@@ -16,6 +17,7 @@ typedef struct plan_value {
     const char *name;
     stoker_tensor declared;
     size_t readers;
+    value_scale scale;
     size_t reference_takers; /* Readers that need no more than a file_reference. */
     bool per_batch;          /* A per-batch step writes it. */
     bool on_device;          /* The loader's device makes it, and the CPU never sees its pixels. */
@@ -63,6 +65,7 @@ typedef struct plan_stage {
 typedef struct binding_link {
     const struct binding_link *earlier;
     stoker_binding binding;
+    const char *box_format; /* Of boxes that have no role because they are not xyxy; or NULL. */
 } binding_link;
 
 typedef struct plan {

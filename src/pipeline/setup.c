@@ -95,7 +95,27 @@ static const char *default_output(const stoker_setup *setup)
     const char *given = stoker_setup_string(setup, "output", 0),
                *own = setup->step->known->op.output;
     bool in_view = setup->step->view && setup->step->known->op.input;
-    return given ? given : own && !in_view ? own : default_input(setup);
+    if (given)
+        return given;
+    const char *input = default_input(setup);
+    /* A decoded mask is still the mask, and must not take the place of its picture. */
+    bool decodes_companion = setup->step->known->op.decoder && input &&
+                             plan_binding(setup->built, input).role != STOKER_ROLE_NONE;
+    return own && !in_view && !decodes_companion ? own : input;
+}
+
+/* A second decoder that is given no `output` would replace what the first has made. */
+static stoker_status check_replacing(const stoker_setup *setup, stoker_error **error)
+{
+    const stoker_operator *op = &setup->step->known->op;
+    const value_list *fields = &setup->built->fields;
+    const char *output = default_output(setup);
+    if (strcmp(op->input, "data") != 0 || stoker_setup_count(setup, "output") ||
+        strcmp(output, default_input(setup)) == 0 ||
+        value_list_find(fields, output) == fields->count)
+        return STOKER_OK;
+    return FAIL_INVALID(error, "the sample has \"%s\" already; say which field to write, as output",
+                        output);
 }
 
 static stoker_status find_field(const stoker_setup *setup, const char *name, plan_value **found,
@@ -319,6 +339,7 @@ stoker_status plan_set_up_step(plan *built, plan_step *step, const plan_request 
     TRY(name_step(&setup, error));
     if (op->input) {
         TRY(stoker_setup_input(&setup, default_input(&setup), &input, error));
+        TRY(check_replacing(&setup, error));
         TRY(plan_list_companions(&setup, default_input(&setup), error));
     }
     TRY(make_variables(&setup, error));

@@ -19,9 +19,30 @@ stoker_role setup_input_role(const stoker_setup *setup)
     return plan_binding(setup->built, setup->step->inputs.items[0]->name).role;
 }
 
+bool setup_input_is_mask(const stoker_setup *setup)
+{
+    stoker_role role = setup_input_role(setup);
+    return role == STOKER_ROLE_MASK || role == STOKER_ROLE_BOX_MASKS;
+}
+
 bool setup_works_in_place(const stoker_setup *setup)
 {
     return strcmp(setup->step->inputs.items[0]->name, setup_output_name(setup, 0)) == 0;
+}
+
+value_scale setup_input_scale(const stoker_setup *setup)
+{
+    return setup->step->inputs.items[0]->scale;
+}
+
+void setup_set_scale(stoker_setup *setup, value_scale scale)
+{
+    setup->step->outputs.items[0]->scale = scale;
+}
+
+const char *setup_input_picture(const stoker_setup *setup)
+{
+    return plan_binding(setup->built, setup->step->inputs.items[0]->name).picture;
 }
 
 size_t setup_row_length(const stoker_setup *setup, const char *name)

@@ -201,3 +201,16 @@ def test_without_its_module_a_step_names_the_package(stoker, tmp_path, step, mod
     pipeline = stoker.pipeline([reader, {"op": step}])
     failed = stoker("explain", pipeline, code=1, env=without_modules(tmp_path))
     assert f"install libstoker0-{module} (Debian)" in failed.stderr
+
+
+@pytest.mark.parametrize(
+    ("steps", "message"),
+    [
+        (STEPS.mel_spectrogram(sr=8000).mfcc(), "put to_decibels before it"),
+        (STEPS.spectrogram().to_decibels().mel_spectrogram(sr=8000), "before to_decibels"),
+        (STEPS.spectrogram().to_decibels().to_decibels(), "in decibels already"),
+    ],
+)
+def test_a_step_on_the_wrong_scale_is_refused(steps, message):
+    with pytest.raises(sk.InvalidError, match=message):
+        steps.apply(audio=np.zeros(4000, np.float32))

@@ -29,7 +29,7 @@ def test_preemphasis_is_scipys_filter():
     states = {"librosa": 2 * first - second, "edge": -0.9 * first, "reflect": -0.9 * second}
     for border, state in (states | {"constant": 0 * first}).items():
         expected, _ = scipy.signal.lfilter([1, -0.9], [1], audio, zi=state)
-        assert_close(run(STEPS.preemphasis(coef=0.9, border=border), audio), expected, 1e-6)
+        assert_close(run(STEPS.preemphasis(coef=0.9, pad_mode=border), audio), expected, 1e-6)
 
 
 @pytest.mark.parametrize(("frame", "hop"), [(2048, 512), (301, 100), (50, 333)])
@@ -43,7 +43,7 @@ def test_silence_is_trimmed_from_both_ends_of_all_channels(frame, hop, ref):
     loud = np.flatnonzero(levels > (ref or levels.max()) / 1000)
     start, end = loud[0] * hop, (loud[-1] + 1) * hop
     assert 0 < start < end < 20000
-    steps = STEPS.trim_silence(frame_length=frame, hop_length=hop, ref=ref, interval="kept")
+    steps = STEPS.trim_silence(frame_length=frame, hop_length=hop, ref=ref, interval_output="kept")
     found = steps.apply(audio=audio)
     assert found["kept"].tolist() == [start, end]
     assert_close(found["audio"], audio[:, start:end], 0)

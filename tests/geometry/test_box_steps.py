@@ -26,9 +26,9 @@ def test_only_pixel_corners_move_with_the_picture():
     pipeline = steps.convert_boxes(input="yolo", in_fmt="cxcywhn").flip()
     found = pipeline.apply(image=IMAGE, yolo=np.array([FORMATS["cxcywhn"]]))
     assert most_apart(found["yolo"], [[60, 5, 90, 25]]) < 1e-6
-    pipeline = steps.convert_boxes(out_fmt="xywhn").resize(size=10)
-    found = pipeline.apply(image=IMAGE, boxes=np.array([FORMATS["xyxy"]]))
-    assert most_apart(found["boxes"], [FORMATS["xywhn"]]) < 1e-6
+    pipeline = steps.convert_boxes(out_fmt="xywhn").flip()
+    with pytest.raises(sk.InvalidError, match="only xyxy moves"):
+        pipeline.apply(image=IMAGE, boxes=np.array([FORMATS["xyxy"]]))
 
 
 def filtered(**options):
@@ -55,7 +55,7 @@ def filtered(**options):
         ({"min_area": 401}, [3]),
         ({"min_area": 1e6}, []),
         ({"max_ratio": 17}, [0, 2]),
-        ({"labels": [9, 7]}, [0, 3]),
+        ({"classes": [9, 7]}, [0, 3]),
         ({"drop": "box_crowds"}, [0, 2]),
         ({"keep": "box_crowds"}, [3]),
         ({"max_count": 2}, [0, 2]),

@@ -100,8 +100,8 @@ def test_pixels_classes_and_objects_of_a_mask_are_as_likely(dtype):
 
 def test_objects_are_scipys():
     mask = np.zeros((60, 80), bool)
-    mask[10:30, 10:40] = np.random.default_rng(0).random((20, 30)) < 0.38
-    objects, count = ndimage.label(mask, np.ones((3, 3)))
+    mask[10:22, 10:28] = np.random.default_rng(0).random((12, 18)) < 0.55
+    objects, count = ndimage.label(mask)
     found, _ = crops(steps.random_crop_around(mask="map", pick="object"), 15 * count, map=mask)
     assert_even(found, [box_around(objects == number + 1) for number in range(count)])
 

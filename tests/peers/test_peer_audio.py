@@ -133,7 +133,7 @@ def test_the_equivalents_of_dalis_operators():
     ]:
         assert_close(run(steps, given, layout="FT"), expected, 1e-4 * np.abs(expected).max())
     expected = through_dali("preemphasis_filter", audio, "t")
-    assert_close(run(STEPS.preemphasis(border="edge"), audio), expected, 1e-6)
+    assert_close(run(STEPS.preemphasis(pad_mode="edge"), audio), expected, 1e-6)
     expected = through_dali("power_spectrum", audio[:1000], "t", nfft=1024)
     steps = STEPS.fix_length(size=1024).spectrogram(n_fft=1024, window="boxcar", center=False)
     assert_close(run(steps, audio[:1000])[:, 0], expected, 1e-5 * expected.max())
@@ -147,5 +147,5 @@ def test_dalis_nonsilent_region_is_within_a_frame():
         pipeline.set_outputs(*dali.fn.nonsilent_region(dali.fn.external_source(lambda: [audio])))
     pipeline.build()
     start, length = (np.array(output[0]).item() for output in pipeline.run())
-    found = STEPS.trim_silence(interval="kept").apply(audio=audio)["kept"]
+    found = STEPS.trim_silence(interval_output="kept").apply(audio=audio)["kept"]
     assert_close(found, np.array([start, start + length]), 2048)

@@ -169,7 +169,7 @@ def test_only_listed_senders_are_heard(address, sender, tmp_path):
             f"curve_{n}": (tmp_path / file).read_bytes().split()[1] for n, file in files.items()
         }
 
-    access = {"secret_key": tmp_path / "reader.key", "allow": tmp_path / "friend.pub"}
+    access = {"secret_key": tmp_path / "reader.key", "allowed_keys": tmp_path / "friend.pub"}
     loader = sk.Loader(sk.read_zmq(address, fields=NUMBER, **access))
     with zmq.Context() as context, context.socket(zmq.PUSH) as socket:
         for name, value in (curve("stranger") | {"linger": 0}).items():

@@ -44,7 +44,7 @@ def guarded(tmp_path_factory):
     (folder / "allowed").write_bytes("\r\n".join([*listed[:2], "", listed[2] + " Bob's"]).encode())
     pipeline = large(folder / "photos", 4)
     with servers() as start:
-        options = ["--secret-key", folder / "server.key", "--allow", folder / "allowed"]
+        options = ["--secret-key", folder / "server.key", "--allowed-keys", folder / "allowed"]
         yield start(pipeline, *options).address, pipeline, folder
 
 
@@ -106,7 +106,7 @@ def test_a_client_with_keys_does_not_talk_to_a_server_without(guarded, serve):
 @pytest.mark.parametrize("text", ["", "# nobody\n", "stoker-public-key " + "#" * 40, "\0\xff"])
 def test_a_list_without_a_sound_key_admits_nobody(guarded, stoker, tmp_path, text):
     (tmp_path / "list").write_text(text)
-    options = ["--secret-key", guarded[2] / "server.key", "--allow", tmp_path / "list"]
+    options = ["--secret-key", guarded[2] / "server.key", "--allowed-keys", tmp_path / "list"]
     command = [STOKER, "serve", "read", guarded[2] / "photos", "--bind", "tcp://127.0.0.1:*"]
     result = subprocess.run([*command, *options], capture_output=True, timeout=60, check=False)
     assert result.returncode in (1, 2)
@@ -142,13 +142,13 @@ def test_another_machines_address_needs_keys_at_both_ends(tmp_path):
         import subprocess, sys, stoker as sk
         address = "tcp://10.77.0.1:7000"
         serve = [sys.argv[1], "serve", "pipeline.json", "-q", "--bind", address]
-        for options in [], ["--secret-key", "server.key"], ["--allow", "client.pub"]:
+        for options in [], ["--secret-key", "server.key"], ["--allowed-keys", "client.pub"]:
             assert subprocess.run(serve + options, timeout=60).returncode == 2
         try:
             sk.Loader(remote=address)
         except sk.InvalidError as error:
             print(error)
-        serve += ["--secret-key", "server.key", "--allow", "client.pub"]
+        serve += ["--secret-key", "server.key", "--allowed-keys", "client.pub"]
         for command in serve, serve[:4]:
             with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
                 try:

@@ -90,7 +90,7 @@ DENSE = sk.read_arrays(image=np.ones((2, 4, 4)), label=np.array([0, 5]), note=["
         (DENSE, STEPS.mixup(), "give num_classes"),
         (DENSE, STEPS.cutmix(num_classes=5), "row 1 has the label 5, which is not among 5"),
         (DENSE, STEPS.one_hot(6).mixup(num_classes=7), "is for 6 classes"),
-        (DENSE, STEPS.permute_batch("image", by="label"), "no row 5 among 2"),
+        (DENSE, STEPS.permute_batch("image", indices_field="label"), "no row 5 among 2"),
     ],
 )
 def test_batch_mistakes_are_named(source, steps, message):
@@ -108,7 +108,7 @@ def many_batches(pipeline, rows, epochs):
 def test_permute_batch_draws_every_allowed_order_alike(repeats, fixed_points):
     rows = 3 if repeats else 4
     source = sk.read_arrays(x=np.arange(rows * 200) % rows * 10)
-    steps = source.permute_batch("x", "y", repeats, fixed_points, origin="from")
+    steps = source.permute_batch("x", "y", repeats, fixed_points, origin_output="from")
     batches = many_batches(steps, rows, 2)
     assert all((batch["y"] == batch["x"][batch["from"]]).all() for batch in batches)
     allowed = {
@@ -124,7 +124,9 @@ def test_permute_batch_draws_every_allowed_order_alike(repeats, fixed_points):
 
 def test_permute_batch_follows_a_field_and_takes_one_row():
     source = sk.read_arrays(x=noise((3, 2)), row=np.array([2, 2, 0], np.uint8))
-    assert_same(one_batch(source.permute_batch("x", by="row"), 3)["x"], noise((3, 2))[[2, 2, 0]])
+    assert_same(
+        one_batch(source.permute_batch("x", indices_field="row"), 3)["x"], noise((3, 2))[[2, 2, 0]]
+    )
     alone = one_batch(source.permute_batch("x", fixed_points=False), 1)
     assert_same(alone["x"], noise((3, 2))[:1])
 

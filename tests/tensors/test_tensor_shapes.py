@@ -61,10 +61,13 @@ def test_take_equals_numpys(axis):
     assert_same(result(STEPS.take(1, axis, keepdims=False), BLOCK), BLOCK.take(1, axis))
     for places in (np.int8(-2), np.array([[0, 1], [2, 2]], np.uint8), np.zeros(0, int)):
         assert_same(
-            result(STEPS.take(by="i", axis=axis), BLOCK, i=places), BLOCK.take(places, axis)
+            result(STEPS.take(indices_field="i", axis=axis), BLOCK, i=places),
+            BLOCK.take(places, axis),
         )
     keep = np.arange(BLOCK.shape[axis]) % 2 == 0
-    assert_same(result(STEPS.take(by="i", axis=axis), BLOCK, i=keep), BLOCK.compress(keep, axis))
+    assert_same(
+        result(STEPS.take(indices_field="i", axis=axis), BLOCK, i=keep), BLOCK.compress(keep, axis)
+    )
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "float16", "int32", "float64"])
@@ -152,9 +155,9 @@ def test_one_hot_smooths_ignores_and_names_its_axis():
         (STEPS.slice(length=2**30, fill=0), sk.InvalidError, "over the limit"),
         (STEPS.slice(input="note"), sk.InvalidError, "is text"),
         (STEPS.take(4), sk.SampleError, "has length 4, and so no index 4"),
-        (STEPS.take(), sk.InvalidError, "either indices or by"),
-        (STEPS.take(by="real"), sk.InvalidError, "needs integers"),
-        (STEPS.take(by="flags"), sk.SampleError, "by has 2 bools"),
+        (STEPS.take(), sk.InvalidError, "either indices or indices_field"),
+        (STEPS.take(indices_field="real"), sk.InvalidError, "needs integers"),
+        (STEPS.take(indices_field="flags"), sk.SampleError, "indices_field has 2 bools"),
         (STEPS.transpose([0, 0, 1]), sk.InvalidError, "axis 0 twice"),
         (STEPS.transpose([1, 0]), sk.InvalidError, "axes has 2 values"),
         (STEPS.transpose(layout="CHW"), sk.InvalidError, "is no order of"),

@@ -133,7 +133,7 @@ def test_antialiasing_equals_pillows_on_each_axis(size):
 def test_foreground_crop_draws_a_class_evenly_and_centres_a_voxel_of_it():
     mask = np.zeros(SIZE, "uint8")
     mask[2, 3, 4:7], mask[3, 5, 2], mask[5, 8, 10] = 1, 7, 9
-    batch = draws(STEPS.foreground_crop_volume(3, 1, origin="at"), 900, mask=mask)
+    batch = draws(STEPS.foreground_crop_volume(3, 1, origin_output="at"), 900, mask=mask)
     assert_same(batch["image"], [window(PLACES, start, [3] * 3) for start in batch["at"]])
     assert_same(batch["mask"], [window(mask, start, [3] * 3) for start in batch["at"]])
     counts = Counter(map(tuple, batch["at"]))
@@ -151,7 +151,9 @@ def test_foreground_crop_is_on_the_foreground_as_often_as_asked_and_else_anywher
         draws(STEPS.foreground_crop_volume(1, background=-1), 1000, mask=mask)["mask"] == 0
     ).sum()
     assert stats.binomtest(int(hits), 1000, 0.33 + 0.67 / mask.size).pvalue > UNLIKELY
-    batch = draws(STEPS.foreground_crop_volume((7, 7, 10), 1, origin="at"), 400, mask=PLACES * 0)
+    batch = draws(
+        STEPS.foreground_crop_volume((7, 7, 10), 1, origin_output="at"), 400, mask=PLACES * 0
+    )
     assert_even(batch["at"], itertools.product((-1, 0), range(3), range(2)))
 
 
@@ -164,7 +166,7 @@ def test_foreground_crop_finds_the_objects_that_scipy_does(shape, density):
     chances = np.zeros(shape)
     for bounds in objects:
         chances[bounds] += 1 / chances[bounds].size / len(objects)
-    steps = STEPS.foreground_crop_volume(1, 1, "object", origin="at")
+    steps = STEPS.foreground_crop_volume(1, 1, "object", origin_output="at")
     counts = np.zeros(shape)
     np.add.at(counts, tuple(draws(steps, 8000, mask, mask)["at"].T), 1)
     assert not counts[chances == 0].any()
@@ -174,7 +176,7 @@ def test_foreground_crop_finds_the_objects_that_scipy_does(shape, density):
 def test_foreground_crop_holds_an_object_that_fits():
     mask = np.zeros(SIZE, "uint8")
     mask[0:2, 3:5, 4:7] = 1
-    batch = draws(STEPS.foreground_crop_volume(4, 1, "object", origin="at"), 300, mask=mask)
+    batch = draws(STEPS.foreground_crop_volume(4, 1, "object", origin_output="at"), 300, mask=mask)
     assert_even(batch["at"], itertools.product([0], (1, 2, 3), (3, 4)))
 
 
@@ -192,7 +194,7 @@ def test_foreground_crop_holds_an_object_that_fits():
         (STEPS.resize_volume(2), {"image": PLACES[:0]}, sk.SampleError, "length 0"),
         (STEPS.foreground_crop_volume(2), {}, sk.InvalidError, 'no field "mask"'),
         (
-            STEPS.foreground_crop_volume(2, labels="y"),
+            STEPS.foreground_crop_volume(2, mask="y"),
             {"y": PLACES[1:]},
             sk.SampleError,
             "each voxel",

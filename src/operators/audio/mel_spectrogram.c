@@ -1,14 +1,19 @@
 /* mel_spectrogram: the power in each mel band at each time. */
 #include "operators/audio/mel.h"
+#include "operators/sample_internals.h"
 
 static stoker_status setup(void *state, stoker_setup *setup, stoker_error **error)
 {
     mel *self = state;
     const stoker_tensor *input;
     TRY(audio_input(setup, NULL, AUDIO_EITHER, &input, error));
+    if (setup_input_scale(setup) == SCALE_DECIBELS)
+        return FAIL_INVALID(error, "it adds up power, so it must come before to_decibels");
     TRY(mel_setup(self, setup, input, "norm", error));
     stoker_tensor output = stft_describe(&self->transform, input, self->bands);
-    return stoker_setup_output(setup, NULL, &output, error);
+    TRY(stoker_setup_output(setup, NULL, &output, error));
+    setup_set_scale(setup, SCALE_POWER);
+    return STOKER_OK;
 }
 
 static stoker_status run(const void *state, stoker_sample *sample, stoker_error **error)

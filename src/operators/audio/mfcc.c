@@ -6,6 +6,7 @@
 #include "kernels/matrix.h"
 #include "operators/audio/decibels.h"
 #include "operators/audio/mel.h"
+#include "operators/sample_internals.h"
 
 typedef struct mfcc {
     mel filters;
@@ -65,6 +66,8 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     self->lifter = stoker_setup_float(setup, "lifter", 0);
     const stoker_tensor *input;
     TRY(audio_input(setup, NULL, AUDIO_EITHER, &input, error));
+    if (setup_input_scale(setup) == SCALE_POWER)
+        return FAIL_INVALID(error, "a spectrogram must be in decibels; put to_decibels before it");
     if (!audio_is_spectrogram(input))
         TRY(mel_setup(&self->filters, setup, input, "mel_norm", error));
     int64_t bands = count_bands(self, input);

@@ -6,7 +6,7 @@ static const char *const border_names[] = {"librosa", "constant", "edge", "refle
 
 static stoker_status setup(void *state, stoker_setup *setup, stoker_error **error)
 {
-    *(border *)state = (border)stoker_setup_int(setup, "border", 0);
+    *(border *)state = (border)stoker_setup_int(setup, "pad_mode", 0);
     const stoker_tensor *input;
     TRY(audio_input(setup, NULL, AUDIO_WAVEFORM, &input, error));
     return stoker_setup_output(setup, NULL, input, error);
@@ -41,7 +41,7 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
 static const stoker_parameter parameters[] = {
     {STOKER_PARAMETER("coef", FLOAT, "How much of the sample before is taken away."),
      .per_sample = true, .minimum = -1, .maximum = 1, .default_json = "0.97"},
-    {STOKER_PARAMETER("border", CHOICE,
+    {STOKER_PARAMETER("pad_mode", CHOICE,
                       "What lies before the first sample, as in numpy.pad. \"librosa\" gives its "
                       "first result, which is 3 * y[0] - y[1]."),
      .choices = border_names, .default_json = "\"librosa\""},

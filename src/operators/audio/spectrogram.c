@@ -1,5 +1,6 @@
 /* spectrogram: the power at each frequency and time. */
 #include "operators/audio/stft.h"
+#include "operators/sample_internals.h"
 
 static stoker_status setup(void *state, stoker_setup *setup, stoker_error **error)
 {
@@ -8,7 +9,9 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     TRY(audio_input(setup, NULL, AUDIO_WAVEFORM, &input, error));
     TRY(stft_setup(self, setup, error));
     stoker_tensor output = stft_describe(self, input, self->bins);
-    return stoker_setup_output(setup, NULL, &output, error);
+    TRY(stoker_setup_output(setup, NULL, &output, error));
+    setup_set_scale(setup, SCALE_POWER);
+    return STOKER_OK;
 }
 
 static stoker_status run(const void *state, stoker_sample *sample, stoker_error **error)

@@ -3,6 +3,7 @@
 
 #include "operators/audio/audio_field.h"
 #include "operators/audio/decibels.h"
+#include "operators/sample_internals.h"
 
 void decibels_convert(const decibels *self, const float *values, int64_t count, float *target)
 {
@@ -30,10 +31,14 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     }
     const stoker_tensor *input;
     TRY(stoker_setup_input(setup, NULL, &input, error));
+    if (setup_input_scale(setup) == SCALE_DECIBELS)
+        return FAIL_INVALID(error, "the input is in decibels already");
     if (input->dtype != STOKER_FLOAT32)
         return FAIL_INVALID(error, "the input must be float32, not %s",
                             stoker_dtype_name(input->dtype));
-    return stoker_setup_output(setup, NULL, input, error);
+    TRY(stoker_setup_output(setup, NULL, input, error));
+    setup_set_scale(setup, SCALE_DECIBELS);
+    return STOKER_OK;
 }
 
 static stoker_status run(const void *state, stoker_sample *sample, stoker_error **error)

@@ -15,7 +15,7 @@ typedef struct trim_silence {
 static stoker_status setup(void *state, stoker_setup *setup, stoker_error **error)
 {
     trim_silence *self = state;
-    const char *interval = stoker_setup_string(setup, "interval", 0);
+    const char *interval = stoker_setup_string(setup, "interval_output", 0);
     *self = (trim_silence){stoker_setup_int(setup, "frame_length", 0),
                            stoker_setup_int(setup, "hop_length", 0),
                            stoker_setup_float(setup, "ref", 0), interval != NULL};
@@ -108,7 +108,7 @@ static const stoker_parameter parameters[] = {
      .minimum = 1, .maximum = MOST_AUDIO_VALUES, .default_json = "2048"},
     {STOKER_PARAMETER("hop_length", INT, "The samples from one frame to the next."), .minimum = 1,
      .maximum = MOST_AUDIO_VALUES, .default_json = "512"},
-    {STOKER_PARAMETER("interval", STRING,
+    {STOKER_PARAMETER("interval_output", STRING,
                       "A field that gets the start and end of what is kept, as int64 [2].")},
     {0},
 };

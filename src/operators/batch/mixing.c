@@ -39,6 +39,13 @@ stoker_status mixing_setup(void *state, stoker_setup *setup, stoker_error **erro
     if (!setup_input_is_dense(setup, 0))
         return FAIL_INVALID(error, "the input is ragged; crop, resize, pad or stack it first");
     TRY(stoker_setup_output(setup, NULL, input, error));
+    const stoker_binding *companion = stoker_setup_companion(setup, 0);
+    if (companion && setup_works_in_place(setup)) {
+        return FAIL_INVALID(error,
+                            "\"%s\" would no longer match the picture; paste and mosaic take it "
+                            "along, and set_role with the role \"none\" leaves it alone",
+                            companion->field);
+    }
     self->classes = stoker_setup_int(setup, "num_classes", 0);
     self->label_count = stoker_setup_count(setup, "labels");
     for (size_t i = 0; i < self->label_count; i++) {

@@ -30,6 +30,12 @@ static stoker_status by_axis(const stoker_setup *setup, const char *name, const 
     return STOKER_OK;
 }
 
+static bool has_target(const stoker_setup *setup)
+{
+    return stoker_setup_int(setup, "size", 0) != LONGEST ||
+           stoker_setup_int(setup, "multiple", 0) > 1;
+}
+
 static stoker_status plan_padding(padding *plan, const stoker_setup *setup, const char *name,
                                   stoker_tensor *field, stoker_error **error)
 {
@@ -41,8 +47,7 @@ static stoker_status plan_padding(padding *plan, const stoker_setup *setup, cons
         if (field->shape[axis] == STOKER_VARIES)
             plan->axes[plan->count++] = axis;
     }
-    if (!plan->count && (stoker_setup_int(setup, "size", 0) != LONGEST ||
-                         stoker_setup_int(setup, "multiple", 0) > 1))
+    if (!plan->count && has_target(setup))
         return FAIL_INVALID(error, "no axis of \"%s\" varies; name those to pad as axes", name);
     TRY(by_axis(setup, "size", name, plan->count, plan->size, error));
     TRY(by_axis(setup, "multiple", name, plan->count, plan->multiple, error));
@@ -75,6 +80,8 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     size_t fills = stoker_setup_count(setup, "fill");
     if (fills > 1 && fills != stoker_setup_count(setup, "input"))
         return FAIL_INVALID(error, "fill takes one value, or one for each name of input");
+    if (!chosen->count && has_target(setup))
+        return FAIL_INVALID(error, "no field is ragged; name one as input, or use pad_image");
     self->truncate = stoker_setup_int(setup, "truncate", 0);
     for (size_t i = 0; i < chosen->count; i++) {
         padding *plan = &self->paddings[i];

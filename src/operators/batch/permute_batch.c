@@ -18,15 +18,16 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     }
     self->repeats = stoker_setup_int(setup, "repeats", 0);
     self->fixed_points = stoker_setup_int(setup, "fixed_points", 0);
-    const char *by = stoker_setup_string(setup, "by", 0);
-    const char *origin = stoker_setup_string(setup, "origin", 0);
+    const char *by = stoker_setup_string(setup, "indices_field", 0);
+    const char *origin = stoker_setup_string(setup, "origin_output", 0);
     self->by_field = by;
     self->gives_origin = origin;
     if (by) {
         const stoker_tensor *field;
         TRY(numeric_input(setup, by, &field, error));
         if (field->rank != 0 || dtype_is_float(field->dtype))
-            return FAIL_INVALID(error, "by needs one integer a sample, which \"%s\" is not", by);
+            return FAIL_INVALID(
+                error, "indices_field needs one integer a sample, which \"%s\" is not", by);
     }
     stoker_tensor number = {sizeof number, .dtype = STOKER_INT64};
     return origin ? stoker_setup_output(setup, origin, &number, error) : STOKER_OK;
@@ -89,8 +90,9 @@ static const stoker_parameter parameters[] = {
      .default_json = "false"},
     {STOKER_PARAMETER("fixed_points", BOOL, "Whether a row may stay, in a batch of two or more."),
      .default_json = "true"},
-    {STOKER_PARAMETER("by", STRING, "In place of a draw: a field with the row that each takes.")},
-    {STOKER_PARAMETER("origin", STRING, "A field to write the row that each has taken to.")},
+    {STOKER_PARAMETER("indices_field", STRING,
+                      "In place of a draw: a field with the row that each takes.")},
+    {STOKER_PARAMETER("origin_output", STRING, "A field to write the row that each has taken to.")},
     {0},
 };
 

@@ -1,8 +1,7 @@
 /* convert_boxes: between corners, sizes and centres, in pixels or as shares of the picture. */
-#include <string.h>
-
 #include "base/tensor.h"
 #include "operators/boxes/common.h"
+#include "operators/sample_internals.h"
 
 enum { XYXY, XYWH, CXCYWH, PIXEL_FORMATS };
 static const char *const format_names[] = {"xyxy",  "xywh",    "cxcywh", "xyxyn",
@@ -17,51 +16,36 @@ static bool needs_picture(const convert_boxes *self)
     return (self->from >= PIXEL_FORMATS) != (self->to >= PIXEL_FORMATS);
 }
 
-/* Only pixel corners can move with a picture. */
-static stoker_status bind(const convert_boxes *self, stoker_setup *setup, stoker_error **error)
+static int64_t input_format(const stoker_setup *setup)
 {
-    const char *input = stoker_setup_string(setup, "input", 0);
-    const char *output = stoker_setup_string(setup, "output", 0);
-    const stoker_binding binding = {
-        .size = sizeof binding,
-        .field = output  ? output
-                 : input ? input
-                         : "boxes",
-        .picture = stoker_setup_string(setup, "picture", 0),
-        .role = self->to == XYXY ? STOKER_ROLE_BOXES : STOKER_ROLE_NONE,
-    };
-    return stoker_setup_bind(setup, &binding, error);
-}
-
-static const char *picture_name(const stoker_setup *setup)
-{
-    const char *given = stoker_setup_string(setup, "picture", 0), *name, *found = "image";
-    for (size_t i = 0; !given && (name = stoker_setup_field_name(setup, i)); i++) {
-        if (strcmp(name, "image") == 0)
-            return name;
-        if (strcmp(name, "video") == 0)
-            found = name;
-    }
-    return given ? given : found;
+    const char *known = setup_input_box_format(setup);
+    if (stoker_setup_count(setup, "in_fmt") || !known)
+        return stoker_setup_int(setup, "in_fmt", 0);
+    int64_t format = XYXY;
+    while (format_names[format] != known)
+        format++;
+    return format;
 }
 
 static stoker_status setup(void *state, stoker_setup *setup, stoker_error **error)
 {
     convert_boxes *self = state;
-    self->from = stoker_setup_int(setup, "in_fmt", 0);
+    self->from = input_format(setup);
     self->to = stoker_setup_int(setup, "out_fmt", 0);
     const stoker_tensor *boxes, *picture;
     TRY(boxes_input(setup, NULL, &boxes, error));
+    const char *given = stoker_setup_string(setup, "picture", 0);
     if (needs_picture(self)) {
-        TRY(stoker_setup_input(setup, picture_name(setup), &picture, error));
+        const char *name = given ? given : setup_input_picture(setup);
+        TRY(stoker_setup_input(setup, name, &picture, error));
         if (!tensor_is_picture(picture))
-            return FAIL_INVALID(error, "\"%s\" is no decoded picture", picture_name(setup));
+            return FAIL_INVALID(error, "\"%s\" is no decoded picture", name);
     }
     stoker_tensor output = *boxes;
     output.dtype = boxes->dtype == STOKER_FLOAT64 ? STOKER_FLOAT64 : STOKER_FLOAT32;
     output.shape[output.rank - 1] = 4;
     TRY(stoker_setup_output(setup, NULL, &output, error));
-    return bind(self, setup, error);
+    return setup_bind_boxes(setup, given, self->to == XYXY ? NULL : format_names[self->to], error);
 }
 
 /* Converts the two numbers of one axis. */
@@ -106,20 +90,24 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
 static const stoker_parameter parameters[] = {
     {STOKER_PARAMETER("in_fmt", CHOICE,
                       "What the four numbers are: two corners, a corner and the size, or the "
-                      "centre and the size. A final n means shares of the picture, not pixels."),
-     .choices = format_names, .default_json = "\"xyxy\""},
+                      "centre and the size. A final n means shares of the picture, not pixels. "
+                      "By default what an earlier convert_boxes made them, or else xyxy."),
+     .choices = format_names},
     {STOKER_PARAMETER("out_fmt", CHOICE, "What they become."), .choices = format_names,
      .default_json = "\"xyxy\""},
-    {STOKER_PARAMETER("picture", STRING, "The picture that they are of. By default `image`.")},
+    {STOKER_PARAMETER("picture", STRING,
+                      "The picture that they are of. By default the one that they move with.")},
     {0},
 };
 
 const stoker_operator convert_boxes_operator = {
     .size = sizeof(stoker_operator),
     .name = "convert_boxes",
-    .doc = "Changes the format of boxes, like torchvision's box_convert.\n\n"
-           "It gives float32, or float64 for float64. Only xyxy moves with a picture, so convert "
-           "to it before the geometric steps, and from it after them.",
+    .doc =
+        "Changes the format of boxes, like torchvision's box_convert.\n\n"
+        "It gives float32, or float64 for float64. Only xyxy moves with a picture, so convert "
+        "to it before the geometric steps, and from it after them: a geometric step refuses boxes "
+        "that were converted to another format.",
     .input = "boxes",
     .parameters = parameters,
     .state_size = sizeof(convert_boxes),

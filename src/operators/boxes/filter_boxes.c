@@ -23,12 +23,12 @@ typedef struct filter_boxes {
 static stoker_status read_labels(filter_boxes *self, const stoker_setup *setup,
                                  stoker_error **error)
 {
-    self->label_count = stoker_setup_count(setup, "labels");
+    self->label_count = stoker_setup_count(setup, "classes");
     self->labels = calloc(self->label_count + 1, sizeof *self->labels);
     if (!self->labels)
         return FAIL_MEMORY(error);
     for (size_t i = 0; i < self->label_count; i++)
-        self->labels[i] = stoker_setup_int(setup, "labels", i);
+        self->labels[i] = stoker_setup_int(setup, "classes", i);
     return STOKER_OK;
 }
 
@@ -121,7 +121,7 @@ static const stoker_parameter parameters[] = {
      .per_sample = true, .default_json = "1"},
     {STOKER_PARAMETER("max_ratio", FLOAT, "The most that one side may be of the other."),
      .minimum = 1, .maximum = 1e9},
-    {STOKER_PARAMETER("labels", INT, "Keep only boxes with these labels."), .min_count = 1,
+    {STOKER_PARAMETER("classes", INT, "Keep only boxes with these labels."), .min_count = 1,
      .max_count = INT32_MAX},
     {STOKER_PARAMETER("label_field", STRING, "The field that has the labels."),
      .default_json = "\"box_labels\""},

@@ -23,6 +23,8 @@ stoker_status frames_setup(void *state, stoker_setup *setup, stoker_error **erro
     (void)state;
     const stoker_tensor *input;
     TRY(frames_input(setup, &input, error));
+    if (setup_input_scale(setup) == SCALE_NORMALIZED)
+        return FAIL_INVALID(error, "it works on values in 0..1, so it must come before normalize");
     return stoker_setup_output(setup, NULL, input, error);
 }
 

@@ -10,8 +10,13 @@ typedef struct gaussian_noise {
 
 static stoker_status setup(void *state, stoker_setup *setup, stoker_error **error)
 {
-    ((gaussian_noise *)state)->clip = stoker_setup_int(setup, "clip", 0);
-    return frames_setup(state, setup, error);
+    gaussian_noise *self = state;
+    self->clip = stoker_setup_int(setup, "clip", 0);
+    if (self->clip)
+        return frames_setup(state, setup, error);
+    const stoker_tensor *input;
+    TRY(frames_input(setup, &input, error));
+    return stoker_setup_output(setup, NULL, input, error);
 }
 
 static bool edit_frame(const workshop *shop, void *job, const canvas *source, const canvas *target)

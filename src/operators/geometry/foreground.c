@@ -92,7 +92,7 @@ static int64_t first_of_group(pixel_run *runs, int64_t number)
     return number;
 }
 
-/* Groups the runs that touch, also at a corner, and returns the first run of one drawn group. */
+/* Groups the runs that share an edge, and returns the first run of one drawn group. */
 static int64_t draw_object(stoker_sample *sample, pixel_run *runs, int64_t count)
 {
     int64_t objects = count;
@@ -100,9 +100,9 @@ static int64_t draw_object(stoker_sample *sample, pixel_run *runs, int64_t count
         const pixel_run *run = &runs[i];
         runs[i].group = i;
         while (runs[above].row < run->row - 1 ||
-               (runs[above].row == run->row - 1 && runs[above].end < run->start))
+               (runs[above].row == run->row - 1 && runs[above].end <= run->start))
             above++;
-        for (int64_t k = above; runs[k].row < run->row && runs[k].start <= run->end; k++) {
+        for (int64_t k = above; runs[k].row < run->row && runs[k].start < run->end; k++) {
             int64_t own = first_of_group(runs, i), other = first_of_group(runs, k);
             objects -= own != other;
             runs[maximum(own, other)].group = minimum(own, other);

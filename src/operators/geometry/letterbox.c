@@ -21,7 +21,8 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
 {
     letterbox *self = state;
     self->enlarge = stoker_setup_int(setup, "enlarge", 0);
-    self->filter = stoker_setup_int(setup, "filter", 0);
+    self->filter =
+        setup_input_is_mask(setup) ? STOKER_FILTER_NEAREST : stoker_setup_int(setup, "filter", 0);
     self->border = stoker_setup_int(setup, "padding_mode", 0);
     geometry_read_fill(setup, self->fill);
     TRY(geometry_output(setup, self->size, error));

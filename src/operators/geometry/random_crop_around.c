@@ -150,7 +150,8 @@ const stoker_operator random_crop_around_operator = {
     .doc = "Cuts out a rectangle that shows a box, or part of a mask's foreground.\n\n"
            "It draws a target, and then one of the crops that have the most of it. Without a "
            "target the crop lies anywhere. A picture that is too small is padded. Objects are "
-           "those of SciPy's label with corners connected. It takes any dtype and layout.",
+           "those of SciPy's label, joined by edges and not by corners. It takes any dtype and "
+           "layout.",
     .input = "image",
     .parameters = parameters,
     .optional = true,

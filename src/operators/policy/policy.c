@@ -6,6 +6,7 @@
 
 #include "base/tensor.h"
 #include "operators/colour/edits.h"
+#include "operators/sample_internals.h"
 
 const strongest usual_magnitudes = {
     .shear = 0.3, .degrees = 30, .enhancement = 0.9, .shift_share = 150.0 / 331, .dropped_bits = 4};
@@ -19,6 +20,9 @@ stoker_status policy_setup(policy *self, const strongest *magnitudes, int bins, 
     geometry_read_fill(setup, self->fill);
     const stoker_tensor *input;
     TRY(frames_input(setup, &input, error));
+    if (setup_input_is_mask(setup))
+        return FAIL_INVALID(error, "it would change the values of a mask; run it on the picture, "
+                                   "which takes its mask along");
     TRY(frames_setup_colours(self, setup, error));
     return companions_declare(&self->companions, setup, 1, input, error);
 }

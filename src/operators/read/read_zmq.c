@@ -46,7 +46,7 @@ static const stoker_parameter parameters[] = {
      .default_json = "64", .minimum = 1, .maximum = 2000},
     {STOKER_PARAMETER("secret_key", PATH,
                       "The file of this reader's secret key, for an address that is not local.")},
-    {STOKER_PARAMETER("allow", PATH, "The file of the senders' public keys, likewise.")},
+    {STOKER_PARAMETER("allowed_keys", PATH, "The file of the senders' public keys, likewise.")},
     {0},
 };
 
@@ -71,7 +71,7 @@ static stoker_status setup_zmq(void *state, stoker_setup *setup, stoker_error **
     self->timeout = stoker_setup_float(setup, "timeout", 0);
     TRY(endpoint_check(stoker_setup_string(setup, "address", 0), true,
                        stoker_setup_string(setup, "secret_key", 0),
-                       stoker_setup_string(setup, "allow", 0), error));
+                       stoker_setup_string(setup, "allowed_keys", 0), error));
     return declare_fields(self, setup, error);
 }
 
@@ -84,7 +84,7 @@ static stoker_status open_zmq(void *state, stoker_setup *setup, stoker_data_set 
         return FAIL_MEMORY(error);
     TRY(endpoint_read(&incoming->place, stoker_setup_string(setup, "address", 0), true,
                       stoker_setup_string(setup, "secret_key", 0),
-                      stoker_setup_string(setup, "allow", 0), error));
+                      stoker_setup_string(setup, "allowed_keys", 0), error));
     TRY(message_driver_find(&incoming->driver, error));
     socket_request request = {SOCKET_COLLECTS, &incoming->place,
                               (size_t)stoker_setup_int(setup, "max_megabytes", 0) * MEGABYTE, 1};

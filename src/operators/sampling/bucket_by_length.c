@@ -40,8 +40,12 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
         return FAIL_INVALID(error, "give only one of field, lengths and path");
     self->listed = lists;
     const stoker_tensor *field;
-    return lists ? STOKER_OK
-                 : stoker_setup_input(setup, name ? name : default_field(setup), &field, error);
+    stoker_status status =
+        lists ? STOKER_OK
+              : stoker_setup_input(setup, name ? name : default_field(setup), &field, error);
+    if (status == STOKER_INVALID && !name)
+        error_prefix(error, "give field, lengths or path, or put it after decode_audio");
+    return status;
 }
 
 static stoker_status measure(numbers *list, stoker_setup *setup, int64_t count, arena *memory,

@@ -1,4 +1,5 @@
 /* copy and rename: a field under another name. */
+#include "operators/sample_internals.h"
 #include "operators/tensor/common.h"
 
 static stoker_status setup_copy(void *state, stoker_setup *setup, stoker_error **error)
@@ -12,6 +13,7 @@ static stoker_status setup_copy(void *state, stoker_setup *setup, stoker_error *
 static stoker_status setup_rename(void *state, stoker_setup *setup, stoker_error **error)
 {
     TRY(setup_copy(state, setup, error));
+    TRY(setup_pass_roles(setup, error));
     return stoker_setup_remove(setup, stoker_setup_string(setup, "input", 0), error);
 }
 
@@ -42,7 +44,8 @@ const stoker_operator copy_operator = {
 const stoker_operator rename_operator = {
     .size = sizeof(stoker_operator),
     .name = "rename",
-    .doc = "Gives any field another name.\n\nA role belongs to a name, so it does not go along.",
+    .doc = "Gives any field another name.\n\nA mask, boxes or any other companion keeps its role, "
+           "and a picture keeps its companions.",
     .parameters = parameters,
     .setup = setup_rename,
     .run = run,

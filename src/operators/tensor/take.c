@@ -45,13 +45,14 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     const stoker_tensor *input, *indices = &self->listed;
     TRY(numeric_input(setup, NULL, &input, error));
     TRY(setup_axis(setup, "axis", 0, input->rank, &self->axis, error));
-    const char *by = stoker_setup_string(setup, "by", 0);
+    const char *by = stoker_setup_string(setup, "indices_field", 0);
     self->by_field = by;
     if (self->by_field == (stoker_setup_count(setup, "indices") > 0))
-        return FAIL_INVALID(error, "give either indices or by");
+        return FAIL_INVALID(error, "give either indices or indices_field");
     TRY(by ? numeric_input(setup, by, &indices, error) : list_indices(self, setup, error));
     if (dtype_is_float(indices->dtype) || (indices->dtype == STOKER_BOOL && indices->rank != 1))
-        return FAIL_INVALID(error, "by needs integers, or bools along one axis, not %s %s",
+        return FAIL_INVALID(error,
+                            "indices_field needs integers, or bools along one axis, not %s %s",
                             stoker_dtype_name(indices->dtype), shape_printed(indices).text);
     if (input->rank - 1 + indices->rank > FIELD_AXES)
         return FAIL_INVALID(error, "a field can have %d axes at most", FIELD_AXES);
@@ -69,9 +70,9 @@ static stoker_status resolve(stoker_tensor *indices, int64_t *places, int axis, 
     int64_t count = stoker_tensor_count(indices);
     if (indices->dtype == STOKER_BOOL) {
         if (count != extent)
-            return FAIL_SAMPLE(error,
-                               "axis %d has length %" PRId64 ", but by has %" PRId64 " bools", axis,
-                               extent, count);
+            return FAIL_SAMPLE(
+                error, "axis %d has length %" PRId64 ", but indices_field has %" PRId64 " bools",
+                axis, extent, count);
         indices->shape[0] = 0;
         for (int64_t i = 0; i < count; i++) {
             if (places[i])
@@ -116,7 +117,7 @@ static const stoker_parameter parameters[] = {
     {STOKER_PARAMETER("indices", INT, "The places to take; from the end if negative."),
      .min_count = 1, .max_count = 1 << 20},
     {AXIS_PARAMETER("axis", "The axis of a sample."), .default_json = "0"},
-    {STOKER_PARAMETER("by", STRING,
+    {STOKER_PARAMETER("indices_field", STRING,
                       "In place of indices, a field: integers of any rank, or a bool for each "
                       "place, which keeps it if true.")},
     {STOKER_PARAMETER("keepdims", BOOL, "With false, one index takes the axis away."),

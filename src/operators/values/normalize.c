@@ -4,6 +4,7 @@
 #include "base/checked.h"
 #include "base/tensor.h"
 #include "operators/picture_field.h"
+#include "operators/sample_internals.h"
 
 enum { MOST_CHANNELS = 256 };
 
@@ -28,20 +29,31 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
                             "mean and std are for %zu channels, but the picture has %" PRId64,
                             self->count, channels);
     }
+    const bool in_range = input->dtype == STOKER_UINT8 || input->dtype == STOKER_UINT16;
+    bool leaves_range = false;
     for (size_t channel = 0; channel < self->count; channel++) {
+        double mean = stoker_setup_float(setup, "mean", means > 1 ? channel : 0);
         double deviation = stoker_setup_float(setup, "std", deviations > 1 ? channel : 0);
         if (deviation < 1e-30)
             return FAIL_INVALID(error, "std must be above 0, not %g", deviation);
+        if (in_range && mean > 1) {
+            return FAIL_INVALID(
+                error, "mean is of values in 0..1, so %g is too large; divide mean and std by %g",
+                mean, dtype_full_scale(input->dtype));
+        }
+        leaves_range |= in_range && (mean > 0 || 1 - mean > deviation);
         self->scale[channel] = 1 / (deviation * dtype_full_scale(input->dtype));
-        self->offset[channel] =
-            -stoker_setup_float(setup, "mean", means > 1 ? channel : 0) / deviation;
+        self->offset[channel] = -mean / deviation;
     }
     stoker_tensor output = *input;
     output.dtype = dtype_named(stoker_setup_string(setup, "dtype", 0));
     if (self->count > 1)
         output.shape[axis] = (int64_t)self->count;
     picture_set_layout(setup, &output);
-    return stoker_setup_output(setup, NULL, &output, error);
+    TRY(stoker_setup_output(setup, NULL, &output, error));
+    if (leaves_range)
+        setup_set_scale(setup, SCALE_NORMALIZED);
+    return STOKER_OK;
 }
 
 static stoker_status value_map(const void *state, stoker_sample *sample, stoker_value_map *map,

@@ -34,10 +34,10 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     for (int axis = 0; axis < SPACE; axis++)
         self->size[axis] = stoker_setup_int(setup, "size", axis);
     TRY(volume_set_declare(&self->set, setup, self->size, error));
-    const char *name = stoker_setup_string(setup, "labels", 0);
+    const char *name = stoker_setup_string(setup, "mask", 0);
     TRY(stoker_setup_input(setup, name, &labels, error));
     TRY(volume_find_axes(labels, name, &self->labels_axis, error));
-    self->around_object = stoker_setup_int(setup, "around", 0);
+    self->around_object = stoker_setup_int(setup, "pick", 0);
     self->background = (int32_t)stoker_setup_int(setup, "background", 0);
     self->class_count = stoker_setup_count(setup, "classes");
     for (size_t i = 0; i < self->class_count; i++) {
@@ -46,7 +46,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
             return FAIL_INVALID(error, "classes has the background, %d", self->background);
     }
     qsort(self->classes, self->class_count, sizeof *self->classes, compare_labels);
-    const char *origin = stoker_setup_string(setup, "origin", 0);
+    const char *origin = stoker_setup_string(setup, "origin_output", 0);
     stoker_tensor corner = {sizeof corner, .dtype = STOKER_INT64, .rank = 1, .shape = {SPACE}};
     self->gives_origin = origin;
     return origin ? stoker_setup_output(setup, origin, &corner, error) : STOKER_OK;
@@ -144,7 +144,7 @@ static stoker_status find_foreground(const foreground_crop_volume *self, stoker_
     stoker_tensor view = volume_view(labels, self->labels_axis);
     if (view.shape[0] != 1 || view.shape[VOLUME_RANK - 1] != 1 || extents[SPACE - 1] > INT32_MAX ||
         memcmp(view.shape + 1, extents, SPACE * sizeof *extents) != 0)
-        return FAIL_SAMPLE(error, "the labels have shape %s, not one value for each voxel of %s",
+        return FAIL_SAMPLE(error, "the mask has shape %s, not one value for each voxel of %s",
                            shape_printed(labels).text,
                            shape_printed(stoker_sample_input(sample, 0)).text);
     *runs = (label_runs){0};
@@ -187,17 +187,18 @@ static const stoker_parameter parameters[] = {
     {VOLUME_SIZE_PARAMETER("Depth, height and width. One number makes a cube."), .required = true},
     {STOKER_PARAMETER("foreground", FLOAT, "The chance that the block is put on the foreground."),
      .maximum = 1, .per_sample = true, .default_json = "0.33"},
-    {STOKER_PARAMETER("around", CHOICE,
+    {STOKER_PARAMETER("pick", CHOICE,
                       "Centre it on a random voxel of the class, or cover as much as fits of the "
                       "bounding box of a random object, whose voxels are joined by their faces."),
      .choices = targets, .default_json = "\"voxel\""},
     {LABEL_PARAMETER("classes", "The labels that count; by default all but the background."),
      .min_count = 1, .max_count = MOST_CLASSES},
     {LABEL_PARAMETER("background", "The label of no class."), .default_json = "0"},
-    {STOKER_PARAMETER("labels", STRING, "The field with a label for each voxel."),
+    {STOKER_PARAMETER("mask", STRING, "The field with a label for each voxel."),
      .default_json = "\"mask\""},
     {VOLUME_FILL_PARAMETER},
-    {STOKER_PARAMETER("origin", STRING, "A field to write the block's first voxel to, as int64.")},
+    {STOKER_PARAMETER("origin_output", STRING,
+                      "A field to write the block's first voxel to, as int64.")},
     {0},
 };
 

@@ -85,7 +85,7 @@ def start_server(stack, way, pipeline, folder):
     words = ["--bind", address, "--quiet", f"--memory-megabytes={SERVER_MEGABYTES[pipeline.stem]}"]
     keys = {"secret_key": f"{folder}/key.key", "server_key": f"{folder}/key.pub"}
     if way == "curve":
-        words += ["--secret-key", keys["secret_key"], "--allow", keys["server_key"]]
+        words += ["--secret-key", keys["secret_key"], "--allowed-keys", keys["server_key"]]
     server = stack.enter_context(
         subprocess.Popen([STOKER, "serve", pipeline, *words], stdout=subprocess.PIPE, text=True)
     )

@@ -1,0 +1,146 @@
+"""Pipelines that would give wrong training data without a word: each works, or is refused."""
+
+import io
+
+import numpy as np
+import pytest
+from PIL import Image
+from support import sk
+
+STEPS = sk.Pipeline()
+IMAGE = np.random.default_rng(0).integers(0, 256, (20, 40, 3), np.uint8)
+MASK = (IMAGE[..., 0] > 127).astype(np.uint8) * 200
+BOXES = np.float32([[2, 4, 10, 12], [30, 4, 38, 12]])
+MIRRORED = [[30, 4, 38, 12], [2, 4, 10, 12]]
+CENTRED = STEPS.normalize(mean=0.5, std=0.25)
+GEOMETRIC = [
+    ("flip", {}),
+    ("resize", {"size": 33}),
+    ("rotate", {"angle": 10, "filter": "bilinear"}),
+    ("letterbox", {"size": 77}),
+]
+
+
+def png(pixels):
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "png")
+    return np.frombuffer(file.getvalue(), np.uint8)
+
+
+def refused(message):
+    return pytest.raises(sk.InvalidError, match=message)
+
+
+def two_of(**sample):
+    return sk.read_python([sample, sample])
+
+
+@pytest.mark.parametrize(("operator", "options"), [*GEOMETRIC, ("rand_augment", {})])
+def test_converted_boxes_are_not_left_behind(operator, options):
+    converted = STEPS.convert_boxes(out_fmt="cxcywh")
+    with refused('"boxes" is cxcywh, but only xyxy moves'):
+        getattr(converted, operator)(**options).apply(image=IMAGE, boxes=BOXES)
+
+
+def test_converted_boxes_are_not_left_behind_by_a_view():
+    with refused("only xyxy moves"):
+        STEPS.convert_boxes(out_fmt="xywh").views([STEPS.flip()]).apply(image=IMAGE, boxes=BOXES)
+
+
+def test_converted_boxes_can_be_converted_back_or_let_go():
+    converted = STEPS.convert_boxes(out_fmt="xywh")
+    assert converted.convert_boxes().flip().apply(image=IMAGE, boxes=BOXES)["boxes"].tolist() == (
+        MIRRORED
+    )
+    found = converted.set_role("boxes", "none").flip().apply(image=IMAGE, boxes=BOXES)
+    assert found["boxes"].tolist() == [[2, 4, 8, 8], [30, 4, 8, 8]]
+
+
+def test_the_boxes_of_a_view_are_shares_of_that_view():
+    steps = STEPS.views([STEPS.crop(0, 0, 16, 20)]).convert_boxes(
+        input="view1_boxes", out_fmt="xyxyn"
+    )
+    found = steps.apply(image=IMAGE, boxes=BOXES)["view1_boxes"]
+    np.testing.assert_allclose(found, [[0.1, 0.25, 0.5, 0.75]])
+
+
+@pytest.mark.parametrize(("operator", "options"), GEOMETRIC)
+def test_a_mask_as_the_input_is_not_interpolated(operator, options):
+    found = getattr(STEPS, operator)(input="mask", **options).apply(mask=MASK)["mask"]
+    assert np.unique(found).tolist() == [0, 200]
+
+
+@pytest.mark.parametrize("operator", ["rand_augment", "trivial_augment", "auto_augment"])
+def test_a_policy_refuses_a_mask(operator):
+    with refused("values of a mask"):
+        getattr(STEPS, operator)(input="mask").apply(mask=MASK)
+
+
+def test_a_renamed_companion_keeps_its_role():
+    steps = STEPS.rename("boxes", "bboxes").rename("box_labels", "labels").crop(0, 20, 20, 20)
+    found = steps.apply(image=IMAGE, boxes=BOXES, box_labels=np.array([5, 6]))
+    assert (found["bboxes"].tolist(), found["labels"].tolist()) == ([[10, 4, 18, 12]], [6])
+
+
+def test_a_renamed_picture_keeps_its_companions():
+    found = STEPS.rename("image", "rgb").flip(input="rgb").apply(image=IMAGE, boxes=BOXES)
+    assert found["boxes"].tolist() == MIRRORED
+
+
+def test_boxes_without_their_picture_are_refused():
+    decoded = STEPS.decode_image(output="rgb")
+    with refused('"boxes" moves with "image", which the sample does not have'):
+        decoded.flip(input="rgb").apply(data=png(IMAGE), boxes=BOXES)
+    bound = decoded.set_role("boxes", "boxes", picture="rgb").flip(input="rgb")
+    assert bound.apply(data=png(IMAGE), boxes=BOXES)["boxes"].tolist() == MIRRORED
+
+
+def test_a_mask_is_decoded_in_place():
+    steps = STEPS.decode_image().decode_image(input="mask", mode="index")
+    found = steps.apply(data=png(IMAGE), mask=png(MASK))
+    np.testing.assert_array_equal(found["image"], IMAGE)
+    np.testing.assert_array_equal(found["mask"][..., 0], MASK)
+
+
+def test_a_second_decoder_replaces_the_first_ones_picture_only_if_told_to():
+    sample = {"data": png(IMAGE), "depth": png(MASK)}
+    with refused('has "image" already'):
+        STEPS.decode_image().decode_image(input="depth").apply(sample)
+    found = STEPS.decode_image().decode_image(input="depth", output="image").apply(sample)
+    np.testing.assert_array_equal(found["image"][..., 0], MASK)
+
+
+@pytest.mark.parametrize("operator", ["mixup", "cutmix"])
+def test_mixing_refuses_a_picture_with_a_mask(operator):
+    with refused('"mask" would no longer match'):
+        sk.Loader(getattr(two_of(image=IMAGE, mask=MASK).resize(8), operator)(labels=[]), 2)
+
+
+@pytest.mark.parametrize("operator", ["color_jitter", "rand_augment", "gaussian_noise", "invert"])
+def test_changes_of_tone_come_before_normalize(operator):
+    with refused("must come before normalize"):
+        getattr(CENTRED.flip().random_erasing(), operator)().apply(image=IMAGE)
+    assert getattr(STEPS.normalize(), operator)().apply(image=IMAGE)["image"].min() >= 0
+
+
+def test_noise_that_does_not_clip_may_follow_normalize():
+    assert CENTRED.gaussian_noise(clip=False).apply(image=IMAGE)["image"].min() < -1
+
+
+def test_a_mean_in_levels_is_refused():
+    with refused("divide mean and std by 255"):
+        STEPS.normalize(mean=(123.7, 116.3, 103.5), std=58).apply(image=IMAGE)
+
+
+def test_a_size_with_nothing_to_pad_is_refused():
+    with refused("no field is ragged"):
+        sk.Loader(two_of(image=IMAGE).resize(8).pad(size=16), 2)
+
+
+def test_errors_say_what_to_write():
+    with refused('no parameter "interpolation"; it has .*filter'):
+        STEPS.resize(8, interpolation="bicubic")
+    with refused('angle must be a number; a range is {"uniform"'):
+        STEPS.rotate(angle=(-10, 10))
+    with refused("put it after decode_audio"):
+        sk.read_folder("speech").bucket_by_length(4)
