@@ -31,6 +31,7 @@ bool setup_has_reader(const stoker_setup *setup);
 /* Also true of what a per-batch step wrote, whose extents may vary from batch to batch. */
 bool setup_input_is_dense(const stoker_setup *setup, size_t input);
 /* These are of input 0 and output 0. */
+const char *setup_input_name(const stoker_setup *setup);
 stoker_role setup_input_role(const stoker_setup *setup);
 bool setup_input_is_mask(const stoker_setup *setup);
 bool setup_works_in_place(const stoker_setup *setup);

@@ -27,14 +27,13 @@ const char *plan_default_picture(const plan *built)
 }
 
 /* Its picture is NULL where that is the default one. */
-static binding_link link_of(const plan *built, const char *field)
+static binding_link link_of(const binding_link *link, const char *field)
 {
     stoker_binding found = {sizeof found, .field = field};
     for (size_t i = 0; i < COUNT_OF(by_name); i++) {
         if (strcmp(by_name[i].field, field) == 0)
             found = by_name[i];
     }
-    const binding_link *link = built->bindings;
     while (link && strcmp(link->binding.field, field) != 0)
         link = link->earlier;
     return link ? *link : (binding_link){.binding = found};
@@ -42,7 +41,7 @@ static binding_link link_of(const plan *built, const char *field)
 
 stoker_binding plan_binding(const plan *built, const char *field)
 {
-    stoker_binding found = link_of(built, field).binding;
+    stoker_binding found = link_of(built->bindings, field).binding;
     if (!found.picture)
         found.picture = plan_default_picture(built);
     return found;
@@ -67,7 +66,7 @@ static stoker_status check_binding(const stoker_binding *binding, stoker_error *
 }
 
 static stoker_status add_link(stoker_setup *setup, const stoker_binding *binding,
-                              const char *box_format, stoker_error **error)
+                              const char *box_format, const char *maker, stoker_error **error)
 {
     stoker_binding given;
     if (!binding || !record_read(&given, sizeof given, binding, sizeof given))
@@ -82,7 +81,7 @@ static stoker_status add_link(stoker_setup *setup, const stoker_binding *binding
         return FAIL_MEMORY(error);
     for (size_t i = 0; i < 2 * given.pair_count; i++)
         pairs[i] = given.flip_pairs[i];
-    *link = (binding_link){setup->built->bindings, given, box_format};
+    *link = (binding_link){setup->built->bindings, given, box_format, maker};
     link->binding.field = field;
     link->binding.picture = followed;
     link->binding.flip_pairs = pairs;
@@ -93,30 +92,42 @@ static stoker_status add_link(stoker_setup *setup, const stoker_binding *binding
 stoker_status stoker_setup_bind(stoker_setup *setup, const stoker_binding *binding,
                                 stoker_error **error)
 {
-    return add_link(setup, binding, NULL, error);
+    return add_link(setup, binding, NULL, NULL, error);
 }
 
 const char *setup_input_box_format(const stoker_setup *setup)
 {
-    return link_of(setup->built, setup->step->inputs.items[0]->name).box_format;
+    return link_of(setup->built->bindings, setup->step->inputs.items[0]->name).box_format;
 }
 
 stoker_status setup_bind_boxes(stoker_setup *setup, const char *picture, const char *format,
                                stoker_error **error)
 {
-    const binding_link input = link_of(setup->built, setup->step->inputs.items[0]->name);
+    const binding_link input = link_of(setup->built->bindings, setup->step->inputs.items[0]->name);
     const stoker_binding binding = {
         .size = sizeof binding,
         .field = setup_output_name(setup, 0),
         .picture = picture ? picture : input.binding.picture,
         .role = format ? STOKER_ROLE_NONE : STOKER_ROLE_BOXES,
     };
-    return add_link(setup, &binding, format, error);
+    return add_link(setup, &binding, format, setup->step->label, error);
 }
 
 static bool is_bound(const binding_link *link)
 {
     return link->binding.role != STOKER_ROLE_NONE || link->box_format;
+}
+
+bool plan_bindings_agree(const plan *built, const binding_link *one, const binding_link *other,
+                         const char *field)
+{
+    const binding_link first = link_of(one, field), second = link_of(other, field);
+    const char *usual = plan_default_picture(built);
+    if (first.binding.role != second.binding.role || first.box_format != second.box_format)
+        return false;
+    return !is_bound(&first) ||
+           strcmp(first.binding.picture ? first.binding.picture : usual,
+                  second.binding.picture ? second.binding.picture : usual) == 0;
 }
 
 stoker_status setup_pass_roles(stoker_setup *setup, stoker_error **error)
@@ -126,7 +137,7 @@ stoker_status setup_pass_roles(stoker_setup *setup, stoker_error **error)
     for (size_t i = 0; i < built->fields.count; i++) {
         const char *name = built->fields.items[i]->name;
         const char *picture = plan_binding(built, name).picture;
-        binding_link link = link_of(built, name);
+        binding_link link = link_of(built->bindings, name);
         if (!is_bound(&link) || strcmp(name, to) == 0)
             continue;
         if (strcmp(name, from) == 0 && strcmp(picture, to) != 0)
@@ -135,7 +146,7 @@ stoker_status setup_pass_roles(stoker_setup *setup, stoker_error **error)
             link.binding.picture = to;
         else
             continue;
-        TRY(add_link(setup, &link.binding, link.box_format, error));
+        TRY(add_link(setup, &link.binding, link.box_format, link.maker, error));
     }
     return STOKER_OK;
 }
@@ -150,13 +161,13 @@ stoker_status setup_check_left_behind(const stoker_setup *setup, stoker_error **
     for (size_t i = 0; i < built->fields.count; i++) {
         const char *name = built->fields.items[i]->name;
         const char *picture = plan_binding(built, name).picture;
-        const binding_link link = link_of(built, name);
+        const binding_link link = link_of(built->bindings, name);
         const bool orphan = is_bound(&link) && !has_field(built, picture);
         if (link.box_format && (orphan || strcmp(picture, moved) == 0)) {
             return FAIL_INVALID(error,
                                 "\"%s\" is %s, but only xyxy moves with a picture; put "
-                                "convert_boxes after this step",
-                                name, link.box_format);
+                                "%s after this step",
+                                name, link.box_format, link.maker);
         }
         if (orphan && !setup->companion_count) {
             return FAIL_INVALID(error,

@@ -31,8 +31,11 @@ static stoker_status open_choice(plan *built, plan_step *choice, stoker_error **
 {
     size_t count = choice->extras->part_count + 1;
     choice->branch_fields = arena_take(&built->memory, count * sizeof(value_list));
-    if (!choice->branch_fields)
+    choice->branch_bindings = arena_take(&built->memory, count * sizeof(binding_link *));
+    if (!choice->branch_fields || !choice->branch_bindings)
         return FAIL_MEMORY(error);
+    for (size_t i = 0; i < count; i++)
+        choice->branch_bindings[i] = built->bindings;
     TRY(copy_list(built, &choice->branch_fields[0], &built->fields, error));
     for (size_t i = 1; i < count; i++)
         choice->branch_fields[i] = choice->branch_fields[0];
@@ -59,6 +62,8 @@ stoker_status plan_leave_branch(plan *built, const plan_step *step, stoker_error
     if (next != choice && next->branch == step->branch)
         return STOKER_OK;
     choice->branch_fields[step->branch] = built->fields;
+    choice->branch_bindings[step->branch] = built->bindings;
+    built->bindings = choice->branch_bindings[choice->extras->part_count];
     return copy_list(built, &built->fields, &choice->branch_fields[choice->extras->part_count],
                      error);
 }
@@ -105,6 +110,9 @@ static stoker_status join_field(const one_of *self, stoker_setup *setup, const p
             return refuse(setup, first->name, i, "whether there is a field", error);
         if (!tensor_merge(&merged, &value->declared))
             return refuse(setup, first->name, i, "the dtype, rank or layout of", error);
+        if (!plan_bindings_agree(setup->built, step->branch_bindings[0], step->branch_bindings[i],
+                                 first->name))
+            return refuse(setup, first->name, i, "the role or box format of", error);
         changed |= value != value_in(&setup->built->fields, first->name);
     }
     for (size_t i = 0; changed && i < self->count; i++) {
@@ -136,6 +144,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
         if (!value_in(branches, before->items[field]->name))
             TRY(stoker_setup_remove(setup, before->items[field]->name, error));
     }
+    setup->built->bindings = setup->step->branch_bindings[0];
     return STOKER_OK;
 }
 
@@ -199,7 +208,8 @@ const stoker_operator one_of_operator = {
     .size = sizeof(stoker_operator),
     .name = "one_of",
     .doc = "Runs one of several pipelines, chosen at random.\n\n"
-           "All must leave the same fields, with the same dtype, rank and layout; with `p`, those "
+           "All must leave the same fields, with the same dtype, rank, layout and role; with `p`, "
+           "those "
            "that there were before. Per-batch steps, such as mixup and cutmix, are chosen once a "
            "batch.",
     .parameters = parameters,

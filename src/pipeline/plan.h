@@ -49,7 +49,8 @@ typedef struct plan_step {
     const stoker_pipeline *outermost; /* Ends with the user's step that this is, or is inside. */
     struct plan_step *choice;         /* The innermost one_of around it, which comes after it. */
     size_t branch;                    /* Which pipeline of that it belongs to. */
-    value_list *branch_fields;    /* Of a one_of: the fields after each branch, then before all. */
+    value_list *branch_fields; /* Of a one_of: the fields after each branch, then before all. */
+    const struct binding_link **branch_bindings; /* Likewise. */
     const struct plan_step *view; /* The step of views that starts the view that it is in. */
     size_t view_number;           /* Of a step of views. */
 } plan_step;
@@ -66,6 +67,7 @@ typedef struct binding_link {
     const struct binding_link *earlier;
     stoker_binding binding;
     const char *box_format; /* Of boxes that have no role because they are not xyxy; or NULL. */
+    const char *maker;      /* The step that gave them that format. */
 } binding_link;
 
 typedef struct plan {
@@ -154,6 +156,9 @@ const plan_value *step_input_for(const plan_step *step, size_t output);
 const char *plan_default_picture(const plan *built);
 /* A field's role, with the name of its picture filled in. */
 stoker_binding plan_binding(const plan *built, const char *field);
+/* Whether two lists of bindings give a field one role, picture and format. */
+bool plan_bindings_agree(const plan *built, const binding_link *one, const binding_link *other,
+                         const char *field);
 /* Finds what stoker_setup_companion() gives. */
 stoker_status plan_list_companions(stoker_setup *setup, const char *followed, stoker_error **error);
 

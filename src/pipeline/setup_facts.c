@@ -14,6 +14,11 @@ bool setup_input_is_dense(const stoker_setup *setup, size_t input)
     return value_is_dense(setup->step->inputs.items[input]);
 }
 
+const char *setup_input_name(const stoker_setup *setup)
+{
+    return setup->step->inputs.items[0]->name;
+}
+
 stoker_role setup_input_role(const stoker_setup *setup)
 {
     return plan_binding(setup->built, setup->step->inputs.items[0]->name).role;

@@ -56,6 +56,20 @@ def test_converted_boxes_can_be_converted_back_or_let_go():
     assert found["boxes"].tolist() == [[2, 4, 8, 8], [30, 4, 8, 8]]
 
 
+def test_anchor_targets_are_not_left_behind():
+    encoded = STEPS.resize(16).encode_boxes(grids=[2], scales=[0.2, 0.5])
+    with refused("put encode_boxes after this step"):
+        encoded.flip().apply(image=IMAGE, boxes=BOXES, box_labels=np.array([5, 6]))
+
+
+def test_each_choice_of_one_of_starts_from_the_same_roles_and_must_leave_the_same():
+    plain, mirrored = (each.convert_boxes(out_fmt="xywh") for each in (STEPS, STEPS.flip()))
+    found = STEPS.one_of([plain, mirrored], [0, 1]).apply(image=IMAGE, boxes=BOXES)
+    assert found["boxes"].tolist() == [[30, 4, 8, 8], [2, 4, 8, 8]]
+    with refused('differ in the role or box format of "boxes"'):
+        STEPS.one_of([STEPS.flip(), plain]).apply(image=IMAGE, boxes=BOXES)
+
+
 def test_the_boxes_of_a_view_are_shares_of_that_view():
     steps = STEPS.views([STEPS.crop(0, 0, 16, 20)]).convert_boxes(
         input="view1_boxes", out_fmt="xyxyn"

@@ -21,10 +21,11 @@ static int64_t input_format(const stoker_setup *setup)
     const char *known = setup_input_box_format(setup);
     if (stoker_setup_count(setup, "in_fmt") || !known)
         return stoker_setup_int(setup, "in_fmt", 0);
-    int64_t format = XYXY;
-    while (format_names[format] != known)
-        format++;
-    return format;
+    for (int64_t format = 0; format_names[format]; format++) {
+        if (format_names[format] == known)
+            return format;
+    }
+    return XYXY;
 }
 
 static stoker_status setup(void *state, stoker_setup *setup, stoker_error **error)

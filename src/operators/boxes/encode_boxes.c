@@ -7,6 +7,7 @@
 #include "base/tensor.h"
 #include "operators/boxes/anchors.h"
 #include "operators/boxes/common.h"
+#include "operators/sample_internals.h"
 
 enum { BOXES_INPUT = 1, LABELS_INPUT };
 enum { MOST_LEVELS = 64 };
@@ -27,6 +28,8 @@ static stoker_status declare_outputs(const encode_boxes *self, stoker_setup *set
     stoker_tensor field = {sizeof field, .dtype = STOKER_FLOAT32, .rank = 2,
                            .shape = {self->anchors.count, 4}};
     TRY(stoker_setup_output(setup, NULL, &field, error));
+    if (!setup_works_in_place(setup))
+        TRY(setup_bind_boxes(setup, setup_input_name(setup), "matched to anchors", error));
     field.dtype = STOKER_INT64;
     field.rank = 1;
     return stoker_setup_output(setup, stoker_setup_string(setup, "label_output", 0), &field, error);
