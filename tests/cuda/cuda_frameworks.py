@@ -36,6 +36,18 @@ def late_copies(source, ones, place=lambda array: array):
     return kept
 
 
+def prefetched(torch, source, ones):
+    """As torch's prefetchers do, it drops a batch before its stream joins the side stream."""
+    kept, side = [], torch.cuda.Stream()
+    for batch in source:
+        side.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(side):
+            kept += late_copies([batch], ones, lambda array: array.cuda(non_blocking=True))
+        del batch
+        torch.cuda.current_stream().wait_stream(side)
+    return kept
+
+
 def with_torch(device, side):
     torch = importlib.import_module("torch")
     if device != "cpu" and not torch.cuda.is_available():
@@ -51,6 +63,10 @@ def with_torch(device, side):
                 )
                 yield [[array.cpu().numpy() for array in pair] for pair in kept]
     if device != "cpu":
+        for options in ({"device": device}, {"pin_memory": True}):
+            ones = torch.ones(side, side, device=device)
+            kept = prefetched(torch, batches(framework="torch", **options), ones)
+            yield [[array.cpu().numpy() for array in pair] for pair in kept]
         assert next(batches(framework="torch", device=device))["image"].is_cuda
         assert next(batches(framework="torch", pin_memory=True))["image"].is_pinned()
 

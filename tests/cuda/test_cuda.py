@@ -204,6 +204,42 @@ def test_torchs_stream_guards_pinned_batches(driver, monkeypatch):
     np.testing.assert_equal(found, [image for _ in range(10) for (image,) in cpu])
 
 
+@pytest.mark.parametrize("place", [{"pin_memory": True}, {"device": "cuda:0"}])
+def test_a_torch_prefetcher_may_drop_a_batch_before_it_joins_its_side_stream(
+    driver, monkeypatch, place
+):
+    def borrow(tensor):
+        return np.from_dlpack(tensor) if tensor.on_cpu else Borrowed(driver, tensor, 1)
+
+    def wait_for(stream, waiting):
+        event = driver.made("cuEventCreate", 0)
+        driver.call("cuEventRecord", event, stream)
+        driver.call("cuStreamWaitEvent", waiting, event, 0)
+        driver.call("cuEventDestroy_v2", event)
+
+    default = types.SimpleNamespace(cuda_stream=0)
+    cuda = types.SimpleNamespace(is_initialized=lambda: True, current_stream=lambda: default)
+    stand_in(monkeypatch, "torch", from_dlpack=borrow, cuda=cuda)
+    pipeline = cases.cropped(cases.noise(), 160).normalize()
+    options = {"shuffle": True, "prefetch": 1, "last": "drop", "outputs": ["image"]}
+    found = np.zeros((12, 4, 3, 160, 160), np.float32)
+    targets = iter(found)
+    with sk.Loader(pipeline, 4, framework="torch", **place, **options) as loader:
+        for _ in range(6):
+            for (image,) in loader:
+                source = lent_tensor(image.capsule).data if "device" in place else image.ctypes.data
+                ends = map(ctypes.c_void_p, (next(targets).ctypes.data, source))
+                wait_for(None, driver.stream)
+                driver.library.double_queue_read(
+                    driver.stream, *ends, ctypes.c_size_t(found[0].nbytes)
+                )
+                del image
+                wait_for(driver.stream, None)
+    driver.wait()
+    cpu = sk.Loader(pipeline, 4, **options)
+    np.testing.assert_equal(found, [image for _ in range(6) for (image,) in cpu])
+
+
 def test_cupy_gets_copies_on_its_stream(driver, monkeypatch):
     stand_in(
         monkeypatch,

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, Self
 
 from . import _native
-from ._devices import device_options, loader_converter
+from ._devices import CPU, device_options, loader_converter
 from ._distributed import remote_options, with_torch_rank
 from ._errors import InvalidError, SampleError, choice, whole_number
 from ._fields import OWN_FIELDS, field_names
@@ -317,12 +317,17 @@ class _Iterator:
         self._loader = loader
         self._iteration: int | None = None
         self._ended = False
+        # A torch prefetcher reads a batch on a side stream and drops it, and only then makes its
+        # main stream wait. So the batch is kept until the next one is asked for.
+        on_gpu = loader._options["pin_memory"] or loader._options["device"] != CPU
+        self._keeps_latest = on_gpu and loader._framework == "torch"
+        self._latest: _native.Batch | None = None
 
     def __iter__(self) -> Self:
         return self
 
     def __next__(self) -> Any:
-        loader = self._loader
+        loader, self._latest = self._loader, None
         if self._ended:
             raise StopIteration
         if self._iteration is None:
@@ -342,6 +347,8 @@ class _Iterator:
         if errors := batch.errors():
             loader.errors += errors
             del loader.errors[:-_ERRORS_KEPT]
+        if self._keeps_latest:
+            self._latest = batch
         return loader._unpack(batch)
 
 
