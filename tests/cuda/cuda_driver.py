@@ -43,7 +43,11 @@ class Driver:
         return result
 
     def allocate(self, size):
-        return self.made("cuMemAlloc_v2", c_size_t(size))
+        """Zeroed, as compute-sanitizer's initcheck fails a copy of what was never written."""
+        memory = self.made("cuMemAlloc_v2", c_size_t(size))
+        self.call("cuMemsetD8_v2", memory, ctypes.c_ubyte(0), c_size_t(size))
+        self.wait()
+        return memory
 
     def copy(self, way, target, source, size, stream=None):
         """Queues a copy, where `way` is HtoD, DtoD or DtoH."""

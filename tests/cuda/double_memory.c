@@ -105,6 +105,7 @@ int double_is_pinned(const void *start, size_t bytes)
     return pinned;
 }
 
+/* The copy uses its target's block, if it has one, and then its source's. */
 static CUresult queue_copy(CUstream handle, work copy, bool in_bounds)
 {
     object *stream = stream_find(handle);
@@ -112,6 +113,11 @@ static CUresult queue_copy(CUstream handle, work copy, bool in_bounds)
         return CUDA_ERROR_INVALID_HANDLE;
     if (!in_bounds)
         return fault(CUDA_ERROR_INVALID_VALUE, "the memory is of the wrong kind, or too short");
+    object *to = copy.uses[0], *from = copy.uses[1];
+    if (from->kind == DEVICE_BLOCK && !from->written)
+        fault(CUDA_SUCCESS, "the source was never written, which compute-sanitizer reports");
+    if (to)
+        to->written = true;
     stream_add(stream, copy);
     return CUDA_SUCCESS;
 }
@@ -135,7 +141,7 @@ static CUresult queue_read(CUstream stream, void *target, uint64_t source, size_
                            kind wanted)
 {
     object *from = block_at(source, bytes, wanted);
-    const work copy = {.uses = {from},
+    const work copy = {.uses = {NULL, from},
                        .target = target,
                        .source = from ? inside(from, source) : NULL,
                        .bytes = bytes};
@@ -160,6 +166,17 @@ CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size
                        .source = from ? inside(from, srcDevice) : NULL,
                        .bytes = ByteCount};
     return end(queue_copy(hStream, copy, to && from));
+}
+
+CUresult cuMemsetD8_v2(CUdeviceptr dstDevice, unsigned char uc, size_t N)
+{
+    BEGIN(NEEDS_NO_CAPTURE);
+    object *to = block_at(dstDevice, N, DEVICE_BLOCK);
+    if (!to || to->users)
+        return end(fault(CUDA_ERROR_INVALID_VALUE, "the memory is too short, or in use"));
+    memset(inside(to, dstDevice), uc, N);
+    to->written = true;
+    return end(CUDA_SUCCESS);
 }
 
 void double_queue_read(CUstream stream, void *target, const void *source, size_t bytes)

@@ -45,6 +45,7 @@ typedef struct object {
     uint8_t *memory; /* Of a block, with the number of pieces of work that are yet to use it. */
     size_t bytes;
     int64_t users;
+    bool written; /* Some work has been queued that may write to the block. */
 } object;
 
 struct CUctx_st {
