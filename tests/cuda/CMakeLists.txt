@@ -1,7 +1,7 @@
 # The kernels' bodies are tested on the host in every build, under the address sanitizer if the
 # compiler has one.
 include(CheckCSourceRuns)
-add_executable(test_device_kernels test_device_kernels.c host_kernels.c)
+add_executable(test_device_kernels test_device_kernels.c host_kernels.c plain_device.c)
 target_include_directories(test_device_kernels PRIVATE ../unit)
 target_link_libraries(test_device_kernels PRIVATE stoker_core PkgConfig::CMOCKA)
 add_test(NAME test_device_kernels COMMAND test_device_kernels)
@@ -32,7 +32,7 @@ target_link_libraries(cuda_double PRIVATE stoker::stoker Threads::Threads m)
 set_target_properties(cuda_double PROPERTIES OUTPUT_NAME cuda SOVERSION 1
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/double)
 
-add_executable(test_device_loader test_device_loader.c)
+add_executable(test_device_loader test_device_loader.c noise_loader.c)
 target_include_directories(test_device_loader PRIVATE ../unit)
 target_link_libraries(test_device_loader PRIVATE stoker::stoker cuda_double PkgConfig::CMOCKA Threads::Threads)
 add_dependencies(test_device_loader cuda_module)

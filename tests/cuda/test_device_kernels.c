@@ -1,21 +1,13 @@
-/* The device kernels' bodies, run over their whole grids on the host, against the CPU's kernels.
- *
- * Each array that a kernel touches is moved into an allocation of exactly its size, so that the
- * address sanitizer sees any access outside it. */
-#include <stdlib.h>
-
+/* The device kernels' bodies, run over their whole grids on the host, against the CPU's kernels. */
 #include "base/checked.h"
-#include "base/host.h"
 #include "base/random.h"
 #include "base/tensor.h"
 #include "check.h"
-#include "host_kernels.h"
 #include "kernels/element.h"
 #include "kernels/paint.h"
 #include "kernels/parts.h"
 #include "pipeline/device_sketch.h"
-
-enum { MOST_ARRAYS = 256, SPARE_PARTS = 2, BASE = 256 };
+#include "plain_device.h"
 
 static const stoker_dtype dtypes[] = {STOKER_UINT8, STOKER_FLOAT16, STOKER_BFLOAT16, STOKER_FLOAT32,
                                       STOKER_INT16};
@@ -23,8 +15,6 @@ static const stoker_value_map unchanged = {.size = sizeof unchanged};
 static arena memory;
 static random_stream draws;
 static device_pool *buffers;
-static void *arrays[MOST_ARRAYS];
-static size_t array_count;
 
 static int64_t between(int64_t lowest, int64_t highest)
 {
@@ -41,101 +31,10 @@ static void *noise(size_t bytes)
     return data;
 }
 
-/* ---- A device that is only memory ---- */
-
-static stoker_status open_nothing(int32_t index, bool computes, device_context **context,
-                                  stoker_error **error)
-{
-    (void)index, (void)computes, (void)error;
-    *context = NULL;
-    return STOKER_OK;
-}
-
-static void close_nothing(device_context *context)
-{
-    (void)context;
-}
-
-static void *no_stream(const device_context *context)
-{
-    (void)context;
-    return NULL;
-}
-
-static stoker_status allocate(device_context *context, bool pinned, size_t bytes, void **address,
-                              stoker_error **error)
-{
-    (void)context, (void)pinned, (void)error;
-    return posix_memalign(address, DEVICE_ALIGNMENT, bytes) == 0 ? STOKER_OK : STOKER_NO_MEMORY;
-}
-
-static void release(device_context *context, bool pinned, void *address)
-{
-    (void)context, (void)pinned;
-    free(address);
-}
-
-static uint8_t *array_at(device_offset offset)
-{
-    return (uint8_t *)(uintptr_t)(offset + BASE);
-}
-
-static device_offset new_array(const void *content, size_t bytes)
-{
-    assert_true(array_count < MOST_ARRAYS);
-    void *array = arrays[array_count++] = malloc(bytes);
-    assert_non_null(array);
-    if (content)
-        memcpy(array, content, bytes);
-    else
-        memset(array, 0xA5, bytes);
-    return (uintptr_t)array - BASE;
-}
-
 static void forget_all(void)
 {
-    while (array_count)
-        free(arrays[--array_count]);
+    free_arrays();
     arena_reset(&memory);
-}
-
-static void move_out(const staging *pinned, device_offset *offset, size_t bytes)
-{
-    const staging_chunk *chunk = pinned->latest;
-    while (*offset < chunk->start)
-        chunk = chunk->earlier;
-    assert_true(*offset + bytes <= chunk->start + chunk->used);
-    *offset = new_array(chunk->memory->address + (*offset - chunk->start), bytes);
-}
-
-static void move_pass_out(const staging *pinned, device_pass *pass)
-{
-    size_t height = pass->height, width = pass->width, channels = pass->channels;
-    move_out(pinned, &pass->table, channels * TABLE_VALUES * sizeof(uint32_t));
-    if (pass->has_points)
-        move_out(pinned, &pass->points, height * width * 2 * sizeof(float));
-    if (!pass->warps) {
-        move_out(pinned, &pass->across.first, width * sizeof(int32_t));
-        move_out(pinned, &pass->across.weights, width * pass->across.width * sizeof(int16_t));
-        move_out(pinned, &pass->down.first, height * sizeof(int32_t));
-        move_out(pinned, &pass->down.weights, height * pass->down.width * sizeof(int16_t));
-    }
-    if (pass->patch_count)
-        move_out(pinned, &pass->patches, pass->patch_count * sizeof(device_patch));
-    for (int32_t i = 0; i < pass->patch_count; i++) {
-        device_patch *patch = (device_patch *)array_at(pass->patches) + i;
-        size_t pixels = patch->pixel_step ? patch->height * patch->width : 1;
-        move_out(pinned, &patch->values, pixels * channels * sizeof(uint32_t));
-    }
-    pass->target = new_array(NULL, height * width * channels * pass->element_bytes);
-}
-
-static void launch(device_kernel kernel, int64_t parts, const void *records, size_t count,
-                   size_t bytes)
-{
-    const device_arguments arguments = {array_at(0), NULL, new_array(records, count * bytes)};
-    /* A launch is as wide as its largest picture needs. */
-    host_launch(kernel, (uint32_t)parts + SPARE_PARTS, (uint32_t)count, &arguments);
 }
 
 /* ---- A picture that goes both ways ---- */
@@ -448,11 +347,6 @@ TEST(mixing_gives_the_bytes_of_the_cpu)
 
 int main(void)
 {
-    static const device_driver driver = {.open = open_nothing,
-                                         .close = close_nothing,
-                                         .own_stream = no_stream,
-                                         .allocate = allocate,
-                                         .free = release};
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(resizing_gives_the_bytes_of_the_cpu_at_the_edges_of_tiles),
         cmocka_unit_test(every_height_of_band_is_right_down_to_a_filter_too_tall_for_shared_memory),
@@ -461,8 +355,8 @@ int main(void)
         cmocka_unit_test(a_photo_far_larger_than_the_result_is_shrunk_before_it_is_sent),
         cmocka_unit_test(mixing_gives_the_bytes_of_the_cpu),
     };
-    if (stoker_private_offer(HOST_VERSION, HOST_CUDA, &driver, NULL) != STOKER_OK ||
-        device_pool_open(0, true, &buffers, NULL) != STOKER_OK)
+    buffers = plain_device_open();
+    if (!buffers)
         return 1;
     draws = random_open(0, 0, 0, 0);
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
