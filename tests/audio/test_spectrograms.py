@@ -214,3 +214,14 @@ def test_without_its_module_a_step_names_the_package(stoker, tmp_path, step, mod
 def test_a_step_on_the_wrong_scale_is_refused(steps, message):
     with pytest.raises(sk.InvalidError, match=message):
         steps.apply(audio=np.zeros(4000, np.float32))
+
+
+def test_none_switches_off_the_floor_and_the_norm():
+    power = np.float32([1e-10, 1e4])
+    assert_close(run(STEPS.to_decibels(top_db=None), power), np.float32([-100, 40]), 1e-4)
+    audio = np.random.default_rng(0).standard_normal(4000).astype(np.float32)
+    found, plain, usual = (
+        STEPS.mel_spectrogram(sr=8000, norm=norm).apply(audio=audio)["audio"]
+        for norm in (None, "none", "slaney")
+    )
+    assert np.array_equal(found, plain) and not np.allclose(found, usual)

@@ -58,7 +58,7 @@ static const stoker_parameter parameters[] = {
      .maximum = 1e38, .default_json = "1e-10"},
     {STOKER_PARAMETER("top_db", FLOAT,
                       "Results further below the sample's largest are raised to that floor. For no "
-                      "floor, give 1000: None stands for the default."),
+                      "floor, give None in Python, or 1000000."),
      .maximum = 1e6, .default_json = "80.0"},
     {STOKER_PARAMETER("multiplier", FLOAT,
                       "10 for powers, 20 for magnitudes, 2.302585 for natural logarithms."),

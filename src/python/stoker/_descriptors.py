@@ -52,6 +52,15 @@ def positional_count(operator: Descriptor) -> int:
     return len(own)
 
 
+def meaning_of_none(operator: Descriptor, parameter: dict[str, Any]) -> Any:
+    """What None stands for where librosa has it switch something off; elsewhere the default."""
+    if "none" in parameter.get("choices", ()):
+        return "none"
+    if (operator["name"], parameter["name"]) == ("to_decibels", "top_db"):
+        return parameter["maximum"]
+    return None
+
+
 def docstring(operator: Descriptor) -> str:
     paragraphs = [textwrap.fill(text, 88) for text in (operator["doc"] or "").split("\n\n")]
     lines = []
@@ -67,7 +76,7 @@ def docstring(operator: Descriptor) -> str:
     return "\n\n".join([*paragraphs, "\n".join(["Args:", *lines])])
 
 
-def _parameter(parameter: dict[str, Any]) -> str:
+def _parameter(operator: Descriptor, parameter: dict[str, Any]) -> str:
     if "choices" in parameter:
         annotation = f"Literal[{', '.join(map(repr, parameter['choices']))}]"
     else:
@@ -77,6 +86,8 @@ def _parameter(parameter: dict[str, Any]) -> str:
         annotation += f" | Sequence[{annotation}]{' | _NDArray[Any]' * numeric}"
     if parameter["per_sample"]:
         annotation += " | _Varying"
+    if meaning_of_none(operator, parameter) is not None:
+        annotation += " | None"
     text = f"{python_name(parameter['name'])}: {annotation}"
     if parameter["required"]:
         return text
@@ -86,7 +97,7 @@ def _parameter(parameter: dict[str, Any]) -> str:
 
 
 def _function(operator: Descriptor, *first: str, result: str) -> str:
-    parameters = [_parameter(parameter) for parameter in operator["parameters"]]
+    parameters = [_parameter(operator, parameter) for parameter in operator["parameters"]]
     parameters.insert(positional_count(operator), "*")
     doc = docstring(operator).replace("\\", "\\\\").replace('"""', r"\"\"\"")
     head = f"def {python_name(operator['name'])}(\n"

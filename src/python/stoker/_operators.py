@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, Self
 
-from ._descriptors import Descriptor, docstring, positional_count, python_name
+from ._descriptors import Descriptor, docstring, meaning_of_none, positional_count, python_name
 from ._errors import InvalidError
 from ._runtime import operators
 from ._steps import Step
@@ -58,6 +58,9 @@ def _step(operator: Descriptor, values: tuple[Any, ...], keywords: dict[str, Any
         if real_names.get(name) in arguments:
             raise InvalidError(f"{operator['name']}: {name} is given twice")
         arguments[real_names.get(name, name)] = value
+    for parameter in operator["parameters"]:
+        if arguments.get(parameter["name"], ...) is None:
+            arguments[parameter["name"]] = meaning_of_none(operator, parameter)
     return Step(operator["name"], arguments)
 
 
