@@ -12,7 +12,7 @@ BOXES = np.float32([[0, 0, 8, 8], [12, 6, 30, 18], [20, 12, 20, 15]])
 
 
 def test_every_companion_follows_a_crop_a_resize_and_a_flip():
-    masks = np.stack([MASK == level for level in (0, 50, 100)]).astype(np.uint8)
+    masks = np.stack([level == MASK for level in (0, 50, 100)]).astype(np.uint8)
     points = np.float32([[[1, 1, 2], [2, 2, 2]], [[15, 7, 2], [35, 7, 1]], [[0, 0, 0], [11, 6, 1]]])
     steps = STEPS.set_role("keypoints", "keypoints", flip_pairs=[0, 1])
     result = (steps.crop(top=5, left=10, height=10, width=15).resize(size=(20, 45)).flip()).apply(
