@@ -54,9 +54,12 @@ def make_sample(example: Example, season: int) -> Sample:
 def run(example: Example, samples: list[Sample], seed: int) -> list[Sample]:
     """What becomes of the first sample, as one for each picture that the step gives."""
     columns = {name: [sample[name] for sample in samples] for name in samples[0]}
+    if example.source == "file":
+        del columns["image"]
     arrays = {name: rows if name == "data" else np.stack(rows) for name, rows in columns.items()}
     volume = example.source == "volume"
     layouts = {"image": "DHWC", "mask": "DHW"} if volume else {"image": "HWC"}
+    layouts = {name: layout for name, layout in layouts.items() if name in arrays}
     source = sk.read_arrays(**arrays, layout=layouts)
     names = {"source": source, "sk": sk, "anchors": scene.anchors().ravel().tolist()}
     pipeline = eval(f"source.{example.code}", names)

@@ -155,8 +155,10 @@ static size_t chosen_branch(const one_of *self, stoker_sample *sample)
     double left = stoker_random_uniform(sample) * self->total_weight;
     if (stoker_random_uniform(sample) >= stoker_sample_number(sample, "p"))
         return count;
-    for (size_t i = 0; i < count && left >= 0; left -= self->weights[i++])
+    for (size_t i = 0; i < count && left >= 0; i++) {
         chosen = self->weights[i] > 0 ? i : chosen;
+        left -= self->weights[i];
+    }
     return chosen;
 }
 
