@@ -32,7 +32,7 @@ include(cmake/modules.cmake)
 stoker_toggle(ARCHIVE "Tar and zip, through libarchive" PKG_CONFIG libarchive)
 stoker_toggle(CUDA "Batches on NVIDIA GPUs, through nvcc" LANGUAGES CUDA)
 stoker_toggle(FFMPEG "Audio and video, through FFmpeg"
-              PKG_CONFIG libavformat libavcodec libavutil libswresample libswscale soxr)
+              PKG_CONFIG libavformat libavcodec libavutil libswscale soxr)
 stoker_toggle(FFTW "Spectrograms, through FFTW" HEADER fftw3.h LIBRARY fftw3f_threads fftw3f)
 stoker_toggle(GLOG "A log sink for glog" LANGUAGES CXX FIND_PACKAGE glog CONFIG TARGETS glog::glog)
 stoker_toggle(LEVELDB "LevelDB databases" LANGUAGES CXX

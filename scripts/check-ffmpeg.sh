@@ -14,7 +14,7 @@ check_one_ffmpeg() {
     local described=$build/ffmpeg-$1 library
     rm -rf "$described"
     mkdir -p "$described"
-    for library in avformat avcodec avutil swresample swscale; do
+    for library in avformat avcodec avutil swscale; do
         ln -s "$prefix/include/lib$library" "$prefix/lib/lib$library.so" "$described/"
         printf '%s\n' "Name: lib$library" "Description: FFmpeg $1" "Version: $1" \
             "Cflags: -I$described" "Libs: -L$described -l$library -Wl,-rpath,$prefix/lib" \
