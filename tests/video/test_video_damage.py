@@ -2,12 +2,13 @@
 
 import ctypes
 import os
+import re
 import socket
 import struct
 
 import numpy as np
 import pytest
-from footage import H264_GROUPS, clip, encode, ffmpeg, run_script, sk
+from footage import H264, H264_GROUPS, clip, encode, ffmpeg, run_script, sk
 
 KINDS = {
     "h264.mp4": f"{H264_GROUPS} -movflags faststart",
@@ -67,6 +68,62 @@ def test_damage_costs_the_clips_that_depend_on_it(good, name):
     with pytest.raises(sk.SampleError, match="the data is damaged"):
         clip(bytes(data), frames=[8])
     np.testing.assert_array_equal(clip(bytes(data), frames=[30]), clip(good / name, frames=[30]))
+
+
+def with_words(data, box, first, *words):
+    """Overwrites 32-bit words of an MP4 box's content."""
+    at = data.index(box) + 4 + 4 * first
+    return data[:at] + struct.pack(f">{len(words)}I", *words) + data[at + 4 * len(words) :]
+
+
+def test_a_header_cannot_claim_more_frames_than_there_are_bytes(good):
+    data, count = (good / "h264.mp4").read_bytes(), 5_000_000
+    data = with_words(with_words(data, b"stsz", 1, 1, count), b"stts", 2, count)
+    with pytest.raises(sk.SampleError, match=f"claims {count} frames in {len(data)} bytes"):
+        clip(with_words(data, b"stsc", 3, count), frames=1)
+
+
+def test_a_cut_file_that_does_not_give_its_length_is_one_bad_sample(good, tmp_path):
+    data = with_words((good / "h264.mp4").read_bytes(), b"mdat", -2, 0)
+    assert len(clip(data)) == 40
+    (tmp_path / "cut.mp4").write_bytes(data[:-1000])
+    steps = sk.read_clips(tmp_path, length=2).decode_video(frames=2, start={"field": "start"})
+    with sk.Loader(steps, 1) as loader:
+        assert len(loader) == 1
+        with pytest.raises(sk.SampleError, match="the file is truncated"):
+            next(iter(loader))
+
+
+def test_a_track_of_the_other_kind_is_not_read(good, tmp_path):
+    both = tmp_path / "both.mp4"
+    ffmpeg("-f lavfi -i sine=d=1 -i", good / "h264.mp4", "-map 0 -map 1 -c:v copy", both)
+    data = both.read_bytes()
+    data = data[: data.index(b"moov")] + with_words(data[data.index(b"moov") :], b"stsd", 1, 0)
+    np.testing.assert_array_equal(clip(data), clip(good / "h264.mp4"))
+    with pytest.raises(sk.SampleError, match="the header is damaged"):
+        sk.Pipeline().decode_audio().apply(data=np.frombuffer(data, np.uint8))
+    with pytest.raises(sk.SampleError, match="the file has no audio stream"):
+        sk.Pipeline().decode_audio().apply(data=np.fromfile(good / "h264.mp4", np.uint8))
+
+
+def test_a_clip_does_not_depend_on_whether_its_file_was_met_before(tmp_path):
+    """The stream starts with frames that lack references, and has its headers only there."""
+    options = "keyint=12:scenecut=0:b-adapt=0:open-gop=1:bframes=3"
+    whole = encode(f"{H264} -x264-params {options}", tmp_path / "whole.ts", count=90)
+    data = ffmpeg("-i", whole, "-ss 0.3 -c copy -f mpegts pipe:1")
+    at = data.index(b"\0\0\1\x68") + 4
+    unknown = re.sub(b"\0\0\1[\x67\x68]", b"\0\0\1\x1e", data[at:])
+    filler = b"\x47\x1f\xff\x10".ljust(188, b"\xff") * 6000
+    (tmp_path / "a.ts").write_bytes(data[:at] + unknown + filler)
+
+    def outcome(loader):
+        try:
+            return loader.batch(0, 0)["video"][0].tobytes()
+        except sk.SampleError:
+            return None
+
+    with sk.Loader(sk.read_glob(f"{tmp_path}/a.ts").decode_video(frames=[-1]), 1) as loader:
+        assert outcome(loader) == outcome(loader)
 
 
 def test_files_with_random_damage_cost_one_sample_each_and_repeat(stoker, good, tmp_path):

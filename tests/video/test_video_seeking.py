@@ -116,3 +116,24 @@ def test_a_frame_that_nothing_refers_to_is_decoded_only_if_it_is_wanted(folder, 
     np.testing.assert_array_equal(
         clip(bytes(data), frames=[0, 3, 6]), clip(folder / name)[[0, 3, 6]]
     )
+
+
+@pytest.mark.parametrize("name", ["b-frames.mp4", "open.mp4", "vp9-10.mp4"])
+def test_an_edit_list_cuts_what_it_does_for_ffmpeg(folder, tmp_path, name):
+    data = bytearray((folder / name).read_bytes())
+    at = data.rindex(b"elst") + 12
+    _, delay = struct.unpack_from(">II", data, at)
+    # In milliseconds, of which the last frame starts at 1560, and in the track's ticks.
+    edits = [(1600, 0), (1561, 0), (1560, 0), (1441, 0), (9000, 0), (1600, 1), (1600, 512)]
+    inputs, outputs, counts = [], [], set()
+    for number, (length, late) in enumerate(edits):
+        struct.pack_into(">II", data, at, length, delay + late)
+        (tmp_path / f"{number}.mp4").write_bytes(data)
+        inputs += ["-threads 1 -i", tmp_path / f"{number}.mp4"]
+        outputs += [f"-map {number} {RAW} {pixels_of(name)}", tmp_path / f"{number}.raw"]
+    ffmpeg(*inputs, *outputs)
+    for number in range(len(edits)):
+        found = clip(tmp_path / f"{number}.mp4")
+        assert_frames(found, to_rgb((tmp_path / f"{number}.raw").read_bytes(), pixels_of(name)))
+        counts.add(len(found))
+    assert counts == {37, 39, 40}

@@ -225,7 +225,7 @@ stoker_status track_start(audio_track *track, stoker_error **error)
                            .next_timestamp = AV_NOPTS_VALUE};
     if (!track->packet || !track->frame)
         return FAIL_MEMORY(error);
-    TRY(media_open(&track->file, request.bytes, error));
+    TRY(media_open(&track->file, request.bytes, AVMEDIA_TYPE_AUDIO, error));
     TRY(media_choose_stream(&track->file, AVMEDIA_TYPE_AUDIO, request.stream, MOST_PIXELS,
                             &track->stream, error));
     int64_t header_end = avio_tell(track->file.input);

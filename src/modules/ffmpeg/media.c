@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "diagnosis.h"
 #include "log.h"
+#include "mp4_view.h"
 
 enum { INPUT_BUFFER_BYTES = 32768 };
 
@@ -22,7 +23,7 @@ static const char formats[] = "mov,matroska,avi,mpegts,mpeg,flv,ivf,asf,mxf,nut,
 int64_t media_read_at(media *file, int64_t offset, void *target, int64_t count)
 {
     const media_bytes *bytes = &file->bytes;
-    count = minimum(count, bytes->size - offset);
+    count = offset < 0 ? 0 : minimum(count, bytes->size - offset);
     if (count <= 0)
         return 0;
     if (!bytes->is_file) {
@@ -48,6 +49,7 @@ static int read_bytes(void *opened, uint8_t *target, int capacity)
     int64_t count = media_read_at(file, file->position, target, capacity);
     if (count <= 0)
         return count ? AVERROR(EIO) : AVERROR_EOF;
+    mp4_apply_view(file, file->position, target, count);
     file->position += count;
     return (int)count;
 }
@@ -116,7 +118,8 @@ static stoker_status find_format(media *file, const AVInputFormat **format, stok
     return diagnose_length(file, *format, error);
 }
 
-stoker_status media_open(media *file, media_bytes bytes, stoker_error **error)
+stoker_status media_open(media *file, media_bytes bytes, enum AVMediaType type,
+                         stoker_error **error)
 {
     *file = (media){.bytes = bytes};
     uint8_t *buffer = av_malloc(INPUT_BUFFER_BYTES);
@@ -127,6 +130,7 @@ stoker_status media_open(media *file, media_bytes bytes, stoker_error **error)
         av_free(buffer);
         return FAIL_MEMORY(error);
     }
+    TRY(mp4_plan_view(file, type, error));
     const AVInputFormat *format = NULL;
     TRY(find_format(file, &format, error));
 

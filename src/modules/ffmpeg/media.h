@@ -11,6 +11,8 @@
 
 #include "codecs/media_bytes.h"
 
+enum { MEDIA_MOST_HIDDEN = 16 };
+
 /* Must not move while it is open. */
 typedef struct media {
     AVFormatContext *format;
@@ -19,13 +21,17 @@ typedef struct media {
     int64_t position;
     bool fragmented;  /* An MP4 whose header does not list all of its packets. */
     int read_failure; /* An errno value, MEDIA_SHRANK, or 0. */
+    int hidden_count;
+    int64_t
+        hidden[MEDIA_MOST_HIDDEN]; /* Where MP4 boxes that FFmpeg is not shown have their type. */
 } media;
 
 enum { MEDIA_SHRANK = -1 };
 
-/* Reads the header, and refuses an MP4, Matroska, AVI or MPEG-TS file that is cut short. Call
- * media_close() after a failure too. */
-stoker_status media_open(media *file, media_bytes bytes, stoker_error **error);
+/* Reads the header for streams of one type; others may then be missing. Refuses an MP4, Matroska,
+ * AVI or MPEG-TS file that is cut short. Call media_close() after a failure too. */
+stoker_status media_open(media *file, media_bytes bytes, enum AVMediaType type,
+                         stoker_error **error);
 /* Takes a zeroed or closed one too. */
 void media_close(media *file);
 

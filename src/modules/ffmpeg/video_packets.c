@@ -7,7 +7,7 @@ stoker_status video_open_stream(video *self, media_bytes bytes, stoker_error **e
     media_close(&self->file);
     self->packet_waits = false;
     self->at_start = true;
-    TRY(media_open(&self->file, bytes, error));
+    TRY(media_open(&self->file, bytes, AVMEDIA_TYPE_VIDEO, error));
     TRY(media_choose_stream(&self->file, AVMEDIA_TYPE_VIDEO, self->options.stream,
                             self->options.max_pixels, &self->stream, error));
     const AVCodecParameters *header = self->stream->codecpar;

@@ -136,6 +136,9 @@ static stoker_status read_index(video *self, draft *made, stoker_error **error)
     for (int i = 0; i < count; i++) {
         const AVIndexEntry *entry = avformat_index_get_entry(self->stream, i);
         bool key = entry->flags & AVINDEX_KEYFRAME;
+        if (entry->pos > self->file.bytes.size - entry->size)
+            return FAIL_SAMPLE(error,
+                               "frames lie past the end of the data (the file is truncated)");
         if (entry->pos <= last.pos || entry->timestamp <= last.timestamp || entry->size < 1 ||
             (i == 0 && !key))
             return STOKER_END;
@@ -265,6 +268,8 @@ stoker_status video_make_table(video *self, video_contents *learnt, stoker_error
         draft made = {0};
         status = ways[way](self, &made, error);
         draft_clear(&made);
+        /* A flush would keep the stream's headers, which a known table leaves a decoder without. */
+        avcodec_free_context(&self->decoder);
     }
     const frame_table *table = self->table;
     if (status == STOKER_OK && table->kind != TABLE_INDEXED)
