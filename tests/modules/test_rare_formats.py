@@ -259,6 +259,10 @@ def test_a_huge_claim_is_refused_from_the_header():
     assert limit in refusal(stream[:8] + struct.pack(">II", 60000, 60000) + stream[16:])
     huge_tiles = tiff(values, RGB, tile=16, deflate=True, tags={322: [65536], 323: [65536]})
     assert "tiles have 65536x65536 pixels" in refusal(huge_tiles)
+    wide_tiles = {257: [4096], 322: [1 << 24], 323: [16]}
+    assert "lie mostly outside" in refusal(
+        tiff(values, RGB, tile=16, deflate=True, tags=wide_tiles)
+    )
 
 
 @pytest.mark.parametrize("name", small_files())

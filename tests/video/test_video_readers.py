@@ -220,6 +220,17 @@ def test_folders_of_frames_are_clips_in_the_order_of_their_numbers(tmp_path):
         np.testing.assert_array_equal(batch["video"], [pictures])
 
 
+def test_a_pipe_among_the_pictures_is_no_frame(tmp_path):
+    write_frames(tmp_path / "a", scene(2))
+    os.mkfifo(tmp_path / "a/9.png")
+    (tmp_path / "list").write_text("a 0\n")
+    script = """
+        (batch,) = sk.Loader(sk.read_list(sys.argv[1], frames=True).decode_video(), 1)
+        print(len(batch["video"][0]))
+        """
+    assert run_script(script, tmp_path / "list") == "2\n"
+
+
 def test_a_bad_frame_costs_only_the_clips_that_have_it(tmp_path):
     write_frames(tmp_path / "a", [*scene(2), scene(1, 8, 8)[0]])
     (tmp_path / "a/frame4.png").touch()

@@ -2,6 +2,8 @@
 #include "tiff_file.h"
 
 enum { MOST_BITS = 16, MOST_CHANNELS = 4, MOST_BANDS = 8, SMALL_TILE_PIXELS = 1 << 20 };
+/* Tiles that are no larger than their picture cover less than twice its width and height. */
+enum { MOST_OVERHANG = 4 };
 
 /* How a picture is stored. */
 typedef struct storage {
@@ -156,9 +158,15 @@ static stoker_status measure_piece(const tiff_file *file, const storage *stored,
         part->stride = TIFFScanlineSize(file->handle);
     }
     /* A tile may be larger than its picture, and so has not passed the pixel limit. */
-    if (!part->height || !part->width || part->stride < 1 ||
-        part->width > maximum(file->job->options.max_pixels, SMALL_TILE_PIXELS) / part->height)
+    int64_t most = maximum(file->job->options.max_pixels, SMALL_TILE_PIXELS);
+    if (!part->height || !part->width || part->stride < 1 || part->width > most / part->height)
         return FAIL_SAMPLE(error, "damaged TIFF: its strips or tiles have %ux%u pixels",
+                           part->width, part->height);
+    /* Nor have all the tiles together, which may share their bytes. */
+    size_t covered = size_multiply(divide_up(stored->width, part->width) * part->width,
+                                   divide_up(stored->height, part->height) * part->height);
+    if (covered / MOST_OVERHANG > (size_t)most)
+        return FAIL_SAMPLE(error, "damaged TIFF: its tiles of %ux%u pixels lie mostly outside it",
                            part->width, part->height);
     return STOKER_OK;
 }

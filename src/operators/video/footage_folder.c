@@ -47,7 +47,8 @@ static stoker_status list_names(footage *self, buffer *names, stoker_error **err
         problem = errno;
         if (!found)
             break;
-        if (found->d_type == DT_DIR || name_is_litter(found->d_name) ||
+        /* Opening a pipe would wait for a writer. */
+        if (found->d_type == DT_DIR || found->d_type == DT_FIFO || name_is_litter(found->d_name) ||
             !name_has_extension(found->d_name, image_extensions))
             continue;
         buffer_add(names, found->d_name, strlen(found->d_name) + 1);
