@@ -20,6 +20,8 @@ const kernels *sample_kernels(const stoker_sample *sample);
 instruction_set sample_instructions(const stoker_sample *sample);
 stoker_dtype sample_output_dtype(const stoker_sample *sample, size_t output);
 
+/* Declares input 0, which must be a file's bytes. */
+stoker_status file_bytes_input(stoker_setup *setup, stoker_error **error);
 /* Tells the argument 5 from the list [5]. */
 bool setup_is_lone_number(const stoker_setup *setup, const char *name);
 /* The field of an output that has been declared. */

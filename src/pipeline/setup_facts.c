@@ -1,6 +1,7 @@
 /* What built-in operators may know of their place in the plan. */
 #include <string.h>
 
+#include "base/error.h"
 #include "operators/sample_internals.h"
 #include "pipeline/runner.h"
 
@@ -58,4 +59,14 @@ size_t setup_row_length(const stoker_setup *setup, const char *name)
 char *sample_key(const stoker_sample *sample)
 {
     return plan_key(sample->plan, sample->place.index);
+}
+
+stoker_status file_bytes_input(stoker_setup *setup, stoker_error **error)
+{
+    const stoker_tensor *data;
+    TRY(stoker_setup_input(setup, NULL, &data, error));
+    if (data->dtype == STOKER_UINT8 && data->rank == 1)
+        return STOKER_OK;
+    return FAIL_INVALID(error, "the input must be a file's bytes, not %s of rank %d",
+                        stoker_dtype_name(data->dtype), data->rank);
 }

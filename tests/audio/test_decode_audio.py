@@ -24,7 +24,7 @@ from audio_support import (
     sound,
     stft_power,
 )
-from python.support import BUILD, ROOT, run_script
+from python.support import BUILD, examples, run_script
 
 pytestmark = [needs_ffmpeg, needs_command]
 
@@ -374,7 +374,5 @@ def test_the_manuals_examples_run(tmp_path):
         (tmp_path / f"speech/{number}.wav").write_bytes(wav(sound(9000 + 999 * number), 8000))
         rows.append({"audio_filepath": f"speech/{number}.wav", "offset": 0.1, "duration": 1})
     (tmp_path / "train.json").write_text("\n".join(json.dumps(row | {"text": "a"}) for row in rows))
-    page = (ROOT / "docs/audio.md").read_text()
-    examples = re.findall(r"^```python\n(.*?)^```", page, re.M | re.S)
-    assert len(examples) >= 3
-    run_script("\n".join(examples), cwd=tmp_path)
+    assert len(examples("audio.md")) >= 3
+    run_script("\n".join(examples("audio.md")), cwd=tmp_path)

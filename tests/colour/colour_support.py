@@ -1,12 +1,8 @@
 """Pictures to test on, and torchvision's colour functions written with Pillow."""
 
-from pathlib import Path
-
 import numpy as np
 from PIL import Image, ImageEnhance
 from python.support import sk
-
-DOCS = Path(__file__).parent.parent.parent / "docs"
 
 
 def noise(*shape, low=0, high=256):

@@ -1,11 +1,9 @@
 """What every colour operator promises: layouts, clips, instruction sets, odd input and recipes."""
 
-import re
-
 import numpy as np
 import pytest
-from colour_support import DOCS, apply, assert_close, noise, scene, sk
-from python.support import run_script, write_photos
+from colour_support import apply, assert_close, noise, scene, sk
+from python.support import examples, run_script, write_photos
 
 STEPS = {
     "brightness": {"factor": {"uniform": [0.5, 1.5]}},
@@ -147,6 +145,5 @@ def test_recipes_give_their_fields_whatever_the_plan(stoker, tmp_path, recipe, f
 
 def test_the_manuals_examples_run(tmp_path):
     write_photos(tmp_path / "train")
-    examples = re.findall(r"^```python\n(.*?)^```", (DOCS / "colour.md").read_text(), re.M | re.S)
-    assert examples
-    run_script("\n".join(examples), cwd=tmp_path)
+    assert examples("colour.md")
+    run_script("\n".join(examples("colour.md")), cwd=tmp_path)

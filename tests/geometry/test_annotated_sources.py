@@ -177,9 +177,8 @@ def test_the_pages_examples_run(tmp_path, monkeypatch):
     shutil.copy(path, path.with_name("person_keypoints_train2017.json"))
     write_pairs(tmp_path / "voc" / "JPEGImages", tmp_path / "voc" / "SegmentationClass", "abc")
     monkeypatch.chdir(tmp_path)
-    page = (support.ROOT / "docs" / "geometry.md").read_text()
     names = {}
-    for example in re.findall(r"^```python\n(.*?)^```", page, re.M | re.S):
+    for example in support.examples("geometry.md"):
         exec(example, names)
     pipelines = [value for value in names.values() if isinstance(value, sk.Pipeline)]
     assert len(pipelines) >= 5

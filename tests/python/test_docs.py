@@ -1,19 +1,14 @@
 """The examples of the Python pages run, in order, in a folder with `train` and `val` photos."""
 
-import re
 import runpy
 import sys
 
 import pytest
 from PIL import Image
-from support import ROOT, needs, run_script, write_photos
+from support import ROOT, examples, needs, run_script, write_photos
 
 PAGES = ["python.md", "custom-steps.md", "from-torchvision.md", "from-dali.md", "tensors.md"]
 SIGNS = {"numba": 'jit="numba"', "torchvision": "torch", "nvidia.dali": "nvidia.dali"}
-
-
-def examples(page):
-    return re.findall(r"^```python\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.M | re.S)
 
 
 def needed_by(example):

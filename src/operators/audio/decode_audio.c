@@ -5,6 +5,7 @@
 
 #include "operators/audio/resampling.h"
 #include "operators/file_reference.h"
+#include "operators/sample_internals.h"
 
 /* A header is believed up to this many samples for each byte of its file. */
 enum { PLAUSIBLE_COMPRESSION = 64, SMALLEST_GUESS = 1 << 16 };
@@ -27,11 +28,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
         .longest_seconds = stoker_setup_float(setup, "max_duration", 0),
         .has_duration = stoker_setup_count(setup, "duration"),
     };
-    const stoker_tensor *data;
-    TRY(stoker_setup_input(setup, NULL, &data, error));
-    if (data->dtype != STOKER_UINT8 || data->rank != 1)
-        return FAIL_INVALID(error, "the input must be a file's bytes, not %s of rank %d",
-                            stoker_dtype_name(data->dtype), data->rank);
+    TRY(file_bytes_input(setup, error));
     setup_take_references(setup);
     TRY(audio_driver_find(&self->driver, error));
     stoker_tensor audio = {.size = sizeof audio,

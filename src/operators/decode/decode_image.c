@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "formats/seek_index.h"
+#include "operators/sample_internals.h"
 
 typedef struct decoding {
     image_options options;
@@ -50,11 +51,7 @@ static stoker_status setup(void *state, stoker_setup *step, stoker_error **error
                                .reduce = stoker_setup_int(step, "reduce", 0),
                                .max_pixels = stoker_setup_int(step, "max_pixels", 0)};
 
-    const stoker_tensor *data;
-    TRY(stoker_setup_input(step, NULL, &data, error));
-    if (data->dtype != STOKER_UINT8 || data->rank != 1)
-        return FAIL_INVALID(error, "the input must be a file's bytes, not %s of rank %d",
-                            stoker_dtype_name(data->dtype), data->rank);
+    TRY(file_bytes_input(step, error));
     int channels = image_mode_channels(options->mode);
     stoker_tensor image = {
         .size = sizeof image,

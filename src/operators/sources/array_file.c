@@ -1,17 +1,9 @@
 /* Decoding the bytes of a file that holds one plain array. */
 #include "operators/sources/array_file.h"
 
-enum { MOST_SAMPLES_TRIED = 1000, BLOCK = 1024 };
+#include "operators/sample_internals.h"
 
-stoker_status file_bytes_input(stoker_setup *setup, stoker_error **error)
-{
-    const stoker_tensor *data;
-    TRY(stoker_setup_input(setup, NULL, &data, error));
-    if (data->dtype == STOKER_UINT8 && data->rank == 1)
-        return STOKER_OK;
-    return FAIL_INVALID(error, "the input must be a file's bytes, not %s of rank %d",
-                        stoker_dtype_name(data->dtype), data->rank);
-}
+enum { MOST_SAMPLES_TRIED = 1000, BLOCK = 1024 };
 
 static stoker_status find_in(const array_file *self, const source *bytes, stored_array *found,
                              stoker_error **error)

@@ -30,8 +30,6 @@ typedef struct array_file {
     bool converts;
 } array_file;
 
-/* Checks that input 0 is a file's bytes. */
-stoker_status file_bytes_input(stoker_setup *setup, stoker_error **error);
 /* Reads "shape", "layout" and "dtype", and takes the rest from the first sound sample. */
 stoker_status array_file_setup(array_file *self, stoker_setup *setup, stoker_error **error);
 stoker_status array_file_run(const void *state, stoker_sample *sample, stoker_error **error);

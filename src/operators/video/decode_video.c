@@ -126,11 +126,7 @@ static stoker_status declare_row(stoker_setup *step, const char *name, stoker_dt
 
 static stoker_status declare_fields(const decoding *self, stoker_setup *step, stoker_error **error)
 {
-    const stoker_tensor *data;
-    TRY(stoker_setup_input(step, NULL, &data, error));
-    if (data->dtype != STOKER_UINT8 || data->rank != 1)
-        return FAIL_INVALID(error, "the input must be a file's bytes, not %s of rank %d",
-                            stoker_dtype_name(data->dtype), data->rank);
+    TRY(file_bytes_input(step, error));
     setup_take_references(step);
     int64_t frames = self->choice.count ? self->choice.count : STOKER_VARIES;
     stoker_tensor video = {.size = sizeof video,
