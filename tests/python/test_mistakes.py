@@ -158,3 +158,8 @@ def test_errors_say_what_to_write():
         STEPS.rotate(angle=(-10, 10))
     with refused("put it after decode_audio"):
         sk.read_folder("speech").bucket_by_length(4)
+
+
+def test_torchvisions_chance_of_erasing_is_not_taken_for_a_scale():
+    with pytest.raises(sk.InvalidError, match="at most 0 arguments without their names"):
+        sk.Pipeline().random_erasing(0.25)

@@ -223,6 +223,7 @@ def test_folders_of_frames_are_clips_in_the_order_of_their_numbers(tmp_path):
 def test_a_pipe_among_the_pictures_is_no_frame(tmp_path):
     write_frames(tmp_path / "a", scene(2))
     os.mkfifo(tmp_path / "a/9.png")
+    (tmp_path / "a/10.png").symlink_to("9.png")
     (tmp_path / "list").write_text("a 0\n")
     script = """
         (batch,) = sk.Loader(sk.read_list(sys.argv[1], frames=True).decode_video(), 1)

@@ -24,7 +24,8 @@ KINDS = {
     "intra.mp4": f"{H264} -g 1",
     "intra-refresh.mp4": f"{X264}:intra-refresh=1",
     "interlaced.mp4": f"{X264}:tff=1",
-    "unsteady.mp4": f"{H264_GROUPS} {UNSTEADY}",
+    # The edit list that some builds of FFmpeg 7.1 write would end before the last frame.
+    "unsteady.mp4": f"{H264_GROUPS} {UNSTEADY} -use_editlist 0",
     "unsteady.mkv": f"{H264_GROUPS} {UNSTEADY}",
     "late.mp4": f"{H264_GROUPS} -output_ts_offset 7.5",
     "late.mkv": f"{H264_GROUPS} -output_ts_offset 7.5",

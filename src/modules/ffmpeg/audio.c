@@ -29,9 +29,13 @@ static stoker_status open_track(const audio_request *request, audio_track **open
 
 static stoker_status seek(audio_track *track, int64_t first, stoker_error **error)
 {
+    int64_t rate = track->rate, channels = track->channels;
     ffmpeg_log_begin();
     stoker_status status = track_seek(track, first, error);
     ffmpeg_log_end();
+    /* Seeking may open the file again, and the caller's memory is for what it was before. */
+    if (status == STOKER_OK && (track->rate != rate || track->channels != channels))
+        return FAIL_SAMPLE(error, "the file changed while it was being read");
     return status;
 }
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/checked.h"
 #include "base/error.h"
@@ -36,6 +37,14 @@ static int compare_names(const void *first, const void *second)
     return text_compare(first, second);
 }
 
+/* Opening a pipe would wait for a writer. A link that leads nowhere stays, to be reported. */
+static bool is_other_than_file(DIR *stream, const struct dirent *found)
+{
+    struct stat facts;
+    return found->d_type != DT_REG && fstatat(dirfd(stream), found->d_name, &facts, 0) == 0 &&
+           !S_ISREG(facts.st_mode);
+}
+
 /* Puts the pictures' names one after another, each with its terminator. */
 static stoker_status list_names(footage *self, buffer *names, stoker_error **error)
 {
@@ -47,9 +56,8 @@ static stoker_status list_names(footage *self, buffer *names, stoker_error **err
         problem = errno;
         if (!found)
             break;
-        /* Opening a pipe would wait for a writer. */
-        if (found->d_type == DT_DIR || found->d_type == DT_FIFO || name_is_litter(found->d_name) ||
-            !name_has_extension(found->d_name, image_extensions))
+        if (name_is_litter(found->d_name) || !name_has_extension(found->d_name, image_extensions) ||
+            is_other_than_file(stream, found))
             continue;
         buffer_add(names, found->d_name, strlen(found->d_name) + 1);
         self->frames++;

@@ -45,6 +45,8 @@ def python_name(name: str) -> str:
 
 def positional_count(operator: Descriptor) -> int:
     """An operator's own parameters may be given in order, as far as Python's rules allow."""
+    if operator["name"] == "random_erasing":
+        return 0  # torchvision's first argument is p, which would pass for a scale here.
     own = [parameter for parameter in operator["parameters"] if not parameter["common"]]
     for count in range(1, len(own)):
         if own[count]["required"] and not own[count - 1]["required"]:
