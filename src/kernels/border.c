@@ -65,10 +65,12 @@ void copy_with_border(const picture *source, const stoker_region *region, int64_
             memmove(row, filled, width * bytes);
             continue;
         }
-        if (constant) {
-            memmove(row, filled, start * bytes);
-            memmove(row + end * bytes, filled + end * bytes, (width - end) * bytes);
-        } else {
+        if (constant && row != filled) {
+            /* A row's right border and the next one's left are one run. */
+            if (y == 0 || shown == 0)
+                memcpy(row, filled, start * bytes);
+            memmove(row + end * bytes, filled, (width - end + start) * bytes);
+        } else if (!constant) {
             extend_row(source, region, from, row, 0, start, with);
             extend_row(source, region, from, row, end, width, with);
         }

@@ -63,7 +63,7 @@ static inline bool region_is_inside(const stoker_region *region, int64_t height,
            region->left <= width - region->width;
 }
 
-/* Fills the packed `target` with the rectangle of `region`, which may reach outside `source`.
+/* Fills the contiguous `target` with the rectangle of `region`, which may reach outside `source`.
  * `first_channel` is the number of the source's channel 0 among the region's fill values. */
 void copy_with_border(const picture *source, const stoker_region *region, int64_t first_channel,
                       const picture *target, const kernels *with);

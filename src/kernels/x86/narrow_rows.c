@@ -23,6 +23,7 @@ typedef struct pick {
 
 typedef struct pick_list {
     int64_t count;
+    bool by_words; /* Pixels of four bytes lie too far apart for a shuffle to pay. */
     pick picks[];
 } pick_list;
 
@@ -75,6 +76,7 @@ static bool prepare_picks(taps *table, int channels, arena *scratch)
                 *entry++ = (uint8_t)((first[i] - start) * channels + channel);
         }
     }
+    list->by_words = channels == sizeof(uint32_t) && 3 * list->count > table->count;
     table->prepared = list;
     return true;
 }
@@ -116,6 +118,16 @@ static void pick_pixels(const uint8_t *source, const pick_list *list, uint8_t *t
     }
 }
 
+static void pick_words(const uint8_t *source, const taps *table, uint8_t *restrict target)
+{
+    const int32_t *first = table->first;
+    const int64_t count = table->count;
+#pragma GCC unroll 8
+    for (int64_t x = 0; x < count; x++)
+        memcpy(target + x * sizeof(uint32_t), source + first[x] * sizeof(uint32_t),
+               sizeof(uint32_t));
+}
+
 SPECIALISED void filter_values(const uint8_t *source, const taps *table, uint8_t *target, int pairs)
 {
     const __m256i half = _mm256_set1_epi32(1 << (table->shift - 1));
@@ -147,7 +159,9 @@ SPECIALISED void filter_values(const uint8_t *source, const taps *table, uint8_t
 void narrow_row_filter(const uint8_t *source, const taps *table, uint8_t *target)
 {
     int pairs = (table->width + 1) / 2;
-    if (table->width == 1)
+    if (table->width == 1 && ((const pick_list *)table->prepared)->by_words)
+        pick_words(source, table, target);
+    else if (table->width == 1)
         pick_pixels(source, table->prepared, target);
     else if (pairs == 1)
         filter_values(source, table, target, 1);
