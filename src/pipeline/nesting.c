@@ -61,7 +61,7 @@ static stoker_status lay_choice(layout *self, const stoker_pipeline *last, stoke
             steps[i].branch = steps[i].choice ? steps[i].branch : branch;
     }
     TRY(lay_one(self, last, &choice, error));
-    if (!choice)
+    if (!steps || !choice)
         return STOKER_OK;
     size_t working = 0, per_batch = 0;
     for (plan_step *step = steps + first; step < choice; step++) {
