@@ -1,5 +1,6 @@
 """read_zmq takes samples from a sender that is written here, with pyzmq."""
 
+import contextlib
 import json
 import shutil
 import tempfile
@@ -30,7 +31,7 @@ def sender(address):
 
     def send(*messages, **options):
         socket = context.socket(zmq.PUSH)
-        for name, value in options.items():
+        for name, value in ({"sndtimeo": 30_000} | options).items():
             setattr(socket, name, value)
         socket.connect(address)
         for message in messages:
@@ -146,7 +147,9 @@ def test_a_wrong_description_is_refused_at_once(address, declared):
 def await_event(socket, event, address):
     with socket.get_monitor_socket(event) as monitor:
         socket.connect(address)
-        socket.send_multipart(sample(x=np.zeros(200_000, np.int64)))
+        # A sender that is turned away before it has queued its message has nowhere to put it.
+        with contextlib.suppress(zmq.Again):
+            socket.send_multipart(sample(x=np.zeros(200_000, np.int64)), zmq.DONTWAIT)
         assert monitor.poll(60_000)
         socket.disable_monitor()
 
@@ -175,7 +178,8 @@ def test_only_listed_senders_are_heard(address, sender, tmp_path):
         for name, value in (curve("stranger") | {"linger": 0}).items():
             setattr(socket, name, value)
         await_event(socket, zmq.EVENT_HANDSHAKE_FAILED_AUTH, address)
-    sender(sample(x=13))
+    with contextlib.suppress(zmq.Again):
+        sender(sample(x=13), sndtimeo=100)
     sender(sample(x=1), END, **curve("friend"))
     assert numbers(loader) == [1]
 
