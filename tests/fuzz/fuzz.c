@@ -126,7 +126,9 @@ static void try_samples(stoker_loader *loader)
             /* Only files in the private folder are read. */
             stoker_status status =
                 checked(stoker_loader_sample(loader, 0, i, &batch, &error), &error);
-            insist(status == STOKER_OK || status == STOKER_BAD_SAMPLE, "bad data costs one sample");
+            insist(status == STOKER_OK || status == STOKER_BAD_SAMPLE ||
+                       status == STOKER_UNAVAILABLE,
+                   "bad data costs one sample, where the module for it is installed");
         }
         if (batch)
             batch_digest(batch);
