@@ -102,7 +102,7 @@ static stoker_status open_file(void *memory, stoker_setup *setup, stoker_data_se
     state->file = fopen(path, "rbe");
     if (!state->file || fstat(fileno(state->file), &about) != 0)
         return stoker_fail(error, STOKER_IO, "%s: %s", path, strerror(errno));
-    data_set->samples = (about.st_size + RECORD_BYTES - 1) / RECORD_BYTES;
+    data_set->sample_count = (about.st_size + RECORD_BYTES - 1) / RECORD_BYTES;
     return declare_fields(state, setup, error);
 }
 

@@ -105,8 +105,8 @@ typedef struct stoker_binding {
     const char *picture; /* NULL: `image`, or `video` if the sample has that instead. */
     stoker_role role;
     double fill;               /* For a picture or mask: its value where nothing was before. */
-    size_t pair_count;         /* For keypoints: those that swap in a mirror image, */
-    const int64_t *flip_pairs; /* as 2 * pair_count numbers. */
+    size_t flip_pair_count;    /* For keypoints: those that swap in a mirror image, */
+    const int64_t *flip_pairs; /* as 2 * flip_pair_count numbers. */
 } stoker_binding;
 
 /* Holds for the steps after this one. The field need not exist yet. */
@@ -155,7 +155,7 @@ STOKER_API stoker_status stoker_sample_output(stoker_sample *sample, size_t outp
                                               const int64_t *shape, const stoker_tensor **tensor,
                                               stoker_error **error);
 /* For a per-batch step: how many rows there are, and one row of a ragged input (else NULL). */
-STOKER_API int64_t stoker_sample_rows(const stoker_sample *sample);
+STOKER_API int64_t stoker_sample_row_count(const stoker_sample *sample);
 STOKER_API const stoker_tensor *stoker_sample_input_row(const stoker_sample *sample, size_t input,
                                                         int64_t row);
 /* Which sample this is; for a per-batch step, the one that the first row was meant for. */
@@ -168,10 +168,10 @@ STOKER_API void *stoker_sample_scratch(stoker_sample *sample, size_t bytes);
  * and last from sample to sample; no result may depend on what an earlier sample left there. */
 STOKER_API void *stoker_sample_local(stoker_sample *sample);
 /* For an operator that sets `mixes_samples`: draws another of the epoch's samples, passing over bad
- * ones, and takes it through the steps before this one, with draws of its own. Gives an array of
- * its value of each of this step's inputs. */
+ * ones, and takes it through the steps before this one, with draws of its own. Gives its value of
+ * each of this step's first `count` inputs. */
 STOKER_API stoker_status stoker_sample_other(stoker_sample *sample, const stoker_tensor **inputs,
-                                             stoker_error **error);
+                                             size_t count, stoker_error **error);
 /* This sample's value of a per-sample parameter. */
 STOKER_API double stoker_sample_number(const stoker_sample *sample, const char *name);
 /* Logs a warning that names the step and the sample. */
@@ -242,7 +242,7 @@ typedef struct stoker_patch {
 /* Paints rectangles over a picture, or over each frame of a clip, in order. */
 typedef struct stoker_erasure {
     size_t size;
-    size_t count;
+    size_t patch_count;
     const stoker_patch *patches; /* In the step's state or the sample's scratch memory. */
     double fill[4];              /* As a region's. */
     /* If not NULL, in place of `fill`: the pixels of one patch after another, HWC, in the picture's
@@ -269,9 +269,9 @@ typedef struct stoker_value_map {
 /* What a reader has opened. */
 typedef struct stoker_data_set {
     size_t size;
-    int64_t samples; /* STOKER_VARIES for a stream. */
+    int64_t sample_count; /* STOKER_VARIES for a stream. */
     int64_t class_count;
-    const char *const *classes; /* Kept by the reader's state. */
+    const char *const *class_names; /* Kept by the reader's state. */
 } stoker_data_set;
 
 typedef struct stoker_reader {
@@ -305,11 +305,11 @@ typedef struct stoker_reader {
 /* What a sampler has chosen. */
 typedef struct stoker_selection {
     size_t size;
-    int64_t available;    /* Given: how many samples there are to choose from. */
-    int64_t samples;      /* How many an epoch has. */
-    uint64_t fingerprint; /* A hash of whatever decides the choice. */
-    bool by_epoch;        /* The choice depends on seed and epoch. */
-    bool fixes_order;     /* A loader's `shuffle` is to leave the order alone. */
+    int64_t available_count; /* Given: how many samples there are to choose from. */
+    int64_t sample_count;    /* How many an epoch has. */
+    uint64_t fingerprint;    /* A hash of whatever decides the choice. */
+    bool by_epoch;           /* The choice depends on seed and epoch. */
+    bool fixes_order;        /* A loader's `shuffle` is to leave the order alone. */
 } stoker_selection;
 
 /* Chooses which samples an epoch has, and in what order before any shuffle. */
@@ -371,8 +371,8 @@ typedef struct stoker_operator {
     /* Results may depend on something that the program changes between epochs, so no sample is
      * computed before its epoch's first batch has been asked for. */
     bool stateful;
-    bool
-        mixes_samples; /* It calls stoker_sample_other(), so it needs a reader that is no stream. */
+    /* It calls stoker_sample_other(), so it needs a reader that is no stream. */
+    bool mixes_samples;
     size_t state_size;
     size_t local_size; /* For stoker_sample_local(). */
 

@@ -6,7 +6,9 @@
  *   there that the caller frees. `error` may be NULL. Other results are set on success only.
  * - Arguments are borrowed for the length of the call, and strings are copied.
  * - A `char **` result is the caller's, to be freed with stoker_free().
- * - A record starts with `size`, which whoever fills it in sets to its sizeof.
+ * - A record starts with `size`, which whoever fills it in sets to its sizeof. Later releases may
+ *   append fields, for which zero keeps today's behaviour. So start from a zeroed record, and
+ *   expect enums and JSON objects to gain members too.
  * - Functions that free, release or close accept NULL.
  */
 #ifndef STOKER_STOKER_H
@@ -143,7 +145,7 @@ typedef struct stoker_batch stoker_batch;
 
 STOKER_API stoker_batch *stoker_batch_retain(stoker_batch *batch);
 STOKER_API void stoker_batch_release(stoker_batch *batch);
-STOKER_API int64_t stoker_batch_rows(const stoker_batch *batch);
+STOKER_API int64_t stoker_batch_row_count(const stoker_batch *batch);
 STOKER_API size_t stoker_batch_field_count(const stoker_batch *batch);
 /* NULL past the last field. */
 STOKER_API const char *stoker_batch_field_name(const stoker_batch *batch, size_t field);
@@ -160,11 +162,13 @@ STOKER_API const stoker_error *stoker_batch_error(const stoker_batch *batch, siz
  * as soon as that work is queued: its device or pinned memory is not reused before the work is
  * done. The stream must exist until the batch is freed, and for a batch on a device it must belong
  * to that device's primary context. */
-STOKER_API stoker_status stoker_batch_use(stoker_batch *batch, void *stream, stoker_error **error);
+STOKER_API stoker_status stoker_batch_use_on_stream(stoker_batch *batch, void *stream,
+                                                    stoker_error **error);
 /* Copies one of the batch's tensors, wherever it lies, to the host. It waits until the batch is
  * complete, but not for the caller's own work on it. */
-STOKER_API stoker_status stoker_batch_read(const stoker_batch *batch, const stoker_tensor *tensor,
-                                           void *target, stoker_error **error);
+STOKER_API stoker_status stoker_batch_copy_to_host(const stoker_batch *batch,
+                                                   const stoker_tensor *tensor, void *target,
+                                                   stoker_error **error);
 
 /* ---- Pipelines ---- */
 
@@ -222,9 +226,9 @@ STOKER_API stoker_status stoker_pipeline_recipe(const char *name, const char *so
 typedef struct stoker_input {
     size_t size;
     size_t field_count;
-    const char *const *names;
-    const stoker_tensor *const *tensors; /* Any strides. */
-    uint64_t seed;                       /* With epoch and position, it fixes the random draws. */
+    const char *const *field_names;
+    const stoker_tensor *const *fields; /* Any strides. */
+    uint64_t seed;                      /* With epoch and position, it fixes the random draws. */
     int64_t epoch;
     int64_t position;
 } stoker_input;
@@ -262,7 +266,7 @@ typedef struct stoker_loader_options {
     int64_t batch_size; /* Rows for each rank. */
     uint64_t seed;
     bool shuffle;
-    bool unfused; /* Runs every step by itself: the same results, slower, timed apart. */
+    bool no_fuse; /* Runs every step by itself: the same results, slower, timed apart. */
     stoker_last last;
     stoker_on_error on_error;
     int32_t threads;  /* 0: this process's share of the CPUs. */
@@ -369,8 +373,8 @@ STOKER_API stoker_status stoker_loader_position(stoker_loader *loader, int64_t e
 
 /* Samples and steps in a whole epoch. STOKER_VARIES for a stream, which also
  * refuses shuffle and the calls for any batch, sample or position. */
-STOKER_API int64_t stoker_loader_samples(const stoker_loader *loader);
-STOKER_API int64_t stoker_loader_steps(const stoker_loader *loader);
+STOKER_API int64_t stoker_loader_sample_count(const stoker_loader *loader);
+STOKER_API int64_t stoker_loader_step_count(const stoker_loader *loader);
 /* As given, or as STOKER_RANK_AUTO found them. */
 STOKER_API int32_t stoker_loader_rank(const stoker_loader *loader);
 STOKER_API int32_t stoker_loader_world_size(const stoker_loader *loader);
@@ -415,7 +419,7 @@ typedef struct stoker_server_options {
 typedef struct stoker_server stoker_server;
 
 /* Opens the data set, which cannot be a stream, and starts to serve. `loading` may be NULL; its
- * threads, unfused, progress and seek index are used, and clients choose the rest. */
+ * threads, no_fuse, progress and seek index are used, and clients choose the rest. */
 STOKER_API stoker_status stoker_server_open(stoker_pipeline *pipeline,
                                             const stoker_loader_options *loading,
                                             const stoker_server_options *options,
@@ -441,10 +445,10 @@ typedef enum stoker_pack_format {
 
 /* What the values of a database are. */
 typedef enum stoker_pack_encoding {
-    STOKER_ENCODING_AUTO = 0,   /* The simplest that holds the fields. */
-    STOKER_ENCODING_CAFFE = 1,  /* Datum: `data` and an integer `label`. */
-    STOKER_ENCODING_CAFFE2 = 2, /* TensorProtos: any fields. */
-    STOKER_ENCODING_RAW = 3     /* `data` alone. */
+    STOKER_PACK_ENCODING_AUTO = 0,   /* The simplest that holds the fields. */
+    STOKER_PACK_ENCODING_CAFFE = 1,  /* Datum: `data` and an integer `label`. */
+    STOKER_PACK_ENCODING_CAFFE2 = 2, /* TensorProtos: any fields. */
+    STOKER_PACK_ENCODING_RAW = 3     /* `data` alone. */
 } stoker_pack_encoding;
 
 /* Zero is the default for everything but `size` and `folder`. */
@@ -460,19 +464,19 @@ typedef struct stoker_pack_options {
 } stoker_pack_options;
 
 /* Writes the first epoch that a loader with these options would give as a new data set, and counts
- * its samples unless `samples` is NULL. The folder appears whole or not at all. The loader's
+ * its samples unless `sample_count` is NULL. The folder appears whole or not at all. The loader's
  * progress callback is told of the packing too, and can stop it. Any thread. */
 STOKER_API stoker_status stoker_pack(stoker_pipeline *pipeline,
                                      const stoker_loader_options *loading,
-                                     const stoker_pack_options *options, int64_t *samples,
+                                     const stoker_pack_options *options, int64_t *sample_count,
                                      stoker_error **error);
 
 /* Writes the seek index of the JPEGs that the pipeline's reader gives to the cache folder, where
- * later loaders find it; for concat, one for each part. Other steps are ignored. `options` may be
+ * later loaders find it; for concat, one for each part. Other steps are ignored. `loading` may be
  * NULL; its threads, progress and max_consecutive_errors are used. Gives a JSON array that
  * describes each file. Any thread. */
 STOKER_API stoker_status stoker_write_seek_index(stoker_pipeline *pipeline,
-                                                 const stoker_loader_options *options, char **json,
+                                                 const stoker_loader_options *loading, char **json,
                                                  stoker_error **error);
 
 #ifdef __cplusplus

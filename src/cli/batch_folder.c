@@ -147,7 +147,7 @@ static outcome write_field(const char *folder, const stoker_batch *batch, const 
 
     if (mkdir(path, 0777) != 0)
         return fail_on_file("create", path);
-    for (int64_t row = 0; row < stoker_batch_rows(batch); row++)
+    for (int64_t row = 0; row < stoker_batch_row_count(batch); row++)
         if (format_path(path, "%s/%s/" NUMBER_FORMAT ".npy", folder, name, row) ||
             write_from(path, batch, stoker_batch_ragged(batch, name, row)))
             return FAILURE;

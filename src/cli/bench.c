@@ -133,17 +133,17 @@ static void fill_report(json_t *report, const reading *start, const reading *end
 static int64_t batches_in(const stoker_loader *loader, int64_t epochs)
 {
     int64_t batches;
-    return __builtin_mul_overflow(stoker_loader_steps(loader), epochs, &batches) ? INT64_MAX
-                                                                                 : batches;
+    return __builtin_mul_overflow(stoker_loader_step_count(loader), epochs, &batches) ? INT64_MAX
+                                                                                      : batches;
 }
 
 static outcome warm_up(stoker_loader *loader, int64_t epochs, double seconds)
 {
     tally taken;
     if (epochs == UNSET)
-        return consume(loader, "warming up", stoker_loader_steps(loader),
+        return consume(loader, "warming up", stoker_loader_step_count(loader),
                        seconds < max_warm_up_seconds ? seconds : max_warm_up_seconds, &taken);
-    if (epochs > 0 && stoker_loader_steps(loader) == STOKER_VARIES)
+    if (epochs > 0 && stoker_loader_step_count(loader) == STOKER_VARIES)
         return fail(MISUSE, "--warm-up counts epochs, and a stream's length is unknown");
     return epochs ? consume(loader, "warming up", batches_in(loader, epochs), 0, &taken) : SUCCESS;
 }

@@ -157,7 +157,7 @@ static outcome check(const arguments *given)
     outcome result = open_loader(&whole, &work.loader);
     if (result)
         return result;
-    work.samples = stoker_loader_samples(work.loader);
+    work.samples = stoker_loader_sample_count(work.loader);
 
     if (work.json)
         fputs("{\"bad\": [", stdout);

@@ -10,7 +10,7 @@ enum { CLASSES_SHOWN = 10 };
 static void print_as_json(const stoker_loader *loader, const char *plan)
 {
     printf("{\n  \"samples\": %" PRId64 ",\n  \"steps\": %" PRId64 ",\n  \"classes\": [",
-           stoker_loader_samples(loader), stoker_loader_steps(loader));
+           stoker_loader_sample_count(loader), stoker_loader_step_count(loader));
     for (int64_t label = 0; label < stoker_loader_class_count(loader); label++) {
         fputs(label ? ", " : "", stdout);
         print_json_string(stoker_loader_class_name(loader, label));
@@ -22,7 +22,7 @@ static void print_as_json(const stoker_loader *loader, const char *plan)
 
 static void print_as_text(const stoker_loader *loader, const char *plan)
 {
-    int64_t samples = stoker_loader_samples(loader), steps = stoker_loader_steps(loader);
+    int64_t samples = stoker_loader_sample_count(loader), steps = stoker_loader_step_count(loader);
     int64_t classes = stoker_loader_class_count(loader);
     printf("%" PRId64 " %s, %" PRId64 " %s an epoch\n", samples,
            plural(samples, "sample", "samples"), steps, plural(steps, "batch", "batches"));

@@ -82,7 +82,7 @@ stoker_loader_options loader_options_of(const arguments *given, bool recipe_shuf
         .batch_size = given->batch_size ? given->batch_size : DEFAULT_BATCH_SIZE,
         .seed = given->seed,
         .shuffle = given->shuffle == UNSET ? recipe_shuffles : given->shuffle,
-        .unfused = given->no_fuse,
+        .no_fuse = given->no_fuse,
         .last = (stoker_last)given->last,
         .on_error = (stoker_on_error)given->on_error,
         .threads = (int32_t)given->threads,
@@ -155,14 +155,15 @@ outcome copy_to_cpu(const stoker_batch *batch, const stoker_tensor *tensor, stok
     if (!copy->data)
         return fail(FAILURE, "out of memory");
     stoker_error *error = NULL;
-    return stoker_batch_read(batch, tensor, copy->data, &error) ? fail_with(error) : SUCCESS;
+    return stoker_batch_copy_to_host(batch, tensor, copy->data, &error) ? fail_with(error)
+                                                                        : SUCCESS;
 }
 
 outcome add_valid_rows(const stoker_batch *batch, int64_t *count)
 {
     stoker_tensor valid;
     outcome result = copy_to_cpu(batch, stoker_batch_dense(batch, "valid"), &valid);
-    for (int64_t row = 0; !result && row < stoker_batch_rows(batch); row++)
+    for (int64_t row = 0; !result && row < stoker_batch_row_count(batch); row++)
         *count += ((const bool *)valid.data)[row];
     free(valid.data);
     return result;
@@ -171,7 +172,7 @@ outcome add_valid_rows(const stoker_batch *batch, int64_t *count)
 int64_t count_valid_rows(const stoker_batch *batch)
 {
     int64_t count = 0;
-    for (int64_t row = 0; row < stoker_batch_rows(batch); row++)
+    for (int64_t row = 0; row < stoker_batch_row_count(batch); row++)
         count += row_is_valid(batch, row);
     return count;
 }

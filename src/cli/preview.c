@@ -48,7 +48,7 @@ static void print_label(const stoker_loader *loader, const stoker_batch *batch, 
 static outcome print_cells(const stoker_loader *loader, const stoker_batch *batch, int32_t columns)
 {
     const int64_t *indices = stoker_batch_dense(batch, "index")->data;
-    for (int64_t cell = 0; cell < stoker_batch_rows(batch); cell++) {
+    for (int64_t cell = 0; cell < stoker_batch_row_count(batch); cell++) {
         char *key;
         stoker_error *error = NULL;
         if (stoker_loader_key(loader, indices[cell], &key, &error))
@@ -65,7 +65,7 @@ static outcome print_cells(const stoker_loader *loader, const stoker_batch *batc
 static outcome write_sheet(const stoker_loader *loader, const stoker_batch *batch,
                            const arguments *given)
 {
-    int64_t cells = stoker_batch_rows(batch);
+    int64_t cells = stoker_batch_row_count(batch);
     int32_t columns = (int32_t)given->columns;
     if (!columns)
         columns = shows_clips(batch, given->field) ? 1 : square_columns(cells);

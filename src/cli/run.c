@@ -74,7 +74,7 @@ static int64_t expected_batches(const stoker_loader *loader, const arguments *gi
 {
     /* Only the loader knows how much of a resumed epoch is left. */
     int64_t total;
-    if (given->resume || __builtin_mul_overflow(stoker_loader_steps(loader), epochs, &total))
+    if (given->resume || __builtin_mul_overflow(stoker_loader_step_count(loader), epochs, &total))
         return UNSET;
     return given->steps && given->steps < total ? given->steps : total;
 }

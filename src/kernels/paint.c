@@ -50,7 +50,7 @@ void paint_erasure(const stoker_tensor *target, const stoker_erasure *erasure)
     for (int64_t number = 0; number < parts_of(target); number++) {
         const picture part = part_of(target, number, planes);
         int64_t offset = number % planes * bytes;
-        for (size_t i = 0; i < erasure->count; i++) {
+        for (size_t i = 0; i < erasure->patch_count; i++) {
             const stoker_patch *patch = &erasure->patches[i];
             if (erasure->pixels)
                 copy_patch(&part, patch, (const uint8_t *)erasure->pixels + offset, stride);

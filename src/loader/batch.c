@@ -284,7 +284,7 @@ void stoker_batch_release(stoker_batch *batch)
         batch_free(batch);
 }
 
-int64_t stoker_batch_rows(const stoker_batch *batch)
+int64_t stoker_batch_row_count(const stoker_batch *batch)
 {
     return batch->rows;
 }

@@ -247,9 +247,9 @@ stoker_status stoker_loader_batch(stoker_loader *loader, int64_t epoch, int64_t 
                                   stoker_batch **batch, stoker_error **error)
 {
     TRY(loader_check_access(loader, epoch, error));
-    if (step < 0 || step >= stoker_loader_steps(loader)) {
+    if (step < 0 || step >= stoker_loader_step_count(loader)) {
         return FAIL_INVALID(error, "there is no step %" PRId64 " in an epoch of %" PRId64, step,
-                            stoker_loader_steps(loader));
+                            stoker_loader_step_count(loader));
     }
     const stoker_loader_options *options = &loader->options;
     return stoker_loader_batch_at(loader, epoch, step * options->batch_size * options->world_size,

@@ -151,7 +151,7 @@ static bool note_stream(device_batch *self, void *stream)
     return known || more;
 }
 
-stoker_status stoker_batch_use(stoker_batch *batch, void *stream, stoker_error **error)
+stoker_status stoker_batch_use_on_stream(stoker_batch *batch, void *stream, stoker_error **error)
 {
     device_batch *self = batch->device;
     if (!self)
@@ -162,8 +162,8 @@ stoker_status stoker_batch_use(stoker_batch *batch, void *stream, stoker_error *
     return note_stream(self, stream) ? STOKER_OK : FAIL_MEMORY(error);
 }
 
-stoker_status stoker_batch_read(const stoker_batch *batch, const stoker_tensor *tensor,
-                                void *target, stoker_error **error)
+stoker_status stoker_batch_copy_to_host(const stoker_batch *batch, const stoker_tensor *tensor,
+                                        void *target, stoker_error **error)
 {
     const device_batch *self = batch->device;
     size_t bytes = tensor_bytes(tensor);

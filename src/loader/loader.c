@@ -80,7 +80,7 @@ static stoker_status open_data(stoker_loader *loader, stoker_pipeline *pipeline,
         return remote_open(loader, error);
     if (options->secret_key || options->server_key)
         return FAIL_INVALID(error, "keys are for a remote loader");
-    plan_request request = {.unfused = options->unfused,
+    plan_request request = {.no_fuse = options->no_fuse,
                             .seek_index = options->no_seek_index ? NULL : &loader->seek_index,
                             .progress = options->progress,
                             .progress_user = options->progress_user,
@@ -99,7 +99,7 @@ static stoker_status prepare(stoker_loader *loader, stoker_pipeline *pipeline,
     TRY(open_data(loader, pipeline, error));
     if (loader->plan.stream && options->shuffle)
         return FAIL_INVALID(error, "a stream cannot be shuffled");
-    if (stoker_loader_steps(loader) == 0) {
+    if (stoker_loader_step_count(loader) == 0) {
         return FAIL_INVALID(error,
                             "an epoch has no steps: one takes %" PRId64 " samples, there are "
                             "%" PRId64 ", and last is \"drop\"",
@@ -187,15 +187,15 @@ void stoker_loader_close(stoker_loader *loader)
     loader_release(loader);
 }
 
-int64_t stoker_loader_samples(const stoker_loader *loader)
+int64_t stoker_loader_sample_count(const stoker_loader *loader)
 {
     return loader->plan.samples;
 }
 
-int64_t stoker_loader_steps(const stoker_loader *loader)
+int64_t stoker_loader_step_count(const stoker_loader *loader)
 {
     return loader->plan.stream ? STOKER_VARIES
-                               : step_count(&loader->options, stoker_loader_samples(loader));
+                               : step_count(&loader->options, stoker_loader_sample_count(loader));
 }
 
 int32_t stoker_loader_rank(const stoker_loader *loader)
@@ -212,7 +212,7 @@ stoker_status stoker_loader_key(const stoker_loader *loader, int64_t index, char
                                 stoker_error **error)
 {
     TRY(check_range("the index", index, 0,
-                    loader->plan.stream ? ENDLESS : loader->plan.data_set.samples - 1, error));
+                    loader->plan.stream ? ENDLESS : loader->plan.data_set.sample_count - 1, error));
     if (loader->remote)
         return remote_key(loader->remote, index, key, error);
     char *found = plan_key(&loader->plan, index);
@@ -227,7 +227,7 @@ stoker_status stoker_loader_position(stoker_loader *loader, int64_t epoch, int64
 {
     TRY(loader_check_access(loader, epoch, error));
     TRY(remote_refuse(loader, "find or replay a sample", error));
-    TRY(check_range("the index", index, 0, loader->plan.data_set.samples - 1, error));
+    TRY(check_range("the index", index, 0, loader->plan.data_set.sample_count - 1, error));
     order chosen = loader_order(loader, epoch);
     int64_t found = order_position(&chosen, index);
     if (found < 0)
@@ -244,7 +244,7 @@ int64_t stoker_loader_class_count(const stoker_loader *loader)
 const char *stoker_loader_class_name(const stoker_loader *loader, int64_t label)
 {
     const stoker_data_set *data_set = &loader->plan.data_set;
-    return label >= 0 && label < data_set->class_count ? data_set->classes[label] : NULL;
+    return label >= 0 && label < data_set->class_count ? data_set->class_names[label] : NULL;
 }
 
 stoker_status stoker_loader_explain(const stoker_loader *loader, char **text, stoker_error **error)

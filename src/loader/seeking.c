@@ -76,7 +76,7 @@ stoker_status seeking_start(stoker_loader *loader, stoker_error **error)
     const plan *built = &loader->plan;
     if (!loader->seek_index.wanted)
         return STOKER_OK;
-    int64_t files = built->data_set.samples, budget = loader->options.seek_index_bytes;
+    int64_t files = built->data_set.sample_count, budget = loader->options.seek_index_bytes;
     if (!built->by_epoch)
         files = minimum(files, built->samples);
     if (!seek_index_open(&loader->seek_index, budget ? (size_t)budget : DEFAULT_BUDGET_BYTES,

@@ -14,7 +14,7 @@ enum { EXAMPLE_ATTEMPTS = 1000 };
 static stoker_status fill_alone(stoker_batch *batch, runner *with, const sample_place *place,
                                 const stoker_input *input, stoker_error **error)
 {
-    const stoker_tensor *const *sources = input ? input->tensors : NULL;
+    const stoker_tensor *const *sources = input ? input->fields : NULL;
     arena item = {0};
     stoker_status status = with->plan->stream ? STOKER_TIMEOUT : STOKER_OK;
     while (status == STOKER_TIMEOUT)
@@ -121,7 +121,7 @@ static stoker_status check_input(const stoker_input *input, stoker_error **error
     if (input->position < 0)
         return FAIL_INVALID(error, "the position cannot be negative");
     for (size_t i = 0; i < input->field_count; i++) {
-        const stoker_tensor *tensor = input->tensors[i];
+        const stoker_tensor *tensor = input->fields[i];
         bool sound = tensor->size >= sizeof *tensor && tensor->device == STOKER_DEVICE_CPU &&
                      tensor->rank <= STOKER_MAX_RANK;
         int64_t count = sound ? stoker_tensor_count(tensor) : -1;

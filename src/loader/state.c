@@ -22,7 +22,7 @@ void loader_identify(stoker_loader *loader)
         return;
     const stoker_reader *reader = loader->plan.reader;
     const void *data_set = loader->plan.steps[0].state;
-    int64_t last = loader->plan.data_set.samples - 1;
+    int64_t last = loader->plan.data_set.sample_count - 1;
     loader->fingerprint = plan_fingerprint(&loader->plan);
     for (int64_t i = 0; reader->probe && !loader->plan.stream && i < PROBES; i++) {
         int64_t index = last / (PROBES - 1) * i + last % (PROBES - 1) * i / (PROBES - 1);

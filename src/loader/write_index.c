@@ -104,7 +104,7 @@ static stoker_status write_batch(indexing *work, const stoker_batch *batch, stok
 {
     const bool *valid = stoker_batch_dense(batch, "valid")->data;
     work->bad_samples += (json_int_t)stoker_batch_error_count(batch);
-    for (int64_t row = 0; row < stoker_batch_rows(batch); row++) {
+    for (int64_t row = 0; row < stoker_batch_row_count(batch); row++) {
         const stoker_tensor *entries = stoker_batch_ragged(batch, entries_field, row);
         work->samples += valid[row];
         for (size_t done = 0; valid[row] && done < (size_t)entries->shape[0];) {
@@ -125,9 +125,9 @@ static stoker_status write_epoch(indexing *work, stoker_loader *loader, stoker_e
     enum { REPORT_MS = 50 };
     const stoker_loader_options *options = &work->options;
     for (;;) {
-        if (options->progress &&
-            !options->progress(options->progress_user, "Indexing JPEGs",
-                               work->samples + work->bad_samples, stoker_loader_samples(loader)))
+        if (options->progress && !options->progress(options->progress_user, "Indexing JPEGs",
+                                                    work->samples + work->bad_samples,
+                                                    stoker_loader_sample_count(loader)))
             return STOKER_INTERRUPTED;
         stoker_batch *batch = NULL;
         stoker_status status = stoker_loader_next(loader, REPORT_MS, &batch, error);
@@ -178,12 +178,12 @@ static stoker_status index_reader(void *user, stoker_pipeline *reader, const cha
 }
 
 stoker_status stoker_write_seek_index(stoker_pipeline *pipeline,
-                                      const stoker_loader_options *options, char **json,
+                                      const stoker_loader_options *loading, char **json,
                                       stoker_error **error)
 {
     enum { BATCH_ROWS = 64 };
     stoker_loader_options given = {0};
-    if (options && !record_read(&given, sizeof given, options, sizeof given))
+    if (loading && !record_read(&given, sizeof given, loading, sizeof given))
         return FAIL_INVALID(error,
                             "the loader's options have a wrong size, or need a newer Stoker");
     indexing work = {.options = {.size = sizeof work.options,

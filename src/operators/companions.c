@@ -133,7 +133,7 @@ static stoker_status check_pairs(const stoker_binding *binding, const stoker_ten
                                  stoker_error **error)
 {
     int64_t count = field->shape[field->rank - 2];
-    for (size_t i = 0; stoker_tensor_count(field) > 0 && i < 2 * binding->pair_count; i++) {
+    for (size_t i = 0; stoker_tensor_count(field) > 0 && i < 2 * binding->flip_pair_count; i++) {
         if (binding->flip_pairs[i] >= count) {
             return FAIL_SAMPLE(error,
                                "\"%s\" has %" PRId64
@@ -145,12 +145,11 @@ static stoker_status check_pairs(const stoker_binding *binding, const stoker_ten
 }
 
 stoker_status companions_take(const companion_list *list, const stoker_tensor *image,
-                              const stoker_tensor *fields, stoker_tensor *tensors,
-                              stoker_error **error)
+                              stoker_tensor *tensors, stoker_error **error)
 {
     for (size_t i = 0; i < list->count; i++) {
         const stoker_binding *binding = list->bindings[i];
-        tensors[i] = with_layout(binding->role, &fields[i]);
+        tensors[i] = with_layout(binding->role, &tensors[i]);
         TRY(check_role(binding, &tensors[i], STOKER_BAD_SAMPLE, error));
         if (has_pixels(binding->role))
             TRY(check_size(binding, &tensors[i], image, error));
@@ -173,7 +172,7 @@ stoker_status companions_load(const companion_list *list, stoker_sample *sample,
 {
     for (size_t i = 0; i < list->count; i++)
         tensors[i] = *stoker_sample_input(sample, list->first_input + i);
-    return companions_take(list, stoker_sample_input(sample, 0), tensors, tensors, error);
+    return companions_take(list, stoker_sample_input(sample, 0), tensors, error);
 }
 
 static stoker_status give_memory(stoker_sample *sample, stoker_tensor *tensor, stoker_error **error)
@@ -248,7 +247,7 @@ static void swap_pairs(const stoker_binding *binding, const stoker_tensor *point
     int64_t width = points->shape[points->rank - 1], set = points->shape[points->rank - 2] * width;
     size_t bytes = width * stoker_dtype_size(points->dtype);
     for (int64_t first = 0; first < stoker_tensor_count(points); first += set) {
-        for (size_t i = 0; i < binding->pair_count; i++) {
+        for (size_t i = 0; i < binding->flip_pair_count; i++) {
             void *left = element_at(points, first + binding->flip_pairs[2 * i] * width);
             void *right = element_at(points, first + binding->flip_pairs[2 * i + 1] * width);
             double spare[3];

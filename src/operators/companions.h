@@ -30,10 +30,9 @@ stoker_status companions_check_boxes(const char *name, const stoker_tensor *boxe
 /* Takes them from the step's inputs, and checks them against the size of input 0. */
 stoker_status companions_load(const companion_list *list, stoker_sample *sample,
                               stoker_tensor *tensors, stoker_error **error);
-/* The same from any array of `fields`, such as another sample's. */
+/* The same for tensors that are there already, such as another sample's. */
 stoker_status companions_take(const companion_list *list, const stoker_tensor *image,
-                              const stoker_tensor *fields, stoker_tensor *tensors,
-                              stoker_error **error);
+                              stoker_tensor *tensors, stoker_error **error);
 /* Replaces them by moved ones in scratch memory. One of `region` and `warp` is NULL. */
 stoker_status companions_move(const companion_list *list, stoker_sample *sample,
                               const stoker_region *region, const stoker_warp *warp,

@@ -61,7 +61,7 @@ static stoker_status take_options(packing *work, const stoker_loader_options *lo
         return FAIL_INVALID(error, "the options have a wrong size, or need a newer Stoker");
     if (!options->folder || !options->folder[0])
         return FAIL_INVALID(error, "packing needs a folder to write");
-    if (options->format > STOKER_PACK_LEVELDB || options->encoding > STOKER_ENCODING_RAW ||
+    if (options->format > STOKER_PACK_LEVELDB || options->encoding > STOKER_PACK_ENCODING_RAW ||
         options->quality < 0 || options->quality > 100 || options->shard_samples < 0 ||
         options->shard_bytes < 0)
         return FAIL_INVALID(error, "the format, encoding, quality or shard size is out of range");
@@ -181,7 +181,7 @@ static stoker_status write_batch(packing *work, const stoker_batch *batch, stoke
     packed_field *fields = calloc(stoker_batch_field_count(batch), sizeof *fields);
     stoker_status status = fields ? STOKER_OK : FAIL_MEMORY(error);
     const bool *valid = stoker_batch_dense(batch, "valid")->data;
-    for (int64_t row = 0; status == STOKER_OK && row < stoker_batch_rows(batch); row++)
+    for (int64_t row = 0; status == STOKER_OK && row < stoker_batch_row_count(batch); row++)
         status = valid[row] ? write_row(work, batch, row, fields, error) : STOKER_OK;
     free(fields);
     return status;
@@ -193,7 +193,7 @@ static stoker_status write_samples(packing *work, stoker_error **error)
     for (stoker_status status = STOKER_OK; status != STOKER_END;) {
         if (loading->progress &&
             !loading->progress(loading->progress_user, "packing", work->samples,
-                               stoker_loader_samples(work->loader)))
+                               stoker_loader_sample_count(work->loader)))
             return STOKER_INTERRUPTED;
         stoker_batch *batch = NULL;
         status = stoker_loader_next(work->loader, WAIT_MS, &batch, error);
@@ -235,7 +235,7 @@ static stoker_status pack(packing *work, stoker_pipeline *pipeline, stoker_error
 }
 
 stoker_status stoker_pack(stoker_pipeline *pipeline, const stoker_loader_options *loading,
-                          const stoker_pack_options *options, int64_t *samples,
+                          const stoker_pack_options *options, int64_t *sample_count,
                           stoker_error **error)
 {
     packing work = {0};
@@ -244,7 +244,7 @@ stoker_status stoker_pack(stoker_pipeline *pipeline, const stoker_loader_options
     work.sink.driver->close(work.sink.writer);
     stoker_loader_close(work.loader);
     output_folder_close(&work.folder);
-    if (status == STOKER_OK && samples)
-        *samples = work.samples;
+    if (status == STOKER_OK && sample_count)
+        *sample_count = work.samples;
     return status;
 }

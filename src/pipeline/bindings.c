@@ -53,9 +53,9 @@ static stoker_status check_binding(const stoker_binding *binding, stoker_error *
         return FAIL_INVALID(error, "a binding needs a field and a known role");
     if (binding->picture && strcmp(binding->field, binding->picture) == 0)
         return FAIL_INVALID(error, "\"%s\" cannot follow itself", binding->field);
-    if (binding->pair_count && binding->role != STOKER_ROLE_KEYPOINTS)
+    if (binding->flip_pair_count && binding->role != STOKER_ROLE_KEYPOINTS)
         return FAIL_INVALID(error, "only keypoints have flip pairs");
-    for (size_t i = 0; i < 2 * binding->pair_count; i++) {
+    for (size_t i = 0; i < 2 * binding->flip_pair_count; i++) {
         bool taken = binding->flip_pairs[i] < 0;
         for (size_t other = 0; other < i; other++)
             taken |= binding->flip_pairs[other] == binding->flip_pairs[i];
@@ -74,12 +74,12 @@ static stoker_status add_link(stoker_setup *setup, const stoker_binding *binding
     TRY(check_binding(&given, error));
     arena *memory = &setup->built->memory;
     binding_link *link = arena_take(memory, sizeof *link);
-    int64_t *pairs = arena_take(memory, size_multiply(given.pair_count, 2 * sizeof *pairs));
+    int64_t *pairs = arena_take(memory, size_multiply(given.flip_pair_count, 2 * sizeof *pairs));
     const char *field = arena_string(memory, given.field);
     const char *followed = given.picture ? arena_string(memory, given.picture) : NULL;
     if (!link || !pairs || !field || (given.picture && !followed))
         return FAIL_MEMORY(error);
-    for (size_t i = 0; i < 2 * given.pair_count; i++)
+    for (size_t i = 0; i < 2 * given.flip_pair_count; i++)
         pairs[i] = given.flip_pairs[i];
     *link = (binding_link){setup->built->bindings, given, box_format, maker};
     link->binding.field = field;

@@ -49,7 +49,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
         return STOKER_OK;
 
     int64_t megabytes = stoker_setup_int(setup, "megabytes", 0),
-            samples = setup->built->data_set.samples;
+            samples = setup->built->data_set.sample_count;
     size_t budget = size_of_array(megabytes, MIB);
     size_t table_bytes = size_round_up(
         size_add(sizeof(store), size_of_array(samples, sizeof(void *))), MEMORY_ALIGNMENT);

@@ -127,7 +127,7 @@ static bool has_classes(const part *each, const stoker_data_set *wanted)
     const stoker_data_set *own = &each->plan.data_set;
     bool same = own->class_count == wanted->class_count;
     for (int64_t i = 0; same && i < own->class_count; i++)
-        same = strcmp(own->classes[i], wanted->classes[i]) == 0;
+        same = strcmp(own->class_names[i], wanted->class_names[i]) == 0;
     return same;
 }
 
@@ -140,7 +140,7 @@ static stoker_status merge_classes(concat *self, int64_t listed, stoker_data_set
     if (!names)
         return FAIL_MEMORY(error);
     for (const part *each = self->parts; each < self->parts + self->count; each++)
-        end = mempcpy(end, each->plan.data_set.classes,
+        end = mempcpy(end, each->plan.data_set.class_names,
                       each->plan.data_set.class_count * sizeof(char *));
     qsort(names, listed, sizeof(char *), text_compare);
     int64_t count = 0;
@@ -161,11 +161,11 @@ static stoker_status merge_classes(concat *self, int64_t listed, stoker_data_set
         if (!each->relabels)
             return FAIL_MEMORY(error);
         for (int64_t i = 0; i < own->class_count; i++)
-            each->relabels[i] = (const char **)bsearch(&own->classes[i], names, count,
+            each->relabels[i] = (const char **)bsearch(&own->class_names[i], names, count,
                                                        sizeof(char *), text_compare) -
                                 names;
     }
-    whole->classes = names;
+    whole->class_names = names;
     whole->class_count = count;
     return STOKER_OK;
 }
@@ -186,14 +186,14 @@ static stoker_status open_parts(void *state, stoker_setup *setup, stoker_data_se
     int64_t classes = 0;
     for (part *each = self->parts; each < self->parts + self->count; each++) {
         TRY(match_outputs(self, each, outputs, error));
-        each->first = whole->samples;
-        whole->samples += each->plan.samples;
+        each->first = whole->sample_count;
+        whole->sample_count += each->plan.samples;
         classes += each->plan.data_set.class_count;
         all_named &= each->plan.data_set.class_count > 0;
         all_same &= has_classes(each, first);
     }
     if (all_same) {
-        whole->classes = first->classes;
+        whole->class_names = first->class_names;
         whole->class_count = first->class_count;
     }
     return all_named && !all_same ? merge_classes(self, classes, whole, error) : STOKER_OK;

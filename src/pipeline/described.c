@@ -82,14 +82,14 @@ stoker_status describe_erasure(runner *self, stoker_erasure *erasure, stoker_err
 {
     *erasure = (stoker_erasure){.size = sizeof *erasure};
     TRY(self->step->known->op.erase(self->step->state, self, erasure, error));
-    for (size_t i = 0; i < erasure->count; i++)
+    for (size_t i = 0; i < erasure->patch_count; i++)
         TRY(check_patch(&erasure->patches[i], stoker_sample_input(self, 0), error));
     return STOKER_OK;
 }
 
 stoker_status describe_mix(runner *self, stoker_mix *mix, stoker_error **error)
 {
-    int64_t rows = stoker_sample_rows(self);
+    int64_t rows = stoker_sample_row_count(self);
     *mix =
         (stoker_mix){sizeof *mix, arena_zeroed(self->scratch, size_of_array(rows, sizeof(int64_t))),
                      .weight = 1};

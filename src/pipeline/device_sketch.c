@@ -187,7 +187,7 @@ const sketch *sketch_erase(const sketch *self, const stoker_erasure *erasure, ar
     size_t bytes = stoker_dtype_size(self->dtype), pixel_bytes = self->source.channels * bytes;
     uint8_t *fill = arena_take(scratch, pixel_bytes);
     sketch_patch *patches = arena_take(
-        scratch, size_multiply(size_add(self->patch_count, erasure->count), sizeof *patches));
+        scratch, size_multiply(size_add(self->patch_count, erasure->patch_count), sizeof *patches));
     if (!fill || !patches)
         return NULL;
     for (int64_t channel = 0; channel < self->source.channels; channel++)
@@ -195,7 +195,7 @@ const sketch *sketch_erase(const sketch *self, const stoker_erasure *erasure, ar
     for (size_t i = 0; i < self->patch_count; i++)
         patches[i] = self->patches[i];
     const uint8_t *given = erasure->pixels;
-    for (size_t i = 0; i < erasure->count; i++) {
+    for (size_t i = 0; i < erasure->patch_count; i++) {
         const stoker_patch *place = &erasure->patches[i];
         size_t patch_bytes = size_of_array(place->height * place->width, pixel_bytes);
         if (!patch_bytes)

@@ -48,7 +48,7 @@ void plan_explain(const plan *built, buffer *text)
     for (const plan_step *step = built->steps; step < built->steps + built->step_count; step++) {
         if (step->known->op.sampler) {
             buffer_print(text, "Sampling: %s takes %" PRId64 " of %" PRId64 "%s\n", step->label,
-                         step->selection.samples, step->selection.available,
+                         step->selection.sample_count, step->selection.available_count,
                          step->selection.by_epoch ? ", anew each epoch" : "");
         }
     }

@@ -38,7 +38,7 @@ stoker_status runner_run_inside(runner *outer, const plan *inner, int64_t index,
 }
 
 /* A bad sample is passed over in silence: it is reported at its own position. */
-stoker_status stoker_sample_other(stoker_sample *sample, const stoker_tensor **inputs,
+stoker_status stoker_sample_other(stoker_sample *sample, const stoker_tensor **inputs, size_t count,
                                   stoker_error **error)
 {
     const plan *built = sample->plan;
@@ -46,6 +46,9 @@ stoker_status stoker_sample_other(stoker_sample *sample, const stoker_tensor **i
     if (!sample->step->known->op.mixes_samples)
         return FAIL(error, STOKER_FATAL,
                     "the operator asks for another sample without mixes_samples");
+    if (count > wanted->count)
+        return FAIL(error, STOKER_FATAL, "the operator asks for %zu inputs, but declared %zu",
+                    count, wanted->count);
     runner other;
     TRY(open_inside(&other, sample, built, error));
     other.goal = sample->step;
@@ -67,11 +70,7 @@ stoker_status stoker_sample_other(stoker_sample *sample, const stoker_tensor **i
     }
     stoker_error_free(failure);
     TRY(status);
-    stoker_tensor *tensors = arena_take(sample->scratch, wanted->count * sizeof *tensors);
-    if (!tensors)
-        return FAIL_MEMORY(error);
-    for (size_t i = 0; i < wanted->count; i++)
-        tensors[i] = other.values[wanted->items[i]->number];
-    *inputs = tensors;
+    for (size_t i = 0; i < count; i++)
+        inputs[i] = &other.values[wanted->items[i]->number];
     return STOKER_OK;
 }

@@ -79,7 +79,7 @@ static stoker_status place_values(plan *built, stoker_error **error)
     return STOKER_OK;
 }
 
-static stoker_status make_stages(plan *built, bool unfused, stoker_error **error)
+static stoker_status make_stages(plan *built, bool no_fuse, stoker_error **error)
 {
     built->stages = arena_zeroed(&built->memory, built->step_count * sizeof *built->stages);
     built->timer_names = arena_zeroed(&built->memory, built->step_count * sizeof(char *));
@@ -91,7 +91,7 @@ static stoker_status make_stages(plan *built, bool unfused, stoker_error **error
         count = 1;
         if (!step_does_work(steps))
             continue;
-        count = unfused ? 1 : chain_length(built, steps);
+        count = no_fuse ? 1 : chain_length(built, steps);
         built->stages[built->stage_count++] = (plan_stage){steps, count, built->timer_count};
         built->sample_stages += !steps->known->op.per_batch;
         if (steps == built->cache_step)
@@ -142,7 +142,7 @@ static stoker_status set_up_steps(plan *built, const plan_request *request, stok
 {
     const stoker_input *input = request->input;
     for (size_t i = 0; input && i < input->field_count; i++) {
-        TRY(plan_add_value(built, &built->sources, input->names[i], input->tensors[i], error));
+        TRY(plan_add_value(built, &built->sources, input->field_names[i], input->fields[i], error));
         TRY(plan_list_add(built, &built->fields, built->sources.items[i], error));
     }
     for (size_t i = 0; i < built->step_count && !built->deferred; i++) {
@@ -181,7 +181,7 @@ stoker_status plan_build(plan *built, stoker_pipeline *pipeline, const plan_requ
     built->instructions = cpu_instruction_set();
     built->kernels = kernels_for(built->instructions);
     TRY(set_up_steps(built, request, error));
-    return request->dry ? STOKER_OK : make_stages(built, request->unfused, error);
+    return request->dry ? STOKER_OK : make_stages(built, request->no_fuse, error);
 }
 
 void plan_free(plan *built)

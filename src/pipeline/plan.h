@@ -107,7 +107,7 @@ enum { LOADER_FIELDS = 2 };
 
 typedef struct plan_request {
     bool dry; /* Only check the steps, and leave the data unopened. */
-    bool unfused;
+    bool no_fuse;
     struct seek_index *seek_index; /* For steps that decode JPEGs, or NULL. */
     const stoker_input *input;     /* In place of a reader; these become the first values. */
     stoker_progress_callback progress;

@@ -33,7 +33,7 @@ stoker_dtype sample_output_dtype(const stoker_sample *sample, size_t output)
     return sample->step->outputs.items[output]->declared.dtype;
 }
 
-int64_t stoker_sample_rows(const stoker_sample *sample)
+int64_t stoker_sample_row_count(const stoker_sample *sample)
 {
     return sample->step->known->op.per_batch ? sample->sink->row : 1;
 }

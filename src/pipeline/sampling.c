@@ -17,12 +17,12 @@ stoker_status plan_open_sampler(stoker_setup *setup, stoker_error **error)
                             built->reader ? "a stream" : "a sample in memory");
     if (built->fixes_order)
         return FAIL_INVALID(error, "it must come before the step that fixes the order");
-    stoker_selection chosen = {sizeof chosen, .available = built->samples};
+    stoker_selection chosen = {sizeof chosen, .available_count = built->samples};
     TRY(step->known->sampler.open(step->state, setup, &chosen, error));
-    if (chosen.samples < 1)
+    if (chosen.sample_count < 1)
         return FAIL_INVALID(error, "it leaves none of the %" PRId64 " samples", built->samples);
     step->selection = chosen;
-    built->samples = chosen.samples;
+    built->samples = chosen.sample_count;
     built->sampled = true;
     built->by_epoch |= chosen.by_epoch;
     built->fixes_order = chosen.fixes_order;
@@ -33,12 +33,12 @@ int64_t plan_pick(const plan *built, uint64_t seed, int64_t epoch, int64_t place
 {
     for (size_t i = built->step_count; built->sampled && i-- > 0;) {
         const plan_step *step = &built->steps[i];
-        if (step->selection.samples == 0)
+        if (step->selection.sample_count == 0)
             continue;
         /* The remainder keeps a faulty plugin from sending the reader out of bounds. */
         uint64_t picked =
             step->known->sampler.pick(step->state, seed ^ step->name_hash, epoch, place);
-        place = (int64_t)(picked % step->selection.available);
+        place = (int64_t)(picked % step->selection.available_count);
     }
     return place;
 }

@@ -319,11 +319,12 @@ static stoker_status open_reader(stoker_setup *setup, stoker_error **error)
     setup->step->outputs.count = 0;
     built->data_set.size = sizeof built->data_set;
     TRY(built->reader->open(setup->step->state, setup, &built->data_set, error));
-    built->samples = built->data_set.samples;
-    built->stream = built->data_set.samples == STOKER_VARIES;
+    built->samples = built->data_set.sample_count;
+    built->stream = built->data_set.sample_count == STOKER_VARIES;
     if (!built->stream)
-        return built->data_set.samples > 0 ? STOKER_OK
-                                           : FAIL(error, STOKER_IO, "the data set has no samples");
+        return built->data_set.sample_count > 0
+                   ? STOKER_OK
+                   : FAIL(error, STOKER_IO, "the data set has no samples");
     built->stateful = true;
     built->sources = setup->step->outputs;
     return built->reader->restart ? STOKER_OK : FAIL_INVALID(error, "a stream needs restart");

@@ -45,7 +45,7 @@ bool server_identity(stoker_loader *loader, uint64_t *identity)
 {
     loader_identify(loader);
     uint64_t hash = hash_number(HASH_START, loader->fingerprint);
-    hash = hash_number(hash_number(hash, loader->plan.samples), loader->plan.data_set.samples);
+    hash = hash_number(hash_number(hash, loader->plan.samples), loader->plan.data_set.sample_count);
     for (int i = 0; i < PROBES; i++)
         hash = hash_number(hash, loader->probes[i]);
     *identity = hash;

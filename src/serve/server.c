@@ -50,7 +50,7 @@ static stoker_status open_data(stoker_server *self, stoker_pipeline *pipeline,
                             "the loader's options have a wrong size, or need a newer Stoker");
     stoker_loader_options options = {.size = sizeof options,
                                      .batch_size = 1,
-                                     .unfused = given.unfused,
+                                     .no_fuse = given.no_fuse,
                                      .threads = given.threads,
                                      .world_size = 1,
                                      .progress = given.progress,
@@ -110,12 +110,12 @@ static stoker_status describe(stoker_server *self, stoker_error **error)
         return FAIL_MEMORY(error);
     TRY(stoker_loader_explain(self->loader, &explained, error));
     wire_description described = {.samples = built->samples,
-                                  .indexes = built->data_set.samples,
+                                  .indexes = built->data_set.sample_count,
                                   .fingerprint = self->loader->fingerprint,
                                   .most_rows = self->most_rows,
                                   .plan = explained,
                                   .class_count = built->data_set.class_count,
-                                  .classes = built->data_set.classes};
+                                  .classes = built->data_set.class_names};
     memcpy(described.probes, self->loader->probes, sizeof described.probes);
     wire_write_description(&described, &self->description.head);
     free(explained);

@@ -22,7 +22,7 @@ static stoker_status declare(void *state, stoker_setup *setup, stoker_error **er
 static stoker_status open_noise(void *state, stoker_setup *setup, stoker_data_set *data_set,
                                 stoker_error **error)
 {
-    data_set->samples = SAMPLES;
+    data_set->sample_count = SAMPLES;
     return declare(state, setup, error);
 }
 
@@ -98,7 +98,7 @@ void assert_is_step(const void *image, int64_t step)
 void assert_holds_step(const stoker_batch *batch, int64_t step)
 {
     static uint8_t image[IMAGE_BYTES];
-    assert_ok(stoker_batch_read(batch, image_of(batch), image, &failure));
+    assert_ok(stoker_batch_copy_to_host(batch, image_of(batch), image, &failure));
     assert_is_step(image, step);
 }
 

@@ -25,7 +25,7 @@ TEST(tensors_say_where_they_lie)
     assert_int_equal(((const int64_t *)index->data)[ROWS - 1], ROWS - 1);
     assert_holds_step(batch, 0);
     stoker_batch *other = next(loader);
-    assert_fails(stoker_batch_read(batch, image_of(other), NULL, &failure), STOKER_INVALID,
+    assert_fails(stoker_batch_copy_to_host(batch, image_of(other), NULL, &failure), STOKER_INVALID,
                  "not one of this batch's");
     stoker_batch_release(other);
     stoker_batch_release(batch);
@@ -40,7 +40,7 @@ TEST(a_stream_sees_the_batch_only_once_it_is_told_to_wait)
     assert_ok(stoker_loader_batch(loader, 0, 0, &batch, &failure));
     double_queue_read(consumer, early, image_of(batch)->data, IMAGE_BYTES);
     int64_t waits = double_count().waits;
-    assert_ok(stoker_batch_use(batch, consumer, &failure));
+    assert_ok(stoker_batch_use_on_stream(batch, consumer, &failure));
     assert_int_equal(double_count().waits, waits);
     double_queue_read(consumer, late, image_of(batch)->data, IMAGE_BYTES);
     assert_int_equal(cuStreamSynchronize(consumer), CUDA_SUCCESS);
@@ -57,7 +57,7 @@ static void race_ahead(stoker_loader *loader, CUstream told, CUstream reader)
     int64_t before = double_count().allocations;
     for (int step = 0; step < STEPS; step++) {
         stoker_batch *batch = next(loader);
-        assert_ok(stoker_batch_use(batch, told, &failure));
+        assert_ok(stoker_batch_use_on_stream(batch, told, &failure));
         double_queue_read(reader, seen[step], image_of(batch)->data, IMAGE_BYTES);
         stoker_batch_release(batch);
     }
@@ -150,7 +150,7 @@ TEST(a_graph_can_be_captured_while_the_loader_runs)
     static uint8_t seen[IMAGE_BYTES];
     stoker_loader *loader = OPEN(ON_CUDA);
     stoker_batch *batch = next(loader);
-    assert_ok(stoker_batch_use(batch, consumer, &failure));
+    assert_ok(stoker_batch_use_on_stream(batch, consumer, &failure));
     double_queue_read(consumer, seen, image_of(batch)->data, IMAGE_BYTES);
     double_capture(consumer, true);
     for (int step = 1; step < 12; step++) {
@@ -174,10 +174,10 @@ TEST(rows_close_up_over_bad_samples)
                       *plain = OPEN(.on_error = policy);
         for (int step = 0; step < BAD_EVERY; step++) {
             stoker_batch *batch = next(loader), *expected = next(plain);
-            int64_t rows = stoker_batch_rows(expected);
+            int64_t rows = stoker_batch_row_count(expected);
             assert_int_equal(image_of(batch)->shape[0], rows);
             assert_int_equal(stoker_batch_error_count(batch), stoker_batch_error_count(expected));
-            assert_ok(stoker_batch_read(batch, image_of(batch), image, &failure));
+            assert_ok(stoker_batch_copy_to_host(batch, image_of(batch), image, &failure));
             assert_true(memcmp(image, image_of(expected)->data, IMAGE_BYTES / ROWS * rows) == 0);
             stoker_batch_release(batch);
             stoker_batch_release(expected);
@@ -248,9 +248,9 @@ TEST(any_one_failure_of_the_driver_is_survived)
             stoker_batch *batch = NULL;
             stoker_status status = stoker_loader_batch(loader, 0, step, &batch, NULL);
             if (status == STOKER_OK)
-                status = stoker_batch_use(batch, consumer, NULL);
+                status = stoker_batch_use_on_stream(batch, consumer, NULL);
             if (status == STOKER_OK)
-                status = stoker_batch_read(batch, image_of(batch), image, NULL);
+                status = stoker_batch_copy_to_host(batch, image_of(batch), image, NULL);
             if (status == STOKER_OK)
                 assert_is_step(image, step);
             refusals += status != STOKER_OK;
@@ -267,8 +267,8 @@ static bool child_is_refused(stoker_loader *started, stoker_loader *fresh, stoke
     stoker_batch *none = NULL;
     bool refused = stoker_loader_next(started, 0, &none, NULL) == STOKER_FORKED &&
                    stoker_loader_next(fresh, 0, &none, NULL) == STOKER_FORKED &&
-                   stoker_batch_use(batch, NULL, NULL) == STOKER_FORKED &&
-                   stoker_batch_read(batch, image_of(batch), NULL, NULL) == STOKER_FORKED;
+                   stoker_batch_use_on_stream(batch, NULL, NULL) == STOKER_FORKED &&
+                   stoker_batch_copy_to_host(batch, image_of(batch), NULL, NULL) == STOKER_FORKED;
     stoker_batch_release(batch);
     stoker_loader_close(started);
     stoker_loader_close(fresh);

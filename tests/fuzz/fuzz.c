@@ -106,7 +106,7 @@ uint64_t batch_digest(const stoker_batch *batch)
     const char *name;
     for (size_t field = 0; (name = stoker_batch_field_name(batch, field)); field++) {
         const stoker_tensor *dense = stoker_batch_dense(batch, name);
-        for (int64_t row = 0; row < (dense ? 1 : stoker_batch_rows(batch)); row++)
+        for (int64_t row = 0; row < (dense ? 1 : stoker_batch_row_count(batch)); row++)
             hash = add_tensor(hash, dense ? dense : stoker_batch_ragged(batch, name, row));
     }
     return hash;
@@ -115,7 +115,7 @@ uint64_t batch_digest(const stoker_batch *batch)
 static void try_samples(stoker_loader *loader)
 {
     stoker_error *error = NULL;
-    int64_t count = stoker_loader_samples(loader);
+    int64_t count = stoker_loader_sample_count(loader);
     for (int64_t i = 0; i < (count < 0 ? SAMPLES_TRIED : count) && i < SAMPLES_TRIED; i++) {
         stoker_batch *batch = NULL;
         char *key = NULL;

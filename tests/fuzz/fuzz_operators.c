@@ -105,7 +105,7 @@ static stoker_status declare(void *state, stoker_setup *setup, stoker_error **er
 static stoker_status open_samples(void *state, stoker_setup *setup, stoker_data_set *data_set,
                                   stoker_error **error)
 {
-    data_set->samples = SAMPLES;
+    data_set->sample_count = SAMPLES;
     return declare(state, setup, error);
 }
 
@@ -255,7 +255,7 @@ static bool multiplies_matrices(const json_t *op)
 static uint64_t run(stoker_pipeline *pipeline, bool plain, bool scalar)
 {
     const stoker_loader_options options = {sizeof options,   .batch_size = SAMPLES,
-                                           .unfused = plain, .threads = 1,
+                                           .no_fuse = plain, .threads = 1,
                                            .world_size = 1,  .no_seek_index = true};
     setenv("STOKER_CPU", scalar ? "scalar" : "", 1);
     stoker_error *error = NULL;

@@ -34,7 +34,7 @@ TEST(a_remote_loader_has_ranks_filler_errors_and_keys)
     numbers source = {.count = 7, .bad_from = 3, .bad_to = 4};
     stoker_server *server = SERVE(&source);
     stoker_loader *loader = REMOTE(server, .batch_size = 2, .rank = 1, .world_size = 2);
-    assert_int_equal(stoker_loader_steps(loader), 2);
+    assert_int_equal(stoker_loader_step_count(loader), 2);
     assert_fails(next_status(loader, STOKER_FOREVER), STOKER_BAD_SAMPLE, "number-3: spoilt");
     assert_next(loader, "1");
     assert_next(loader, "5 (0)");

@@ -32,7 +32,7 @@ static inline stoker_status numbers_open(void *state, stoker_setup *setup,
                                          stoker_data_set *data_set, stoker_error **error)
 {
     const numbers *self = *(numbers **)state;
-    data_set->samples = self->stream ? STOKER_VARIES : self->count;
+    data_set->sample_count = self->stream ? STOKER_VARIES : self->count;
     return numbers_setup(state, setup, error);
 }
 
@@ -127,7 +127,7 @@ static inline const char *next_rows(stoker_loader *loader)
         return "end";
     assert_ok(status);
     const bool *valid = stoker_batch_dense(batch, "valid")->data;
-    for (int64_t row = 0, at = 0; row < stoker_batch_rows(batch); row++) {
+    for (int64_t row = 0, at = 0; row < stoker_batch_row_count(batch); row++) {
         long long index = column(batch, "index")[row];
         assert_int_equal(column(batch, "value")[row], 10 * index);
         at += snprintf(text + at, sizeof text - at, valid[row] ? " %lld" : " (%lld)", index);

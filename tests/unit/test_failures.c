@@ -91,7 +91,7 @@ static uint64_t hash_batch(uint64_t hash, const stoker_batch *batch)
     const char *name;
     for (size_t field = 0; (name = stoker_batch_field_name(batch, field)); field++) {
         const stoker_tensor *dense = stoker_batch_dense(batch, name);
-        for (int64_t row = 0; row < (dense ? 1 : stoker_batch_rows(batch)); row++)
+        for (int64_t row = 0; row < (dense ? 1 : stoker_batch_row_count(batch)); row++)
             hash = hash_tensor(hash_string(hash, name),
                                dense ? dense : stoker_batch_ragged(batch, name, row));
     }

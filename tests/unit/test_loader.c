@@ -99,14 +99,14 @@ TEST(any_batch_can_be_had_without_moving_the_loader)
     stoker_loader *loader =
         LOADER(&source, .batch_size = 4, .shuffle = true, .rank = 1, .world_size = 3);
     assert_ok(stoker_loader_set_epoch(loader, 7, &failure));
-    assert_int_equal(stoker_loader_steps(loader), 5);
+    assert_int_equal(stoker_loader_step_count(loader), 5);
     stoker_batch *direct, *in_turn;
     for (int64_t step = 0; step < 5; step++) {
         assert_ok(stoker_loader_batch(loader, 7, step, &direct, &failure));
         assert_ok(stoker_loader_next(loader, STOKER_FOREVER, &in_turn, &failure));
-        assert_int_equal(stoker_batch_rows(direct), step < 4 ? 4 : 1);
+        assert_int_equal(stoker_batch_row_count(direct), step < 4 ? 4 : 1);
         assert_memory_equal(column(direct, "value"), column(in_turn, "value"),
-                            stoker_batch_rows(direct) * 8);
+                            stoker_batch_row_count(direct) * 8);
         int64_t position;
         assert_ok(
             stoker_loader_position(loader, 7, column(direct, "index")[0], &position, &failure));
@@ -140,7 +140,7 @@ TEST(ranks_share_a_stream_and_take_equal_steps)
     for (int rank = 0; rank < 3; rank++) {
         numbers source = {.count = 7, .stream = true};
         stoker_loader *loader = LOADER(&source, .batch_size = 2, .rank = rank, .world_size = 3);
-        assert_int_equal(stoker_loader_steps(loader), STOKER_VARIES);
+        assert_int_equal(stoker_loader_step_count(loader), STOKER_VARIES);
         for (int epoch = 0; epoch < 2; epoch++) {
             assert_next(loader, expected[rank][0]);
             assert_next(loader, expected[rank][1]);
@@ -204,7 +204,7 @@ static stoker_loader *open_cached(numbers *source)
 static long reads_in_epoch(stoker_loader *loader, numbers *source, int64_t epoch)
 {
     source->reads = 0;
-    for (int64_t step = 0; step < stoker_loader_steps(loader); step++) {
+    for (int64_t step = 0; step < stoker_loader_step_count(loader); step++) {
         stoker_batch *batch;
         assert_ok(stoker_loader_batch(loader, epoch, step, &batch, &failure));
         assert_int_equal(column(batch, "value")[9], 10 * column(batch, "index")[9]);

@@ -23,7 +23,7 @@ static stoker_status run_total(const void *state, stoker_sample *sample, stoker_
     int64_t total = 0;
     for (int64_t row = 0; row < input->shape[0]; row++)
         total += ((const int64_t *)input->data)[row];
-    for (int64_t row = 0; row < stoker_sample_rows(sample); row++)
+    for (int64_t row = 0; row < stoker_sample_row_count(sample); row++)
         ((int64_t *)output->data)[row] = total;
     return total < 150 ? STOKER_OK : stoker_fail(error, STOKER_BAD_SAMPLE, "too much");
 }
@@ -158,7 +158,7 @@ TEST(a_pipeline_without_a_reader_is_applied_to_a_strided_sample)
     stoker_tensor clip = {sizeof clip, values,    STOKER_INT16,   3,
                           {2, 2, 2},   {8, 2, 4}, .layout = "FHW"};
     stoker_input input = {sizeof input, 1, (const char *[]){"image"},
-                          .tensors = (const stoker_tensor *[]){&clip}};
+                          .fields = (const stoker_tensor *[]){&clip}};
     stoker_batch *batch;
     assert_ok(stoker_pipeline_apply(pipeline, &input, &batch, &failure));
     const stoker_tensor *flipped = stoker_batch_dense(batch, "image");

@@ -26,7 +26,7 @@ static stoker_status borrow(const void *state, stoker_sample *sample, stoker_err
 {
     (void)state;
     const stoker_tensor *other;
-    stoker_status status = stoker_sample_other(sample, &other, error);
+    stoker_status status = stoker_sample_other(sample, &other, 1, error);
     return status == STOKER_OK ? give(sample, *(int64_t *)other->data, error) : status;
 }
 
@@ -93,7 +93,7 @@ TEST(others_are_good_samples_of_the_selection_whatever_the_threads)
         assert_ok(stoker_pipeline_append(&pipeline, subset, &failure));
         batches[i] = whole_epoch(pipeline, 1 + 2 * i);
     }
-    assert_int_equal(stoker_batch_rows(batches[0]), 50);
+    assert_int_equal(stoker_batch_row_count(batches[0]), 50);
     assert_int_equal(stoker_batch_error_count(batches[0]), 50);
     int64_t low = 0;
     for (int64_t row = 0; row < 50; row++) {

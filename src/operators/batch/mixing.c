@@ -112,7 +112,7 @@ static stoker_status mix_weights(stoker_sample *sample, size_t field, const int6
 stoker_status mixing_finish(const mixing *self, stoker_sample *sample, stoker_mix *mix,
                             double weight, stoker_error **error)
 {
-    int64_t rows = stoker_sample_rows(sample);
+    int64_t rows = stoker_sample_row_count(sample);
     for (int64_t row = 0; row < rows; row++)
         mix->partners[row] = (row + rows - 1) % rows;
     for (size_t field = 1; field <= self->label_count; field++) {

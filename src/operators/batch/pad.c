@@ -102,7 +102,7 @@ static stoker_status measure(const pad *self, const stoker_sample *sample, size_
     const padding *plan = &self->paddings[field];
     const char *name = self->chosen.names[field];
     stoker_tensor first = *padded = batch_row(sample, self->chosen.inputs[field], 0);
-    for (int64_t row = 1; row < stoker_sample_rows(sample); row++) {
+    for (int64_t row = 1; row < stoker_sample_row_count(sample); row++) {
         stoker_tensor each = batch_row(sample, self->chosen.inputs[field], row), rest = each;
         for (int i = 0; i < plan->count; i++) {
             int axis = plan->axes[i];
@@ -128,7 +128,7 @@ static stoker_status measure(const pad *self, const stoker_sample *sample, size_
 static stoker_status run(const void *state, stoker_sample *sample, stoker_error **error)
 {
     const pad *self = state;
-    int64_t rows = stoker_sample_rows(sample);
+    int64_t rows = stoker_sample_row_count(sample);
     for (size_t field = 0, number = 0; field < self->chosen.count; field++) {
         const padding *plan = &self->paddings[field];
         stoker_tensor padded;

@@ -54,7 +54,7 @@ static void draw_rows(const permute_batch *self, stoker_sample *sample, int64_t 
 static stoker_status run(const void *state, stoker_sample *sample, stoker_error **error)
 {
     const permute_batch *self = state;
-    int64_t rows = stoker_sample_rows(sample);
+    int64_t rows = stoker_sample_row_count(sample);
     int64_t *from = stoker_sample_scratch(sample, size_of_array(rows, sizeof *from));
     if (!from)
         return FAIL_MEMORY(error);

@@ -13,7 +13,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
 static stoker_status run(const void *state, stoker_sample *sample, stoker_error **error)
 {
     const batch_fields *chosen = state;
-    int64_t rows = stoker_sample_rows(sample);
+    int64_t rows = stoker_sample_row_count(sample);
     for (size_t field = 0; field < chosen->count; field++) {
         stoker_tensor first = batch_row(sample, chosen->inputs[field], 0);
         stoker_tensor all = tensor_of_rows(&first, rows);

@@ -107,11 +107,12 @@ stoker_status piece_of_other(const collage *self, stoker_sample *sample, const p
     stoker_status status = STOKER_BAD_SAMPLE;
     for (int draw = 1; status == STOKER_BAD_SAMPLE && draw <= MOST_DRAWS; draw++) {
         stoker_error **last_error = draw == MOST_DRAWS ? error : NULL;
-        const stoker_tensor *inputs;
-        TRY(stoker_sample_other(sample, &inputs, error));
-        part->image = inputs[0];
-        status = companions_take(&self->companions, &part->image, inputs + 1, part->companions,
-                                 last_error);
+        const stoker_tensor *inputs[1 + MOST_COMPANIONS];
+        TRY(stoker_sample_other(sample, inputs, 1 + self->companions.count, error));
+        part->image = *inputs[0];
+        for (size_t i = 0; i < self->companions.count; i++)
+            part->companions[i] = *inputs[1 + i];
+        status = companions_take(&self->companions, &part->image, part->companions, last_error);
         if (status == STOKER_OK)
             status = check_other(self, own, part, last_error);
         if (status == STOKER_OK)

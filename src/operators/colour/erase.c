@@ -73,7 +73,7 @@ static stoker_status erase(const void *state, stoker_sample *sample, stoker_eras
         }
         patches[n] = patch_of(box, input->shape + tensor_axis(input, 'H'));
     }
-    erasure->count = count;
+    erasure->patch_count = count;
     erasure->patches = patches;
     memcpy(erasure->fill, self->fill, sizeof self->fill);
     return STOKER_OK;

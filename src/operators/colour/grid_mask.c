@@ -106,7 +106,7 @@ static stoker_status erase(const void *state, stoker_sample *sample, stoker_eras
             return FAIL_MEMORY(error);
         add_runs(&list, find_runs(&own, y, size[1], list.items + list.count));
     }
-    erasure->count = list.count;
+    erasure->patch_count = list.count;
     erasure->patches = list.items;
     memcpy(erasure->fill, ((const grid_mask *)state)->fill, sizeof erasure->fill);
     return STOKER_OK;

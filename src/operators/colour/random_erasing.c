@@ -76,10 +76,11 @@ static stoker_status erase(const void *state, stoker_sample *sample, stoker_eras
         return FAIL_MEMORY(error);
     erasure->patches = patch;
     memcpy(erasure->fill, self->fill, sizeof self->fill);
-    for (int attempt = 0; attempt < ATTEMPTS && !erasure->count && stoker_tensor_count(input);
+    for (int attempt = 0; attempt < ATTEMPTS && !erasure->patch_count && stoker_tensor_count(input);
          attempt++)
-        erasure->count = try_rectangle(self, sample, input->shape + tensor_axis(input, 'H'), patch);
-    if (!self->noise || !erasure->count)
+        erasure->patch_count =
+            try_rectangle(self, sample, input->shape + tensor_axis(input, 'H'), patch);
+    if (!self->noise || !erasure->patch_count)
         return STOKER_OK;
     erasure->pixels =
         draw_noise(sample, input->dtype, patch->height * patch->width * channels_of(input));

@@ -19,7 +19,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
         .picture = stoker_setup_string(setup, "picture", 0),
         .role = (stoker_role)stoker_setup_int(setup, "role", 0),
         .fill = stoker_setup_float(setup, "fill", 0),
-        .pair_count = paired / 2,
+        .flip_pair_count = paired / 2,
         .flip_pairs = pairs,
     };
     /* A misspelt name would leave the field behind without a word. */

@@ -157,8 +157,8 @@ stoker_status container_open(void *state, stoker_setup *setup, stoker_data_set *
     const container_field *label = container_label_field(self);
     if (label && label->type == FIELD_CLASS && !self->labels.classes_fixed)
         TRY(collect_classes(self, label, setup, error));
-    data_set->samples = self->stream ? STOKER_VARIES : self->shards.records;
+    data_set->sample_count = self->stream ? STOKER_VARIES : self->shards.records;
     data_set->class_count = self->labels.classes.count;
-    data_set->classes = self->labels.classes.names;
+    data_set->class_names = self->labels.classes.names;
     return container_declare(self, setup, error);
 }

@@ -76,9 +76,9 @@ stoker_status file_reader_separator(const stoker_setup *setup, char *separator,
 stoker_status file_reader_opened(const file_set *files, stoker_setup *setup,
                                  stoker_data_set *data_set, stoker_error **error)
 {
-    data_set->samples = files->table.count;
+    data_set->sample_count = files->table.count;
     data_set->class_count = files->labels.classes.count;
-    data_set->classes = files->labels.classes.names;
+    data_set->class_names = files->labels.classes.names;
     return declare_outputs(files->labels.type, files->labelled, setup, error);
 }
 

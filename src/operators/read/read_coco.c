@@ -97,13 +97,13 @@ static stoker_status bind_keypoints(const coco_state *self, stoker_setup *setup,
 {
     const coco_skeleton *skeleton = &self->coco.skeleton;
     stoker_binding binding = {sizeof binding, "keypoints", .role = STOKER_ROLE_KEYPOINTS,
-                              .pair_count = skeleton->pairs.length / sizeof(int64_t[2]),
+                              .flip_pair_count = skeleton->pairs.length / sizeof(int64_t[2]),
                               .flip_pairs = (const int64_t *)skeleton->pairs.data};
     bool fits = true;
-    for (size_t i = 0; i < 2 * binding.pair_count; i++)
+    for (size_t i = 0; i < 2 * binding.flip_pair_count; i++)
         fits &= binding.flip_pairs[i] < self->coco.most_keypoints;
     if (fits && !skeleton->differs)
-        return binding.pair_count ? stoker_setup_bind(setup, &binding, error) : STOKER_OK;
+        return binding.flip_pair_count ? stoker_setup_bind(setup, &binding, error) : STOKER_OK;
     if (self->coco.most_keypoints)
         stoker_log(STOKER_LOG_WARNING,
                    "%s: %s, so a flip will swap no keypoints unless set_role gives flip_pairs",
@@ -120,9 +120,9 @@ static stoker_status open_coco(void *state, stoker_setup *setup, stoker_data_set
     coco_state *self = state;
     scan_progress progress = file_reader_progress(setup);
     TRY(coco_load(&self->coco, &self->options, &progress, error));
-    data_set->samples = self->coco.files.table.count;
+    data_set->sample_count = self->coco.files.table.count;
     data_set->class_count = self->coco.class_count;
-    data_set->classes = self->coco.classes;
+    data_set->class_names = self->coco.classes;
     TRY(bind_keypoints(self, setup, error));
     return declare_outputs(self, self->coco.most_keypoints, setup, error);
 }

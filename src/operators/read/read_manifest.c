@@ -89,10 +89,10 @@ static stoker_status open_manifest(void *state, stoker_setup *setup, stoker_data
     const manifest *rows = &self->rows;
     scan_progress progress = file_reader_progress(setup);
     TRY(manifest_load(&self->rows, &self->options, &progress, error));
-    data_set->samples = rows->count;
+    data_set->sample_count = rows->count;
     if (rows->label) {
         data_set->class_count = rows->label->values.labels.classes.count;
-        data_set->classes = rows->label->values.labels.classes.names;
+        data_set->class_names = rows->label->values.labels.classes.names;
     }
     for (int i = 0; i < rows->field_count; i++) {
         const char *name = rows->fields[i].name;

@@ -156,7 +156,7 @@ static stoker_status open_pairs(void *state, stoker_setup *step, stoker_data_set
         file_set_free(&found[side]);
     name_set_free(&stems);
     free(numbers.data);
-    data_set->samples = self->files[IMAGES].table.count;
+    data_set->sample_count = self->files[IMAGES].table.count;
     return status == STOKER_OK ? setup(state, step, error) : status;
 }
 

@@ -139,11 +139,11 @@ static stoker_status open_numpy(void *state, stoker_setup *setup, stoker_data_se
     TRY(status);
     TRY(describe_field(self, setup, error));
     TRY(stoker_setup_output(setup, NULL, &self->field, error));
-    data_set->samples = arrays->count;
+    data_set->sample_count = arrays->count;
     stoker_tensor label = label_field(LABEL_INT);
     if (!arrays->has_label_array) {
         data_set->class_count = arrays->files.labels.classes.count;
-        data_set->classes = arrays->files.labels.classes.names;
+        data_set->class_names = arrays->files.labels.classes.names;
     } else if (!npy_set_has_integer_labels(arrays)) {
         npy_array row = arrays->label_array;
         npy_pick_row(&row, 0);

@@ -89,7 +89,7 @@ static stoker_status open_zmq(void *state, stoker_setup *setup, stoker_data_set 
     socket_request request = {SOCKET_COLLECTS, &incoming->place,
                               (size_t)stoker_setup_int(setup, "max_megabytes", 0) * MEGABYTE, 1};
     TRY(incoming->driver->open(&request, &incoming->socket, error));
-    data_set->samples = STOKER_VARIES;
+    data_set->sample_count = STOKER_VARIES;
     return declare_fields(self, setup, error);
 }
 

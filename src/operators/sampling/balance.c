@@ -14,8 +14,8 @@ static stoker_status open_sampler(void *state, stoker_setup *setup, stoker_selec
                                   stoker_error **error)
 {
     balance *self = state;
-    TRY(classes_read(&self->groups, setup, selection->available, &self->memory, error));
-    selection->samples = self->samples = sampler_samples(setup, selection->available);
+    TRY(classes_read(&self->groups, setup, selection->available_count, &self->memory, error));
+    selection->sample_count = self->samples = sampler_samples(setup, selection->available_count);
     selection->by_epoch = true;
     return STOKER_OK;
 }

@@ -14,7 +14,7 @@ static stoker_status open_sampler(void *state, stoker_setup *setup, stoker_selec
 {
     (void)error;
     block_shuffle *self = state;
-    selection->samples = self->samples = selection->available;
+    selection->sample_count = self->samples = selection->available_count;
     self->block_size = stoker_setup_int(setup, "block_size", 0);
     self->window_size = self->block_size * stoker_setup_int(setup, "blocks", 0);
     selection->fingerprint =

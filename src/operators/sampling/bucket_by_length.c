@@ -103,7 +103,7 @@ static stoker_status open_sampler(void *state, stoker_setup *setup, stoker_selec
                                   stoker_error **error)
 {
     bucket_by_length *self = state;
-    selection->samples = self->samples = selection->available;
+    selection->sample_count = self->samples = selection->available_count;
     self->batch_size = stoker_setup_int(setup, "batch_size", 0);
     self->batches = divide_up(self->samples, self->batch_size);
     self->buckets = minimum(stoker_setup_int(setup, "buckets", 0), self->batches);

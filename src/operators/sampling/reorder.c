@@ -21,8 +21,8 @@ static stoker_status open_sampler(void *state, stoker_setup *setup, stoker_selec
                                   stoker_error **error)
 {
     reorder *self = state;
-    TRY(indices_read(&self->indices, setup, selection->available, &self->memory, error));
-    selection->samples = self->samples = sampler_samples(setup, self->indices.count);
+    TRY(indices_read(&self->indices, setup, selection->available_count, &self->memory, error));
+    selection->sample_count = self->samples = sampler_samples(setup, self->indices.count);
     if (self->indices.count % self->samples != 0) {
         return FAIL_INVALID(error, "%" PRId64 " indices do not make whole epochs of %" PRId64,
                             self->indices.count, self->samples);

@@ -26,7 +26,7 @@ static void hold_out(const stoker_setup *setup, const member *members, int64_t s
 static stoker_status choose(split *self, stoker_setup *setup, stoker_selection *selection,
                             arena *scratch, stoker_error **error)
 {
-    int64_t available = selection->available;
+    int64_t available = selection->available_count;
     bool *held = arena_zeroed(scratch, size_of_array(available, sizeof(bool)));
     self->kept = arena_take(&self->memory, size_of_array(available, sizeof(int64_t)));
     if (!held || !self->kept)
@@ -41,7 +41,7 @@ static stoker_status choose(split *self, stoker_setup *setup, stoker_selection *
     selection->fingerprint = HASH_START;
     for (int64_t place = 0; place < available; place++) {
         if (held[place] == validation) {
-            self->kept[selection->samples++] = place;
+            self->kept[selection->sample_count++] = place;
             selection->fingerprint = hash_number(selection->fingerprint, place);
         }
     }

@@ -29,16 +29,16 @@ static stoker_status open_sampler(void *state, stoker_setup *setup, stoker_selec
                                   stoker_error **error)
 {
     subset *self = state;
-    int64_t available = selection->available;
+    int64_t available = selection->available_count;
     if (stoker_setup_count(setup, "indices") || stoker_setup_count(setup, "path")) {
         TRY(indices_read(&self->indices, setup, available, &self->memory, error));
-        selection->samples = self->indices.count;
+        selection->sample_count = self->indices.count;
         selection->fingerprint = self->indices.hash;
         return STOKER_OK;
     }
     self->start = bound(setup, "start", 0, available);
     self->step = maximum(1, stoker_setup_int(setup, "step", 0));
-    selection->samples =
+    selection->sample_count =
         divide_up(maximum(0, bound(setup, "stop", available, available) - self->start), self->step);
     selection->fingerprint = hash_number(hash_number(HASH_START, self->start), self->step);
     return STOKER_OK;

@@ -43,17 +43,17 @@ static stoker_status open_sampler(void *state, stoker_setup *setup, stoker_selec
     weighted *self = state;
     numbers *totals = &self->totals;
     TRY(stoker_setup_count(setup, "class_weights")
-            ? weigh_by_class(self, setup, selection->available, error)
+            ? weigh_by_class(self, setup, selection->available_count, error)
             : numbers_read(totals, setup, "weights", &self->memory, error));
-    if (totals->count != selection->available) {
+    if (totals->count != selection->available_count) {
         return FAIL_INVALID(error, "there are %" PRId64 " weights for %" PRId64 " samples",
-                            totals->count, selection->available);
+                            totals->count, selection->available_count);
     }
     for (int64_t i = 1; i < totals->count; i++)
         totals->values[i] += totals->values[i - 1];
     if (totals->values[totals->count - 1] == 0)
         return FAIL_INVALID(error, "every weight is 0");
-    selection->samples = sampler_samples(setup, selection->available);
+    selection->sample_count = sampler_samples(setup, selection->available_count);
     selection->fingerprint = totals->hash;
     selection->by_epoch = true;
     return STOKER_OK;

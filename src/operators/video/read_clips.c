@@ -113,7 +113,7 @@ static stoker_status open_clips(void *state, stoker_setup *setup, stoker_data_se
                   : folder_load(&self->files, list.root, video_extensions, &progress, error));
     TRY(list_clips(self, setup, error));
     TRY(file_reader_opened(&self->files, setup, data_set, error));
-    data_set->samples = self->firsts[self->files.table.count];
+    data_set->sample_count = self->firsts[self->files.table.count];
     return declare_start(setup, error);
 }
 

@@ -26,7 +26,7 @@ static PyObject *field_object(stoker_batch *batch, const char *name)
     if (dense)
         return tensor_view(batch, dense);
     PyObject *rows = PyList_New(0);
-    for (int64_t row = 0; rows && row < stoker_batch_rows(batch); row++)
+    for (int64_t row = 0; rows && row < stoker_batch_row_count(batch); row++)
         list_extend(&rows, tensor_view(batch, stoker_batch_ragged(batch, name, row)));
     return rows;
 }

@@ -119,7 +119,7 @@ static PyObject *copy_input(stoker_sample *sample, size_t number)
     if (input->data || !stoker_sample_input_row(sample, number, 0))
         return tensor_copy(input);
     PyObject *rows = PyList_New(0);
-    for (int64_t row = 0; rows && row < stoker_sample_rows(sample); row++)
+    for (int64_t row = 0; rows && row < stoker_sample_row_count(sample); row++)
         list_extend(&rows, tensor_copy(stoker_sample_input_row(sample, number, row)));
     return rows;
 }
@@ -192,7 +192,7 @@ static stoker_status open_data(void *memory, stoker_setup *setup, stoker_data_se
 {
     custom_state *state = memory;
     stoker_status status = prepare(state, "open", setup, error);
-    data_set->samples = state->samples;
+    data_set->sample_count = state->samples;
     return status;
 }
 

@@ -107,7 +107,8 @@ static bool order_stream(const tensor_object *self, PyObject *stream)
     }
     stoker_error *error = NULL;
     stoker_status status;
-    WITHOUT_GIL(status = stoker_batch_use(self->batch, (void *)(uintptr_t)handle, &error));
+    WITHOUT_GIL(status =
+                    stoker_batch_use_on_stream(self->batch, (void *)(uintptr_t)handle, &error));
     if (status != STOKER_OK)
         error_raise(error);
     return status == STOKER_OK;

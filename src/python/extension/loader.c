@@ -122,7 +122,7 @@ static bool read_options(PyObject *arguments, PyObject *keywords, PyObject **pip
                                        .batch_size = batch_size,
                                        .seed = seed,
                                        .shuffle = shuffle,
-                                       .unfused = !fuse,
+                                       .no_fuse = !fuse,
                                        .last = last,
                                        .on_error = on_error,
                                        .threads = threads,

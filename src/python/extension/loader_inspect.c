@@ -6,8 +6,8 @@ PyObject *loader_sizes(PyObject *self, PyObject *Py_UNUSED(unused))
     visit call;
     if (!visit_begin(&call, self, LEAVES_PLACE))
         return NULL;
-    long long samples = stoker_loader_samples(call.loader);
-    long long steps = stoker_loader_steps(call.loader);
+    long long samples = stoker_loader_sample_count(call.loader);
+    long long steps = stoker_loader_step_count(call.loader);
     int rank = stoker_loader_rank(call.loader), world_size = stoker_loader_world_size(call.loader);
     visit_end(&call);
     return Py_BuildValue("LLii", samples, steps, rank, world_size);

@@ -167,7 +167,7 @@ static PyObject *read_to_cpu(PyObject *object, PyObject *Py_UNUSED(unused))
     stoker_error *error = NULL;
     stoker_status status = STOKER_NO_MEMORY;
     if (data)
-        WITHOUT_GIL(status = stoker_batch_read(self->batch, &self->tensor, data, &error));
+        WITHOUT_GIL(status = stoker_batch_copy_to_host(self->batch, &self->tensor, data, &error));
     if (status == STOKER_OK)
         return copy;
     Py_DECREF(copy);
@@ -183,7 +183,7 @@ static PyObject *tensor_use(PyObject *self, PyObject *stream)
     stoker_error *error = NULL;
     stoker_status status = STOKER_OK;
     if (batch)
-        WITHOUT_GIL(status = stoker_batch_use(batch, handle, &error));
+        WITHOUT_GIL(status = stoker_batch_use_on_stream(batch, handle, &error));
     return result_none(status, error);
 }
 
