@@ -26,7 +26,7 @@ from measure import (
     ratio,
     speed,
 )
-from modes import INDEX_OFF, INDEXED, compare_modes
+from modes import INDEX_OFF, INDEXED, compare_modes, compare_reduced
 
 TRAIN, VALIDATION = "imagenet-train", "imagenet-val"
 HUGE_SIZE, HUGE_COUNT, PHOTOS_BESIDE_HUGE = (6000, 5000), 3, 200
@@ -204,6 +204,7 @@ def parse_options() -> argparse.Namespace:
     for name, meaning in {
         "--speed": "both recipes, indexed and with no cache, beside DALI and torchvision",
         "--modes": "indexed, building the index, index off and cached; also 4:2:0 and large photos",
+        "--reduce": "reduced-size decoding of large photos against exact decoding",
         "--scaling": "several threads against one, also at batch 1 and with huge photos",
         "--uint8": "uint8 output against normalised output",
         "--memory": "peak memory beside the batches in flight",
@@ -237,6 +238,9 @@ def main() -> None:
             fastest_dali(settings, TRAIN),
             find_photos(settings.folder, PHOTOS_FOR_MODES),
             SPEED_UNIT,
+        ),
+        "reduce": lambda: compare_reduced(
+            settings, find_photos(settings.folder, PHOTOS_FOR_MODES), SPEED_UNIT
         ),
         "scaling": lambda: compare_scaling(settings),
         "uint8": lambda: compare_output_types(settings),

@@ -91,7 +91,10 @@ def megabytes(count: float) -> str:
 
 
 def print_table(title: str, heading: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    """A Markdown table that also lines up in a terminal."""
+    """A Markdown table that also lines up in a terminal, and a line of JSON for summary.py."""
+    if log := os.environ.get("STOKER_BENCH_LOG"):
+        with open(log, "a", encoding="utf-8") as file:
+            print(json.dumps({"title": title, "heading": heading, "rows": rows}), file=file)
     widths = [max(map(len, column)) for column in zip(heading, *rows)]
     print(f"\n{title}\n")
     for row in (heading, ["-" * width for width in widths], *rows):

@@ -106,3 +106,29 @@ def compare_modes(settings: Settings, dali: str, photos: Sequence[Path], unit: s
     rows = list(measure_kinds(settings, dali, photos))
     heading = ("photos", "mode", "samples/s", "against DALI")
     print_table(f"{RECIPE} by mode, in {unit}", heading, rows)
+
+
+def compare_reduced(settings: Settings, photos: Sequence[Path], unit: str) -> None:
+    crops = {
+        "random_resized_crop": [{"op": "random_resized_crop", "size": [peers.SIDE, peers.SIDE]}],
+        "resize, center_crop": [
+            {"op": "resize", "shorter": 256},
+            {"op": "center_crop", "size": [peers.SIDE, peers.SIDE]},
+        ],
+    }
+    rows = []
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch) / "photos"
+        tile(photos, class_folder(folder))
+        for name, crop in crops.items():
+            commands = {}
+            for reduce in (False, True):
+                reader = {"op": "read_folder", "root": str(folder)}
+                steps = [reader, {"op": "decode_image", "reduce": reduce}, *crop]
+                path = Path(scratch) / f"{reduce}.json"
+                path.write_text(json.dumps({"stoker": 1, "steps": steps}))
+                commands[f"reduce={reduce}"] = settings.stoker(path, *INDEXED)
+            exact, reduced = alternate(commands, settings.rounds).values()
+            rows.append([name, speed(exact), speed(reduced), ratio(reduced, exact)])
+    title = f"Reduced-size decoding of {LARGE_SIZE[0]}x{LARGE_SIZE[1]} photos, in {unit}"
+    print_table(title, ("steps", "exact", "reduced", "ratio"), rows)

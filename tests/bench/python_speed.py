@@ -8,12 +8,13 @@ import statistics
 import subprocess
 import sys
 import time
-from pathlib import Path
+
 
 import numpy as np
 import stoker as sk
+from measure import STOKER, print_table
 
-BUILD = Path(os.environ.get("STOKER_BUILD", Path(__file__).parent.parent.parent / "build"))
+
 ROUNDS = 5
 BATCH_SIZE = 64
 
@@ -42,18 +43,20 @@ def measure_import(_):
     environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
     command = [sys.executable, "-c", script]
     times = [float(subprocess.check_output(command, env=environment)) for _ in range(15)]
-    print(f"import stoker after numpy: {1000 * statistics.median(times):.1f} ms")
+    row = ["stoker, after numpy", f"{1000 * statistics.median(times):.1f}"]
+    print_table("Importing, in new processes", ["module", "ms"], [row])
 
 
 def measure_job(folder):
     def command():
         arguments = ["imagenet-train", folder, f"--batch-size={BATCH_SIZE}", "--seconds=3"]
-        result = subprocess.check_output([BUILD / "bin" / "stoker", "bench", "--json", *arguments])
+        result = subprocess.check_output([STOKER, "bench", "--json", *arguments])
         return json.loads(result)["samples_per_second"]
 
     pipeline = sk.recipe("imagenet-train", folder)
     native, python = medians(command, lambda: rate(pipeline, 3, shuffle=True))
-    print(f"imagenet-train: command {native:.0f}/s, Python {python:.0f}/s, {python / native:.1%}")
+    row = ["imagenet-train", f"{native:.0f}", f"{python:.0f}", f"{python / native:.2f}x"]
+    print_table("The main job, in samples/s", ["recipe", "command", "Python", "ratio"], [row])
 
 
 def unchanged(x):
@@ -75,11 +78,12 @@ def measure_overhead(_):
     cases = [
         ("64 bytes, returned", small, unchanged, "numba"),
         ("64 bytes, a draw written in place", small, with_a_draw, "numba"),
-        ("64 bytes, returned, plain Python", small, unchanged, None),
+        ("64 bytes, returned", small, unchanged, None),
         ("150 KB, filled", large, first_value, "numba"),
         ("150 KB, returned", large, unchanged, "numba"),
         ("150 KB, a draw written in place", large, with_a_draw, "numba"),
     ]
+    rows = []
     for title, source, function, jit in cases:
         batch_size = 1024 if source is small else BATCH_SIZE
         without, added = medians(
@@ -88,7 +92,8 @@ def measure_overhead(_):
                 for pipeline in (source, source.map(function, jit=jit, shape="same"))
             )
         )
-        print(f"a step on {title}: {1e6 / added - 1e6 / without:.2f} microseconds a sample")
+        rows.append([title, jit or "none", f"{1e6 / added - 1e6 / without:.2f}"])
+    print_table("A step of one's own, on one thread", ["step", "jit", "microseconds"], rows)
 
 
 def busy(x):
@@ -101,8 +106,10 @@ def measure_scaling(_):
     pipeline = sk.read_arrays(x=np.arange(10_000.0)).map(busy, jit="numba")
     counts = sorted({1, 2, sk.info()["default_threads"]})
     rates = medians(*(lambda count=count: rate(pipeline, 0.6, threads=count) for count in counts))
-    for count, each in zip(counts, rates):
-        print(f"a busy Numba step on {count} threads: {each:.0f}/s, {each / rates[0]:.2f} times")
+    rows = [
+        [str(count), f"{each:.0f}", f"{each / rates[0]:.2f}x"] for count, each in zip(counts, rates)
+    ]
+    print_table("A busy Numba step", ["threads", "samples/s", "ratio"], rows)
 
 
 if __name__ == "__main__":
