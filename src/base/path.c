@@ -2,9 +2,11 @@
 #include "base/path.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -88,22 +90,52 @@ const char *path_extension(const char *path)
     return dot && !strchr(dot, '/') ? dot + 1 : "";
 }
 
-stoker_status file_replace(const char *path, const void *data, size_t bytes, stoker_error **error)
+bool path_is_folder(const char *path)
+{
+    struct stat facts;
+    return stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
+}
+
+/* These give an errno value, or 0. */
+static int write_file(const char *path, const void *data, size_t bytes)
+{
+    FILE *file = fopen(path, "we");
+    if (!file)
+        return errno;
+    /* A pipe cannot be asked to sync. */
+    bool written = fwrite(data, 1, bytes, file) == bytes && fflush(file) == 0 &&
+                   (fsync(fileno(file)) == 0 || errno == EINVAL);
+    int problem = written ? 0 : errno;
+    return fclose(file) != 0 && !problem ? errno : problem;
+}
+
+static int write_and_rename(const char *path, const struct stat *old, const void *data,
+                            size_t bytes)
 {
     char *partial = text_format("%s.%ld.partial", path, syscall(SYS_gettid));
     if (!partial)
-        return FAIL_MEMORY(error);
-    int problem = 0;
-    FILE *file = fopen(partial, "we");
-    if (!file || fwrite(data, 1, bytes, file) != bytes || fflush(file) != 0 ||
-        fsync(fileno(file)) != 0)
-        problem = errno;
-    if (file && fclose(file) != 0 && !problem)
-        problem = errno;
+        return ENOMEM;
+    int problem = write_file(partial, data, bytes);
+    if (!problem && old)
+        chmod(partial, old->st_mode & ALLPERMS);
     if (!problem && rename(partial, path) != 0)
         problem = errno;
     if (problem)
         unlink(partial);
     free(partial);
+    return problem;
+}
+
+stoker_status file_replace(const char *path, const void *data, size_t bytes, stoker_error **error)
+{
+    struct stat old;
+    char target[PATH_MAX];
+    int problem;
+    if (stat(path, &old) != 0)
+        problem = write_and_rename(path, NULL, data, bytes);
+    else if (!S_ISREG(old.st_mode))
+        problem = write_file(path, data, bytes);
+    else /* Renaming over a link would replace the link, not the file. */
+        problem = realpath(path, target) ? write_and_rename(target, &old, data, bytes) : errno;
     return problem ? FAIL_SYSTEM(error, STOKER_IO, problem, path) : STOKER_OK;
 }

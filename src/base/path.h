@@ -15,8 +15,11 @@ char *path_absolute(const char *path);
 char *path_seen_from(const char *folder, const char *path);
 /* What follows the last dot of the last part, or "". Points into `path`. */
 const char *path_extension(const char *path);
+/* Follows links. */
+bool path_is_folder(const char *path);
 
-/* Leaves either the whole new file or the old one. */
+/* Leaves either the whole new file or the old one, with the old one's permissions and the links to
+ * it. A device or a pipe is simply written to. */
 stoker_status file_replace(const char *path, const void *data, size_t bytes, stoker_error **error);
 
 #endif

@@ -61,7 +61,8 @@ static outcome write_file(const char *path, const char *shown, const void *data,
 outcome replace_file(const char *path, const void *data, size_t bytes)
 {
     struct stat file;
-    if (stat(path, &file) == 0 && !S_ISREG(file.st_mode))
+    bool exists = stat(path, &file) == 0;
+    if (exists && !S_ISREG(file.st_mode))
         return write_file(path, path, data, bytes);
 
     /* Renaming over a link would replace the link, not the file. */
@@ -70,6 +71,8 @@ outcome replace_file(const char *path, const void *data, size_t bytes)
     if (format_path(partial, "%s.partial-%ld", target, (long)getpid()))
         return FAILURE;
     outcome result = write_file(partial, path, data, bytes);
+    if (!result && exists)
+        chmod(partial, file.st_mode & ALLPERMS);
     if (!result && rename(partial, target) != 0)
         result = fail_on_file("write", path);
     if (result)

@@ -108,6 +108,19 @@ def test_a_saved_pipeline_moves_with_its_data(tmp_path, monkeypatch):
         assert_all_equal(rows(same, "image"), [picture[:, ::-1] for picture in pictures])
 
 
+def test_saving_keeps_a_link_a_files_permissions_and_a_pipe(tmp_path):
+    file, link, pipe = tmp_path / "file", tmp_path / "link", tmp_path / "pipe"
+    file.touch(0o600)
+    link.symlink_to(file)
+    sk.Pipeline().flip().save(link)
+    assert link.is_symlink() and file.stat().st_mode & 0o777 == 0o600
+    assert json.loads(file.read_text())["steps"][0]["op"] == "flip"
+    os.mkfifo(pipe)
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reading:
+        sk.Pipeline().flip().save(pipe)
+        assert pipe.is_fifo() and reading.read() == file.read_bytes()
+
+
 def test_a_python_step_cannot_be_saved(tmp_path):
     with pytest.raises(sk.InvalidError, match="map"):
         sk.read_folder("photos").map(np.sort).save(tmp_path / "job.json")
