@@ -172,3 +172,9 @@ outcome write_batch(const char *folder, int64_t number, const stoker_batch *batc
         remove_tree(partial);
     return result;
 }
+
+outcome take_back_batch(const char *folder, int64_t number)
+{
+    char name[PATH_MAX];
+    return format_path(name, NUMBER_FORMAT, number) ? FAILURE : remove_batch(folder, name, NULL);
+}

@@ -11,5 +11,7 @@ outcome find_next_batch_number(const char *folder, int64_t *number);
 /* Removes the batches and nothing else. If one holds anything but .npy files, all stay. */
 outcome remove_batches(const char *folder);
 outcome write_batch(const char *folder, int64_t number, const stoker_batch *batch);
+/* Removes a batch that has just been written. */
+outcome take_back_batch(const char *folder, int64_t number);
 
 #endif

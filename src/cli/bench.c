@@ -60,10 +60,10 @@ static outcome consume(stoker_loader *loader, const char *task, int64_t batches,
     for (;;) {
         stoker_batch *batch;
         outcome result = next_batch(loader, &batch);
-        if (result)
-            return result;
+        if (!result && !batch)
+            result = next_batch(loader, &batch);
         if (!batch)
-            continue;
+            return result ? result : fail(FAILURE, NO_GOOD_SAMPLE);
         taken->batches++;
         result = add_valid_rows(batch, &taken->samples);
         stoker_batch_release(batch);
@@ -143,9 +143,16 @@ static outcome warm_up(stoker_loader *loader, int64_t epochs, double seconds)
     if (epochs == UNSET)
         return consume(loader, "warming up", stoker_loader_step_count(loader),
                        seconds < max_warm_up_seconds ? seconds : max_warm_up_seconds, &taken);
-    if (epochs > 0 && stoker_loader_step_count(loader) == STOKER_VARIES)
-        return fail(MISUSE, "--warm-up counts epochs, and a stream's length is unknown");
     return epochs ? consume(loader, "warming up", batches_in(loader, epochs), 0, &taken) : SUCCESS;
+}
+
+static outcome check_countable(const stoker_loader *loader, const arguments *given)
+{
+    if (stoker_loader_step_count(loader) != STOKER_VARIES ||
+        (!given->epochs && given->warm_up <= 0))
+        return SUCCESS;
+    return fail(MISUSE, "--%s counts epochs, and a stream's length is unknown",
+                given->epochs ? "epochs" : "warm-up");
 }
 
 static outcome measure(const arguments *given, json_t *report)
@@ -157,7 +164,8 @@ static outcome measure(const arguments *given, json_t *report)
 
     double opened_at = seconds_now();
     outcome result = open_loader(given, &loader);
-    if (result || (result = consume(loader, "starting", 1, 0, &taken)))
+    if (result || (result = check_countable(loader, given)) ||
+        (result = consume(loader, "starting", 1, 0, &taken)))
         goto done;
     set_real(report, "first_batch_seconds", seconds_now() - opened_at);
 

@@ -24,8 +24,11 @@ static void print_as_text(const stoker_loader *loader, const char *plan)
 {
     int64_t samples = stoker_loader_sample_count(loader), steps = stoker_loader_step_count(loader);
     int64_t classes = stoker_loader_class_count(loader);
-    printf("%" PRId64 " %s, %" PRId64 " %s an epoch\n", samples,
-           plural(samples, "sample", "samples"), steps, plural(steps, "batch", "batches"));
+    if (samples == STOKER_VARIES)
+        puts("a stream, of unknown length");
+    else
+        printf("%" PRId64 " %s, %" PRId64 " %s an epoch\n", samples,
+               plural(samples, "sample", "samples"), steps, plural(steps, "batch", "batches"));
     if (classes) {
         printf("%" PRId64 " %s:", classes, plural(classes, "class", "classes"));
         for (int64_t label = 0; label < classes && label < CLASSES_SHOWN; label++) {

@@ -17,6 +17,9 @@ outcome load_source(const arguments *given, stoker_pipeline **pipeline);
 stoker_loader_options loader_options_of(const arguments *given, bool recipe_shuffles);
 outcome open_loader(const arguments *given, stoker_loader **loader);
 
+/* An epoch ends without a batch if it is a stream whose samples were all skipped. */
+#define NO_GOOD_SAMPLE "a whole epoch had no good sample"
+
 /* On success `*batch` is NULL if the epoch ended or the wait was interrupted. */
 outcome next_batch(stoker_loader *loader, stoker_batch **batch);
 

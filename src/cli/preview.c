@@ -100,7 +100,7 @@ static outcome preview(const arguments *given)
     if (!result)
         result = next_batch(loader, &batch);
     if (!result)
-        result = batch ? write_sheet(loader, batch, given) : fail(FAILURE, "the epoch is empty");
+        result = batch ? write_sheet(loader, batch, given) : fail(FAILURE, NO_GOOD_SAMPLE);
     stoker_batch_release(batch);
     stoker_loader_close(loader);
     return result;

@@ -79,28 +79,41 @@ static int64_t expected_batches(const stoker_loader *loader, const arguments *gi
     return given->steps && given->steps < total ? given->steps : total;
 }
 
-/* The state is saved after every batch, so that it matches the folder however the run ends. */
+/* A batch stays only with the state that follows it, or a resumed run would write it again. */
+static outcome keep_batch(stoker_loader *loader, const arguments *given, int64_t number,
+                          const stoker_batch *batch, int64_t *samples)
+{
+    outcome result = add_valid_rows(batch, samples);
+    if (result || (result = write_batch(given->output, number, batch)))
+        return result;
+    result = save_state(loader, given->save_state);
+    if (result)
+        take_back_batch(given->output, number);
+    return result;
+}
+
 static outcome write_batches(stoker_loader *loader, const arguments *given, int64_t first_number)
 {
     int64_t epochs_left = given->epochs ? given->epochs : 1, batches = 0, samples = 0;
     int64_t total = expected_batches(loader, given, epochs_left);
     outcome result = save_state(loader, given->save_state);
+    bool resumed_epoch = given->resume, epoch_has_batches = false;
 
     while (!result && !caught_signal && epochs_left && (!given->steps || batches < given->steps)) {
         progress_show("writing batches", batches, total);
         stoker_batch *batch;
         result = next_batch(loader, &batch);
         if (batch) {
-            result = write_batch(given->output, first_number + batches++, batch);
-            if (!result)
-                result = add_valid_rows(batch, &samples);
+            result = keep_batch(loader, given, first_number + batches++, batch, &samples);
             stoker_batch_release(batch);
-        } else if (batches) {
+            epoch_has_batches = true;
+        } else if (!result && !caught_signal) {
             /* An epoch that was resumed at its very end does not count. */
-            epochs_left--;
+            result = epoch_has_batches || resumed_epoch ? save_state(loader, given->save_state)
+                                                        : fail(FAILURE, NO_GOOD_SAMPLE);
+            epochs_left -= epoch_has_batches;
+            resumed_epoch = epoch_has_batches = false;
         }
-        if (!result)
-            result = save_state(loader, given->save_state);
     }
     if (!result)
         note("wrote %" PRId64 " %s with %" PRId64 " %s to %s", batches,

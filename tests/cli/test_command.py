@@ -1,5 +1,6 @@
 """The command's arguments, help, exit codes, and the subcommands that only describe."""
 
+import gzip
 import json
 import os
 import pty
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from containers.writers import image_record
 from PIL import Image
 
 ROOT = Path(__file__).parent.parent.parent
@@ -247,3 +249,24 @@ def test_bench_prints_a_report_for_people(stoker, photos):
     text = stoker("bench", "imagenet-train", photos, "--seconds", 0.01).stdout
     for words in ("samples/s", "consumer waited", "first batch", "peak memory", "decode_image"):
         assert words in text
+
+
+@pytest.fixture
+def bad_stream(tmp_path):
+    """A pipeline of compressed records, none of which is a picture."""
+    (tmp_path / "a.rec").write_bytes(gzip.compress(image_record(b"no picture", 0) * 3))
+    return ["imagenet-val", tmp_path / "a.rec"]
+
+
+@pytest.mark.parametrize("command", ["run -o out", "bench", "preview -o sheet.png"])
+def test_a_stream_with_no_good_sample_is_read_in_no_endless_loop(
+    stoker, bad_stream, tmp_path, command
+):
+    result = stoker(*command.split(), *bad_stream, "--on-error=skip", code=1, cwd=tmp_path)
+    assert "no good sample" in result.stderr
+
+
+@pytest.mark.parametrize("option", ["--epochs", "--warm-up"])
+def test_a_streams_epochs_have_no_length_to_count(stoker, bad_stream, option):
+    assert f"{option} counts epochs" in stoker("bench", *bad_stream, option, 1, code=2).stderr
+    assert stoker("explain", *bad_stream).stdout.startswith("a stream, of unknown length\n")

@@ -1,6 +1,7 @@
 """What `stoker run` leaves on disk: when it ends, when it fails, and when it is stopped."""
 
 import contextlib
+import json
 import os
 import resource
 import signal
@@ -228,3 +229,22 @@ def test_ctrl_c_ends_any_command_whose_read_is_stalled(stoker, stalling, tmp_pat
         wait_for(lambda: len(os.listdir(f"/proc/{process.pid}/task")) > 1)
         process.send_signal(signal.SIGINT)
         assert process.wait(PATIENCE_SECONDS) == -signal.SIGINT
+
+
+def test_a_batch_whose_state_cannot_be_saved_is_not_written_twice(
+    stoker, stalling, output, tmp_path
+):
+    (pipeline, fifo), state = stalling, tmp_path / "states" / "state.json"
+    state.parent.mkdir()
+    arguments = ["run", pipeline, "-o", output, "-b4", "--on-error=skip", "--save-state", state]
+    with started(stoker.program, *arguments) as process:
+        wait_for(lambda: state.exists() and json.loads(state.read_text())["position"] == 4)
+        state.parent.rename(tmp_path / "away")
+        fifo.open("w").close()
+        (tmp_path / "4.png").rename(fifo)
+        assert process.wait(PATIENCE_SECONDS) == 1
+    (tmp_path / "away").rename(state.parent)
+    state.chmod(0o600)
+    stoker(*arguments, "--resume", state)
+    assert indices(output) == [[0, 1, 2, 3], [4, 5, 6, 7], [8, 9]]
+    assert state.stat().st_mode & 0o777 == 0o600
