@@ -4,7 +4,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,25 +20,29 @@ static bool is_dots(const char *name)
     return strcmp(name, ".") == 0 || strcmp(name, "..") == 0;
 }
 
+static bool has_name_like(const char *name, const char *pattern)
+{
+    enum { FEWEST_DIGITS = 6 };
+    for (; *pattern; pattern++) {
+        size_t digits = strspn(name, "0123456789");
+        if (*pattern == '#' ? digits < FEWEST_DIGITS : *name != *pattern)
+            return false;
+        name += *pattern == '#' ? digits : 1;
+    }
+    return !*name;
+}
+
+/* These are what --force removes, so a number, written #, is one as the writers pad it. */
 static bool is_packed_file(DIR *folder, const char *name)
 {
-    static const char *const patterns[] = {"shard-[0-9]*.tar",
-                                           "shard-[0-9]*.tfrecord",
-                                           "classes.txt",
-                                           "data.mdb",
-                                           "lock.mdb",
-                                           "[0-9]*.ldb",
-                                           "[0-9]*.log",
-                                           "MANIFEST-[0-9]*",
-                                           "CURRENT",
-                                           "LOCK",
-                                           "LOG",
-                                           "LOG.old"};
+    static const char *const patterns[] = {
+        "shard-#.tar", "shard-#.tfrecord", "classes.txt", "data.mdb", "lock.mdb", "#.ldb",
+        "#.log",       "MANIFEST-#",       "CURRENT",     "LOCK",     "LOG",      "LOG.old"};
     struct stat facts;
     if (fstatat(dirfd(folder), name, &facts, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISREG(facts.st_mode))
         return false;
     for (size_t i = 0; i < COUNT_OF(patterns); i++) {
-        if (fnmatch(patterns[i], name, 0) == 0)
+        if (has_name_like(name, patterns[i]))
             return true;
     }
     return false;

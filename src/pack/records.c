@@ -56,6 +56,28 @@ static stoker_status put_buffer(record_sink *sink, const char *key, buffer *valu
     return status;
 }
 
+static bool has_mark(span bytes, size_t offset, const char *mark)
+{
+    span before;
+    return span_take(&bytes, offset, &before) && span_starts_with(bytes, span_of_text(mark));
+}
+
+/* A container has several usual extensions, so this is only for what comes without one. */
+static const char *media_extension_of(span bytes)
+{
+    static const struct {
+        size_t offset;
+        const char *mark, *extension;
+    } kinds[] = {{8, "WAVE", "wav"}, {0, "fLaC", "flac"},           {0, "OggS", "ogg"},
+                 {0, "ID3", "mp3"},  {4, "ftypavi", "avif"},        {4, "ftyphei", "heic"},
+                 {4, "ftyp", "mp4"}, {0, "\x1A\x45\xDF\xA3", "mkv"}};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        if (has_mark(bytes, kinds[i].offset, kinds[i].mark))
+            return kinds[i].extension;
+    }
+    return "bin";
+}
+
 /* By content, since other readers choose their decoder by a member's name. */
 static const char *extension_of(span bytes, const char *source)
 {
@@ -65,7 +87,7 @@ static const char *extension_of(span bytes, const char *source)
         if (span_starts_with(bytes, span_of_text(kinds[i][0])))
             return kinds[i][1];
     }
-    if (bytes.size > 12 && !memcmp(bytes.data, "RIFF", 4) && !memcmp(bytes.data + 8, "WEBP", 4))
+    if (has_mark(bytes, 0, "RIFF") && has_mark(bytes, 8, "WEBP"))
         return "webp";
     if (bytes.size > 14 && !memcmp(bytes.data, "BM", 2) &&
         load_little_32(bytes.data + 2) == bytes.size)
@@ -75,7 +97,7 @@ static const char *extension_of(span bytes, const char *source)
         strspn(extension, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789");
     return length && length <= 8 && !extension[length] && !text_equal_any_case(extension, "cls")
                ? extension
-               : "bin";
+               : media_extension_of(bytes);
 }
 
 /* bfloat16, which NumPy lacks, is written as its bits. */
@@ -104,7 +126,8 @@ static void add_npy(buffer *file, const stoker_tensor *tensor)
 static void add_number_text(buffer *file, const stoker_tensor *tensor)
 {
     if (!dtype_is_float(tensor->dtype)) {
-        buffer_print(file, "%" PRId64, integer_at(tensor, 0));
+        buffer_print(file, tensor->dtype == STOKER_UINT64 ? "%" PRIu64 : "%" PRId64,
+                     integer_at(tensor, 0));
         return;
     }
     buffer_print(file, "%.17g", real_at(tensor, 0));

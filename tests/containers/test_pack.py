@@ -7,6 +7,7 @@ import signal
 import struct
 import subprocess
 import tarfile
+import wave
 
 import numpy as np
 import pytest
@@ -19,6 +20,7 @@ from containers.writers import (
     reader,
     run_limited,
     tfrecord_frame,
+    write,
 )
 from PIL import Image
 
@@ -154,6 +156,23 @@ def test_every_field_of_a_pipeline_is_kept(stoker, tmp_path, kind):
     assert (list(numbers), caption.decode()) == ([0.5, -1.0], "é")
 
 
+@needs("archive")
+def test_a_sound_from_a_record_is_named_by_its_content(stoker, tmp_path):
+    with wave.open(sound := io.BytesIO(), "wb") as file:
+        file.setparams((1, 2, 8000, 0, "NONE", ""))
+    source = write("recordio", tmp_path / "source", [(sound.getvalue(), 0)])
+    pack(stoker, tmp_path, "webdataset", source=stoker.pipeline([source]))
+    assert [name.partition(".")[2] for name, _ in members_in(tmp_path / "out")] == ["wav", "cls"]
+
+
+@needs("archive")
+def test_the_largest_unsigned_number_keeps_its_value(stoker, tmp_path):
+    np.save(tmp_path / "a.npy", np.array([2**64 - 1], np.uint64))
+    source = {"op": "read_numpy", "path": tmp_path / "a.npy", "rows": True}
+    pack(stoker, tmp_path, "webdataset", source=stoker.pipeline([source]))
+    assert [int(text) for _, text in members_in(tmp_path / "out")] == [2**64 - 1]
+
+
 @needs("lmdb")
 def test_a_label_that_a_datum_would_wrap_is_refused(stoker, tmp_path, photos):
     (tmp_path / "list.txt").write_text("photos/cat/a.v1.jpg 5000000000\n")
@@ -174,10 +193,11 @@ def test_nothing_is_overwritten_unasked_nor_ever_other_files(stoker, tmp_path, p
     (tmp_path / "out").mkdir()
     pack(stoker, tmp_path, "tfrecord", "--shard-samples=1")
     assert "--force" in pack(stoker, tmp_path, "tfrecord", code=1).stderr
-    (tmp_path / "out/notes.txt").touch()
-    assert "notes.txt" in pack(stoker, tmp_path, "tfrecord", "--force", code=1).stderr
-    assert len(names_in(tmp_path / "out")) == 8
-    (tmp_path / "out/notes.txt").unlink()
+    for name in "notes.txt", "2024.log", "240131-training.log", "shard-000001-mine.tar":
+        (tmp_path / "out" / name).touch()
+        assert name in pack(stoker, tmp_path, "tfrecord", "--force", code=1).stderr
+        assert len(names_in(tmp_path / "out")) == 8
+        (tmp_path / "out" / name).unlink()
     pack(stoker, tmp_path, "tfrecord", "--force")
     assert names_in(tmp_path / "out") == ["classes.txt", "shard-000000.tfrecord"]
     assert names_in(tmp_path) == ["out", "photos"]
