@@ -9,11 +9,9 @@ import subprocess
 import sys
 import time
 
-
 import numpy as np
 import stoker as sk
 from measure import STOKER, print_table
-
 
 ROUNDS = 5
 BATCH_SIZE = 64

@@ -30,6 +30,19 @@ static stoker_status borrow(const void *state, stoker_sample *sample, stoker_err
     return status == STOKER_OK ? give(sample, *(int64_t *)other->data, error) : status;
 }
 
+static stoker_status borrow_too_much(const void *state, stoker_sample *sample, stoker_error **error)
+{
+    (void)state;
+    const stoker_tensor *others[2];
+    return stoker_sample_other(sample, others, 2, error);
+}
+
+static stoker_status tell_place(const void *state, stoker_sample *sample, stoker_error **error)
+{
+    (void)state;
+    return give(sample, 1000 * stoker_sample_epoch(sample) + stoker_sample_position(sample), error);
+}
+
 static stoker_status draw(const void *state, stoker_sample *sample, stoker_error **error)
 {
     (void)state;
@@ -154,6 +167,42 @@ TEST(a_stream_has_no_other_samples)
     stoker_pipeline_release(pipeline);
 }
 
+TEST(another_sample_has_only_the_declared_inputs)
+{
+    numbers source = {.count = COUNT};
+    stoker_operator greedy = borrowing;
+    greedy.run = borrow_too_much;
+    stoker_loader *loader = open_loader(with(numbers_pipeline(&source), &greedy),
+                                        (stoker_loader_options){.batch_size = 1});
+    stoker_batch *batch;
+    assert_fails(stoker_loader_batch(loader, 0, 0, &batch, &failure), STOKER_FATAL,
+                 "asks for 2 inputs, but declared 1");
+    stoker_loader_close(loader);
+}
+
+TEST(a_sample_knows_its_epoch_and_its_position_among_all_ranks)
+{
+    static const stoker_operator placing = {sizeof placing,     "place",        .input = "value",
+                                            .output = "result", .setup = setup, .run = tell_place};
+    numbers source = {.count = COUNT};
+    int64_t sum = 0;
+    for (int rank = 0; rank < 2; rank++) {
+        stoker_loader *loader =
+            open_loader(with(numbers_pipeline(&source), &placing),
+                        (stoker_loader_options){
+                            .batch_size = 2, .shuffle = true, .rank = rank, .world_size = 2});
+        stoker_batch *batch;
+        assert_ok(stoker_loader_batch(loader, 7, 3, &batch, &failure));
+        for (int64_t row = 0; row < 2; row++) {
+            assert_in_range(column(batch, "result")[row], 7012, 7015);
+            sum += 1 << (column(batch, "result")[row] - 7012);
+        }
+        stoker_batch_release(batch);
+        stoker_loader_close(loader);
+    }
+    assert_int_equal(sum, 15);
+}
+
 TEST(local_memory_lasts_from_sample_to_sample_and_is_released)
 {
     numbers source = {.count = COUNT};
@@ -172,6 +221,8 @@ int main(void)
         cmocka_unit_test(another_sample_has_draws_of_its_own),
         cmocka_unit_test(inside_a_branch_another_sample_takes_that_branch),
         cmocka_unit_test(a_stream_has_no_other_samples),
+        cmocka_unit_test(another_sample_has_only_the_declared_inputs),
+        cmocka_unit_test(a_sample_knows_its_epoch_and_its_position_among_all_ranks),
         cmocka_unit_test(local_memory_lasts_from_sample_to_sample_and_is_released),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
