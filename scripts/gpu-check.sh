@@ -50,6 +50,13 @@ command_gpu_check() {
     "$python" "$checks/cuda_cases.py" || failed+=(comparison)
     say "Checking stream order with each framework"
     "$python" "$checks/cuda_frameworks.py" || failed+=(frameworks)
+    if "$python" -c 'import pytest, PIL' 2>/dev/null; then
+        say "Running the manual's examples"
+        STOKER_BUILD=$build STOKER_MANUAL_NEEDS=CUDA "$python" -m pytest -q -p no:cacheprovider \
+            "$root/tests/manual/test_examples.py" -k cuda.md || failed+=(manual)
+    else
+        skipped+=", but the manual's examples need pytest and Pillow and were SKIPPED"
+    fi
     if sanitizer=$(find_sanitizer); then
         for tool in memcheck racecheck synccheck initcheck; do
             say "Running compute-sanitizer's $tool"
@@ -58,7 +65,7 @@ command_gpu_check() {
                 failed+=("$tool")
         done
     else
-        skipped=", but compute-sanitizer is not installed and was SKIPPED"
+        skipped+=", but compute-sanitizer is not installed and was SKIPPED"
     fi
     say "Timing"
     "$python" "$checks/cuda_speed.py" "$@" || failed+=(speed)

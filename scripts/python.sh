@@ -28,7 +28,7 @@ python_with_frameworks() {
 }
 
 command_check_frameworks() {
-    python_with_frameworks -m pytest -q "$root/tests/python" "$@"
+    STOKER_MANUAL_NEEDS=torch python_with_frameworks -m pytest -q "$root"/tests/{python,manual} "$@"
 }
 
 command_check_training() {

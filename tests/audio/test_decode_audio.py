@@ -24,7 +24,7 @@ from audio_support import (
     sound,
     stft_power,
 )
-from python.support import BUILD, examples, run_script
+from python.support import BUILD
 
 pytestmark = [needs_ffmpeg, needs_command]
 
@@ -364,15 +364,3 @@ def test_the_recipes(tmp_path):
         powers = stft_power(np.pad(clip, (0, 480000))[:480000], 400, 160, pad_mode="reflect")
         levels = np.log10(np.maximum(mel_filters(16000, 400, 80) @ powers[:, :-1], 1e-10))
         assert_close(found, (np.maximum(levels, levels.max() - 8) + 4) / 4, 1e-3)
-
-
-@needs_fftw
-def test_the_manuals_examples_run(tmp_path):
-    (tmp_path / "speech").mkdir()
-    rows = []
-    for number in range(5):
-        (tmp_path / f"speech/{number}.wav").write_bytes(wav(sound(9000 + 999 * number), 8000))
-        rows.append({"audio_filepath": f"speech/{number}.wav", "offset": 0.1, "duration": 1})
-    (tmp_path / "train.json").write_text("\n".join(json.dumps(row | {"text": "a"}) for row in rows))
-    assert len(examples("audio.md")) >= 3
-    run_script("\n".join(examples("audio.md")), cwd=tmp_path)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from colour_support import apply, assert_close, noise, scene, sk
-from python.support import examples, run_script, write_photos
+from python.support import write_photos
 
 STEPS = {
     "brightness": {"factor": {"uniform": [0.5, 1.5]}},
@@ -141,9 +141,3 @@ def test_recipes_give_their_fields_whatever_the_plan(stoker, tmp_path, recipe, f
         assert (batch[field].shape, batch[field].dtype) == ((6, 3, 224, 224), np.float32)
         assert np.array_equal(batch[field], apart[field])
     assert len({row.tobytes() for field in fields for row in batch[field]}) == 6 * len(fields)
-
-
-def test_the_manuals_examples_run(tmp_path):
-    write_photos(tmp_path / "train")
-    assert examples("colour.md")
-    run_script("\n".join(examples("colour.md")), cwd=tmp_path)

@@ -359,16 +359,7 @@ def test_gpu_check_runs_from_end_to_end(tmp_path):
     assert result.stderr.endswith("on test double these failed: racecheck\n"), result.stderr
     assert result.returncode == 1
     assert "All have the CPU's bytes" in result.stdout
+    assert re.search(r"^[1-9]\d* passed, ", result.stdout, re.M), "the manual's examples"
     assert len(re.findall(r"^given --tool \w+ .*cuda_cases.py$", result.stdout, re.M)) == 4
     assert re.search(r'device="cuda"` \| \d+', result.stdout)
     assert "none of these figures is a measurement" in result.stdout
-
-
-def test_the_examples_of_the_manual_run(tmp_path):
-    write_photos(tmp_path / "train")
-    page = (ROOT / "docs/cuda.md").read_text()
-    examples = re.findall(r"^```python\n(.*?)^```", page, re.M | re.S)
-    chosen = [example for example in examples if "torch" not in example]
-    assert "On cuda:0: random_resized_crop" in run_script(
-        "\n".join(chosen), cwd=tmp_path, env=WITH_DOUBLE
-    )

@@ -2,13 +2,12 @@
 
 import json
 import re
-import shutil
 import warnings
 
 import numpy as np
 import pytest
 from PIL import Image
-from scenes import box_around, masks_of, most_apart, noise, samples, sk, support
+from scenes import box_around, masks_of, most_apart, noise, samples, sk
 
 MEAN, STD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
 BOX = (20, 10, 70, 50)
@@ -169,18 +168,3 @@ def test_a_mask_of_another_size_costs_one_sample(tmp_path):
         [batch] = loader
         assert batch["index"].tolist() == [0, 2]
         assert re.search(r'b.bmp: "mask" is 9x9', str(loader.errors[0]))
-
-
-def test_the_pages_examples_run(tmp_path, monkeypatch):
-    path = tmp_path / "coco" / "annotations" / "instances_train2017.json"
-    write_coco(path, tmp_path / "coco" / "train2017", [["left_eye", "right_eye"]], count=4)
-    shutil.copy(path, path.with_name("person_keypoints_train2017.json"))
-    write_pairs(tmp_path / "voc" / "JPEGImages", tmp_path / "voc" / "SegmentationClass", "abc")
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    for example in support.examples("geometry.md"):
-        exec(example, names)
-    pipelines = [value for value in names.values() if isinstance(value, sk.Pipeline)]
-    assert len(pipelines) >= 5
-    for pipeline in pipelines:
-        assert samples(pipeline)

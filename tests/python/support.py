@@ -2,7 +2,6 @@
 
 import importlib.util
 import os
-import re
 import subprocess
 import sys
 import textwrap
@@ -88,7 +87,3 @@ def finish(process):
 
 def run_script(text, *arguments, **options):
     return finish(start_script(text, *arguments, **options))
-
-
-def examples(page):
-    return re.findall(r"^```python\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.M | re.S)

@@ -1,12 +1,7 @@
 """The installed package, and a plugin that is built against the installed headers alone."""
 
-import os
-import re
 import shlex
-import shutil
 import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -88,17 +83,3 @@ def test_a_plugins_operators_appear_in_python(environment, records, tmp_path):
     ]
     np.testing.assert_array_equal(np.load(tmp_path / "batch.npz")["image"], BINARIZED)
     assert "threshold: float | _Varying = 128" in (tmp_path / "stubs.pyi").read_text()
-
-
-def test_the_manuals_plugin_commands_work(prefix, environment, tmp_path):
-    (commands,) = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/custom-steps.md").read_text(), re.S)
-    shutil.copy(ROOT / "examples/plugin.c", tmp_path)
-    variables = {
-        "PATH": f"{prefix / 'bin'}:{Path(sys.executable).parent}:{os.environ['PATH']}",
-        "PKG_CONFIG_PATH": str(prefix / setting("CMAKE_INSTALL_LIBDIR") / "pkgconfig"),
-    }
-    output = subprocess.check_output(
-        ["sh", "-ec", commands], cwd=tmp_path, env=os.environ | environment | variables, text=True
-    )
-    assert "CIFAR-10" in output
-    assert ".binarize(threshold=100))" in output

@@ -1,14 +1,17 @@
 """stoker.ray on a real local cluster. ./dev check-scaling runs this without a network."""
 
 import os
+import re
 import signal
 
 import numpy as np
 import pytest
 import ray
+from manual.blocks import BLOCKS
+from manual.needs import NEEDS
 from python.support import ENVIRONMENT, sk, write_photos
 from ray_cases import LoaderCases, on_ray
-from scaling_support import events, examples, photos, plain
+from scaling_support import events, photos, plain
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -71,6 +74,6 @@ def test_the_data_source_has_each_good_sample_once(tmp_path):
 def test_the_manuals_examples_run(tmp_path, monkeypatch, capsys):
     write_photos(tmp_path / "photos", 10)
     monkeypatch.chdir(tmp_path)
-    exec("\n".join(examples("scaling.md")), {})
+    exec("\n".join(block.code for block in BLOCKS if re.search(NEEDS["Ray"].sign, block.code)), {})
     printed = capsys.readouterr().out.splitlines()
     assert {"(8, 3, 224, 224)", "(2, 3, 224, 224)", "10"} <= set(printed)

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import re
 import shutil
 import subprocess
 import tempfile
@@ -11,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from conftest import BUILD
-from python.support import ROOT, sk, write_photos
+from python.support import sk, write_photos
 
 STOKER = BUILD / "bin" / "stoker"
 needs_zmq = pytest.mark.skipif(
@@ -115,10 +114,6 @@ def events(loader):
             return found
         except sk.SampleError as error:
             found.append(described(error))
-
-
-def examples(page):
-    return re.findall(r"^```python\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.M | re.S)
 
 
 def keys(folder, *names):

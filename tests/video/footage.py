@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 sys.path.append(str(Path(__file__).parent.parent / "python"))
-from support import BUILD, ROOT, examples, rows, run_script, sk
+from support import BUILD, ROOT, rows, run_script, sk
 
-__all__ = ["BUILD", "ROOT", "examples", "rows", "run_script", "sk"]
+__all__ = ["BUILD", "ROOT", "rows", "run_script", "sk"]
 
 if not (BUILD / "lib" / "stoker-0" / "ffmpeg.so").exists():
     pytest.skip("built with USE_FFMPEG off", allow_module_level=True)
