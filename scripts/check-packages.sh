@@ -4,7 +4,7 @@
 # shellcheck source=scripts/deb.sh
 source "$root/scripts/deb.sh"
 
-all_checks=(build-bookworm install-bookworm build-trixie install-trixie toggles-off cross cuda)
+all_checks=(build-bookworm install-bookworm build-trixie install-trixie manual toggles-off cross cuda)
 results=$build/check-packages
 
 check_packages_usage() {
@@ -15,6 +15,7 @@ Usage: ./dev check-packages [CHECK...]
                   declared dependencies; build it again, compare, and run lintian
   install-SUITE   install what build-SUITE made on a minimal system, weigh it, purge it, and run
                   the autopkgtests
+  manual          run the manual's commands that need root, with what build-bookworm made
   toggles-off     build and test with every toggle off and without the modules' libraries
   cross           cross-build for arm64
   cuda            build libstoker0-cuda with this machine's nvcc, and run a CPU job with it on a
@@ -69,12 +70,26 @@ check_cuda() {
     in_chroot "$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)" "$work" "$results/cuda" cuda
 }
 
+check_manual() {
+    local work=$results/manual-packages
+    compgen -G "$results/build-bookworm/*.deb" >/dev/null || run_check build-bookworm
+    need_packages python3
+    rm -rf "$work"
+    mkdir -p "$work"
+    cp "$results"/build-bookworm/*.deb "$work"
+    write_index "$work"
+    apt_source /in >"$work/stoker.sources"
+    python3 -B "$root/tests/manual/blocks.py" >"$work/commands"
+    in_chroot bookworm "$work" "$results/manual" manual
+}
+
 run_check() {
     local check=$1 suite=${1#*-} source=$results/source
     say "Checking $check"
     case $check in
     build-*) in_chroot "$suite" "$source" "$results/$check" build ;;
     cuda) check_cuda ;;
+    manual) check_manual ;;
     toggles-off) in_chroot bookworm "$source" "$results/$check" toggles_off ;;
     cross)
         in_chroot bookworm "$source" "$results/$check" cross \
@@ -92,7 +107,7 @@ command_check_packages() {
     local check passed=()
     for check in "$@"; do
         case $check in
-        build-?* | install-?* | toggles-off | cross | cuda) ;;
+        build-?* | install-?* | manual | toggles-off | cross | cuda) ;;
         --help | -h) check_packages_usage && return ;;
         *) check_packages_usage >&2 && return 2 ;;
         esac

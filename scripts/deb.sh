@@ -48,6 +48,10 @@ write_index() (
     echo "$release" >Release
 )
 
+apt_source() {
+    printf 'Types: deb\nURIs: file:%s\nSuites: ./\nTrusted: yes\n' "${1// /%20}"
+}
+
 # The profiles that add libstoker0-cuda, if there is an nvcc to build it with.
 cuda_profiles() {
     local nvcc
@@ -84,8 +88,7 @@ command_deb() {
     rm -rf "$work/stoker" "$output"
     mv "$work" "$output"
     write_index "$output"
-    printf 'Types: deb\nURIs: file:%s\nSuites: ./\nTrusted: yes\n' "${output// /%20}" \
-        >"$output/stoker.sources"
+    apt_source "$output" >"$output/stoker.sources"
     say "Running lintian"
     lintian --display-info --fail-on error,warning "$output"/*.changes
     say "The packages are in $output. To install them:"

@@ -46,7 +46,8 @@ def folders():
     for name in ("2023/june/cat/1.jpg", "2023/dog/2.png", "extra/fox/3.jpg"):
         picture(name)
     whole = picture("downloads/cat/1.jpg")
-    Path("downloads/cat/2.jpg").write_bytes(whole[: len(whole) * 3 // 4])
+    # Each row of blocks takes about 600 bytes, so this cuts the last of the three in half.
+    Path("downloads/cat/2.jpg").write_bytes(whole[:-300])
     Path("downloads/cat/3.jpg").write_text("<!DOCTYPE html><html>Not found</html>")
     steps = [{"op": "decode_image"}, {"op": "random_resized_crop", "size": 32}]
     pipeline_file("train.json", {"op": "read_folder", "root": "photos"}, *steps)

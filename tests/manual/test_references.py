@@ -4,12 +4,25 @@ import json
 import re
 import subprocess
 from collections import Counter
+from functools import cache
 
 import pytest
 from conftest import BUILD
 from manual.blocks import PAGES, ROOT, prose_of
 
 LINK = re.compile(r"\]\(([^)#:]*)(?:#([^)]*))?\)")
+OPTION = re.compile(r"(?<![\w-])--[a-z][\w-]*")
+STOKER = BUILD / "bin/stoker"
+COMMON = {"input", "output", "name", "p"}
+PYTHON_STEPS = {"map", "read_arrays", "read_python"}
+OTHER_LIBRARY = re.compile("DALI|DataLoader|librosa|torchvision")
+# Other libraries' names, and those of the examples' data.
+NOT_OURS = {
+    *("convert_imageset", "exif_transpose", "fftwf_cleanup", "fftwf_plan_with_nthreads"),
+    *("non_blocking", "openblas_set_num_threads", "record_stream", "source_info"),
+    *("column_N", "left_eye", "mask_path", "new_rate", "old_rate", "toe_l_1"),
+    *("train_dataloader", "video_bytes", "x_train"),
+}
 each_page = pytest.mark.parametrize("page", PAGES)
 
 
@@ -48,34 +61,93 @@ def test_dev_has_the_commands_that_the_manual_names():
     assert set(re.findall(r"\./dev bench ([a-z]+)[ `\n]", text)) - suites == set()
 
 
-def test_c_names_and_variables_are_in_the_sources():
-    patterns = ["include/**/*.h", "src/**/*.[ch]", "*.cmake", "cmake/*", "src/**/CMakeLists.txt"]
-    patterns += [
-        "CMakeLists.txt",
-        "dev",
-        "scripts/*.sh",
-        "tests/unit/*.c",
-        "tests/manual/test_*.py",
+def text_of(*patterns):
+    paths = [path for pattern in patterns for path in ROOT.glob(pattern) if path.is_file()]
+    return "".join(f"{path.name}\n{path.read_text('utf-8')}" for path in paths)
+
+
+def tables_of(page):
+    """Each table's cells by the title of their column."""
+    for table in re.findall(r"(?:^\|.*\n)+", prose_of(page), re.M):
+        rows = [re.split(r" ?(?<!\\)\| ?", row)[1:-1] for row in table.splitlines()]
+        assert len(set(map(len, rows))) == 1, f"{page}: rows of unequal length under {rows[0]}"
+        yield from ((title, cells) for title, _, *cells in zip(*rows))
+
+
+def code_in(page):
+    """The code in running text and tables, but for the columns that are another library's."""
+    texts = [re.sub(r"^\|.*\n", "", prose_of(page), flags=re.M)]
+    texts += [" ".join(cells) for title, cells in tables_of(page) if not OTHER_LIBRARY.match(title)]
+    return [" ".join(code.split()) for text in texts for code in re.findall(r"`([^`]+)`", text)]
+
+
+def named(pattern):
+    return [
+        (page, found)
+        for page in PAGES
+        for code in code_in(page)
+        for found in re.findall(pattern, code)
     ]
-    sources = "".join(path.read_text("utf-8") for each in patterns for path in ROOT.glob(each))
-    name = re.compile(r"\b(?:stoker|STOKER)_\w+")
-    given = {found for page in PAGES for found in name.findall(prose_of(page))}
-    assert given - set(name.findall(sources)) == set()
 
 
-def test_calls_in_running_text_name_parameters_that_their_steps_have():
-    listing = subprocess.check_output([BUILD / "bin/stoker", "ops", "--json"])
-    common = {"input", "output", "name", "p"}
-    steps = {op["name"]: {each["name"] for each in op["parameters"]} for op in json.loads(listing)}
+@cache
+def operators():
+    """The parameters of each, whether or not its module has been built."""
+    listed = json.loads(subprocess.check_output([STOKER, "ops", "--json"]))
+    for manifest in ROOT.glob("src/modules/*/manifest.json"):
+        listed += json.loads(manifest.read_text("utf-8"))
+    return {op["name"]: {each["name"] for each in op["parameters"]} | COMMON for op in listed}
+
+
+def test_named_files_exist():
+    paths = named(
+        r"(?<![\w/.$-])(?:cmake|conda|debian|docs|examples|include|scripts|src|tests)/[\w./*-]+"
+    )
+    assert paths
+    assert [each for each in paths if not any(ROOT.glob(each[1].replace("NAME", "*")))] == []
+
+
+def test_names_with_an_underscore_are_in_the_sources():
+    sources = text_of(
+        "include/**/*.h", "src/**/*.[ch]", "src/**/*.py", "src/**/*.json", "examples/*"
+    )
+    sources += text_of("*.cmake", "cmake/*", "CMakeLists.txt", "src/**/CMakeLists.txt", "dev")
+    sources += text_of("scripts/*", "tests/unit/*.c", "tests/bench/**/*.py")
+    known = set(re.findall(r"\w+", sources)) | NOT_OURS
+    names = named(r"(?<![\w/-])(?:[a-z][a-z0-9]*|STOKER)_\w+")
+    assert [each for each in names if each[1] not in known] == []
+
+
+def test_named_options_are_the_commands_or_a_scripts():
+    commands = re.findall(r"^  (\w+)  ", subprocess.check_output([STOKER, "-h"], text=True), re.M)
+    helps = {name: subprocess.check_output([STOKER, name, "-h"], text=True) for name in commands}
+    scripts = text_of("dev", "scripts/*", "tests/bench/**/*.py")
     wrong = []
-    for page in PAGES:
-        # A table's first column may be another library's code.
-        text = re.sub(r"^\| DALI.*\n(\|.*\n)+", without_first_column, prose_of(page), flags=re.M)
-        for step, arguments in re.findall(r"`(\w+)\(([^`()]*)", text):
-            unknown = set(re.findall(r"(\w+)=", arguments)) - steps.get(step, set()) - common
-            wrong += [f"{page}: {step}({name}=)" for name in unknown if step in steps]
+    for page, (command, line) in named(r"^(?:stoker (\w+)|(?=-))(.*)"):
+        text = helps[command] if command else " ".join([*helps.values(), scripts])
+        unknown = set(OPTION.findall(line)) - set(OPTION.findall(text))
+        wrong += [(page, command, option) for option in unknown]
     assert wrong == []
 
 
-def without_first_column(table):
-    return re.sub(r"^\|[^|]*", "", table[0], flags=re.M)
+def test_tables_of_steps_name_operators():
+    columns = [(page, *column) for page in PAGES for column in tables_of(page)]
+    names = [
+        (page, name)
+        for page, title, cells in columns
+        if title in ("step", "reader")
+        for name in re.findall(r"(?:^\[?|`, )`(\w+)", "\n".join(cells), re.M)
+    ]
+    assert names
+    assert [each for each in names if each[1] not in operators().keys() | PYTHON_STEPS] == []
+
+
+def test_calls_in_running_text_name_parameters_that_their_steps_have():
+    wrong = []
+    for page, (step, arguments) in named(r"(\w+)\(((?:[^()]|\([^()]*\))*)\)"):
+        if step in operators():
+            unknown = (
+                set(re.findall(r"(\w+)=", re.sub(r"\(.*?\)", "", arguments))) - operators()[step]
+            )
+            wrong += [f"{page}: {step}({name}=)" for name in unknown]
+    assert wrong == []
