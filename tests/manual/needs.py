@@ -67,7 +67,7 @@ NEEDS = {
     "USE_FFMPEG": Need("audio|video|speech", lambda: has_module("ffmpeg")),
     "ffmpeg": Need("videos", lambda: shutil.which("ffmpeg")),
     "USE_FFTW": Need("spectrogram|whisper", lambda: has_module("fftw")),
-    "USE_ARCHIVE": Need(r"\.tar|shards/", lambda: has_module("archive")),
+    "USE_ARCHIVE": Need(r"read_webdataset|\.tar|shards/", lambda: has_module("archive")),
     "USE_LMDB": Need("lmdb", lambda: has_module("lmdb")),
     "USE_GLOG": Need("glog", lambda: has_module("glog")),
     "protobuf": Need("read_tfrecord", lambda: has_package("google.protobuf")),
