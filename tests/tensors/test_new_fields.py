@@ -165,6 +165,12 @@ def test_decode_numpy_in_either_order_of_axes_and_bytes(dtype):
         assert_same(STEPS.decode_numpy().apply(data=npy(stored))["data"], stored.astype(dtype))
 
 
+def test_decode_numpy_inside_views_learns_from_the_views_field():
+    array = noise((2, 3))
+    found = STEPS.views([STEPS.decode_numpy()] * 2, input="data").apply(data=npy(array))
+    assert_all_equal([found["view1"], found["view2"]], [array, array])
+
+
 @pytest.mark.filterwarnings("ignore:.*left out 1 file")
 def test_decode_numpy_passes_over_bad_files_and_can_convert(tmp_path):
     good = noise((2, 3))

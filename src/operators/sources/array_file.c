@@ -25,7 +25,7 @@ static source bytes_of(const stoker_tensor *data)
 static stoker_status find_first(const array_file *self, stoker_setup *setup, stored_array *found,
                                 stoker_error **error)
 {
-    const char *given = stoker_setup_string(setup, "input", 0), *name = given ? given : "data";
+    const char *name = setup_input_name(setup);
     for (int tried = 0; tried < MOST_SAMPLES_TRIED; tried++) {
         stoker_batch *batch;
         stoker_status status = stoker_setup_example(setup, &batch, tried ? NULL : error);
