@@ -11,6 +11,12 @@ uint16_t float_to_bfloat16(float value);
 double element_load(const void *source, stoker_dtype dtype);
 /* For an integer dtype: rounds to nearest, ties to even; saturates; and stores NaN as 0. */
 void element_store(void *target, stoker_dtype dtype, double value);
+/* The same for a weighted sum of values, which makes a bool true only from a half on. */
+static inline void element_store_blend(void *target, stoker_dtype dtype, double sum)
+{
+    element_store(target, dtype, dtype == STOKER_BOOL ? sum >= 0.5 : sum);
+}
+
 /* A load and a store that loses no bit between 64-bit integers. */
 void element_convert(void *target, stoker_dtype target_dtype, const void *source,
                      stoker_dtype source_dtype);

@@ -98,8 +98,9 @@ static void blend(const void *own, const void *other, double weight, stoker_dtyp
         double first = element_load((const char *)own + at, dtype);
         double second = element_load((const char *)other + at, dtype);
         float single = part * (float)first + rest * (float)second;
-        element_store((char *)target + at, dtype,
-                      dtype == STOKER_FLOAT64 ? weight * first + (1 - weight) * second : single);
+        element_store_blend((char *)target + at, dtype,
+                            dtype == STOKER_FLOAT64 ? weight * first + (1 - weight) * second
+                                                    : single);
     }
 }
 

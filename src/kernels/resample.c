@@ -48,7 +48,7 @@ static void blend_doubles(const pass *work, const double *weights, uint8_t *targ
         double sum = 0;
         for (int tap = 0; tap < work->down.width; tap++)
             sum += weights[tap] != 0 ? weights[tap] * ((const double *)work->rows[tap])[i] : 0;
-        element_store(target + i * work->source->channel_stride, work->source->dtype, sum);
+        element_store_blend(target + i * work->source->channel_stride, work->source->dtype, sum);
     }
 }
 

@@ -53,8 +53,7 @@ static void interpolate_exactly(const warp_job *job, const double point[2], uint
                 }
             }
         }
-        element_store(pixel + channel * source->channel_stride, job->dtype,
-                      job->dtype == STOKER_BOOL ? sum >= 0.5 : sum);
+        element_store_blend(pixel + channel * source->channel_stride, job->dtype, sum);
     }
 }
 

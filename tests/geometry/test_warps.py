@@ -173,6 +173,25 @@ def test_every_dtype_is_warped_alike(dtype):
         assert most_apart(found, moved(pipeline, picture.astype("float32"))) <= 0.501
 
 
+@pytest.mark.parametrize("filter", ["bilinear", "bicubic"])
+def test_resized_bools_are_rounded_and_do_not_spread(filter):
+    plane = PICTURE[..., 0] > 200
+    wanted = Image.fromarray(plane.astype("float32")).resize((100, 80), FILTERS[filter])
+    assert most_apart(moved(steps.resize((80, 100), filter=filter), plane), wanted) <= 0.501
+
+
+def test_blurred_bools_are_rounded_and_do_not_spread():
+    plane = PICTURE[..., 0] > 150
+    wanted = ndimage.gaussian_filter(plane.astype(float), 1, mode="mirror", truncate=3)
+    assert most_apart(moved(steps.gaussian_blur(sigma=1), plane), wanted) <= 0.501
+
+
+def test_mixed_bools_are_those_of_the_row_with_the_larger_share():
+    images = np.array([[True, False, True], [False, True, True]])
+    (batch,) = sk.Loader(sk.read_arrays(image=images, label=np.arange(2)).mixup(num_classes=2), 2)
+    assert (batch["image"] == (images if batch["label"][0, 0] > 0.5 else images[::-1])).all()
+
+
 def test_lens_is_opencvs_model():
     camera = np.array([[40, 0, 39.5], [0, 40, 29.5], [0, 0, 1]])
     terms = np.array([-0.2, 0.05, 0, 0])

@@ -138,7 +138,7 @@ void canvas_store(const workshop *shop, const canvas *source, void *target, stok
             else if (dtype == STOKER_FLOAT32)
                 memcpy(to, (float *)source->data + i, sizeof(float));
             else
-                element_store(to, dtype, ((float *)source->data)[i]);
+                element_store_blend(to, dtype, ((float *)source->data)[i]);
         }
     }
 }
