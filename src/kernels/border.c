@@ -13,14 +13,13 @@ static void repeat_pixel(uint8_t *run, int64_t pixel_bytes, int64_t run_bytes)
         memcpy(run + done, run, minimum(done, run_bytes - done));
 }
 
-static void fill_run(const picture *source, const stoker_region *region, int64_t first_channel,
-                     uint8_t *run, int64_t pixels)
+void fill_pixels(const picture *like, const double fill[FILL_VALUES], int64_t first_channel,
+                 uint8_t *run, int64_t pixels)
 {
-    for (int64_t channel = 0; pixels > 0 && channel < source->channels; channel++) {
-        int64_t entry = minimum(first_channel + channel, COUNT_OF(region->fill) - 1);
-        element_store(run + channel * source->channel_stride, source->dtype, region->fill[entry]);
-    }
-    repeat_pixel(run, source->pixel_stride, pixels * source->pixel_stride);
+    for (int64_t channel = 0; pixels > 0 && channel < like->channels; channel++)
+        element_store(run + channel * like->channel_stride, like->dtype,
+                      fill[minimum(first_channel + channel, FILL_VALUES - 1)]);
+    repeat_pixel(run, like->pixel_stride, pixels * like->pixel_stride);
 }
 
 /* Makes the columns of a row of the target from `start` to `end`, all on one side of the source. */
@@ -56,7 +55,7 @@ void copy_with_border(const picture *source, const stoker_region *region, int64_
     /* With a constant border, the last row holds the fill until its own turn comes. */
     uint8_t *filled = target->data + (target->height - 1) * target->row_stride;
     if (constant)
-        fill_run(source, region, first_channel, filled, width);
+        fill_pixels(source, region->fill, first_channel, filled, width);
     for (int64_t y = 0; y < target->height; y++) {
         uint8_t *row = target->data + y * target->row_stride;
         const int64_t shown = warp_index(region->top + y, source->height, region->border);

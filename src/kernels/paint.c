@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "base/checked.h"
 #include "base/tensor.h"
 #include "kernels/element.h"
 #include "kernels/parts.h"
@@ -20,14 +19,9 @@ static void fill_patch(const picture *part, const stoker_patch *patch, const dou
                        int64_t first_channel)
 {
     uint8_t *first = corner_of(part, patch, 0);
-    int64_t bytes = patch->width * part->pixel_stride;
-    for (int64_t channel = 0; channel < part->channels; channel++)
-        element_store(first + channel * part->channel_stride, part->dtype,
-                      fill[minimum(first_channel + channel, 3)]);
-    for (int64_t done = part->pixel_stride; done < bytes; done *= 2)
-        memcpy(first + done, first, minimum(done, bytes - done));
+    fill_pixels(part, fill, first_channel, first, patch->width);
     for (int64_t y = 1; y < patch->height; y++)
-        memcpy(corner_of(part, patch, y), first, bytes);
+        memcpy(corner_of(part, patch, y), first, patch->width * part->pixel_stride);
 }
 
 /* `pixels` are `stride` bytes apart. */

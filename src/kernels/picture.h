@@ -63,8 +63,16 @@ static inline bool region_is_inside(const stoker_region *region, int64_t height,
            region->left <= width - region->width;
 }
 
+/* Those of a region, a warp or an erasure. The last serves any further channels. */
+enum { FILL_VALUES = 4 };
+
+/* Writes a run of packed pixels. Their channel 0 is number `first_channel` among the fill values.
+ */
+void fill_pixels(const picture *like, const double fill[FILL_VALUES], int64_t first_channel,
+                 uint8_t *run, int64_t pixels);
+
 /* Fills the contiguous `target` with the rectangle of `region`, which may reach outside `source`.
- * `first_channel` is the number of the source's channel 0 among the region's fill values. */
+ * `first_channel` is as for fill_pixels(). */
 void copy_with_border(const picture *source, const stoker_region *region, int64_t first_channel,
                       const picture *target, const kernels *with);
 

@@ -29,6 +29,13 @@ static inline bool axis_resizes(const axis *along)
     return along->resized != along->crop.size || along->inset_start > 0 || along->inset_end > 0;
 }
 
+/* Narrows the window to a part of what it shows. */
+static inline void axis_cut(axis *along, int64_t start, int64_t size)
+{
+    along->window.start += along->flip ? along->window.size - start - size : start;
+    along->window.size = size;
+}
+
 /* Moves the axis, which must shrink by `factor` or more, to a source with one pixel for every
  * `factor`. The first of those starts `overhang` pixels before the present source. */
 void axis_reduce(axis *along, int64_t factor, int64_t overhang);

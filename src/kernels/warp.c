@@ -101,10 +101,7 @@ bool warp_picture(const picture *source, const stoker_warp *warp, int64_t first_
     uint8_t *fill = arena_take(scratch, size_of_array(source->channels, element_bytes));
     if (!fill)
         return false;
-    for (int64_t channel = 0; channel < source->channels; channel++) {
-        int64_t entry = minimum(first_channel + channel, COUNT_OF(warp->fill) - 1);
-        element_store(fill + channel * element_bytes, source->dtype, warp->fill[entry]);
-    }
+    fill_pixels(source, warp->fill, first_channel, fill, 1);
     bool empty = source->height == 0 || source->width == 0;
     const warp_job job = {
         .source = {source->data, source->height, source->width, source->channels,

@@ -45,11 +45,9 @@ static bool only_cuts(const sketch *self)
 }
 
 /* `next` does not resize. */
-static void cut_axis(axis *along, const axis *next)
+static void narrow_axis(axis *along, const axis *next)
 {
-    int64_t start = next->crop.start + next->window.start, size = next->window.size;
-    along->window.start += along->flip ? along->window.size - start - size : start;
-    along->window.size = size;
+    axis_cut(along, next->crop.start + next->window.start, next->window.size);
     along->flip ^= next->flip;
 }
 
@@ -77,8 +75,8 @@ const sketch *sketch_resample(const sketch *self, const axis *rows, const axis *
         replace_axis(&next->columns, columns);
         next->filter = filter;
     } else if (next) {
-        cut_axis(&next->rows, rows);
-        cut_axis(&next->columns, columns);
+        narrow_axis(&next->rows, rows);
+        narrow_axis(&next->columns, columns);
     }
     return next;
 }

@@ -200,12 +200,6 @@ static stoker_status view_cut_with_border(view *self, const stoker_region *regio
     return STOKER_OK;
 }
 
-static void axis_cut(axis *along, int64_t start, int64_t size)
-{
-    along->window.start += along->flip ? along->window.size - start - size : start;
-    along->window.size = size;
-}
-
 static void axis_resize(axis *along, int64_t size)
 {
     *along = (axis){{along->crop.start + along->window.start, along->window.size},

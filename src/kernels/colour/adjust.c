@@ -4,7 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/checked.h"
 #include "kernels/colour/table.h"
 
 static uint8_t adjusted_level(const adjustment *change, int level)
@@ -29,28 +28,12 @@ void adjustment_table(const adjustment *change, uint8_t *table)
         table[level] = adjusted_level(change, level);
 }
 
-/* Puts the pixels from `first` on into a tile, and returns how many. */
-static int take_tile(const workshop *shop, const canvas *source, int64_t first, tile *part)
-{
-    int count = (int)minimum(TILE_PIXELS, canvas_pixels(source) - first);
-    shop->kernels->split((uint8_t *)source->data + first * source->channels, count,
-                         (int)source->channels, part);
-    return count;
-}
-
-static void put_tile(const workshop *shop, const tile *part, int64_t first, int count,
-                     const canvas *target)
-{
-    shop->kernels->merge(part, count, (int)target->channels,
-                         (uint8_t *)target->data + first * target->channels);
-}
-
 static int mean_grey(const workshop *shop, const canvas *source)
 {
     tile part = {0};
     int64_t sum = 0;
     for (int64_t first = 0; first < canvas_pixels(source); first += TILE_PIXELS) {
-        int count = take_tile(shop, source, first, &part);
+        int count = canvas_take_tile(shop, source, first, &part);
         if (source->channels >= 3)
             shop->kernels->luma(&part, count, part.planes[0]);
         sum += shop->kernels->sum(part.planes[0], count);
@@ -81,7 +64,7 @@ static void change_colours(const workshop *shop, const adjustment *change, const
     tile part = {0};
     uint8_t grey[TILE_PIXELS];
     for (int64_t first = 0; first < canvas_pixels(source); first += TILE_PIXELS) {
-        int count = take_tile(shop, source, first, &part);
+        int count = canvas_take_tile(shop, source, first, &part);
         if (change->kind == ADJUST_HUE) {
             with->to_hsv(&part, count);
             with->add(part.planes[0], count, (uint8_t)(int)(change->amount * 255));
@@ -93,7 +76,7 @@ static void change_colours(const workshop *shop, const adjustment *change, const
                 with->blend(grey, plane, (float)change->amount, count, plane);
             }
         }
-        put_tile(shop, &part, first, count, target);
+        canvas_put_tile(shop, &part, first, count, target);
     }
 }
 
@@ -157,7 +140,7 @@ static void spread_levels(const workshop *shop, adjustment_kind kind, const canv
     uint8_t tables[3][LEVELS], ranges[3][2] = {{255, 0}, {255, 0}, {255, 0}};
     tile part;
     for (int64_t first = 0; kind == ADJUST_AUTOCONTRAST && first < pixels; first += TILE_PIXELS) {
-        int count = take_tile(shop, source, first, &part);
+        int count = canvas_take_tile(shop, source, first, &part);
         for (int64_t channel = 0; channel < colours; channel++)
             shop->kernels->extremes(part.planes[channel], count, ranges[channel]);
     }
@@ -171,12 +154,12 @@ static void spread_levels(const workshop *shop, adjustment_kind kind, const canv
         }
     }
     for (int64_t first = 0; first < pixels; first += TILE_PIXELS) {
-        int count = take_tile(shop, source, first, &part);
+        int count = canvas_take_tile(shop, source, first, &part);
         for (int64_t channel = 0; channel < colours; channel++) {
             uint8_t *plane = part.planes[channel];
             shop->kernels->look_up(plane, count, tables[channel], plane);
         }
-        put_tile(shop, &part, first, count, target);
+        canvas_put_tile(shop, &part, first, count, target);
     }
 }
 

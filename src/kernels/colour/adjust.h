@@ -24,6 +24,11 @@ typedef enum adjustment_kind {
     ADJUST_HUE
 } adjustment_kind;
 
+static inline bool adjustment_needs_colours(adjustment_kind kind)
+{
+    return kind >= ADJUST_CONTRAST;
+}
+
 typedef struct adjustment {
     adjustment_kind kind;
     double amount; /* The factor, exponent, number of bits, threshold or part of a turn. */

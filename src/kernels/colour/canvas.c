@@ -73,6 +73,21 @@ void canvas_from_levels(const canvas *levels, const canvas *target)
     }
 }
 
+int canvas_take_tile(const workshop *shop, const canvas *source, int64_t first, tile *part)
+{
+    int count = (int)minimum(TILE_PIXELS, canvas_pixels(source) - first);
+    shop->kernels->split((uint8_t *)source->data + first * source->channels, count,
+                         (int)source->channels, part);
+    return count;
+}
+
+void canvas_put_tile(const workshop *shop, const tile *part, int64_t first, int count,
+                     const canvas *target)
+{
+    shop->kernels->merge(part, count, (int)target->channels,
+                         (uint8_t *)target->data + first * target->channels);
+}
+
 static void load_planes(const workshop *shop, const uint8_t *source, const canvas *target)
 {
     const int64_t pixels = canvas_pixels(target), channels = target->channels;
@@ -81,8 +96,7 @@ static void load_planes(const workshop *shop, const uint8_t *source, const canva
         int count = (int)minimum(TILE_PIXELS, pixels - first);
         for (int64_t channel = 0; channel < channels; channel++)
             memcpy(part.planes[channel], source + channel * pixels + first, count);
-        shop->kernels->merge(&part, count, (int)channels,
-                             (uint8_t *)target->data + first * channels);
+        canvas_put_tile(shop, &part, first, count, target);
     }
 }
 
@@ -91,9 +105,7 @@ static void store_planes(const workshop *shop, const canvas *source, uint8_t *ta
     const int64_t pixels = canvas_pixels(source), channels = source->channels;
     tile part;
     for (int64_t first = 0; first < pixels; first += TILE_PIXELS) {
-        int count = (int)minimum(TILE_PIXELS, pixels - first);
-        shop->kernels->split((uint8_t *)source->data + first * channels, count, (int)channels,
-                             &part);
+        int count = canvas_take_tile(shop, source, first, &part);
         for (int64_t channel = 0; channel < channels; channel++)
             memcpy(target + channel * pixels + first, part.planes[channel], count);
     }

@@ -62,6 +62,12 @@ bool canvas_to_levels(const workshop *shop, const canvas *source, canvas *levels
 /* The way back, which leaves alpha unwritten. */
 void canvas_from_levels(const canvas *levels, const canvas *target);
 
+/* For uint8 of at most four channels: puts the pixels from `first` on into a tile, and returns how
+ * many; and the way back. */
+int canvas_take_tile(const workshop *shop, const canvas *source, int64_t first, tile *part);
+void canvas_put_tile(const workshop *shop, const tile *part, int64_t first, int count,
+                     const canvas *target);
+
 /* Between a canvas and contiguous memory of any dtype: HWC, or CHW if `planar`. Only uint8 goes
  * with a canvas of uint8. */
 void canvas_load(const workshop *shop, const void *source, stoker_dtype dtype, bool planar,

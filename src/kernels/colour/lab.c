@@ -18,11 +18,6 @@ enum { FIXED_BITS = 16, FIXED_ONE = 1 << FIXED_BITS, FIXED_HALF = FIXED_ONE / 2,
 /* A share has room for LAB_STEPS, and for a fraction of one. */
 enum { SHARE_BITS = 21, SHARE_FRACTION_BITS = 7 };
 
-static float dot(const float a[3], const float b[3])
-{
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
-}
-
 static float linear_of(float value)
 {
     return value > 0.04045F ? powf((value + 0.055F) / 1.055F, 2.4F) : value / 12.92F;

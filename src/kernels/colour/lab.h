@@ -13,6 +13,11 @@ typedef struct lab_tables {
     uint8_t levels[LAB_STEPS + 1];
 } lab_tables;
 
+static inline float dot(const float a[3], const float b[3])
+{
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}
+
 void lab_of_rgb(const float rgb[3], float lab[3]);
 void rgb_of_lab(const float lab[3], float rgb[3]);
 

@@ -4,13 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/checked.h"
-
-static float dot(const float a[3], const float b[3])
-{
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
-}
-
 static float unit(float value)
 {
     return value < 0 ? 0 : value > 1 ? 1 : value;
@@ -136,9 +129,7 @@ void convert_space(const workshop *shop, const canvas *source, colour_space from
     const colour_kernels *with = shop->kernels;
     tile part = {0};
     for (int64_t first = 0; first < canvas_pixels(source); first += TILE_PIXELS) {
-        int count = (int)minimum(TILE_PIXELS, canvas_pixels(source) - first);
-        with->split((uint8_t *)source->data + first * source->channels, count,
-                    (int)source->channels, &part);
+        int count = canvas_take_tile(shop, source, first, &part);
         tile_to_rgb(with, lab, from, source->channels, &part, count);
         if (to == SPACE_BGR)
             swap_red_and_blue(&part);
@@ -154,7 +145,6 @@ void convert_space(const workshop *shop, const canvas *source, colour_space from
             repeat_grey(&part, 1);
         if (target->channels == 2)
             memcpy(part.planes[1], part.planes[3], TILE_PIXELS);
-        with->merge(&part, count, (int)target->channels,
-                    (uint8_t *)target->data + first * target->channels);
+        canvas_put_tile(shop, &part, first, count, target);
     }
 }

@@ -1,10 +1,9 @@
 /* autocontrast: the whole range of values. */
-#include "operators/colour/edits.h"
+#include "operators/colour/single_edit.h"
 
-static stoker_status run(const void *state, stoker_sample *sample, stoker_error **error)
+static stoker_status setup(void *state, stoker_setup *setup, stoker_error **error)
 {
-    (void)state;
-    return edits_run_one(sample, (adjustment){.kind = ADJUST_AUTOCONTRAST}, error);
+    return single_edit_setup(state, ADJUST_AUTOCONTRAST, NULL, setup, error);
 }
 
 const stoker_operator autocontrast_operator = {
@@ -15,6 +14,7 @@ const stoker_operator autocontrast_operator = {
            "is. " TAKES_COLOURS,
     .input = "image",
     .optional = true,
-    .setup = frames_setup,
-    .run = run,
+    .state_size = sizeof(single_edit),
+    .setup = setup,
+    .run = single_edit_run,
 };

@@ -1,8 +1,6 @@
 /* A series of changes to a picture. */
 #include "operators/colour/edits.h"
 
-#include <string.h>
-
 #include "kernels/warp.h"
 
 typedef struct series {
@@ -46,30 +44,9 @@ stoker_status edits_run(stoker_sample *sample, const edit *edits, size_t count,
                         stoker_error **error)
 {
     for (size_t i = 0; i < count; i++) {
-        if (!edits[i].warp && edits[i].change.kind >= ADJUST_CONTRAST)
+        if (!edits[i].warp && adjustment_needs_colours(edits[i].change.kind))
             TRY(frames_check_colours(stoker_sample_input(sample, 0), STOKER_BAD_SAMPLE, error));
     }
     series job = {.edits = edits, .count = count};
     return frames_run(sample, &(frame_work){.edit = edit_frame, .job = &job}, error);
-}
-
-stoker_status edits_run_one(stoker_sample *sample, adjustment change, stoker_error **error)
-{
-    return edits_run(sample, &(edit){.change = change}, 1, error);
-}
-
-void edits_keep_alpha(stoker_lookup *lookup)
-{
-    for (int64_t i = colour_channels(lookup->channels) * LEVELS; i < lookup->channels * LEVELS; i++)
-        lookup->tables[i] = (uint8_t)i;
-}
-
-stoker_status edits_look_up(adjustment change, stoker_lookup *lookup)
-{
-    uint8_t table[LEVELS];
-    adjustment_table(&change, table);
-    for (int64_t channel = 0; channel < lookup->channels; channel++)
-        memcpy(lookup->tables + channel * LEVELS, table, LEVELS);
-    edits_keep_alpha(lookup);
-    return STOKER_OK;
 }

@@ -1,17 +1,9 @@
 /* invert: the negative. */
-#include "operators/colour/edits.h"
+#include "operators/colour/single_edit.h"
 
-static stoker_status lookup(const void *state, stoker_sample *sample, stoker_lookup *lookup,
-                            stoker_error **error)
+static stoker_status setup(void *state, stoker_setup *setup, stoker_error **error)
 {
-    (void)state, (void)sample, (void)error;
-    return edits_look_up((adjustment){.kind = ADJUST_INVERT}, lookup);
-}
-
-static stoker_status run(const void *state, stoker_sample *sample, stoker_error **error)
-{
-    (void)state;
-    return edits_run_one(sample, (adjustment){.kind = ADJUST_INVERT}, error);
+    return single_edit_setup(state, ADJUST_INVERT, NULL, setup, error);
 }
 
 const stoker_operator invert_operator = {
@@ -21,7 +13,8 @@ const stoker_operator invert_operator = {
            "For uint8 it equals Pillow's ImageOps.invert. " TAKES_COLOURS,
     .input = "image",
     .optional = true,
-    .setup = frames_setup,
-    .lookup = lookup,
-    .run = run,
+    .state_size = sizeof(single_edit),
+    .setup = setup,
+    .lookup = single_edit_look_up,
+    .run = single_edit_run,
 };

@@ -1,22 +1,9 @@
 /* posterize: fewer levels. */
-#include "operators/colour/edits.h"
+#include "operators/colour/single_edit.h"
 
-static adjustment change_of(const stoker_sample *sample)
+static stoker_status setup(void *state, stoker_setup *setup, stoker_error **error)
 {
-    return (adjustment){.kind = ADJUST_POSTERIZE, .amount = stoker_sample_number(sample, "bits")};
-}
-
-static stoker_status lookup(const void *state, stoker_sample *sample, stoker_lookup *lookup,
-                            stoker_error **error)
-{
-    (void)state, (void)error;
-    return edits_look_up(change_of(sample), lookup);
-}
-
-static stoker_status run(const void *state, stoker_sample *sample, stoker_error **error)
-{
-    (void)state;
-    return edits_run_one(sample, change_of(sample), error);
+    return single_edit_setup(state, ADJUST_POSTERIZE, "bits", setup, error);
 }
 
 static const stoker_parameter parameters[] = {
@@ -32,7 +19,8 @@ const stoker_operator posterize_operator = {
     .input = "image",
     .parameters = parameters,
     .optional = true,
-    .setup = frames_setup,
-    .lookup = lookup,
-    .run = run,
+    .state_size = sizeof(single_edit),
+    .setup = setup,
+    .lookup = single_edit_look_up,
+    .run = single_edit_run,
 };

@@ -1,13 +1,9 @@
 /* saturation: a blend with each pixel's grey. */
-#include "operators/colour/edits.h"
+#include "operators/colour/single_edit.h"
 
-static stoker_status run(const void *state, stoker_sample *sample, stoker_error **error)
+static stoker_status setup(void *state, stoker_setup *setup, stoker_error **error)
 {
-    (void)state;
-    return edits_run_one(
-        sample,
-        (adjustment){.kind = ADJUST_SATURATION, .amount = stoker_sample_number(sample, "factor")},
-        error);
+    return single_edit_setup(state, ADJUST_SATURATION, "factor", setup, error);
 }
 
 static const stoker_parameter parameters[] = {
@@ -23,6 +19,7 @@ const stoker_operator saturation_operator = {
     .input = "image",
     .parameters = parameters,
     .optional = true,
-    .setup = frames_setup_colours,
-    .run = run,
+    .state_size = sizeof(single_edit),
+    .setup = setup,
+    .run = single_edit_run,
 };

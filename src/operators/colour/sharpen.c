@@ -1,13 +1,9 @@
 /* sharpen: a blend with a smoothed picture. */
-#include "operators/colour/edits.h"
+#include "operators/colour/single_edit.h"
 
-static stoker_status run(const void *state, stoker_sample *sample, stoker_error **error)
+static stoker_status setup(void *state, stoker_setup *setup, stoker_error **error)
 {
-    (void)state;
-    return edits_run_one(
-        sample,
-        (adjustment){.kind = ADJUST_SHARPNESS, .amount = stoker_sample_number(sample, "factor")},
-        error);
+    return single_edit_setup(state, ADJUST_SHARPNESS, "factor", setup, error);
 }
 
 static const stoker_parameter parameters[] = {
@@ -24,6 +20,7 @@ const stoker_operator sharpen_operator = {
     .input = "image",
     .parameters = parameters,
     .optional = true,
-    .setup = frames_setup,
-    .run = run,
+    .state_size = sizeof(single_edit),
+    .setup = setup,
+    .run = single_edit_run,
 };
