@@ -19,3 +19,12 @@ endforeach()
 add_subdirectory(cuda)
 add_subdirectory(fuzz)
 add_subdirectory(scaling)
+
+if(STOKER_SANITIZE AND STOKER_PYTHON)
+  find_package(Python3 REQUIRED COMPONENTS Interpreter Development.Embed)
+  add_executable(sanitized_python python/sanitized_python.c)
+  # The sanitizer looks for C++'s `throw` as it starts, long before a module brings it.
+  target_link_libraries(sanitized_python PRIVATE Python3::Python -Wl,--no-as-needed stdc++)
+  set_target_properties(sanitized_python PROPERTIES ENABLE_EXPORTS ON OUTPUT_NAME python3
+                        RUNTIME_OUTPUT_DIRECTORY sanitized)
+endif()

@@ -10,6 +10,9 @@ import numpy as np
 import pytest
 
 BUILD = Path(os.environ.get("STOKER_BUILD", Path(__file__).parent.parent / "build"))
+CACHE = BUILD / "CMakeCache.txt"  # An installed Stoker has none.
+# A sanitizer keeps memory of its own and holds on to what is freed, so memory cannot be measured.
+SANITIZED = CACHE.exists() and "STOKER_SANITIZE:STRING=" not in CACHE.read_text().splitlines()
 
 
 def read_batch(folder):

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from conftest import SANITIZED
 from PIL import Image
 
 ROOT = Path(__file__).parent.parent.parent
@@ -18,8 +19,8 @@ SETTINGS = (BUILD / "CMakeCache.txt").read_text().splitlines()
 
 if not (BUILD / "python" / "stoker" / "_native.abi3.so").exists():
     pytest.skip("built with STOKER_PYTHON off", allow_module_level=True)
-if "STOKER_SANITIZE:STRING=" not in SETTINGS and "LD_PRELOAD" not in os.environ:
-    pytest.skip("Python needs the sanitizer's runtime in LD_PRELOAD", allow_module_level=True)
+if SANITIZED and Path(sys.executable).parent.name != "sanitized":
+    pytest.skip("this build needs its own tests/sanitized/python3", allow_module_level=True)
 sys.path.insert(0, ENVIRONMENT["PYTHONPATH"])
 sk = importlib.import_module("stoker")
 

@@ -4,6 +4,7 @@ import os
 import signal
 
 import pytest
+from conftest import SANITIZED
 from support import finish, needs, run_script, start_script, write_photos
 
 STALLS = {
@@ -166,7 +167,7 @@ def test_a_thousand_breaks_leave_threads_descriptors_and_memory_flat(tmp_path, l
     # Two workers may be reading a file, or ending. A batch leaked each turn would be 110 MB.
     assert threads <= 2
     assert descriptors <= 2
-    assert megabytes <= 20 or "LD_PRELOAD" in os.environ
+    assert megabytes <= 20 or SANITIZED
 
 
 def test_a_loader_whose_function_refers_to_it_is_collected():

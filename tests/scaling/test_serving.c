@@ -1,15 +1,6 @@
 /* A server and remote loaders in one process, through the C interface. */
 #include "numbers.h"
 
-#ifdef __SANITIZE_THREAD__
-/* The sanitizer cannot see the atomics through which ZeroMQ hands messages between its threads. */
-STOKER_API const char *__tsan_default_suppressions(void);
-const char *__tsan_default_suppressions(void)
-{
-    return "race:libzmq.so";
-}
-#endif
-
 static stoker_server *serve(numbers *source, stoker_server_options options)
 {
     if (stoker_load_module("zmq", NULL) != STOKER_OK)

@@ -7,7 +7,7 @@ import threading
 
 import numpy as np
 import pytest
-from conftest import BUILD
+from conftest import SANITIZED
 from python.support import sk
 from scaling_support import events, large, needs_zmq, photos, servers
 
@@ -181,8 +181,7 @@ def test_clients_that_never_read_neither_stall_another_nor_grow_the_server(
     peak, counts = server.peak_megabytes(), server.stop()
     assert counts["computed_batches"] >= 100
     assert counts["peak_batch_bytes"] < 2.5 * 16e6
-    # A sanitizer keeps memory of its own.
-    assert peak < 120 or "STOKER_SANITIZE:STRING=\n" not in (BUILD / "CMakeCache.txt").read_text()
+    assert peak < 120 or SANITIZED
 
 
 def description(samples=4, classes=1):

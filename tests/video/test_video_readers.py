@@ -6,6 +6,7 @@ import tarfile
 
 import numpy as np
 import pytest
+from conftest import SANITIZED
 from footage import H264, H264_GROUPS, clip, encode, ffmpeg, rows, run_script, scene, sk
 from PIL import Image
 
@@ -146,8 +147,7 @@ def test_a_long_video_is_not_held_in_memory(noise, tmp_path):
             print(next(row for row in open("/proc/self/status") if "VmHWM" in row).split()[1])
         """
     short, long = map(int, run_script(script, tmp_path / "short", tmp_path / "long").split())
-    # The address sanitizer holds on to freed memory.
-    assert long - short < 4000 or "LD_PRELOAD" in os.environ
+    assert long - short < 4000 or SANITIZED
 
 
 def test_no_descriptor_is_left_open(noise):

@@ -1,0 +1,17 @@
+/* Python with the sanitizer's runtime, which must be in a process from its start. Unlike
+ * LD_PRELOAD, this leaves alone the other programs that a test runs. */
+#include <Python.h>
+
+/* Python keeps memory at its exit, and ends threads by unwinding them, which upsets the sanitizer's
+ * signal stack. The runtime looks for this name. */
+__attribute__((visibility("default"))) const char *
+asan_options(void) __asm__("__asan_default_options");
+const char *asan_options(void)
+{
+    return "detect_leaks=0:use_sigaltstack=0";
+}
+
+int main(int count, char **arguments)
+{
+    return Py_BytesMain(count, arguments);
+}
