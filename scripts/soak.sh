@@ -5,5 +5,5 @@
 command_soak() {
     need_packages "${build_packages[@]:?}" "${module_packages[@]:?}" ffmpeg
     compile
-    PYTHONPATH=$build/python "${python:?}" -B "$root/tests/bench/soak.py" "$@"
+    STOKER_BUILD=$build PYTHONPATH=$build/python "${python:?}" -B "$root/tests/bench/soak.py" "$@"
 }
