@@ -1,2 +1,3 @@
 target_sources(stoker_core PRIVATE
-  cpu.c error.c host.c log.c memory.c path.c random.c source.c tensor.c text.c)
+  characters.c cpu.c error.c host.c log.c memory.c path.c random.c source.c tensor.c text.c
+  thread.c)

@@ -7,7 +7,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/checked.h"
 #include "base/error.h"
+#include "base/random.h"
 
 static stoker_status fail_with(int number, const char *action, stoker_error **error)
 {
@@ -58,6 +60,15 @@ stoker_status source_read(const source *input, int64_t offset, void *target, siz
             return fail_with(errno, "cannot read the file", error);
     }
     return STOKER_OK;
+}
+
+uint64_t source_hash_start(const source *input, uint64_t hash)
+{
+    char start[4096];
+    size_t bytes = minimum(input->length, sizeof start);
+    hash = hash_number(hash, input->length);
+    return source_read(input, 0, start, bytes, NULL) == STOKER_OK ? hash_bytes(hash, start, bytes)
+                                                                  : hash;
 }
 
 void source_read_ahead(const source *input, int64_t offset, int64_t bytes)

@@ -16,6 +16,8 @@ stoker_status source_open(source *input, const char *path, stoker_error **error)
 /* Reads exactly `bytes`. Several threads may read one source. */
 stoker_status source_read(const source *input, int64_t offset, void *target, size_t bytes,
                           stoker_error **error);
+/* Of the length and the first few thousand bytes. Saved states hold the result. */
+uint64_t source_hash_start(const source *input, uint64_t hash);
 /* Asks the system to fetch a range into its cache. */
 void source_read_ahead(const source *input, int64_t offset, int64_t bytes);
 void source_close(source *input);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/characters.h"
 #include "base/checked.h"
 #include "base/error.h"
 
@@ -129,14 +130,9 @@ char *text_line(const char *format, va_list arguments)
     return result;
 }
 
-static int lower(char letter)
-{
-    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
-}
-
 bool text_equal_any_case(const char *a, const char *b)
 {
-    while (*a && lower(*a) == lower(*b)) {
+    while (*a && ascii_lower(*a) == ascii_lower(*b)) {
         a++;
         b++;
     }
@@ -168,7 +164,7 @@ void suggestion_offer(suggestion *best, const char *candidate)
     for (const char *letter = best->word; *letter; letter++) {
         int64_t diagonal = edits[0]++;
         for (size_t i = 1; i <= length; i++) {
-            int64_t replaced = diagonal + (lower(*letter) != lower(candidate[i - 1]));
+            int64_t replaced = diagonal + (ascii_lower(*letter) != ascii_lower(candidate[i - 1]));
             diagonal = edits[i];
             edits[i] = minimum(replaced, minimum(edits[i], edits[i - 1]) + 1);
         }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/characters.h"
 #include "base/error.h"
 #include "formats/json_scanner.h"
 #include "formats/list_head.h"
@@ -16,7 +17,7 @@ void column_name_make_plain(const char *name, char plain[COLUMN_NAME_BYTES])
     enum { LONGEST_CHARACTER = 4 };
     size_t length = 0;
     for (bool gap = false; *name && length + 2 < COLUMN_NAME_BYTES; name++) {
-        uint8_t letter = *name >= 'A' && *name <= 'Z' ? *name + 'a' - 'A' : (uint8_t)*name;
+        uint8_t letter = ascii_lower(*name);
         if (length + 2 + LONGEST_CHARACTER >= COLUMN_NAME_BYTES && (letter & 0xC0) != 0x80)
             break;
         if (strncmp(name, "\xC2\xA0", 2) == 0) {

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/characters.h"
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/path.h"
@@ -122,7 +123,7 @@ static stoker_status add_column(csv_reading *csv, row_cell heading_cell, stoker_
     cell_table *table = csv->table;
     buffer recoded = {0};
     if (!cell_is_utf8(heading_cell))
-        text_add_windows_1252(&recoded, heading_cell.text, heading_cell.length);
+        buffer_add_windows_1252(&recoded, heading_cell.text, heading_cell.length);
     char plain[COLUMN_NAME_BYTES];
     column_name_make_plain(recoded.length ? recoded.data : heading_cell.text, plain);
     free(recoded.data);

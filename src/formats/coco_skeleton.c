@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/characters.h"
 #include "formats/name_set.h"
 
 enum { NAME_BYTES = 128, MOST_KEYPOINTS = UINT16_MAX };
@@ -19,12 +20,9 @@ static bool is_letter(char character)
 static void add_name(name_set *names, json_scanner *json)
 {
     char name[NAME_BYTES] = "";
-    for (size_t i = 0;
-         json->kind == TOKEN_STRING && json->text.length < NAME_BYTES && i < json->text.length;
-         i++) {
-        char character = json->text.data[i];
-        name[i] = (char)(character >= 'A' && character <= 'Z' ? character - 'A' + 'a' : character);
-    }
+    bool fits = json->kind == TOKEN_STRING && json->text.length < NAME_BYTES;
+    for (size_t i = 0; fits && i < json->text.length; i++)
+        name[i] = (char)ascii_lower(json->text.data[i]);
     if (name_set_find(names, name) >= 0)
         snprintf(name, sizeof name, "UNPAIRED %" PRId64, names->count);
     if (name_set_add(names, name) < 0)

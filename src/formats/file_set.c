@@ -15,7 +15,7 @@
 #include "base/path.h"
 #include "base/random.h"
 
-enum { PROBE_BYTES = 4096, FILES_LOOKED_FOR = 96 };
+enum { FILES_LOOKED_FOR = 96 };
 
 stoker_status file_set_start(file_set *files, const char *root, stoker_error **error)
 {
@@ -93,6 +93,14 @@ bool file_set_exists(const file_set *files, const char *name, size_t length)
            S_ISDIR(facts.st_mode) == files->of_folders;
 }
 
+void file_set_warn_of_root(const file_set *files, const char *path)
+{
+    stoker_log(STOKER_LOG_WARNING,
+               "%s: none of the first files exists; relative paths start at %s, which root can "
+               "change",
+               path, files->absolute_root);
+}
+
 void file_set_warn_if_missing(const file_set *files, const char *path)
 {
     sample_entry entry = {0};
@@ -103,10 +111,7 @@ void file_set_warn_if_missing(const file_set *files, const char *path)
             access(found, F_OK) == 0)
             return;
     }
-    stoker_log(STOKER_LOG_WARNING,
-               "%s: none of the first files exists; relative paths start at %s, which root can "
-               "change",
-               path, files->absolute_root);
+    file_set_warn_of_root(files, path);
 }
 
 stoker_status file_set_open(const file_set *files, const sample_entry *entry, source *input,
@@ -180,11 +185,7 @@ uint64_t file_set_probe(const file_set *files, int64_t index)
     source input;
     if (!open_if_regular(files, index, &input))
         return HASH_START;
-    char start[PROBE_BYTES];
-    size_t bytes = minimum(input.length, PROBE_BYTES);
-    uint64_t hash = hash_number(HASH_START, input.length);
-    if (source_read(&input, 0, start, bytes, NULL) == STOKER_OK)
-        hash = hash_bytes(hash, start, bytes);
+    uint64_t hash = source_hash_start(&input, HASH_START);
     source_close(&input);
     return hash;
 }

@@ -33,7 +33,9 @@ bool file_set_locate(const file_set *files, const char *name, size_t length, cha
 /* Whether a name, in the set or not, leads to anything but a folder; in a set of folders, to one.
  */
 bool file_set_exists(const file_set *files, const char *name, size_t length);
-/* Logs where the root is, if none of the first files is there. The file at `path` named them. */
+/* Logs that none of the first files that `path` named is there, and where the root is. */
+void file_set_warn_of_root(const file_set *files, const char *path);
+/* Looks for them, and logs that only if it is so. */
 void file_set_warn_if_missing(const file_set *files, const char *path);
 /* Fails as source_open() does. */
 stoker_status file_set_open(const file_set *files, const sample_entry *entry, source *input,

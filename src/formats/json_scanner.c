@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/characters.h"
 #include "base/checked.h"
 #include "base/error.h"
 #include "formats/list_paths.h"
@@ -121,15 +122,6 @@ static long escaped_code(const char *at)
     return strspn(digits, "0123456789abcdefABCDEF") == 4 ? strtol(digits, NULL, 16) : -1;
 }
 
-static void add_character(buffer *text, long code)
-{
-    int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-    uint8_t bytes[4] = {more ? (0xFF80 >> more | code >> 6 * more) & 0xFF : code};
-    for (int i = 1; i <= more; i++)
-        bytes[i] = 0x80 | (code >> 6 * (more - i) & 0x3F);
-    buffer_add(text, bytes, more + 1);
-}
-
 static bool take_escape(json_scanner *scanner, buffer *text)
 {
     enum { ESCAPE_BYTES = 6, HIGH = 0xD800, LOW = 0xDC00, PAST_LOW = 0xE000, UNKNOWN = 0xFFFD };
@@ -149,7 +141,7 @@ static bool take_escape(json_scanner *scanner, buffer *text)
         code = 0x10000 + (code - HIGH) * 0x400 + (low - LOW);
         scanner->at += ESCAPE_BYTES;
     }
-    add_character(text, !code || (code >= HIGH && code < PAST_LOW) ? UNKNOWN : code);
+    buffer_add_character(text, !code || (code >= HIGH && code < PAST_LOW) ? UNKNOWN : code);
     return true;
 }
 
@@ -174,7 +166,7 @@ static bool take_string(json_scanner *scanner, buffer *text)
     scanner->at++;
     if (!cell_is_utf8((row_cell){text->data, text->length})) {
         buffer recoded = {0};
-        text_add_windows_1252(&recoded, text->data, text->length);
+        buffer_add_windows_1252(&recoded, text->data, text->length);
         free(text->data);
         *text = recoded;
     }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/characters.h"
 #include "base/checked.h"
 #include "base/error.h"
 #include "formats/line_tally.h"
@@ -57,7 +58,7 @@ static stoker_status parse_label(list_reading *list, sample_label *label, stoker
     if (!cell_is_utf8(cell)) {
         line_tally_add(&list->recoded, list->line);
         list->label.length = 0;
-        text_add_windows_1252(&list->label, cell.text, cell.length);
+        buffer_add_windows_1252(&list->label, cell.text, cell.length);
         if (list->label.failed)
             return FAIL_MEMORY(error);
         cell.text = list->label.data;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/characters.h"
 #include "base/checked.h"
 #include "base/error.h"
 
@@ -41,8 +42,7 @@ heading heading_of(row_cell name)
     size_t length = 0;
     for (const char *letter = name.text; *letter; letter++) {
         if (!strchr(" _-:.#", *letter))
-            word[length++] =
-                (char)(*letter >= 'A' && *letter <= 'Z' ? *letter + 'a' - 'A' : *letter);
+            word[length++] = (char)ascii_lower(*letter);
     }
     if (text_find(indexes, word) >= 0)
         return HEADING_INDEX;

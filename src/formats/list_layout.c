@@ -299,10 +299,7 @@ static stoker_status choose_label_column(survey *list, int *chosen, stoker_error
 static void warn_of_paths(const survey *list, const list_paths *paths)
 {
     if (!list->existing)
-        stoker_log(STOKER_LOG_WARNING,
-                   "%s: none of the first files exists; relative paths start at %s, which root "
-                   "can change",
-                   list->options->path, paths->files->absolute_root);
+        file_set_warn_of_root(paths->files, list->options->path);
     if (list->head.rival_column >= 0)
         stoker_log(STOKER_LOG_WARNING,
                    "%s: columns %d and %d both name files; reading the former, unless path_column "

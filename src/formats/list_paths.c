@@ -5,6 +5,7 @@
 #include <stoker/operator.h>
 #include <string.h>
 
+#include "base/characters.h"
 #include "formats/text_file.h"
 
 enum { ENOUGH_CONVERSIONS = 1000 };
@@ -40,7 +41,7 @@ static bool convert(list_paths *paths, row_cell written, row_cell *converted)
     if (utf8)
         buffer_add(text, written.text, written.length);
     else
-        text_add_windows_1252(text, written.text, written.length);
+        buffer_add_windows_1252(text, written.text, written.length);
     if (text->failed)
         return false;
     for (char *slash = text->data; (slash = strchr(slash, '\\'));)

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/characters.h"
 #include "base/error.h"
 #include "formats/line_tally.h"
 
@@ -54,7 +55,7 @@ static stoker_status add_cell(conversion *state, row_cell cell, int64_t line, st
     if (!cell_is_utf8(cell)) {
         line_tally_add(&state->not_utf8, line);
         state->recoded.length = 0;
-        text_add_windows_1252(&state->recoded, cell.text, cell.length);
+        buffer_add_windows_1252(&state->recoded, cell.text, cell.length);
         if (state->recoded.failed)
             return FAIL_MEMORY(error);
         cell.text = state->recoded.data;

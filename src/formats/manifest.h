@@ -11,8 +11,7 @@ typedef enum column_type {
     COLUMN_CLASS,
     COLUMN_TEXT,
     COLUMN_BOOL,
-    COLUMN_FILE,
-    COLUMN_UNKNOWN
+    COLUMN_FILE
 } column_type;
 /* Indexed by column_type, and ends with NULL. */
 extern const char *const column_type_names[];

@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/path.h"
@@ -29,8 +28,7 @@ static bool is_litter(const char *path)
 static stoker_status keep_matches(name_set *paths, const path_list *matches, const char *pattern,
                                   stoker_error **error)
 {
-    struct stat facts;
-    if (matches->count && stat(matches->paths[0], &facts) == 0 && S_ISDIR(facts.st_mode))
+    if (matches->count && path_is_folder(matches->paths[0]))
         return FAIL(error, STOKER_IO, "%s: this is a folder; for the files under it, add /**/*",
                     matches->paths[0]);
     size_t fixed = pattern_fixed_length(pattern);

@@ -3,10 +3,10 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "base/checked.h"
 #include "base/error.h"
+#include "base/path.h"
 #include "base/tensor.h"
 #include "formats/folder.h"
 #include "formats/matches.h"
@@ -101,8 +101,7 @@ stoker_status npy_set_load(npy_set *arrays, const char *const *paths, const char
                            const scan_progress *progress, stoker_error **error)
 {
     static const char *const extensions[] = {"npy", NULL};
-    struct stat facts;
-    if (!paths[1] && stat(paths[0], &facts) == 0 && S_ISDIR(facts.st_mode)) {
+    if (!paths[1] && path_is_folder(paths[0])) {
         TRY(folder_load(&arrays->files, paths[0], extensions, progress, error));
     } else {
         arrays->files.labelled = arrays->files.labels.classes_fixed && !labels;

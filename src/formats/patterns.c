@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "base/path.h"
 
 enum { MOST_ALTERNATIVES = 10000000, MOST_RANGE_DIGITS = 18, MOST_BRACES = 64 };
 
@@ -65,12 +66,6 @@ static bool exists(const char *path)
     return lstat(path, &facts) == 0;
 }
 
-static bool is_folder(const char *path)
-{
-    struct stat facts;
-    return stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
-}
-
 size_t pattern_fixed_length(const char *pattern)
 {
     char start[PATH_MAX];
@@ -80,7 +75,7 @@ size_t pattern_fixed_length(const char *pattern)
         if (length >= sizeof start)
             break;
         *(char *)mempcpy(start, pattern, length) = '\0';
-        if (!is_folder(start))
+        if (!path_is_folder(start))
             break;
         fixed = length;
     }
@@ -103,7 +98,7 @@ static stoker_status follow(expansion *work, size_t length, const char *after, u
                             stoker_error **error)
 {
     bool folder =
-        type == DT_DIR || ((type == DT_LNK || type == DT_UNKNOWN) && is_folder(work->path));
+        type == DT_DIR || ((type == DT_LNK || type == DT_UNKNOWN) && path_is_folder(work->path));
     if (!*after)
         return folder ? STOKER_OK : path_list_add(work->list, work->path, error);
     if (!folder)

@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/characters.h"
 #include "base/checked.h"
 #include "base/error.h"
 
@@ -281,28 +282,6 @@ void text_reader_close(text_reader *reader)
     free(reader);
 }
 
-void text_add_windows_1252(buffer *target, const char *text, size_t length)
-{
-    /* Elsewhere the code page is Unicode's first 256 characters. */
-    static const uint16_t from_0x80[32] = {
-        0x20AC, 0x81,   0x201A, 0x192,  0x201E, 0x2026, 0x2020, 0x2021, 0x2C6,  0x2030, 0x160,
-        0x2039, 0x152,  0x8D,   0x17D,  0x8F,   0x90,   0x2018, 0x2019, 0x201C, 0x201D, 0x2022,
-        0x2013, 0x2014, 0x2DC,  0x2122, 0x161,  0x203A, 0x153,  0x9D,   0x17E,  0x178};
-    for (size_t at = 0; at < length; at++) {
-        unsigned code = (uint8_t)text[at];
-        if (code >= 0x80 && code < 0xA0)
-            code = from_0x80[code - 0x80];
-        if (code < 0x80)
-            buffer_add(target, text + at, 1);
-        else if (code < 0x800)
-            buffer_add(target, (uint8_t[]){0xC0 | code >> 6, 0x80 | (code & 0x3F)}, 2);
-        else
-            buffer_add(
-                target,
-                (uint8_t[]){0xE0 | code >> 12, 0x80 | (code >> 6 & 0x3F), 0x80 | (code & 0x3F)}, 3);
-    }
-}
-
 stoker_status text_file_read(const char *path, size_t max_bytes, char **text, stoker_error **error)
 {
     text_reader *reader;
@@ -321,7 +300,7 @@ stoker_status text_file_read(const char *path, size_t max_bytes, char **text, st
         if (text_is_utf8(content, length))
             buffer_add(&result, content, length);
         else
-            text_add_windows_1252(&result, content, length);
+            buffer_add_windows_1252(&result, content, length);
         status = buffer_finish(&result, text, error);
     }
     text_reader_close(reader);

@@ -34,7 +34,4 @@ const text_position *text_reader_position(const text_reader *reader);
 /* Takes NULL too. */
 void text_reader_close(text_reader *reader);
 
-/* Adds Windows-1252 text to `target` as UTF-8. */
-void text_add_windows_1252(buffer *target, const char *text, size_t length);
-
 #endif

@@ -3,6 +3,7 @@
 
 #include "base/checked.h"
 #include "base/error.h"
+#include "base/thread.h"
 #include "loader/loader.h"
 #include "loader/remote.h"
 
@@ -106,8 +107,8 @@ static stoker_status await(stoker_loader *loader, job *const *link, int64_t time
         } else if (now_ns >= deadline_ns) {
             status = STOKER_TIMEOUT;
         } else {
-            loader_wait(loader, &loader->work_done,
-                        minimum(deadline_ns, now_ns + INTERRUPT_CHECK_NS));
+            condition_wait_until(&loader->work_done, &loader->lock,
+                                 minimum(deadline_ns, now_ns + INTERRUPT_CHECK_NS));
             now_ns = clock_ns(CLOCK_MONOTONIC);
         }
     }
@@ -225,18 +226,12 @@ stoker_status stoker_loader_next(stoker_loader *loader, int64_t timeout_ms, stok
     return STOKER_OK;
 }
 
-/* Has the workers make a job that is outside the queue. Needs the lock. */
+/* Needs the lock. */
 static stoker_status request(stoker_loader *loader, job *work, stoker_error **error)
 {
-    job **link = &loader->requests;
-    while (*link)
-        link = &(*link)->next;
-    *link = work;
-    workers_wake(loader);
+    workers_request(loader, work);
     stoker_status status = await(loader, &work, STOKER_FOREVER, error);
-    for (link = &loader->requests; *link != work;)
-        link = &(*link)->next;
-    *link = work->next;
+    workers_withdraw(loader, work);
     TRY(status);
     if (loader->options.on_error == STOKER_ON_ERROR_RAISE && work->batch->error_count)
         return error_copy(work->batch->errors[0], error);

@@ -7,14 +7,8 @@
 #include "base/checked.h"
 #include "base/error.h"
 
-job *job_new(const plan *built, pool *blocks, const stoker_loader_options *options,
-             const order *epoch, int64_t start)
-{
-    return job_new_for(NULL, built, blocks, options, epoch, start);
-}
-
-job *job_new_for(struct loader_device *device, const plan *built, pool *blocks,
-                 const stoker_loader_options *options, const order *epoch, int64_t start)
+job *job_new(const plan *built, pool *blocks, struct loader_device *device,
+             const stoker_loader_options *options, const order *epoch, int64_t start)
 {
     int64_t rows = step_rows(options, epoch->samples, start);
     job *work = calloc(1, sizeof *work + rows * sizeof(bool));

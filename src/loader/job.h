@@ -44,11 +44,9 @@ typedef struct job {
     bool failed[]; /* By row: its own sample was bad. */
 } job;
 
-/* NULL without memory. The first makes an ordinary batch on the CPU. */
-job *job_new(const plan *built, pool *blocks, const stoker_loader_options *options,
-             const order *epoch, int64_t start);
-job *job_new_for(struct loader_device *device, const plan *built, pool *blocks,
-                 const stoker_loader_options *options, const order *epoch, int64_t start);
+/* NULL without memory. `device` may be NULL. */
+job *job_new(const plan *built, pool *blocks, struct loader_device *device,
+             const stoker_loader_options *options, const order *epoch, int64_t start);
 void job_free(job *work);
 /* Takes the error, which means that there will be no batch. */
 void job_give_up(job *work, stoker_error *error);

@@ -101,14 +101,15 @@ job *workers_new_job(stoker_loader *loader, const order *epoch, int64_t start);
 /* A job that has unclaimed rows, or NULL. */
 job *workers_find_job(stoker_loader *loader);
 void workers_wake(stoker_loader *loader);
+/* Has the workers make a job that is outside the queue. It must be withdrawn, ready or not. */
+void workers_request(stoker_loader *loader, job *work);
+void workers_withdraw(stoker_loader *loader, const job *work);
 /* Releases the lock. */
 void workers_stop(stoker_loader *loader);
 /* Returns an errno value. The thread's `body` must end with thread_exit(). */
 int thread_start(stoker_loader *loader, void *(*body)(void *self));
 /* Releases the lock. */
 void *thread_exit(thread *self);
-/* Waits until signalled, or until CLOCK_MONOTONIC reaches the deadline and then returns false. */
-bool loader_wait(stoker_loader *loader, pthread_cond_t *condition, int64_t deadline_ns);
 /* Frees a job that is in no list any more, now or when its running rows are done. */
 void job_cancel(job *work);
 

@@ -1,11 +1,11 @@
 /* The pool of threads that fills batches. */
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "base/checked.h"
 #include "base/error.h"
+#include "base/thread.h"
 #include "loader/device_batch.h"
 #include "loader/loader.h"
 #include "loader/remote.h"
@@ -16,12 +16,6 @@
 #define STRETCH_BYTES (256 * MIB)
 
 enum { LEAST_WINDOW = 2, WINDOW_ROWS_PER_THREAD = 8, STRETCH_ROWS_PER_THREAD = 512 };
-
-bool loader_wait(stoker_loader *loader, pthread_cond_t *condition, int64_t deadline_ns)
-{
-    struct timespec deadline = {deadline_ns / NS_PER_SECOND, deadline_ns % NS_PER_SECOND};
-    return pthread_cond_timedwait(condition, &loader->lock, &deadline) == 0;
-}
 
 /* Unless the user has set it, the window stretches while one slow sample holds the consumer up,
  * so that the other workers need not wait for that sample too. */
@@ -42,8 +36,8 @@ static bool window_has_room(const stoker_loader *loader)
 job *workers_new_job(stoker_loader *loader, const order *epoch, int64_t start)
 {
     /* A remote job's batch is replaced by the one that arrives. */
-    return job_new_for(loader->remote ? NULL : loader->device, &loader->plan, loader->blocks,
-                       &loader->options, epoch, start);
+    return job_new(&loader->plan, loader->blocks, loader->remote ? NULL : loader->device,
+                   &loader->options, epoch, start);
 }
 
 static job *open_next_job(stoker_loader *loader)
@@ -163,8 +157,8 @@ static void rest(stoker_loader *loader, runner *with)
     loader->idle_workers++;
     if (!with->scratch->blocks)
         pthread_cond_wait(&loader->work_wanted, &loader->lock);
-    else if (!loader_wait(loader, &loader->work_wanted,
-                          clock_ns(CLOCK_MONOTONIC) + KEEP_SCRATCH_NS))
+    else if (!condition_wait_until(&loader->work_wanted, &loader->lock,
+                                   clock_ns(CLOCK_MONOTONIC) + KEEP_SCRATCH_NS))
         arena_free(with->scratch);
     loader->idle_workers--;
 }
@@ -191,15 +185,7 @@ int thread_start(stoker_loader *loader, void *(*body)(void *self))
 {
     thread *added = &loader->threads[loader->thread_count];
     added->loader = loader;
-    /* Signals must reach the host's threads, all but those that a thread causes itself. */
-    sigset_t blocked, before;
-    sigfillset(&blocked);
-    const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGPROF};
-    for (size_t i = 0; i < COUNT_OF(faults); i++)
-        sigdelset(&blocked, faults[i]);
-    pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    int problem = pthread_create(&added->id, NULL, body, added);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int problem = thread_create(&added->id, body, added);
     if (!problem) {
         loader->thread_count++;
         loader->references++;
@@ -250,6 +236,23 @@ void workers_wake(stoker_loader *loader)
         pthread_cond_broadcast(&loader->work_wanted);
 }
 
+void workers_request(stoker_loader *loader, job *work)
+{
+    job **link = &loader->requests;
+    while (*link)
+        link = &(*link)->next;
+    *link = work;
+    workers_wake(loader);
+}
+
+void workers_withdraw(stoker_loader *loader, const job *work)
+{
+    job **link = &loader->requests;
+    while (*link != work)
+        link = &(*link)->next;
+    *link = work->next;
+}
+
 void workers_stop(stoker_loader *loader)
 {
     loader->stopping = true;
@@ -258,7 +261,8 @@ void workers_stop(stoker_loader *loader)
     int64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + STOP_NS;
     for (int i = 0; i < loader->thread_count; i++) {
         const thread *each = &loader->threads[i];
-        while (!each->exited && loader_wait(loader, &loader->work_done, deadline_ns))
+        while (!each->exited &&
+               condition_wait_until(&loader->work_done, &loader->lock, deadline_ns))
             continue;
         /* A thread that has exited needs the lock no more. */
         if (each->exited)

@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -11,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/tensor.h"
+#include "base/thread.h"
 #include "pipeline/json.h"
 
 #define DEFAULT_ADDRESS "tcp://127.0.0.1:7867"
@@ -142,11 +142,7 @@ static stoker_status start(stoker_server *self, stoker_error **error)
     pthread_mutex_unlock(&loader->lock);
     TRY(status);
 
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int problem = pthread_create(&self->thread, NULL, server_answer_until_stopped, self);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int problem = thread_create(&self->thread, server_answer_until_stopped, self);
     self->running = !problem;
     return problem ? FAIL_SYSTEM(error, STOKER_FATAL, problem, "cannot start the server")
                    : STOKER_OK;

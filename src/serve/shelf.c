@@ -100,7 +100,7 @@ static job *submit(stoker_loader *loader, const wire_step *step)
                                     .world_size = (int32_t)step->world_size,
                                     .max_consecutive_errors = step->attempts};
     order epoch = order_of_epoch(&loader->plan, step->seed, step->shuffle, step->epoch);
-    job *work = job_new(&loader->plan, loader->blocks, &wanted, &epoch, step->position);
+    job *work = job_new(&loader->plan, loader->blocks, NULL, &wanted, &epoch, step->position);
     stoker_loader_options *kept = work ? arena_take(&work->item_memory, sizeof wanted) : NULL;
     if (!kept) {
         if (work)
@@ -111,11 +111,7 @@ static job *submit(stoker_loader *loader, const wire_step *step)
     work->options = kept;
 
     pthread_mutex_lock(&loader->lock);
-    job **link = &loader->requests;
-    while (*link)
-        link = &(*link)->next;
-    *link = work;
-    workers_wake(loader);
+    workers_request(loader, work);
     pthread_mutex_unlock(&loader->lock);
     return work;
 }
@@ -148,15 +144,6 @@ stoker_status shelf_start(shelf *self, const wire_step *step, stoker_error **err
     return STOKER_OK;
 }
 
-/* Needs the loader's lock. */
-static void withdraw(stoker_loader *loader, const job *work)
-{
-    job **link = &loader->requests;
-    while (*link != work)
-        link = &(*link)->next;
-    *link = work->next;
-}
-
 /* False if the item is of no use, for want of memory. */
 static bool take_in_if_ready(shelf *self, shelved *item, int64_t now_ns)
 {
@@ -164,7 +151,7 @@ static bool take_in_if_ready(shelf *self, shelved *item, int64_t now_ns)
     pthread_mutex_lock(&self->loader->lock);
     bool ready = work->ready;
     if (ready)
-        withdraw(self->loader, work);
+        workers_withdraw(self->loader, work);
     pthread_mutex_unlock(&self->loader->lock);
     if (!ready)
         return true;
@@ -237,7 +224,7 @@ void shelf_clear(shelf *self)
         job *work = self->items[0]->work;
         if (work) {
             pthread_mutex_lock(&self->loader->lock);
-            withdraw(self->loader, work);
+            workers_withdraw(self->loader, work);
             job_cancel(work);
             pthread_mutex_unlock(&self->loader->lock);
         }

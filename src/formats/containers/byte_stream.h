@@ -6,8 +6,6 @@
 #include "formats/cache.h"
 #include "formats/containers/drivers.h"
 
-enum { BYTE_STREAM_PEEK_LIMIT = 4096 };
-
 /* A failure ends the bytes early and stays in `failure` or `damage`, so that a caller need look
  * there only when it gets fewer than it wanted. */
 typedef struct byte_stream {
@@ -31,7 +29,8 @@ stoker_status byte_stream_open(byte_stream *bytes, source file, stoker_error **e
 stoker_status byte_stream_decompress(byte_stream *bytes, stoker_error **error);
 void byte_stream_close(byte_stream *bytes);
 
-/* Lends the coming bytes until the next peek: at least `wanted`, unless they end first. */
+/* Lends the coming bytes until the next peek: at least `wanted`, unless they end first.
+ * `wanted` is a few thousand at most. */
 span byte_stream_peek(byte_stream *bytes, size_t wanted);
 /* These return how many bytes there were. */
 int64_t byte_stream_skip(byte_stream *bytes, int64_t count);

@@ -3,11 +3,11 @@
 #include "formats/containers/indexer.h"
 
 #include <inttypes.h>
-#include <signal.h>
 #include <stdlib.h>
 
 #include "base/cpu.h"
 #include "base/error.h"
+#include "base/thread.h"
 
 /* Indexing mostly waits for storage, so even one CPU has use for several threads. */
 enum { FEWEST_THREADS = 4, MOST_THREADS = 16, REPORT_MS = 40, RETRY_MS = 10 };
@@ -102,9 +102,8 @@ static stoker_status watch(indexer *work, const scan_progress *progress)
     int64_t total = 0;
     for (bool done = false; !done;) {
         int64_t until_ns = clock_ns(CLOCK_MONOTONIC) + REPORT_MS * NS_PER_MS;
-        struct timespec until = {until_ns / NS_PER_SECOND, until_ns % NS_PER_SECOND};
         pthread_mutex_lock(&work->lock);
-        while (work->running && pthread_cond_timedwait(&work->finished, &work->lock, &until) == 0)
+        while (work->running && condition_wait_until(&work->finished, &work->lock, until_ns))
             continue;
         done = !work->running;
         pthread_mutex_unlock(&work->lock);
@@ -116,23 +115,16 @@ static stoker_status watch(indexer *work, const scan_progress *progress)
     return status;
 }
 
-/* The program's signals must go to the program's threads, and faults to its handlers. */
 static int start_threads(indexer *work, pthread_t *threads)
 {
     int64_t wanted = minimum(work->set->count,
                              maximum(FEWEST_THREADS, minimum(cpu_default_threads(), MOST_THREADS)));
-    sigset_t all, before;
-    sigfillset(&all);
-    sigdelset(&all, SIGSEGV);
-    sigdelset(&all, SIGBUS);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_mutex_lock(&work->lock);
     int count = 0;
-    while (count < wanted && pthread_create(&threads[count], NULL, work_through_queue, work) == 0)
+    while (count < wanted && thread_create(&threads[count], work_through_queue, work) == 0)
         count++;
     work->running = count ? count : 1;
     pthread_mutex_unlock(&work->lock);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
     return count;
 }
 
@@ -160,11 +152,7 @@ stoker_status index_shards(shard_set *set, const scan_progress *progress, stoker
         return FAIL_MEMORY(error);
     for (int64_t i = 0; i < set->count; i++)
         work.queue[i] = i;
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&work.finished, &monotonic);
-    pthread_condattr_destroy(&monotonic);
+    condition_init(&work.finished);
 
     pthread_t threads[MOST_THREADS];
     int count = start_threads(&work, threads);

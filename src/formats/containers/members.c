@@ -1,11 +1,7 @@
 /* Names the values of a WebDataset sample by the extensions of its members. */
+#include "base/characters.h"
 #include "base/error.h"
 #include "formats/containers/record.h"
-
-static uint8_t lower_case(uint8_t letter)
-{
-    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
-}
 
 bool member_is_named(span extension, span name)
 {
@@ -15,7 +11,7 @@ bool member_is_named(span extension, span name)
     if (extension.size != name.size)
         return false;
     for (size_t i = 0; i < name.size; i++) {
-        if (lower_case(extension.data[i]) != lower_case(name.data[i]))
+        if (ascii_lower(extension.data[i]) != ascii_lower(name.data[i]))
             return false;
     }
     return true;

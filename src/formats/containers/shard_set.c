@@ -11,13 +11,7 @@
 #include "base/random.h"
 #include "formats/containers/indexer.h"
 
-enum { MOST_WARNINGS = 5, PROBE_BYTES = 4096 };
-
-static bool is_folder(const char *path)
-{
-    struct stat facts;
-    return stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
-}
+enum { MOST_WARNINGS = 5 };
 
 /* Other tools' indexes and notes lie beside shards, under names that the same wildcards match. */
 static void drop_companions(path_list *names, int64_t first)
@@ -40,7 +34,7 @@ stoker_status shard_set_add(shard_set *set, const char *pattern, stoker_error **
     if (strstr(pattern, "://") || strncmp(pattern, "pipe:", strlen("pipe:")) == 0)
         return FAIL_INVALID(error, "%s: only files can be read; download or mount it", pattern);
     const char *names = set->options.format->shard_names;
-    char *whole = names && is_folder(pattern) ? path_join(pattern, names) : strdup(pattern);
+    char *whole = names && path_is_folder(pattern) ? path_join(pattern, names) : strdup(pattern);
     int64_t first = set->names.count;
     stoker_status status = whole ? path_list_expand(&set->names, whole, error) : FAIL_MEMORY(error);
     if (status == STOKER_OK && strpbrk(whole + pattern_fixed_length(whole), "*?["))
@@ -54,7 +48,7 @@ static stoker_status locate(shard *each, const container_format *format, stoker_
     char *absolute = path_absolute(each->name);
     if (!absolute)
         return FAIL_SYSTEM(error, STOKER_IO, errno, each->name);
-    if (!format->data_file || !is_folder(absolute)) {
+    if (!format->data_file || !path_is_folder(absolute)) {
         each->path = absolute;
         return STOKER_OK;
     }
@@ -156,10 +150,7 @@ static uint64_t hash_start_of(uint64_t hash, const char *path)
     source file;
     if (source_open(&file, path, NULL) != STOKER_OK)
         return hash;
-    char start[PROBE_BYTES];
-    size_t size = minimum(file.length, sizeof start);
-    if (source_read(&file, 0, start, size, NULL) == STOKER_OK)
-        hash = hash_bytes(hash_number(hash, file.length), start, size);
+    hash = source_hash_start(&file, hash);
     source_close(&file);
     return hash;
 }
