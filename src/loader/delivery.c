@@ -147,7 +147,6 @@ static stoker_batch *hand_over(stoker_loader *loader, job *work)
     stoker_batch *batch = stoker_batch_retain(work->batch);
     loader->batches++;
     loader->samples += batch->rows;
-    loader->bad_samples += (int64_t)batch->error_count;
     pthread_mutex_unlock(&loader->lock);
     int64_t kept = loader->remote ? REMOTE_IDLE_BATCHES_KEPT : IDLE_BATCHES_KEPT;
     pool_age(loader->blocks, work->rows, kept * loader->options.batch_size + IDLE_ROWS_KEPT);
@@ -183,13 +182,17 @@ static stoker_status take_front(stoker_loader *loader, job *front, stoker_batch 
                     "%s: the stream ended before it filled a step of epoch %" PRId64,
                     loader->plan.steps[0].label, front->order.epoch);
     bool gives = front->rows > 0 && !front->vacant;
-    if (front->rows > 0 && loader->unseen && !batch_take_errors(front->batch, loader->unseen))
-        return FAIL_MEMORY(error);
-    stoker_batch_release(loader->unseen);
-    loader->unseen = front->vacant ? stoker_batch_retain(front->batch) : NULL;
+    int64_t bad_samples = (int64_t)front->batch->error_count;
+    if (front->rows > 0) {
+        if (loader->unseen && !batch_take_errors(front->batch, loader->unseen))
+            return FAIL_MEMORY(error);
+        stoker_batch_release(loader->unseen);
+        loader->unseen = front->vacant ? stoker_batch_retain(front->batch) : NULL;
+    }
     loader->position = step_end(&loader->options, front->order.samples, front->start);
 
     pthread_mutex_lock(&loader->lock);
+    loader->bad_samples += bad_samples;
     loader->cursor.samples = front->order.samples;
     loader->queue = front->next;
     if (--loader->queued == 0)
@@ -269,6 +272,7 @@ stoker_status stoker_loader_batch_at(stoker_loader *loader, int64_t epoch, int64
         status = work ? request(loader, work, error) : FAIL_MEMORY(error);
     }
     if (status == STOKER_OK) {
+        loader->bad_samples += (int64_t)work->batch->error_count;
         *batch = hand_over(loader, work);
         return STOKER_OK;
     }

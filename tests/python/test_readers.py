@@ -108,6 +108,20 @@ def test_pythons_numbers_take_the_fields_dtype_only_if_they_fit():
     assert [error.index for error in loader.errors] == [2, 3]
 
 
+@pytest.mark.parametrize("length", [5, 6])
+def test_bad_samples_at_a_streams_end_are_counted_and_come_with_the_next_batch(length):
+    class Stream:
+        def __iter__(self):
+            return iter(range(length))
+
+    loader = sk.Loader(sk.read_python(Stream()).map(lambda n: 1 // int(n < 4)), 2, on_error="skip")
+    assert len(list(loader)) == 2
+    assert loader.profile()["bad_samples"] == length - 4
+    next(iter(loader))
+    assert [error.index for error in loader.errors] == list(range(4, length))
+    assert loader.profile()["bad_samples"] == length - 4
+
+
 @pytest.mark.parametrize("bad", [0, 3])
 def test_an_item_that_raises_costs_one_sample(bad):
     loader = sk.Loader(sk.read_python(Items(5, lambda n: n + 0 // (n - bad))), 5, on_error="skip")
