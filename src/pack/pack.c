@@ -175,9 +175,6 @@ static stoker_status write_row(packing *work, const stoker_batch *batch, int64_t
 
 static stoker_status write_batch(packing *work, const stoker_batch *batch, stoker_error **error)
 {
-    for (size_t i = 0; i < stoker_batch_error_count(batch); i++)
-        stoker_log(STOKER_LOG_WARNING, "left out: %s",
-                   stoker_error_message(stoker_batch_error(batch, i)));
     packed_field *fields = calloc(stoker_batch_field_count(batch), sizeof *fields);
     stoker_status status = fields ? STOKER_OK : FAIL_MEMORY(error);
     const bool *valid = stoker_batch_dense(batch, "valid")->data;
@@ -214,8 +211,12 @@ static stoker_status write_samples(packing *work, stoker_error **error)
 static stoker_status write_classes(const packing *work, stoker_error **error)
 {
     buffer text = {0};
-    for (int64_t i = 0; i < stoker_loader_class_count(work->loader); i++)
-        buffer_print(&text, "%s\n", stoker_loader_class_name(work->loader, i));
+    for (int64_t i = 0; i < stoker_loader_class_count(work->loader); i++) {
+        /* A line break in a name would give every later class the wrong number. */
+        for (const char *at = stoker_loader_class_name(work->loader, i); *at; at++)
+            buffer_add(&text, *at == '\n' || *at == '\r' ? " " : at, 1);
+        buffer_add(&text, "\n", 1);
+    }
     char *path = path_join(work->folder.partial, "classes.txt");
     stoker_status status = !path || text.failed ? FAIL_MEMORY(error)
                            : text.length        ? file_replace(path, text.data, text.length, error)

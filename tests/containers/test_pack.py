@@ -173,6 +173,18 @@ def test_the_largest_unsigned_number_keeps_its_value(stoker, tmp_path):
     assert [int(text) for _, text in members_in(tmp_path / "out")] == [2**64 - 1]
 
 
+def test_each_class_has_one_line_whatever_its_name(stoker, tmp_path, photos):
+    (tmp_path / "photos/cat").rename(tmp_path / "photos/c\na\rt")
+    pack(stoker, tmp_path, "tfrecord")
+    assert (tmp_path / "out/classes.txt").read_bytes() == b"c a t\ndog\n"
+
+
+def test_a_sample_that_is_left_out_is_named_once(stoker, tmp_path, photos):
+    (tmp_path / "photos/cat/bad.jpg").write_text("no picture")
+    result = pack(stoker, tmp_path, "tfrecord", "--shorter=8", "--on-error=skip")
+    assert result.stderr.count("bad.jpg") == 1
+
+
 @needs("lmdb")
 def test_a_label_that_a_datum_would_wrap_is_refused(stoker, tmp_path, photos):
     (tmp_path / "list.txt").write_text("photos/cat/a.v1.jpg 5000000000\n")
