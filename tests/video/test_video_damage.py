@@ -87,7 +87,7 @@ def test_a_cut_file_that_does_not_give_its_length_is_one_bad_sample(good, tmp_pa
     data = with_words((good / "h264.mp4").read_bytes(), b"mdat", -2, 0)
     assert len(clip(data)) == 40
     (tmp_path / "cut.mp4").write_bytes(data[:-1000])
-    steps = sk.read_clips(tmp_path, length=2).decode_video(frames=2, start={"field": "start"})
+    steps = sk.read_clips(tmp_path, length=2).decode_video(frames=2)
     with sk.Loader(steps, 1) as loader:
         assert len(loader) == 1
         with pytest.raises(sk.SampleError, match="the file is truncated"):

@@ -174,14 +174,62 @@ def test_every_clip_of_a_video_is_a_sample(classes, tmp_path):
     expected = [whole[start : start + 7 : 2] for start in (0, 11, 22, 33)] + [short[[0, 2, 2, 2]]]
     for path in (None, tmp_path / "list.txt"):
         steps = sk.read_clips(root=classes, path=path, length=7, step=11)
-        steps = steps.decode_video(frames=4, stride=2, start={"field": "start"})
+        steps = steps.decode_video(frames=4, stride=2)
         with sk.Loader(steps, 6, on_error="skip") as loader:
             (batch,) = loader
             assert "c.mp4: the file is empty" in str(loader.errors[0])
             assert loader.key(3).endswith("run/a.mp4")
         np.testing.assert_array_equal(batch["video"], expected)
         assert batch["label"].tolist() == [0, 0, 0, 0, 1]
-    assert rows(sk.read_clips(root=classes / "run", length=14), "start") == [0, 14]
+    assert rows(sk.read_clips(root=classes / "run", length=14), "clip_start") == [0, 14]
+
+
+@pytest.mark.parametrize(
+    ("choice", "places"),
+    [
+        ({}, range(10)),
+        ({"frames": 4, "sampling": "even"}, [0, 3, 6, 9]),
+        ({"frames": 2, "sampling": "center"}, [4, 5]),
+        ({"frames": [-1, 0]}, [9, 0]),
+        ({"frames": 4, "start": 7}, [7, 8, 9, 9]),
+        ({"frames": 3, "stride": 6, "short": "loop"}, [0, 6, 2]),
+        ({"offset": 0.08, "duration": 0.12}, [2, 3, 4]),
+        ({"fps": 5}, [0, 5]),
+    ],
+)
+def test_frames_are_chosen_within_the_readers_clip(classes, choice, places):
+    whole = clip(classes / "run/a.mp4")
+    steps = sk.read_clips(classes / "run", length=10, step=13)
+    steps = steps.decode_video(**choice, timestamps=True)
+    wanted = [[start + place for place in places] for start in (0, 13, 26)]
+    assert [row.tolist() for row in rows(steps, "frame_numbers")] == wanted
+    np.testing.assert_allclose(rows(steps, "timestamps"), np.divide(wanted, 25))
+    np.testing.assert_array_equal(rows(steps, "video"), whole[wanted, ...])
+
+
+def test_the_readers_clip_holds_through_concat_views_and_a_crop(classes):
+    whole = clip(classes / "run/a.mp4")
+    clips = sk.read_clips(classes / "run", length=20)
+    last = sk.Pipeline().decode_video(frames=[-1]).crop(top=2, left=4, height=8, width=8)
+    steps = sk.concat([clips, clips]).views([last], input="data", outputs=["last"])
+    np.testing.assert_array_equal(rows(steps, "last"), whole[[19, 39, 19, 39], None, 2:10, 4:12])
+
+
+@pytest.mark.parametrize(
+    ("start", "length", "choice", "message"),
+    [
+        (40, 2, {}, "clip_start is 40, but the video has 40 frames"),
+        (-1, 2, {}, "at least 1, not -1 and 2"),
+        (0, 0, {}, "at least 1, not 0 and 0"),
+        (5, 2, {"frames": [2]}, "needs 3 frames, but the reader's clip has 2"),
+        (5, 2, {"offset": 1}, "offset is 1 s, but the reader's clip lasts 0.08 s"),
+        (0.5, 2, {}, '"clip_start" counts a clip.s frames, so it must be one int64'),
+    ],
+)
+def test_a_clip_that_the_video_lacks_is_refused(classes, start, length, choice, message):
+    steps = sk.Pipeline().decode_video(**choice)
+    with pytest.raises(sk.Error, match=message):
+        steps.apply(data=(classes / "run/a.mp4").read_bytes(), clip_start=start, clip_length=length)
 
 
 def test_a_manifest_names_windows_of_a_video(classes, tmp_path):

@@ -11,6 +11,7 @@
 
 #define MOST_FRAME_NUMBER 0x1p40
 #define MOST_SECONDS 1e9
+enum { CLIP_START_INPUT = 1, CLIP_LENGTH_INPUT = 2 };
 enum { RGB = 3, TIMESTAMPS_OUTPUT = 1, NUMBERS_OUTPUT = 2 };
 
 typedef struct decoding {
@@ -19,6 +20,7 @@ typedef struct decoding {
     int64_t *listed;
     int64_t max_clip_pixels;
     bool timestamps;
+    bool clipped; /* The sample has the fields of read_clips. */
 } decoding;
 
 /* One of a clip's frames, and its place there. */
@@ -124,9 +126,36 @@ static stoker_status declare_row(stoker_setup *step, const char *name, stoker_dt
     return status;
 }
 
-static stoker_status declare_fields(const decoding *self, stoker_setup *step, stoker_error **error)
+static bool has_field(const stoker_setup *step, const char *wanted)
+{
+    const char *name;
+    for (size_t i = 0; (name = stoker_setup_field_name(step, i)); i++) {
+        if (strcmp(name, wanted) == 0)
+            return true;
+    }
+    return false;
+}
+
+static stoker_status clip_input(stoker_setup *step, const char *name, stoker_error **error)
+{
+    const stoker_tensor *field;
+    TRY(stoker_setup_input(step, name, &field, error));
+    if (field->dtype == STOKER_INT64 && field->rank == 0)
+        return STOKER_OK;
+    return FAIL_INVALID(error,
+                        "the field \"%s\" counts a clip's frames, so it must be one int64, not %s "
+                        "of rank %d; rename it if it means something else",
+                        name, stoker_dtype_name(field->dtype), field->rank);
+}
+
+static stoker_status declare_fields(decoding *self, stoker_setup *step, stoker_error **error)
 {
     TRY(file_bytes_input(step, error));
+    self->clipped = has_field(step, "clip_start") && has_field(step, "clip_length");
+    if (self->clipped) {
+        TRY(clip_input(step, "clip_start", error));
+        TRY(clip_input(step, "clip_length", error));
+    }
     setup_take_references(step);
     int64_t frames = self->choice.count ? self->choice.count : STOKER_VARIES;
     stoker_tensor video = {.size = sizeof video,
@@ -212,6 +241,22 @@ static stoker_status sort_frames(clip *made, int64_t *frames, stoker_error **err
     return STOKER_OK;
 }
 
+static stoker_status find_clip(const decoding *self, const stoker_sample *sample,
+                               frame_choice *choice, stoker_error **error)
+{
+    choice->clip_length = INT64_MAX;
+    if (!self->clipped)
+        return STOKER_OK;
+    choice->clip_start = *(const int64_t *)stoker_sample_input(sample, CLIP_START_INPUT)->data;
+    choice->clip_length = *(const int64_t *)stoker_sample_input(sample, CLIP_LENGTH_INPUT)->data;
+    if (choice->clip_start >= 0 && choice->clip_length >= 1)
+        return STOKER_OK;
+    return FAIL_SAMPLE(error,
+                       "clip_start must be at least 0 and clip_length at least 1, not %" PRId64
+                       " and %" PRId64,
+                       choice->clip_start, choice->clip_length);
+}
+
 /* Goes as far as the first frame, since a header's size is not always that of the frames. */
 static stoker_status open_clip(const decoding *self, stoker_sample *sample, clip *made,
                                stoker_error **error)
@@ -222,6 +267,7 @@ static stoker_status open_clip(const decoding *self, stoker_sample *sample, clip
     TRY(place && place->is_folder ? footage_open_folder(from, place->path, error)
                                   : footage_open_file(from, error));
     frame_choice choice = self->choice;
+    TRY(find_clip(self, sample, &choice, error));
     choice.start = (int64_t)stoker_sample_number(sample, "start");
     choice.stride = (int64_t)stoker_sample_number(sample, "stride");
     choice.fps = stoker_sample_number(sample, "fps");
@@ -313,7 +359,8 @@ const stoker_operator decode_video_operator = {
            "Frame i is the i-th of a straight decode by FFmpeg, whatever else is asked for. "
            "Colours follow the stream's matrix and range, within 1 level of the standard's formula "
            "with each pixel taking the chroma sample that covers it. When a crop follows, only "
-           "that part is converted. Files need the ffmpeg module.",
+           "that part is converted. Where a sample has `clip_start` and `clip_length`, as from "
+           "read_clips, those frames stand for the whole video. Files need the ffmpeg module.",
     .input = "data",
     .output = "video",
     .parameters = parameters,

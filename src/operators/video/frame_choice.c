@@ -1,6 +1,7 @@
 /* Chooses which of a video's frames make a clip.
  *
- * `offset` and `duration` cut a window out of the video, `fps` resamples it, and `start` drops its
+ * A reader's clip takes the place of the video: frames and seconds here count from its start.
+ * `offset` and `duration` cut a window out of that, `fps` resamples it, and `start` drops its
  * first frames. What is left is a row of places, among which the other arguments choose. */
 #include "operators/video/frame_choice.h"
 
@@ -17,6 +18,8 @@
 typedef struct timeline {
     footage *from;
     const frame_choice *choice;
+    int64_t frames;
+    double origin;       /* When the first of them shows in the whole video. */
     double end, slack;   /* In seconds. Known only if an argument is a time or a rate. */
     int64_t first_frame; /* Of the window, unless it is resampled. */
     int64_t places;
@@ -25,13 +28,15 @@ typedef struct timeline {
 static stoker_status time_of(const timeline *line, int64_t frame, double *seconds,
                              stoker_error **error)
 {
-    return line->from->kind->time_of(line->from, frame, seconds, error);
+    TRY(line->from->kind->time_of(line->from, line->choice->clip_start + frame, seconds, error));
+    *seconds -= line->origin;
+    return STOKER_OK;
 }
 
 /* The last frame is taken to last as long as the one before it. */
 static stoker_status find_end(timeline *line, stoker_error **error)
 {
-    int64_t frames = line->from->frames;
+    int64_t frames = line->frames;
     double last, before = -line->from->period;
     TRY(time_of(line, frames - 1, &last, error));
     if (frames > 1)
@@ -46,7 +51,7 @@ static stoker_status find_end(timeline *line, stoker_error **error)
 static stoker_status frame_at(const timeline *line, double seconds, int64_t *frame,
                               stoker_error **error)
 {
-    int64_t low = 0, high = line->from->frames;
+    int64_t low = 0, high = line->frames;
     int64_t probe = (int64_t)(fmin(fmax(seconds / line->end, 0), 1) * (double)high);
     for (int64_t reach = 1; high - low > 1; reach = minimum(2 * reach, high - low)) {
         double time;
@@ -60,13 +65,20 @@ static stoker_status frame_at(const timeline *line, double seconds, int64_t *fra
     return STOKER_OK;
 }
 
+static const char *whole_name(const timeline *line)
+{
+    return line->frames < line->from->frames ? "reader's clip" : "video";
+}
+
 static stoker_status cut_window(timeline *line, stoker_error **error)
 {
     const frame_choice *choice = line->choice;
+    if (choice->clip_start)
+        TRY(line->from->kind->time_of(line->from, choice->clip_start, &line->origin, error));
     TRY(find_end(line, error));
     if (choice->offset + line->slack >= line->end)
-        return FAIL_SAMPLE(error, "offset is %g s, but the video lasts %g s", choice->offset,
-                           line->end);
+        return FAIL_SAMPLE(error, "offset is %g s, but the %s lasts %g s", choice->offset,
+                           whole_name(line), line->end);
     double stop = choice->duration ? fmin(choice->offset + choice->duration, line->end) : line->end;
     if (choice->fps) {
         double places = ceil((stop - choice->offset - 2 * line->slack) * choice->fps);
@@ -96,7 +108,7 @@ static stoker_status fail_short(const timeline *line, int64_t needed, stoker_err
     const frame_choice *choice = line->choice;
     bool whole = !choice->offset && !choice->duration;
     return FAIL_SAMPLE(error, "the clip needs %" PRId64 " frames, but the %s has %" PRId64 "%s",
-                       choice->start + needed, whole ? "video" : "window",
+                       choice->start + needed, whole ? whole_name(line) : "window",
                        choice->start + line->places, choice->fps ? " at that rate" : "");
 }
 
@@ -147,7 +159,11 @@ static stoker_status choose_spread(const timeline *line, int64_t *places, int64_
 stoker_status choose_frames(footage *from, const frame_choice *choice, int64_t **frames,
                             int64_t *count, stoker_error **error)
 {
-    timeline line = {from, choice, .places = from->frames};
+    if (choice->clip_start >= from->frames)
+        return FAIL_SAMPLE(error, "clip_start is %" PRId64 ", but the video has %" PRId64 " frames",
+                           choice->clip_start, from->frames);
+    int64_t length = minimum(choice->clip_length, from->frames - choice->clip_start);
+    timeline line = {from, choice, .frames = length, .places = length};
     if (choice->fps || choice->offset || choice->duration)
         TRY(cut_window(&line, error));
     line.places -= choice->start;
@@ -166,7 +182,9 @@ stoker_status choose_frames(footage *from, const frame_choice *choice, int64_t *
         TRY(choose_spread(&line, *frames, *count, error));
     else
         TRY(choose_clip(&line, *frames, *count, error));
-    for (int64_t i = 0; i < *count; i++)
+    for (int64_t i = 0; i < *count; i++) {
         TRY(place_to_frame(&line, &(*frames)[i], error));
+        (*frames)[i] += choice->clip_start;
+    }
     return STOKER_OK;
 }

@@ -22,6 +22,7 @@ typedef struct frame_choice {
     const int64_t *listed; /* NULL, or `count` numbers. */
     clip_sampling sampling;
     short_policy policy;
+    int64_t clip_start, clip_length; /* The frames that stand for the whole video. */
     int64_t start, stride;
     double fps;              /* 0: the video's own frames. */
     double offset, duration; /* A duration of 0 reaches to the end. */

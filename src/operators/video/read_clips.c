@@ -33,15 +33,18 @@ static const stoker_parameter parameters[] = {
      .choices = label_type_names, .default_json = "\"int\""},
     {STOKER_PARAMETER("classes", STRING, "The classes in the order of their labels."),
      .min_count = 1, .max_count = MOST_NAMES},
-    {STOKER_PARAMETER("stream", INT, "Which of a file's video streams to count the frames of."),
+    {STOKER_PARAMETER(
+         "stream", INT,
+         "Which of a file's video streams to count the frames of. Give decode_video the same."),
      .default_json = "0", .maximum = INT32_MAX},
     {0},
 };
 
-static stoker_status declare_start(stoker_setup *setup, stoker_error **error)
+static stoker_status declare_clip(stoker_setup *setup, stoker_error **error)
 {
-    return stoker_setup_output(
-        setup, "start", &(stoker_tensor){sizeof(stoker_tensor), .dtype = STOKER_INT64}, error);
+    const stoker_tensor number = {sizeof number, .dtype = STOKER_INT64};
+    TRY(stoker_setup_output(setup, "clip_start", &number, error));
+    return stoker_setup_output(setup, "clip_length", &number, error);
 }
 
 static stoker_status setup_clips(void *state, stoker_setup *setup, stoker_error **error)
@@ -59,7 +62,7 @@ static stoker_status setup_clips(void *state, stoker_setup *setup, stoker_error 
         return FAIL_INVALID(error, "label_type \"float\" needs a list");
     TRY(file_reader_setup(&self->files, listed || type == LABEL_TEXT ? type : LABEL_CLASS, setup,
                           error));
-    return declare_start(setup, error);
+    return declare_clip(setup, error);
 }
 
 /* A bad file has one clip, so that it is reported as any bad sample is. */
@@ -114,7 +117,7 @@ static stoker_status open_clips(void *state, stoker_setup *setup, stoker_data_se
     TRY(list_clips(self, setup, error));
     TRY(file_reader_opened(&self->files, setup, data_set, error));
     data_set->sample_count = self->firsts[self->files.table.count];
-    return declare_start(setup, error);
+    return declare_clip(setup, error);
 }
 
 static int64_t file_of(const clip_set *self, int64_t index)
@@ -132,10 +135,13 @@ static stoker_status read_clip(const void *state, stoker_sample *sample, int64_t
 {
     const clip_set *self = state;
     int64_t file = file_of(self, index);
-    const stoker_tensor *start;
+    const stoker_tensor *start, *length;
+    size_t output = self->files.labelled ? 2 : 1;
     TRY(file_reader_read(&self->files, sample, file, error));
-    TRY(stoker_sample_output(sample, self->files.labelled ? 2 : 1, NULL, &start, error));
+    TRY(stoker_sample_output(sample, output, NULL, &start, error));
+    TRY(stoker_sample_output(sample, output + 1, NULL, &length, error));
     *(int64_t *)start->data = (index - self->firsts[file]) * self->step;
+    *(int64_t *)length->data = self->length;
     return STOKER_OK;
 }
 
@@ -189,11 +195,12 @@ static const stoker_reader reader = {
 const stoker_operator read_clips_operator = {
     .size = sizeof(stoker_operator),
     .name = "read_clips",
-    .doc = "Reads every clip of the videos in a folder or a list as a sample of its own.\n\n"
-           "It gives `data`, `label` and the clip's first frame as `start`, for decode_video's "
-           "start={\"field\": \"start\"}. Frames after a video's last whole clip are not covered. "
-           "A video that is shorter than a clip, or bad, is one sample. Opening counts every "
-           "file's frames, and needs the ffmpeg module.",
+    .doc =
+        "Reads every clip of the videos in a folder or a list as a sample of its own.\n\n"
+        "It gives `data` and `label`, and in frames `clip_start` and `clip_length`, within which "
+        "decode_video then chooses. Frames after a video's last whole clip are not covered. "
+        "A video that is shorter than a clip, or bad, is one sample. Opening counts every "
+        "file's frames, and needs the ffmpeg module.",
     .output = "data",
     .parameters = parameters,
     .state_size = sizeof(clip_set),

@@ -123,9 +123,7 @@ def compare_speed(work: Path, seconds: float, rounds: int) -> None:
     for group in GROUPS:
         folder = work / str(group)
         reader = {"op": "read_clips", "root": folder, "length": FRAMES}
-        commands = {
-            "Stoker": stoker_command(reader, {"start": {"field": "start"}}, work / "a.json")
-        }
+        commands = {"Stoker": stoker_command(reader, {}, work / "a.json")}
         for name in PEERS:
             commands[name] = [sys.executable, __file__, folder, "--peer", name]
         timed = {name: [*command, f"--seconds={seconds}"] for name, command in commands.items()}
