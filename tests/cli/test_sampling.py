@@ -56,7 +56,7 @@ def test_indices_come_from_a_file_as_people_save_it(stoker, reader, tmp_path, co
 
 @pytest.mark.parametrize("stratify", [False, True])
 def test_a_split_has_every_sample_on_one_side_whatever_the_loaders_seed(stoker, reader, stratify):
-    split = {"op": "split", "fraction": 0.2, "stratify": stratify}
+    split = {"op": "split", "validation_fraction": 0.2, "stratify": stratify}
     train = indices(stoker, [reader, split | {"part": "train"}], "--seed", 1)
     held = indices(stoker, [reader, split | {"part": "validation"}], "--seed", 2)
     assert len(held) == 20
@@ -116,7 +116,10 @@ def test_ranks_share_a_sampled_epoch(stoker, reader):
 
 
 def test_a_state_from_the_other_side_of_a_split_is_refused(stoker, reader, tmp_path):
-    sides = [{"op": "split", "fraction": 0.5, "part": part} for part in ("train", "validation")]
+    sides = [
+        {"op": "split", "validation_fraction": 0.5, "part": part}
+        for part in ("train", "validation")
+    ]
     stoker.batches([reader, sides[0]], "--save-state", tmp_path / "state.json")
     arguments = ["--output", tmp_path / "out", "--resume", tmp_path / "state.json"]
     assert (

@@ -12,7 +12,7 @@ typedef struct split {
 static void hold_out(const stoker_setup *setup, const member *members, int64_t start, int64_t end,
                      bool *held)
 {
-    double fraction = stoker_setup_float(setup, "fraction", 0);
+    double fraction = stoker_setup_float(setup, "validation_fraction", 0);
     int64_t count = llround(fraction * (double)end) - llround(fraction * (double)start);
     random_stream stream =
         random_open(stoker_setup_int(setup, "seed", 0), hash_string(HASH_START, "split"), 0, start);
@@ -70,8 +70,9 @@ static const stoker_sampler sampler = {sizeof sampler, open_sampler, pick};
 static const stoker_parameter parameters[] = {
     {STOKER_PARAMETER("part", CHOICE, "The side to keep."), .choices = part_names,
      .required = true},
-    {STOKER_PARAMETER("fraction", FLOAT, "The share that is for validation."), .maximum = 1,
-     .default_json = "0.1"},
+    {STOKER_PARAMETER("validation_fraction", FLOAT,
+                      "The share that is for validation, whichever side is kept."),
+     .maximum = 1, .default_json = "0.1"},
     {STOKER_PARAMETER("seed", INT, "Chooses the division."), .default_json = "0"},
     {STOKER_PARAMETER("stratify", BOOL, "Take that share of every class."),
      .default_json = "false"},
