@@ -16,6 +16,9 @@ stoker_status picture_input(stoker_setup *setup, const stoker_tensor **field, st
         return STOKER_OK;
     buffer found = {0};
     tensor_print(*field, &found);
+    if (tensor_axis(*field, 'T') >= 0)
+        buffer_print(&found, "; sound has its own steps, such as standardize, random_crop_audio, "
+                             "add_noise and spec_augment");
     stoker_fail(error, STOKER_INVALID, "the input must be a picture (HWC, CHW or HW), not %s",
                 found.failed ? "this" : found.data);
     free(found.data);

@@ -9,6 +9,7 @@ enum { MOST_STEPS_IN_ALL = 10000 };
 /* It is walked twice: to count the steps, and then with `built->steps` to fill them in. */
 typedef struct layout {
     plan *built;
+    bool reads; /* The pipeline has a reader. */
     size_t count;
     const stoker_pipeline *outermost;
     const plan_step *view;
@@ -100,8 +101,12 @@ static stoker_status lay_step(layout *self, const stoker_pipeline *last, bool ne
 {
     const entry *known = last->known;
     plan_step *laid;
-    if (nested && (known->op.reader || known->op.sampler || known->original == &cache_operator))
+    bool serves_reader = known->op.sampler || known->original == &cache_operator;
+    if (nested && (known->op.reader || serves_reader))
         return FAIL_INVALID(error, "%s cannot be inside another step", known->op.name);
+    /* For one sample in memory there is nothing to choose or to keep. */
+    if (serves_reader && !self->reads)
+        return STOKER_OK;
     return known->original == &one_of_operator  ? lay_choice(self, last, error)
            : known->original == &views_operator ? lay_views(self, last, error)
                                                 : lay_one(self, last, &laid, error);
@@ -115,8 +120,10 @@ static stoker_status lay_steps(layout *self, const stoker_pipeline *pipeline, bo
         arena_take(&self->built->memory, length * sizeof(stoker_pipeline *));
     if (!steps)
         return FAIL_MEMORY(error);
-    for (size_t i = length; i-- > 0; pipeline = pipeline->before)
+    for (size_t i = length; i-- > 0; pipeline = pipeline->before) {
         steps[i] = pipeline;
+        self->reads = self->reads || pipeline->known->op.reader;
+    }
     for (size_t i = 0; i < length; i++) {
         self->outermost = nested ? self->outermost : steps[i];
         stoker_status status = lay_step(self, steps[i], nested, error);

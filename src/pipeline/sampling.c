@@ -12,9 +12,9 @@ stoker_status plan_open_sampler(stoker_setup *setup, stoker_error **error)
 {
     plan *built = setup->built;
     plan_step *step = setup->step;
-    if (!built->reader || built->stream)
-        return FAIL_INVALID(error, "it needs a reader that can give any sample, which %s cannot",
-                            built->reader ? "a stream" : "a sample in memory");
+    if (built->stream)
+        return FAIL_INVALID(error,
+                            "it needs a reader that can give any sample, which a stream cannot");
     if (built->fixes_order)
         return FAIL_INVALID(error, "it must come before the step that fixes the order");
     stoker_selection chosen = {sizeof chosen, .available_count = built->samples};

@@ -79,6 +79,20 @@ stoker_status stoker_setup_example(stoker_setup *setup, stoker_batch **batch, st
     return status;
 }
 
+static bool has_field(const stoker_setup *setup, const char *name)
+{
+    return value_list_find(&setup->built->fields, name) < setup->built->fields.count;
+}
+
+/* What stands for `image`. Sound does so only where no picture could still be decoded. */
+static const char *main_field(const stoker_setup *setup)
+{
+    const char *picture = plan_default_picture(setup->built);
+    bool only_sound =
+        has_field(setup, "audio") && !has_field(setup, picture) && !has_field(setup, "data");
+    return only_sound ? "audio" : picture;
+}
+
 static const char *default_input(const stoker_setup *setup)
 {
     const char *given = stoker_setup_string(setup, "input", 0);
@@ -87,7 +101,7 @@ static const char *default_input(const stoker_setup *setup)
         return given;
     if (setup->step->view)
         return setup->step->view->outputs.items[0]->name;
-    return strcmp(own, "image") == 0 ? plan_default_picture(setup->built) : own;
+    return strcmp(own, "image") == 0 ? main_field(setup) : own;
 }
 
 static const char *default_output(const stoker_setup *setup)
@@ -108,11 +122,9 @@ static const char *default_output(const stoker_setup *setup)
 static stoker_status check_replacing(const stoker_setup *setup, stoker_error **error)
 {
     const stoker_operator *op = &setup->step->known->op;
-    const value_list *fields = &setup->built->fields;
     const char *output = default_output(setup);
     if (strcmp(op->input, "data") != 0 || stoker_setup_count(setup, "output") ||
-        strcmp(output, default_input(setup)) == 0 ||
-        value_list_find(fields, output) == fields->count)
+        strcmp(output, default_input(setup)) == 0 || !has_field(setup, output))
         return STOKER_OK;
     return FAIL_INVALID(error, "the sample has \"%s\" already; say which field to write, as output",
                         output);
@@ -130,6 +142,10 @@ static stoker_status find_field(const stoker_setup *setup, const char *name, pla
     buffer present = {0};
     for (size_t i = 0; i < fields->count; i++)
         buffer_print(&present, "%s%s", i ? ", " : "", fields->items[i]->name);
+    bool decodable =
+        strcmp(name, "image") == 0 || strcmp(name, "audio") == 0 || strcmp(name, "video") == 0;
+    if (decodable && has_field(setup, "data"))
+        buffer_print(&present, "; put a decoder, such as decode_%s, before this step", name);
     stoker_fail(error, STOKER_INVALID, "there is no field \"%s\" at this point; the sample has %s",
                 name, present.data ? present.data : "none");
     free(present.data);

@@ -5,6 +5,7 @@
 
 #include "base/checked.h"
 #include "base/error.h"
+#include "base/path.h"
 #include "codecs/image.h"
 #include "formats/coco.h"
 #include "operators/read/file_reader.h"
@@ -119,6 +120,11 @@ static stoker_status open_coco(void *state, stoker_setup *setup, stoker_data_set
 {
     coco_state *self = state;
     scan_progress progress = file_reader_progress(setup);
+    if (path_is_folder(self->options.path))
+        return FAIL(error, STOKER_IO,
+                    "%s: this is a folder; give the JSON file as annotations, and "
+                    "the pictures' folder as root",
+                    self->options.path);
     TRY(coco_load(&self->coco, &self->options, &progress, error));
     data_set->sample_count = self->coco.files.table.count;
     data_set->class_count = self->coco.class_count;

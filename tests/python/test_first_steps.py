@@ -1,0 +1,56 @@
+"""What a first pipeline tends to leave unsaid: it has a default, or the error says what to add."""
+
+import numpy as np
+import pytest
+from support import sk, write_photos
+
+STEPS = sk.Pipeline()
+SOUND = np.random.default_rng(0).normal(3, 2, (2, 50)).astype(np.float32)
+
+
+def test_steps_on_tensors_take_the_sound_of_a_sample_that_has_nothing_else():
+    found = STEPS.standardize(axes=-1).transpose().apply(audio=SOUND, label=1)["audio"]
+    wanted = (SOUND - SOUND.mean(1, keepdims=True)) / SOUND.std(1, keepdims=True)
+    np.testing.assert_allclose(found, wanted.T, atol=1e-4)
+
+
+@pytest.mark.parametrize("picture", ["image", "video"])
+def test_a_picture_comes_before_sound(picture):
+    found = STEPS.transpose().apply({"audio": SOUND, picture: np.zeros((4, 6))})
+    assert (found["audio"].shape, found[picture].shape) == ((2, 50), (6, 4))
+
+
+def test_sound_does_not_stand_for_a_picture_that_is_yet_to_be_decoded():
+    with pytest.raises(sk.InvalidError, match='no field "image"'):
+        STEPS.transpose().apply(audio=SOUND, data=b"bytes")
+
+
+def test_a_step_on_pictures_points_to_those_on_sound():
+    with pytest.raises(sk.InvalidError, match="must be a picture.*such as standardize"):
+        STEPS.normalize().apply(audio=SOUND, layout="FT")
+
+
+@pytest.mark.parametrize(("step", "decoder"), [("flip", "image"), ("preemphasis", "audio")])
+def test_a_missing_decoder_is_named(step, decoder):
+    with pytest.raises(sk.InvalidError, match=f"such as decode_{decoder}, before this step"):
+        getattr(sk.read_folder("anywhere"), step)()
+
+
+def test_apply_passes_over_the_steps_that_choose_or_keep_samples(tmp_path):
+    picture = write_photos(tmp_path)[0]
+    data = min(path for path in tmp_path.rglob("*") if path.is_file()).read_bytes()
+    chosen = sk.read_folder(tmp_path).split("validation", stratify=True).balance()
+    steps = chosen.decode_image().cache().bucket_by_length(2, field="label").flip()
+    np.testing.assert_array_equal(steps.apply(data=data)["image"], picture[:, ::-1])
+
+
+def test_a_sampler_still_needs_a_reader_before_it(tmp_path):
+    with pytest.raises(sk.InvalidError, match="must start with a reader"):
+        sk.Loader(STEPS.subset(stop=1))
+    with pytest.raises(sk.InvalidError, match="first"):
+        STEPS.subset(stop=1).then(sk.read_folder(tmp_path))
+
+
+def test_cocos_folder_is_not_taken_for_its_annotations(tmp_path):
+    with pytest.raises(sk.DataError, match="this is a folder; give the JSON file as annotations"):
+        sk.Loader(sk.read_coco(tmp_path, tmp_path / "instances.json"))
