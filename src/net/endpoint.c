@@ -105,6 +105,15 @@ static bool is_key(const char *word)
     return true;
 }
 
+/* The bare mark is format 1, and MARK-N format N. Gives N's digits, or NULL. */
+static const char *later_format(const char *word, const char *mark)
+{
+    if (!starts_with(word, mark) || word[strlen(mark)] != '-')
+        return NULL;
+    const char *format = word + strlen(mark) + 1;
+    return *format && !format[strspn(format, "0123456789")] ? format : NULL;
+}
+
 /* A line is a mark, a key and any comment. No message quotes one, as it may hold a secret. */
 static stoker_status parse_keys(char *text, const char *path, const char *mark, buffer *keys,
                                 stoker_error **error)
@@ -114,7 +123,11 @@ static stoker_status parse_keys(char *text, const char *path, const char *mark, 
         const char *word = strtok_r(line, " \t", &rest);
         if (!word || *word == '#')
             continue;
-        const char *key = strtok_r(NULL, " \t", &rest);
+        const char *key = strtok_r(NULL, " \t", &rest), *format = later_format(word, mark);
+        if (format) {
+            return FAIL_INVALID(error, "%s: line %d has format %s, but Stoker %s reads format 1",
+                                path, number, format, stoker_version());
+        }
         if (strcmp(word, mark) != 0 || !is_key(key))
             return FAIL_INVALID(error, "%s: line %d is not \"%s KEY\", as in a file NAME.%s", path,
                                 number, mark, mark == secret_mark ? "key" : "pub");

@@ -123,7 +123,12 @@ static stoker_status read_fields(const json_t *header, const message *received,
                                  const sample_field *fields, size_t count, stoker_tensor *tensors,
                                  stoker_error **error)
 {
-    if (json_integer_value(json_object_get(header, "stoker")) != FORMAT_VERSION)
+    json_int_t format = json_integer_value(json_object_get(header, "stoker"));
+    if (format > FORMAT_VERSION) {
+        return FAIL_SAMPLE(error, "the message has format %lld, but Stoker %s reads format %d",
+                           format, stoker_version(), FORMAT_VERSION);
+    }
+    if (format != FORMAT_VERSION)
         return FAIL_SAMPLE(error, "the first frame is not a JSON object with \"stoker\": %d",
                            FORMAT_VERSION);
     if (json_is_true(json_object_get(header, "end")))

@@ -100,7 +100,7 @@ def listing(dtype="int64", **more):
     [
         ("int64", [b""], 'not a JSON object with "stoker": 1'),
         ("int64", [b"[" * 60_000], 'not a JSON object with "stoker": 1'),
-        ("int64", raw(listing(), bytes(8), version=2), 'not a JSON object with "stoker": 1'),
+        ("int64", raw(listing(), bytes(8), version=2), "the message has format 2, but Stoker"),
         ("int64", raw(listing()), "lists 1 fields, but 0 frames follow"),
         ("int64", raw(listing() * 99, *[bytes(8)] * 99), "more than 64 fields"),
         ("int64", raw([7], bytes(8)), 'has no field "x"'),
