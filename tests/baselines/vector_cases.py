@@ -40,8 +40,11 @@ SOURCES = {
     "read_leveldb": [op("read_leveldb", path="packs/leveldb-caffe2")],
     "concat": [op("concat", pipelines=[[FOLDER, op("subset", step=2)], [MANIFEST]])],
     "subset": [FOLDER, op("subset", indices=[8, 1, 1, 5, 2])],
-    "split": [FOLDER, op("split", part="train", fraction=0.3, seed=4)],
-    "split-stratified": [FOLDER, op("split", part="validation", fraction=0.5, stratify=True)],
+    "split": [FOLDER, op("split", part="train", validation_fraction=0.3, seed=4)],
+    "split-stratified": [
+        FOLDER,
+        op("split", part="validation", validation_fraction=0.5, stratify=True),
+    ],
     "block_shuffle": [NUMBERS, op("subset", stop=45), op("block_shuffle", block_size=4, blocks=3)],
     "bucket_by_length": [MANIFEST, op("bucket_by_length", batch_size=2, buckets=2)],
     "reorder": [FOLDER, op("reorder", indices=[3, 1, 4, 1, 5, 0, 2, 6], samples=4)],
@@ -194,7 +197,7 @@ SAVED_PIPELINE = [
     op(
         "concat", pipelines=[[FOLDER], [MANIFEST | {"fields": {"data": "image", "label": "label"}}]]
     ),
-    op("split", part="train", fraction=1 / 3, stratify=True),
+    op("split", part="train", validation_fraction=1 / 3, stratify=True),
     op("decode_image", orient=False),
     op("random_field", output="side", uniform=[12, 15], dtype="int64", name='größe "1"'),
     op("resize", shorter={"field": "side"}, filter="nearest"),
