@@ -28,6 +28,8 @@ static const option loader_options[] = {
      STORES(CHOICE, last)},
     {"on-error", "raise|skip|replace", "what a bad sample does (default raise: stop)",
      STORES(CHOICE, on_error)},
+    {"max-consecutive-errors", "N", "more bad samples in a row are fatal (default 1000)",
+     STORES_COUNT(max_consecutive_errors)},
     {"rank", "N", "which share of the data to load, from 0; or auto", STORES(RANK, rank),
      .maximum = INT32_MAX},
     {"world-size", "N", "how many ranks share the data", STORES_COUNT(world_size)},
@@ -43,8 +45,8 @@ static const option remote_options[] = {
     {"remote", "ADDRESS", "read from a `stoker serve`, in place of PIPELINE", STORES(TEXT, remote)},
     {"secret-key", "FILE", "this client's secret key", STORES(TEXT, secret_key)},
     {"server-key", "FILE", "the server's public key", STORES(TEXT, server_key)},
-    {"timeout", "S", "seconds that the server may be silent (default 60)",
-     STORES(SECONDS, timeout)},
+    {"remote-timeout", "S", "seconds that the server may be silent (default 60)",
+     STORES(SECONDS, remote_timeout)},
     {0},
 };
 
@@ -79,6 +81,15 @@ static const option *find_in(const option *table, const char *word, const char *
         }
     }
     return NULL;
+}
+
+/* An option that would make no difference is refused, so that it can come to make one. */
+static bool applies(const command *chosen, const option *entry)
+{
+    const char *const *name = chosen->loader_options;
+    while (name && *name && strcmp(*name, entry->name) != 0)
+        name++;
+    return !name || *name;
 }
 
 static const option *find_option(const command *chosen, const char *word, const char **attached)
@@ -175,6 +186,9 @@ static outcome parse_option(const command *chosen, char ***words, arguments *giv
     const option *entry = find_option(chosen, **words, &text);
     if (!entry)
         return fail(MISUSE, "no option %s; see `stoker %s --help`", **words, chosen->name);
+    if (entry == find_in(loader_options, **words, &text) && !applies(chosen, entry))
+        return fail(MISUSE, "--%s would make no difference to %s; see `stoker %s --help`",
+                    entry->name, chosen->name, chosen->name);
 
     void *target = (char *)given + entry->offset;
     if (entry->value)
@@ -224,9 +238,11 @@ outcome parse_arguments(const command *chosen, char **words, arguments *given)
     return given->help ? SUCCESS : check_complete(chosen, given);
 }
 
-static void print_options(const option *table)
+static void print_options(const command *chosen, const option *table)
 {
     for (const option *entry = table; entry->name; entry++) {
+        if (table == loader_options && !applies(chosen, entry))
+            continue;
         int column = entry->letter ? printf("  -%c, ", entry->letter) : printf("      ");
         column += printf("--%s", entry->name);
         if (entry->value)
@@ -246,17 +262,17 @@ void print_command_help(const command *chosen)
         puts("PIPELINE is a pipeline file, or a recipe's name and a folder or list file.\n"
              "`stoker info` lists the recipes.\n");
     puts("Options:");
-    print_options(chosen->options);
-    print_options(common_options);
+    print_options(chosen, chosen->options);
+    print_options(chosen, common_options);
     if (chosen->takes_pipeline) {
         puts("\nLoader options:");
-        print_options(loader_options);
+        print_options(chosen, loader_options);
     }
     if (chosen->takes_device)
-        print_options(device_options);
+        print_options(chosen, device_options);
     if (chosen->takes_remote) {
         puts("\nRemote options:");
-        print_options(remote_options);
+        print_options(chosen, remote_options);
     }
     printf("\nExamples:\n%s", chosen->examples);
 }

@@ -144,9 +144,7 @@ static outcome check(const arguments *given)
     whole.no_fuse = true;
     whole.no_seek_index = true;
     whole.shuffle = false;
-    whole.last = STOKER_LAST_PARTIAL;
-    whole.on_error = STOKER_ON_ERROR_RAISE;
-    whole.rank = 0;
+    whole.batch_size = 1;
     whole.world_size = 1;
     survey work = {
         .epoch = given->epoch == UNSET ? 0 : given->epoch,
@@ -189,10 +187,12 @@ const command check_command = {
     .usage = "PIPELINE [OPTIONS]",
     .details = "Runs every sample through the pipeline and prints a line for each that fails, in\n"
                "the data set's order. The exit status is 1 if there is any. Pictures are decoded\n"
-               "whole, and options about batches, order and ranks make no difference.\n",
+               "whole.\n",
     .examples = "  stoker check imagenet-val photos/\n"
                 "  stoker check train.json --json | jq -r '.bad[].key'\n",
     .options = options,
+    .loader_options =
+        (const char *const[]){"seed", "epoch", "threads", "max-consecutive-errors", NULL},
     .takes_pipeline = true,
     .takes_remote = true,
     .run = check,

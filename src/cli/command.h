@@ -11,7 +11,7 @@
 /* Functions of the command that give one of these have already said what went wrong. */
 typedef enum outcome { SUCCESS = 0, FAILURE = 1, MISUSE = 2 } outcome;
 
-enum { UNSET = -1, MAX_OPERANDS = 2, DEFAULT_BATCH_SIZE = 64 };
+enum { MEGABYTE = 1000000, UNSET = -1, MAX_OPERANDS = 2, DEFAULT_BATCH_SIZE = 64 };
 
 /* An option that was not given is zero, but `epoch`, `shuffle` and `warm_up` are UNSET. */
 typedef struct arguments {
@@ -21,10 +21,10 @@ typedef struct arguments {
     int64_t batch_size, epoch, threads, prefetch, rank, world_size;
     uint64_t seed;
     int shuffle, last, on_error;
-    int64_t seek_index_megabytes;
+    int64_t seek_index_megabytes, max_consecutive_errors;
     bool no_fuse, no_seek_index, quiet;
     const char *remote, *secret_key, *server_key;
-    double timeout;
+    double remote_timeout;
     int64_t cuda_device; /* Its number plus one, or 0 for the CPU. */
     bool pin_memory;
 
@@ -75,6 +75,8 @@ typedef struct command {
     const char *details;
     const char *examples;
     const option *options;
+    /* If not NULL: the only ones of the loader's options that it takes, ending with NULL. */
+    const char *const *loader_options;
     bool takes_pipeline; /* And so the loader's options. */
     bool takes_remote;   /* A server may stand in for the pipeline. */
     bool takes_device;

@@ -54,12 +54,12 @@ const command index_command = {
     .usage = "SOURCE|PIPELINE [OPTIONS]",
     .details = "Reads every sample, and writes the seek index of its JPEGs to the cache folder,\n"
                "beside the indexes of its shards. Loaders of the same path then decode only what\n"
-               "a crop needs from their first batch on. Of the loader's options only --threads\n"
-               "makes a difference.\n",
+               "a crop needs from their first batch on.\n",
     .examples = "  stoker index photos/\n"
                 "  stoker index 'shards/*.tar'\n"
                 "  STOKER_CACHE_DIR=/shared/cache stoker index train.json\n",
     .options = options,
+    .loader_options = (const char *const[]){"threads", "max-consecutive-errors", NULL},
     .takes_pipeline = true,
     .run = write_indexes,
 };

@@ -55,7 +55,7 @@ static outcome write_pack(const arguments *given, stoker_pipeline *pipeline)
         .format = (stoker_pack_format)given->format,
         .encoding = (stoker_pack_encoding)given->encoding,
         .shard_samples = given->shard_samples,
-        .shard_bytes = given->shard_megabytes * 1000000,
+        .shard_bytes = given->shard_megabytes * MEGABYTE,
         .quality = (int32_t)given->quality,
         .lossless = given->lossless,
         .overwrite = given->force,
@@ -122,6 +122,10 @@ const command pack_command = {
                 "  stoker pack photos/ --output small/ --format lmdb --shorter 256\n"
                 "  stoker pack 'shards/*.tar' --output records/ --format tfrecord\n",
     .options = options,
+    .loader_options =
+        (const char *const[]){"batch-size", "shuffle", "no-shuffle", "seed", "threads", "prefetch",
+                              "on-error", "max-consecutive-errors", "rank", "world-size", "no-fuse",
+                              "no-seek-index", "seek-index-megabytes", NULL},
     .takes_pipeline = true,
     .run = pack,
 };

@@ -5,8 +5,6 @@
 
 #include <signal.h>
 
-enum { MEGABYTE = 1000000 };
-
 static outcome report(stoker_server *server, bool as_json)
 {
     char *text;
@@ -44,9 +42,6 @@ static outcome serve_until_stopped(stoker_server *server, bool as_json)
 
 static outcome serve(const arguments *given)
 {
-    if (given->batch_size || given->shuffle != UNSET || given->seed || given->epoch != UNSET ||
-        given->prefetch || given->last || given->on_error || given->rank || given->world_size)
-        return fail(MISUSE, "each client chooses its own batch size, order, rank and policies");
     stoker_pipeline *pipeline = NULL;
     bool shuffles;
     outcome result = load_pipeline(given, &pipeline, &shuffles);
@@ -87,13 +82,14 @@ const command serve_command = {
     .usage = "PIPELINE [OPTIONS]",
     .details = "Serves one pipeline until SIGINT or SIGTERM, and first prints its address:\n"
                "tcp://HOST:PORT, where port * is any free one, or ipc://PATH. An address that\n"
-               "is not local needs --secret-key and --allowed-keys. Of the loader options,\n"
-               "only those for threads, fusion and the seek index apply: clients choose\n"
-               "the rest.\n",
+               "is not local needs --secret-key and --allowed-keys. Each client chooses its\n"
+               "own batch size, order, rank and policies.\n",
     .examples = "  stoker serve imagenet-train photos/\n"
                 "  stoker serve train.json --bind 'tcp://*:7867' \\\n"
                 "      --secret-key server.key --allowed-keys clients.pub\n",
     .options = serve_options,
+    .loader_options =
+        (const char *const[]){"threads", "no-fuse", "no-seek-index", "seek-index-megabytes", NULL},
     .takes_pipeline = true,
     .run = serve,
 };

@@ -175,7 +175,7 @@ def test_check_lists_every_bad_file_in_order_on_any_number_of_threads(stoker, tm
     pipeline = stoker.pipeline([{"op": "read_folder", "root": tmp_path}, {"op": "decode_image"}])
 
     for threads in (1, 5):
-        lines = stoker("check", pipeline, "--shuffle", "-j", threads, code=1).stdout.splitlines()
+        lines = stoker("check", pipeline, "-j", threads, code=1).stdout.splitlines()
         assert [int(re.findall(r"(\d{4})\.png: .*empty", line)[0]) for line in lines] == bad
     report = json.loads(stoker("check", pipeline, "--json", code=1).stdout)
     assert (report["samples"], report["complete"]) == (2500, True)
@@ -270,3 +270,27 @@ def test_a_stream_with_no_good_sample_is_read_in_no_endless_loop(
 def test_a_streams_epochs_have_no_length_to_count(stoker, bad_stream, option):
     assert f"{option} counts epochs" in stoker("bench", *bad_stream, option, 1, code=2).stderr
     assert stoker("explain", *bad_stream).stdout.startswith("a stream, of unknown length\n")
+
+
+@pytest.mark.parametrize(
+    ("command", "option"),
+    [("check", "--shuffle"), ("index", "--seed=1"), ("pack", "--last=drop"), ("serve", "--rank=0")],
+)
+def test_an_option_that_would_do_nothing_is_refused_and_not_offered(stoker, command, option):
+    name = option.partition("=")[0]
+    refusal = stoker(command, "x.json", option, code=2).stderr
+    assert f"{name} would make no difference to {command}" in refusal
+    assert not re.search(rf"^ +{name}\b", stoker(command, "--help").stdout, re.M)
+    assert re.search(rf"^ +{name}\b", stoker("run", "--help").stdout, re.M)
+
+
+def test_a_run_of_bad_samples_is_fatal_at_the_given_length(stoker, tmp_path):
+    (tmp_path / "a").mkdir()
+    for number in range(3):
+        (tmp_path / "a" / f"{number}.png").write_bytes(b"no picture")
+    Image.new("RGB", (2, 2)).save(tmp_path / "a" / "3.png")
+    steps = [{"op": "read_folder", "root": tmp_path / "a"}, {"op": "decode_image"}]
+    options = ["--on-error=skip", "--max-consecutive-errors"]
+    assert stoker.rows(steps, "index", *options, 3) == [3]
+    failed = stoker("run", stoker.pipeline(steps), "-o", tmp_path / "out", *options, 2, code=1)
+    assert "in a row" in failed.stderr

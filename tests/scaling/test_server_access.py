@@ -187,7 +187,7 @@ def test_what_cannot_be_served_is_refused(serve, stoker, tmp_path):
     bind = ["--bind", "tcp://127.0.0.1:*"]
     stream = [{"op": "read_zmq", "address": serve.ipc, "fields": {"x": "int64"}}]
     assert "cannot serve a stream" in stoker("serve", stoker.pipeline(stream), *bind, code=2).stderr
-    assert "each client chooses" in stoker("serve", "x.json", *bind, "--seed", 1, code=2).stderr
+    assert "no difference to serve" in stoker("serve", "x.json", *bind, "--seed", 1, code=2).stderr
     address = serve(large(tmp_path, 2), "--memory-megabytes", 2).address
     with pytest.raises(sk.InvalidError, match="limits allow a batch_size of 2, not 3"):
         sk.Loader(remote=address, batch_size=3)
