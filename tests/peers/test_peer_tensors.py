@@ -57,7 +57,7 @@ def test_linear_transform_equals_torchvisions():
     size = IMAGES[0].size
     matrix, mean = RANDOM.normal(size=(size, size)) / size**0.5, RANDOM.random(size)
     theirs = v2.LinearTransformation(torch.tensor(matrix).float(), torch.tensor(mean).float())
-    [batch] = batches(STEPS.linear_transform(matrix, mean), 1)
+    [batch] = batches(STEPS.linear_transform(matrix, mean=mean), 1)
     np.testing.assert_allclose(batch["image"], theirs(torch.from_numpy(IMAGES)), rtol=0, atol=1e-5)
 
 

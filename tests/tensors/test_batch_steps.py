@@ -53,7 +53,7 @@ def test_pad_gives_boxes_and_labels_their_own_fills_and_leaves_the_rest():
 
 def test_pad_cuts_only_when_told_to_and_can_write_elsewhere():
     source = sk.read_arrays(x=[np.arange(5), np.arange(2)])
-    batch = one_batch(source.pad("x", 3, truncate=True, output="y"), 2)
+    batch = one_batch(source.pad("x", size=3, truncate=True, output="y"), 2)
     assert_same(batch["y"], [[0, 1, 2], [0, 1, 0]])
     assert_same(batch["y_length"], [3, 2])
     with pytest.raises(sk.FatalError, match="has length 5, over the size 3"):
@@ -86,7 +86,7 @@ DENSE = sk.read_arrays(image=np.ones((2, 4, 4)), label=np.array([0, 5]), note=["
         (RAGGED, STEPS.mixup(num_classes=6), "is ragged"),
         (RAGGED, STEPS.permute_batch("image"), "is ragged"),
         (DENSE, STEPS.pad("note"), "is text"),
-        (DENSE, STEPS.pad("image", 8), "no axis .* varies"),
+        (DENSE, STEPS.pad("image", size=8), "no axis .* varies"),
         (DENSE, STEPS.mixup(), "give num_classes"),
         (DENSE, STEPS.cutmix(num_classes=5), "row 1 has the label 5, which is not among 5"),
         (DENSE, STEPS.one_hot(6).mixup(num_classes=7), "is for 6 classes"),
@@ -108,7 +108,9 @@ def many_batches(pipeline, rows, epochs):
 def test_permute_batch_draws_every_allowed_order_alike(repeats, fixed_points):
     rows = 3 if repeats else 4
     source = sk.read_arrays(x=np.arange(rows * 200) % rows * 10)
-    steps = source.permute_batch("x", "y", repeats, fixed_points, origin_output="from")
+    steps = source.permute_batch(
+        "x", output="y", repeats=repeats, fixed_points=fixed_points, origin_output="from"
+    )
     batches = many_batches(steps, rows, 2)
     assert all((batch["y"] == batch["x"][batch["from"]]).all() for batch in batches)
     allowed = {
@@ -160,12 +162,14 @@ PAIRS = sk.read_arrays(
 
 @pytest.mark.parametrize("alpha", [0.2, 1, 4])
 def test_mixup_shares_follow_the_beta_distribution(alpha):
-    shares = [batch["label"][0, 0] for batch in many_batches(PAIRS.mixup(alpha, 2), 2, 1)]
+    shares = [
+        batch["label"][0, 0] for batch in many_batches(PAIRS.mixup(alpha, num_classes=2), 2, 1)
+    ]
     assert stats.kstest(shares, stats.beta(alpha, alpha).cdf).pvalue > UNLIKELY
 
 
 def test_cutmix_pastes_a_rectangle_and_weighs_labels_by_its_area():
-    batches = many_batches(PAIRS.cutmix(0.7, 2), 2, 2)
+    batches = many_batches(PAIRS.cutmix(0.7, num_classes=2), 2, 2)
     for batch in batches:
         pasted = batch["image"][0] == 1
         assert (pasted == np.outer(pasted.any(1), pasted.any(0))).all()

@@ -36,7 +36,7 @@ FUNCTIONS |= {"min": np.minimum, "max": np.maximum, "pi": np.pi, "inf": np.inf}
 
 
 def computed(text, dtype=None, layouts=None, **fields):
-    return applied(STEPS.compute(text, "result", dtype), layouts, **fields)["result"]
+    return applied(STEPS.compute(text, "result", dtype=dtype), layouts, **fields)["result"]
 
 
 def by_numpy(text, **fields):

@@ -22,10 +22,13 @@ CASES = [
     (STEPS.compute("image != 0").one_hot(2, input="image"), lambda x: np.eye(2)[(x != 0) * 1]),
     (STEPS.linear_transform([[1], [0]], axis=2), lambda x: x.astype(float) @ [[1], [0]]),
     (STEPS.constant("image", 1, like="image"), np.ones_like),
-    (STEPS.flip_volume(1, 1, 1), np.flip),
+    (STEPS.flip_volume(depth=1, vertical=1, horizontal=1), np.flip),
     (STEPS.crop_volume(2, 0), lambda x: np.pad(x, [(0, 2 - extent) for extent in x.shape])),
     (STEPS.resize_volume(1), lambda x: x.astype(float).mean(keepdims=True) + 0 * x.flat[0]),
-    (STEPS.foreground_crop_volume(2, 1, "object").reduce("sum"), lambda x: x.astype(float).sum()),
+    (
+        STEPS.foreground_crop_volume(2, foreground=1, pick="object").reduce("sum"),
+        lambda x: x.astype(float).sum(),
+    ),
 ]
 
 

@@ -94,8 +94,8 @@ def test_linear_transform_along_an_axis(dtype, outputs, axis):
     matrix, mean, offset = noise((5, outputs)), noise(5, seed=1), noise(outputs, seed=2)
     expected = (np.moveaxis(array, axis, -1).astype(float) - mean) @ matrix + offset
     for steps in (
-        STEPS.linear_transform(matrix, mean, offset, axis),
-        STEPS.linear_transform(None, mean, offset, axis, matrix_field="m"),
+        STEPS.linear_transform(matrix, mean=mean, offset=offset, axis=axis),
+        STEPS.linear_transform(None, mean=mean, offset=offset, axis=axis, matrix_field="m"),
     ):
         found = np.moveaxis(result(steps, array, m=matrix), axis, -1)
         assert_close(found, expected, atol=1e-5 * np.abs(array).max())

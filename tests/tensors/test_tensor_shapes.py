@@ -24,7 +24,9 @@ BLOCK = noise((4, 5, 3), "int16")
 def test_slice_equals_pythons_for_every_kind_of_bound():
     bounds = [None, -9, -5, -2, 0, 1, 4, 5, 9]
     for start, stop, step in itertools.product(bounds, bounds, [1, 2, -1, -3, 7]):
-        assert_same(result(STEPS.slice(start, stop, step, 1), BLOCK), BLOCK[:, start:stop:step])
+        assert_same(
+            result(STEPS.slice(start, stop, step, axis=1), BLOCK), BLOCK[:, start:stop:step]
+        )
 
 
 def test_slice_of_a_length_pads_on_either_side():
@@ -119,7 +121,7 @@ def test_concatenate_equals_numpys(axis):
     other = BLOCK.take([0, 2], axis)
     joined = result(STEPS.concatenate(["image", "b", "image"], axis=axis), BLOCK, b=other)
     assert_same(joined, np.concatenate([BLOCK, other, BLOCK], axis))
-    stacked = STEPS.concatenate(["b", "image"], "image", axis, new_axis=True)
+    stacked = STEPS.concatenate(["b", "image"], "image", axis=axis, new_axis=True)
     assert_same(result(stacked, BLOCK, b=-BLOCK), np.stack([-BLOCK, BLOCK], axis))
 
 
@@ -138,7 +140,7 @@ def test_one_hot_equals_rows_of_the_identity(dtype, axis):
 
 
 def test_one_hot_smooths_ignores_and_names_its_axis():
-    steps = STEPS.one_hot(4, 0.2, ignore_index=255).transpose(layout="CHW", input="label")
+    steps = STEPS.one_hot(4, smoothing=0.2, ignore_index=255).transpose(layout="CHW", input="label")
     found = applied(steps, {"label": "HW"}, label=np.array([[1, 255]], np.uint8))["label"]
     assert_close(found[:, 0].T, [[0.05, 0.85, 0.05, 0.05], [0, 0, 0, 0]])
     assert_same(applied(STEPS.one_hot(3), label=2)["label"], np.float32([0, 0, 1]))

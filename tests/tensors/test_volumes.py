@@ -73,18 +73,22 @@ def test_random_crop_volume_lies_anywhere_alike():
     starts = np.transpose(np.unravel_index(batch["image"][:, 0, 0, 0], SIZE))
     assert_even(starts, np.ndindex(2, 3, 4))
     assert_same(batch["image"], [window(PLACES, start, (5, 7, 8)) for start in starts])
-    padded = draws(STEPS.random_crop_volume((8, 9, 11), True, -1), 200)["image"]
+    padded = draws(STEPS.random_crop_volume((8, 9, 11), pad_if_needed=True, fill=-1), 200)["image"]
     assert_even([[block[:, 0, 0].tolist().index(0)] for block in padded], [(0,), (1,), (2,)])
 
 
 def test_flip_volume_equals_numpys_and_draws_each_axis_by_itself():
     for axes in [(0,), (1,), (2,), (0, 2), (0, 1, 2)]:
-        steps = STEPS.flip_volume(*(int(axis in axes) for axis in range(3)))
+        steps = STEPS.flip_volume(
+            depth=int(0 in axes), vertical=int(1 in axes), horizontal=int(2 in axes)
+        )
         for volume, layout, back in in_layouts(PLACES):
             found = applied(steps, {"image": layout}, image=volume, mask=PLACES)
             assert_same(back(found["image"]), np.flip(PLACES, axes))
             assert_same(found["mask"], np.flip(PLACES, axes))
-    corners = draws(STEPS.flip_volume(0.5, 0.5, 0.5), 400)["mask"][:, 0, 0, :1]
+    corners = draws(STEPS.flip_volume(depth=0.5, vertical=0.5, horizontal=0.5), 400)["mask"][
+        :, 0, 0, :1
+    ]
     assert_even(corners, [(corner,) for corner in PLACES[::5, ::8, ::10].flat])
 
 
@@ -133,14 +137,16 @@ def test_antialiasing_equals_pillows_on_each_axis(size):
 def test_foreground_crop_draws_a_class_evenly_and_centres_a_voxel_of_it():
     mask = np.zeros(SIZE, "uint8")
     mask[2, 3, 4:7], mask[3, 5, 2], mask[5, 8, 10] = 1, 7, 9
-    batch = draws(STEPS.foreground_crop_volume(3, 1, origin_output="at"), 900, mask=mask)
+    batch = draws(STEPS.foreground_crop_volume(3, foreground=1, origin_output="at"), 900, mask=mask)
     assert_same(batch["image"], [window(PLACES, start, [3] * 3) for start in batch["at"]])
     assert_same(batch["mask"], [window(mask, start, [3] * 3) for start in batch["at"]])
     counts = Counter(map(tuple, batch["at"]))
     expected = {(1, 2, 3): 100, (1, 2, 4): 100, (1, 2, 5): 100, (2, 4, 1): 300, (3, 6, 8): 300}
     assert set(counts) == set(expected)
     assert stats.chisquare([counts[at] for at in expected], [*expected.values()]).pvalue > UNLIKELY
-    chosen = draws(STEPS.foreground_crop_volume(1, 1, classes=[9, 7, 4]), 100, mask=mask)["mask"]
+    chosen = draws(
+        STEPS.foreground_crop_volume(1, foreground=1, classes=[9, 7, 4]), 100, mask=mask
+    )["mask"]
     assert_even(chosen.reshape(-1, 1), [(7,), (9,)])
 
 
@@ -152,7 +158,9 @@ def test_foreground_crop_is_on_the_foreground_as_often_as_asked_and_else_anywher
     ).sum()
     assert stats.binomtest(int(hits), 1000, 0.33 + 0.67 / mask.size).pvalue > UNLIKELY
     batch = draws(
-        STEPS.foreground_crop_volume((7, 7, 10), 1, origin_output="at"), 400, mask=PLACES * 0
+        STEPS.foreground_crop_volume((7, 7, 10), foreground=1, origin_output="at"),
+        400,
+        mask=PLACES * 0,
     )
     assert_even(batch["at"], itertools.product((-1, 0), range(3), range(2)))
 
@@ -166,7 +174,7 @@ def test_foreground_crop_finds_the_objects_that_scipy_does(shape, density):
     chances = np.zeros(shape)
     for bounds in objects:
         chances[bounds] += 1 / chances[bounds].size / len(objects)
-    steps = STEPS.foreground_crop_volume(1, 1, "object", origin_output="at")
+    steps = STEPS.foreground_crop_volume(1, foreground=1, pick="object", origin_output="at")
     counts = np.zeros(shape)
     np.add.at(counts, tuple(draws(steps, 8000, mask, mask)["at"].T), 1)
     assert not counts[chances == 0].any()
@@ -176,7 +184,11 @@ def test_foreground_crop_finds_the_objects_that_scipy_does(shape, density):
 def test_foreground_crop_holds_an_object_that_fits():
     mask = np.zeros(SIZE, "uint8")
     mask[0:2, 3:5, 4:7] = 1
-    batch = draws(STEPS.foreground_crop_volume(4, 1, "object", origin_output="at"), 300, mask=mask)
+    batch = draws(
+        STEPS.foreground_crop_volume(4, foreground=1, pick="object", origin_output="at"),
+        300,
+        mask=mask,
+    )
     assert_even(batch["at"], itertools.product([0], (1, 2, 3), (3, 4)))
 
 
@@ -217,8 +229,8 @@ def test_scans_and_their_labels_stay_together_from_files_to_batches(tmp_path):
         .load_file(replace=["_x.npy", "_y.npy"])
         .decode_numpy(output="mask")
         .resize_volume(scale={"uniform": [0.8, 1.3]}, filter="nearest")
-        .foreground_crop_volume(8, 1)
-        .flip_volume(0.5, 0.5, 0.5)
+        .foreground_crop_volume(8, foreground=1)
+        .flip_volume(depth=0.5, vertical=0.5, horizontal=0.5)
         .stack()
     )
     first, again = (

@@ -3,6 +3,7 @@
 The build runs this file by itself, with no NumPy: `python -I _descriptors.py COMMAND STUBS`.
 """
 
+import itertools
 import keyword
 import textwrap
 from collections.abc import Iterable
@@ -37,6 +38,20 @@ _TYPES = {
     "map": "Mapping[str, str] | Sequence[str]",
     "pipelines": "Sequence[Pipeline]",
 }
+# The operators that take another count of arguments without names than positional_count()'s rule
+# gives. None: a lone number would be taken for something else, such as p, seconds or a sample rate.
+# More: what the step cannot do without, or what torchvision's and NumPy's users give in order.
+_BY_COUNT = {
+    0: """add_noise affine copy_paste encode_boxes filter_boxes fix_length flip_volume
+        gaussian_noise grid_mask lens mel_spectrogram mfcc peek_image_shape random_crop_audio
+        random_erasing random_iou_crop random_zoom_out spec_augment spectrogram to_decibels
+        trim_silence trivial_augment wave""",
+    2: """compute concatenate constant crop_volume gamma gaussian_blur normalize one_of
+        rand_augment random_crop read_coco read_list read_manifest reduce take""",
+    3: "random_resized_crop slice",
+    4: "color_jitter erase",
+}
+_POSITIONAL = {name: count for count, names in _BY_COUNT.items() for name in names.split()}
 
 
 def python_name(name: str) -> str:
@@ -44,14 +59,15 @@ def python_name(name: str) -> str:
 
 
 def positional_count(operator: Descriptor) -> int:
-    """An operator's own parameters may be given in order, as far as Python's rules allow."""
-    if operator["name"] == "random_erasing":
-        return 0  # torchvision's first argument is p, which would pass for a scale here.
+    """The required parameters that an operator starts with, or else its first, need no names.
+
+    All others do, so that a release can add one anywhere among them.
+    """
+    if operator["name"] in _POSITIONAL:
+        return _POSITIONAL[operator["name"]]
     own = [parameter for parameter in operator["parameters"] if not parameter["common"]]
-    for count in range(1, len(own)):
-        if own[count]["required"] and not own[count - 1]["required"]:
-            return count
-    return len(own)
+    required = list(itertools.takewhile(lambda parameter: parameter["required"], own))
+    return len(required or own[:1])
 
 
 def meaning_of_none(operator: Descriptor, parameter: dict[str, Any]) -> Any:

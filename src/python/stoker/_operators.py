@@ -51,7 +51,11 @@ def _step(operator: Descriptor, values: tuple[Any, ...], keywords: dict[str, Any
     names = [parameter["name"] for parameter in operator["parameters"]]
     most = positional_count(operator)
     if len(values) > most:
-        raise InvalidError(f"{operator['name']} takes at most {most} arguments without their names")
+        allowed = f"only {', '.join(names[:most])}" if most else "nothing"
+        raise InvalidError(
+            f"{operator['name']} takes {allowed} without a name; its keywords are "
+            f"{', '.join(map(python_name, names[most:]))}"
+        )
     arguments = dict(zip(names, values))
     real_names = {python_name(name): name for name in names}
     for name, value in keywords.items():

@@ -107,9 +107,17 @@ def cases() -> Iterator[Case]:
         block = tuple(slice(max(at - 32, 0), max(at - 32, 0) + 64) for at in centre)
         return scan[0][block].copy(), labels[block].copy()
 
-    yield numpy("flip_volume", scans, steps.flip_volume(1, 1, 1), lambda: np.flip(scan).copy())
     yield numpy(
-        "foreground_crop_volume", both, steps.foreground_crop_volume(64, 1), crop_on_foreground
+        "flip_volume",
+        scans,
+        steps.flip_volume(depth=1, vertical=1, horizontal=1),
+        lambda: np.flip(scan).copy(),
+    )
+    yield numpy(
+        "foreground_crop_volume",
+        both,
+        steps.foreground_crop_volume(64, foreground=1),
+        crop_on_foreground,
     )
     for size in (64, 160):
 
