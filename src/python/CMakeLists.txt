@@ -4,7 +4,8 @@ set(package ${PROJECT_BINARY_DIR}/python/stoker)
 add_library(stoker_python_objects OBJECT
   extension/batch.c extension/call.c extension/columns.c extension/custom.c extension/dlpack.c
   extension/interpreter.c extension/loader.c extension/loader_inspect.c extension/messages.c
-  extension/module.c extension/pipeline.c extension/setup.c extension/tensor.c)
+  extension/module.c extension/pipeline.c extension/server.c extension/setup.c
+  extension/tensor.c extension/writing.c)
 target_compile_definitions(stoker_python_objects PRIVATE Py_LIMITED_API=0x030B0000)
 target_include_directories(stoker_python_objects SYSTEM PRIVATE ${Python3_INCLUDE_DIRS})
 target_link_libraries(stoker_python_objects PUBLIC stoker::stoker Threads::Threads m)

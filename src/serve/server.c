@@ -59,9 +59,9 @@ static stoker_status open_data(stoker_server *self, stoker_pipeline *pipeline,
                                      .seek_index_bytes = given.seek_index_bytes};
     TRY(stoker_loader_open(pipeline, &options, &self->loader, error));
     if (self->loader->plan.stream || self->loader->plan.stateful)
-        return FAIL_INVALID(error,
-                            "cannot serve %s: its batches do not follow from their positions",
-                            self->loader->plan.stream ? "a stream" : "a stateful pipeline");
+        return FAIL_INVALID(
+            error, "cannot serve %s: its batches do not follow from their positions",
+            self->loader->plan.stream ? "a stream" : "a stateful step, such as plain Python");
     return STOKER_OK;
 }
 

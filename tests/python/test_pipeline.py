@@ -52,7 +52,7 @@ def test_a_step_leaves_its_pipeline_and_copies_its_arguments(tmp_path):
         (lambda p: p.resize(size=(1, 2, 3)), "takes 2 values"),
         (lambda p: p.center_crop(), "size is required"),
         (lambda p: p.center_crop(2, size=2), "given twice"),
-        (lambda p: p.flip("vertical", 0.5), "without their names"),
+        (lambda p: p.flip("vertical", 0.5), "takes only axis without a name"),
         (lambda p: p.flip(p=2), "from 0 to 1"),
         (lambda p: p.flip(p=float("nan")), "finite"),
         (lambda p: p.flip(p=object()), "cannot be a"),
@@ -194,3 +194,21 @@ def test_nothing_heavy_is_imported_until_it_is_used():
         print(read_folder.__name__, Loader.__name__)
     """
     assert run_script(script) == "[]\nread_folder Loader\n"
+
+
+def test_only_an_operators_leading_arguments_need_no_names():
+    def positional(function):
+        parameters = inspect.signature(function).parameters.values()
+        return [each.name for each in parameters if each.kind == each.POSITIONAL_OR_KEYWORD]
+
+    assert positional(sk.read_folder) == ["root"]
+    assert positional(sk.Pipeline.decode_image) == ["mode"]
+    assert positional(sk.Pipeline.crop) == ["top", "left", "height", "width"]
+    assert positional(sk.Pipeline.normalize) == ["mean", "std"]
+    assert positional(sk.Pipeline.mel_spectrogram) == []
+    assert set(sk._descriptors._POSITIONAL) <= set(sk.operators())
+
+
+def test_public_classes_go_by_their_public_names():
+    classes = [value for name in sk.__all__ if isinstance(value := getattr(sk, name), type)]
+    assert {each.__module__ for each in classes if issubclass(each, Exception)} == {"stoker"}

@@ -163,13 +163,13 @@ def test_a_server_that_comes_back_different_is_refused(serve, tmp_path, change):
 def test_a_server_that_is_gone_times_out_and_nothing_is_lost(serve, tmp_path):
     pipeline = photos(tmp_path)
     server = serve(pipeline)
-    remote = sk.Loader(remote=server.address, batch_size=2, timeout=1)
+    remote = sk.Loader(remote=server.address, batch_size=2, remote_timeout=1)
     server.kill()
     batches = iter(remote)
     with pytest.raises(sk.DataError, match=f"^{server.address}: no answer for 1 s; is `stoker se"):
         next(batches)
     with pytest.raises(sk.DataError, match="no answer for 0.1 s"):
-        sk.Loader(remote=server.address, timeout=0.1)
+        sk.Loader(remote=server.address, remote_timeout=0.1)
     serve(pipeline, bind=server.address)
     assert plain(list(batches)) == events(sk.Loader(pipeline, 2))
 
@@ -181,7 +181,7 @@ def test_ctrl_c_ends_any_wait(serve, tmp_path, call):
         import signal
         signal.signal(signal.SIGALRM, signal.default_int_handler)
         address = sys.argv[1]
-        it = sk.Loader(remote=address, timeout=None)
+        it = sk.Loader(remote=address, remote_timeout=None)
         os.kill({server.process.pid}, signal.SIGSTOP)
         try:
             signal.setitimer(signal.ITIMER_REAL, 0.3)
@@ -238,8 +238,8 @@ def test_the_command_reads_from_a_server(shared, stoker, tmp_path):
     [
         ({"batch_size": 4097}, "limits allow a batch_size of 4096, not 4097"),
         ({"pipeline": sk.read_folder("photos")}, "a remote loader takes no pipeline"),
-        ({"timeout": 0}, "timeout takes seconds above 0"),
-        ({"timeout": float("nan")}, "timeout takes seconds above 0"),
+        ({"remote_timeout": 0}, "timeout takes seconds above 0"),
+        ({"remote_timeout": float("nan")}, "timeout takes seconds above 0"),
         ({"remote": ""}, "remote takes an address"),
         ({"batch_size": 24, "last": "drop"}, "an epoch has no steps"),
     ],

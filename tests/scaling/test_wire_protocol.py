@@ -253,7 +253,7 @@ def test_a_server_that_is_busy_is_not_taken_for_gone(context):
         busy = next(waits, None) is not None and not threading.Event().wait(0.025)
         return reply(asked, WORDS, WAIT, b"") if busy else reply(asked, WORDS)
 
-    assert first_batch(context, answer, timeout=1)["word"] == ["", "abc"]
+    assert first_batch(context, answer, remote_timeout=1)["word"] == ["", "abc"]
 
 
 @pytest.mark.parametrize("flaw", [None, "stamp", "cookie", "unsealed", "slot"])

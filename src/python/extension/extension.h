@@ -18,9 +18,10 @@
 
 /* ---- module.c ---- */
 
-extern PyTypeObject *tensor_type, *batch_type, *pipeline_type, *loader_type, *setup_type,
-    *draws_type;
-extern PyType_Spec tensor_spec, batch_spec, pipeline_spec, loader_spec, setup_spec, draws_spec;
+extern PyTypeObject *tensor_type, *batch_type, *pipeline_type, *loader_type, *server_type,
+    *setup_type, *draws_type;
+extern PyType_Spec tensor_spec, batch_spec, pipeline_spec, loader_spec, server_spec, setup_spec,
+    draws_spec;
 
 /* The last line of a deallocator. */
 void object_free(PyObject *self);
@@ -90,6 +91,19 @@ PyObject *pipeline_empty(PyObject *module, PyObject *unused);
 PyObject *pipeline_load(PyObject *module, PyObject *arguments);
 PyObject *pipeline_from_json(PyObject *module, PyObject *arguments);
 PyObject *pipeline_recipe(PyObject *module, PyObject *arguments);
+/* `arguments` are a pipeline and a function that says whether the work is still wanted. The results
+ * borrow from them and from `keywords`. */
+bool loader_read_options(PyObject *arguments, PyObject *keywords, stoker_pipeline **pipeline,
+                         stoker_loader_options *options);
+/* As error_raise(), for work that such a function may have stopped. */
+PyObject *loader_raise(stoker_status status, stoker_error *error);
 PyObject *loader_open(PyObject *module, PyObject *arguments, PyObject *keywords);
+
+/* ---- server.c and writing.c ---- */
+
+PyObject *server_open(PyObject *module, PyObject *arguments, PyObject *keywords);
+PyObject *server_make_keys(PyObject *module, PyObject *arguments);
+PyObject *write_pack(PyObject *module, PyObject *arguments, PyObject *keywords);
+PyObject *write_seek_index(PyObject *module, PyObject *arguments, PyObject *keywords);
 
 #endif

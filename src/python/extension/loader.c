@@ -80,7 +80,7 @@ static bool ask_to_go_on(void *callable, const char *Py_UNUSED(task), int64_t Py
     return goes_on;
 }
 
-static bool read_options(PyObject *arguments, PyObject *keywords, PyObject **pipeline,
+bool loader_read_options(PyObject *arguments, PyObject *keywords, stoker_pipeline **pipeline,
                          stoker_loader_options *options)
 {
     static char *names[] = {"pipeline",
@@ -106,18 +106,19 @@ static bool read_options(PyObject *arguments, PyObject *keywords, PyObject **pip
                             "device_index",
                             "pin_memory",
                             NULL};
-    PyObject *wanted;
-    long long batch_size, most_errors, index_bytes, timeout_ms;
-    const char *remote, *secret_key, *server_key;
-    unsigned long long seed;
-    int device, device_index, pin_memory;
-    int shuffle, fuse, seek_index, last, on_error, threads, prefetch, rank, world_size;
+    PyObject *steps, *wanted;
+    long long batch_size = 1, most_errors = 0, index_bytes = 0, timeout_ms = 0;
+    const char *remote = "", *secret_key = "", *server_key = "";
+    unsigned long long seed = 0;
+    int device = 0, device_index = 0, pin_memory = 0, fuse = 1, seek_index = 1;
+    int shuffle = 0, last = 0, on_error = 0, threads = 0, prefetch = 0, rank = 0, world_size = 0;
     if (!PyArg_ParseTupleAndKeywords(
-            arguments, keywords, "O!OLKppiiiiiiLpLyyyLiip", names, pipeline_type, pipeline, &wanted,
+            arguments, keywords, "O!O|$LKppiiiiiiLpLyyyLiip", names, pipeline_type, &steps, &wanted,
             &batch_size, &seed, &shuffle, &fuse, &last, &on_error, &threads, &prefetch, &rank,
             &world_size, &most_errors, &seek_index, &index_bytes, &remote, &secret_key, &server_key,
             &timeout_ms, &device, &device_index, &pin_memory))
         return false;
+    *pipeline = ((pipeline_object *)steps)->pipeline;
     *options = (stoker_loader_options){.size = sizeof *options,
                                        .batch_size = batch_size,
                                        .seed = seed,
@@ -144,25 +145,29 @@ static bool read_options(PyObject *arguments, PyObject *keywords, PyObject **pip
     return true;
 }
 
+PyObject *loader_raise(stoker_status status, stoker_error *error)
+{
+    if (status == STOKER_INTERRUPTED && !error)
+        stoker_fail(&error, STOKER_FATAL, "the work was interrupted");
+    return error_raise(error);
+}
+
 PyObject *loader_open(PyObject *Py_UNUSED(module), PyObject *arguments, PyObject *keywords)
 {
-    PyObject *pipeline;
+    stoker_pipeline *pipeline;
     stoker_loader_options options;
-    if (!read_options(arguments, keywords, &pipeline, &options))
+    if (!loader_read_options(arguments, keywords, &pipeline, &options))
         return NULL;
     loader_object *self = (loader_object *)PyType_GenericAlloc(loader_type, 0);
     if (!self)
         return NULL;
     stoker_error *error = NULL;
     stoker_status status;
-    WITHOUT_GIL(status = stoker_loader_open(((pipeline_object *)pipeline)->pipeline, &options,
-                                            &self->loader, &error));
+    WITHOUT_GIL(status = stoker_loader_open(pipeline, &options, &self->loader, &error));
     if (status == STOKER_OK)
         return (PyObject *)self;
     Py_DECREF((PyObject *)self);
-    if (status == STOKER_INTERRUPTED && !error)
-        stoker_fail(&error, STOKER_FATAL, "the opening was interrupted");
-    return error_raise(error);
+    return loader_raise(status, error);
 }
 
 /* A batch, None if there is none yet, or StopIteration. */

@@ -3,7 +3,8 @@
 
 #include "custom.h"
 
-PyTypeObject *tensor_type, *batch_type, *pipeline_type, *loader_type, *setup_type, *draws_type;
+PyTypeObject *tensor_type, *batch_type, *pipeline_type, *loader_type, *server_type, *setup_type,
+    *draws_type;
 
 void object_free(PyObject *self)
 {
@@ -98,6 +99,11 @@ static PyMethodDef functions[] = {
     {"from_json", pipeline_from_json, METH_VARARGS, NULL},
     {"recipe", pipeline_recipe, METH_VARARGS, NULL},
     {"open", (PyCFunction)(void (*)(void))loader_open, METH_VARARGS | METH_KEYWORDS, NULL},
+    {"serve", (PyCFunction)(void (*)(void))server_open, METH_VARARGS | METH_KEYWORDS, NULL},
+    {"make_keys", server_make_keys, METH_VARARGS, NULL},
+    {"pack", (PyCFunction)(void (*)(void))write_pack, METH_VARARGS | METH_KEYWORDS, NULL},
+    {"write_seek_index", (PyCFunction)(void (*)(void))write_seek_index,
+     METH_VARARGS | METH_KEYWORDS, NULL},
     {"take_messages", messages_take, METH_NOARGS, NULL},
     {"stand_in_draws", draws_stand_in, METH_NOARGS, NULL},
     {"services", call_services, METH_NOARGS, NULL},
@@ -123,6 +129,7 @@ static bool fill_module(PyObject *module)
            add_type(module, &batch_spec, &batch_type) &&
            add_type(module, &pipeline_spec, &pipeline_type) &&
            add_type(module, &loader_spec, &loader_type) &&
+           add_type(module, &server_spec, &server_type) &&
            add_type(module, &setup_spec, &setup_type) &&
            add_type(module, &draws_spec, &draws_type) &&
            PyModule_AddStringConstant(module, "version", stoker_version()) == 0;

@@ -35,6 +35,10 @@ from ._rng import Random as Random
 from ._runtime import info as info
 from ._runtime import load_module as load_module
 from ._runtime import operators as operators
+from ._server import Server as Server
+from ._server import make_keys as make_keys
+from ._writing import pack as pack
+from ._writing import write_seek_index as write_seek_index
 
 __version__: str = _native.version
 
@@ -43,9 +47,12 @@ if _typing.TYPE_CHECKING:
 else:
     from . import _operators
 
+    _SUBMODULES = ("ray", "stubs")
+
     def __getattr__(name):
         if name == "__all__":
-            return [known for known in __dir__() if not known.startswith("_")]
+            # The submodule `ray` must not hide the package of that name.
+            return [known for known in __dir__() if known[0] != "_" and known not in _SUBMODULES]
         return globals().setdefault(name, _operators._reader(name, Pipeline))
 
     def __dir__():

@@ -1,4 +1,4 @@
-"""A loader's options for running among several processes."""
+"""The options for running among several processes."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ def with_torch_rank(options: dict[str, Any]) -> dict[str, Any]:
     return options | found
 
 
-def _file(name: str, path: str | os.PathLike[str] | None) -> bytes:
+def key_file(name: str, path: str | os.PathLike[str] | None) -> bytes:
     """Absolute, so that a copy of the loader finds it from any folder."""
     if path is None:
         return b""
@@ -43,11 +43,17 @@ def _file(name: str, path: str | os.PathLike[str] | None) -> bytes:
     return os.fsencode(os.path.abspath(path))
 
 
+def check_address(name: str, address: Any) -> bytes:
+    if not (isinstance(address, str) and address and "\0" not in address):
+        raise InvalidError(f'{name} takes an address, as "tcp://127.0.0.1:7867", not {address!r}')
+    return os.fsencode(address)
+
+
 def _milliseconds(timeout: Any) -> int:
     if timeout is None:
         return _FOREVER
     if isinstance(timeout, bool) or not isinstance(timeout, numbers.Real) or not float(timeout) > 0:
-        raise InvalidError(f"timeout takes seconds above 0, or None, not {timeout!r}")
+        raise InvalidError(f"remote_timeout takes seconds above 0, or None, not {timeout!r}")
     return _FOREVER if float(timeout) > 2**31 else max(1, round(float(timeout) * 1000))
 
 
@@ -57,11 +63,9 @@ def remote_options(
     server_key: str | os.PathLike[str] | None,
     timeout: float | None,
 ) -> dict[str, Any]:
-    if remote is not None and not (isinstance(remote, str) and remote and "\0" not in remote):
-        raise InvalidError(f'remote takes an address, as "tcp://127.0.0.1:7867", not {remote!r}')
     return {
-        "remote": os.fsencode(remote or ""),
-        "secret_key": _file("secret_key", secret_key),
-        "server_key": _file("server_key", server_key),
+        "remote": b"" if remote is None else check_address("remote", remote),
+        "secret_key": key_file("secret_key", secret_key),
+        "server_key": key_file("server_key", server_key),
         "remote_timeout_ms": _milliseconds(timeout),
     }

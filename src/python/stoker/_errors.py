@@ -63,6 +63,11 @@ class StokerWarning(UserWarning):
     """Something noticed while opening a data set, such as files that were left out."""
 
 
+# Tracebacks, logs and pickles name them as users do.
+for _public in (Error, *Error.__subclasses__(), StokerWarning):
+    _public.__module__ = "stoker"
+
+
 class _Cause(NamedTuple):
     serial: int
     sample: int
@@ -127,6 +132,18 @@ def whole_number(name: str, value: Any, lowest: int, highest: int) -> int:
     if not lowest <= int(value) <= highest:
         raise InvalidError(f"{name} must be from {lowest} to {highest}, not {value}")
     return int(value)
+
+
+def optional_count(name: str, value: Any, lowest: int = 1, highest: int = 2**31 - 1) -> int:
+    """None becomes 0, for which the library chooses."""
+    return 0 if value is None else whole_number(name, value, lowest, highest)
+
+
+def flag(name: str, value: Any) -> bool:
+    """Refuses text, as "false" from a settings file would count as true."""
+    if isinstance(value, str | bytes):
+        raise InvalidError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
 
 
 def choice(name: str, value: object, choices: tuple[str | None, ...]) -> int:

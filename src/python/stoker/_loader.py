@@ -11,15 +11,15 @@ from typing import Any, Literal, Self
 from . import _native
 from ._devices import CPU, device_options, loader_converter
 from ._distributed import remote_options, with_torch_rank
-from ._errors import InvalidError, SampleError, choice, whole_number
+from ._errors import InvalidError, SampleError, choice, flag, optional_count, whole_number
 from ._fields import OWN_FIELDS, field_names
 from ._frameworks import Framework, field_value
 from ._pipeline import Pipeline
 from ._reports import Preview, Profile, Replay, ReplayedStep
-from ._runtime import POLL_MS, interruptibly, open_loader, report_messages
+from ._runtime import POLL_MS, interruptibly, report_messages, with_data
 from ._steps import Step
 
-_INT32, _INT64, _EPOCHS = 2**31 - 1, 2**63 - 1, 2**32 - 1
+_INT64, _EPOCHS = 2**63 - 1, 2**32 - 1
 _ERRORS_KEPT = 10_000
 _RANK_AUTO = -1
 
@@ -52,7 +52,7 @@ class Loader:
         remote: The address of a `stoker serve`, in place of a pipeline.
         secret_key: The file of this client's secret key, from `stoker keygen`.
         server_key: The file of the server's public key.
-        timeout: Seconds of silence from the server that raise DataError. None waits for ever.
+        remote_timeout: Seconds of the server's silence that raise DataError. None waits for ever.
 
     Attributes:
         errors: The latest 10,000 bad samples' errors, in order.
@@ -82,7 +82,7 @@ class Loader:
         remote: str | None = None,
         secret_key: str | os.PathLike[str] | None = None,
         server_key: str | os.PathLike[str] | None = None,
-        timeout: float | None = 60,
+        remote_timeout: float | None = 60,
     ) -> None:
         if not isinstance(pipeline, Pipeline) and (pipeline is not None or remote is None):
             found = type(pipeline).__name__
@@ -92,19 +92,21 @@ class Loader:
         self._options: dict[str, Any] = {
             "batch_size": whole_number("batch_size", batch_size, 1, _INT64),
             "seed": whole_number("seed", seed, 0, 2**64 - 1),
-            "shuffle": bool(shuffle),
-            "fuse": bool(fuse),
-            "seek_index": bool(seek_index),
+            "shuffle": flag("shuffle", shuffle),
+            "fuse": flag("fuse", fuse),
+            "seek_index": flag("seek_index", seek_index),
             "seek_index_bytes": whole_number("seek_index_bytes", seek_index_bytes, 1, _INT64),
             "last": choice("last", last, ("partial", "drop", "pad")),
             "on_error": choice("on_error", on_error, ("raise", "skip", "replace")),
-            "threads": _count("threads", threads, lowest=0),
-            "prefetch": _count("prefetch", prefetch, lowest=0),
-            "rank": _RANK_AUTO if rank == "auto" else _count("rank", rank, lowest=0),
-            "world_size": _count("world_size", world_size, lowest=1),
-            "max_consecutive_errors": _count("max_consecutive_errors", max_consecutive_errors, 1),
-            **remote_options(remote, secret_key, server_key, timeout),
-            **device_options(device, pin_memory, framework),
+            "threads": optional_count("threads", threads, lowest=0),
+            "prefetch": optional_count("prefetch", prefetch, lowest=0),
+            "rank": _RANK_AUTO if rank == "auto" else optional_count("rank", rank, lowest=0),
+            "world_size": optional_count("world_size", world_size),
+            "max_consecutive_errors": optional_count(
+                "max_consecutive_errors", max_consecutive_errors
+            ),
+            **remote_options(remote, secret_key, server_key, remote_timeout),
+            **device_options(device, flag("pin_memory", pin_memory), framework),
         }
         self._pipeline, self._framework = pipeline, framework
         self._outputs = None if outputs is None else field_names("outputs", outputs)
@@ -119,7 +121,8 @@ class Loader:
         options = self._options
         if options["rank"] == _RANK_AUTO:
             options = with_torch_rank(options)
-        self._native = open_loader(self._with_outputs(), options)
+        steps = self._with_outputs()
+        self._native = with_data(lambda wanted: _native.open(steps, wanted, **options))
         self._samples, self._steps, self._rank, self._world_size = self._native.sizes()
 
     def _with_outputs(self) -> _native.Pipeline:
@@ -214,7 +217,7 @@ class Loader:
 
     def set_epoch(self, epoch: int) -> None:
         """Chooses the next iteration's epoch. Keeps a position restored in that epoch."""
-        self._native.set_epoch(whole_number("the epoch", epoch, 0, _EPOCHS))
+        self._native.set_epoch(whole_number("epoch", epoch, 0, _EPOCHS))
         self._iteration += 1
         self._moves = (self._moves or {}) | {"epoch": epoch}
 
@@ -237,7 +240,7 @@ class Loader:
 
     def batch(self, epoch: int, step: int) -> Any:
         """Any batch of a whole epoch. The loader's place stays as it is."""
-        place = whole_number("the epoch", epoch, 0, _EPOCHS), whole_number("step", step, 0, _INT64)
+        place = whole_number("epoch", epoch, 0, _EPOCHS), whole_number("step", step, 0, _INT64)
         return self._unpack(self._any_batch(*place, by_position=False))
 
     def _any_batch(self, epoch: int, place: int, *, by_position: bool) -> _native.Batch:
@@ -259,7 +262,7 @@ class Loader:
 
     def key(self, index: int) -> str:
         """The name of the sample with this `index`: its path or record key."""
-        index = whole_number("the index", index, 0, _INT64)
+        index = whole_number("index", index, 0, _INT64)
         if self._pipeline is None:
             return interruptibly(lambda: self._native.key(index))
         return self._native.key(index)
@@ -275,19 +278,19 @@ class Loader:
     def replay(self, index: int, *, epoch: int | None = None) -> Replay:
         """Runs the sample with this `index` step by step, as in `epoch` or the present one."""
         key, index = self.key(index), int(index)
-        chosen = self.epoch if epoch is None else whole_number("the epoch", epoch, 0, _EPOCHS)
+        chosen = self.epoch if epoch is None else whole_number("epoch", epoch, 0, _EPOCHS)
         traces, error = interruptibly(lambda: self._native.replay(chosen, index))
         report_messages()
         steps = [
             ReplayedStep(
-                name,
-                operator,
-                json.loads(parameters),
-                {field: field_value(field, tensor) for field, tensor in fields},
+                name=name,
+                operator=operator,
+                parameters=json.loads(parameters),
+                fields={field: field_value(field, tensor) for field, tensor in fields},
             )
             for name, operator, parameters, fields in traces
         ]
-        return Replay(key, index, chosen, steps, error)
+        return Replay(key=key, index=index, epoch=chosen, steps=steps, error=error)
 
     def _next(self) -> _native.Batch:
         # Python handles signals between the calls.
@@ -307,7 +310,7 @@ class Loader:
     def _preview(self, field: str | None, columns: int) -> Preview:
         batch = self._next()
         keys = [self.key(index) for index in field_value("index", batch.fields()["index"])]
-        return Preview(self._native.preview(batch, field, columns), keys)
+        return Preview(png=self._native.preview(batch, field, columns), keys=keys)
 
 
 class _Iterator:
@@ -373,7 +376,3 @@ def _known_length(length: int) -> int:
     if length < 0:
         raise TypeError("a stream has no length")
     return length
-
-
-def _count(name: str, value: int | None, lowest: int) -> int:
-    return 0 if value is None else whole_number(name, value, lowest, _INT32)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, Self
 
 from . import _native
-from ._errors import InvalidError, whole_number
+from ._errors import InvalidError, flag, whole_number
 from ._fields import OWN_FIELDS, WrongValue, as_array, by_field, guess_layout
 from ._frameworks import Framework, converter, field_value
 from ._map import Map
@@ -114,7 +114,9 @@ class Pipeline(_Operators):
             "dtype": dtype,
             "layout": layout,
         }
-        return self._with(Map(fn, keywords, jit=jit, batch=batch, p=p, name=name, **fields))
+        return self._with(
+            Map(fn, keywords, jit=jit, batch=flag("batch", batch), p=p, name=name, **fields)
+        )
 
     @property
     def _without_reader(self) -> _native.Pipeline:
@@ -168,6 +170,7 @@ class Pipeline(_Operators):
         """A contact sheet of some samples with normalisation undone, which a notebook shows."""
         from ._loader import Loader
 
+        count, shuffle = whole_number("count", count, 1, 2**31 - 1), flag("shuffle", shuffle)
         open_loader = functools.partial(Loader, self, count, seed=seed, prefetch=1, world_size=1)
         try:
             loader = open_loader(shuffle=shuffle)
@@ -185,6 +188,13 @@ class Pipeline(_Operators):
     def to_json(self) -> str:
         """The text of a pipeline file, with paths as they were given."""
         return self._native.to_json()
+
+
+def native_steps(taker: str, pipeline: Pipeline) -> _native.Pipeline:
+    if not isinstance(pipeline, Pipeline):
+        found = type(pipeline).__name__
+        raise InvalidError(f"{taker} takes a Pipeline, not a {found}; see read_folder()")
+    return pipeline._native
 
 
 def _from_steps(steps: Iterable[Step]) -> Pipeline:
@@ -257,7 +267,9 @@ def read_python(
     """
     options = {"fields": fields, "shape": shape, "layout": layout, "name": name}
     if IndexedReader.accepts(dataset):
-        return Pipeline()._with(IndexedReader(dataset, thread_safe=thread_safe, **options))
+        return Pipeline()._with(
+            IndexedReader(dataset, thread_safe=flag("thread_safe", thread_safe), **options)
+        )
     return Pipeline()._with(StreamReader(dataset, **options))
 
 

@@ -49,7 +49,7 @@ def _device_lines(device: dict[str, Any]) -> list[str]:
     return lines
 
 
-@dataclasses.dataclass(frozen=True, repr=False)
+@dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
 class Preview:
     """A contact sheet: `png` is the picture, and `keys` names its samples row by row."""
 
@@ -68,7 +68,7 @@ class Preview:
         return f"<stoker.Preview of {len(self.keys)} samples; save(path) writes it as a PNG file>"
 
 
-@dataclasses.dataclass(frozen=True, repr=False, eq=False)
+@dataclasses.dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class ReplayedStep:
     """What one step did to one sample.
 
@@ -90,7 +90,7 @@ class ReplayedStep:
         return "\n".join(lines)
 
 
-@dataclasses.dataclass(frozen=True, repr=False, eq=False)
+@dataclasses.dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Replay:
     """One sample's way through a pipeline: the steps that succeeded, then its error or None."""
 

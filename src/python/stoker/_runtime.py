@@ -99,21 +99,30 @@ def is_opening() -> bool:
     return getattr(_opening, "active", False)
 
 
-def open_loader(pipeline: _native.Pipeline, options: dict[str, Any]) -> _native.Loader:
-    abandoned = threading.Event()
+def with_data(call: Callable[[Callable[[], bool]], Result], clean_up_seconds: float = 0) -> Result:
+    """Makes a call that opens a data set, and gives it a function that says whether to go on.
+
+    After Ctrl-C the call has `clean_up_seconds` in which to end.
+    """
+    abandoned, ended = threading.Event(), threading.Event()
     opening_thread = None
 
-    def open_here() -> _native.Loader:
+    def call_here() -> Result:
         nonlocal opening_thread
         opening_thread = threading.get_ident()
         before, _opening.active = is_opening(), True
         try:
-            return _native.open(pipeline, lambda: not abandoned.is_set(), **options)
+            return call(lambda: not abandoned.is_set())
         finally:
             _opening.active = before
+            ended.set()
+
+    def cancel() -> None:
+        abandoned.set()
+        ended.wait(clean_up_seconds)
 
     report_messages()
     try:
-        return interruptibly(open_here, abandoned.set)
+        return interruptibly(call_here, cancel)
     finally:
         report_messages(opening_thread)

@@ -169,7 +169,7 @@ class Loader:
 
     def set_epoch(self, epoch: int) -> None:
         """Chooses the next iteration's epoch. Keeps a position restored in that epoch."""
-        epoch = whole_number("the epoch", epoch, 0, 2**32 - 1)
+        epoch = whole_number("epoch", epoch, 0, 2**32 - 1)
         keeps = epoch == self._epoch and self._phase != "running"
         self._seek(epoch, self._position if keeps else 0, "chosen")
 
@@ -326,7 +326,7 @@ def read(
     """
     _check_pipeline(pipeline)
     choice("on_error", on_error, ("raise", "skip"))
-    epoch = whole_number("the epoch", epoch, 0, 2**32 - 1)
+    epoch = whole_number("epoch", epoch, 0, 2**32 - 1)
     ray, data = need("ray", "stoker.ray"), need("ray.data", "stoker.ray.read")
     options = {
         "batch_size": whole_number("batch_size", batch_size, 1, _MOST),

@@ -11,6 +11,8 @@ from pathlib import Path
 from ._descriptors import stubs
 from ._runtime import operators
 
+__all__: list[str] = []
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m stoker.stubs", description=__doc__)
