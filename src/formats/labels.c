@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -237,6 +238,27 @@ stoker_status label_set_parse(label_set *labels, const char *text, int64_t line,
     return label->number < 0 ? FAIL_MEMORY(error) : STOKER_OK;
 }
 
+/* A table that has been through pandas or a spreadsheet may write 3 as 3.0 in some rows. */
+static void warn_of_split_class(const name_set *classes)
+{
+    for (int64_t i = 0; i < classes->count; i++) {
+        const char *name = classes->names[i];
+        int64_t value;
+        if (!strchr(name, '.') || !text_to_integer(name, &value))
+            continue;
+        char plain[sizeof "-9223372036854775808"];
+        snprintf(plain, sizeof plain, "%" PRId64, value);
+        if (name_set_find(classes, plain) >= 0) {
+            stoker_log(
+                STOKER_LOG_WARNING,
+                "\"%s\" and \"%.80s\" are two classes; if they are one, write it one way, or "
+                "read the labels as \"int\"",
+                plain, name);
+            return;
+        }
+    }
+}
+
 stoker_status label_set_finish(label_set *labels, stoker_error **error)
 {
     if (labels->doubtful_line && !labels->comma_line)
@@ -255,6 +277,7 @@ stoker_status label_set_finish(label_set *labels, stoker_error **error)
                     " has a point; write all %ss one way",
                     labels->comma_line, noun(labels), labels->point_line, noun(labels));
     if (labels->type == LABEL_CLASS && !labels->classes_fixed) {
+        warn_of_split_class(&labels->classes);
         labels->renumbered = name_set_sort(&labels->classes);
         if (!labels->renumbered)
             return FAIL_MEMORY(error);

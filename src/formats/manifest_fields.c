@@ -156,6 +156,7 @@ static void count_fallback(const manifest_field *field, column_facts *facts, int
     facts->missing += gaps * one.missing - (field->column >= 0 ? gaps : 0);
     facts->numbers += gaps * one.numbers;
     facts->integers += gaps * one.integers;
+    facts->whole += gaps * one.whole;
     facts->truths += gaps * one.truths;
     facts->first_word = maximum(facts->first_word, 0);
 }

@@ -91,6 +91,19 @@ static stoker_status open_data(stoker_loader *loader, stoker_pipeline *pipeline,
     return seeking_start(loader, error);
 }
 
+/* No error, since a state may resume at any batch size. */
+static void check_step_size(const stoker_loader *loader)
+{
+    int64_t made_for = loader->plan.step_samples;
+    int64_t taken = loader->options.batch_size * loader->options.world_size;
+    if (made_for % taken != 0) {
+        stoker_log(STOKER_LOG_WARNING,
+                   "bucket_by_length has batch_size %" PRId64 ", but a step takes %" PRId64
+                   " samples on all ranks together, so batches will mix lengths; give it %" PRId64,
+                   made_for, taken, taken);
+    }
+}
+
 static stoker_status prepare(stoker_loader *loader, stoker_pipeline *pipeline,
                              const stoker_loader_options *given, stoker_error **error)
 {
@@ -105,6 +118,7 @@ static stoker_status prepare(stoker_loader *loader, stoker_pipeline *pipeline,
                             "%" PRId64 ", and last is \"drop\"",
                             options->batch_size * options->world_size, loader->plan.samples);
     }
+    check_step_size(loader);
     loader->cursor = loader->planned =
         order_of_epoch(&loader->plan, options->seed, options->shuffle, 0);
     loader->threads = calloc(options->threads + READ_AHEAD_THREADS, sizeof *loader->threads);

@@ -64,13 +64,9 @@ static bool read_number(const json_t *value, int base, uint64_t *number)
 
 static stoker_status read_state(json_t *document, state *saved, stoker_error **error)
 {
-    json_t *version = json_object_get(document, "stoker_state");
-    if (!json_is_integer(version))
+    if (!json_object_get(document, "stoker_state"))
         return FAIL_INVALID(error, "it has no \"stoker_state\"");
-    if (json_integer_value(version) != FORMAT_VERSION) {
-        return FAIL_INVALID(error, "it has format %lld, but Stoker %s reads format %d",
-                            json_integer_value(version), stoker_version(), FORMAT_VERSION);
-    }
+    TRY(document_check_format(document, "stoker_state", FORMAT_VERSION, error));
     json_error_t problem;
     json_t *seed, *fingerprint, *probes;
     if (json_unpack_ex(document, &problem, 0, "{sI sI sI sb so so so}", "epoch", &saved->epoch,

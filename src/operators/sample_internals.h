@@ -9,6 +9,8 @@
 /* What is known of a field's values, so that a step in the wrong place can be refused. */
 typedef enum value_scale {
     SCALE_UNKNOWN,
+    SCALE_UNIT,       /* Floats in 0..1, cast from uint8 or uint16. */
+    SCALE_UNSCALED,   /* The numbers of a uint8 or uint16, in a dtype of another full scale. */
     SCALE_NORMALIZED, /* A picture that is no longer in 0..1. */
     SCALE_POWER,
     SCALE_DECIBELS
@@ -39,6 +41,12 @@ bool setup_input_is_mask(const stoker_setup *setup);
 bool setup_works_in_place(const stoker_setup *setup);
 value_scale setup_input_scale(const stoker_setup *setup);
 void setup_set_scale(stoker_setup *setup, value_scale scale);
+/* Fails if input 0 is SCALE_UNSCALED. */
+stoker_status setup_check_scaled(const stoker_setup *setup, stoker_error **error);
+/* The field that is sure to hold the sample rate of input 0, or NULL. */
+const char *setup_input_rate_field(const stoker_setup *setup);
+/* For a sampler whose order is made for steps of this many samples. */
+void setup_set_step_samples(stoker_setup *setup, int64_t samples);
 /* The picture that input 0 belongs to, whether or not the sample has it. */
 const char *setup_input_picture(const stoker_setup *setup);
 /* NULL unless setup_bind_boxes() has given input 0 a format. */

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/checked.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "pipeline/json.h"
@@ -198,12 +199,45 @@ stoker_status parameter_check(const stoker_parameter *parameter, stoker_error **
     return status;
 }
 
+/* Other libraries' words for a parameter, which no spelling would lead to. The first that fits
+ * wins: where a step has both, the rate that people mean is the new one. */
+static const char *name_here(const entry *known, const char *word)
+{
+    static const char *const pairs[][2] = {
+        {"sr", "rate"},
+        {"sample_rate", "rate"},
+        {"sampling_rate", "rate"},
+        {"new_freq", "rate"},
+        {"target_sr", "rate"},
+        {"sample_rate", "sr"},
+        {"sampling_rate", "sr"},
+        {"rate", "sr"},
+        {"orig_freq", "sr"},
+        {"orig_sr", "sr"},
+        {"interpolation", "filter"},
+        {"degrees", "angle"},
+        {"prob", "p"},
+        {"probability", "p"},
+        {"pad_mode", "padding_mode"},
+        {"padding_mode", "pad_mode"},
+    };
+    for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+        if (strcmp(word, pairs[i][0]) == 0 && parameter_named(known, pairs[i][1]))
+            return pairs[i][1];
+    }
+    return NULL;
+}
+
 static stoker_status check_names(const entry *known, json_t *given, stoker_error **error)
 {
     for (void *at = json_object_iter(given); at; at = json_object_iter_next(given, at)) {
         suggestion wanted = {.word = json_object_iter_key(at)};
         if (parameter_named(known, wanted.word))
             continue;
+        const char *meant = name_here(known, wanted.word);
+        if (meant)
+            return FAIL_INVALID(error, "no parameter \"%s\"; did you mean \"%s\"?", wanted.word,
+                                meant);
         buffer names = {0};
         for (size_t i = 0; i < known->parameter_count; i++) {
             suggestion_offer(&wanted, known->parameters[i].name);

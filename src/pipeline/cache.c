@@ -10,6 +10,8 @@
 #include "base/tensor.h"
 #include "pipeline/runner.h"
 
+enum { MEGABYTE = 1000000 };
+
 /* A kept sample is a tensor for each input, followed by their data. */
 typedef struct store {
     atomic_size_t used;
@@ -50,7 +52,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
 
     int64_t megabytes = stoker_setup_int(setup, "megabytes", 0),
             samples = setup->built->data_set.sample_count;
-    size_t budget = size_of_array(megabytes, MIB);
+    size_t budget = size_of_array(megabytes, MEGABYTE);
     size_t table_bytes = size_round_up(
         size_add(sizeof(store), size_of_array(samples, sizeof(void *))), MEMORY_ALIGNMENT);
     if (table_bytes >= budget)
@@ -127,7 +129,7 @@ static void release(void *state)
 
 static const stoker_parameter parameters[] = {
     {STOKER_PARAMETER("megabytes", INT, "The most memory to use, in each loader."), .minimum = 1,
-     .maximum = 1 << 30, .default_json = "1024"},
+     .maximum = 1 << 30, .default_json = "1000"},
     {0},
 };
 

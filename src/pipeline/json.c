@@ -1,6 +1,8 @@
 /* JSON text in and out, with errors in Stoker's form. */
 #include "pipeline/json.h"
 
+#include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -59,4 +61,23 @@ stoker_status document_refuse(const char *name, const char *expected, const json
         json_dumpb(value, shown, sizeof shown - 1, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
     return FAIL_INVALID(error, "%s must be %s, not %s%s", name, expected, shown,
                         length >= sizeof shown ? "..." : "");
+}
+
+stoker_status document_check_format(const json_t *document, const char *key, int newest,
+                                    stoker_error **error)
+{
+    const json_t *given = json_object_get(document, key);
+    double format = json_number_value(given);
+    if (format < 1 || format != floor(format)) {
+        char expected[sizeof "the number -2147483648, without quotes"];
+        snprintf(expected, sizeof expected, "the number %d%s", newest,
+                 json_is_string(given) ? ", without quotes" : "");
+        return document_refuse(key, expected, given, error);
+    }
+    if (format <= newest)
+        return STOKER_OK;
+    return FAIL_INVALID(error,
+                        "it is from a newer Stoker: it has format %g, and Stoker %s reads format "
+                        "%d; upgrade Stoker",
+                        format, stoker_version(), newest);
 }

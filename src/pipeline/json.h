@@ -14,5 +14,8 @@ json_t *document_label(const char *format, ...) STOKER_PRINTF(1, 2);
 /* Fails with "NAME must be EXPECTED, not VALUE". */
 stoker_status document_refuse(const char *name, const char *expected, const json_t *value,
                               stoker_error **error);
+/* Checks the number under `key`, which says what format a file has. */
+stoker_status document_check_format(const json_t *document, const char *key, int newest,
+                                    stoker_error **error);
 
 #endif

@@ -97,7 +97,7 @@ stoker_status plan_settle_kind(stoker_setup *setup, stoker_error **error)
     if (op->mixes_samples && (!setup->built->reader || setup->built->stream))
         return FAIL_INVALID(error, "it needs a reader that can give any sample, which %s cannot",
                             setup->built->reader ? "a stream" : "a sample in memory");
-    if (op->region || op->warp || op->erase)
+    if (op->region || op->warp || op->erase || op->mix)
         setup_set_scale(setup, setup_input_scale(setup));
     if (op->region || op->warp)
         TRY(take_companions(setup, error));

@@ -16,13 +16,12 @@ enum { FORMAT_VERSION = 1, SHORT_DIGITS = 15, EXACT_DIGITS = 17 };
 
 static stoker_status check_envelope(json_t *document, stoker_error **error)
 {
-    json_t *version = json_object_get(document, "stoker");
-    if (!json_is_number(version) || !json_is_array(json_object_get(document, "steps")))
+    /* The format comes first, as a newer one may have no "steps". */
+    bool has_format = json_object_get(document, "stoker");
+    if (has_format)
+        TRY(document_check_format(document, "stoker", FORMAT_VERSION, error));
+    if (!has_format || !json_is_array(json_object_get(document, "steps")))
         return FAIL_INVALID(error, "not a pipeline: expected {\"stoker\": 1, \"steps\": [...]}");
-    if (json_number_value(version) != FORMAT_VERSION) {
-        return FAIL_INVALID(error, "the pipeline has format %g, but Stoker %s reads format %d",
-                            json_number_value(version), stoker_version(), FORMAT_VERSION);
-    }
     for (void *at = json_object_iter(document); at; at = json_object_iter_next(document, at)) {
         const char *key = json_object_iter_key(at);
         if (strcmp(key, "stoker") != 0 && strcmp(key, "steps") != 0)

@@ -92,6 +92,7 @@ typedef struct plan {
     /* After the samplers: an epoch's length, and what any of them is. */
     int64_t samples;
     bool sampled, by_epoch, fixes_order;
+    int64_t step_samples;          /* What the order is made for, on all ranks together; or 0. */
     const struct plan *first_part; /* If the reader is concat. */
     const char *first_random;      /* The label of the first step that is known to draw. */
     const plan_step *cache_step;

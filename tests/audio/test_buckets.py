@@ -54,7 +54,8 @@ def test_equal_lengths_do_not_keep_neighbours_together():
 def test_a_state_resumes_at_another_batch_size_but_not_with_other_lengths():
     loader = sk.Loader(bucketed(), 8)
     next(iter(loader))
-    resumed = sk.Loader(bucketed(), 5)
+    with pytest.warns(sk.StokerWarning, match="mix lengths"):
+        resumed = sk.Loader(bucketed(), 5)
     resumed.load_state_dict(loader.state_dict())
     assert [i for batch in resumed for i in batch["index"]] == sum(epoch(bucketed())[1:], [])
     source = sk.read_arrays(duration=LENGTHS)

@@ -59,9 +59,8 @@ def test_log_mel_follows_each_samples_rate():
     for rate in (8000, 22050, 48000, 8000):
         audio = sound(20000, seed=rate)
         assert_close(run(steps, audio, rate), log_mel(audio, rate), 0.01)
-    assert_close(
-        run(STEPS.mel_spectrogram(sr=8000).to_decibels(), audio), log_mel(audio, 8000), 0.01
-    )
+    without_a_field = STEPS.mel_spectrogram(sr=8000).to_decibels().apply(audio=audio)
+    assert_close(without_a_field["audio"], log_mel(audio, 8000), 0.01)
 
 
 def test_a_pure_tone_is_right_down_to_the_floor():

@@ -84,6 +84,7 @@ def test_a_duration_is_dense_only_at_a_constant_rate():
     source = sk.read_arrays(audio=sound(100, 2), sample_rate=np.array([10, 20]))
     ragged = next(iter(sk.Loader(source.random_crop_audio(duration=2), 2)))["audio"]
     assert [len(row) for row in ragged] == [20, 40]
+    source = sk.read_arrays(audio=sound(100, 2))
     dense = next(iter(sk.Loader(source.random_crop_audio(duration=2, sr=10), 2)))["audio"]
     assert dense.shape == (2, 20)
 

@@ -266,3 +266,17 @@ def test_cut_and_damaged_files_are_errors_or_samples(manifests, stoker, text):
         damaged[rng.randrange(len(damaged))] = rng.choice(b'[{}",;#\n\\\xff')
         command = [stoker.program, "check", stoker.pipeline(manifests.steps(bytes(damaged)))]
         assert subprocess.run(command, capture_output=True, check=False).returncode in (0, 1)
+
+
+def test_a_default_label_of_3_point_0_is_a_whole_number(manifests):
+    labels = manifests.fields("path,label\na.wav,1\nb.wav,\n", defaults={"label": "3.0"})["label"]
+    assert [(label, type(label)) for label in labels] == [(1, int), (3, int)]
+
+
+def test_a_class_that_is_written_both_as_3_and_as_3_point_0_gives_a_warning(manifests):
+    def said(second):
+        text = f"path,label\na.wav,3\nb.wav,{second}\n"
+        return manifests.run("explain", text, types={"label": "class"}).stderr
+
+    assert '"3" and "3.0" are two classes' in said("3.0")
+    assert not said("3.5")

@@ -70,7 +70,7 @@ CASES = {
     "no channel axis": (lambda: cropped(noise(())).cast(dtype="int16"), f"{CROP}, cast"),
     "four channels": (lambda: cropped(noise((4,))).cast(layout="CHW"), f"{CROP}, cast"),
     "two casts": (
-        lambda: cropped(noise()).cast(dtype="float64").normalize(**STATISTICS),
+        lambda: cropped(noise()).cast(dtype="float64", scale=True).normalize(**STATISTICS),
         f"{CROP}, cast, normalize",
     ),
     "colour": (

@@ -1,6 +1,7 @@
 """Pipelines that would give wrong training data without a word: each works, or is refused."""
 
 import io
+import json
 
 import numpy as np
 import pytest
@@ -152,8 +153,8 @@ def test_a_size_with_nothing_to_pad_is_refused():
 
 
 def test_errors_say_what_to_write():
-    with refused('no parameter "interpolation"; it has .*filter'):
-        STEPS.resize(8, interpolation="bicubic")
+    with refused('no parameter "kernel"; it has .*filter'):
+        STEPS.resize(8, kernel="bicubic")
     with refused('angle must be a number; a range is {"uniform"'):
         STEPS.rotate(angle=(-10, 10))
     with refused("put it after decode_audio"):
@@ -161,5 +162,83 @@ def test_errors_say_what_to_write():
 
 
 def test_torchvisions_chance_of_erasing_is_not_taken_for_a_scale():
-    with pytest.raises(sk.InvalidError, match="at most 0 arguments without their names"):
+    with pytest.raises(sk.InvalidError, match="takes nothing without a name"):
         sk.Pipeline().random_erasing(0.25)
+
+
+@pytest.mark.parametrize(
+    ("operator", "theirs", "ours"),
+    [
+        ("decode_audio", "sr", "rate"),
+        ("decode_audio", "sample_rate", "rate"),
+        ("resample", "sample_rate", "rate"),
+        ("resample", "orig_sr", "sr"),
+        ("mel_spectrogram", "sample_rate", "sr"),
+        ("mel_spectrogram", "rate", "sr"),
+        ("resize", "interpolation", "filter"),
+        ("rotate", "degrees", "angle"),
+    ],
+)
+def test_another_librarys_word_leads_to_the_parameter(operator, theirs, ours):
+    with refused(f'no parameter "{theirs}"; did you mean "{ours}"'):
+        getattr(STEPS, operator)(**{theirs: 1})
+
+
+@pytest.mark.parametrize(
+    "later",
+    [CENTRED, STEPS.flip().normalize(), STEPS.brightness(1.5), STEPS.cast("uint8", scale=True)],
+)
+def test_floats_up_to_255_are_not_taken_for_floats_up_to_1(later):
+    with refused("an earlier cast changed the input's dtype but not its values"):
+        STEPS.cast("float32").then(later).apply(image=IMAGE)
+
+
+def test_a_cast_before_normalize_works_where_the_scales_agree():
+    expected = (IMAGE.transpose(2, 0, 1) / 255 - 0.5) / 0.25
+    for steps in (
+        STEPS.cast("float32", scale=True).then(CENTRED),
+        STEPS.cast("float32").normalize(mean=127.5, std=63.75),
+    ):
+        np.testing.assert_allclose(steps.apply(image=IMAGE)["image"], expected, atol=1e-5)
+    with refused("divide mean and std by 255"):
+        STEPS.cast("float32", scale=True).normalize(mean=127.5, std=63.75).apply(image=IMAGE)
+
+
+def test_sr_is_not_taken_for_a_request_to_resample():
+    sound = {"audio": np.zeros(8000, np.float32), "sample_rate": np.int64(8000)}
+    second = STEPS.fix_length(duration=1, sr=16000)
+    with pytest.raises(sk.SampleError, match="sr is 16000, but the sample rate is 8000"):
+        STEPS.gain(0).then(second).apply(sound)
+    assert second.apply(audio=sound["audio"])["audio"].shape == (16000,)
+    assert STEPS.fix_length(duration=1, sr=8000).apply(sound)["audio"].shape == (8000,)
+
+
+def test_buckets_that_are_not_made_for_the_loaders_steps_give_a_warning(recwarn):
+    steps = sk.read_arrays(duration=np.arange(1, 65)).bucket_by_length(8)
+    sk.Loader(steps, 8)
+    sk.Loader(steps, 4, rank=0, world_size=2)
+    assert not recwarn
+    with pytest.warns(sk.StokerWarning, match="batches will mix lengths; give it 16"):
+        sk.Loader(steps, 8, rank=0, world_size=2)
+
+
+@pytest.mark.parametrize(
+    ("number", "words"),
+    [
+        ("1", 'must be the number 1, without quotes, not "1"'),
+        (0, "must be the number 1, not 0"),
+        (1.5, "must be the number 1, not 1.5"),
+        (2, "from a newer Stoker: it has format 2.*upgrade Stoker"),
+    ],
+)
+def test_a_files_format_is_judged_before_its_contents(number, words):
+    with refused(words):
+        sk.from_json(json.dumps({"stoker": number, "graph": {}}))
+    with refused(words):
+        sk.Loader(two_of(image=IMAGE)).load_state_dict({"stoker_state": number})
+
+
+@pytest.mark.parametrize("option", ["shuffle", "fuse", "seek_index", "pin_memory"])
+def test_the_word_false_is_not_taken_for_true(option):
+    with refused(f"{option} must be True or False, not 'false'"):
+        sk.Loader(two_of(image=IMAGE), **{option: "false"})

@@ -6,6 +6,7 @@
 
 #include "base/tensor.h"
 #include "kernels/element.h"
+#include "operators/sample_internals.h"
 
 const char *const padding_names[] = {"constant", "edge", "reflect", "symmetric", "wrap", NULL};
 
@@ -97,9 +98,12 @@ stoker_status audio_output_part(stoker_sample *sample, int64_t first, int64_t le
 stoker_status rate_setup(rate_source *source, stoker_setup *setup, stoker_error **error)
 {
     source->is_field = !stoker_setup_count(setup, "sr");
-    if (!source->is_field)
-        return STOKER_OK;
     const stoker_tensor *field;
+    if (!source->is_field) {
+        const char *known = stoker_setup_varies(setup, "sr") ? NULL : setup_input_rate_field(setup);
+        source->is_checked = known;
+        return known ? stoker_setup_input(setup, known, &field, error) : STOKER_OK;
+    }
     stoker_status status = stoker_setup_input(setup, "sample_rate", &field, error);
     if (status != STOKER_OK) {
         error_prefix(error, "give sr, or a sample rate in a field");
@@ -115,6 +119,12 @@ stoker_status rate_of_sample(rate_source source, const stoker_sample *sample, in
     const stoker_tensor *field = stoker_sample_input(sample, 1);
     double found = source.is_field ? element_load(field->data, field->dtype)
                                    : stoker_sample_number(sample, "sr");
+    double stated = source.is_checked ? element_load(field->data, field->dtype) : found;
+    if (stated != found)
+        return FAIL_SAMPLE(error,
+                           "sr is %.10g, but the sample rate is %.10g; leave sr out, or first "
+                           "change the rate with decode_audio's rate or resample",
+                           found, stated);
     if (!(found >= 1 && found <= HIGHEST_RATE) || found != floor(found))
         return FAIL_SAMPLE(error, "the sample rate must be a whole number from 1 to %.0f, not %g",
                            HIGHEST_RATE, found);
@@ -160,7 +170,7 @@ stoker_status length_of_sample(const wanted_length *wanted, const stoker_sample 
                                int64_t *length, stoker_error **error)
 {
     *length = wanted->size;
-    if (*length != STOKER_VARIES)
+    if (*length != STOKER_VARIES && !wanted->rate.is_checked)
         return STOKER_OK;
     int64_t rate;
     TRY(rate_of_sample(wanted->rate, sample, &rate, error));

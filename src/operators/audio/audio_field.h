@@ -41,7 +41,9 @@ stoker_status audio_output_part(stoker_sample *sample, int64_t first, int64_t le
                                 stoker_error **error);
 
 #define SR_PARAMETER                                                                               \
-    STOKER_PARAMETER("sr", INT, "The input's sample rate; by default the field sample_rate."),     \
+    STOKER_PARAMETER("sr", INT,                                                                    \
+                     "The input's sample rate, which it does not change. By default the "          \
+                     "field sample_rate."),                                                        \
         .per_sample = true, .minimum = 1, .maximum = HIGHEST_RATE
 #define RATE_OUTPUT_PARAMETER                                                                      \
     STOKER_PARAMETER("rate_output", STRING, "The field that gets the result's sample rate."),      \
@@ -50,6 +52,7 @@ stoker_status audio_output_part(stoker_sample *sample, int64_t first, int64_t le
 /* Whether a step has its sample rate from input 1, or else from the argument "sr". */
 typedef struct rate_source {
     bool is_field;
+    bool is_checked; /* "sr" is a constant, which input 1 must bear out. */
 } rate_source;
 
 stoker_status rate_setup(rate_source *source, stoker_setup *setup, stoker_error **error);

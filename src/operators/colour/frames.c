@@ -25,7 +25,10 @@ stoker_status frames_setup(void *state, stoker_setup *setup, stoker_error **erro
     TRY(frames_input(setup, &input, error));
     if (setup_input_scale(setup) == SCALE_NORMALIZED)
         return FAIL_INVALID(error, "it works on values in 0..1, so it must come before normalize");
-    return stoker_setup_output(setup, NULL, input, error);
+    TRY(setup_check_scaled(setup, error));
+    TRY(stoker_setup_output(setup, NULL, input, error));
+    setup_set_scale(setup, setup_input_scale(setup));
+    return STOKER_OK;
 }
 
 stoker_status frames_check_colours(const stoker_tensor *field, stoker_status code,

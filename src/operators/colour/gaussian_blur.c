@@ -4,6 +4,7 @@
 
 #include "kernels/colour/filter.h"
 #include "operators/colour/frames.h"
+#include "operators/sample_internals.h"
 
 typedef struct gaussian_blur {
     int64_t size[2]; /* 0: by sigma. */
@@ -20,7 +21,9 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     }
     const stoker_tensor *input;
     TRY(picture_input(setup, &input, error));
-    return stoker_setup_output(setup, NULL, input, error);
+    TRY(stoker_setup_output(setup, NULL, input, error));
+    setup_set_scale(setup, setup_input_scale(setup));
+    return STOKER_OK;
 }
 
 static bool edit_frame(const workshop *shop, void *job, const canvas *source, const canvas *target)

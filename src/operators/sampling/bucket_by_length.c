@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "operators/sample_internals.h"
 #include "operators/sampling/common.h"
 
 typedef struct measured {
@@ -106,6 +107,7 @@ static stoker_status open_sampler(void *state, stoker_setup *setup, stoker_selec
     selection->sample_count = self->samples = selection->available_count;
     self->batch_size = stoker_setup_int(setup, "batch_size", 0);
     self->batches = divide_up(self->samples, self->batch_size);
+    setup_set_step_samples(setup, self->batch_size);
     self->buckets = minimum(stoker_setup_int(setup, "buckets", 0), self->batches);
     arena briefly = {0};
     numbers lengths = {0};

@@ -1,10 +1,26 @@
 /* cast: another dtype, or another place for the channels. */
 #include "base/tensor.h"
 #include "operators/picture_field.h"
+#include "operators/sample_internals.h"
 
 typedef struct cast {
     double scale, offset;
 } cast;
+
+static value_scale scale_after(const stoker_setup *setup, stoker_dtype from, stoker_dtype to,
+                               bool scales)
+{
+    if (from == to || (dtype_is_float(from) && dtype_is_float(to)))
+        return setup_input_scale(setup);
+    /* A mask's values are classes, and whatever is narrowed to uint8 is meant to fill it. */
+    if (setup_input_is_mask(setup) || to == STOKER_UINT8 || to == STOKER_BOOL)
+        return SCALE_UNKNOWN;
+    if (setup_input_scale(setup) == SCALE_UNSCALED)
+        return to == STOKER_UINT16 ? SCALE_UNKNOWN : SCALE_UNSCALED;
+    if (from != STOKER_UINT8 && from != STOKER_UINT16)
+        return SCALE_UNKNOWN;
+    return !scales ? SCALE_UNSCALED : dtype_is_float(to) ? SCALE_UNIT : SCALE_UNKNOWN;
+}
 
 static stoker_status setup(void *state, stoker_setup *setup, stoker_error **error)
 {
@@ -20,11 +36,14 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
         return FAIL_INVALID(error, "the input is text, which has no numeric value");
     stoker_tensor output = *input;
     output.dtype = dtype ? dtype_named(dtype) : input->dtype;
-    self->scale = stoker_setup_int(setup, "scale", 0)
-                      ? dtype_full_scale(output.dtype) / dtype_full_scale(input->dtype)
-                      : 1;
+    bool scales = stoker_setup_int(setup, "scale", 0);
+    self->scale = scales ? dtype_full_scale(output.dtype) / dtype_full_scale(input->dtype) : 1;
+    if (self->scale != 1)
+        TRY(setup_check_scaled(setup, error));
     picture_set_layout(setup, &output);
-    return stoker_setup_output(setup, NULL, &output, error);
+    TRY(stoker_setup_output(setup, NULL, &output, error));
+    setup_set_scale(setup, scale_after(setup, input->dtype, output.dtype, scales));
+    return STOKER_OK;
 }
 
 static stoker_status value_map(const void *state, stoker_sample *sample, stoker_value_map *map,

@@ -29,8 +29,9 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
                             "mean and std are for %zu channels, but the picture has %" PRId64,
                             self->count, channels);
     }
-    const bool in_range = input->dtype == STOKER_UINT8 || input->dtype == STOKER_UINT16;
-    bool leaves_range = false;
+    const bool in_range = input->dtype == STOKER_UINT8 || input->dtype == STOKER_UINT16 ||
+                          setup_input_scale(setup) == SCALE_UNIT;
+    bool leaves_range = false, of_large_values = false;
     for (size_t channel = 0; channel < self->count; channel++) {
         double mean = stoker_setup_float(setup, "mean", means > 1 ? channel : 0);
         double deviation = stoker_setup_float(setup, "std", deviations > 1 ? channel : 0);
@@ -38,13 +39,16 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
             return FAIL_INVALID(error, "std must be above 0, not %g", deviation);
         if (in_range && mean > 1) {
             return FAIL_INVALID(
-                error, "mean is of values in 0..1, so %g is too large; divide mean and std by %g",
-                mean, dtype_full_scale(input->dtype));
+                error, "mean is of values in 0..1, so %g is too large; divide mean and std by %d",
+                mean, input->dtype == STOKER_UINT16 || mean > UINT8_MAX ? UINT16_MAX : UINT8_MAX);
         }
+        of_large_values |= mean > 1 || deviation > 1;
         leaves_range |= in_range && (mean > 0 || 1 - mean > deviation);
         self->scale[channel] = 1 / (deviation * dtype_full_scale(input->dtype));
         self->offset[channel] = -mean / deviation;
     }
+    if (!of_large_values || !dtype_is_float(input->dtype))
+        TRY(setup_check_scaled(setup, error));
     stoker_tensor output = *input;
     output.dtype = dtype_named(stoker_setup_string(setup, "dtype", 0));
     if (self->count > 1)
