@@ -1,8 +1,8 @@
 /* What the fuzz targets share. */
 #include "fuzz.h"
 
+#include "../unit/folders.h"
 #include <fcntl.h>
-#include <ftw.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -40,15 +40,9 @@ stoker_status checked(stoker_status status, stoker_error **error)
     return status;
 }
 
-static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *walk)
-{
-    (void)facts, (void)kind, (void)walk;
-    return remove(path);
-}
-
 static void remove_folder(void)
 {
-    nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    remove_tree(folder);
 }
 
 void put_file(const char *name, const void *data, size_t size)

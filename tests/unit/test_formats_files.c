@@ -5,7 +5,6 @@
 #include <stdint.h>
 
 #include <cmocka.h>
-#include <ftw.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,10 +14,11 @@
 
 #include "base/checked.h"
 #include "base/random.h"
+#include "folders.h"
 #include "formats/folder.h"
 #include "formats/list.h"
 
-enum { NOBODY = 65534, OPEN_FOLDERS = 8 };
+enum { NOBODY = 65534 };
 
 static const scan_progress quiet;
 static char scratch[PATH_MAX];
@@ -31,17 +31,11 @@ static int enter_scratch(void **state)
     return !mkdtemp(scratch) || chmod(scratch, 0755) || chdir(scratch);
 }
 
-static int remove_one(const char *path, const struct stat *facts, int kind, struct FTW *place)
-{
-    (void)facts, (void)kind, (void)place;
-    return remove(path);
-}
-
 static int remove_scratch(void **state)
 {
     (void)state;
     file_set_free(&files);
-    return chdir("/") || nftw(scratch, remove_one, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+    return chdir("/") || remove_tree(scratch);
 }
 
 static void put(const char *path, const char *content)

@@ -1,6 +1,5 @@
 /* The loader as a guest in a process: waiting, forking, threads, descriptors and memory. */
 #include <dirent.h>
-#include <ftw.h>
 #include <malloc.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -11,6 +10,7 @@
 #include "base/memory.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "folders.h"
 #include "numbers.h"
 
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
@@ -177,12 +177,6 @@ static void write_grey(const char *folder, int number, size_t height, size_t wid
     free(file.data);
 }
 
-static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *walk)
-{
-    (void)facts, (void)kind, (void)walk;
-    return remove(path);
-}
-
 TEST(a_huge_photos_memory_is_given_back_in_every_epoch)
 {
     char folder[] = "/tmp/stoker-test-XXXXXX";
@@ -199,7 +193,7 @@ TEST(a_huge_photos_memory_is_given_back_in_every_epoch)
         assert_eventually(SANITIZED || resident_mib() < before + 15);
     }
     stoker_loader_close(loader);
-    nftw(folder, remove_entry, 4, FTW_DEPTH);
+    remove_tree(folder);
 }
 
 TEST(scratch_memory_and_batches_are_reused)
@@ -248,7 +242,7 @@ TEST(the_cpu_quota_is_the_tightest_above_the_process)
     put("cpu,cpuacct/cpu.cfs_quota_us", "300000\n");
     put("cpu,cpuacct/cpu.cfs_period_us", "100000\n");
     assert_int_equal(cpu_quota("split", folder), 3);
-    assert_int_equal(chdir("/") | nftw(folder, remove_entry, 4, FTW_DEPTH), 0);
+    assert_int_equal(chdir("/") | remove_tree(folder), 0);
 }
 
 TEST(default_threads_follow_quota_affinity_and_local_ranks)
