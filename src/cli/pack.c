@@ -2,34 +2,16 @@
 #include "job.h"
 #include "print.h"
 #include "progress.h"
+#include "stop_signals.h"
 
 #include <inttypes.h>
-#include <signal.h>
-#include <stdatomic.h>
 #include <string.h>
-
-static atomic_int caught_signal;
-
-static void stop(int number)
-{
-    caught_signal = number;
-}
-
-/* Lets the unfinished folder be removed. A second signal ends the process at once. */
-static void catch_stop_signals(void)
-{
-    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
-    struct sigaction action = {.sa_handler = stop, .sa_flags = SA_RESETHAND | SA_RESTART}, before;
-    for (size_t i = 0; i < LENGTH(numbers); i++)
-        if (sigaction(numbers[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
-            sigaction(numbers[i], &action, NULL);
-}
 
 static bool show(void *user, const char *task, int64_t done, int64_t total)
 {
     (void)user;
     progress_show(task, done, total);
-    return !caught_signal;
+    return !stop_is_wanted();
 }
 
 static outcome add_resizing(const arguments *given, stoker_pipeline **pipeline)
@@ -62,7 +44,7 @@ static outcome write_pack(const arguments *given, stoker_pipeline *pipeline)
     };
     int64_t samples;
     stoker_error *error = NULL;
-    catch_stop_signals();
+    catch_stop_signals(NULL);
     stoker_status status = stoker_pack(pipeline, &loading, &options, &samples, &error);
     progress_clear();
     if (status == STOKER_INTERRUPTED)
@@ -87,9 +69,7 @@ static outcome pack(const arguments *given)
     if (!result)
         result = write_pack(given, pipeline);
     stoker_pipeline_release(pipeline);
-    /* A shell stops its script only if the command dies of the signal. */
-    if (caught_signal)
-        raise(caught_signal);
+    obey_stop_signal();
     return result;
 }
 

@@ -4,35 +4,12 @@
 #include "job.h"
 #include "print.h"
 #include "progress.h"
+#include "stop_signals.h"
 
 #include <inttypes.h>
-#include <signal.h>
-#include <stdatomic.h>
 #include <string.h>
 
 enum { MAX_STATE_BYTES = 16384 };
-
-static const int stop_signals[] = {SIGINT, SIGTERM};
-static stoker_loader *_Atomic running_loader;
-static atomic_int caught_signal;
-
-static void stop(int number)
-{
-    caught_signal = number;
-    stoker_loader *loader = running_loader;
-    if (loader)
-        stoker_loader_interrupt(loader); /* NOLINT(bugprone-signal-handler): documented as safe */
-}
-
-/* Lets the batch that is being written finish. A second signal ends the process at once. */
-static void catch_stop_signals(stoker_loader *loader)
-{
-    running_loader = loader;
-    struct sigaction action = {.sa_handler = stop, .sa_flags = SA_RESETHAND | SA_RESTART}, before;
-    for (size_t i = 0; i < LENGTH(stop_signals); i++)
-        if (sigaction(stop_signals[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
-            sigaction(stop_signals[i], &action, NULL);
-}
 
 static outcome resume(stoker_loader *loader, const arguments *given)
 {
@@ -99,7 +76,8 @@ static outcome write_batches(stoker_loader *loader, const arguments *given, int6
     outcome result = save_state(loader, given->save_state);
     bool resumed_epoch = given->resume, epoch_has_batches = false;
 
-    while (!result && !caught_signal && epochs_left && (!given->steps || batches < given->steps)) {
+    while (!result && !stop_is_wanted() && epochs_left &&
+           (!given->steps || batches < given->steps)) {
         progress_show("writing batches", batches, total);
         stoker_batch *batch;
         result = next_batch(loader, &batch);
@@ -107,7 +85,7 @@ static outcome write_batches(stoker_loader *loader, const arguments *given, int6
             result = keep_batch(loader, given, first_number + batches++, batch, &samples);
             stoker_batch_release(batch);
             epoch_has_batches = true;
-        } else if (!result && !caught_signal) {
+        } else if (!result && !stop_is_wanted()) {
             /* An epoch that was resumed at its very end does not count. */
             result = epoch_has_batches || resumed_epoch ? save_state(loader, given->save_state)
                                                         : fail(FAILURE, NO_GOOD_SAMPLE);
@@ -134,14 +112,10 @@ static outcome run(const arguments *given)
     if (!result) {
         catch_stop_signals(loader);
         result = write_batches(loader, given, first_number);
-        running_loader = NULL;
     }
     progress_clear();
-    if (!caught_signal)
-        stoker_loader_close(loader);
-    /* A shell stops its script only if the command dies of the signal. */
-    if (caught_signal)
-        raise(caught_signal);
+    obey_stop_signal();
+    stoker_loader_close(loader);
     return result;
 }
 

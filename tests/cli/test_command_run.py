@@ -62,6 +62,7 @@ def wait_for(condition):
 def started(*command):
     def heed_interrupts():  # The tests may be a shell's background job, which ignores them.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
     with subprocess.Popen(command, preexec_fn=heed_interrupts) as process:  # noqa: PLW1509
         try:
@@ -203,7 +204,7 @@ def stalling(stoker, tmp_path, pictures):
     return stoker.pipeline([{"op": "read_list", "path": tmp_path / "list.txt"}]), fifo
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_ends_a_stalled_run_and_leaves_its_state(
     stoker, stalling, output, tmp_path, number
 ):
