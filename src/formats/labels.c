@@ -13,6 +13,8 @@ enum { LONGEST_FLOAT = 400, LARGEST_EXPONENT = 100000 };
 
 const char *const label_type_names[] = {"int", "float", "class", "text", NULL};
 
+static const char typeset_minus[] = "\xE2\x88\x92";
+
 typedef struct decimal {
     bool negative;
     const char *whole, *fraction;
@@ -40,7 +42,6 @@ static int64_t count_digits(const char *text)
 
 static bool take_sign(const char **text)
 {
-    static const char typeset_minus[] = "\xE2\x88\x92";
     if (**text == typeset_minus[0] && strncmp(*text, typeset_minus, 3) == 0) {
         *text += 3;
         return true;
@@ -124,6 +125,10 @@ static stoker_status to_float(label_set *labels, const decimal *number, const ch
     memcpy(digits, number->whole, length + 1);
     if (number->mark)
         digits[number->whole_digits] = '.';
+    /* strtod() would stop at a typeset minus, and so lose the exponent. */
+    char *minus = memchr(digits, typeset_minus[0], length);
+    if (minus)
+        memcpy(minus, "-00", strlen(typeset_minus));
     *value = strtod_l(digits, NULL, labels->plain_locale) * (number->negative ? -1 : 1);
     if (isinf(*value))
         return FAIL(error, STOKER_IO, "the %s \"%.80s\" is too large for a float64", noun(labels),

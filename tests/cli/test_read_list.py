@@ -132,6 +132,11 @@ def test_floats_are_kept_as_written(lists, mark):
     assert lists.samples(text, label_type="float") == [("a.jpg", value) for value in values]
 
 
+def test_a_typeset_minus_counts_in_an_exponent_too(lists):
+    text = "a.jpg;\u22122.5e\u22123\n"
+    assert lists.samples(text, label_type="float") == [("a.jpg", -0.0025)]
+
+
 @pytest.mark.parametrize("separator", " ,\t")
 def test_class_names_are_numbered_in_byte_order_or_as_given(lists, separator):
     text = "a.jpg|tabby cat\nb.jpg|Zebra\nbig dog/my photo.jpg|ant\n".replace("|", separator)
