@@ -8,6 +8,7 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/tensor.h"
+#include "base/thread.h"
 #include "loader/device_batch.h"
 #include "loader/launcher.h"
 #include "loader/remote.h"
@@ -134,14 +135,10 @@ stoker_status stoker_loader_open(stoker_pipeline *pipeline, const stoker_loader_
         return FAIL_MEMORY(error);
     opened->references = 1;
     opened->ready_event = -1;
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
     pthread_mutex_init(&opened->lock, NULL);
-    pthread_cond_init(&opened->work_wanted, &monotonic);
-    pthread_cond_init(&opened->work_done, &monotonic);
-    pthread_cond_init(&opened->reads_wanted, &monotonic);
-    pthread_condattr_destroy(&monotonic);
+    condition_init(&opened->work_wanted);
+    condition_init(&opened->work_done);
+    condition_init(&opened->reads_wanted);
 
     stoker_status status = prepare(opened, pipeline, options, error);
     if (status == STOKER_OK)
