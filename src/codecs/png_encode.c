@@ -1,5 +1,5 @@
 /* Writes PNG files, through libpng. */
-#include "codecs/png.h"
+#include "codecs/png_encode.h"
 
 #include <png.h>
 #include <stdlib.h>

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/checked.h"
+#include "kernels/element.h"
 #include "kernels/picture.h"
 
 enum { TILE = 16 };
@@ -14,6 +15,18 @@ enum { TILE = 16 };
 #define HORIZON 1e-6
 /* Less than this of a box that is cut off is what rounding left of one that only touches. */
 #define SLIVER_PIXELS 1e-3
+
+void boxes_load(const stoker_tensor *boxes, int64_t row, double box[4])
+{
+    for (int i = 0; i < 4; i++)
+        box[i] = tensor_number(boxes, 4 * row + i);
+}
+
+void boxes_store(const stoker_tensor *boxes, int64_t row, const double box[4])
+{
+    for (int i = 0; i < 4; i++)
+        tensor_set_number(boxes, 4 * row + i, box[i]);
+}
 
 motion motion_of_region(const stoker_region *region)
 {

@@ -6,6 +6,10 @@
 
 #include "base/memory.h"
 
+/* One row of contiguous boxes of any dtype. */
+void boxes_load(const stoker_tensor *boxes, int64_t row, double box[4]);
+void boxes_store(const stoker_tensor *boxes, int64_t row, const double box[4]);
+
 /* From a picture to a result of `height` and `width`. */
 typedef struct motion {
     int64_t height, width;

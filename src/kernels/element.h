@@ -21,4 +21,20 @@ static inline void element_store_blend(void *target, stoker_dtype dtype, double 
 void element_convert(void *target, stoker_dtype target_dtype, const void *source,
                      stoker_dtype source_dtype);
 
+/* Element `number` of a contiguous tensor. */
+static inline void *tensor_element(const stoker_tensor *tensor, int64_t number)
+{
+    return (char *)tensor->data + number * stoker_dtype_size(tensor->dtype);
+}
+
+static inline double tensor_number(const stoker_tensor *tensor, int64_t number)
+{
+    return element_load(tensor_element(tensor, number), tensor->dtype);
+}
+
+static inline void tensor_set_number(const stoker_tensor *tensor, int64_t number, double value)
+{
+    element_store(tensor_element(tensor, number), tensor->dtype, value);
+}
+
 #endif

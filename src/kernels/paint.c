@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "base/tensor.h"
 #include "kernels/element.h"
 #include "kernels/parts.h"
 

@@ -7,7 +7,7 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/tensor.h"
-#include "codecs/png.h"
+#include "codecs/png_encode.h"
 #include "kernels/element.h"
 #include "loader/loader.h"
 #include "loader/remote.h"

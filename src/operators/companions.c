@@ -197,18 +197,12 @@ static stoker_status copy_rows(stoker_sample *sample, const bool *kept, stoker_t
     return STOKER_OK;
 }
 
-static void *element_at(const stoker_tensor *tensor, int64_t number)
-{
-    return (char *)tensor->data + number * stoker_dtype_size(tensor->dtype);
-}
-
 stoker_status companions_check_boxes(const char *name, const stoker_tensor *boxes,
                                      stoker_error **error)
 {
     for (int64_t row = 0; row < boxes->shape[0]; row++) {
         double box[4];
-        for (int i = 0; i < 4; i++)
-            box[i] = element_load(element_at(boxes, 4 * row + i), boxes->dtype);
+        boxes_load(boxes, row, box);
         if (!isfinite(box[0] + box[1] + box[2] + box[3]) || box[2] < box[0] || box[3] < box[1]) {
             return FAIL_SAMPLE(
                 error, "row %" PRId64 " of \"%s\" is %g, %g, %g, %g, which is no x0, y0, x1, y1",
@@ -231,11 +225,9 @@ static stoker_status move_boxes(stoker_sample *sample, const char *name, const m
     *kept = NULL;
     for (int64_t row = 0; row < boxes->shape[0]; row++) {
         double box[4];
-        for (int i = 0; i < 4; i++)
-            box[i] = element_load(element_at(boxes, 4 * row + i), boxes->dtype);
+        boxes_load(boxes, row, box);
         stays[row] = motion_move_box(along, box) && (!wanted || wanted[row]);
-        for (int i = 0; i < 4; i++)
-            element_store(element_at(boxes, 4 * row + i), boxes->dtype, box[i]);
+        boxes_store(boxes, row, box);
         if (!stays[row])
             *kept = stays;
     }
@@ -248,8 +240,8 @@ static void swap_pairs(const stoker_binding *binding, const stoker_tensor *point
     size_t bytes = width * stoker_dtype_size(points->dtype);
     for (int64_t first = 0; first < stoker_tensor_count(points); first += set) {
         for (size_t i = 0; i < binding->flip_pair_count; i++) {
-            void *left = element_at(points, first + binding->flip_pairs[2 * i] * width);
-            void *right = element_at(points, first + binding->flip_pairs[2 * i + 1] * width);
+            void *left = tensor_element(points, first + binding->flip_pairs[2 * i] * width);
+            void *right = tensor_element(points, first + binding->flip_pairs[2 * i + 1] * width);
             double spare[3];
             memcpy(spare, left, bytes);
             memmove(left, right, bytes);
@@ -266,12 +258,12 @@ static void move_keypoints(const stoker_binding *binding, const motion *along,
     for (int64_t first = 0; first < stoker_tensor_count(points); first += width) {
         double point[3] = {0, 0, 1};
         for (int64_t i = 0; i < width; i++)
-            point[i] = element_load(element_at(points, first + i), points->dtype);
+            point[i] = tensor_number(points, first + i);
         if (point[2] == 0 || isnan(point[0] + point[1]))
             continue;
         bool lost = !motion_move_point(along, point) && width == 3;
         for (int64_t i = 0; i < width; i++)
-            element_store(element_at(points, first + i), points->dtype, lost ? 0 : point[i]);
+            tensor_set_number(points, first + i, lost ? 0 : point[i]);
     }
     if (along->mirrors)
         swap_pairs(binding, points);

@@ -37,9 +37,8 @@ bool sample_may_refer(const stoker_sample *sample, size_t output);
 stoker_status sample_refer(stoker_sample *sample, size_t output, const file_reference *place,
                            const stoker_tensor **tensor, stoker_error **error);
 
-/* Opens the file, unless it has changed. Close `bytes` after a failure too. */
-stoker_status reference_open(const file_reference *place, media_bytes *bytes, stoker_error **error);
-/* The same for input 0, whether it is a reference or the bytes themselves. */
+/* Opens input 0, whether it is the bytes themselves or a reference to a file that has not changed.
+ * Close `bytes` after a failure too. */
 stoker_status sample_open_bytes(const stoker_sample *sample, media_bytes *bytes,
                                 stoker_error **error);
 /* Takes zeroed or closed ones too. */

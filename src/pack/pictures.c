@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "codecs/jpeg_encode.h"
-#include "codecs/png.h"
+#include "codecs/png_encode.h"
 
 typedef struct encoding {
     int quality;

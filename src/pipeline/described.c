@@ -1,7 +1,6 @@
 /* Runs the steps that only describe their work: warps, erasures and mixes. */
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 #include "base/checked.h"
 #include "base/error.h"

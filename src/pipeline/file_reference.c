@@ -1,7 +1,6 @@
 /* Passes the place of a long file from a reader to a decoder. */
 #include "operators/file_reference.h"
 
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -43,7 +42,7 @@ static bool all_take_references(const plan *built, const plan_value *value)
 {
     size_t takers = value->reference_takers;
     for (const plan_step *step = built->steps; step < built->steps + built->step_count; step++) {
-        if (strcmp(step->known->op.name, "views") != 0 || step->inputs.items[0] != value)
+        if (step->known->original != &views_operator || step->inputs.items[0] != value)
             continue;
         const plan_value *view = step->outputs.items[0];
         takers += view->field < 0 && view->readers == view->reference_takers;
@@ -86,7 +85,8 @@ stoker_status sample_refer(stoker_sample *sample, size_t output, const file_refe
     return STOKER_OK;
 }
 
-stoker_status reference_open(const file_reference *place, media_bytes *bytes, stoker_error **error)
+static stoker_status reference_open(const file_reference *place, media_bytes *bytes,
+                                    stoker_error **error)
 {
     source file;
     struct stat facts;

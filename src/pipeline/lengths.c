@@ -51,7 +51,7 @@ static stoker_status measure_all(stoker_setup *setup, const plan *start, size_t 
         bool told =
             may_ask && built->reader->number(built->steps[0].state, index, output, &lengths[place]);
         if ((!told || place % ROWS_PER_REPORT == 0) &&
-            !stoker_setup_progress(setup, "Measuring lengths", place, built->samples))
+            !stoker_setup_progress(setup, "measuring lengths", place, built->samples))
             status = STOKER_INTERRUPTED;
         else if (!told)
             status = measure(&self, field, index, &lengths[place], error);

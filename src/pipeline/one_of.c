@@ -2,7 +2,6 @@
  *
  * The steps of all branches stand before this one in the plan, each branch set up from the same
  * fields. A runner passes over those that were not chosen, and this step hands the results on. */
-#include <string.h>
 
 #include "base/error.h"
 #include "base/tensor.h"

@@ -112,7 +112,7 @@ def test_what_is_no_picture_is_refused(name):
         ("lookup_table", {"table": [300]}, scene(), "uint8 cannot hold 300"),
         ("lookup_table", {"table": [1, 2], "channels": 2}, scene(), "for 2 channels"),
         ("lookup_table", {"table": [1, 2], "channels": 3}, scene(), "do not make 3 tables"),
-        ("lookup_table", {"table": [1]}, scene() / 2, "must be of integers"),
+        ("lookup_table", {"table": [1]}, scene() / 2, "must be integers"),
         ("erase", {"top": 1}, scene(), "give either"),
         ("random_erasing", {"scale": (0.5, 0.1)}, scene(), r"scale must be \[low, high\]"),
         ("jpeg", {"quality": 9}, noise(1, 65501, 1), "over 65500 pixels"),

@@ -4,7 +4,7 @@
 #include <glob.h>
 #include <png.h>
 
-#include "codecs/png.h"
+#include "codecs/png_encode.h"
 
 static file_bytes read_file(const char *path)
 {

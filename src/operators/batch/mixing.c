@@ -1,6 +1,8 @@
 /* What mixup and cutmix share: their parameters, partners and labels. */
 #include "operators/batch/mixing.h"
 
+#include "operators/draws.h"
+
 const stoker_parameter mixing_parameters[] = {
     {STOKER_PARAMETER("alpha", FLOAT, "A row keeps a share that is drawn from Beta(alpha, alpha)."),
      .minimum = 1e-6, .maximum = 1e6, .per_sample = true, .default_json = "1"},

@@ -5,7 +5,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/checked.h"
 #include "base/error.h"
 
 /* torchvision's scales for the first and the last grid. */

@@ -1,22 +1,10 @@
-/* Reading and writing boxes of any dtype, and finding those of a picture. */
+/* Boxes and their columns as a step's inputs, and finding those of a picture. */
 #include "operators/boxes/common.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 #include "base/tensor.h"
-
-void boxes_load(const stoker_tensor *boxes, int64_t row, double box[4])
-{
-    for (int i = 0; i < 4; i++)
-        box[i] = boxes_number(boxes, 4 * row + i);
-}
-
-void boxes_store(const stoker_tensor *boxes, int64_t row, const double box[4])
-{
-    for (int i = 0; i < 4; i++)
-        boxes_set_number(boxes, 4 * row + i, box[i]);
-}
 
 stoker_status boxes_input(stoker_setup *setup, const char *name, const stoker_tensor **field,
                           stoker_error **error)

@@ -1,26 +1,11 @@
-/* Reading and writing boxes of any dtype, and finding those of a picture. */
+/* Boxes and their columns as a step's inputs, and finding those of a picture. */
 #ifndef STOKER_OPERATORS_BOXES_COMMON_H
 #define STOKER_OPERATORS_BOXES_COMMON_H
 
+#include "kernels/annotations.h"
 #include "kernels/element.h"
 #include "operators/companions.h"
 #include "operators/picture_field.h"
-
-/* Element `number` of a contiguous tensor. */
-static inline double boxes_number(const stoker_tensor *tensor, int64_t number)
-{
-    return element_load((const char *)tensor->data + number * stoker_dtype_size(tensor->dtype),
-                        tensor->dtype);
-}
-
-static inline void boxes_set_number(const stoker_tensor *tensor, int64_t number, double value)
-{
-    element_store((char *)tensor->data + number * stoker_dtype_size(tensor->dtype), tensor->dtype,
-                  value);
-}
-
-void boxes_load(const stoker_tensor *boxes, int64_t row, double box[4]);
-void boxes_store(const stoker_tensor *boxes, int64_t row, const double box[4]);
 
 /* Makes a field of [N, 4] or [4] the step's next input. NULL names input 0. */
 stoker_status boxes_input(stoker_setup *setup, const char *name, const stoker_tensor **field,

@@ -131,8 +131,7 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
         anchors_get(&self->anchors, number, anchor);
         if (row >= 0) {
             boxes_load(boxes, row, box);
-            element_convert(label + number, STOKER_INT64,
-                            (char *)labels->data + row * stoker_dtype_size(labels->dtype),
+            element_convert(label + number, STOKER_INT64, tensor_element(labels, row),
                             labels->dtype);
         }
         encode(self, anchor, row < 0 ? anchor : box, target[number]);

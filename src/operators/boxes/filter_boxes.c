@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "base/checked.h"
-#include "base/tensor.h"
 #include "operators/boxes/common.h"
 
 enum { LABELS, KEEP, DROP, ROWS, COLUMNS };
@@ -64,7 +63,7 @@ static void release(void *state)
 
 static double cell(const filter_boxes *self, const stoker_sample *sample, int column, int64_t row)
 {
-    return boxes_number(stoker_sample_input(sample, self->column_inputs[column]), row);
+    return tensor_number(stoker_sample_input(sample, self->column_inputs[column]), row);
 }
 
 static bool passes(const filter_boxes *self, const stoker_sample *sample,

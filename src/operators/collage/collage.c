@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "base/checked.h"
 #include "base/tensor.h"
 #include "kernels/parts.h"
 #include "operators/sample_internals.h"

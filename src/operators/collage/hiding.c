@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/checked.h"
-#include "base/tensor.h"
 #include "operators/collage/collage.h"
 
 /* Of an object's pixels. */
@@ -83,11 +82,11 @@ static void hide_keypoints(const stoker_tensor *points, const uint8_t *cover, co
 {
     for (int64_t first = 0;
          points->shape[points->rank - 1] == 3 && first < stoker_tensor_count(points); first += 3) {
-        double x = boxes_number(points, first), y = boxes_number(points, first + 1);
+        double x = tensor_number(points, first), y = tensor_number(points, first + 1);
         bool hidden = x >= 0 && x < (double)size[1] && y >= 0 && y < (double)size[0] &&
                       cover[(int64_t)y * size[1] + (int64_t)x];
         for (int i = 0; hidden && i < 3; i++)
-            boxes_set_number(points, first + i, 0);
+            tensor_set_number(points, first + i, 0);
     }
 }
 

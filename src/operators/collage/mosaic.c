@@ -1,6 +1,7 @@
 /* mosaic: four samples that meet at a random point. */
 #include "base/checked.h"
 #include "operators/collage/collage.h"
+#include "operators/draws.h"
 #include "operators/geometry/common.h"
 
 enum { PIECES = 4 };
@@ -19,8 +20,8 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     if (minimum(self->size[0], self->size[1]) < 2)
         return FAIL_INVALID(error, "size must be at least 2x2");
     TRY(geometry_check_size(self->size[0], self->size[1], STOKER_INVALID, error));
-    TRY(geometry_read_range(setup, "center_range", self->center_range, error));
-    geometry_read_fill(setup, self->base.fill);
+    TRY(setup_range(setup, "center_range", self->center_range, error));
+    setup_fill(setup, self->base.fill);
     return collage_setup(&self->base, setup, self->size, error);
 }
 
@@ -46,7 +47,7 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
     const mosaic *self = state;
     int64_t center[2];
     for (int axis = 0; axis < 2; axis++) {
-        double share = geometry_draw_between(sample, self->center_range[0], self->center_range[1]);
+        double share = draw_between(sample, self->center_range[0], self->center_range[1]);
         int64_t pixels = (int64_t)(share * (double)self->size[axis]);
         center[axis] = minimum(maximum(pixels, 1), self->size[axis] - 1);
     }
@@ -65,7 +66,7 @@ static const stoker_parameter parameters[] = {
     {STOKER_PARAMETER("center_range", FLOAT,
                       "Where the four meet, as a share of the height and of the width."),
      .maximum = 1, .min_count = 2, .max_count = 2, .default_json = "[0.25, 0.75]"},
-    {GEOMETRY_FILL_PARAMETER("0")},
+    {GEOMETRY_FILL_PARAMETER},
     {0},
 };
 

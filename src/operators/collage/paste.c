@@ -3,6 +3,7 @@
 
 #include "base/checked.h"
 #include "operators/collage/collage.h"
+#include "operators/parameters.h"
 
 enum { SOURCE, TARGET };
 static const char *const start_names[2][2] = {{"source_top", "source_left"}, {"top", "left"}};
@@ -68,18 +69,16 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
     return collage_finish(base, sample, pieces, 2, NULL, size, error);
 }
 
-#define PIXELS(lowest) .minimum = (lowest), .maximum = LONGEST_SIDE, .per_sample = true
-
 static const stoker_parameter parameters[] = {
-    {STOKER_PARAMETER("height", INT, "The number of rows."), PIXELS(1), .required = true},
-    {STOKER_PARAMETER("width", INT, "The number of columns."), PIXELS(1), .required = true},
-    {STOKER_PARAMETER("top", INT, "The first row in this picture. By default any where it fits."),
-     PIXELS(-LONGEST_SIDE)},
-    {STOKER_PARAMETER("left", INT, "The first column, likewise."), PIXELS(-LONGEST_SIDE)},
-    {STOKER_PARAMETER("source_top", INT, "The first row in the other picture, likewise."),
-     PIXELS(-LONGEST_SIDE)},
-    {STOKER_PARAMETER("source_left", INT, "The first column there, likewise."),
-     PIXELS(-LONGEST_SIDE)},
+    {PER_SAMPLE("height", INT, "The number of rows.", 1, LONGEST_SIDE), .required = true},
+    {PER_SAMPLE("width", INT, "The number of columns.", 1, LONGEST_SIDE), .required = true},
+    {PER_SAMPLE("top", INT, "The first row in this picture. By default any where it fits.",
+                -LONGEST_SIDE, LONGEST_SIDE)},
+    {PER_SAMPLE("left", INT, "The first column, likewise.", -LONGEST_SIDE, LONGEST_SIDE)},
+    {PER_SAMPLE("source_top", INT, "The first row in the other picture, likewise.", -LONGEST_SIDE,
+                LONGEST_SIDE)},
+    {PER_SAMPLE("source_left", INT, "The first column there, likewise.", -LONGEST_SIDE,
+                LONGEST_SIDE)},
     {0},
 };
 

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "operators/colour/edits.h"
+#include "operators/draws.h"
 
 enum { CHANGES = 4 };
 
@@ -42,7 +43,7 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
     double amounts[CHANGES];
     int order[CHANGES] = {0};
     for (int i = 0; i < CHANGES; i++)
-        amounts[i] = geometry_draw_between(sample, self->low[i], self->high[i]);
+        amounts[i] = draw_between(sample, self->low[i], self->high[i]);
     for (int i = 1; i < CHANGES; i++) {
         int64_t place = stoker_random_integer(sample, 0, i + 1);
         order[i] = order[place];

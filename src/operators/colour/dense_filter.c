@@ -9,8 +9,7 @@ stoker_status dense_filter_setup(stoker_setup *setup, stoker_error **error)
     const stoker_tensor *input;
     TRY(picture_input(setup, &input, error));
     stoker_tensor output = *input;
-    const char *dtype = stoker_setup_string(setup, "dtype", 0);
-    output.dtype = dtype ? dtype_named(dtype) : input->dtype;
+    output.dtype = setup_dtype(setup, input->dtype);
     return stoker_setup_output(setup, NULL, &output, error);
 }
 

@@ -6,7 +6,8 @@
 #include "base/checked.h"
 #include "base/tensor.h"
 #include "kernels/element.h"
-#include "operators/colour/frames.h"
+#include "operators/parameters.h"
+#include "operators/picture_field.h"
 
 static const char *const sides[] = {"left", "top", "width", "height"};
 
@@ -21,11 +22,10 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     const char *name = stoker_setup_string(setup, "boxes", 0);
     self->has_boxes = name;
     for (size_t i = 0; i < COUNT_OF(sides); i++) {
-        if ((stoker_setup_count(setup, sides[i]) || stoker_setup_varies(setup, sides[i])) ==
-            self->has_boxes)
+        if ((stoker_setup_count(setup, sides[i]) > 0) == self->has_boxes)
             return FAIL_INVALID(error, "give either top, left, height and width, or boxes");
     }
-    geometry_read_fill(setup, self->fill);
+    setup_fill(setup, self->fill);
     const stoker_tensor *input;
     TRY(picture_input(setup, &input, error));
     const stoker_tensor *boxes;
@@ -65,8 +65,7 @@ static stoker_status erase(const void *state, stoker_sample *sample, stoker_eras
     for (int64_t n = 0; n < count; n++) {
         double box[4];
         for (int i = 0; i < 4; i++) {
-            box[i] = boxes ? element_load((char *)boxes->data + (4 * n + i) * boxes->strides[1],
-                                          boxes->dtype)
+            box[i] = boxes ? tensor_number(boxes, 4 * n + i)
                            : stoker_sample_number(sample, sides[i]) + (i < 2 ? 0 : box[i - 2]);
             if (isnan(box[i]))
                 return FAIL_SAMPLE(error, "box %" PRId64 " has a NaN", n);

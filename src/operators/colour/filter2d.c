@@ -6,7 +6,6 @@
 #include "kernels/element.h"
 #include "operators/colour/dense_filter.h"
 #include "operators/sample_internals.h"
-#include "operators/tensor/common.h"
 
 typedef struct filter2d {
     filter_kernel kernel;
@@ -19,8 +18,9 @@ static stoker_status check_size(int64_t height, int64_t width, stoker_status cod
     if (height >= 1 && width >= 1 && height <= WIDEST_KERNEL && width <= WIDEST_KERNEL)
         return STOKER_OK;
     return FAIL(error, code,
-                "the kernel is %" PRId64 "x%" PRId64 ", but its sides must be from 1 to %d", height,
-                width, WIDEST_KERNEL);
+                "the kernel is %" PRId64 "x%" PRId64
+                " (height x width), but its sides must be from 1 to %d",
+                height, width, WIDEST_KERNEL);
 }
 
 static stoker_status read_kernel(filter2d *self, const stoker_setup *setup, stoker_error **error)
@@ -70,7 +70,7 @@ static stoker_status load_kernel(stoker_sample *sample, filter_kernel *kernel, s
     if (!weights)
         return FAIL_MEMORY(error);
     for (int64_t i = 0; i < height * width; i++) {
-        weights[i] = (float)element_load((char *)field->data + i * field->strides[1], field->dtype);
+        weights[i] = (float)tensor_number(field, i);
         if (!isfinite(weights[i]))
             return FAIL_SAMPLE(error, "the kernel has a weight that is not finite");
     }
@@ -95,11 +95,10 @@ static const stoker_parameter parameters[] = {
     {STOKER_PARAMETER("kernel_field", STRING,
                       "In its place: a field with each sample's 2-D kernel.")},
     {STOKER_PARAMETER("padding_mode", CHOICE, "What lies outside, as in numpy.pad."),
-     .choices = geometry_border_names, .default_json = "\"reflect\""},
+     .choices = padding_mode_names, .default_json = "\"reflect\""},
     {STOKER_PARAMETER("fill", FLOAT, "The value of constant padding."), .minimum = -1e30,
      .maximum = 1e30, .default_json = "0"},
-    {STOKER_PARAMETER("dtype", CHOICE, "The type of the result; by default the input's."),
-     .choices = number_dtype_names},
+    {DTYPE_PARAMETER("The type of the result; by default the input's.")},
     {0},
 };
 

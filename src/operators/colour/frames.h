@@ -3,12 +3,9 @@
 #define STOKER_OPERATORS_COLOUR_FRAMES_H
 
 #include "kernels/colour/canvas.h"
-#include "operators/geometry/common.h"
+#include "operators/parameters.h"
+#include "operators/picture_field.h"
 
-#define PER_SAMPLE(name, type, doc, lowest, highest)                                               \
-    STOKER_PARAMETER(name, type, doc), .per_sample = true, .minimum = (lowest), .maximum = (highest)
-#define FILL_PARAMETER(doc)                                                                        \
-    STOKER_PARAMETER("fill", FLOAT, doc), .min_count = 1, .max_count = 4, .default_json = "0"
 /* The end of most operators' documentation. */
 #define TAKES_COLOURS "It takes uint8, uint16 and float pictures and clips, and keeps alpha."
 

@@ -4,7 +4,8 @@
 
 #include "base/checked.h"
 #include "base/tensor.h"
-#include "operators/colour/frames.h"
+#include "operators/parameters.h"
+#include "operators/picture_field.h"
 
 typedef struct grid_mask {
     double fill[4];
@@ -23,7 +24,7 @@ typedef struct patch_list {
 static stoker_status setup(void *state, stoker_setup *setup, stoker_error **error)
 {
     grid_mask *self = state;
-    geometry_read_fill(setup, self->fill);
+    setup_fill(setup, self->fill);
     const stoker_tensor *input;
     TRY(picture_input(setup, &input, error));
     return stoker_setup_output(setup, NULL, input, error);

@@ -1,6 +1,5 @@
 /* laplacian: the sum of the second derivatives. */
 #include "operators/colour/dense_filter.h"
-#include "operators/tensor/common.h"
 
 enum { WIDEST = 31 };
 
@@ -52,8 +51,7 @@ static const stoker_parameter parameters[] = {
                       "The odd size of the Sobel kernels, or 1 for the four neighbours."),
      .minimum = 1, .maximum = WIDEST, .default_json = "1"},
     {PER_SAMPLE("scale", FLOAT, "A factor for the result.", -1e12, 1e12), .default_json = "1"},
-    {STOKER_PARAMETER("dtype", CHOICE, "The type of the result."), .choices = number_dtype_names,
-     .default_json = "\"float32\""},
+    {DTYPE_PARAMETER("The type of the result."), .default_json = "\"float32\""},
     {0},
 };
 

@@ -5,11 +5,11 @@
 #include <string.h>
 
 #include "base/checked.h"
+#include "base/error.h"
 #include "base/tensor.h"
 #include "kernels/element.h"
 #include "kernels/parts.h"
-#include "operators/colour/frames.h"
-#include "operators/tensor/common.h"
+#include "operators/parameters.h"
 
 enum { MOST_ENTRIES = 1 << 18 };
 
@@ -59,11 +59,10 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     const stoker_tensor *input;
     TRY(stoker_setup_input(setup, NULL, &input, error));
     if (input->dtype == STOKER_TEXT || dtype_is_float(input->dtype))
-        return FAIL_INVALID(error, "the input must be of integers, not %s",
+        return FAIL_INVALID(error, "the input must be integers, not %s",
                             stoker_dtype_name(input->dtype));
-    const char *dtype = stoker_setup_string(setup, "dtype", 0);
     stoker_tensor output = *input;
-    output.dtype = self->dtype = dtype ? dtype_named(dtype) : input->dtype;
+    output.dtype = self->dtype = setup_dtype(setup, input->dtype);
     self->channels = stoker_setup_int(setup, "channels", 0);
     TRY(check_channels(self, channels_of(input), STOKER_INVALID, error));
     TRY(read_entries(self, setup, error));
@@ -134,8 +133,7 @@ static const stoker_parameter parameters[] = {
      .minimum = 1, .maximum = MOST_ENTRIES, .default_json = "1"},
     {STOKER_PARAMETER("default", FLOAT,
                       "For values that have no entry. Without it they stay as they are.")},
-    {STOKER_PARAMETER("dtype", CHOICE, "The type of the result; by default the input's."),
-     .choices = number_dtype_names},
+    {DTYPE_PARAMETER("The type of the result; by default the input's.")},
     {0},
 };
 

@@ -7,6 +7,7 @@
 #include "kernels/element.h"
 #include "kernels/parts.h"
 #include "operators/colour/frames.h"
+#include "operators/draws.h"
 #include "operators/sample_internals.h"
 
 enum { ATTEMPTS = 10, RUN = 512 };
@@ -19,10 +20,10 @@ typedef struct random_erasing {
 static stoker_status setup(void *state, stoker_setup *setup, stoker_error **error)
 {
     random_erasing *self = state;
-    TRY(geometry_read_range(setup, "scale", self->scale, error));
-    TRY(geometry_read_range(setup, "ratio", self->ratio, error));
+    TRY(setup_range(setup, "scale", self->scale, error));
+    TRY(setup_range(setup, "ratio", self->ratio, error));
     self->noise = stoker_setup_int(setup, "noise", 0);
-    geometry_read_fill(setup, self->fill);
+    setup_fill(setup, self->fill);
     const stoker_tensor *input;
     TRY(picture_input(setup, &input, error));
     return stoker_setup_output(setup, NULL, input, error);
@@ -31,9 +32,9 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
 static bool try_rectangle(const random_erasing *self, stoker_sample *sample, const int64_t size[2],
                           stoker_patch *patch)
 {
-    double area = (double)size[0] * (double)size[1] *
-                  geometry_draw_between(sample, self->scale[0], self->scale[1]);
-    double ratio = exp(geometry_draw_between(sample, log(self->ratio[0]), log(self->ratio[1])));
+    double area =
+        (double)size[0] * (double)size[1] * draw_between(sample, self->scale[0], self->scale[1]);
+    double ratio = exp(draw_between(sample, log(self->ratio[0]), log(self->ratio[1])));
     patch->height = llrint(sqrt(area * ratio));
     patch->width = llrint(sqrt(area / ratio));
     if (patch->height >= size[0] || patch->width >= size[1])

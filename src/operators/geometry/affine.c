@@ -63,13 +63,13 @@ static stoker_status warp(const void *state, stoker_sample *sample, stoker_warp 
 }
 
 #define SHIFT(name, doc)                                                                           \
-    GEOMETRY_NUMBER(name, doc, -LONGEST_SIDE, LONGEST_SIDE), .default_json = "0"
-#define SCALE(name, doc) GEOMETRY_NUMBER(name, doc, 0.001, 1000), .default_json = "1"
-#define SHEAR(name, doc) GEOMETRY_NUMBER(name, doc, -89, 89), .default_json = "0"
+    PER_SAMPLE(name, FLOAT, doc, -LONGEST_SIDE, LONGEST_SIDE), .default_json = "0"
+#define SCALE(name, doc) PER_SAMPLE(name, FLOAT, doc, 0.001, 1000), .default_json = "1"
+#define SHEAR(name, doc) PER_SAMPLE(name, FLOAT, doc, -89, 89), .default_json = "0"
 
 static const stoker_parameter parameters[] = {
-    {GEOMETRY_NUMBER("angle", "Degrees, clockwise as in torchvision's affine.", -MOST_DEGREES,
-                     MOST_DEGREES),
+    {PER_SAMPLE("angle", FLOAT, "Degrees, clockwise as in torchvision's affine.", -MOST_DEGREES,
+                MOST_DEGREES),
      .default_json = "0"},
     {SHIFT("translate_x", "Pixels to the right.")},
     {SHIFT("translate_y", "Pixels down.")},

@@ -1,4 +1,5 @@
 /* center_crop: the middle of a picture. */
+#include "operators/crop_start.h"
 #include "operators/picture_field.h"
 
 static stoker_status setup(void *state, stoker_setup *setup, stoker_error **error)
@@ -6,20 +7,13 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     return picture_output_of_size(setup, state, error);
 }
 
-/* As in torchvision, half of an odd margin rounds to even, and half of an odd padding down. */
-static int64_t centred(int64_t whole, int64_t part)
-{
-    int64_t margin = whole - part;
-    return margin / 2 + (margin % 4 == 3);
-}
-
 static stoker_status region(const void *state, stoker_sample *sample, stoker_region *region,
                             stoker_error **error)
 {
     (void)sample, (void)error;
     const int64_t *size = state;
-    region->top = centred(region->height, size[0]);
-    region->left = centred(region->width, size[1]);
+    region->top = crop_start_centred(region->height - size[0]);
+    region->left = crop_start_centred(region->width - size[1]);
     region->height = size[0];
     region->width = size[1];
     return STOKER_OK;

@@ -5,17 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/checked.h"
-
-const char *const geometry_border_names[] = {"constant", "edge", "reflect", "symmetric", NULL};
 const char *const geometry_warp_filter_names[] = {"nearest", "bilinear", "bicubic", NULL};
-
-void geometry_read_fill(const stoker_setup *setup, double fill[4])
-{
-    int64_t given = (int64_t)stoker_setup_count(setup, "fill");
-    for (int64_t channel = 0; channel < 4; channel++)
-        fill[channel] = stoker_setup_float(setup, "fill", minimum(channel, given - 1));
-}
 
 stoker_status geometry_read_padding(const stoker_setup *setup, int64_t padding[SIDE_COUNT],
                                     stoker_error **error)
@@ -26,22 +16,6 @@ stoker_status geometry_read_padding(const stoker_setup *setup, int64_t padding[S
     for (size_t side = 0; side < SIDE_COUNT; side++)
         padding[side] = stoker_setup_int(setup, "padding", side % given);
     return STOKER_OK;
-}
-
-stoker_status geometry_read_range(const stoker_setup *setup, const char *name, double range[2],
-                                  stoker_error **error)
-{
-    range[0] = stoker_setup_float(setup, name, 0);
-    range[1] = stoker_setup_float(setup, name, 1);
-    if (range[0] > range[1])
-        return FAIL_INVALID(error, "%s must be [low, high], not [%g, %g]", name, range[0],
-                            range[1]);
-    return STOKER_OK;
-}
-
-double geometry_draw_between(stoker_sample *sample, double low, double high)
-{
-    return low + (high - low) * stoker_random_uniform(sample);
 }
 
 int64_t geometry_aligned(const stoker_sample *sample, const char *name, int64_t spare)
@@ -75,7 +49,7 @@ void warp_style_read(warp_style *style, const stoker_setup *setup)
 {
     style->filter = stoker_setup_int(setup, "filter", 0);
     style->border = stoker_setup_int(setup, "padding_mode", 0);
-    geometry_read_fill(setup, style->fill);
+    setup_fill(setup, style->fill);
 }
 
 stoker_status warp_style_setup(void *state, stoker_setup *setup, stoker_error **error)

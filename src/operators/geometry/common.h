@@ -2,18 +2,17 @@
 #ifndef STOKER_OPERATORS_GEOMETRY_COMMON_H
 #define STOKER_OPERATORS_GEOMETRY_COMMON_H
 
+#include "operators/parameters.h"
 #include "operators/picture_field.h"
 
-/* In the order of stoker_border, and of stoker_filter. */
-extern const char *const geometry_border_names[];
+/* In the order of stoker_filter. */
 extern const char *const geometry_warp_filter_names[];
 
-#define GEOMETRY_FILL_PARAMETER(default_)                                                          \
-    STOKER_PARAMETER("fill", FLOAT, "The value of constant padding: one, or one a channel."),      \
-        .min_count = 1, .max_count = 4, .default_json = (default_)
+#define GEOMETRY_FILL_PARAMETER                                                                    \
+    FILL_PARAMETER("The value of constant padding: one, or one a channel.")
 #define GEOMETRY_BORDER_PARAMETER                                                                  \
     STOKER_PARAMETER("padding_mode", CHOICE, "What the padding shows, as in numpy.pad."),          \
-        .choices = geometry_border_names, .default_json = "\"constant\""
+        .choices = padding_mode_names, .default_json = "\"constant\""
 #define GEOMETRY_PADDING_PARAMETER                                                                 \
     STOKER_PARAMETER("padding", INT,                                                               \
                      "Pixels added first: on all sides; left-right and top-bottom; or left, top, " \
@@ -24,15 +23,12 @@ extern const char *const geometry_warp_filter_names[];
         .choices = geometry_warp_filter_names, .default_json = "\"" default_ "\""
 /* The three parameters of a warp_style. */
 #define GEOMETRY_WARP_PARAMETERS(filter_)                                                          \
-    {GEOMETRY_WARP_FILTER_PARAMETER(filter_)}, {GEOMETRY_FILL_PARAMETER("0")},                     \
+    {GEOMETRY_WARP_FILTER_PARAMETER(filter_)}, {GEOMETRY_FILL_PARAMETER},                          \
     {                                                                                              \
         GEOMETRY_BORDER_PARAMETER                                                                  \
     }
-#define GEOMETRY_NUMBER(name, doc, lowest, highest)                                                \
-    STOKER_PARAMETER(name, FLOAT, doc), .minimum = (lowest), .maximum = (highest),                 \
-                                        .per_sample = true
 #define GEOMETRY_ALIGN_PARAMETER(name, ends)                                                       \
-    GEOMETRY_NUMBER(name, "Where the picture lies in the room to spare: " ends, 0, 1)
+    PER_SAMPLE(name, FLOAT, "Where the picture lies in the room to spare: " ends, 0, 1)
 
 #define MOST_DEGREES 1e6
 /* As many as a region or a warp may make. */
@@ -40,12 +36,8 @@ extern const char *const geometry_warp_filter_names[];
 
 enum { SIDE_LEFT, SIDE_TOP, SIDE_RIGHT, SIDE_BOTTOM, SIDE_COUNT };
 
-void geometry_read_fill(const stoker_setup *setup, double fill[4]);
 stoker_status geometry_read_padding(const stoker_setup *setup, int64_t padding[SIDE_COUNT],
                                     stoker_error **error);
-stoker_status geometry_read_range(const stoker_setup *setup, const char *name, double range[2],
-                                  stoker_error **error);
-double geometry_draw_between(stoker_sample *sample, double low, double high);
 /* How much of `spare` comes before the picture, by the per-sample parameter `name`. */
 int64_t geometry_aligned(const stoker_sample *sample, const char *name, int64_t spare);
 /* Fails with `code` for a result of no pixels, or of too many. */

@@ -1,4 +1,5 @@
 /* crop: a given rectangle. */
+#include "operators/parameters.h"
 #include "operators/picture_field.h"
 
 static int64_t extent(const stoker_setup *setup, const char *name)
@@ -23,13 +24,11 @@ static stoker_status region(const void *state, stoker_sample *sample, stoker_reg
     return STOKER_OK;
 }
 
-#define PIXELS(lowest) .minimum = (lowest), .maximum = LONGEST_SIDE, .per_sample = true
-
 static const stoker_parameter parameters[] = {
-    {STOKER_PARAMETER("top", INT, "The first row."), PIXELS(-LONGEST_SIDE), .required = true},
-    {STOKER_PARAMETER("left", INT, "The first column."), PIXELS(-LONGEST_SIDE), .required = true},
-    {STOKER_PARAMETER("height", INT, "The number of rows."), PIXELS(1), .required = true},
-    {STOKER_PARAMETER("width", INT, "The number of columns."), PIXELS(1), .required = true},
+    {PER_SAMPLE("top", INT, "The first row.", -LONGEST_SIDE, LONGEST_SIDE), .required = true},
+    {PER_SAMPLE("left", INT, "The first column.", -LONGEST_SIDE, LONGEST_SIDE), .required = true},
+    {PER_SAMPLE("height", INT, "The number of rows.", 1, LONGEST_SIDE), .required = true},
+    {PER_SAMPLE("width", INT, "The number of columns.", 1, LONGEST_SIDE), .required = true},
     {0},
 };
 

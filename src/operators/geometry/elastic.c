@@ -107,12 +107,12 @@ static stoker_status warp(const void *state, stoker_sample *sample, stoker_warp 
 }
 
 static const stoker_parameter parameters[] = {
-    {GEOMETRY_NUMBER("alpha",
-                     "Before smoothing, pixels move by up to half of this along each axis.", 0,
-                     LONGEST_SIDE),
+    {PER_SAMPLE("alpha", FLOAT,
+                "Before smoothing, pixels move by up to half of this along each axis.", 0,
+                LONGEST_SIDE),
      .default_json = "50"},
-    {GEOMETRY_NUMBER("sigma", "The deviation of the Gaussian that smooths the moves, in pixels.", 0,
-                     MOST_SIGMA),
+    {PER_SAMPLE("sigma", FLOAT, "The deviation of the Gaussian that smooths the moves, in pixels.",
+                0, MOST_SIGMA),
      .default_json = "5"},
     GEOMETRY_WARP_PARAMETERS("bilinear"),
     {0},

@@ -9,7 +9,7 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "operators/boxes/common.h"
+#include "kernels/element.h"
 
 typedef struct pixel_run {
     double value;
@@ -41,7 +41,7 @@ static void find_runs(const foreground_rule *rule, const stoker_tensor *mask, in
         const uint8_t *line = (const uint8_t *)mask->data + row * width * bytes;
         for (int64_t start = 0, end; start < width; start = end) {
             end = end_of_run(line, start, width, bytes);
-            pixel_run run = {boxes_number(mask, row * width + start), row, start, end, 0};
+            pixel_run run = {tensor_number(mask, row * width + start), row, start, end, 0};
             if (is_foreground(rule, run.value))
                 buffer_add(runs, &run, sizeof run);
         }

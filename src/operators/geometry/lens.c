@@ -28,10 +28,10 @@ static stoker_status warp(const void *state, stoker_sample *sample, stoker_warp 
 }
 
 static const stoker_parameter parameters[] = {
-    {GEOMETRY_NUMBER("k1", "Above 0 makes a barrel, and below 0 a pincushion.", -100, 100),
+    {PER_SAMPLE("k1", FLOAT, "Above 0 makes a barrel, and below 0 a pincushion.", -100, 100),
      .default_json = "0"},
-    {GEOMETRY_NUMBER("k2", "The same, more towards the edge.", -100, 100), .default_json = "0"},
-    {GEOMETRY_NUMBER("bulge", "Enlarges the middle; at 1, as if it lay on a sphere.", -1, 1),
+    {PER_SAMPLE("k2", FLOAT, "The same, more towards the edge.", -100, 100), .default_json = "0"},
+    {PER_SAMPLE("bulge", FLOAT, "Enlarges the middle; at 1, as if it lay on a sphere.", -1, 1),
      .default_json = "0"},
     GEOMETRY_WARP_PARAMETERS("bilinear"),
     {0},

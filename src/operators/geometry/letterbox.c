@@ -24,7 +24,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     self->filter =
         setup_input_is_mask(setup) ? STOKER_FILTER_NEAREST : stoker_setup_int(setup, "filter", 0);
     self->border = stoker_setup_int(setup, "padding_mode", 0);
-    geometry_read_fill(setup, self->fill);
+    setup_fill(setup, self->fill);
     TRY(geometry_output(setup, self->size, error));
     const stoker_tensor result = {sizeof result, .rank = 2, .layout = "HW",
                                   .shape = {self->size[0], self->size[1]}};
@@ -88,7 +88,7 @@ static const stoker_parameter parameters[] = {
     {GEOMETRY_ALIGN_PARAMETER("align_x", "0 is left, 1 right."), .default_json = "0.5"},
     {GEOMETRY_ALIGN_PARAMETER("align_y", "0 is top, 1 bottom."), .default_json = "0.5"},
     {FILTER_PARAMETER},
-    {GEOMETRY_FILL_PARAMETER("0")},
+    {GEOMETRY_FILL_PARAMETER},
     {GEOMETRY_BORDER_PARAMETER},
     {0},
 };

@@ -30,7 +30,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
 {
     pad_image *self = state;
     TRY(geometry_read_padding(setup, self->padding, error));
-    geometry_read_fill(setup, self->fill);
+    setup_fill(setup, self->fill);
     self->border = stoker_setup_int(setup, "padding_mode", 0);
     for (int axis = 0; axis < 2; axis++) {
         self->size[axis] = stoker_setup_int(setup, "size", axis);
@@ -67,7 +67,7 @@ static const stoker_parameter parameters[] = {
      .minimum = 1, .maximum = LONGEST_SIDE, .min_count = 2, .max_count = 2, .default_json = "1"},
     {GEOMETRY_ALIGN_PARAMETER("align_x", "0 is left, 1 right."), .default_json = "0"},
     {GEOMETRY_ALIGN_PARAMETER("align_y", "0 is top, 1 bottom."), .default_json = "0"},
-    {GEOMETRY_FILL_PARAMETER("0")},
+    {GEOMETRY_FILL_PARAMETER},
     {GEOMETRY_BORDER_PARAMETER},
     {0},
 };

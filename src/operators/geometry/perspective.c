@@ -113,8 +113,8 @@ static stoker_status warp(const void *state, stoker_sample *sample, stoker_warp 
     .max_count = CORNER_NUMBERS
 
 static const stoker_parameter parameters[] = {
-    {GEOMETRY_NUMBER("distortion_scale",
-                     "How far each corner may move inwards, as a share of half the picture.", 0, 1),
+    {PER_SAMPLE("distortion_scale", FLOAT,
+                "How far each corner may move inwards, as a share of half the picture.", 0, 1),
      .default_json = "0.5"},
     {STOKER_PARAMETER("startpoints", FLOAT,
                       "In place of random corners: x, y, x, y and so on of four points."),

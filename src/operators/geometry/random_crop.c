@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/checked.h"
+#include "operators/crop_start.h"
 #include "operators/geometry/common.h"
 
 typedef struct random_crop {
@@ -17,7 +17,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
 {
     random_crop *self = state;
     TRY(geometry_read_padding(setup, self->padding, error));
-    geometry_read_fill(setup, self->fill);
+    setup_fill(setup, self->fill);
     self->pad_if_needed = stoker_setup_int(setup, "pad_if_needed", 0);
     self->border = stoker_setup_int(setup, "padding_mode", 0);
     return picture_output_of_size(setup, self->size, error);
@@ -37,12 +37,8 @@ static stoker_status region(const void *state, stoker_sample *sample, stoker_reg
                            "%" PRId64 "x%" PRId64 " (height x width); set pad_if_needed",
                            region->height, region->width, self->size[0], self->size[1]);
     }
-    /* What is missing is added on both sides, so the picture may land anywhere in the crop. */
-    region->top = stoker_random_integer(sample, minimum(spare_rows, 0), maximum(spare_rows, 0) + 1);
-    region->left =
-        stoker_random_integer(sample, minimum(spare_columns, 0), maximum(spare_columns, 0) + 1);
-    region->top -= padding[SIDE_TOP];
-    region->left -= padding[SIDE_LEFT];
+    region->top = crop_start_random(sample, spare_rows) - padding[SIDE_TOP];
+    region->left = crop_start_random(sample, spare_columns) - padding[SIDE_LEFT];
     region->height = self->size[0];
     region->width = self->size[1];
     region->border = self->border;
@@ -55,7 +51,7 @@ static const stoker_parameter parameters[] = {
     {GEOMETRY_PADDING_PARAMETER},
     {STOKER_PARAMETER("pad_if_needed", BOOL, "Pad a picture that is too small, rather than fail."),
      .default_json = "false"},
-    {GEOMETRY_FILL_PARAMETER("0")},
+    {GEOMETRY_FILL_PARAMETER},
     {GEOMETRY_BORDER_PARAMETER},
     {0},
 };

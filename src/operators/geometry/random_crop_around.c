@@ -32,7 +32,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     self->rule.count = stoker_setup_count(setup, list);
     for (size_t i = 0; i < self->rule.count; i++)
         self->rule.values[i] = stoker_setup_float(setup, list, i);
-    geometry_read_fill(setup, self->fill);
+    setup_fill(setup, self->fill);
     if (stoker_setup_count(setup, "size"))
         TRY(geometry_output(setup, self->size, error));
     else if (self->mask && self->rule.pick == PICK_PIXEL)
@@ -138,9 +138,9 @@ static const stoker_parameter parameters[] = {
      .max_count = MOST_FOREGROUND_VALUES, .default_json = "0"},
     {STOKER_PARAMETER("classes", FLOAT, "In place of that: the values that are."), .min_count = 1,
      .max_count = MOST_FOREGROUND_VALUES},
-    {GEOMETRY_NUMBER("foreground", "The chance that a sample gets a target.", 0, 1),
+    {PER_SAMPLE("foreground", FLOAT, "The chance that a sample gets a target.", 0, 1),
      .default_json = "1"},
-    {GEOMETRY_FILL_PARAMETER("0")},
+    {GEOMETRY_FILL_PARAMETER},
     {0},
 };
 

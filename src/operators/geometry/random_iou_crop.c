@@ -3,7 +3,7 @@
 
 #include "base/checked.h"
 #include "operators/boxes/common.h"
-#include "operators/geometry/common.h"
+#include "operators/draws.h"
 
 /* Boxes may fit no crop at all, so the search has an end. */
 enum { MOST_OPTIONS = 64, MOST_ROUNDS = 50 };
@@ -37,10 +37,10 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
 static bool draw_rectangle(const random_iou_crop *self, stoker_sample *sample,
                            const stoker_region *whole, stoker_patch *crop)
 {
-    crop->width = (int64_t)((double)whole->width *
-                            geometry_draw_between(sample, self->scale[0], self->scale[1]));
-    crop->height = (int64_t)((double)whole->height *
-                             geometry_draw_between(sample, self->scale[0], self->scale[1]));
+    crop->width =
+        (int64_t)((double)whole->width * draw_between(sample, self->scale[0], self->scale[1]));
+    crop->height =
+        (int64_t)((double)whole->height * draw_between(sample, self->scale[0], self->scale[1]));
     if (crop->width < 1 || crop->height < 1)
         return false;
     double ratio = (double)crop->width / (double)crop->height;

@@ -2,7 +2,9 @@
 #include <math.h>
 
 #include "base/checked.h"
-#include "operators/geometry/common.h"
+#include "operators/draws.h"
+#include "operators/parameters.h"
+#include "operators/picture_field.h"
 
 enum { ATTEMPTS = 10 };
 
@@ -15,8 +17,8 @@ typedef struct random_resized_crop {
 static stoker_status setup(void *state, stoker_setup *setup, stoker_error **error)
 {
     random_resized_crop *self = state;
-    TRY(geometry_read_range(setup, "scale", self->scale, error));
-    TRY(geometry_read_range(setup, "ratio", self->ratio, error));
+    TRY(setup_range(setup, "scale", self->scale, error));
+    TRY(setup_range(setup, "ratio", self->ratio, error));
     self->filter = stoker_setup_int(setup, "filter", 0);
     return picture_output_of_size(setup, self->size, error);
 }
@@ -25,8 +27,8 @@ static bool try_rectangle(const random_resized_crop *self, stoker_sample *sample
                           stoker_region *region)
 {
     double area = (double)region->height * (double)region->width *
-                  geometry_draw_between(sample, self->scale[0], self->scale[1]);
-    double ratio = exp(geometry_draw_between(sample, log(self->ratio[0]), log(self->ratio[1])));
+                  draw_between(sample, self->scale[0], self->scale[1]);
+    double ratio = exp(draw_between(sample, log(self->ratio[0]), log(self->ratio[1])));
     int64_t width = llrint(sqrt(area * ratio)), height = llrint(sqrt(area / ratio));
     if (width < 1 || width > region->width || height < 1 || height > region->height)
         return false;

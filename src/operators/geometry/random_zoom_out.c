@@ -1,6 +1,7 @@
 /* random_zoom_out: the picture somewhere on a larger canvas. */
 #include <string.h>
 
+#include "operators/draws.h"
 #include "operators/geometry/common.h"
 
 typedef struct random_zoom_out {
@@ -12,8 +13,8 @@ typedef struct random_zoom_out {
 static stoker_status setup(void *state, stoker_setup *setup, stoker_error **error)
 {
     random_zoom_out *self = state;
-    TRY(geometry_read_range(setup, "side_range", self->side_range, error));
-    geometry_read_fill(setup, self->fill);
+    TRY(setup_range(setup, "side_range", self->side_range, error));
+    setup_fill(setup, self->fill);
     self->aligns_x = stoker_setup_count(setup, "align_x");
     self->aligns_y = stoker_setup_count(setup, "align_y");
     return picture_output(setup, STOKER_VARIES, STOKER_VARIES, error);
@@ -29,7 +30,7 @@ static stoker_status region(const void *state, stoker_sample *sample, stoker_reg
 {
     (void)error;
     const random_zoom_out *self = state;
-    double ratio = geometry_draw_between(sample, self->side_range[0], self->side_range[1]);
+    double ratio = draw_between(sample, self->side_range[0], self->side_range[1]);
     int64_t height = (int64_t)((double)region->height * ratio);
     int64_t width = (int64_t)((double)region->width * ratio);
     region->left = -margin(sample, "align_x", self->aligns_x, width - region->width);
@@ -46,7 +47,7 @@ static const stoker_parameter parameters[] = {
      .minimum = 1, .maximum = 1000, .min_count = 2, .max_count = 2, .default_json = "[1.0, 4.0]"},
     {GEOMETRY_ALIGN_PARAMETER("align_x", "0 is left, 1 right. By default anywhere.")},
     {GEOMETRY_ALIGN_PARAMETER("align_y", "0 is top, 1 bottom. By default anywhere.")},
-    {GEOMETRY_FILL_PARAMETER("0")},
+    {GEOMETRY_FILL_PARAMETER},
     {0},
 };
 

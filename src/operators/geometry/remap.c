@@ -1,7 +1,7 @@
 /* remap: takes each pixel from a point that a field gives. */
 #include <inttypes.h>
 
-#include "operators/boxes/common.h"
+#include "kernels/element.h"
 #include "operators/geometry/common.h"
 
 enum { KIND_POINTS, KIND_INDICES, KIND_OFFSETS };
@@ -66,7 +66,7 @@ static stoker_status warp(const void *state, stoker_sample *sample, stoker_warp 
     const float *given = map.dtype == STOKER_FLOAT32 ? map.data : points;
     const int64_t numbers = 2 * warp->width;
     for (int64_t i = 0; given == points && i < warp->height * numbers; i++)
-        points[i] = (float)boxes_number(&map, i);
+        points[i] = (float)tensor_number(&map, i);
     for (int64_t y = 0; y < warp->height; y++)
         shift_row(given + y * numbers, warp->width, y, first, step, points + y * numbers);
     return STOKER_OK;

@@ -54,7 +54,7 @@ static stoker_status warp(const void *state, stoker_sample *sample, stoker_warp 
 }
 
 static const stoker_parameter parameters[] = {
-    {GEOMETRY_NUMBER("angle", "Degrees, anticlockwise.", -MOST_DEGREES, MOST_DEGREES),
+    {PER_SAMPLE("angle", FLOAT, "Degrees, anticlockwise.", -MOST_DEGREES, MOST_DEGREES),
      .required = true},
     {STOKER_PARAMETER("expand", BOOL, "Enlarge the result to hold the whole picture."),
      .default_json = "false"},

@@ -75,8 +75,7 @@ static stoker_status warp(const void *state, stoker_sample *sample, stoker_warp 
     TRY(check_count(count, STOKER_BAD_SAMPLE, error));
     double given[PROJECTIVE_NUMBERS] = {[8] = 1};
     for (int64_t i = 0; i < count; i++)
-        given[i] = element_load((const char *)field->data + i * stoker_dtype_size(field->dtype),
-                                field->dtype);
+        given[i] = tensor_number(field, i);
     return take_matrix(given, self->inverse, warp->matrix, STOKER_BAD_SAMPLE, error);
 }
 

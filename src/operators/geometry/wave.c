@@ -40,10 +40,10 @@ static stoker_status warp(const void *state, stoker_sample *sample, stoker_warp 
     return STOKER_OK;
 }
 
-#define AMPLITUDE(name, doc) GEOMETRY_NUMBER(name, doc, 0, LONGEST_SIDE), .default_json = "10"
-#define WAVELENGTH(name, doc) GEOMETRY_NUMBER(name, doc, 1, LONGEST_SIDE), .default_json = "128"
+#define AMPLITUDE(name, doc) PER_SAMPLE(name, FLOAT, doc, 0, LONGEST_SIDE), .default_json = "10"
+#define WAVELENGTH(name, doc) PER_SAMPLE(name, FLOAT, doc, 1, LONGEST_SIDE), .default_json = "128"
 #define PHASE(name, doc)                                                                           \
-    GEOMETRY_NUMBER(name, doc, -MOST_DEGREES, MOST_DEGREES), .default_json = "0"
+    PER_SAMPLE(name, FLOAT, doc, -MOST_DEGREES, MOST_DEGREES), .default_json = "0"
 
 static const stoker_parameter parameters[] = {
     {AMPLITUDE("amplitude_x", "How many pixels a row moves sideways at most.")},

@@ -17,7 +17,7 @@ stoker_status policy_setup(policy *self, const strongest *magnitudes, int bins, 
     self->magnitudes = magnitudes;
     self->bins = bins;
     self->filter = stoker_setup_int(setup, "filter", 0);
-    geometry_read_fill(setup, self->fill);
+    setup_fill(setup, self->fill);
     const stoker_tensor *input;
     TRY(frames_input(setup, &input, error));
     if (setup_input_is_mask(setup))

@@ -4,6 +4,7 @@
 
 #include "operators/colour/frames.h"
 #include "operators/companions.h"
+#include "operators/geometry/common.h"
 
 /* In torchvision's order. Users' draws depend on these numbers. */
 typedef enum member {

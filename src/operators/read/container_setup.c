@@ -1,5 +1,4 @@
 /* Takes in a container reader's arguments, and works out its fields without the data. */
-#include <stdlib.h>
 
 #include "base/error.h"
 #include "operators/read/container_reader.h"
@@ -75,7 +74,7 @@ static field_type type_of_label(const container_reader *self, const container_fi
                                        [LABEL_FLOAT] = FIELD_FLOAT,
                                        [LABEL_CLASS] = FIELD_CLASS,
                                        [LABEL_TEXT] = FIELD_TEXT};
-    bool names = self->labels.classes_fixed || strcmp(field->sources, "__folder__") == 0;
+    bool names = strcmp(field->sources, "__folder__") == 0;
     return names && self->labels.type == LABEL_INT ? FIELD_CLASS : types[self->labels.type];
 }
 
@@ -122,18 +121,6 @@ static stoker_status take_types(container_reader *self, const stoker_setup *setu
     return STOKER_OK;
 }
 
-static stoker_status take_labels(container_reader *self, const stoker_setup *setup,
-                                 stoker_error **error)
-{
-    self->labels.type = (label_type)stoker_setup_int(setup, "label_type", 0);
-    size_t classes = stoker_setup_count(setup, "classes");
-    if (classes && self->labels.type == LABEL_FLOAT)
-        return FAIL_INVALID(error, "classes cannot go with label_type \"float\"");
-    for (size_t i = 0; i < classes; i++)
-        TRY(label_set_fix_class(&self->labels, stoker_setup_string(setup, "classes", i), error));
-    return STOKER_OK;
-}
-
 stoker_status container_declare(const container_reader *self, stoker_setup *setup,
                                 stoker_error **error)
 {
@@ -155,7 +142,8 @@ stoker_status container_setup(container_reader *self, const container_format *fo
     self->shards.options.format = format;
     self->shards.unpack = stoker_setup_int(setup, "unpack", 0);
     self->schema = schema;
-    TRY(take_labels(self, setup, error));
+    label_type type = (label_type)stoker_setup_int(setup, "label_type", 0);
+    TRY(file_reader_take_classes(&self->labels, type, setup, error));
     TRY(take_fields(self, setup, error));
     for (container_field *field = self->fields; field < self->fields + self->field_count; field++) {
         field->type = usual_type(self, field, stoker_setup_extensions(setup) != NULL);
@@ -181,34 +169,4 @@ uint64_t container_fields_served(const void *state, span name)
             served |= (uint64_t)member_is_named(name, wanted) << i;
     }
     return served;
-}
-
-static const char *const database_formats[] = {"auto", "caffe", "caffe2", "raw", NULL};
-
-const stoker_parameter database_parameters[] = {
-    {STOKER_PARAMETER("path", PATH, "The database's folder; or several, or a pattern."),
-     .required = true, .min_count = 1, .max_count = MOST_NAMES},
-    {STOKER_PARAMETER("format", CHOICE,
-                      "What a value is: Caffe's Datum, Caffe2's TensorProtos, or the data itself. "
-                      "auto goes by a few of them."),
-     .choices = database_formats, .default_json = "\"auto\""},
-    {STOKER_PARAMETER("prefix", STRING, "Only keys that start with this are samples.")},
-    {STOKER_PARAMETER("bgr", BOOL,
-                      "Pixels that are not encoded are in OpenCV's order, and are made RGB."),
-     .default_json = "false"},
-    CONTAINER_PARAMETERS("Where each field comes from: data, label or float_data in a Datum, and a "
-                         "tensor's name or number in TensorProtos. By default data and any label."),
-    {0},
-};
-
-stoker_status database_setup(container_reader *self, const container_format *format,
-                             stoker_setup *setup, stoker_error **error)
-{
-    const record_schema *const schemas[] = {NULL, &datum_schema, &tensor_protos_schema,
-                                            &raw_schema};
-    self->shards.options.prefix = stoker_setup_string(setup, "prefix", 0);
-    for (size_t i = 0; i < MOST_CONTAINER_FIELDS; i++)
-        self->fields[i].bgr = stoker_setup_int(setup, "bgr", 0);
-    return container_setup(self, format, schemas[stoker_setup_int(setup, "format", 0)], setup,
-                           error);
 }

@@ -9,6 +9,7 @@
 #include "base/random.h"
 #include "base/tensor.h"
 #include "formats/npy_set.h"
+#include "operators/crop_start.h"
 #include "operators/read/file_reader.h"
 
 enum { DATA_OUTPUT, LABEL_OUTPUT };
@@ -166,9 +167,9 @@ static stoker_status crop_array(const numpy_state *self, stoker_sample *sample, 
             return FAIL_SAMPLE(error, "axis %d has length %" PRId64 ", but the crop needs %" PRId64,
                                axis, whole, start + length);
         if (self->place == CROP_RANDOM)
-            start = stoker_random_integer(sample, 0, margin + 1);
-        else if (self->place == CROP_CENTER) /* Half of an odd margin rounds as in center_crop. */
-            start = margin / 2 + (margin % 4 == 3);
+            start = crop_start_random(sample, margin);
+        else if (self->place == CROP_CENTER)
+            start = crop_start_centred(margin);
         npy_slice(array, axis, start, length);
     }
     return STOKER_OK;

@@ -1,6 +1,7 @@
 /* weighted: samples drawn with replacement, by their own weights or their classes'. */
 #include <inttypes.h>
 
+#include "operators/draws.h"
 #include "operators/sampling/common.h"
 
 typedef struct weighted {
@@ -63,16 +64,7 @@ static int64_t pick(const void *state, uint64_t key, int64_t epoch, int64_t plac
 {
     const numbers *totals = &((const weighted *)state)->totals;
     random_stream stream = random_open(key, 0, epoch, place);
-    double target = random_uniform(&stream) * totals->values[totals->count - 1];
-    int64_t low = 0, high = totals->count - 1;
-    while (low < high) {
-        int64_t middle = low + (high - low) / 2;
-        if (totals->values[middle] > target)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
+    return draw_weighted(totals->values, totals->count, random_uniform(&stream));
 }
 
 static const stoker_sampler sampler = {sizeof sampler, open_sampler, pick};

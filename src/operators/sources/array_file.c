@@ -1,6 +1,7 @@
 /* Decoding the bytes of a file that holds one plain array. */
 #include "operators/sources/array_file.h"
 
+#include "kernels/element.h"
 #include "operators/sample_internals.h"
 
 enum { MOST_SAMPLES_TRIED = 1000, BLOCK = 1024 };
@@ -90,8 +91,7 @@ static void store_scaled(const stored_array *found, char *values, const stoker_t
                        count);
         for (int64_t i = 0; i < count; i++)
             block[i] = block[i] * found->scale + found->zero;
-        values_convert((char *)output->data + first * stoker_dtype_size(output->dtype),
-                       output->dtype, block, STOKER_FLOAT64, count);
+        values_convert(tensor_element(output, first), output->dtype, block, STOKER_FLOAT64, count);
     }
 }
 

@@ -1,6 +1,9 @@
 /* copy and rename: a field under another name. */
+#include <string.h>
+
+#include "base/error.h"
+#include "base/tensor.h"
 #include "operators/sample_internals.h"
-#include "operators/tensor/common.h"
 
 static stoker_status setup_copy(void *state, stoker_setup *setup, stoker_error **error)
 {

@@ -1,10 +1,11 @@
 /* load_file: the bytes of the file that a text field names. */
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "base/error.h"
 #include "base/path.h"
 #include "base/source.h"
-#include "operators/tensor/common.h"
 
 enum { MOST_PARTS = 16 };
 

@@ -2,6 +2,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "kernels/element.h"
+#include "operators/draws.h"
 #include "operators/sources/new_field.h"
 
 enum { BLOCK = 256 };
@@ -66,20 +68,6 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     return STOKER_OK;
 }
 
-static double choose(const random_field *self, double fraction)
-{
-    double point = fraction * self->totals[self->count - 1];
-    size_t low = 0, high = self->count - 1;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (self->totals[middle] > point)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return self->numbers[low];
-}
-
 static double draw(const random_field *self, stoker_sample *sample)
 {
     const double *numbers = self->numbers;
@@ -91,7 +79,7 @@ static double draw(const random_field *self, stoker_sample *sample)
     if (self->kind == BERNOULLI)
         return fraction < numbers[0];
     if (self->kind == CHOICE)
-        return choose(self, fraction);
+        return numbers[draw_weighted(self->totals, (int64_t)self->count, fraction)];
     double step = (numbers[1] - numbers[0] + self->whole) * fraction;
     return numbers[0] + (self->whole ? floor(step) : step);
 }
@@ -106,8 +94,7 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
         int64_t count = minimum(BLOCK, total - first);
         for (int64_t i = 0; i < count; i++)
             drawn[i] = draw(state, sample);
-        values_convert((char *)output->data + first * stoker_dtype_size(output->dtype),
-                       output->dtype, drawn, STOKER_FLOAT64, count);
+        values_convert(tensor_element(output, first), output->dtype, drawn, STOKER_FLOAT64, count);
     }
     return STOKER_OK;
 }

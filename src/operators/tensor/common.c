@@ -1,12 +1,7 @@
 /* What the operators on tensors of any rank share. */
 #include "operators/tensor/common.h"
 
-#include <math.h>
 #include <stdio.h>
-
-const char *const number_dtype_names[] = {"bool",     "uint8",   "int8",    "uint16", "int16",
-                                          "uint32",   "int32",   "uint64",  "int64",  "float16",
-                                          "bfloat16", "float32", "float64", NULL};
 
 stoker_status numeric_input(stoker_setup *setup, const char *name, const stoker_tensor **field,
                             stoker_error **error)
@@ -40,12 +35,6 @@ stoker_status setup_axes(const stoker_setup *setup, const char *name, int rank, 
         *axes |= 1U << axis;
     }
     return STOKER_OK;
-}
-
-stoker_dtype setup_dtype(const stoker_setup *setup, stoker_dtype otherwise)
-{
-    const char *name = stoker_setup_string(setup, "dtype", 0);
-    return name ? dtype_named(name) : otherwise;
 }
 
 stoker_status setup_layout(const stoker_setup *setup, stoker_tensor *field, stoker_error **error)
@@ -133,26 +122,4 @@ void workspace_store(const stoker_tensor *tensor, const void *values, stoker_dty
 {
     if (tensor->dtype != dtype)
         values_convert(tensor->data, tensor->dtype, values, dtype, stoker_tensor_count(tensor));
-}
-
-/* Marsaglia and Tsang's method. As a logarithm, since draws for a small shape underflow. */
-static double draw_log_gamma(stoker_sample *sample, double shape)
-{
-    double boost = shape < 1 ? log(1 - stoker_random_uniform(sample)) / shape : 0;
-    double mode = shape + (shape < 1) - 1.0 / 3;
-    for (;;) {
-        double normal = stoker_random_normal(sample), root = 1 + normal / sqrt(9 * mode);
-        if (root <= 0)
-            continue;
-        double cube = root * root * root;
-        if (log(1 - stoker_random_uniform(sample)) <
-            normal * normal / 2 + mode * (1 - cube + log(cube)))
-            return log(mode * cube) + boost;
-    }
-}
-
-double draw_beta(stoker_sample *sample, double alpha, double beta)
-{
-    double first = draw_log_gamma(sample, alpha);
-    return 1 / (1 + exp(draw_log_gamma(sample, beta) - first));
 }

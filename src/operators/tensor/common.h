@@ -10,13 +10,12 @@
 #include "base/tensor.h"
 #include "kernels/tensor/convert.h"
 #include "kernels/tensor/copy.h"
+#include "operators/parameters.h"
 #include "operators/sample_internals.h"
 
 enum { FIELD_AXES = STOKER_MAX_RANK - 1, MOST_INPUTS = 64 };
 /* The most values that a step may enlarge a sample's field to. */
 #define MOST_VALUES (INT64_C(1) << 30)
-
-extern const char *const number_dtype_names[];
 
 #define AXIS_PARAMETER(name, doc)                                                                  \
     STOKER_PARAMETER(name, INT, doc), .minimum = -FIELD_AXES, .maximum = FIELD_AXES - 1
@@ -24,7 +23,6 @@ extern const char *const number_dtype_names[];
 #define SHAPE_PARAMETER(doc, lowest)                                                               \
     STOKER_PARAMETER("shape", INT, doc), .minimum = (lowest), .maximum = 0x1p40,                   \
                                          .max_count = FIELD_AXES
-#define DTYPE_PARAMETER(doc) STOKER_PARAMETER("dtype", CHOICE, doc), .choices = number_dtype_names
 #define LAYOUT_PARAMETER(doc) STOKER_PARAMETER("layout", STRING, doc)
 #define FIELDS_PARAMETER(name, doc)                                                                \
     STOKER_PARAMETER(name, STRING, doc), .min_count = 1, .max_count = MOST_INPUTS
@@ -38,8 +36,6 @@ stoker_status setup_axis(const stoker_setup *setup, const char *name, size_t ite
 /* All its items, which must differ, as bit `axis` for each. 0 if it is absent. */
 stoker_status setup_axes(const stoker_setup *setup, const char *name, int rank, unsigned *axes,
                          stoker_error **error);
-/* The parameter "dtype", or `otherwise`. */
-stoker_dtype setup_dtype(const stoker_setup *setup, stoker_dtype otherwise);
 /* Gives the field the parameter "layout", if there is one. */
 stoker_status setup_layout(const stoker_setup *setup, stoker_tensor *field, stoker_error **error);
 
@@ -61,8 +57,5 @@ const void *sample_values(stoker_sample *sample, const stoker_tensor *tensor, st
 /* Memory to compute a tensor's values in that dtype, likewise; then the store of them. */
 void *sample_workspace(stoker_sample *sample, const stoker_tensor *tensor, stoker_dtype dtype);
 void workspace_store(const stoker_tensor *tensor, const void *values, stoker_dtype dtype);
-
-/* A draw from the beta distribution, whose parameters are above 0. */
-double draw_beta(stoker_sample *sample, double alpha, double beta);
 
 #endif

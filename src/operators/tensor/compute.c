@@ -1,6 +1,7 @@
 /* compute: arithmetic between fields and numbers, a cached block at a time. */
 #include <stdio.h>
 
+#include "kernels/element.h"
 #include "operators/tensor/expression.h"
 
 enum { BLOCK = 1024 };
@@ -139,8 +140,8 @@ static void run_blocks(const expression *formula, const operand *fields, int64_t
                 values[i] = buffers + i * stride;
             }
         }
-        values_convert((char *)output->data + first * stoker_dtype_size(output->dtype),
-                       output->dtype, values[last], formula->nodes[last].storage, count);
+        values_convert(tensor_element(output, first), output->dtype, values[last],
+                       formula->nodes[last].storage, count);
     }
 }
 

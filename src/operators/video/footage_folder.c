@@ -1,6 +1,7 @@
 /* The frames of a clip that is a folder of pictures. Only those that are wanted are read. */
 #include <dirent.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -120,9 +121,10 @@ static stoker_status measure_picture(footage *self, stoker_error **error)
     int64_t shape[3];
     TRY(image_measure(&self->picture, shape, error));
     if (self->given > 0 && (shape[0] != self->height || shape[1] != self->width))
-        return FAIL_SAMPLE(error, "it is %lldx%lld, but the clip's first frame is %lldx%lld",
-                           (long long)shape[1], (long long)shape[0], (long long)self->width,
-                           (long long)self->height);
+        return FAIL_SAMPLE(error,
+                           "it is %" PRId64 "x%" PRId64 ", but the clip's first frame is %" PRId64
+                           "x%" PRId64 " (width x height)",
+                           shape[1], shape[0], self->width, self->height);
     self->height = shape[0];
     self->width = shape[1];
     return STOKER_OK;

@@ -1,4 +1,5 @@
 /* crop_volume: a block at a given place, or in the middle. */
+#include "operators/crop_start.h"
 #include "operators/volume/volume_set.h"
 
 typedef struct crop_volume {
@@ -23,11 +24,9 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
     const crop_volume *self = state;
     int64_t extents[SPACE], start[SPACE];
     TRY(volume_set_measure(&self->set, sample, extents, error));
-    for (int axis = 0; axis < SPACE; axis++) {
-        /* Half of an odd margin rounds as in center_crop. */
-        int64_t margin = extents[axis] - self->size[axis];
-        start[axis] = self->centred ? margin / 2 + (margin % 4 == 3) : self->start[axis];
-    }
+    for (int axis = 0; axis < SPACE; axis++)
+        start[axis] = self->centred ? crop_start_centred(extents[axis] - self->size[axis])
+                                    : self->start[axis];
     return volume_set_crop(&self->set, sample, start, self->size, error);
 }
 

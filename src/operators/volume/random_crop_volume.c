@@ -1,4 +1,5 @@
 /* random_crop_volume: a block of one size at a random place. */
+#include "operators/crop_start.h"
 #include "operators/volume/volume_set.h"
 
 typedef struct random_crop_volume {
@@ -28,8 +29,7 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
                                "axis %c has length %" PRId64 ", too short for a crop of %" PRId64
                                "; set pad_if_needed",
                                letters[axis], extents[axis], self->size[axis]);
-        int64_t spare = extents[axis] - self->size[axis];
-        start[axis] = stoker_random_integer(sample, minimum(spare, 0), maximum(spare, 0) + 1);
+        start[axis] = crop_start_random(sample, extents[axis] - self->size[axis]);
     }
     return volume_set_crop(&self->set, sample, start, self->size, error);
 }

@@ -1,6 +1,6 @@
 /* Writing PNG files. */
-#ifndef STOKER_CODECS_PNG_H
-#define STOKER_CODECS_PNG_H
+#ifndef STOKER_CODECS_PNG_ENCODE_H
+#define STOKER_CODECS_PNG_ENCODE_H
 
 #include <stoker/stoker.h>
 
