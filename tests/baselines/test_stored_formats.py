@@ -31,12 +31,17 @@ def test_a_state_resumes_where_it_was(release, entry, stoker):
 
 
 @each_entry("packs")
-def test_a_packed_data_set_holds_what_was_put_in(release, entry, stoker):
+@pytest.mark.parametrize("fields", ["named", "default"])
+def test_a_packed_data_set_holds_what_was_put_in(release, entry, stoker, fields):
     vectors.skip_without_reader(entry["steps"])
-    (batch,) = vectors.run(stoker, copy_of(release, stoker), entry["steps"], "")
-    files = [list((release / path).read_bytes()) for path in entry["content"]["data"]]
-    found = {name: [row.tolist() for row in batch[name]] for name in entry["content"]}
-    assert found == entry["content"] | {"data": files}
+    (step,), content = entry["steps"], entry["content"]
+    if fields == "default":
+        step = step | {"fields": None, "types": None}
+        content = {name: rows for name, rows in content.items() if name in ("data", "label")}
+    (batch,) = vectors.run(stoker, copy_of(release, stoker), [step], "")
+    files = [list((release / path).read_bytes()) for path in content["data"]]
+    found = {name: [row.tolist() for row in batch[name]] for name in content}
+    assert found == content | {"data": files}
 
 
 def stamp(path, *start):
