@@ -1,6 +1,6 @@
 """The Python package's public names and signatures, and which changes to one break a caller."""
 
-import ast
+import dis
 import importlib
 import inspect
 import json
@@ -49,9 +49,9 @@ def class_members(owner):
     }
     for base in own:
         names |= set(inspect.get_annotations(base))
-        for node in ast.walk(ast.parse(inspect.getsource(base))):
-            if isinstance(node, ast.Attribute) and ast.unparse(node.value) == "self":
-                names |= {node.attr} if isinstance(node.ctx, ast.Store) else set()
+        for method in filter(inspect.isfunction, vars(base).values()):
+            code = dis.get_instructions(method)
+            names |= {each.argval for each in code if each.opname == "STORE_ATTR"}
     return sorted(name for name in names if not name.startswith("_") or name in PROTOCOLS)
 
 

@@ -124,7 +124,7 @@ def test_a_shards_index_of_a_later_format_is_passed_over(release, stoker, cache)
     assert path.read_bytes() == sound
 
 
-@pytest.mark.parametrize("rest", [{"steps": []}])
+@pytest.mark.parametrize("rest", [{"steps": []}, {"graph": {}}])
 def test_a_pipeline_file_of_a_later_format_is_refused(stoker, tmp_path, rest):
     (tmp_path / "later.json").write_text(json.dumps({"stoker": 9} | rest))
     message = stoker("explain", tmp_path / "later.json", code=2).stderr
