@@ -73,7 +73,7 @@ class Session:
         run_language = getattr(self, f"run_{block['language']}", None)
         assert run_language, f"nothing runs a block of the language {block['language']!r}"
         # A fixed port may be another program's.
-        needs_port = re.search(r"tcp://|stoker serve (?!.*--bind ipc://)", block["code"])
+        needs_port = re.search(r"tcp://|(stoker serve |\bServer\()(?!.*ipc://)", block["code"])
         assert not needs_port, "an example may listen or connect only at an ipc:// address"
         self.printed = run_language(block)
 

@@ -1,5 +1,6 @@
 """What the manual links to, and the names that it gives in passing, exist."""
 
+import inspect
 import json
 import re
 import subprocess
@@ -142,12 +143,36 @@ def test_tables_of_steps_name_operators():
     assert [each for each in names if each[1] not in operators().keys() | PYTHON_STEPS] == []
 
 
+def without_insides(code):
+    """Puts a 0 in the place of each string, and of whatever is in brackets."""
+    shorter = re.sub(r'"[^"]*"|[(\[{][^"()\[\]{}]*[)\]}]', "0", code)
+    return code if shorter == code else without_insides(shorter)
+
+
+def calls_of_steps():
+    """Each with its page and its arguments. NumPy's `x.transpose` is not one."""
+    for page, (step, text) in named(r"(?<!\bx\.)\b(\w+)\(((?:[^()]|\([^()]*\))*)\)"):
+        if step in operators():
+            yield page, step, re.findall(r"[^, ][^,]*", without_insides(text))
+
+
 def test_calls_in_running_text_name_parameters_that_their_steps_have():
     wrong = []
-    for page, (step, arguments) in named(r"(\w+)\(((?:[^()]|\([^()]*\))*)\)"):
-        if step in operators():
-            unknown = (
-                set(re.findall(r"(\w+)=", re.sub(r"\(.*?\)", "", arguments))) - operators()[step]
-            )
-            wrong += [f"{page}: {step}({name}=)" for name in unknown]
+    for page, step, arguments in calls_of_steps():
+        names = {argument.partition("=")[0] for argument in arguments if "=" in argument}
+        wrong += [f"{page}: {step}({name}=)" for name in names - operators()[step]]
+    assert wrong == []
+
+
+def test_calls_in_running_text_leave_out_only_the_names_that_python_lets_them():
+    from python.support import sk
+
+    wrong = []
+    for page, step, arguments in calls_of_steps():
+        # An operator is absent if its module is off.
+        if function := getattr(sk, step, None) or getattr(sk.Pipeline(), step, None):
+            parameters = inspect.signature(function).parameters.values()
+            places = [each for each in parameters if each.kind != each.KEYWORD_ONLY]
+            if sum("=" not in argument for argument in arguments) > len(places):
+                wrong.append(f"{page}: {step}({', '.join(arguments)})")
     assert wrong == []
