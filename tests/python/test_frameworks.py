@@ -1,6 +1,8 @@
 """Batches for torch, JAX and Lightning. `./dev check-frameworks` installs those and runs this."""
 
 import gc
+import sys
+import types
 
 import numpy as np
 import pytest
@@ -39,6 +41,24 @@ def test_torch_gets_writable_tensors_of_every_dtype(dtype):
     assert (batch["index"].dtype, batch["valid"].dtype) == (torch.int64, torch.bool)
     batch["image"].zero_()
     assert not batch["image"].double().any()
+
+
+def test_a_torch_whose_dlpack_lacks_bool_and_uint16_still_gets_batches(monkeypatch):
+    """As torch 1.13, which Debian 12 has. Every batch has the bool field `valid`."""
+
+    def from_dlpack(tensor):
+        if tensor.dtype in ("bool", "uint16"):
+            raise RuntimeError("Unsupported code")
+        return np.from_dlpack(tensor)
+
+    old = types.ModuleType("torch")
+    vars(old).update(__version__="1.13", from_dlpack=from_dlpack, from_numpy=np.asarray)
+    monkeypatch.setitem(sys.modules, "torch", old)
+    (batch,) = sk.Loader(sk.read_arrays(x=DATA), 3, last="pad", framework="torch")
+    assert (batch["valid"].dtype, batch["valid"].tolist()) == (bool, [True, True, False])
+    np.testing.assert_array_equal(batch["x"][:2], DATA)
+    with pytest.raises(sk.UnavailableError, match='"x" is uint16, which torch 1.13 does not have'):
+        list(sk.Loader(sk.read_arrays(x=DATA.astype("uint16")), 2, framework="torch"))
 
 
 @needs("torch")

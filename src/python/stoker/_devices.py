@@ -11,7 +11,7 @@ from typing import Any
 
 from . import _native
 from ._errors import InvalidError, UnavailableError, choice
-from ._frameworks import Converter, converter, narrowed, need, to_numpy
+from ._frameworks import Converter, converter, narrowed, need, to_numpy, to_torch
 from ._runtime import warn
 
 CPU, CUDA = 0, 1
@@ -116,7 +116,7 @@ def _to_pinned_torch(name: str, tensor: _native.Tensor) -> Any:
     torch = sys.modules["torch"]
     if torch.cuda.is_initialized():
         tensor.use(torch.cuda.current_stream().cuda_stream)
-    return torch.from_dlpack(tensor)
+    return to_torch(name, tensor)
 
 
 def _to_torch(name: str, tensor: _native.Tensor) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import sys
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -47,13 +48,29 @@ def narrowed(name: str, tensor: Tensor) -> Any:
     return narrow
 
 
+def to_torch(name: str, tensor: Tensor) -> Any:
+    torch = sys.modules["torch"]
+    try:
+        return torch.from_dlpack(tensor)
+    except RuntimeError as error:
+        if tensor.dtype == "bool":
+            # Older versions, such as Debian 12's, have bool but do not take it through DLPack.
+            return torch.from_numpy(to_numpy(name, tensor))
+        if hasattr(torch, tensor.dtype):
+            raise
+        raise UnavailableError(
+            f'the field "{name}" is {tensor.dtype}, which torch {torch.__version__} does not have; '
+            "cast it, or use a newer torch"
+        ) from error
+
+
 def converter(framework: str) -> Converter:
     choice("framework", framework, ("numpy", "torch", "jax"))
     if framework == "numpy":
         return to_numpy
     package = need(framework, f'framework="{framework}"')
     if framework == "torch":
-        return lambda name, tensor: package.from_dlpack(tensor)
+        return to_torch
     from_dlpack = importlib.import_module("jax.dlpack").from_dlpack
 
     def to_jax(name: str, tensor: Tensor) -> Any:
