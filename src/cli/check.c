@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* How far the threads may get ahead of the oldest sample that is still running. */
 enum { WINDOW = 1024 };
@@ -137,6 +138,60 @@ static int64_t default_threads(void)
     return threads;
 }
 
+/* These steps repeat some samples and miss others. Each gives its place to one that keeps all, so
+ * that errors still have the right numbers of steps. */
+static outcome undo_draws(stoker_pipeline **pipeline)
+{
+    char *text;
+    stoker_error *error = NULL;
+    stoker_status status = stoker_pipeline_to_json(*pipeline, &text, &error);
+    if (status == STOKER_INVALID) {
+        stoker_error_free(error);
+        note("warning: a path is not UTF-8, so any balance or weighted step stays in the check");
+        return SUCCESS;
+    }
+    if (status != STOKER_OK)
+        return fail_with(error);
+    if (!strstr(text, "\"balance\"") && !strstr(text, "\"weighted\"")) {
+        stoker_free(text);
+        return SUCCESS;
+    }
+    json_t *file = take_json(text), *steps = json_object_get(file, "steps"), *step;
+    if (!file)
+        return FAILURE;
+    size_t i;
+    bool failed = false;
+    json_array_foreach (steps, i, step) {
+        const char *name = string_in(step, "op");
+        if (strcmp(name, "balance") == 0 || strcmp(name, "weighted") == 0)
+            failed |= json_array_set_new(steps, i, json_pack("{sssi}", "op", "subset", "start", 0));
+    }
+    text = failed ? NULL : json_dumps(file, 0);
+    json_decref(file);
+    if (!text)
+        return fail(FAILURE, "out of memory");
+    stoker_pipeline_release(*pipeline);
+    *pipeline = NULL;
+    status = stoker_pipeline_from_json(text, pipeline, &error);
+    free(text);
+    return status ? fail_with(error) : SUCCESS;
+}
+
+static outcome open_every_sample(const arguments *given, stoker_loader **loader)
+{
+    bool is_file = !given->remote && !given->operands[1], shuffles;
+    if (!is_file)
+        return open_loader(given, loader);
+    stoker_pipeline *pipeline = NULL;
+    outcome result = load_pipeline(given, &pipeline, &shuffles);
+    if (!result)
+        result = undo_draws(&pipeline);
+    if (!result)
+        return open_pipeline(given, pipeline, false, loader);
+    stoker_pipeline_release(pipeline);
+    return result;
+}
+
 static outcome check(const arguments *given)
 {
     /* Unfused, a decoder reads the whole picture, and so finds damage outside this epoch's crop. */
@@ -152,7 +207,7 @@ static outcome check(const arguments *given)
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .advanced = PTHREAD_COND_INITIALIZER,
     };
-    outcome result = open_loader(&whole, &work.loader);
+    outcome result = open_every_sample(&whole, &work.loader);
     if (result)
         return result;
     work.samples = stoker_loader_sample_count(work.loader);

@@ -37,13 +37,16 @@ outcome load_pipeline(const arguments *given, stoker_pipeline **pipeline, bool *
 {
     const char *first = given->operands[0], *source = given->operands[1];
     stoker_error *error = NULL;
+    struct stat file;
+    bool exists = stat(first, &file) == 0;
     if (source) {
-        find_recipe(first, shuffles);
+        if (!find_recipe(first, shuffles) && exists && S_ISREG(file.st_mode))
+            return fail(MISUSE,
+                        "%s is no recipe; a pipeline file names its own data, so leave %s out",
+                        first, source);
         return stoker_pipeline_recipe(first, source, pipeline, &error) ? fail_with(error) : SUCCESS;
     }
 
-    struct stat file;
-    bool exists = stat(first, &file) == 0;
     if (!exists && find_recipe(first, shuffles))
         return fail(MISUSE, "the recipe %s needs a source: add a folder or a list file", first);
     if (exists && S_ISDIR(file.st_mode))
@@ -108,11 +111,15 @@ outcome open_loader(const arguments *given, stoker_loader **loader)
     stoker_pipeline *pipeline = NULL;
     bool recipe_shuffles = false;
     outcome result = given->remote ? SUCCESS : load_pipeline(given, &pipeline, &recipe_shuffles);
-    if (result)
-        return result;
+    return result ? result : open_pipeline(given, pipeline, recipe_shuffles, loader);
+}
 
+outcome open_pipeline(const arguments *given, stoker_pipeline *pipeline, bool recipe_shuffles,
+                      stoker_loader **loader)
+{
     stoker_loader_options options = loader_options_of(given, recipe_shuffles);
     stoker_error *error = NULL;
+    outcome result = SUCCESS;
     *loader = NULL;
     if (stoker_loader_open(pipeline, &options, loader, &error) ||
         (given->epoch != UNSET && stoker_loader_set_epoch(*loader, given->epoch, &error))) {

@@ -16,6 +16,9 @@ outcome load_pipeline(const arguments *given, stoker_pipeline **pipeline, bool *
 outcome load_source(const arguments *given, stoker_pipeline **pipeline);
 stoker_loader_options loader_options_of(const arguments *given, bool recipe_shuffles);
 outcome open_loader(const arguments *given, stoker_loader **loader);
+/* Likewise for a pipeline that has been loaded, which it releases. */
+outcome open_pipeline(const arguments *given, stoker_pipeline *pipeline, bool recipe_shuffles,
+                      stoker_loader **loader);
 
 /* An epoch ends without a batch if it is a stream whose samples were all skipped. */
 #define NO_GOOD_SAMPLE "a whole epoch had no good sample"

@@ -1,6 +1,7 @@
 """Subsets, splits, weights, balance, given orders, block shuffles and concatenation."""
 
 import json
+import os
 from collections import Counter
 
 import numpy as np
@@ -201,3 +202,29 @@ def test_concat_refuses_fields_that_differ_in_kind(stoker, folders):
     ]
     result = stoker("explain", stoker.pipeline([{"op": "concat", "pipelines": parts}]), code=2)
     assert 'the field "image" has another dtype' in result.stderr
+
+
+@pytest.mark.parametrize("step", [{"op": "balance"}, {"op": "weighted", "weights": [0, 1] * 10}])
+def test_check_finds_the_bad_files_that_an_epoch_does_not_draw(stoker, tmp_path, step):
+    for number in range(20):
+        path = tmp_path / "data" / ("common" if number else "rare") / f"{number:02}.png"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+    steps = [{"op": "read_folder", "root": tmp_path / "data"}, step, {"op": "decode_image"}]
+    report = json.loads(stoker("check", stoker.pipeline(steps), "--json", code=1).stdout)
+    assert [each["index"] for each in report["bad"]] == list(range(20))
+
+
+def test_a_pipeline_file_takes_no_source(stoker, reader, tmp_path):
+    told = stoker("check", stoker.pipeline([reader]), tmp_path, code=2).stderr
+    assert "a pipeline file names its own data" in told
+
+
+def test_check_takes_a_pipeline_file_in_a_folder_whose_name_is_not_utf8(stoker, tmp_path):
+    folder = tmp_path / os.fsdecode(b"caf\xe9")
+    (folder / "data").mkdir(parents=True)
+    (folder / "data" / "1.bin").write_bytes(b"1")
+    steps = [{"op": "read_folder", "root": "data"}, {"op": "weighted", "weights": [1]}]
+    (folder / "steps.json").write_text(json.dumps({"stoker": 1, "steps": steps}))
+    told = stoker("check", folder / "steps.json").stderr
+    assert "weighted step stays" in told and "checked 1 sample" in told
