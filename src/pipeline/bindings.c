@@ -26,6 +26,14 @@ const char *plan_default_picture(const plan *built)
     return !has_field(built, "image") && has_field(built, "video") ? "video" : "image";
 }
 
+const char *plan_default_field(const plan *built)
+{
+    const char *picture = plan_default_picture(built);
+    bool only_sound =
+        has_field(built, "audio") && !has_field(built, picture) && !has_field(built, "data");
+    return only_sound ? "audio" : picture;
+}
+
 /* Its picture is NULL where that is the default one. */
 static binding_link link_of(const binding_link *link, const char *field)
 {

@@ -155,6 +155,8 @@ const plan_value *step_input_for(const plan_step *step, size_t output);
 
 /* Among the plan's present fields, which once it is built are those of a batch: */
 const char *plan_default_picture(const plan *built);
+/* That picture, or the sound of a sample in which no picture could still be decoded. */
+const char *plan_default_field(const plan *built);
 /* A field's role, with the name of its picture filled in. */
 stoker_binding plan_binding(const plan *built, const char *field);
 /* Whether two lists of bindings give a field one role, picture and format. */

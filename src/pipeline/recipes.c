@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "formats/containers/source_kind.h"
 #include "pipeline/json.h"
@@ -17,6 +18,8 @@ const recipe recipes[] = {
 #include "recipe_rows.h"
     {0},
 };
+
+static const char *const json_extensions[] = {"json", "jsonl", "ndjson", NULL};
 
 static stoker_status choose_reader(const recipe *chosen, const char *source, source_kind *kind,
                                    stoker_error **error)
@@ -34,6 +37,11 @@ static stoker_status choose_reader(const recipe *chosen, const char *source, sou
     } else if (strcmp(chosen->reader, "read_masks") == 0) {
         *kind =
             listed ? (source_kind){"read_manifest", "path"} : (source_kind){"read_masks", "root"};
+    } else if (listed && text_find(json_extensions, path_extension(source)) >= 0) {
+        return FAIL_INVALID(
+            error,
+            "%s: %s takes no JSON; write a pipeline that starts with read_manifest or read_coco",
+            source, chosen->name);
     }
     return STOKER_OK;
 }

@@ -84,15 +84,6 @@ static bool has_field(const stoker_setup *setup, const char *name)
     return value_list_find(&setup->built->fields, name) < setup->built->fields.count;
 }
 
-/* What stands for `image`. Sound does so only where no picture could still be decoded. */
-static const char *main_field(const stoker_setup *setup)
-{
-    const char *picture = plan_default_picture(setup->built);
-    bool only_sound =
-        has_field(setup, "audio") && !has_field(setup, picture) && !has_field(setup, "data");
-    return only_sound ? "audio" : picture;
-}
-
 static const char *default_input(const stoker_setup *setup)
 {
     const char *given = stoker_setup_string(setup, "input", 0);
@@ -101,7 +92,7 @@ static const char *default_input(const stoker_setup *setup)
         return given;
     if (setup->step->view)
         return setup->step->view->outputs.items[0]->name;
-    return strcmp(own, "image") == 0 ? main_field(setup) : own;
+    return strcmp(own, "image") == 0 ? plan_default_field(setup->built) : own;
 }
 
 static const char *default_output(const stoker_setup *setup)

@@ -34,8 +34,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     const char *source = stoker_setup_string(setup, "input", 0);
     const char *given = stoker_setup_string(setup, "outputs", step->view_number);
     if (!source)
-        source =
-            step->view ? step->view->outputs.items[0]->name : plan_default_picture(setup->built);
+        source = step->view ? step->view->outputs.items[0]->name : plan_default_field(setup->built);
     size_t count = given ? stoker_setup_count(setup, "outputs") : step->extras->part_count;
     bool removes = step->view_number + 1 == count && !stoker_setup_int(setup, "keep", 0);
     TRY(add_copy(setup, source,

@@ -54,3 +54,31 @@ def test_a_sampler_still_needs_a_reader_before_it(tmp_path):
 def test_cocos_folder_is_not_taken_for_its_annotations(tmp_path):
     with pytest.raises(sk.DataError, match="this is a folder; give the JSON file as annotations"):
         sk.Loader(sk.read_coco(tmp_path, tmp_path / "instances.json"))
+
+
+def test_views_take_the_sound_of_a_sample_that_has_nothing_else():
+    found = STEPS.views([STEPS, STEPS.gain(20)], outputs=["plain", "loud"]).apply(audio=SOUND)
+    np.testing.assert_allclose([found["plain"], found["loud"]], [SOUND, 10 * SOUND], rtol=1e-6)
+
+
+@pytest.mark.parametrize("channels", [1, 2])
+def test_a_waveform_with_time_first_is_refused(channels):
+    frames = np.ones((1000, channels), np.float32)
+    with pytest.raises(sk.InvalidError, match=f"1000 channels of {channels} samples; time comes"):
+        STEPS.gain(20).apply(audio=frames)
+    assert STEPS.transpose().gain(20).apply(audio=frames)["audio"].shape == (channels, 1000)
+    assert STEPS.gain(20).apply(audio=frames, layout="CT")["audio"].shape == (1000, channels)
+
+
+def test_a_lone_format_is_what_boxes_become():
+    found = STEPS.convert_boxes("cxcywh").apply(boxes=np.float32([[2, 4, 10, 8]]))
+    assert found["boxes"].tolist() == [[6, 6, 8, 4]]
+    with pytest.raises(sk.InvalidError, match="only out_fmt without a name"):
+        STEPS.convert_boxes("xywh", "xyxy")
+
+
+@pytest.mark.parametrize("name", ["train.json", "train.jsonl"])
+def test_a_recipe_does_not_take_json_for_a_list(tmp_path, name):
+    (tmp_path / name).write_text('{"audio_filepath": "1.flac", "duration": 3.2}\n')
+    with pytest.raises(sk.InvalidError, match="log-mel takes no JSON.*read_manifest"):
+        sk.recipe("log-mel", tmp_path / name)

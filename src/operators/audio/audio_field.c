@@ -1,6 +1,7 @@
 /* What the audio steps share: their input, its sample rate, and their output. */
 #include "operators/audio/audio_field.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -22,6 +23,14 @@ static bool is_waveform(const stoker_tensor *field)
            (time < 0 || time == field->rank - 1);
 }
 
+/* As soundfile and scipy.io.wavfile give their arrays. */
+static bool has_time_first(const stoker_tensor *field)
+{
+    enum { USUAL_CHANNELS = 8, UNLIKELY_CHANNELS = 256 };
+    return field->rank == 2 && tensor_axis(field, 'T') < 0 && field->shape[0] > UNLIKELY_CHANNELS &&
+           field->shape[1] >= 1 && field->shape[1] <= USUAL_CHANNELS;
+}
+
 stoker_status audio_input(stoker_setup *setup, const char *name, audio_kind kind,
                           const stoker_tensor **field, stoker_error **error)
 {
@@ -34,8 +43,13 @@ stoker_status audio_input(stoker_setup *setup, const char *name, audio_kind kind
     const char *subject = name ? name : "the input";
     if (!((kind & AUDIO_WAVEFORM) && is_waveform(found)) &&
         !((kind & AUDIO_SPECTROGRAM) && audio_is_spectrogram(found)))
-        return FAIL_INVALID(error, "%s must be %s, but has %d axes and the layout \"%s\"", subject,
+        return FAIL_INVALID(error, "%s must be %s, but has rank %d and the layout \"%s\"", subject,
                             wanted[kind], found->rank, found->layout);
+    if (has_time_first(found))
+        return FAIL_INVALID(error,
+                            "%s would be %" PRId64 " channels of %" PRId64 " samples; time comes "
+                            "last, so transpose it, or give it the layout CT if that is meant",
+                            subject, found->shape[0], found->shape[1]);
     if (found->dtype != STOKER_FLOAT32)
         return FAIL_INVALID(error, "%s must be float32, not %s; decode or cast it first", subject,
                             stoker_dtype_name(found->dtype));

@@ -89,13 +89,14 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
 }
 
 static const stoker_parameter parameters[] = {
-    {STOKER_PARAMETER("in_fmt", CHOICE,
-                      "What the four numbers are: two corners, a corner and the size, or the "
-                      "centre and the size. A final n means shares of the picture, not pixels. "
-                      "By default what an earlier convert_boxes made them, or else xyxy."),
+    {STOKER_PARAMETER("out_fmt", CHOICE,
+                      "What the four numbers become: two corners, a corner and the size, or the "
+                      "centre and the size. A final n means shares of the picture, not pixels."),
+     .choices = format_names, .default_json = "\"xyxy\""},
+    {STOKER_PARAMETER(
+         "in_fmt", CHOICE,
+         "What they are. By default what an earlier convert_boxes made them, or else xyxy."),
      .choices = format_names},
-    {STOKER_PARAMETER("out_fmt", CHOICE, "What they become."), .choices = format_names,
-     .default_json = "\"xyxy\""},
     {STOKER_PARAMETER("picture", STRING,
                       "The picture that they are of. By default the one that they move with.")},
     {0},
