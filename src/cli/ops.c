@@ -68,6 +68,16 @@ static void print_count(const json_t *parameter)
         fputs("list: ", stdout);
 }
 
+/* A whole number keeps every digit, since a rounded bound would be a wrong one. */
+static void print_bound(const char *word, const json_t *bound)
+{
+    double value = json_number_value(bound);
+    if (value >= -0x1p53 && value <= 0x1p53 && value == (double)(int64_t)value)
+        printf(" %s %.0f", word, value);
+    else
+        printf(" %s %.10g", word, value);
+}
+
 static void print_type(const json_t *parameter, const char *quote)
 {
     print_count(parameter);
@@ -80,9 +90,9 @@ static void print_type(const json_t *parameter, const char *quote)
     const json_t *minimum = json_object_get(parameter, "minimum");
     const json_t *maximum = json_object_get(parameter, "maximum");
     if (minimum)
-        printf(" from %.10g", json_number_value(minimum));
+        print_bound("from", minimum);
     if (maximum)
-        printf(" %s %.10g", minimum ? "to" : "up to", json_number_value(maximum));
+        print_bound(minimum ? "to" : "up to", maximum);
     if (is_set(parameter, "per_sample"))
         fputs(", per sample", stdout);
 }

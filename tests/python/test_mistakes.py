@@ -1,7 +1,9 @@
 """Pipelines that would give wrong training data without a word: each works, or is refused."""
 
+import inspect
 import io
 import json
+import re
 
 import numpy as np
 import pytest
@@ -242,3 +244,59 @@ def test_a_files_format_is_judged_before_its_contents(number, words):
 def test_the_word_false_is_not_taken_for_true(option):
     with refused(f"{option} must be True or False, not 'false'"):
         sk.Loader(two_of(image=IMAGE), **{option: "false"})
+
+
+@pytest.mark.parametrize(
+    ("owner", "theirs", "ours"),
+    [
+        (sk, "DataLoader", "stoker.Loader"),
+        (sk, "read_csv", "read_manifest"),
+        (STEPS, "random_rotation", "rotate"),
+        (STEPS, "ToTensor", "normalize"),
+    ],
+)
+def test_another_librarys_transform_leads_to_the_operator(owner, theirs, ours):
+    with pytest.raises(AttributeError, match=f"'{theirs}'; use .*{ours}"):
+        getattr(owner, theirs)
+
+
+def test_hints_name_only_what_exists_in_place_of_what_does_not():
+    known = {*dir(sk), *dir(STEPS)}
+    for theirs, ours in sk._hints._OPERATORS.items():
+        assert not known & set(theirs.split())
+        assert set(re.findall(r"(\w+)\(", ours)) <= known
+    assert not set(sk._hints._LOADER_OPTIONS) & set(inspect.signature(sk.Loader).parameters)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "words"),
+    [
+        (lambda p: sk.Loader(p, num_workers=4), "no option num_workers; use threads="),
+        (lambda p: sk.Loader(p, drop_last=True), 'use last="drop"'),
+        (lambda p: sk.Loader(p, outputs=["images"]), '^outputs: there is no field "images"'),
+        (lambda p: sk.Loader(p.map(np.negative), outputs=["x"]), "^outputs: there is no field"),
+        (lambda p: sk.Loader(p).load_state_dict("state.json"), "the dict from state_dict"),
+        (list, r"iterate over stoker.Loader\(pipeline\)"),
+        (lambda p: p.subset(100), "takes nothing without a name; .* stop"),
+        (lambda p: sk.load(None), "path must be a path, not NoneType"),
+        (lambda p: sk.load("a\0"), "null character"),
+        (lambda p: sk.from_json({}), "text must be a string, not dict"),
+    ],
+)
+def test_a_wrong_call_says_what_to_write(mistake, words):
+    with refused(words):
+        mistake(sk.read_arrays(image=IMAGE[None]))
+
+
+def test_map_takes_its_function_by_name_too():
+    assert (
+        STEPS.map(fn=lambda image: 255 - image).apply(image=IMAGE)["image"] == 255 - IMAGE
+    ).all()
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "a.bin").write_bytes(b"abc")
+    sk.read_glob(["~/*.bin"]).save("~/files.json")
+    assert (tmp_path / "files.json").exists()
+    assert next(iter(sk.Loader(sk.load("~/files.json"))))["data"][0].tobytes() == b"abc"

@@ -44,8 +44,8 @@ _TYPES = {
 _BY_COUNT = {
     0: """add_noise affine copy_paste encode_boxes filter_boxes fix_length flip_volume
         gaussian_noise grid_mask lens mel_spectrogram mfcc peek_image_shape random_crop_audio
-        random_erasing random_iou_crop random_zoom_out spec_augment spectrogram to_decibels
-        trim_silence trivial_augment wave""",
+        random_erasing random_iou_crop random_zoom_out spec_augment spectrogram subset
+        to_decibels trim_silence trivial_augment wave""",
     2: """compute concatenate constant crop_volume gamma gaussian_blur normalize one_of
         rand_augment random_crop read_coco read_list read_manifest reduce take""",
     3: "random_resized_crop slice",
@@ -79,6 +79,10 @@ def meaning_of_none(operator: Descriptor, parameter: dict[str, Any]) -> Any:
     return None
 
 
+def _bound(number: float) -> str:
+    return str(int(number)) if number % 1 == 0 and abs(number) <= 2**53 else f"{number:.15g}"
+
+
 def docstring(operator: Descriptor) -> str:
     paragraphs = [textwrap.fill(text, 88) for text in (operator["doc"] or "").split("\n\n")]
     lines = []
@@ -87,7 +91,7 @@ def docstring(operator: Descriptor) -> str:
         if "choices" in parameter:
             text += f" One of {', '.join(parameter['choices'])}."
         if "minimum" in parameter:
-            text += f" From {parameter['minimum']:.15g} to {parameter['maximum']:.15g}."
+            text += f" From {_bound(parameter['minimum'])} to {_bound(parameter['maximum'])}."
         if parameter["per_sample"]:
             text += " May be a distribution or a field."
         lines.append(textwrap.fill(text, 88, initial_indent=" " * 4, subsequent_indent=" " * 8))

@@ -7,7 +7,7 @@ import os
 import sys
 from typing import Any
 
-from ._errors import InvalidError
+from ._errors import InvalidError, file_path
 from ._runtime import info
 
 _FOREVER = -1
@@ -40,7 +40,7 @@ def key_file(name: str, path: str | os.PathLike[str] | None) -> bytes:
         return b""
     if not isinstance(path, str | os.PathLike):
         raise InvalidError(f"{name} takes the path of a key's file, not a {type(path).__name__}")
-    return os.fsencode(os.path.abspath(path))
+    return os.path.abspath(file_path(name, path))
 
 
 def check_address(name: str, address: Any) -> bytes:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import itertools
+import os
 import weakref
 from typing import Any, NamedTuple
 
@@ -144,6 +145,21 @@ def flag(name: str, value: Any) -> bool:
     if isinstance(value, str | bytes):
         raise InvalidError(f"{name} must be True or False, not {value!r}")
     return bool(value)
+
+
+def string(name: str, value: Any) -> str:
+    if not isinstance(value, str):
+        raise InvalidError(f"{name} must be a string, not {type(value).__name__}")
+    if "\0" in value:
+        raise InvalidError(f"{name} cannot hold a null character")
+    return value
+
+
+def file_path(name: str, value: Any) -> bytes:
+    """With ~ for the home folder, as a shell would have it."""
+    if not isinstance(value, str | bytes | os.PathLike):
+        raise InvalidError(f"{name} must be a path, not {type(value).__name__}")
+    return os.fsencode(os.path.expanduser(string(name, os.fsdecode(value))))
 
 
 def choice(name: str, value: object, choices: tuple[str | None, ...]) -> int:

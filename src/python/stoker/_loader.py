@@ -14,6 +14,7 @@ from ._distributed import remote_options, with_torch_rank
 from ._errors import InvalidError, SampleError, choice, flag, optional_count, whole_number
 from ._fields import OWN_FIELDS, field_names
 from ._frameworks import Framework, field_value
+from ._hints import refusing_foreign_options
 from ._pipeline import Pipeline
 from ._reports import Preview, Profile, Replay, ReplayedStep
 from ._runtime import POLL_MS, interruptibly, report_messages, with_data
@@ -58,6 +59,7 @@ class Loader:
         errors: The latest 10,000 bad samples' errors, in order.
     """
 
+    @refusing_foreign_options
     def __init__(
         self,
         pipeline: Pipeline | None = None,
@@ -121,8 +123,15 @@ class Loader:
         options = self._options
         if options["rank"] == _RANK_AUTO:
             options = with_torch_rank(options)
-        steps = self._with_outputs()
-        self._native = with_data(lambda wanted: _native.open(steps, wanted, **options))
+        try:
+            steps = self._with_outputs()
+            self._native = with_data(lambda wanted: _native.open(steps, wanted, **options))
+        except InvalidError as error:
+            # The last step is one that the user did not write.
+            if self._pipeline is not None and self._outputs:
+                added = f"step {len(self._pipeline._steps()) + 1}: select:"
+                error.args = (str(error).replace(added, "outputs:", 1),)
+            raise
         self._samples, self._steps, self._rank, self._world_size = self._native.sizes()
 
     def _with_outputs(self) -> _native.Pipeline:
@@ -228,6 +237,9 @@ class Loader:
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Makes the next iteration go on from that place, at any batch size or world size."""
+        if not isinstance(state, Mapping):
+            found = type(state).__name__
+            raise InvalidError(f"the state must be the dict from state_dict(), not a {found}")
         try:
             text = json.dumps(dict(state))
         except (TypeError, ValueError) as error:

@@ -5,11 +5,13 @@ Type checkers read _operators.pyi instead, which stoker.stubs writes from the sa
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from typing import Any, Self
 
 from ._descriptors import Descriptor, docstring, meaning_of_none, positional_count, python_name
 from ._errors import InvalidError
+from ._hints import in_place_of
 from ._runtime import operators
 from ._steps import Step
 
@@ -65,7 +67,17 @@ def _step(operator: Descriptor, values: tuple[Any, ...], keywords: dict[str, Any
     for parameter in operator["parameters"]:
         if arguments.get(parameter["name"], ...) is None:
             arguments[parameter["name"]] = meaning_of_none(operator, parameter)
-    return Step(operator["name"], arguments)
+    step = Step(operator["name"], arguments)
+    for parameter in operator["parameters"]:
+        if parameter["type"] == "path" and parameter["name"] in step.arguments:
+            step.arguments[parameter["name"]] = _expanded(step.arguments[parameter["name"]])
+    return step
+
+
+def _expanded(paths: Any) -> Any:
+    if isinstance(paths, list):
+        return list(map(_expanded, paths))
+    return os.path.expanduser(paths) if isinstance(paths, str) else paths
 
 
 def _find(name: str, *, reader: bool) -> Descriptor:
@@ -76,6 +88,8 @@ def _find(name: str, *, reader: bool) -> Descriptor:
             _refresh()
         if name in _known and _is_reader(name) == reader:
             return _known[name]
+        if ours := in_place_of(name):
+            raise AttributeError(f"{owner} has no attribute {name!r}; use {ours}")
         import difflib
 
         for close in difflib.get_close_matches(name, _known, 1, 0.75):

@@ -6,10 +6,10 @@ import functools
 import json
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from . import _native
-from ._errors import InvalidError, flag, whole_number
+from ._errors import InvalidError, file_path, flag, string, whole_number
 from ._fields import OWN_FIELDS, WrongValue, as_array, by_field, guess_layout
 from ._frameworks import Framework, converter, field_value
 from ._map import Map
@@ -64,6 +64,11 @@ class Pipeline(_Operators):
             calls.insert(0, "Pipeline()")
         return f"stoker.{calls[0]}" if len(calls) == 1 else "(stoker." + "\n .".join(calls) + ")"
 
+    if not TYPE_CHECKING:
+
+        def __iter__(self):
+            raise InvalidError("a pipeline only lists steps; iterate over stoker.Loader(pipeline)")
+
     def then(self, other: Pipeline) -> Self:
         """This pipeline followed by the steps of another, which has no reader."""
         if not isinstance(other, Pipeline):
@@ -73,7 +78,6 @@ class Pipeline(_Operators):
     def map(
         self,
         fn: Callable[..., Any],
-        /,
         *,
         jit: Literal["numba"] | None = None,
         input: str | Sequence[str] | None = None,
@@ -179,11 +183,12 @@ class Pipeline(_Operators):
                 raise
             loader = open_loader()  # A stream cannot be shuffled, and any other fault will recur.
         with loader:
+            field = None if field is None else string("field", field)
             return loader._preview(field, whole_number("columns", columns or 0, 0, 2**31 - 1))
 
     def save(self, path: Path) -> None:
         """Writes a pipeline file, for stoker.load(), the command and C. Python steps cannot be."""
-        self._native.save(os.fsencode(path))
+        self._native.save(file_path("path", path))
 
     def to_json(self) -> str:
         """The text of a pipeline file, with paths as they were given."""
@@ -229,17 +234,17 @@ def _input_fields(sample: Mapping[str, Any], layout: Layouts) -> list[tuple[str,
 
 def load(path: Path) -> Pipeline:
     """Reads a pipeline file. Relative paths in it are relative to that file."""
-    return Pipeline._of(_native.load(os.fsencode(path)))
+    return Pipeline._of(_native.load(file_path("path", path)))
 
 
 def from_json(text: str) -> Pipeline:
     """Reads the text of a pipeline file."""
-    return Pipeline._of(_native.from_json(text.encode()))
+    return Pipeline._of(_native.from_json(string("text", text).encode()))
 
 
 def recipe(name: str, source: Path) -> Pipeline:
     """A built-in pipeline, such as "imagenet-train", over a folder or a list file."""
-    return Pipeline._of(_native.recipe(name, os.fsencode(source)))
+    return Pipeline._of(_native.recipe(string("name", name), file_path("source", source)))
 
 
 def read_python(

@@ -6,7 +6,7 @@ import dataclasses
 import os
 from typing import Any
 
-from ._errors import SampleError
+from ._errors import SampleError, file_path
 
 
 class Profile(dict[str, Any]):
@@ -58,7 +58,7 @@ class Preview:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the PNG file."""
-        with open(path, "wb") as file:
+        with open(file_path("path", path), "wb") as file:
             file.write(self.png)
 
     def _repr_png_(self) -> bytes:

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from . import _native
-from ._errors import StokerWarning
+from ._errors import StokerWarning, string
 
 Result = TypeVar("Result")
 
@@ -39,7 +39,7 @@ def operators() -> dict[str, dict[str, Any]]:
 
 def load_module(name: str) -> None:
     """Starts a module that does something other than add operators, such as "glog"."""
-    _native.load_module(name)
+    _native.load_module(string("name", name))
 
 
 def warn(text: str) -> None:

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from . import _native
 from ._distributed import check_address, key_file
-from ._errors import flag, optional_count, whole_number
+from ._errors import file_path, flag, optional_count, whole_number
 from ._pipeline import Path, Pipeline, native_steps
 from ._runtime import POLL_MS, report_messages, with_data
 
@@ -103,4 +103,4 @@ def make_keys(name: Path) -> None:
 
     It replaces no file.
     """
-    _native.make_keys(os.fsencode(name))
+    _native.make_keys(file_path("name", name))

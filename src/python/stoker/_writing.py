@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import json
-import os
 from typing import Any, Literal
 
 from . import _native
-from ._errors import choice, flag, optional_count, whole_number
+from ._errors import choice, file_path, flag, optional_count, whole_number
 from ._pipeline import Path, Pipeline, native_steps
 from ._runtime import with_data
 
@@ -56,7 +55,7 @@ def pack(
     """
     steps = native_steps("pack", pipeline)
     packing = (
-        os.fsencode(folder),
+        file_path("folder", folder),
         choice("format", format, ("webdataset", "tfrecord", "lmdb", "leveldb")),
         choice("encoding", encoding, ("auto", "caffe", "caffe2", "raw")),
         optional_count("shard_samples", shard_samples, highest=_INT64),

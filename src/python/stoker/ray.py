@@ -21,6 +21,7 @@ from . import _loader, _ray_worker
 from ._errors import FatalError, InvalidError, SampleError, choice, whole_number
 from ._fields import field_names
 from ._frameworks import need
+from ._hints import refusing_foreign_options
 from ._pipeline import Pipeline, read_arrays
 from ._ray_worker import Array, Computed, Description, Worker, converted, returned
 
@@ -65,6 +66,7 @@ class Loader:
     The other arguments are stoker.Loader's.
     """
 
+    @refusing_foreign_options
     def __init__(
         self,
         pipeline: Pipeline,
