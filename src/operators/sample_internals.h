@@ -31,6 +31,8 @@ const char *setup_output_name(const stoker_setup *setup, size_t output);
 
 /* If a list of numbers was given as a list of rows, their length; or else 0. */
 size_t setup_row_length(const stoker_setup *setup, const char *name);
+/* A field that exists before the step, or NULL. Looking does not make it an input. */
+const stoker_tensor *setup_field(const stoker_setup *setup, const char *name);
 bool setup_has_reader(const stoker_setup *setup);
 /* Also true of what a per-batch step wrote, whose extents may vary from batch to batch. */
 bool setup_input_is_dense(const stoker_setup *setup, size_t input);

@@ -56,7 +56,7 @@ bool setup_is_lone_number(const stoker_setup *setup, const char *name)
     return json_is_number(json_object_get(setup->step->given, name));
 }
 
-const char *setup_output_name(const stoker_setup *setup, size_t output)
+size_t setup_row_length(const stoker_setup *setup, const char *name)
 {
-    return setup->step->outputs.items[output]->name;
+    return json_array_size(json_array_get(json_object_get(setup->step->given, name), 0));
 }

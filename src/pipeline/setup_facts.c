@@ -5,6 +5,19 @@
 #include "operators/sample_internals.h"
 #include "pipeline/runner.h"
 
+static const plan_value *present_field(const stoker_setup *setup, const char *name)
+{
+    const value_list *fields = &setup->built->fields;
+    size_t place = value_list_find(fields, name);
+    return place < fields->count ? fields->items[place] : NULL;
+}
+
+const stoker_tensor *setup_field(const stoker_setup *setup, const char *name)
+{
+    const plan_value *value = present_field(setup, name);
+    return value ? &value->declared : NULL;
+}
+
 bool setup_has_reader(const stoker_setup *setup)
 {
     return setup->built->reader;
@@ -18,6 +31,11 @@ bool setup_input_is_dense(const stoker_setup *setup, size_t input)
 const char *setup_input_name(const stoker_setup *setup)
 {
     return setup->step->inputs.items[0]->name;
+}
+
+const char *setup_output_name(const stoker_setup *setup, size_t output)
+{
+    return setup->step->outputs.items[output]->name;
 }
 
 stoker_role setup_input_role(const stoker_setup *setup)
@@ -84,13 +102,6 @@ static bool keeps_rate(const plan_step *step)
            !gives_rate(step);
 }
 
-static const plan_value *present_field(const stoker_setup *setup, const char *name)
-{
-    const value_list *fields = &setup->built->fields;
-    size_t place = value_list_find(fields, name);
-    return place < fields->count ? fields->items[place] : NULL;
-}
-
 const char *setup_input_rate_field(const stoker_setup *setup)
 {
     const plan_value *sound = setup->step->inputs.items[0];
@@ -114,11 +125,6 @@ void setup_set_step_samples(stoker_setup *setup, int64_t samples)
 const char *setup_input_picture(const stoker_setup *setup)
 {
     return plan_binding(setup->built, setup->step->inputs.items[0]->name).picture;
-}
-
-size_t setup_row_length(const stoker_setup *setup, const char *name)
-{
-    return json_array_size(json_array_get(json_object_get(setup->step->given, name), 0));
 }
 
 char *sample_key(const stoker_sample *sample)

@@ -141,6 +141,10 @@ CASES = {
         lambda: cropped(annotated()).rotate(angle=uniform(-20, 20)).normalize().pad(input="boxes"),
         f"{CROP}, rotate, normalize",
     ),
+    "padding that leaves the picture alone": (
+        lambda: cropped(annotated()).normalize().pad(),
+        f"{CROP}, normalize",
+    ),
     "a step with no kernel": (
         lambda: cropped(noise()).equalize().posterize(bits=3).normalize(),
         "posterize, normalize",

@@ -12,15 +12,14 @@ stoker_status batch_fields_choose(batch_fields *chosen, stoker_setup *setup, sto
             named ? stoker_setup_string(setup, "input", i) : stoker_setup_field_name(setup, i);
         if (!name)
             return STOKER_OK;
-        const stoker_tensor *field;
-        TRY(named ? numeric_input(setup, name, &field, error)
-                  : stoker_setup_input(setup, name, &field, error));
+        const stoker_tensor *field = setup_field(setup, name);
+        /* As an input, a dense picture could no longer be made on a device. */
         if (!named && (field->dtype == STOKER_TEXT || stoker_tensor_count(field) >= 0))
             continue;
+        TRY(numeric_input(setup, name, &field, error));
         if (chosen->count == MOST_INPUTS)
             return FAIL_INVALID(error, "over %d fields are ragged; name some as input",
                                 MOST_INPUTS);
-        chosen->inputs[chosen->count] = i;
         chosen->fields[chosen->count] = field;
         chosen->names[chosen->count] = name;
         chosen->outputs[chosen->count++] = outputs ? stoker_setup_string(setup, "output", i) : name;

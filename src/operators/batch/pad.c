@@ -101,9 +101,9 @@ static stoker_status measure(const pad *self, const stoker_sample *sample, size_
 {
     const padding *plan = &self->paddings[field];
     const char *name = self->chosen.names[field];
-    stoker_tensor first = *padded = batch_row(sample, self->chosen.inputs[field], 0);
+    stoker_tensor first = *padded = batch_row(sample, field, 0);
     for (int64_t row = 1; row < stoker_sample_row_count(sample); row++) {
-        stoker_tensor each = batch_row(sample, self->chosen.inputs[field], row), rest = each;
+        stoker_tensor each = batch_row(sample, field, row), rest = each;
         for (int i = 0; i < plan->count; i++) {
             int axis = plan->axes[i];
             rest.shape[axis] = padded->shape[axis] = maximum(padded->shape[axis], each.shape[axis]);
@@ -139,7 +139,7 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
         if (plan->count)
             TRY(stoker_sample_output(sample, number++, NULL, &lengths, error));
         for (int64_t row = 0; row < rows; row++) {
-            stoker_tensor from = batch_row(sample, self->chosen.inputs[field], row);
+            stoker_tensor from = batch_row(sample, field, row);
             stoker_tensor to = tensor_at(output, 0, row);
             tensor_copy_window(&from, (int64_t[STOKER_MAX_RANK]){0}, plan->fill, &to);
             for (int i = 0; lengths && i < plan->count; i++)

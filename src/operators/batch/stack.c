@@ -15,12 +15,12 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
     const batch_fields *chosen = state;
     int64_t rows = stoker_sample_row_count(sample);
     for (size_t field = 0; field < chosen->count; field++) {
-        stoker_tensor first = batch_row(sample, chosen->inputs[field], 0);
+        stoker_tensor first = batch_row(sample, field, 0);
         stoker_tensor all = tensor_of_rows(&first, rows);
         const stoker_tensor *output;
         TRY(stoker_sample_output(sample, field, all.shape, &output, error));
         for (int64_t row = 0; row < rows; row++) {
-            stoker_tensor from = batch_row(sample, chosen->inputs[field], row);
+            stoker_tensor from = batch_row(sample, field, row);
             stoker_tensor to = tensor_at(output, 0, row);
             if (memcmp(from.shape, first.shape, from.rank * sizeof *from.shape) != 0)
                 return FAIL_SAMPLE(
