@@ -125,7 +125,7 @@ static stoker_status write_epoch(indexing *work, stoker_loader *loader, stoker_e
     enum { REPORT_MS = 50 };
     const stoker_loader_options *options = &work->options;
     for (;;) {
-        if (options->progress && !options->progress(options->progress_user, "Indexing JPEGs",
+        if (options->progress && !options->progress(options->progress_user, "indexing JPEGs",
                                                     work->samples + work->bad_samples,
                                                     stoker_loader_sample_count(loader)))
             return STOKER_INTERRUPTED;

@@ -1,9 +1,10 @@
-/* What the operators on pictures share when they are set up. */
+/* What the operators on pictures share. */
 #include "operators/picture_field.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
+#include "base/checked.h"
 #include "base/tensor.h"
 
 const char *const filter_names[] = {"nearest", "bilinear", "bicubic", "lanczos", NULL};
@@ -23,6 +24,13 @@ stoker_status picture_input(stoker_setup *setup, const stoker_tensor **field, st
                 found.failed ? "this" : found.data);
     free(found.data);
     return STOKER_INVALID;
+}
+
+stoker_status picture_output_alike(stoker_setup *setup, stoker_error **error)
+{
+    const stoker_tensor *input;
+    TRY(picture_input(setup, &input, error));
+    return stoker_setup_output(setup, NULL, input, error);
 }
 
 stoker_status picture_output(stoker_setup *setup, int64_t height, int64_t width,
@@ -53,4 +61,16 @@ void picture_set_layout(const stoker_setup *setup, stoker_tensor *field)
         field->layout[field->rank - 3 + i] = layout[i];
         field->shape[field->rank - 3 + i] = before.shape[tensor_axis(&before, layout[i])];
     }
+}
+
+stoker_status picture_check_size(int64_t present_pixels, int64_t height, int64_t width,
+                                 stoker_status code, stoker_error **error)
+{
+    int64_t allowed = maximum(MOST_RESULT_PIXELS, present_pixels);
+    if (height >= 1 && width >= 1 && height <= allowed / width)
+        return STOKER_OK;
+    return FAIL(error, code,
+                "the result would be %" PRId64 "x%" PRId64
+                " (height x width), but must have 1 to %" PRId64 " pixels",
+                height, width, allowed);
 }

@@ -1,4 +1,4 @@
-/* What the operators on pictures share when they are set up. */
+/* What the operators on pictures share. */
 #ifndef STOKER_OPERATORS_PICTURE_FIELD_H
 #define STOKER_OPERATORS_PICTURE_FIELD_H
 
@@ -7,6 +7,8 @@
 #include "base/error.h"
 
 #define LONGEST_SIDE 1048576
+/* No step enlarges a picture beyond this. */
+#define MOST_RESULT_PIXELS (INT64_C(1) << 28)
 
 /* In the order of stoker_filter. */
 extern const char *const filter_names[];
@@ -21,12 +23,19 @@ extern const char *const layout_names[];
 
 /* Gives input 0, or an error if it is no picture. */
 stoker_status picture_input(stoker_setup *setup, const stoker_tensor **field, stoker_error **error);
-/* Declares an output like input 0 with this height and width. */
+/* Checks that, and declares an output like input 0. */
+stoker_status picture_output_alike(stoker_setup *setup, stoker_error **error);
+/* The same with this height and width. */
 stoker_status picture_output(stoker_setup *setup, int64_t height, int64_t width,
                              stoker_error **error);
 /* Reads the parameter "size", and declares an output of that size. */
 stoker_status picture_output_of_size(stoker_setup *setup, int64_t size[2], stoker_error **error);
 /* Moves the channels of a picture to where the parameter "layout" says, if that is given. */
 void picture_set_layout(const stoker_setup *setup, stoker_tensor *field);
+
+/* Fails with `code` for a result of no pixels, or of more than both the limit and `present_pixels`.
+ */
+stoker_status picture_check_size(int64_t present_pixels, int64_t height, int64_t width,
+                                 stoker_status code, stoker_error **error);
 
 #endif

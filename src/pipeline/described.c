@@ -1,5 +1,4 @@
 /* Runs the steps that only describe their work: warps, erasures and mixes. */
-#include <inttypes.h>
 #include <math.h>
 
 #include "base/checked.h"
@@ -7,10 +6,8 @@
 #include "base/tensor.h"
 #include "kernels/paint.h"
 #include "kernels/parts.h"
+#include "operators/picture_field.h"
 #include "pipeline/runner.h"
-
-/* A step may not enlarge a picture beyond this. */
-#define MOST_PIXELS (INT64_C(1) << 28)
 
 static const int64_t *size_of(const stoker_tensor *tensor)
 {
@@ -20,13 +17,7 @@ static const int64_t *size_of(const stoker_tensor *tensor)
 stoker_status check_result_size(int64_t present_pixels, int64_t height, int64_t width,
                                 stoker_error **error)
 {
-    int64_t allowed = maximum(MOST_PIXELS, present_pixels);
-    if (height >= 1 && width >= 1 && height <= allowed / width)
-        return STOKER_OK;
-    return FAIL_SAMPLE(error,
-                       "the result would be %" PRId64 "x%" PRId64
-                       " (height x width), but must have 1 to %" PRId64 " pixels",
-                       height, width, allowed);
+    return picture_check_size(present_pixels, height, width, STOKER_BAD_SAMPLE, error);
 }
 
 stoker_status runner_move_companions(runner *self, const stoker_region *region,

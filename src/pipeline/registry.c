@@ -84,9 +84,8 @@ static stoker_status read_parameters(entry *added, stoker_error **error)
     return STOKER_OK;
 }
 
-static stoker_status read_callbacks(entry *added, stoker_error **error)
+static stoker_status check_kind(const stoker_operator *op, stoker_error **error)
 {
-    stoker_operator *op = &added->op;
     int pixel_kinds =
         !!op->decoder + !!op->region + !!op->value_map + !!op->warp + !!op->erase + !!op->mix;
     if (!op->setup || pixel_kinds + !!op->reader + !!op->sampler + !!op->run > 1)
@@ -101,6 +100,13 @@ static stoker_status read_callbacks(entry *added, stoker_error **error)
         return FAIL_INVALID(error, "lookup and mixes_samples go with a run for each sample");
     if (op->lookup && op->mixes_samples)
         return FAIL_INVALID(error, "a lookup cannot mix samples");
+    return STOKER_OK;
+}
+
+static stoker_status read_callbacks(entry *added, stoker_error **error)
+{
+    stoker_operator *op = &added->op;
+    TRY(check_kind(op, error));
     if (op->reader) {
         stoker_reader *reader = &added->reader;
         if (!record_read(reader, sizeof *reader, op->reader, sizeof *reader) || !reader->open ||
@@ -196,15 +202,13 @@ stoker_status registry_add(const stoker_operator *op, const char *module, stoker
 
 stoker_status registry_list(const entry **first, stoker_error **error)
 {
+    static const stoker_operator *const own[] = {&cache_operator, &concat_operator,
+                                                 &one_of_operator, &views_operator, NULL};
     static atomic_bool has_builtins;
     for (size_t i = 0; !has_builtins && builtin_operators[i]; i++)
         TRY(registry_add(builtin_operators[i], NULL, error));
-    if (!has_builtins) {
-        TRY(registry_add(&cache_operator, NULL, error));
-        TRY(registry_add(&concat_operator, NULL, error));
-        TRY(registry_add(&one_of_operator, NULL, error));
-        TRY(registry_add(&views_operator, NULL, error));
-    }
+    for (size_t i = 0; !has_builtins && own[i]; i++)
+        TRY(registry_add(own[i], NULL, error));
     has_builtins = true;
     *first = entries;
     return STOKER_OK;

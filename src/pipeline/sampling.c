@@ -84,7 +84,7 @@ static stoker_status read_labels(stoker_setup *setup, runner *with, int64_t *lab
     for (int64_t place = 0; place < built->samples; place++) {
         int64_t index = plan_pick(built, 0, 0, place);
         if (place % SAMPLES_PER_REPORT == 0 &&
-            !stoker_setup_progress(setup, "Reading labels", place, built->samples))
+            !stoker_setup_progress(setup, "reading labels", place, built->samples))
             return STOKER_INTERRUPTED;
         if (!ask_label(built, index, &labels[place]))
             TRY(read_label(with, index, &labels[place], error));

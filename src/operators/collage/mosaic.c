@@ -19,7 +19,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     self->size[1] = stoker_setup_int(setup, "size", 1);
     if (minimum(self->size[0], self->size[1]) < 2)
         return FAIL_INVALID(error, "size must be at least 2x2");
-    TRY(geometry_check_size(self->size[0], self->size[1], STOKER_INVALID, error));
+    TRY(picture_check_size(0, self->size[0], self->size[1], STOKER_INVALID, error));
     TRY(setup_range(setup, "center_range", self->center_range, error));
     setup_fill(setup, self->base.fill);
     return collage_setup(&self->base, setup, self->size, error);

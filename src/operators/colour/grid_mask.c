@@ -25,9 +25,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
 {
     grid_mask *self = state;
     setup_fill(setup, self->fill);
-    const stoker_tensor *input;
-    TRY(picture_input(setup, &input, error));
-    return stoker_setup_output(setup, NULL, input, error);
+    return picture_output_alike(setup, error);
 }
 
 static double place_in_tile(const grid *self, double place)

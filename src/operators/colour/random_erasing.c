@@ -24,9 +24,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     TRY(setup_range(setup, "ratio", self->ratio, error));
     self->noise = stoker_setup_int(setup, "noise", 0);
     setup_fill(setup, self->fill);
-    const stoker_tensor *input;
-    TRY(picture_input(setup, &input, error));
-    return stoker_setup_output(setup, NULL, input, error);
+    return picture_output_alike(setup, error);
 }
 
 static bool try_rectangle(const random_erasing *self, stoker_sample *sample, const int64_t size[2],

@@ -1,7 +1,6 @@
 /* What the geometric operators share: parameters for borders and filters, and matrices. */
 #include "operators/geometry/common.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -23,26 +22,13 @@ int64_t geometry_aligned(const stoker_sample *sample, const char *name, int64_t 
     return (int64_t)((double)spare * stoker_sample_number(sample, name));
 }
 
-stoker_status geometry_check_size(int64_t height, int64_t width, stoker_status code,
-                                  stoker_error **error)
-{
-    if (height >= 1 && width >= 1 && height <= MOST_RESULT_PIXELS / width)
-        return STOKER_OK;
-    return FAIL(error, code,
-                "the result would be %" PRId64 "x%" PRId64
-                " (height x width), but must have 1 to %" PRId64 " pixels",
-                height, width, MOST_RESULT_PIXELS);
-}
-
 stoker_status geometry_output(stoker_setup *setup, int64_t size[2], stoker_error **error)
 {
     if (stoker_setup_count(setup, "size")) {
         TRY(picture_output_of_size(setup, size, error));
-        return geometry_check_size(size[0], size[1], STOKER_INVALID, error);
+        return picture_check_size(0, size[0], size[1], STOKER_INVALID, error);
     }
-    const stoker_tensor *input;
-    TRY(picture_input(setup, &input, error));
-    return stoker_setup_output(setup, NULL, input, error);
+    return picture_output_alike(setup, error);
 }
 
 void warp_style_read(warp_style *style, const stoker_setup *setup)
@@ -55,9 +41,7 @@ void warp_style_read(warp_style *style, const stoker_setup *setup)
 stoker_status warp_style_setup(void *state, stoker_setup *setup, stoker_error **error)
 {
     warp_style_read(state, setup);
-    const stoker_tensor *input;
-    TRY(picture_input(setup, &input, error));
-    return stoker_setup_output(setup, NULL, input, error);
+    return picture_output_alike(setup, error);
 }
 
 void warp_style_apply(const warp_style *style, stoker_warp *warp)
@@ -70,7 +54,7 @@ void warp_style_apply(const warp_style *style, stoker_warp *warp)
 stoker_status warp_take_points(stoker_sample *sample, stoker_warp *warp, float **points,
                                stoker_error **error)
 {
-    TRY(geometry_check_size(warp->height, warp->width, STOKER_BAD_SAMPLE, error));
+    TRY(picture_check_size(0, warp->height, warp->width, STOKER_BAD_SAMPLE, error));
     const size_t pixels = (size_t)(warp->height * warp->width);
     warp->points = *points = stoker_sample_scratch(sample, pixels * sizeof(float[2]));
     return *points ? STOKER_OK : FAIL_MEMORY(error);

@@ -31,8 +31,6 @@ extern const char *const geometry_warp_filter_names[];
     PER_SAMPLE(name, FLOAT, "Where the picture lies in the room to spare: " ends, 0, 1)
 
 #define MOST_DEGREES 1e6
-/* As many as a region or a warp may make. */
-#define MOST_RESULT_PIXELS (INT64_C(1) << 28)
 
 enum { SIDE_LEFT, SIDE_TOP, SIDE_RIGHT, SIDE_BOTTOM, SIDE_COUNT };
 
@@ -40,9 +38,6 @@ stoker_status geometry_read_padding(const stoker_setup *setup, int64_t padding[S
                                     stoker_error **error);
 /* How much of `spare` comes before the picture, by the per-sample parameter `name`. */
 int64_t geometry_aligned(const stoker_sample *sample, const char *name, int64_t spare);
-/* Fails with `code` for a result of no pixels, or of too many. */
-stoker_status geometry_check_size(int64_t height, int64_t width, stoker_status code,
-                                  stoker_error **error);
 /* Declares an output of the parameter "size", or without that of the input's size; `size` is then
  * zero. */
 stoker_status geometry_output(stoker_setup *setup, int64_t size[2], stoker_error **error);

@@ -7,9 +7,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
 {
     bool *vertical = state;
     *vertical = stoker_setup_int(setup, "axis", 0);
-    const stoker_tensor *input;
-    TRY(picture_input(setup, &input, error));
-    return stoker_setup_output(setup, NULL, input, error);
+    return picture_output_alike(setup, error);
 }
 
 static stoker_status region(const void *state, stoker_sample *sample, stoker_region *region,

@@ -36,7 +36,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
         self->size[axis] = stoker_setup_int(setup, "size", axis);
         self->multiple[axis] = stoker_setup_int(setup, "multiple", axis);
     }
-    TRY(geometry_check_size(padded(self, 0, 1), padded(self, 1, 1), STOKER_INVALID, error));
+    TRY(picture_check_size(0, padded(self, 0, 1), padded(self, 1, 1), STOKER_INVALID, error));
     const stoker_tensor *input;
     TRY(picture_input(setup, &input, error));
     const int64_t *extents = input->shape + tensor_axis(input, 'H');

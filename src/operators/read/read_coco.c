@@ -198,8 +198,9 @@ static stoker_status give_masks(const coco_set *coco, const coco_image *image,
 {
     int64_t shape[3] = {image->count, image->height, image->width}, plane = shape[1] * shape[2];
     if (size_of_array(shape[0], plane) > MOST_MASK_BYTES)
-        return FAIL_SAMPLE(error, "%" PRId64 " masks of %" PRId64 "x%" PRId64 " need over 4 GiB",
-                           shape[0], shape[1], shape[2]);
+        return FAIL_SAMPLE(
+            error, "%" PRId64 " masks of %" PRId64 "x%" PRId64 " (height x width) need over 4 GiB",
+            shape[0], shape[1], shape[2]);
     const stoker_tensor *masks;
     TRY(stoker_sample_output(sample, output, shape, &masks, error));
     const coco_object *object = coco_object_at(coco, image->first);

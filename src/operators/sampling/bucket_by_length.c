@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "operators/sample_internals.h"
 #include "operators/sampling/common.h"
@@ -24,12 +23,7 @@ enum { ORDER_OF_BATCHES, ORDER_OF_FIRST_BUCKET };
 
 static const char *default_field(const stoker_setup *setup)
 {
-    const char *name;
-    for (size_t i = 0; (name = stoker_setup_field_name(setup, i)); i++) {
-        if (strcmp(name, "duration") == 0)
-            return name;
-    }
-    return "audio";
+    return setup_field(setup, "duration") ? "duration" : "audio";
 }
 
 static stoker_status setup(void *state, stoker_setup *setup, stoker_error **error)
@@ -56,15 +50,13 @@ static stoker_status measure(numbers *list, stoker_setup *setup, int64_t count, 
     if (!lengths)
         return FAIL_MEMORY(error);
     TRY(stoker_setup_lengths(setup, 0, lengths, error));
-    *list = (numbers){lengths, count, HASH_START};
+    *list = (numbers){.values = lengths, .count = count};
     int64_t unknown = 0;
     for (int64_t i = 0; i < count; i++) {
         unknown += isnan(lengths[i]) != 0;
         lengths[i] = isnan(lengths[i]) ? 0 : lengths[i];
-        uint64_t bits;
-        memcpy(&bits, &lengths[i], sizeof bits);
-        list->hash = hash_number(list->hash, bits);
     }
+    numbers_hash(list);
     if (unknown == count)
         return FAIL(error, STOKER_IO, "no sample's length can be read");
     if (unknown)

@@ -83,20 +83,26 @@ static stoker_status read_file(numbers *list, const char *path, arena *memory, s
     return status;
 }
 
-stoker_status numbers_read(numbers *list, const stoker_setup *setup, const char *name,
-                           arena *memory, stoker_error **error)
+void numbers_hash(numbers *list)
 {
-    size_t given = stoker_setup_count(setup, name);
-    *list = (numbers){NULL, (int64_t)given, HASH_START};
-    TRY(given ? make_room(list, memory, error)
-              : read_file(list, stoker_setup_string(setup, "path", 0), memory, error));
-    for (size_t i = 0; i < given; i++)
-        list->values[i] = stoker_setup_float(setup, name, i);
+    list->hash = HASH_START;
     for (int64_t i = 0; i < list->count; i++) {
         uint64_t bits;
         memcpy(&bits, &list->values[i], sizeof bits);
         list->hash = hash_number(list->hash, bits);
     }
+}
+
+stoker_status numbers_read(numbers *list, const stoker_setup *setup, const char *name,
+                           arena *memory, stoker_error **error)
+{
+    size_t given = stoker_setup_count(setup, name);
+    *list = (numbers){.count = (int64_t)given};
+    TRY(given ? make_room(list, memory, error)
+              : read_file(list, stoker_setup_string(setup, "path", 0), memory, error));
+    for (size_t i = 0; i < given; i++)
+        list->values[i] = stoker_setup_float(setup, name, i);
+    numbers_hash(list);
     return STOKER_OK;
 }
 

@@ -30,6 +30,8 @@ typedef struct numbers {
     uint64_t hash;
 } numbers;
 
+/* Sets `hash` from the values. */
+void numbers_hash(numbers *list);
 /* Reads numbers of 0 or more from the list `name` or else from the file in the argument "path". */
 stoker_status numbers_read(numbers *list, const stoker_setup *setup, const char *name,
                            arena *memory, stoker_error **error);

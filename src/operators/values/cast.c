@@ -1,5 +1,6 @@
 /* cast: another dtype, or another place for the channels. */
 #include "base/tensor.h"
+#include "operators/parameters.h"
 #include "operators/picture_field.h"
 #include "operators/sample_internals.h"
 
@@ -25,9 +26,9 @@ static value_scale scale_after(const stoker_setup *setup, stoker_dtype from, sto
 static stoker_status setup(void *state, stoker_setup *setup, stoker_error **error)
 {
     cast *self = state;
-    const char *dtype = stoker_setup_string(setup, "dtype", 0);
+
     bool moves_channels = stoker_setup_count(setup, "layout");
-    if (!dtype && !moves_channels)
+    if (!stoker_setup_count(setup, "dtype") && !moves_channels)
         return FAIL_INVALID(error, "give dtype, layout or both");
     const stoker_tensor *input;
     TRY(moves_channels ? picture_input(setup, &input, error)
@@ -35,7 +36,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     if (input->dtype == STOKER_TEXT)
         return FAIL_INVALID(error, "the input is text, which has no numeric value");
     stoker_tensor output = *input;
-    output.dtype = dtype ? dtype_named(dtype) : input->dtype;
+    output.dtype = setup_dtype(setup, input->dtype);
     bool scales = stoker_setup_int(setup, "scale", 0);
     self->scale = scales ? dtype_full_scale(output.dtype) / dtype_full_scale(input->dtype) : 1;
     if (self->scale != 1)
@@ -57,13 +58,8 @@ static stoker_status value_map(const void *state, stoker_sample *sample, stoker_
     return STOKER_OK;
 }
 
-static const char *const dtype_names[] = {"bool",     "uint8",   "int8",    "uint16", "int16",
-                                          "uint32",   "int32",   "uint64",  "int64",  "float16",
-                                          "bfloat16", "float32", "float64", NULL};
-
 static const stoker_parameter parameters[] = {
-    {STOKER_PARAMETER("dtype", CHOICE, "The type of the result; by default the input's."),
-     .choices = dtype_names},
+    {DTYPE_PARAMETER("The type of the result; by default the input's.")},
     {STOKER_PARAMETER("scale", BOOL,
                       "Map full intensity to full intensity, as from 255 to 1.0 or to 65535."),
      .default_json = "false"},

@@ -126,16 +126,6 @@ static stoker_status declare_row(stoker_setup *step, const char *name, stoker_dt
     return status;
 }
 
-static bool has_field(const stoker_setup *step, const char *wanted)
-{
-    const char *name;
-    for (size_t i = 0; (name = stoker_setup_field_name(step, i)); i++) {
-        if (strcmp(name, wanted) == 0)
-            return true;
-    }
-    return false;
-}
-
 static stoker_status clip_input(stoker_setup *step, const char *name, stoker_error **error)
 {
     const stoker_tensor *field;
@@ -151,7 +141,7 @@ static stoker_status clip_input(stoker_setup *step, const char *name, stoker_err
 static stoker_status declare_fields(decoding *self, stoker_setup *step, stoker_error **error)
 {
     TRY(file_bytes_input(step, error));
-    self->clipped = has_field(step, "clip_start") && has_field(step, "clip_length");
+    self->clipped = setup_field(step, "clip_start") && setup_field(step, "clip_length");
     if (self->clipped) {
         TRY(clip_input(step, "clip_start", error));
         TRY(clip_input(step, "clip_length", error));
@@ -282,7 +272,7 @@ static stoker_status open_clip(const decoding *self, stoker_sample *sample, clip
     if (from->height * from->width > self->max_clip_pixels / made->count)
         return FAIL_SAMPLE(error,
                            "too many pixels: the clip has %" PRId64 " frames of %" PRId64
-                           "x%" PRId64 ", and max_pixels is %" PRId64,
+                           "x%" PRId64 " (width x height), and max_pixels is %" PRId64,
                            made->count, from->width, from->height, self->max_clip_pixels);
     return STOKER_OK;
 }
