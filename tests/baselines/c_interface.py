@@ -44,7 +44,8 @@ def describe(include, folder):
     text = compile_with_headers(include, folder, "", "-E", "-P")
     source = "".join(f"__typeof__({name}) *the_{name};\n" for name in names(r"\bstoker_\w+", text))
     compile_with_headers(include, folder, source, "-g", "-shared", "-fPIC", "-nostdlib", "-o", "p")
-    return output_of("abidw", *ABIDW, "p", cwd=folder)
+    # A newer libabigail hashes each type, and so would remember what without_growth() takes out.
+    return re.sub(r" hash='[^']*'", "", output_of("abidw", *ABIDW, "p", cwd=folder))
 
 
 def without_growth(old, new):
