@@ -16,15 +16,34 @@ enum { LARGEST_CELL = 512, GAP = 4, BACKGROUND = 32 };
 /* Of a film strip. */
 enum { MOST_FRAMES = 8, LARGEST_FRAME = 192, FRAME_GAP = 2 };
 
+static stoker_tensor frames_first(const stoker_tensor *tensor)
+{
+    stoker_tensor turned = *tensor;
+    if (strcmp(tensor->layout, "CFHW") != 0)
+        return turned;
+    for (int axis = 0; axis < 2; axis++) {
+        turned.shape[axis] = tensor->shape[1 - axis];
+        turned.strides[axis] = tensor->strides[1 - axis];
+        turned.layout[axis] = tensor->layout[1 - axis];
+    }
+    return turned;
+}
+
+bool preview_is_picture(const stoker_tensor *tensor)
+{
+    stoker_tensor turned = frames_first(tensor);
+    return tensor_is_picture(&turned);
+}
+
 stoker_tensor preview_row(const sheet *self, const plan_value *value, int64_t row)
 {
     const batch_field *field = &self->batch->fields[value->field];
     if (field->ragged)
-        return field->ragged[row].tensor;
+        return frames_first(&field->ragged[row].tensor);
     stoker_tensor tensor = value->declared;
     memcpy(tensor.shape, field->dense.shape + 1, tensor.rank * sizeof(int64_t));
     tensor_set_contiguous(&tensor, (char *)field->dense.data + row * field->row_bytes);
-    return tensor;
+    return frames_first(&tensor);
 }
 
 static picture rgb_picture(arena *scratch, int64_t height, int64_t width)
@@ -60,7 +79,7 @@ static picture to_rgb(const sheet *self, const stoker_tensor *tensor, int64_t fr
 
 static bool is_clip(const stoker_tensor *field)
 {
-    return tensor_is_picture(field) && field->rank > 2 + (tensor_axis(field, 'C') >= 0);
+    return preview_is_picture(field) && field->rank > 2 + (tensor_axis(field, 'C') >= 0);
 }
 
 static int64_t frames_shown(const stoker_tensor *tensor)
@@ -159,7 +178,7 @@ static stoker_status draw_sheet(sheet *self, int64_t columns, arena *memory, pic
                                 stoker_error **error)
 {
     int64_t count = self->batch->rows, height, width;
-    if (tensor_is_picture(&self->field->declared))
+    if (preview_is_picture(&self->field->declared))
         TRY(preview_find_levels(self, error));
     measure_cells(self, &height, &width);
     if (columns < 1)
@@ -184,7 +203,7 @@ static stoker_status draw_sheet(sheet *self, int64_t columns, arena *memory, pic
 /* The higher, the sooner a field is shown by default; 0 if it cannot be shown. */
 static int precedence(const plan *built, const plan_value *field)
 {
-    if (!tensor_is_picture(&field->declared))
+    if (!preview_is_picture(&field->declared))
         return tensor_is_sound(&field->declared);
     if (plan_binding(built, field->name).role != STOKER_ROLE_NONE)
         return 2;

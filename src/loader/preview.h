@@ -22,6 +22,8 @@ typedef struct shown_frame {
     picture cell;
 } shown_frame;
 
+/* Also true of a CFHW clip, as 3D convolutions take it, whose rows are given as FCHW. */
+bool preview_is_picture(const stoker_tensor *tensor);
 stoker_tensor preview_row(const sheet *self, const plan_value *value, int64_t row);
 
 static inline uint8_t *preview_pixel(const picture *cell, int64_t y, int64_t x)

@@ -46,7 +46,7 @@ static stoker_status undo_map(sheet *self, const plan *built, const plan_step *s
 static bool keeps_range(const plan_step *step, const plan_value *output)
 {
     const plan_value *input = step->inputs.count ? step->inputs.items[0] : NULL;
-    return input && !step->known->op.value_map && tensor_is_picture(&input->declared) &&
+    return input && !step->known->op.value_map && preview_is_picture(&input->declared) &&
            input->declared.dtype == output->declared.dtype;
 }
 

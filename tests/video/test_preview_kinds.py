@@ -34,6 +34,20 @@ def test_a_clip_is_a_strip_of_evenly_spaced_frames_with_normalisation_undone():
     np.testing.assert_array_equal(drawn, expected)
 
 
+@pytest.mark.parametrize("shape", [None, (4, 6, 10, 3)])
+def test_a_clip_with_its_channels_first_is_a_strip_too(shape):
+    clip = np.random.default_rng(0).integers(0, 256, (4, 6, 10, 3), np.uint8)
+    steps = sk.read_python([{"video": clip}], layout="FHWC", shape=shape)
+    drawn = sheet(
+        steps.normalize(mean=(0.1, 0.4, 0.6), std=0.2)
+        .transpose((1, 0, 2, 3))
+        .copy("video", output="again"),
+        field="again",
+    )
+    for place, frame in enumerate(clip):
+        np.testing.assert_array_equal(drawn[:, place * 12 : place * 12 + 10], frame)
+
+
 def test_a_waveform_shows_each_channels_extremes_on_one_time_scale():
     audio = np.zeros((2, 1024), np.float32)
     audio[0, 100], audio[1, 601], audio[1, 9] = 1, -0.5, np.nan
