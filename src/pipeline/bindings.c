@@ -16,21 +16,17 @@ static const stoker_binding by_name[] = {
     {sizeof(stoker_binding), "keypoints", .role = STOKER_ROLE_KEYPOINTS},
 };
 
-static bool has_field(const plan *built, const char *name)
-{
-    return value_list_find(&built->fields, name) < built->fields.count;
-}
-
 const char *plan_default_picture(const plan *built)
 {
-    return !has_field(built, "image") && has_field(built, "video") ? "video" : "image";
+    return !value_named(&built->fields, "image") && value_named(&built->fields, "video") ? "video"
+                                                                                         : "image";
 }
 
 const char *plan_default_field(const plan *built)
 {
     const char *picture = plan_default_picture(built);
-    bool only_sound =
-        has_field(built, "audio") && !has_field(built, picture) && !has_field(built, "data");
+    bool only_sound = value_named(&built->fields, "audio") &&
+                      !value_named(&built->fields, picture) && !value_named(&built->fields, "data");
     return only_sound ? "audio" : picture;
 }
 
@@ -170,7 +166,7 @@ stoker_status setup_check_left_behind(const stoker_setup *setup, stoker_error **
         const char *name = built->fields.items[i]->name;
         const char *picture = plan_binding(built, name).picture;
         const binding_link link = link_of(built->bindings, name);
-        const bool orphan = is_bound(&link) && !has_field(built, picture);
+        const bool orphan = is_bound(&link) && !value_named(&built->fields, picture);
         if (link.box_format && (orphan || strcmp(picture, moved) == 0)) {
             return FAIL_INVALID(error,
                                 "\"%s\" is %s, but only xyxy moves with a picture; put "

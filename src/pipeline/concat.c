@@ -53,9 +53,7 @@ static stoker_status build_parts(concat *self, stoker_setup *setup, stoker_error
 
 static const plan_value *field_of(const part *each, const char *name)
 {
-    const value_list *fields = &each->plan.fields;
-    size_t place = value_list_find(fields, name);
-    return place < fields->count ? fields->items[place] : NULL;
+    return value_named(&each->plan.fields, name);
 }
 
 /* Declares a field if every part has it. */
@@ -116,9 +114,7 @@ static stoker_status match_outputs(concat *self, part *each, const value_list *o
 static bool labels_are_classes(const part *each)
 {
     const plan_value *label = field_of(each, "label");
-    const value_list *read = &each->plan.steps[0].outputs;
-    size_t place = value_list_find(read, "label");
-    return place < read->count && label == read->items[place] &&
+    return label && label == value_named(&each->plan.steps[0].outputs, "label") &&
            label->declared.dtype == STOKER_INT64 && label->declared.rank == 0;
 }
 

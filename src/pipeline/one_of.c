@@ -91,12 +91,6 @@ static stoker_status refuse(const stoker_setup *setup, const char *name, size_t 
                         name);
 }
 
-static plan_value *value_in(const value_list *fields, const char *name)
-{
-    size_t place = value_list_find(fields, name);
-    return place < fields->count ? fields->items[place] : NULL;
-}
-
 static stoker_status join_field(const one_of *self, stoker_setup *setup, const plan_value *first,
                                 stoker_error **error)
 {
@@ -104,7 +98,7 @@ static stoker_status join_field(const one_of *self, stoker_setup *setup, const p
     stoker_tensor merged = first->declared;
     bool changed = false;
     for (size_t i = 0; i < self->count; i++) {
-        const plan_value *value = value_in(&step->branch_fields[i], first->name);
+        const plan_value *value = value_named(&step->branch_fields[i], first->name);
         if (!value)
             return refuse(setup, first->name, i, "whether there is a field", error);
         if (!tensor_merge(&merged, &value->declared))
@@ -112,10 +106,10 @@ static stoker_status join_field(const one_of *self, stoker_setup *setup, const p
         if (!plan_bindings_agree(setup->built, step->branch_bindings[0], step->branch_bindings[i],
                                  first->name))
             return refuse(setup, first->name, i, "the role or box format of", error);
-        changed |= value != value_in(&setup->built->fields, first->name);
+        changed |= value != value_named(&setup->built->fields, first->name);
     }
     for (size_t i = 0; changed && i < self->count; i++) {
-        plan_value *value = value_in(&step->branch_fields[i], first->name);
+        plan_value *value = value_named(&step->branch_fields[i], first->name);
         if (step->known->op.per_batch && !value_is_dense(value))
             return refuse(setup, first->name, i, "whether a batch is dense in", error);
         TRY(plan_list_add(setup->built, &step->inputs, value, error));
@@ -133,14 +127,14 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     for (size_t i = 1; i < self->count; i++) {
         for (size_t field = 0; field < branches[i].count; field++) {
             const char *name = branches[i].items[field]->name;
-            if (!value_in(branches, name))
+            if (!value_named(branches, name))
                 return refuse(setup, name, i, "whether there is a field", error);
         }
     }
     for (size_t field = 0; field < branches->count; field++)
         TRY(join_field(self, setup, branches->items[field], error));
     for (size_t field = 0; field < before->count; field++) {
-        if (!value_in(branches, before->items[field]->name))
+        if (!value_named(branches, before->items[field]->name))
             TRY(stoker_setup_remove(setup, before->items[field]->name, error));
     }
     setup->built->bindings = setup->step->branch_bindings[0];

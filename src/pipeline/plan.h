@@ -167,6 +167,8 @@ stoker_status plan_list_companions(stoker_setup *setup, const char *followed, st
 
 /* The place of a name in the list, or its count. */
 size_t value_list_find(const value_list *list, const char *name);
+/* NULL if the list has none. */
+plan_value *value_named(const value_list *list, const char *name);
 stoker_status plan_list_add(plan *built, value_list *list, plan_value *value, stoker_error **error);
 /* Makes a value and adds it to `list`. */
 stoker_status plan_add_value(plan *built, value_list *list, const char *name,

@@ -2,33 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/checked.h"
 #include "base/error.h"
-#include "base/tensor.h"
 #include "pipeline/plan.h"
-
-stoker_status plan_list_add(plan *built, value_list *list, plan_value *value, stoker_error **error)
-{
-    if (list->count == list->capacity) {
-        size_t capacity = 2 * list->capacity + 4;
-        plan_value **items = arena_take(&built->memory, capacity * sizeof(plan_value *));
-        if (!items)
-            return FAIL_MEMORY(error);
-        for (size_t i = 0; i < list->count; i++)
-            items[i] = list->items[i];
-        *list = (value_list){items, list->count, capacity};
-    }
-    list->items[list->count++] = value;
-    return STOKER_OK;
-}
-
-size_t value_list_find(const value_list *list, const char *name)
-{
-    size_t place = 0;
-    while (place < list->count && strcmp(list->items[place]->name, name) != 0)
-        place++;
-    return place;
-}
 
 const char *stoker_setup_field_name(const stoker_setup *setup, size_t field)
 {
@@ -79,11 +54,6 @@ stoker_status stoker_setup_example(stoker_setup *setup, stoker_batch **batch, st
     return status;
 }
 
-static bool has_field(const stoker_setup *setup, const char *name)
-{
-    return value_list_find(&setup->built->fields, name) < setup->built->fields.count;
-}
-
 static const char *default_input(const stoker_setup *setup)
 {
     const char *given = stoker_setup_string(setup, "input", 0);
@@ -115,7 +85,7 @@ static stoker_status check_replacing(const stoker_setup *setup, stoker_error **e
     const stoker_operator *op = &setup->step->known->op;
     const char *output = default_output(setup);
     if (strcmp(op->input, "data") != 0 || stoker_setup_count(setup, "output") ||
-        strcmp(output, default_input(setup)) == 0 || !has_field(setup, output))
+        strcmp(output, default_input(setup)) == 0 || !setup_field(setup, output))
         return STOKER_OK;
     return FAIL_INVALID(error, "the sample has \"%s\" already; say which field to write, as output",
                         output);
@@ -125,17 +95,15 @@ static stoker_status find_field(const stoker_setup *setup, const char *name, pla
                                 stoker_error **error)
 {
     const value_list *fields = &setup->built->fields;
-    size_t place = value_list_find(fields, name);
-    if (place < fields->count) {
-        *found = fields->items[place];
+    *found = value_named(fields, name);
+    if (*found)
         return STOKER_OK;
-    }
     buffer present = {0};
     for (size_t i = 0; i < fields->count; i++)
         buffer_print(&present, "%s%s", i ? ", " : "", fields->items[i]->name);
     bool decodable =
         strcmp(name, "image") == 0 || strcmp(name, "audio") == 0 || strcmp(name, "video") == 0;
-    if (decodable && has_field(setup, "data"))
+    if (decodable && setup_field(setup, "data"))
         buffer_print(&present, "; put a decoder, such as decode_%s, before this step", name);
     stoker_fail(error, STOKER_INVALID, "there is no field \"%s\" at this point; the sample has %s",
                 name, present.data ? present.data : "none");
@@ -157,45 +125,6 @@ stoker_status stoker_setup_input(stoker_setup *setup, const char *name, const st
     }
     *field = &inputs->items[name ? inputs->count - 1 : 0]->declared;
     return STOKER_OK;
-}
-
-static stoker_status check_field(const char *name, const stoker_tensor *field, stoker_error **error)
-{
-    /* A field's name may become a file's. */
-    if (!name || !name[0] || name[0] == '.' || strchr(name, '/') ||
-        !text_is_utf8(name, strlen(name)))
-        return FAIL_INVALID(error, "\"%s\" cannot name a field", name ? name : "");
-    if (strcmp(name, "index") == 0 || strcmp(name, "valid") == 0)
-        return FAIL_INVALID(error, "the field \"%s\" is the loader's own", name);
-    size_t letters = strnlen(field->layout, sizeof field->layout);
-    /* A batch needs one more axis. */
-    bool sound = stoker_dtype_size(field->dtype) && field->rank >= 0 &&
-                 field->rank < STOKER_MAX_RANK &&
-                 (letters == 0 || letters == (size_t)field->rank) &&
-                 (field->dtype != STOKER_TEXT || field->rank == 1);
-    for (int axis = 0; sound && axis < field->rank; axis++)
-        sound = field->shape[axis] >= STOKER_VARIES;
-    return sound ? STOKER_OK
-                 : FAIL_INVALID(error, "the field \"%s\" has a wrong dtype, shape or layout", name);
-}
-
-stoker_status plan_add_value(plan *built, value_list *list, const char *name,
-                             const stoker_tensor *declared, stoker_error **error)
-{
-    TRY(check_field(name, declared, error));
-    if (value_list_find(list, name) < list->count)
-        return FAIL_INVALID(error, "the field \"%s\" is given twice", name);
-    plan_value *value = arena_take(&built->memory, sizeof *value);
-    const char *kept = arena_string(&built->memory, name);
-    if (!value || !kept)
-        return FAIL_MEMORY(error);
-    *value = (plan_value){built->values.count, kept, .field = -1};
-    value->declared =
-        (stoker_tensor){sizeof *declared, .dtype = declared->dtype, .rank = declared->rank};
-    memcpy(value->declared.shape, declared->shape, declared->rank * sizeof(int64_t));
-    memcpy(value->declared.layout, declared->layout, strlen(declared->layout));
-    TRY(plan_list_add(built, &built->values, value, error));
-    return plan_list_add(built, list, value, error);
 }
 
 stoker_status stoker_setup_output(stoker_setup *setup, const char *name, const stoker_tensor *field,

@@ -5,16 +5,9 @@
 #include "operators/sample_internals.h"
 #include "pipeline/runner.h"
 
-static const plan_value *present_field(const stoker_setup *setup, const char *name)
-{
-    const value_list *fields = &setup->built->fields;
-    size_t place = value_list_find(fields, name);
-    return place < fields->count ? fields->items[place] : NULL;
-}
-
 const stoker_tensor *setup_field(const stoker_setup *setup, const char *name)
 {
-    const plan_value *value = present_field(setup, name);
+    const plan_value *value = value_named(&setup->built->fields, name);
     return value ? &value->declared : NULL;
 }
 
@@ -110,9 +103,9 @@ const char *setup_input_rate_field(const stoker_setup *setup)
         sound = writer->inputs.items[0];
     if (!is_source(writer)) {
         const plan_value *rate = gives_rate(writer) ? writer->outputs.items[1] : NULL;
-        return rate && present_field(setup, rate->name) == rate ? rate->name : NULL;
+        return rate && value_named(&setup->built->fields, rate->name) == rate ? rate->name : NULL;
     }
-    const plan_value *rate = present_field(setup, "sample_rate");
+    const plan_value *rate = value_named(&setup->built->fields, "sample_rate");
     bool given_together = rate && rate->declared.rank == 0 && is_source(writer_of(setup, rate));
     return given_together && strcmp(sound->name, "audio") == 0 ? rate->name : NULL;
 }

@@ -13,11 +13,11 @@ enum { MOST_VIEWS = 256 };
 static stoker_status add_copy(stoker_setup *setup, const char *source, char *name, bool removes,
                               stoker_error **error)
 {
-    const value_list *fields = &setup->built->fields;
+
     const stoker_tensor *field;
     stoker_status status =
         name ? stoker_setup_input(setup, source, &field, error) : FAIL_MEMORY(error);
-    if (status == STOKER_OK && value_list_find(fields, name) < fields->count)
+    if (status == STOKER_OK && setup_field(setup, name))
         status = FAIL_INVALID(error, "there is a field \"%s\" already", name);
     if (status == STOKER_OK)
         status = stoker_setup_output(setup, name, field, error);
