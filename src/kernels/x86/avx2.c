@@ -5,6 +5,7 @@
 #include "base/checked.h"
 #include "kernels/kernels.h"
 #include "kernels/x86/narrow_rows.h"
+#include "kernels/x86/rgb_lanes.h"
 
 /* For bodies that are specialised by a constant argument. */
 #define SPECIALISED static inline __attribute__((always_inline))
@@ -199,12 +200,6 @@ static void split_row(const uint8_t *source, int64_t pixels, int channels, uint8
         scalar_kernels.split_row(source, pixels, channels, target, plane_stride);
         return;
     }
-    /* In three runs of 16 bytes a channel's bytes all have different places, as 16 % 3 is 1.
-     * So two blends collect them and one shuffle sorts them. */
-    static const int8_t thirds[18] = {-1, 0, 0, -1, 0, 0, -1, 0, 0, -1, 0, 0, -1, 0, 0, -1, 0, 0};
-    static const int8_t orders[3][16] = {{0, 3, 6, 9, 12, 15, 2, 5, 8, 11, 14, 1, 4, 7, 10, 13},
-                                         {1, 4, 7, 10, 13, 0, 3, 6, 9, 12, 15, 2, 5, 8, 11, 14},
-                                         {2, 5, 8, 11, 14, 1, 4, 7, 10, 13, 0, 3, 6, 9, 12, 15}};
     const __m256i places[3] = {load_lanes(thirds, thirds), load_lanes(thirds + 2, thirds + 2),
                                load_lanes(thirds + 1, thirds + 1)};
     for (int64_t next = 0; next < pixels; next += 32) {
@@ -216,7 +211,7 @@ static void split_row(const uint8_t *source, int64_t pixels, int channels, uint8
         for (int channel = 0; channel < 3; channel++) {
             __m256i plane = _mm256_blendv_epi8(first, second, places[(channel + 2) % 3]);
             plane = _mm256_blendv_epi8(plane, third, places[(channel + 1) % 3]);
-            plane = _mm256_shuffle_epi8(plane, load_lanes(orders[channel], orders[channel]));
+            plane = _mm256_shuffle_epi8(plane, load_lanes(sorting[channel], sorting[channel]));
             _mm256_storeu_si256((void *)(target + channel * plane_stride + x), plane);
         }
     }

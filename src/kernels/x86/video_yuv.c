@@ -3,6 +3,7 @@
 
 #include "base/checked.h"
 #include "kernels/video/yuv.h"
+#include "kernels/x86/rgb_lanes.h"
 
 /* For bodies that are specialised by a constant argument. */
 #define SPECIALISED static inline __attribute__((always_inline))
@@ -49,18 +50,12 @@ SPECIALISED __m256i both_lanes(const int8_t *bytes)
     return _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)bytes));
 }
 
-/* In three runs of 16 bytes a channel's bytes all have different places, as 16 % 3 is 1. So one
- * shuffle puts them there, and two blends make each run. */
 SPECIALISED void store_pixels(__m256i channels[3], uint8_t *target)
 {
-    static const int8_t thirds[18] = {-1, 0, 0, -1, 0, 0, -1, 0, 0, -1, 0, 0, -1, 0, 0, -1, 0, 0};
-    static const int8_t orders[3][16] = {{0, 11, 6, 1, 12, 7, 2, 13, 8, 3, 14, 9, 4, 15, 10, 5},
-                                         {5, 0, 11, 6, 1, 12, 7, 2, 13, 8, 3, 14, 9, 4, 15, 10},
-                                         {10, 5, 0, 11, 6, 1, 12, 7, 2, 13, 8, 3, 14, 9, 4, 15}};
     const __m256i places[3] = {both_lanes(thirds), both_lanes(thirds + 2), both_lanes(thirds + 1)};
 #pragma GCC unroll 3
     for (int channel = 0; channel < 3; channel++)
-        channels[channel] = _mm256_shuffle_epi8(channels[channel], both_lanes(orders[channel]));
+        channels[channel] = _mm256_shuffle_epi8(channels[channel], both_lanes(scattering[channel]));
 #pragma GCC unroll 3
     for (int64_t run = 0; run < 3; run++) {
         __m256i bytes = _mm256_blendv_epi8(channels[0], channels[1], places[(4 - run) % 3]);
