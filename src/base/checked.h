@@ -8,6 +8,10 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
+/* Of one sample's field, or a record that is read whole. Being the same on every machine, it makes
+ * a bad sample of a size that would otherwise end the run for want of memory. */
+#define LARGEST_SAMPLE_BYTES (UINT64_C(16) << 30)
+enum { MOST_DEFLATED_RATIO = 1032 };
 
 /* These saturate at SIZE_MAX, which every allocator refuses and no file's length reaches, so a
  * whole expression needs one check. */

@@ -142,10 +142,12 @@ static stoker_status read_header(const image_job *job, image_header *header, sto
 {
     bitmap file;
     TRY(parse(job, &file, error));
+    bool has_runs = file.compression == RUNS_OF_8_BITS || file.compression == RUNS_OF_4_BITS;
     *header = (image_header){.width = file.width,
                              .height = file.height,
                              .channels = count_channels(&file),
                              .max_value = UINT8_MAX,
+                             .most_pixels_a_byte = has_runs ? 0 : (int)divide_up(8, file.bits),
                              .has_palette = file.bits <= 8};
     return STOKER_OK;
 }

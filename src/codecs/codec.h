@@ -15,7 +15,8 @@ typedef struct image_header {
     int64_t width, height;
     int channels; /* With a palette expanded. */
     int max_value;
-    int most_halvings; /* That `decode` can do. Its `area` is then of the reduced picture. */
+    int most_halvings;      /* That `decode` can do. Its `area` is then of the reduced picture. */
+    int most_pixels_a_byte; /* That its coding can hold; 0 if there is no bound. */
     bool has_palette;
     orientation_tags orientation;
 } image_header;

@@ -1,6 +1,9 @@
 /* Takes a file through its codec, the conversion to the wanted mode, and the turn upright. */
 #include "codecs/codec.h"
 
+/* A smaller picture is cheap to try, and its decoder can say where the data ends. */
+enum { MOST_UNQUESTIONED_PIXELS = 1 << 24 };
+
 typedef struct opened_image {
     const image_codec *codec;
     image_header header;
@@ -26,6 +29,13 @@ static stoker_status check_size(const image_job *job, const opened_image *image,
         return FAIL_SAMPLE(error,
                            "too many pixels: the %s header gives %lldx%lld, and max_pixels is %lld",
                            image->codec->name, width, height, (long long)job->options.max_pixels);
+    int density = image->header.most_pixels_a_byte;
+    if (density && width * height > MOST_UNQUESTIONED_PIXELS &&
+        (uint64_t)(width * height / density) > job->size)
+        return FAIL_SAMPLE(error,
+                           "the %s header gives %lldx%lld, which %zu bytes cannot hold (the file "
+                           "is truncated or damaged)",
+                           image->codec->name, width, height, job->size);
     return STOKER_OK;
 }
 

@@ -5,6 +5,7 @@ enum {
     MARKER_TEMPORARY = 0x01,
     MARKER_FIRST_FRAME = 0xc0,
     MARKER_HUFFMAN_TABLES = 0xc4,
+    MARKER_FIRST_ARITHMETIC_FRAME = 0xc9,
     MARKER_ARITHMETIC_TABLES = 0xcc,
     MARKER_LAST_FRAME = 0xcf,
     MARKER_FIRST_RESTART = 0xd0,
@@ -34,7 +35,7 @@ static int next_segment(const image_job *job, size_t *place)
     return 0;
 }
 
-static stoker_status read_frame(const uint8_t *frame, size_t size, image_header *header,
+static stoker_status read_frame(int marker, const uint8_t *frame, size_t size, image_header *header,
                                 stoker_error **error)
 {
     enum { FRAME_BYTES = 6 };
@@ -47,6 +48,8 @@ static stoker_status read_frame(const uint8_t *frame, size_t size, image_header 
     header->channels = frame[5];
     header->max_value = UINT8_MAX;
     header->most_halvings = 3; /* The inverse DCT can make a block of 8x8 a single pixel. */
+    /* A Huffman code of one bit or more for each block, which covers 128 pixels at most. */
+    header->most_pixels_a_byte = marker < MARKER_FIRST_ARITHMETIC_FRAME ? 128 * 8 : 0;
     if (header->channels != 1 && header->channels != 3 && header->channels != 4)
         return FAIL_SAMPLE(error, "JPEG with %d channels is not supported", header->channels);
     return STOKER_OK;
@@ -68,7 +71,7 @@ stoker_status jpeg_markers_read(const image_job *job, image_header *header, stok
             return header->channels ? STOKER_OK
                                     : FAIL_SAMPLE(error, "damaged JPEG: it has no frame header");
         if (starts_frame(marker) && !header->channels)
-            TRY(read_frame(segment, size, header, error));
+            TRY(read_frame(marker, segment, size, header, error));
         if (marker != MARKER_APPLICATION_1)
             continue;
         if (!seen_exif && HAS_TEXT(segment, size, 0, "Exif\0\0")) {

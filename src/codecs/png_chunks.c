@@ -104,6 +104,7 @@ static stoker_status read_first_chunk(const image_job *job, image_header *header
     header->width = big_32(fields);
     header->height = big_32(fields + 4);
     header->max_value = (1 << minimum(bits, 16)) - 1;
+    header->most_pixels_a_byte = MOST_DEFLATED_RATIO * 8 / (int)maximum(minimum(bits, 8), 1);
     header->has_palette = type == PNG_COLOR_TYPE_PALETTE;
     header->channels = (type & PNG_COLOR_MASK_COLOR ? 3 : 1) + !!(type & PNG_COLOR_MASK_ALPHA);
     return STOKER_OK;

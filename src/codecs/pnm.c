@@ -65,6 +65,7 @@ static stoker_status parse(const image_job *job, pnm_file *file, stoker_error **
                                   .height = height,
                                   .channels = kind % 3 == 0 ? 3 : 1,
                                   .max_value = (int)max_value,
+                                  .most_pixels_a_byte = is_bitmap ? 8 : 1,
                                   .has_palette = is_bitmap},
                        .is_text = kind <= 3,
                        .pixels = {text.next + 1, text.end}};

@@ -101,11 +101,16 @@ stoker_status runner_allocate(runner *self, const plan_value *value, const int64
 {
     stoker_tensor made;
     TRY(runner_shape_value(self, value, shape, &made, error));
+    size_t bytes = tensor_bytes(&made);
+    if (bytes > LARGEST_SAMPLE_BYTES && !value->per_batch)
+        return FAIL_SAMPLE(error, "\"%s\" would take %.4g GiB, and a field at most %d GiB",
+                           value->name, (double)bytes / 0x1p30, (int)(LARGEST_SAMPLE_BYTES >> 30));
     void *data = self->sink && value->field >= 0
                      ? self->sink->place(self->sink, value->field, &made)
-                     : arena_take(self->scratch, tensor_bytes(&made));
+                     : arena_take(self->scratch, bytes);
     if (!data)
-        return FAIL_MEMORY(error);
+        return FAIL(error, STOKER_NO_MEMORY, "out of memory for the %zu bytes of \"%s\"", bytes,
+                    value->name);
     tensor_set_contiguous(&made, data);
     self->values[value->number] = made;
     return STOKER_OK;

@@ -271,10 +271,10 @@ CAUSES = {
     "empty.jpg": "the file is empty",
     "git_lfs_pointer.jpg": "git-lfs pointer",
     "html_error_page.jpg": "HTML page",
-    "jpeg_claims_60000x60000.jpg": "60000x60000, and max_pixels is 268435456",
+    "jpeg_claims_60000x60000.jpg": "60000x60000, and max_pixels is 1073741824",
     "jpeg_cut_in_half.jpg": "of 64 rows (the file is truncated)",
     "jpeg_header_only.jpg": "after 0 of 64 rows (the file is truncated)",
-    "png_claims_60000x60000.png": "60000x60000, and max_pixels is 268435456",
+    "png_claims_60000x60000.png": "60000x60000, and max_pixels is 1073741824",
     "png_cut_in_half.png": "of 64 rows (the file is truncated)",
 }
 

@@ -251,7 +251,7 @@ def test_the_pixel_limit_holds(name):
 
 
 def test_a_huge_claim_is_refused_from_the_header():
-    values, limit = noise((4, 4, 3)), "60000x60000, and max_pixels is 268435456"
+    values, limit = noise((4, 4, 3)), "60000x60000, and max_pixels is 1073741824"
     assert limit in refusal(
         tiff(values, RGB, deflate=True, tags={256: [60000], 257: [60000], 278: [60000]})
     )

@@ -9,7 +9,7 @@
 
 enum { TAR_BLOCK = 512, TAR_SUM_OFFSET = 148, TAR_SUM_BYTES = 8 };
 enum { ZIP_HEADER_BYTES = 30, ZIP_LENGTHS_OFFSET = 26, LONGEST_ZIP_HEADER = 30 + 2 * 65535 };
-#define LARGEST_ZIPPED_BYTES (INT64_C(1) << 31)
+enum { ZIP_METHOD_OFFSET = 8, ZIP_STORED = 0, ZIP_DEFLATED = 8 };
 
 typedef struct link_target {
     int64_t offset, size;
@@ -114,13 +114,15 @@ static bool split_name(const char *name, found_part *found)
     return true;
 }
 
-/* Adds the member's data to the walk's content, or passes over it. */
-static stoker_status take_data(walk *self, bool keep, stoker_error **error)
+/* Adds the member's data to the walk's content, or passes over it. A zip member can unpack to any
+ * length, whatever `size` it states. */
+static stoker_status take_data(walk *self, bool keep, int64_t size, stoker_error **error)
 {
     archive_walk *own = self->own;
     if (!keep)
         return own->zip ? STOKER_OK : own->driver->skip(own->reader, error);
-    for (size_t count = 1; count; self->content.length += count) {
+    for (size_t count = 1; count && self->content.length <= (uint64_t)size;
+         self->content.length += count) {
         count = 64 * KIB;
         char *target = buffer_reserve(&self->content, count);
         if (!target)
@@ -140,7 +142,7 @@ static stoker_status collect_targets(archive_walk *own, walk *again, stoker_erro
         link_target target = {.offset = member.offset, .size = member.size};
         int64_t known = own->target_names.count;
         again->content.length = 0;
-        if (take_data(again, member.size <= PART_KEPT_BYTES, NULL) != STOKER_OK)
+        if (take_data(again, member.size <= PART_KEPT_BYTES, member.size, NULL) != STOKER_OK)
             break;
         if (again->content.length)
             memcpy(target.content, again->content.data, minimum(member.size, PART_KEPT_BYTES));
@@ -190,7 +192,7 @@ static stoker_status follow_link(walk *self, const char *link, found_part *found
 }
 
 /* libarchive tells where a zip member's data is, and the header is the one that ends there. */
-static int64_t find_zip_header(walk *self, int64_t data_offset)
+static int64_t find_zip_header(walk *self, int64_t data_offset, int *method)
 {
     const int64_t reaches[] = {256, LONGEST_ZIP_HEADER};
     for (size_t i = 0; i < COUNT_OF(reaches); i++) {
@@ -201,8 +203,10 @@ static int64_t find_zip_header(walk *self, int64_t data_offset)
         for (int64_t at = reach - ZIP_HEADER_BYTES; at >= 0; at--) {
             uint32_t lengths = load_little_32(before + at + ZIP_LENGTHS_OFFSET);
             if (memcmp(before + at, "PK\3\4", 4) == 0 &&
-                at + ZIP_HEADER_BYTES + (lengths & 0xFFFF) + (lengths >> 16) == reach)
+                at + ZIP_HEADER_BYTES + (lengths & 0xFFFF) + (lengths >> 16) == reach) {
+                *method = (int)(load_little_32(before + at + ZIP_METHOD_OFFSET) & 0xFFFF);
                 return data_offset - reach + at;
+            }
         }
     }
     return -1;
@@ -211,16 +215,41 @@ static int64_t find_zip_header(walk *self, int64_t data_offset)
 static void place_zip_member(walk *self, found_part *found)
 {
     record_part *part = &found->part;
-    int64_t header = find_zip_header(self, part->offset);
-    if (header < 0 || part->size > maximum(LARGEST_ZIPPED_BYTES, self->file.length)) {
-        mark_unreadable(self, found, "damaged in its header, or unpacks to over 2 GiB");
+    int method = ZIP_STORED;
+    int64_t header = find_zip_header(self, part->offset, &method);
+    int ratio = method == ZIP_STORED ? 1 : method == ZIP_DEFLATED ? MOST_DEFLATED_RATIO : INT32_MAX;
+    const char *problem = NULL;
+    if (header < 0)
+        problem = "damaged in its header";
+    else if (part->size > maximum(LARGEST_UNPACKED_BYTES, self->file.length))
+        problem = "over 2 GiB when unpacked, which is the limit in a zip";
+    else if (part->size / ratio > self->file.length - part->offset)
+        problem = "damaged: its header gives a size that the file cannot hold";
+    else if (part->size > LARGEST_UNPACKED_BYTES && walk_keeps(self, part->name))
+        problem = OVER_STREAM_LIMIT;
+    if (problem) {
+        mark_unreadable(self, found, problem);
         return;
     }
     part->storage = PART_ZIPPED;
     part->offset = header;
     /* A member that fails now is read again as a sample, which reports why. */
     if ((part->size <= PART_KEPT_BYTES || walk_keeps(self, part->name)) &&
-        take_data(self, true, NULL) == STOKER_OK && self->content.length == (size_t)part->size)
+        take_data(self, true, part->size, NULL) == STOKER_OK &&
+        self->content.length == (size_t)part->size)
+        part->kept = span_of_buffer(&self->content);
+}
+
+static void place_tar_member(walk *self, int64_t header_offset, found_part *found)
+{
+    record_part *part = &found->part;
+    bool keeps = part->size <= PART_KEPT_BYTES || walk_keeps(self, part->name);
+    bool too_large = keeps && part->size > LARGEST_UNPACKED_BYTES;
+    if (take_data(self, keeps && !too_large, part->size, NULL) != STOKER_OK)
+        walk_cut(self, found, header_offset, "inside this sample");
+    else if (too_large)
+        mark_unreadable(self, found, OVER_STREAM_LIMIT);
+    else
         part->kept = span_of_buffer(&self->content);
 }
 
@@ -237,10 +266,8 @@ static stoker_status place_member(walk *self, const archive_member *member, foun
         return follow_link(self, member->link, found, error);
     else if (own->zip)
         place_zip_member(self, found);
-    else if (take_data(self, part->size <= PART_KEPT_BYTES || walk_keeps(self, part->name), NULL))
-        walk_cut(self, found, member->header_offset, "inside this sample");
     else
-        part->kept = span_of_buffer(&self->content);
+        place_tar_member(self, member->header_offset, found);
     return STOKER_OK;
 }
 

@@ -185,6 +185,9 @@ stoker_status record_load(record *item, const record_part *part, span *bytes, st
         *bytes = part->kept;
         return STOKER_OK;
     }
+    if ((uint64_t)part->size > LARGEST_SAMPLE_BYTES)
+        return FAIL_SAMPLE(error, "the record has %" PRId64 " bytes, and a record at most %d GiB",
+                           part->size, (int)(LARGEST_SAMPLE_BYTES >> 30));
     void *memory = record_memory(item, size_of_array(part->size, 1));
     if (!memory)
         return FAIL_MEMORY(error);

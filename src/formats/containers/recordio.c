@@ -48,7 +48,8 @@ static void skip_damage(walk *self, int64_t offset, found_part *found)
 static void take_record(walk *self, found_part *found)
 {
     int64_t offset = self->bytes.position;
-    int64_t keep = walk_keeps(self, (span){0}) ? INT64_MAX : PART_KEPT_BYTES;
+    bool keeps = walk_keeps(self, (span){0});
+    int64_t keep = keeps ? LARGEST_UNPACKED_BYTES : PART_KEPT_BYTES;
     for (piece each = {.role = FIRST}; each.role == FIRST || each.role == MIDDLE;) {
         span header = byte_stream_peek(&self->bytes, PIECE_HEADER_BYTES);
         bool cut = header.size < PIECE_HEADER_BYTES, first = self->bytes.position == offset;
@@ -60,6 +61,10 @@ static void take_record(walk *self, found_part *found)
             walk_cut(self, found, offset, "inside this record");
             return;
         }
+    }
+    if (keeps && self->bytes.position - offset > keep) {
+        walk_damage(self, found, offset, "the record is " OVER_STREAM_LIMIT);
+        return;
     }
     found->part = (record_part){.offset = offset,
                                 .size = self->bytes.position - offset,

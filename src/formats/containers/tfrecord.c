@@ -50,11 +50,14 @@ static stoker_status next(walk *self, found_part *found, stoker_error **error)
     }
     int64_t size = HEADER_BYTES + CHECKSUM_BYTES;
     size += header.size < HEADER_BYTES ? 0 : (int64_t)load_little_64(header.data);
-    if (walk_take(self, size, walk_keeps(self, (span){0}) ? size : 0))
+    bool keeps = walk_keeps(self, (span){0}), too_large = keeps && size > LARGEST_UNPACKED_BYTES;
+    if (!walk_take(self, size, keeps && !too_large ? size : 0))
+        walk_cut(self, found, offset, "inside this record");
+    else if (too_large)
+        walk_damage(self, found, offset, "the record is " OVER_STREAM_LIMIT);
+    else
         found->part =
             (record_part){.offset = offset, .size = size, .kept = span_of_buffer(&self->content)};
-    else
-        walk_cut(self, found, offset, "inside this record");
     return STOKER_OK;
 }
 

@@ -64,6 +64,10 @@ void walk_close(walk *self);
 
 /* For formats. */
 
+/* Of a part that is unpacked into memory, where a small file can stand for any size. */
+#define LARGEST_UNPACKED_BYTES (INT64_C(1) << 31)
+#define OVER_STREAM_LIMIT "over 2 GiB, which is the limit in a stream; set unpack"
+
 bool walk_keeps(const walk *self, span name);
 /* Moves on by `count` bytes and adds the first `keep` to `content`. False if the bytes end. */
 bool walk_take(walk *self, int64_t count, int64_t keep);

@@ -83,12 +83,32 @@ static stoker_status read_storage(const tiff_file *file, storage *stored, stoker
     return stored->converted ? STOKER_OK : choose_channels(file, stored, error);
 }
 
+/* For a pixel of one bit. */
+static int most_pixels_a_byte(uint16_t compression)
+{
+    enum { PACKBITS_RATIO = 64, LZW_RATIO = 4096 };
+    switch (compression) {
+    case COMPRESSION_NONE:
+        return 8;
+    case COMPRESSION_PACKBITS:
+        return 8 * PACKBITS_RATIO;
+    case COMPRESSION_LZW:
+        return 8 * LZW_RATIO;
+    case COMPRESSION_DEFLATE:
+    case COMPRESSION_ADOBE_DEFLATE:
+        return 8 * MOST_DEFLATED_RATIO;
+    default:
+        return 0;
+    }
+}
+
 static stoker_status read_header(const image_job *job, image_header *header, stoker_error **error)
 {
     tiff_file file;
     storage stored;
     TRY(tiff_open(job, &file, error));
     stoker_status status = read_storage(&file, &stored, error);
+    int density = most_pixels_a_byte(short_tag(file.handle, TIFFTAG_COMPRESSION, COMPRESSION_NONE));
     TIFFClose(file.handle);
     bool has_palette = stored.photometric == PHOTOMETRIC_PALETTE;
     *header = (image_header){
@@ -96,6 +116,7 @@ static stoker_status read_header(const image_job *job, image_header *header, sto
         .height = stored.height,
         .channels = has_palette ? 3 : stored.channels,
         .max_value = status != STOKER_OK || stored.converted ? UINT8_MAX : (1 << stored.bits) - 1,
+        .most_pixels_a_byte = density,
         .has_palette = has_palette,
         .orientation.exif = stored.orientation};
     return status;

@@ -146,7 +146,7 @@ static const stoker_parameter parameters[] = {
                       "same samples, but their values differ slightly."),
      .default_json = "true"},
     {STOKER_PARAMETER("max_duration", FLOAT, "A result of more seconds is a bad sample."),
-     .minimum = 0.001, .maximum = LONGEST_SECONDS, .default_json = "3600.0"},
+     .minimum = 0.001, .maximum = LONGEST_SECONDS, .default_json = "10800.0"},
     {RATE_OUTPUT_PARAMETER},
     {0},
 };

@@ -32,7 +32,7 @@ static const stoker_parameter parameters[] = {
     {STOKER_PARAMETER(
          "max_pixels", INT,
          "A file whose header gives more pixels is a bad sample, and takes no memory."),
-     .default_json = "268435456", .minimum = 1, .maximum = 0x1p40},
+     .default_json = "1073741824", .minimum = 1, .maximum = 0x1p40},
     {STOKER_PARAMETER("reduce", BOOL,
                       "Decode a JPEG at 1/2, 1/4 or 1/8 of its size where the steps joined to this "
                       "one shrink it that much. Faster for large photos, but the pixels are no "
