@@ -1,19 +1,24 @@
 """Files that shrink or vanish while a loader runs cost their samples, and nothing else."""
 
+import gzip
 import os
 import sys
+import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
-from writers import FORMATS, numbered, write
+from writers import FORMATS, members_of, needs, numbered, write
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "python"))
 from support import sk
 
 SAMPLES = numbered(40, size=5000)
-# LMDB maps its file, so one that is cut short while it is open ends the process.
-CHANGEABLE = [kind for kind in FORMATS if getattr(kind, "values", ()) != ("lmdb",)]
+KINDS = [*FORMATS, "numpy", "numpy files", "folder", "unpacked"]
+KINDS += [
+    pytest.param("zip", marks=needs("archive")),
+    pytest.param("tables", marks=needs("leveldb")),
+]
 CHANGES = {
     "halved": lambda path: os.truncate(path, path.stat().st_size // 2),
     "emptied": lambda path: os.truncate(path, 0),
@@ -21,7 +26,32 @@ CHANGES = {
 }
 
 
+def store_compressed(path, samples, **options):
+    write("recordio", path, samples)
+    path.write_bytes(gzip.compress(path.read_bytes(), 0))
+    return sk.read_recordio(path, **options)
+
+
 def store(kind, path):
+    if kind == "unpacked":
+        return store_compressed(path, SAMPLES, unpack=True)
+    if kind == "zip":
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, content in members_of(SAMPLES):
+                archive.writestr(name, content)
+        return sk.read_webdataset(path)
+    if kind == "tables":
+        write("leveldb", path, SAMPLES)
+        database = pytest.importorskip("plyvel").DB(str(path), compression=None)
+        database.compact_range()
+        database.close()
+        assert sum(table.stat().st_size for table in path.glob("*.ldb")) > 100_000
+        return sk.read_leveldb(path)
+    if kind == "numpy files":
+        path.mkdir()
+        for data, number in SAMPLES:
+            np.save(path / f"{number:02}", np.frombuffer(data[:5000], np.uint8))
+        return sk.read_numpy(path)
     if kind == "numpy":
         np.save(path, np.stack([np.frombuffer(data[:5000], np.uint8) for data, _ in SAMPLES]))
         return sk.read_numpy(f"{path}.npy", rows=True)
@@ -35,8 +65,10 @@ def store(kind, path):
 
 
 @pytest.mark.parametrize("change", CHANGES)
-@pytest.mark.parametrize("kind", [*CHANGEABLE, "numpy", "folder"])
-def test_a_sample_is_right_or_an_error_that_names_its_file(tmp_path, kind, change):
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_sample_is_right_or_an_error_that_names_its_file(tmp_path, monkeypatch, kind, change):
+    """The stored indexes and unpacked shards suffer the same."""
+    monkeypatch.setenv("STOKER_CACHE_DIR", str(tmp_path / "cache"))
     with sk.Loader(store(kind, tmp_path / "data"), batch_size=1, prefetch=1) as loader:
         assert loader.batch(0, 0)["data"][0].tobytes()[:5000] == SAMPLES[0][0]
         for path in [path for path in tmp_path.rglob("*") if path.is_file()]:
@@ -45,8 +77,21 @@ def test_a_sample_is_right_or_an_error_that_names_its_file(tmp_path, kind, chang
             try:
                 read = loader.batch(0, step)["data"][0].tobytes()
             except sk.Error as error:
-                assert str(tmp_path) in str(error) or kind == "leveldb"
+                assert str(tmp_path) in str(error)
                 continue
             # A whole file is a sample, and so is whatever it holds when it is read.
             stored = Path(loader.key(step)).read_bytes() if kind == "folder" else data
             assert read[:5000] == stored[:5000]
+
+
+@pytest.mark.filterwarnings("ignore::stoker.StokerWarning")
+@pytest.mark.parametrize("change", ["halved", "emptied"])
+def test_a_stream_that_shrinks_gives_right_samples_and_then_an_error(tmp_path, change):
+    samples, read = numbered(100, size=100_000), []
+    loader = sk.Loader(store_compressed(tmp_path / "data", samples), 1, prefetch=1, threads=1)
+    with loader, pytest.raises(sk.Error, match=str(tmp_path)):
+        for batch in loader:
+            read.append(batch["data"][0].tobytes())
+            if len(read) == 1:
+                CHANGES[change](tmp_path / "data")
+    assert read == [data for data, _ in samples[: len(read)]]

@@ -25,10 +25,16 @@ void record_locate(record *item, shard_set *set, int64_t place)
     record_describe(item, set, home, number, shard_index_get(&home->index, number));
 }
 
+/* As the records of a single database are. */
+static bool is_named_by_key_alone(const record *item)
+{
+    return item->set->count == 1 && !item->set->options.format->recognise;
+}
+
 size_t record_name(const record *item, char *name, size_t capacity)
 {
     enum { LONGEST_BINARY_KEY = 64 };
-    bool alone = item->set->count == 1 && !item->set->options.format->recognise;
+    bool alone = is_named_by_key_alone(item);
     const char *shard_name = alone ? "" : item->home->name, *colon = alone ? "" : ":";
     span key = item->key;
     if (!key.size)
@@ -71,6 +77,8 @@ void record_place_error(const record *item, stoker_error **error)
     record_part first = record_only_part(item);
     if (first.storage != PART_BY_KEY)
         error_prefix(error, "at byte %" PRId64, first.offset);
+    if (is_named_by_key_alone(item))
+        error_prefix(error, "in %s", item->home->path);
 }
 
 static stoker_status unzip(const archive_driver *driver, void *reader, uint8_t *target, size_t size,
