@@ -8,6 +8,8 @@
 #include "base/error.h"
 
 enum { OGG_HEAD_BYTES = 27, OGG_MOST_SEGMENTS = 255 };
+/* A larger 64-bit size stands for one that was not known. */
+#define LONGEST_CHUNK (UINT64_C(1) << 61)
 
 /* Programs that write to a pipe put a size near 2 or 4 GiB in place of the true one. */
 static bool is_placeholder(uint32_t size)
@@ -35,6 +37,38 @@ wav_data wav_find_data(media *file)
         at += (int64_t)size + size % 2;
     }
     return (wav_data){0};
+}
+
+/* Where a W64 file says that its samples end, or 0. A chunk's size includes its head. */
+static int64_t w64_end(media *file)
+{
+    enum { FIRST_CHUNK = 40, NAME_BYTES = 16, HEAD_BYTES = 24, ALIGNMENT = 8 };
+    uint8_t head[HEAD_BYTES];
+    for (int64_t at = FIRST_CHUNK; media_read_at(file, at, head, sizeof head) == HEAD_BYTES;) {
+        uint64_t size = AV_RL64(head + NAME_BYTES);
+        if (size < HEAD_BYTES || size > LONGEST_CHUNK)
+            break;
+        if (memcmp(head, "data", 4) == 0)
+            return at + (int64_t)size;
+        at += divide_up((int64_t)size, ALIGNMENT) * ALIGNMENT;
+    }
+    return 0;
+}
+
+/* The same for a CAF file. */
+static int64_t caf_end(media *file)
+{
+    enum { FIRST_CHUNK = 8, NAME_BYTES = 4, HEAD_BYTES = 12 };
+    uint8_t head[HEAD_BYTES];
+    for (int64_t at = FIRST_CHUNK; media_read_at(file, at, head, sizeof head) == HEAD_BYTES;) {
+        uint64_t size = AV_RB64(head + NAME_BYTES);
+        if (size > LONGEST_CHUNK)
+            break;
+        at += HEAD_BYTES + (int64_t)size;
+        if (memcmp(head, "data", NAME_BYTES) == 0)
+            return at;
+    }
+    return 0;
 }
 
 bool track_packet_is_short(const audio_track *track)
@@ -124,6 +158,8 @@ stoker_status track_check_end(audio_track *track, stoker_error **error)
 {
     media *file = &track->file;
     int64_t end = track_is_in(track, "wav")   ? wav_find_data(file).end
+                  : track_is_in(track, "w64") ? w64_end(file)
+                  : track_is_in(track, "caf") ? caf_end(file)
                   : track_is_in(track, "ogg") ? ogg_end(file)
                                               : 0;
     if (end > file->bytes.size && end < INT64_MAX)

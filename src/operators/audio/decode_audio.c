@@ -9,6 +9,7 @@
 
 /* A header is believed up to this many samples for each byte of its file. */
 enum { PLAUSIBLE_COMPRESSION = 64, SMALLEST_GUESS = 1 << 16 };
+enum { MOST_UNCHECKED_VALUES = 1 << 24 };
 
 typedef struct decode_audio {
     const audio_driver *driver;
@@ -17,6 +18,14 @@ typedef struct decode_audio {
     double longest_seconds;
     bool has_duration;
 } decode_audio;
+
+/* In samples of the file. */
+typedef struct demand {
+    const audio_request *request;
+    int64_t count;
+    int64_t guess;    /* At how many there are. */
+    bool is_too_long; /* To find all `count` is to pass max_duration. */
+} demand;
 
 static stoker_status setup(void *state, stoker_setup *setup, stoker_error **error)
 {
@@ -55,29 +64,72 @@ static stoker_status make_room(stoker_sample *sample, excerpt *read, int64_t cap
     return STOKER_OK;
 }
 
-/* Reads `wanted` samples, or all that are left, with room for `guess` of them at first. */
+static stoker_status refuse_values(stoker_error **error)
+{
+    return FAIL_SAMPLE(error, "the audio has more than the limit of %d values", MOST_AUDIO_VALUES);
+}
+
+static stoker_status refuse_duration(const decode_audio *self, stoker_error **error)
+{
+    return FAIL_SAMPLE(error,
+                       "the audio is longer than max_duration, which is %g s; raise that, or give "
+                       "a duration",
+                       self->longest_seconds);
+}
+
+/* Fails if the audio reaches a limit. It looks there with a track of its own, and keeps nothing. */
+static stoker_status check_limits(const decode_audio *self, const demand *asked,
+                                  const excerpt *read, stoker_error **error)
+{
+    int64_t most = MOST_AUDIO_VALUES / read->channels, found = 0;
+    if (asked->count <= most && !asked->is_too_long)
+        return STOKER_OK;
+    audio_request request = *asked->request;
+    request.mono = true;
+    request.exact = false;
+    audio_track *track = NULL;
+    audio_facts facts;
+    float value;
+    stoker_status status = self->driver->open(&request, &track, &facts, error);
+    if (status == STOKER_OK)
+        status = self->driver->seek(track, read->first + minimum(asked->count, most) - 1, error);
+    if (status == STOKER_OK)
+        status = self->driver->read(track, 1, &value, 1, &found, error);
+    self->driver->close(track);
+    if (status != STOKER_OK || !found)
+        return status;
+    return asked->count > most ? refuse_values(error) : refuse_duration(self, error);
+}
+
+/* Reads the samples that are asked for, or all that are left. */
 static stoker_status read_samples(const decode_audio *self, stoker_sample *sample,
-                                  audio_track *track, int64_t wanted, int64_t guess, excerpt *read,
+                                  audio_track *track, const demand *asked, excerpt *read,
                                   stoker_error **error)
 {
-    int64_t most = MOST_AUDIO_VALUES / read->channels;
+    int64_t most = MOST_AUDIO_VALUES / read->channels, bound = minimum(asked->count, most);
+    bool checked = false;
     TRY(self->driver->seek(track, read->first, error));
     do {
         if (read->count == most)
-            return FAIL_SAMPLE(error, "the audio has more than the limit of %d values",
-                               MOST_AUDIO_VALUES);
-        TRY(make_room(sample, read, minimum(maximum(guess, 2 * read->count), minimum(wanted, most)),
-                      error));
+            return refuse_values(error);
+        int64_t capacity = minimum(maximum(asked->guess, 2 * read->count), bound);
+        bool may_be_over = read->count || capacity == bound;
+        if (may_be_over && !checked && capacity * read->channels > MOST_UNCHECKED_VALUES) {
+            TRY(check_limits(self, asked, read, error));
+            checked = true;
+        }
+        TRY(make_room(sample, read, capacity, error));
         int64_t count;
         TRY(self->driver->read(track, read->stride - read->count, read->values + read->count,
                                read->stride, &count, error));
         read->count += count;
-    } while (read->count == read->stride && read->count < wanted);
+    } while (read->count == read->stride && read->count < asked->count);
     return STOKER_OK;
 }
 
 static stoker_status decode(const decode_audio *self, stoker_sample *sample, audio_track *track,
-                            const audio_facts *facts, int64_t file_bytes, stoker_error **error)
+                            const audio_request *request, const audio_facts *facts,
+                            stoker_error **error)
 {
     if (facts->rate > (int64_t)HIGHEST_RATE)
         return FAIL_SAMPLE(error, "the header claims a sample rate of %" PRId64, facts->rate);
@@ -93,19 +145,18 @@ static stoker_status decode(const decode_audio *self, stoker_sample *sample, aud
     excerpt source = {.channels = facts->channels};
     /* Even an empty window must start inside the audio. */
     resampling_needs(&change, first, first + maximum(wanted, 1), &source.first, &end);
-    int64_t guess = minimum(facts->expected - source.first, file_bytes * PLAUSIBLE_COMPRESSION);
-    TRY(read_samples(self, sample, track, end - source.first, maximum(guess, 0) + SMALLEST_GUESS,
-                     &source, error));
+    int64_t guess =
+        minimum(facts->expected - source.first, request->bytes.size * PLAUSIBLE_COMPRESSION);
+    demand asked = {request, end - source.first, maximum(guess, 0) + SMALLEST_GUESS,
+                    wanted > longest};
+    TRY(read_samples(self, sample, track, &asked, &source, error));
 
     int64_t left = resampling_length(&change, source.first + source.count) - first;
     if (source.count == 0 || left <= 0)
         return FAIL_SAMPLE(error, "the audio ends before the offset of %g s", offset);
     int64_t count = minimum(left, wanted), shape[] = {source.channels, count};
     if (count > longest)
-        return FAIL_SAMPLE(error,
-                           "the audio is longer than max_duration, which is %g s; raise that, or "
-                           "give a duration",
-                           self->longest_seconds);
+        return refuse_duration(self, error);
     excerpt target = {NULL, source.channels, count, first, count};
     int rank = self->request.mono ? 1 : 2;
     TRY(audio_output(sample, rank, shape + 2 - rank, &target.values, error));
@@ -124,7 +175,7 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
     if (status == STOKER_OK)
         status = self->driver->open(&request, &track, &facts, error);
     if (status == STOKER_OK)
-        status = decode(self, sample, track, &facts, request.bytes.size, error);
+        status = decode(self, sample, track, &request, &facts, error);
     self->driver->close(track);
     media_bytes_close(&request.bytes);
     return status;
