@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -77,6 +78,15 @@ static void hold_standard_descriptors(void)
         close(descriptor);
 }
 
+/* Jansson can drop a character or overrun its text when an allocation fails. */
+static void *allocate_or_end(size_t bytes)
+{
+    void *memory = malloc(bytes);
+    if (!memory)
+        _exit(fail(FAILURE, "out of memory"));
+    return memory;
+}
+
 int main(int count, char **words)
 {
     hold_standard_descriptors();
@@ -84,6 +94,7 @@ int main(int count, char **words)
     setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
     /* A file size limit is then reported, and cleaned up after, as a full disk is. */
     signal(SIGXFSZ, SIG_IGN);
+    json_set_alloc_funcs(allocate_or_end, free);
 
     outcome result = dispatch(words + (count > 0));
     progress_clear();

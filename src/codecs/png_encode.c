@@ -26,7 +26,7 @@ stoker_status png_encode(const uint8_t *pixels, int64_t width, int64_t height, i
         return FAIL_MEMORY(error);
     if (!png_image_write_to_memory(&picture, file, &size, 0, pixels, 0, NULL)) {
         free(file);
-        return FAIL_INVALID(error, "cannot write a PNG: %s", picture.message);
+        return FAIL(error, STOKER_NO_MEMORY, "cannot write a PNG: %s", picture.message);
     }
     *png = file;
     *png_size = size;

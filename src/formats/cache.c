@@ -31,6 +31,7 @@ static char *cache_root(void)
 
 char *cache_path(const char *folder, const char *identity, const char *suffix)
 {
+    errno = 0;
     char *root = cache_root();
     char *path = root ? text_format("%s/%s/%016" PRIx64 ".%s", root, folder,
                                     hash_string(HASH_START, identity), suffix)

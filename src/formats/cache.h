@@ -5,7 +5,7 @@
 #include <stoker/stoker.h>
 
 /* The path of FOLDER/HASH.SUFFIX in the cache, to free(). The hash is of `identity`. NULL if the
- * environment names no cache, or without memory. Nothing is created. */
+ * environment names no cache, or without memory, and then errno is ENOMEM. Nothing is created. */
 char *cache_path(const char *folder, const char *identity, const char *suffix);
 
 /* A file that is being written, and has not yet got its name. */

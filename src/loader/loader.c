@@ -274,11 +274,11 @@ stoker_status stoker_loader_profile(stoker_loader *loader, char **json, stoker_e
     json_t *stages = json_array();
     pthread_mutex_lock(&loader->lock);
     for (size_t i = 0; i < loader->plan.timer_count; i++) {
-        json_array_append_new(stages, json_pack("{so sI sf}", "name",
-                                                document_label("%s", loader->plan.timer_names[i]),
-                                                "samples", (json_int_t)loader->timers[i].samples,
-                                                "cpu_seconds",
-                                                (double)loader->timers[i].cpu_ns / NS_PER_SECOND));
+        document_append(&stages,
+                        json_pack("{so sI sf}", "name",
+                                  document_label("%s", loader->plan.timer_names[i]), "samples",
+                                  (json_int_t)loader->timers[i].samples, "cpu_seconds",
+                                  (double)loader->timers[i].cpu_ns / NS_PER_SECOND));
     }
     json_t *profile = json_pack(
         "{si sI sI sI sf sI sb so}", "threads", loader->options.threads, "batches",
@@ -288,9 +288,10 @@ stoker_status stoker_loader_profile(stoker_loader *loader, char **json, stoker_e
         "read_ahead", loader->reads_ahead, "stages", stages);
     loader_device *device = loader->device;
     pthread_mutex_unlock(&loader->lock);
-    if (profile)
-        json_object_set_new(profile, "seek_index", seeking_describe(loader));
-    if (profile && device)
-        json_object_set_new(profile, "device", loader_device_describe(device));
+    if (json_object_set_new(profile, "seek_index", seeking_describe(loader)) != 0 ||
+        (device && json_object_set_new(profile, "device", loader_device_describe(device)) != 0)) {
+        json_decref(profile);
+        return FAIL_MEMORY(error);
+    }
     return document_finish(profile, JSON_INDENT(2) | JSON_REAL_PRECISION(12), json, error);
 }

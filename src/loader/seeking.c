@@ -1,6 +1,7 @@
 /* Finds the stored seek indexes of a pipeline's readers, and gives a loader its own. */
 #include "loader/seeking.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 #include "base/checked.h"
@@ -13,10 +14,14 @@
 /* A pattern is no file, but its folder usually is one. */
 static void add_real_path(buffer *identity, const char *path)
 {
-    char *real = realpath(path, NULL), *folder = real ? NULL : path_folder(path);
+    errno = 0;
+    char *real = realpath(path, NULL);
+    identity->failed |= !real && errno == ENOMEM;
+    char *folder = real ? NULL : path_folder(path);
     const char *slash = strrchr(path, '/'), *rest = "";
     if (folder && (real = realpath(folder, NULL)))
         rest = slash ? slash + 1 : path;
+    identity->failed |= !real && errno == ENOMEM;
     if (!real)
         real = path_absolute(path);
     buffer_print(identity, "\n%s/%s", real ? real : path, rest);
@@ -25,7 +30,8 @@ static void add_real_path(buffer *identity, const char *path)
 }
 
 /* Only the paths count, so an index still serves a data set that has gained or lost files. */
-static char *stored_path(const stoker_pipeline *reader)
+static stoker_status find_stored_path(const stoker_pipeline *reader, char **path,
+                                      stoker_error **error)
 {
     buffer identity = {0};
     buffer_print(&identity, "%s", reader->known->op.name);
@@ -40,11 +46,11 @@ static char *stored_path(const stoker_pipeline *reader)
         for (size_t i = 0; (name = json_string_value(json_array_get(value, i))); i++)
             add_real_path(&identity, name);
     }
-    char *path = !identity.failed && identity.length > unnamed
-                     ? cache_path("indexes", identity.data, "seek")
-                     : NULL;
+    bool named = !identity.failed && identity.length > unnamed;
+    *path = named ? cache_path("indexes", identity.data, "seek") : NULL;
+    bool starved = identity.failed || (named && !*path && errno == ENOMEM);
     free(identity.data);
-    return path;
+    return starved ? FAIL_MEMORY(error) : STOKER_OK;
 }
 
 stoker_status seeking_visit_readers(stoker_pipeline *pipeline, reader_visitor visit, void *user,
@@ -58,7 +64,8 @@ stoker_status seeking_visit_readers(stoker_pipeline *pipeline, reader_visitor vi
         TRY(seeking_visit_readers(pipeline->extras.parts[i], visit, user, error));
     if (pipeline->extras.part_count > 0)
         return STOKER_OK;
-    char *path = stored_path(pipeline);
+    char *path;
+    TRY(find_stored_path(pipeline, &path, error));
     stoker_status status = visit(user, pipeline, path, error);
     free(path);
     return status;

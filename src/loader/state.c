@@ -73,7 +73,9 @@ static stoker_status read_state(json_t *document, state *saved, stoker_error **e
                        "position", &saved->position, "samples", &saved->samples, "shuffle",
                        &saved->shuffle, "seed", &seed, "fingerprint", &fingerprint, "probes",
                        &probes) != 0)
-        return FAIL_INVALID(error, "it is damaged: %s", problem.text);
+        return json_error_code(&problem) == json_error_out_of_memory
+                   ? FAIL_MEMORY(error)
+                   : FAIL_INVALID(error, "it is damaged: %s", problem.text);
     if (saved->samples == STOKER_VARIES)
         saved->samples = ENDLESS;
     bool sound = read_number(seed, DECIMAL, &saved->seed) &&

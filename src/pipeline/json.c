@@ -1,6 +1,7 @@
 /* JSON text in and out, with errors in Stoker's form. */
 #include "pipeline/json.h"
 
+#include <errno.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,14 +10,49 @@
 #include "base/error.h"
 #include "base/text.h"
 
+typedef struct feed {
+    const char *next;
+    bool starved;
+} feed;
+
+/* Without memory Jansson drops a character or blames the text, and only errno tells. As it resets
+ * that for each number, it is given a byte at a time. */
+static size_t feed_byte(void *target, size_t capacity, void *user)
+{
+    (void)capacity;
+    feed *self = user;
+    self->starved |= errno == ENOMEM;
+    if (self->starved || !*self->next)
+        return 0;
+    *(char *)target = *self->next++;
+    return 1;
+}
+
+/* False if memory ran out. */
+static bool try_parse(const char *text, json_t **document, json_error_t *problem)
+{
+    feed source = {.next = text};
+    errno = 0;
+    *document =
+        json_load_callback(feed_byte, &source, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, problem);
+    if (!source.starved && errno != ENOMEM)
+        return true;
+    json_decref(*document);
+    *document = NULL;
+    return false;
+}
+
 stoker_status document_parse(const char *text, json_t **document, stoker_error **error)
 {
+    /* malloc() may also set errno on its way to finding memory elsewhere. */
+    enum { ATTEMPTS = 2 };
     json_error_t problem;
-    *document = json_loads(text, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, &problem);
+    for (int attempt = 1; !try_parse(text, document, &problem); attempt++) {
+        if (attempt == ATTEMPTS)
+            return FAIL_MEMORY(error);
+    }
     if (*document)
         return STOKER_OK;
-    if (json_error_code(&problem) == json_error_out_of_memory)
-        return FAIL_MEMORY(error);
     const char *hint = "";
     if (strstr(problem.text, "near '/'") || strstr(problem.text, "near '#'"))
         hint = " (JSON has no comments)";
@@ -30,6 +66,14 @@ static int add_text(const char *data, size_t bytes, void *text)
 {
     buffer_add(text, data, bytes);
     return 0;
+}
+
+void document_append(json_t **array, json_t *item)
+{
+    if (json_array_append_new(*array, item) != 0) {
+        json_decref(*array);
+        *array = NULL;
+    }
 }
 
 stoker_status document_finish(json_t *document, size_t flags, char **text, stoker_error **error)

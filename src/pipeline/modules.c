@@ -3,20 +3,33 @@
 
 #include <dirent.h>
 #include <dlfcn.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdatomic.h>
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/checked.h"
 #include "base/error.h"
 #include "base/path.h"
 #include "base/tensor.h"
+#include "formats/text_file.h"
+#include "pipeline/json.h"
 #include "pipeline/known_modules.h"
 
+#define LARGEST_MANIFEST_BYTES (64 * MIB)
+
 /* Relative folders are left out, as they would let the working directory supply code. */
-static void add_folder(json_t *folders, const char *folder, size_t length)
+static void add_folder(json_t **folders, const char *folder, size_t length)
 {
+    static atomic_flag warned = ATOMIC_FLAG_INIT;
     if (length && folder[0] == '/')
-        json_array_append_new(folders, json_stringn_nocheck(folder, length));
+        document_append(folders, json_stringn_nocheck(folder, length));
+    else if (length && !atomic_flag_test_and_set(&warned))
+        stoker_log(STOKER_LOG_WARNING,
+                   "STOKER_MODULE_PATH: \"%.*s\" is left out, as it is not absolute", (int)length,
+                   folder);
 }
 
 json_t *module_folders(void)
@@ -24,21 +37,20 @@ json_t *module_folders(void)
     json_t *folders = json_array();
     for (const char *rest = secure_getenv("STOKER_MODULE_PATH"); rest && *rest;) {
         size_t length = strcspn(rest, ":");
-        add_folder(folders, rest, length);
+        add_folder(&folders, rest, length);
         rest += length + (rest[length] == ':');
     }
     static const char inside_library;
     Dl_info library;
-    char *path = dladdr(&inside_library, &library) && library.dli_fname[0] == '/'
-                     ? realpath(library.dli_fname, NULL)
-                     : NULL;
-    char *parent = path ? path_folder(path) : NULL;
+    char path[PATH_MAX];
+    if (!dladdr(&inside_library, &library) || library.dli_fname[0] != '/' ||
+        !realpath(library.dli_fname, path))
+        return folders;
+    char *parent = path_folder(path);
     char *own = parent ? path_join(parent, MODULE_FOLDER) : NULL;
-    if (own)
-        add_folder(folders, own, strlen(own));
+    document_append(&folders, json_string_nocheck(own));
     free(own);
     free(parent);
-    free(path);
     return folders;
 }
 
@@ -54,18 +66,22 @@ static int by_name(const struct dirent **a, const struct dirent **b)
 
 json_t *module_paths(void)
 {
-    json_t *folders = module_folders(), *paths = json_array(), *names = json_object();
+    json_t *folders = module_folders(), *names = json_object();
+    json_t *paths = folders ? json_array() : NULL;
     for (size_t i = 0; i < json_array_size(folders); i++) {
         const char *folder = json_string_value(json_array_get(folders, i));
         struct dirent **files = NULL;
         int count = scandir(folder, &files, is_module, by_name);
+        if (count < 0 && errno == ENOMEM)
+            document_append(&paths, NULL);
         for (int file = 0; file < count; file++) {
             const char *name = files[file]->d_name;
             char *path = path_join(folder, name);
             /* An earlier folder's module hides a later one of the same name. */
             if (!json_object_get(names, name))
-                json_array_append_new(paths, json_string_nocheck(path));
-            json_object_set_new_nocheck(names, name, json_true());
+                document_append(&paths, json_string_nocheck(path));
+            if (json_object_set_new_nocheck(names, name, json_true()) != 0)
+                document_append(&paths, NULL);
             free(path);
             free(files[file]);
         }
@@ -79,7 +95,11 @@ json_t *module_paths(void)
 json_t *module_manifest(const char *path)
 {
     char *name = text_format("%.*sjson", (int)(path_extension(path) - path), path);
-    json_t *manifest = name ? json_load_file(name, 0, NULL) : NULL;
+    char *text = NULL;
+    json_t *manifest = NULL;
+    if (name && text_file_read(name, LARGEST_MANIFEST_BYTES, &text, NULL) == STOKER_OK)
+        document_parse(text, &manifest, NULL);
+    free(text);
     free(name);
     bool sound = json_is_array(manifest);
     for (size_t i = 0; i < json_array_size(manifest); i++)
@@ -181,13 +201,13 @@ void module_try_load(const char *path)
 /* Loads the first module whose manifest has the name; failing that, those with no manifest. */
 static stoker_status load_provider(suggestion *wanted, stoker_error **error)
 {
-    json_t *paths = module_paths(), *unlisted = json_array();
+    json_t *paths = module_paths(), *unlisted = paths ? json_array() : NULL;
     const char *provider = NULL;
     for (size_t i = 0; !provider && i < json_array_size(paths); i++) {
         json_t *path = json_array_get(paths, i);
         json_t *manifest = module_manifest(json_string_value(path));
         if (!manifest)
-            json_array_append(unlisted, path);
+            document_append(&unlisted, json_incref(path));
         for (size_t k = 0; k < json_array_size(manifest); k++) {
             const char *name =
                 json_string_value(json_object_get(json_array_get(manifest, k), "name"));
@@ -198,7 +218,9 @@ static stoker_status load_provider(suggestion *wanted, stoker_error **error)
         }
         json_decref(manifest);
     }
-    stoker_status status = provider ? module_load(provider, error) : STOKER_OK;
+    stoker_status status = provider   ? module_load(provider, error)
+                           : unlisted ? STOKER_OK
+                                      : FAIL_MEMORY(error);
     for (size_t i = 0; !provider && i < json_array_size(unlisted) && !registry_find(wanted->word);
          i++)
         module_try_load(json_string_value(json_array_get(unlisted, i)));

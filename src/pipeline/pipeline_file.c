@@ -73,15 +73,19 @@ static stoker_status print_step(json_t *step, buffer *text, stoker_error **error
 {
     for (int digits = SHORT_DIGITS;; digits++) {
         char *line;
-        if (json_dumpb(step, NULL, 0, 0) == 0)
+        errno = 0;
+        if (json_dumpb(step, NULL, 0, 0) == 0 && errno != ENOMEM)
             return FAIL_INVALID(error, "a pipeline with text that is not UTF-8 cannot be saved");
         TRY(document_finish(json_incref(step), JSON_REAL_PRECISION(digits), &line, error));
-        json_t *reread = json_loads(line, 0, NULL);
+        json_t *reread;
+        stoker_status status = document_parse(line, &reread, NULL);
         bool exact = digits == EXACT_DIGITS || json_equal(reread, step);
         if (exact)
             buffer_print(text, "%s", line);
         json_decref(reread);
         free(line);
+        if (status == STOKER_NO_MEMORY)
+            return FAIL_MEMORY(error);
         if (exact)
             return STOKER_OK;
     }
@@ -118,7 +122,7 @@ static stoker_status print(const stoker_pipeline *pipeline, const char *folder, 
 {
     buffer text = {0};
     json_t *steps = json_array();
-    stoker_status status = list_steps(pipeline, folder, steps, error);
+    stoker_status status = steps ? list_steps(pipeline, folder, steps, error) : FAIL_MEMORY(error);
     buffer_print(&text, "{\"stoker\": %d, \"steps\": [", FORMAT_VERSION);
     for (size_t i = 0; status == STOKER_OK && i < json_array_size(steps); i++) {
         buffer_print(&text, "%s\n  ", i ? "," : "");

@@ -1,4 +1,5 @@
 /* Takes one sample through its steps one at a time, and reports what each did. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/error.h"
@@ -6,33 +7,46 @@
 #include "pipeline/json.h"
 #include "pipeline/runner.h"
 
+/* Notes that have lost anything for want of memory are emptied, which report() notices. */
+static void note(runner *self, json_t *object, const char *key, json_t *value)
+{
+    if (json_object_set_new(object, key, value) != 0)
+        json_object_clear(self->notes);
+}
+
+void replay_note_draw(const runner *self, json_t *drawn)
+{
+    if (json_array_append_new(json_object_get(self->notes, "draws"), drawn) != 0)
+        json_object_clear(self->notes);
+}
+
 void replay_note_region(runner *self, const stoker_region *region)
 {
     json_int_t height = region_height(region), width = region_width(region);
-    json_object_set_new(self->notes, "region",
-                        json_pack("{sI sI sI sI sI sI sb sb}", "top", (json_int_t)region->top,
-                                  "left", (json_int_t)region->left, "height",
-                                  (json_int_t)region->height, "width", (json_int_t)region->width,
-                                  "resized_height", height, "resized_width", width,
-                                  "flip_horizontal", region->flip_horizontal, "flip_vertical",
-                                  region->flip_vertical));
+    note(self, self->notes, "region",
+         json_pack("{sI sI sI sI sI sI sb sb}", "top", (json_int_t)region->top, "left",
+                   (json_int_t)region->left, "height", (json_int_t)region->height, "width",
+                   (json_int_t)region->width, "resized_height", height, "resized_width", width,
+                   "flip_horizontal", region->flip_horizontal, "flip_vertical",
+                   region->flip_vertical));
 }
 
 static stoker_status report(runner *self, const plan_step *step, stoker_trace_callback callback,
                             void *user, stoker_error **error)
 {
-    json_object_set_new(self->notes, "ran", json_boolean(self->step_runs));
+    note(self, self->notes, "ran", json_boolean(self->step_runs));
     for (size_t i = 0; i < step->variable_count; i++) {
         const stoker_parameter *parameter = step->variables[i].parameter;
         double number = self->numbers[i];
-        json_object_set_new(json_object_get(self->notes, "numbers"), parameter->name,
-                            parameter->type == STOKER_TYPE_INT ? json_integer((json_int_t)number)
-                                                               : json_real(number));
+        if (isfinite(number))
+            note(self, json_object_get(self->notes, "numbers"), parameter->name,
+                 parameter->type == STOKER_TYPE_INT ? json_integer((json_int_t)number)
+                                                    : json_real(number));
     }
     size_t count = step->outputs.count;
     const char **names = arena_take(self->scratch, count * sizeof(char *));
     const stoker_tensor **fields = arena_take(self->scratch, count * sizeof(stoker_tensor *));
-    if (!names || !fields)
+    if (!names || !fields || !json_object_get(self->notes, "draws"))
         return FAIL_MEMORY(error);
     for (size_t i = 0; i < count; i++) {
         names[i] = step->outputs.items[i]->name;

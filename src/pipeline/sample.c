@@ -126,7 +126,7 @@ static random_stream *stream_of(stoker_sample *sample)
 static double noted(const stoker_sample *sample, double drawn)
 {
     if (sample->notes)
-        json_array_append_new(json_object_get(sample->notes, "draws"), json_real(drawn));
+        replay_note_draw(sample, json_real(drawn));
     return drawn;
 }
 
@@ -144,7 +144,7 @@ int64_t stoker_random_integer(stoker_sample *sample, int64_t low, int64_t high)
 {
     int64_t drawn = random_integer(stream_of(sample), low, high);
     if (sample->notes)
-        json_array_append_new(json_object_get(sample->notes, "draws"), json_integer(drawn));
+        replay_note_draw(sample, json_integer(drawn));
     return drawn;
 }
 

@@ -1,4 +1,5 @@
 /* The typed setters with which C programs build a step. */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -50,12 +51,19 @@ void stoker_step_free(stoker_step *step)
     free(step);
 }
 
-/* Takes the reference. NULL is a value that JSON cannot hold, unless memory ran out. */
+/* Takes the reference. NULL is a value that JSON cannot hold, unless memory ran out, which only
+ * errno tells. So callers clear that before they make the value. */
 static void set(stoker_step *step, const char *name, json_t *value)
 {
-    if (!step || step->error)
+    if (!step || step->error) {
         json_decref(value);
-    else if (json_object_set_new(step->given, name, value) != 0)
+        return;
+    }
+    if (json_object_set_new(step->given, name, value) == 0)
+        return;
+    if (errno == ENOMEM)
+        (void)FAIL_MEMORY(&step->error);
+    else
         stoker_fail(&step->error, STOKER_INVALID, "%s cannot be NULL, infinite or NaN",
                     name ? name : "a name");
 }
@@ -71,27 +79,32 @@ static json_t *extended(json_t *array, json_t *value)
 
 void stoker_step_set_bool(stoker_step *step, const char *name, bool value)
 {
+    errno = 0;
     set(step, name, json_boolean(value));
 }
 
 void stoker_step_set_int(stoker_step *step, const char *name, int64_t value)
 {
+    errno = 0;
     set(step, name, json_integer(value));
 }
 
 void stoker_step_set_float(stoker_step *step, const char *name, double value)
 {
+    errno = 0;
     set(step, name, json_real(value));
 }
 
 /* Unchecked, as a path need not be UTF-8. */
 void stoker_step_set_string(stoker_step *step, const char *name, const char *value)
 {
+    errno = 0;
     set(step, name, json_string_nocheck(value));
 }
 
 void stoker_step_set_ints(stoker_step *step, const char *name, const int64_t *values, size_t count)
 {
+    errno = 0;
     json_t *array = json_array();
     for (size_t i = 0; i < count; i++)
         array = extended(array, json_integer(values[i]));
@@ -100,6 +113,7 @@ void stoker_step_set_ints(stoker_step *step, const char *name, const int64_t *va
 
 void stoker_step_set_floats(stoker_step *step, const char *name, const double *values, size_t count)
 {
+    errno = 0;
     json_t *array = json_array();
     for (size_t i = 0; i < count; i++)
         array = extended(array, json_real(values[i]));
@@ -109,6 +123,7 @@ void stoker_step_set_floats(stoker_step *step, const char *name, const double *v
 void stoker_step_set_strings(stoker_step *step, const char *name, const char *const *values,
                              size_t count)
 {
+    errno = 0;
     json_t *array = json_array();
     for (size_t i = 0; i < count; i++)
         array = extended(array, json_string_nocheck(values[i]));
@@ -118,6 +133,7 @@ void stoker_step_set_strings(stoker_step *step, const char *name, const char *co
 void stoker_step_set_pipelines(stoker_step *step, const char *name,
                                stoker_pipeline *const *pipelines, size_t count)
 {
+    errno = 0;
     set(step, name, json_array());
     if (!step || step->error)
         return;

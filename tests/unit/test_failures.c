@@ -2,13 +2,14 @@
  * batches. */
 #include <errno.h>
 #include <ftw.h>
-
+#include <jansson.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "base/random.h"
 #include "base/tensor.h"
 #include "check.h"
@@ -78,6 +79,10 @@ static const char *const jobs[] = {
           {"op": "center_crop", "size": 99}),
     STEPS({"op": "read_glob", "patterns": "photos/**/*.{jpg,png}", "label_type": "class"}),
     STEPS({"op": "read_tfrecord", "paths": "packed"}),
+    STEPS({"op": "read_recordio", "paths": "seeds/recordio/gzip", "unpack": true}),
+    STEPS({"op": "read_masks", "root": "scenes"}, {"op": "decode_image"}),
+    STEPS({"op": "read_numpy", "path": "rows.npy", "rows": true}, {"op": "split", "part": "train", "validation_fraction": 0.5}),
+    STEPS({"op": "read_glob", "patterns": "seeds/fits/scaled"}, {"op": "decode_fits"}),
 };
 /* clang-format on */
 
@@ -176,6 +181,62 @@ static stoker_status pack_and_read(const char *text, uint64_t *hash)
     return status == STOKER_OK ? run_job(text, hash) : status;
 }
 
+static void hash_step(void *hash, const stoker_trace *step)
+{
+    *(uint64_t *)hash = hash_string(*(uint64_t *)hash, step->parameters);
+}
+
+static stoker_status hash_answer(stoker_status status, char **text, uint64_t *hash)
+{
+    if (status == STOKER_OK) {
+        *hash = hash_string(*hash, *text);
+        stoker_free(*text);
+    }
+    return status;
+}
+
+static stoker_status ask_loader(stoker_loader *loader, uint64_t *hash)
+{
+    char *text;
+    TRY(hash_answer(stoker_loader_explain(loader, &text, &failure), &text, hash));
+    TRY(hash_answer(stoker_loader_key(loader, 0, &text, &failure), &text, hash));
+    TRY(stoker_loader_replay(loader, 0, 0, hash_step, hash, &failure));
+    TRY(stoker_loader_profile(loader, &text, &failure));
+    for (const char *at = text; *at; at++)
+        *hash += *at == '"';
+    stoker_free(text);
+
+    stoker_batch *batch = NULL;
+    void *png = NULL;
+    size_t bytes = 0;
+    TRY(stoker_loader_sample(loader, 0, 0, &batch, &failure));
+    stoker_status status = stoker_loader_preview(loader, batch, NULL, 0, &png, &bytes, &failure);
+    *hash = hash_bytes(*hash, png, bytes);
+    stoker_free(png);
+    stoker_batch_release(batch);
+    return status;
+}
+
+/* The calls that tell of a pipeline and its samples, and the one that writes its seek index. */
+static stoker_status inspect(const char *text, uint64_t *hash)
+{
+    stoker_pipeline *pipeline = NULL;
+    stoker_loader *loader = NULL;
+    char *report = NULL;
+    TRY(hash_answer(stoker_describe_library(&report, &failure), &report, hash));
+    stoker_status status = stoker_pipeline_from_json(text, &pipeline, &failure);
+    if (status == STOKER_OK)
+        status = hash_answer(stoker_write_seek_index(pipeline, &options, &report, &failure),
+                             &report, hash);
+    if (status == STOKER_OK)
+        status = stoker_loader_open(pipeline, &options, &loader, &failure);
+    if (status == STOKER_OK)
+        status = ask_loader(loader, hash);
+    stoker_loader_close(loader);
+    stoker_pipeline_release(pipeline);
+    return status;
+}
+
 /* Makes each call for the resource fail in turn: by itself, and then with all that follow it. */
 static void starve(resource wanted, stoker_status (*work)(const char *, uint64_t *),
                    const char *text)
@@ -214,6 +275,9 @@ static void starve_all(resource wanted)
     for (size_t i = 0; i < sizeof jobs / sizeof *jobs; i++)
         starve(wanted, run_job, jobs[i]);
     starve(wanted, pack_and_read, STEPS({"op" : "read_tfrecord", "paths" : "again"}));
+    starve(wanted, inspect,
+           STEPS({"op" : "read_folder", "root" : "photos"}, {"op" : "decode_image"},
+                 {"op" : "random_crop", "size" : 9}));
 }
 
 TEST(any_allocation_may_fail)
@@ -249,6 +313,12 @@ static int make_data(void **state)
                          symlink(TEST_DATA "/awkward/ok/png_palette.png", "photos/a/2.png") |
                          symlink(TEST_DATA "/awkward/ok/exif_6_mm.jpg", "photos/b/3.jpg"),
                      0);
+    assert_int_equal(symlink(TEST_DATA "/../fuzz/seeds", "seeds") | mkdir("scenes", 0700) |
+                         mkdir("scenes/images", 0700) | mkdir("scenes/masks", 0700) |
+                         symlink(TEST_DATA "/awkward/ok/png_palette.png", "scenes/images/1.png") |
+                         symlink(TEST_DATA "/awkward/ok/png_palette.png", "scenes/masks/1.png") |
+                         symlink("seeds/npy/fortran", "rows.npy"),
+                     0);
     put("list.csv", "file,label\nphotos/a/1.jpg,3\n\"photos/a/2.png\",4\nphotos/b/3.jpg,3\n");
     put("table.jsonl", JSON({"file" : "photos/a/1.jpg", "label" : 1}));
     put("coco.json", JSON({
@@ -274,7 +344,7 @@ static int remove_data(void **state)
 
 int main(void)
 {
-
+    json_set_alloc_funcs(malloc, free);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_thread_may_fail_to_start),
         cmocka_unit_test(any_write_may_find_the_disk_full),

@@ -79,9 +79,10 @@ static stoker_status name_files(index_job *job, stoker_error **error)
     if (!job->identity)
         return FAIL_MEMORY(error);
     job->index_path = cache_path("indexes", job->identity, SHARD_INDEX_SUFFIX);
-    if (job->set->unpack)
-        job->unpacked_path = cache_path("unpacked", job->identity, "shard");
-    return STOKER_OK;
+    if (!job->set->unpack)
+        return STOKER_OK;
+    job->unpacked_path = cache_path("unpacked", job->identity, "shard");
+    return !job->unpacked_path && errno == ENOMEM ? FAIL_MEMORY(error) : STOKER_OK;
 }
 
 static stoker_status choose_file(shard *each, const char *path, const struct stat *facts,
