@@ -28,7 +28,7 @@ typedef struct json_scanner {
 
     token_kind kind;
     buffer key;    /* Of the value, inside an object. */
-    buffer text;   /* A string as UTF-8, or a number or word as written. */
+    buffer text;   /* A string as UTF-8 and escaped bytes, or a number or word as written. */
     double number; /* Also 1 or 0 for a bool. */
 
     const char *window, *at, *end;

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import os
+import re
 from typing import Any
 
 from ._errors import SampleError, file_path
@@ -102,8 +103,19 @@ class Replay:
 
     def __repr__(self) -> str:
         ending = [f"failed: {self.error}"] if self.error else []
-        title = f"{self.key} (index {self.index}) in epoch {self.epoch}"
+        title = f"{_as_text(self.key)} (index {self.index}) in epoch {self.epoch}"
         return "\n".join([title, *map(repr, self.steps), *ending])
+
+
+def _as_text(name: str) -> str:
+    """With control characters and stray bytes as the library's messages show them."""
+    return re.sub(
+        r"[\x00-\x1f\x7f-\x9f\udc80-\udcff]",
+        lambda found: "".join(
+            f"\\x{byte:02x}" for byte in found[0].encode(errors="surrogateescape")
+        ),
+        name,
+    )
 
 
 def _summary(value: Any) -> str:
