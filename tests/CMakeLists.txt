@@ -18,6 +18,7 @@ endforeach()
 
 add_subdirectory(cuda)
 add_subdirectory(fuzz)
+add_subdirectory(limits)
 add_subdirectory(scaling)
 
 if(STOKER_SANITIZE AND STOKER_PYTHON)

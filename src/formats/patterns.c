@@ -20,7 +20,6 @@ typedef struct expansion {
     path_list *list;
     size_t fixed_length;
     bool wildcards;
-    int64_t alternatives;
     char path[PATH_MAX]; /* The folder or file that a search has come to. */
 } expansion;
 
@@ -162,8 +161,6 @@ static stoker_status search(expansion *work, size_t length, const char *rest, st
 
 static stoker_status take_alternative(expansion *work, const char *text, stoker_error **error)
 {
-    if (++work->alternatives > MOST_ALTERNATIVES)
-        return FAIL_INVALID(error, "the braces give more than %d paths", MOST_ALTERNATIVES);
     if (work->wildcards) {
         size_t fixed = work->fixed_length ? work->fixed_length : text[0] == '/';
         memcpy(work->path, text, fixed);
@@ -209,6 +206,36 @@ static bool parse_range(const char *at, range *numbers)
     return count >= 2 && *at == '}';
 }
 
+/* The brace that closes this one, or NULL. */
+static const char *closing_brace(const char *open)
+{
+    const char *close = choice_end(open + 1);
+    while (close && *close == ',')
+        close = choice_end(close + 1);
+    return close;
+}
+
+/* How many texts the braces from `at` to `end` give, without making them. */
+static size_t count_alternatives(const char *at, const char *end)
+{
+    size_t product = 1;
+    for (; at < end; at++) {
+        const char *close = *at == '{' ? closing_brace(at) : NULL;
+        if (!close)
+            continue;
+        range numbers;
+        size_t sum = 0;
+        if (parse_range(at + 1, &numbers))
+            sum = (numbers.last - numbers.first) / numbers.step + 1;
+        else
+            for (const char *choice = at + 1; choice <= close; choice = choice_end(choice) + 1)
+                sum = size_add(sum, count_alternatives(choice, choice_end(choice)));
+        product = size_multiply(product, sum);
+        at = close;
+    }
+    return product;
+}
+
 static stoker_status expand_braces(expansion *work, const char *text, size_t from,
                                    stoker_error **error);
 
@@ -228,9 +255,7 @@ static stoker_status expand_braces(expansion *work, const char *text, size_t fro
                                    stoker_error **error)
 {
     for (const char *open = strchr(text + from, '{'); open; open = strchr(open + 1, '{')) {
-        const char *first_end = choice_end(open + 1), *close = first_end;
-        while (close && *close == ',')
-            close = choice_end(close + 1);
+        const char *first_end = choice_end(open + 1), *close = closing_brace(open);
         range numbers;
         if (close && parse_range(open + 1, &numbers)) {
             for (int64_t i = 0; i <= (numbers.last - numbers.first) / numbers.step; i++) {
@@ -260,6 +285,8 @@ stoker_status path_list_expand(path_list *list, const char *pattern, stoker_erro
     if (braces > MOST_BRACES)
         return FAIL_INVALID(error, "%.80s...: the pattern has too many braces", pattern);
     expansion work = {.list = list, .fixed_length = pattern_fixed_length(pattern)};
+    if (count_alternatives(pattern + work.fixed_length, strchr(pattern, '\0')) > MOST_ALTERNATIVES)
+        return FAIL_INVALID(error, "the braces give more than %d paths", MOST_ALTERNATIVES);
     work.wildcards = strpbrk(pattern + work.fixed_length, "*?[") != NULL;
     int64_t first = list->count;
     TRY(expand_braces(&work, pattern, work.fixed_length, error));

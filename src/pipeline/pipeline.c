@@ -101,11 +101,17 @@ static stoker_status read_parts(stoker_pipeline *longer, const char *folder, sto
                               : FAIL_INVALID(error, "pipelines must be a list of at least one");
 }
 
+static stoker_status check_length(size_t steps, stoker_error **error)
+{
+    return steps <= MOST_STEPS
+               ? STOKER_OK
+               : FAIL_INVALID(error, "a pipeline can have at most %d steps", MOST_STEPS);
+}
+
 static stoker_status check_last_step(stoker_pipeline *longer, const char *folder,
                                      stoker_error **error)
 {
-    if (longer->length > MOST_STEPS)
-        return FAIL_INVALID(error, "a pipeline can have at most %d steps", MOST_STEPS);
+    TRY(check_length(longer->length, error));
     if (longer->known->op.reader && longer->before)
         return FAIL_INVALID(error, "a reader must be the first step");
     if (entry_takes_pipelines(longer->known))
@@ -152,6 +158,8 @@ stoker_status pipeline_append(stoker_pipeline **pipeline, const char *operator_n
 stoker_status pipeline_append_steps(stoker_pipeline **pipeline, json_t *steps, const char *folder,
                                     stoker_error **error)
 {
+    /* Each step has all before it checked again, so reaching the limit would take long. */
+    TRY(check_length(json_array_size(steps), error));
     for (size_t i = 0; i < json_array_size(steps); i++) {
         json_t *step = json_array_get(steps, i), *name = json_object_get(step, "op");
         if (!json_is_string(name))

@@ -86,6 +86,10 @@ stoker_status runner_shape_value(const runner *self, const plan_value *value, co
     *made = value->per_batch ? tensor_of_rows(&value->declared, self->sink->row) : value->declared;
     for (int axis = 0; axis < made->rank; axis++) {
         int64_t extent = shape ? shape[axis] : made->shape[axis];
+        if (!shape && extent == STOKER_VARIES)
+            return FAIL_SAMPLE(error,
+                               "axis %d of \"%s\" varies, so stoker_sample_output() needs a shape",
+                               axis, value->name);
         if (extent < 0 || (made->shape[axis] != STOKER_VARIES && made->shape[axis] != extent)) {
             return FAIL_SAMPLE(
                 error, "axis %d of \"%s\" has length %" PRId64 ", but was declared as %" PRId64,

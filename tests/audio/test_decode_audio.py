@@ -214,7 +214,7 @@ def test_a_tag_after_the_audio_is_no_damage(folder, name):
     assert_close(decode(data + tag), decode(data), 0)
 
 
-@pytest.mark.parametrize("name", sorted(set(LOSSLESS | LOSSY) - {"a.ts", "a.w64", "a.caf"}))
+@pytest.mark.parametrize("name", sorted(set(LOSSLESS | LOSSY) - {"a.ts"}))
 @pytest.mark.parametrize("kept", [0.31, 0.6, 0.97])
 def test_a_cut_file_says_so(folder, name, kept):
     data = (folder / name).read_bytes()
