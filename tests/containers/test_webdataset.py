@@ -11,11 +11,11 @@ import zipfile
 
 import numpy as np
 import pytest
+from conftest import needs_module
 from containers.writers import (
     assert_survives,
     bad_samples,
     members_of,
-    needs,
     numbered,
     pairs,
     reader,
@@ -25,7 +25,7 @@ from containers.writers import (
 )
 from PIL import Image
 
-pytestmark = needs("archive")
+pytestmark = needs_module("archive")
 
 LONG = "folder.v1.2/" + "deep/" * 20 + "n" * 60
 KEYS = ["a", "cat.v2/b", LONG, "猫/é"]
@@ -163,6 +163,18 @@ def test_links_that_lead_nowhere_and_sparse_members_say_so(stoker, tmp_path):
     samples, bad = bad_samples(stoker, reader("webdataset", tmp_path / "shard"))
     assert (samples, len(bad)) == (3, 1 + is_sparse)
     assert "symbolic link" in bad[0] and (not is_sparse or "sparse" in bad[1])
+
+
+@pytest.mark.parametrize("size", [1, 5000])
+def test_a_hard_link_leads_to_the_latest_member_of_that_name_before_it(stoker, tmp_path, size):
+    with tarfile.open(tmp_path / "shard", "w") as archive:
+        for number, letter in enumerate([b"x", b"y", b"z"]):
+            member, link = tarfile.TarInfo("a.jpg"), tarfile.TarInfo(f"link{number}.jpg")
+            member.size, link.type, link.linkname = size, tarfile.LNKTYPE, "a.jpg"
+            archive.addfile(member, io.BytesIO(letter * size))
+            archive.addfile(link)
+    (batch,) = stoker.batches([reader("webdataset", tmp_path / "shard", fields={"data": "jpg"})])
+    assert [bytes(row) for row in batch["data"]] == [bytes([n]) * size for n in b"xxyyzz"]
 
 
 def test_archives_joined_with_cat_keep_all_their_samples(stoker, tmp_path):

@@ -13,6 +13,7 @@ enum { ZIP_METHOD_OFFSET = 8, ZIP_STORED = 0, ZIP_DEFLATED = 8 };
 
 typedef struct link_target {
     int64_t offset, size;
+    int64_t earlier; /* The member of the same name before it, or -1. */
     uint8_t content[PART_KEPT_BYTES];
 } link_target;
 
@@ -25,6 +26,7 @@ typedef struct archive_walk {
     bool targets_known;
     name_set target_names;
     buffer targets;
+    buffer last_targets; /* By the name's number. */
 } archive_walk;
 
 static bool is_zip(span start)
@@ -83,6 +85,7 @@ static void stop(walk *self)
     own->driver->close(own->reader);
     name_set_free(&own->target_names);
     free(own->targets.data);
+    free(own->last_targets.data);
     free(own);
 }
 
@@ -132,6 +135,35 @@ static stoker_status take_data(walk *self, bool keep, int64_t size, stoker_error
     return own->zip ? STOKER_OK : own->driver->skip(own->reader, error);
 }
 
+static bool add_target(archive_walk *own, const char *name, link_target target)
+{
+    int64_t known = own->target_names.count;
+    int64_t number = name_set_add(&own->target_names, without_leading_dots(name));
+    if (number == known)
+        buffer_add(&own->last_targets, &(int64_t){-1}, sizeof(int64_t));
+    if (number < 0 || own->last_targets.failed)
+        return false;
+    int64_t *last = (int64_t *)own->last_targets.data + number;
+    target.earlier = *last;
+    *last = (int64_t)(own->targets.length / sizeof target);
+    buffer_add(&own->targets, &target, sizeof target);
+    return !own->targets.failed;
+}
+
+/* A name comes again in archives that were appended to or joined. A link means the latest so far.
+ */
+static const link_target *find_target(const archive_walk *own, const char *name, int64_t before)
+{
+    int64_t number = name_set_find(&own->target_names, without_leading_dots(name));
+    if (number < 0)
+        return NULL;
+    const link_target *targets = (const link_target *)own->targets.data;
+    const link_target *target = &targets[((const int64_t *)own->last_targets.data)[number]];
+    while (target->offset >= before && target->earlier >= 0)
+        target = &targets[target->earlier];
+    return target;
+}
+
 static stoker_status collect_targets(archive_walk *own, walk *again, stoker_error **error)
 {
     archive_member member;
@@ -140,16 +172,12 @@ static stoker_status collect_targets(archive_walk *own, walk *again, stoker_erro
         if (status != STOKER_OK || member.link || member.problem || member.is_folder)
             continue;
         link_target target = {.offset = member.offset, .size = member.size};
-        int64_t known = own->target_names.count;
         again->content.length = 0;
         if (take_data(again, member.size <= PART_KEPT_BYTES, member.size, NULL) != STOKER_OK)
             break;
         if (again->content.length)
             memcpy(target.content, again->content.data, minimum(member.size, PART_KEPT_BYTES));
-        int64_t number = name_set_add(&own->target_names, without_leading_dots(member.name));
-        if (number == known)
-            buffer_add(&own->targets, &target, sizeof target);
-        if (number < 0 || own->targets.failed)
+        if (!add_target(own, member.name, target))
             return FAIL_MEMORY(error);
     }
     return byte_stream_check(&again->bytes, error);
@@ -179,12 +207,11 @@ static stoker_status follow_link(walk *self, const char *link, found_part *found
         TRY(status);
         own->targets_known = true;
     }
-    int64_t number = name_set_find(&own->target_names, without_leading_dots(link));
-    if (number < 0) {
+    const link_target *target = find_target(own, link, found->part.offset);
+    if (!target) {
         mark_unreadable(self, found, "a hard link to a member that this shard lacks");
         return STOKER_OK;
     }
-    const link_target *target = (const link_target *)own->targets.data + number;
     found->part.offset = target->offset;
     found->part.size = target->size;
     found->part.kept = span_of(target->content, target->size <= PART_KEPT_BYTES ? target->size : 0);
