@@ -15,6 +15,18 @@ CACHE = BUILD / "CMakeCache.txt"  # An installed Stoker has none.
 SANITIZED = CACHE.exists() and "STOKER_SANITIZE:STRING=" not in CACHE.read_text().splitlines()
 
 
+def module_file(name):
+    return BUILD / f"lib/stoker-0/{name}.so"
+
+
+def has_module(name):
+    return module_file(name).exists()
+
+
+def needs_module(name):
+    return pytest.mark.skipif(not has_module(name), reason=f"USE_{name.upper()} is off")
+
+
 def read_batch(folder):
     """A dense field is FIELD.npy; a ragged one is FIELD/ROW.npy, and comes back as a list."""
     return {

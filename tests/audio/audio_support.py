@@ -6,7 +6,7 @@ import subprocess
 import numpy as np
 import pytest
 import scipy.signal
-from modules.module_support import needs_module
+from conftest import needs_module
 from python.support import sk
 
 needs_fftw, needs_ffmpeg = needs_module("fftw"), needs_module("ffmpeg")

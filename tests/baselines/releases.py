@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from conftest import BUILD
+from conftest import has_module
 
 HERE = Path(__file__).parent
 ROOT = HERE.parent.parent
@@ -59,7 +59,7 @@ def copy_of(release, stoker):
 
 def is_built(module):
     """None stands for the core."""
-    return not module or (BUILD / f"lib/stoker-0/{module}.so").exists()
+    return not module or has_module(module)
 
 
 def skip_without(module):

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from writers import FORMATS, members_of, needs, numbered, write
+from conftest import needs_module
+from writers import FORMATS, members_of, numbered, write
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "python"))
 from support import sk
@@ -16,8 +17,8 @@ from support import sk
 SAMPLES = numbered(40, size=5000)
 KINDS = [*FORMATS, "numpy", "numpy files", "folder", "unpacked"]
 KINDS += [
-    pytest.param("zip", marks=needs("archive")),
-    pytest.param("tables", marks=needs("leveldb")),
+    pytest.param("zip", marks=needs_module("archive")),
+    pytest.param("tables", marks=needs_module("leveldb")),
 ]
 CHANGES = {
     "halved": lambda path: os.truncate(path, path.stat().st_size // 2),

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+from conftest import needs_module
 from containers.writers import (
     bad_samples,
     encode,
-    needs,
     numbered,
     pairs,
     reader,
@@ -15,7 +15,7 @@ from containers.writers import (
 )
 
 each_database = pytest.mark.parametrize(
-    "kind", [pytest.param(kind, marks=needs(kind)) for kind in ("lmdb", "leveldb")]
+    "kind", [pytest.param(kind, marks=needs_module(kind)) for kind in ("lmdb", "leveldb")]
 )
 PIXELS = np.arange(60, dtype=np.uint8).reshape(4, 5, 3)
 PLANES = PIXELS.transpose(2, 0, 1)
@@ -94,7 +94,7 @@ def test_a_folder_that_is_no_database(stoker, tmp_path, kind):
     assert not list((tmp_path / "data").iterdir())
 
 
-@needs("leveldb")
+@needs_module("leveldb")
 def test_a_leveldb_that_another_process_has_locked(stoker, tmp_path):
     step = write("leveldb", tmp_path / "data", numbered(5))
     database = pytest.importorskip("plyvel").DB(str(tmp_path / "data"))
@@ -102,7 +102,7 @@ def test_a_leveldb_that_another_process_has_locked(stoker, tmp_path):
     database.close()
 
 
-@needs("leveldb")
+@needs_module("leveldb")
 def test_a_damaged_leveldb_table_is_refused(stoker, tmp_path):
     step = write("leveldb", tmp_path / "data", numbered(500))
     write("leveldb", tmp_path / "data", [])
@@ -116,7 +116,7 @@ def test_a_damaged_leveldb_table_is_refused(stoker, tmp_path):
     assert f"{table.name} is damaged" in refusal(stoker, step)
 
 
-@needs("lmdb")
+@needs_module("lmdb")
 def test_a_cut_lmdb_is_refused_with_its_length(stoker, tmp_path):
     step = write("lmdb", tmp_path / "data", numbered(50, size=5000))
     file = tmp_path / "data/data.mdb"
@@ -126,7 +126,7 @@ def test_a_cut_lmdb_is_refused_with_its_length(stoker, tmp_path):
     assert "ends at byte 200000" in message and "truncated" in message
 
 
-@needs("lmdb")
+@needs_module("lmdb")
 def test_named_lmdb_databases_are_refused(stoker, tmp_path):
     with pytest.importorskip("lmdb").open(str(tmp_path / "data"), max_dbs=2) as environment:
         environment.open_db(b"images")

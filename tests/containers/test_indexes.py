@@ -5,11 +5,11 @@ import struct
 import subprocess
 
 import pytest
+from conftest import needs_module
 from containers.writers import (
     crc32c,
     image_example,
     members_of,
-    needs,
     numbered,
     pairs,
     reader,
@@ -52,7 +52,7 @@ def index_by_the_manual(cache, kind, path, records):
     return cache / "indexes" / name, b"STOKERIX" + struct.pack("<2I", 1, crc32c(rest)) + rest
 
 
-@needs("archive")
+@needs_module("archive")
 def test_version_1_is_written_byte_for_byte(stoker, tmp_path, cache):
     path = write_tar(tmp_path / "shard", members_of([(bytes(600), 17)]))
     pairs(stoker, reader("webdataset", path))

@@ -11,11 +11,11 @@ import wave
 
 import numpy as np
 import pytest
+from conftest import needs_module
 from containers.writers import (
     FORMATS,
     decode,
     example,
-    needs,
     pairs,
     reader,
     run_limited,
@@ -104,7 +104,7 @@ def test_a_pack_is_a_source_for_another(stoker, tmp_path, photos, kind):
     assert pairs_by_others("tfrecord", tmp_path / "out") == photos
 
 
-@needs("archive")
+@needs_module("archive")
 def test_shards_are_cut_named_and_reproducible(stoker, tmp_path, photos):
     pack(stoker, tmp_path, "webdataset", "--shard-samples=4")
     assert names_in(tmp_path / "out") == ["classes.txt", "shard-000000.tar", "shard-000001.tar"]
@@ -156,7 +156,7 @@ def test_every_field_of_a_pipeline_is_kept(stoker, tmp_path, kind):
     assert (list(numbers), caption.decode()) == ([0.5, -1.0], "é")
 
 
-@needs("archive")
+@needs_module("archive")
 def test_a_sound_from_a_record_is_named_by_its_content(stoker, tmp_path):
     with wave.open(sound := io.BytesIO(), "wb") as file:
         file.setparams((1, 2, 8000, 0, "NONE", ""))
@@ -165,7 +165,7 @@ def test_a_sound_from_a_record_is_named_by_its_content(stoker, tmp_path):
     assert [name.partition(".")[2] for name, _ in members_in(tmp_path / "out")] == ["wav", "cls"]
 
 
-@needs("archive")
+@needs_module("archive")
 def test_the_largest_unsigned_number_keeps_its_value(stoker, tmp_path):
     np.save(tmp_path / "a.npy", np.array([2**64 - 1], np.uint64))
     source = {"op": "read_numpy", "path": tmp_path / "a.npy", "rows": True}
@@ -185,7 +185,7 @@ def test_a_sample_that_is_left_out_is_named_once(stoker, tmp_path, photos):
     assert result.stderr.count("bad.jpg") == 1
 
 
-@needs("lmdb")
+@needs_module("lmdb")
 def test_a_label_that_a_datum_would_wrap_is_refused(stoker, tmp_path, photos):
     (tmp_path / "list.txt").write_text("photos/cat/a.v1.jpg 5000000000\n")
     assert "caffe2" in pack(stoker, tmp_path, "lmdb", source="list.txt", code=2).stderr
@@ -193,7 +193,7 @@ def test_a_label_that_a_datum_would_wrap_is_refused(stoker, tmp_path, photos):
     assert pairs(stoker, reader("lmdb", tmp_path / "out")) == [(photos[0][0], 5000000000)]
 
 
-@needs("lmdb")
+@needs_module("lmdb")
 def test_an_lmdb_grows_past_one_transaction(stoker, tmp_path):
     (tmp_path / "large.bin").write_bytes(bytes(range(256)) * 2**15)
     (tmp_path / "list.txt").write_text("large.bin\n" * 10)

@@ -9,10 +9,10 @@ import subprocess
 import zlib
 
 import pytest
+from conftest import needs_module
 from containers.writers import (
     FORMATS,
     image_record,
-    needs,
     numbered,
     pairs,
     reader,
@@ -107,7 +107,7 @@ def test_5000_shards_need_few_descriptors(stoker, tmp_path):
         gzip_in_parts,
         zlib.compress,
         *(
-            pytest.param(pack, marks=needs("archive"))
+            pytest.param(pack, marks=needs_module("archive"))
             for pack in (bz2.compress, lzma.compress, zstd)
         ),
     ],

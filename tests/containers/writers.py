@@ -8,22 +8,17 @@ import subprocess
 import tarfile
 
 import pytest
-from conftest import BUILD
+from conftest import needs_module
 
 RECORDIO_MAGIC = struct.pack("<I", 0xCED7230A)
 
 
-def needs(module):
-    built = (BUILD / f"lib/stoker-0/{module}.so").exists()
-    return pytest.mark.skipif(not built, reason=f"USE_{module.upper()} is off")
-
-
 FORMATS = [
-    pytest.param("webdataset", marks=needs("archive")),
+    pytest.param("webdataset", marks=needs_module("archive")),
     "tfrecord",
     "recordio",
-    pytest.param("lmdb", marks=needs("lmdb")),
-    pytest.param("leveldb", marks=needs("leveldb")),
+    pytest.param("lmdb", marks=needs_module("lmdb")),
+    pytest.param("leveldb", marks=needs_module("leveldb")),
 ]
 
 

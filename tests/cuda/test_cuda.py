@@ -12,6 +12,7 @@ import types
 
 import numpy as np
 import pytest
+from conftest import has_module, module_file
 from python.support import BUILD, ROOT, run_script, sk, write_photos
 
 # isort: split
@@ -314,7 +315,7 @@ def test_nothing_of_cuda_is_loaded_until_it_is_asked_for_and_a_new_loader_surviv
 
 
 def test_a_remote_loader_puts_its_batches_on_the_device(driver, stoker, tmp_path):
-    if not (BUILD / "lib/stoker-0/zmq.so").exists():
+    if not has_module("zmq"):
         pytest.skip("USE_ZMQ is off")
     write_photos(tmp_path / "photos")
     pipeline, address = sk.read_folder(tmp_path / "photos").decode_image(), f"ipc://{tmp_path}/s"
@@ -329,7 +330,7 @@ def test_a_remote_loader_puts_its_batches_on_the_device(driver, stoker, tmp_path
 
 
 def test_the_module_links_only_libc_and_asks_for_names_that_nvidias_driver_has():
-    module = BUILD / "lib/stoker-0/cuda.so"
+    module = module_file("cuda")
     dynamic = subprocess.check_output(["readelf", "--dynamic", module], text=True)
     needed = set(re.findall(r"NEEDED.*\[lib([a-z]+)", dynamic))
     assert {"stoker", "c"} <= needed <= {"stoker", "c", "dl", "pthread", "asan", "ubsan", "tsan"}

@@ -7,11 +7,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from conftest import BUILD
+from conftest import BUILD, needs_module
 
 ROOT = Path(__file__).parent.parent.parent
 PHOTOS = ROOT / "tests/data/awkward/expected"
-HAS_MODULE = (BUILD / "lib/stoker-0/cuda.so").exists()
 
 # In another process, since this one may have loaded the driver's double.
 LOAD = [sys.executable, "-c", "import ctypes; ctypes.CDLL('libcuda.so.1')"]
@@ -44,7 +43,7 @@ def test_without_the_module_the_error_names_its_packages(stoker, tmp_path):
 
 
 @without_driver
-@pytest.mark.skipif(not HAS_MODULE, reason="USE_CUDA is off")
+@needs_module("cuda")
 def test_without_a_driver_the_error_says_so(stoker):
     result = stoker("bench", "imagenet-val", PHOTOS, "--device", "cuda", code=1)
     assert "no CUDA driver" in result.stderr

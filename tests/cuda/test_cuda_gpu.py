@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from python.support import BUILD, ENVIRONMENT
+from conftest import has_module
+from python.support import ENVIRONMENT
 
 
 def run(name):
@@ -17,7 +18,7 @@ def run(name):
 def test_a_real_gpu_gives_the_values_of_the_cpu(script):
     if (found := run("cuda_driver.py")).returncode:
         pytest.skip(f"needs a GPU: {found.stdout.strip()}")
-    if not (BUILD / "lib/stoker-0/cuda.so").exists():
+    if not has_module("cuda"):
         pytest.skip("USE_CUDA is off")
     result = run(script)
     assert result.returncode == 0, result.stdout + result.stderr

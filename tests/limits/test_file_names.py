@@ -6,7 +6,7 @@ import re
 import warnings
 
 import pytest
-from containers.writers import needs
+from conftest import needs_module
 from PIL import Image
 from python.support import sk
 
@@ -57,8 +57,8 @@ def root(tmp_path, monkeypatch):
         ("info --json", 0),
         ("ops --module @.so", 1),
         ("@", 2),
-        pytest.param("keygen @", 0, marks=needs("zmq")),
-        pytest.param("serve read @ --bind ipc://@/missing/socket", 1, marks=needs("zmq")),
+        pytest.param("keygen @", 0, marks=needs_module("zmq")),
+        pytest.param("serve read @ --bind ipc://@/missing/socket", 1, marks=needs_module("zmq")),
     ],
 )
 def test_a_command_prints_only_text(stoker, root, command, code):
@@ -129,7 +129,7 @@ def test_a_table_can_name_the_file(tmp_path, reader, kind):
     [
         "tfrecord",
         *(
-            pytest.param(kind, marks=needs(module))
+            pytest.param(kind, marks=needs_module(module))
             for kind, module in [("webdataset", "archive"), ("lmdb", "lmdb")]
         ),
     ],

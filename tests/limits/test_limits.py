@@ -14,8 +14,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import SANITIZED
-from containers.writers import needs, tfrecord_frame
+from conftest import SANITIZED, needs_module
+from containers.writers import tfrecord_frame
 from PIL import Image
 from tensors.fits_files import unit
 
@@ -110,7 +110,7 @@ def claiming(kind, side):
     return patched(data, *{"BMP": (18, "<II"), "GIF": (6, "<HH")}[kind], side, side)
 
 
-BOUNDED = ["JPEG", "PNG", "BMP", "PPM", pytest.param("TIFF", marks=needs("opencv"))]
+BOUNDED = ["JPEG", "PNG", "BMP", "PPM", pytest.param("TIFF", marks=needs_module("opencv"))]
 
 
 def test_the_cap_holds_and_running_into_it_is_an_error(check):
@@ -134,8 +134,8 @@ def test_pixels_that_the_file_cannot_hold(bad_sample, kind):
         ("PNG", "1", {"compress_level": 9}),
         ("PNG", "L", {"compress_level": 9}),
         ("JPEG", "L", {"progressive": True}),
-        pytest.param("TIFF", "1", {"compression": "packbits"}, marks=needs("opencv")),
-        pytest.param("TIFF", "1", {"compression": "tiff_lzw"}, marks=needs("opencv")),
+        pytest.param("TIFF", "1", {"compression": "packbits"}, marks=needs_module("opencv")),
+        pytest.param("TIFF", "1", {"compression": "tiff_lzw"}, marks=needs_module("opencv")),
     ],
 )
 def test_a_large_blank_picture_is_not_taken_for_a_false_header(
@@ -156,7 +156,7 @@ def test_pixels_of_an_enlarged_picture(bad_sample):
     assert "268435456" in said
 
 
-@needs("ffmpeg")
+@needs_module("ffmpeg")
 def test_pixels_of_a_clip(bad_sample):
     step = {"op": "decode_video", "frames": 4097}
     assert "max_pixels is 1073741824" in bad_sample(saved("GIF", side=512), step)
@@ -171,7 +171,7 @@ def silence(seconds, rate, channels, says_length):
     return patched(file.getvalue(), 40, "<I", size if says_length else 2**32 - 1), 44 + size
 
 
-@needs("ffmpeg")
+@needs_module("ffmpeg")
 @pytest.mark.parametrize("says_length", [True, False])
 @pytest.mark.parametrize(
     ("seconds", "channels", "message"),
@@ -182,7 +182,7 @@ def test_length_of_audio(bad_sample, seconds, channels, message, says_length):
     assert message in bad_sample(head, {"op": "decode_audio", "mono": False}, size=size)
 
 
-@needs("ffmpeg")
+@needs_module("ffmpeg")
 @pytest.mark.parametrize(("seconds", "window"), [(400, {}), (10801, {"duration": 400})])
 def test_long_audio_within_the_limits_is_decoded(check, tmp_path, seconds, window):
     sparse(tmp_path / "long.wav", *silence(seconds, 48000, 1, says_length=False))
@@ -224,7 +224,9 @@ def tfrecord_head(size):
 
 CONTAINERS = [
     pytest.param({"op": "read_tfrecord"}, tfrecord_head, 4, id="tfrecord"),
-    pytest.param({"op": "read_webdataset"}, tar_head, 1024, id="tar", marks=needs("archive")),
+    pytest.param(
+        {"op": "read_webdataset"}, tar_head, 1024, id="tar", marks=needs_module("archive")
+    ),
 ]
 
 
@@ -246,7 +248,7 @@ def zstd_frame(start, zeros):
     return b"\x28\xb5\x2f\xfd\x00\x38" + block(0, len(start), start) + runs
 
 
-@needs("archive")
+@needs_module("archive")
 @pytest.mark.parametrize(("reader", "head", "tail"), CONTAINERS)
 def test_bytes_of_a_record_in_a_stream(check, tmp_path, reader, head, tail):
     size = 2 * GIB + 512
@@ -255,7 +257,7 @@ def test_bytes_of_a_record_in_a_stream(check, tmp_path, reader, head, tail):
     assert "shard" in said and "over 2 GiB" in said
 
 
-@needs("archive")
+@needs_module("archive")
 @pytest.mark.parametrize(
     ("size", "message"), [(2 * GIB + 1, "over 2 GiB"), (2 * GIB, "the file cannot hold")]
 )
@@ -323,7 +325,7 @@ def test_size_and_nesting_of_a_pipeline_file(capped, tmp_path):
     assert status == 2 and "depth" in said
 
 
-@needs("zmq")
+@needs_module("zmq")
 def test_size_of_a_message(check, tmp_path):
     zmq = pytest.importorskip("zmq")
     address = f"ipc://{tmp_path}/in"

@@ -8,8 +8,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import BUILD, SANITIZED
-from containers.writers import needs, write
+from conftest import BUILD, SANITIZED, needs_module
+from containers.writers import write
 
 TESTS = Path(__file__).parent.parent
 SEEDS, PICTURES = TESTS / "fuzz/seeds", TESTS / "data/awkward/ok"
@@ -28,7 +28,9 @@ def ops(*names):
 
 
 def case(name, command, steps=(), module=None):
-    return pytest.param(command, steps, module, id=name, marks=[needs(module)] if module else [])
+    return pytest.param(
+        command, steps, module, id=name, marks=[needs_module(module)] if module else []
+    )
 
 
 @pytest.fixture

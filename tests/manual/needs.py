@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
-from conftest import BUILD
+from conftest import BUILD, has_module
 from manual.blocks import AS_ROOT, DEV_LINE, ROOT
 
 CUDA_DOUBLE = BUILD / "tests/cuda/double/libcuda.so.1"
@@ -30,10 +30,6 @@ def succeeds(*command):
 
 def has_package(name):
     return all(map(importlib.util.find_spec, (name.partition(".")[0], name)))
-
-
-def has_module(name):
-    return (BUILD / f"lib/stoker-0/{name}.so").exists()
 
 
 @cache

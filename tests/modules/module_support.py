@@ -3,13 +3,7 @@
 import shutil
 
 import numpy as np
-import pytest
 from conftest import BUILD
-
-
-def needs_module(name):
-    built = (BUILD / f"lib/stoker-0/{name}.so").exists()
-    return pytest.mark.skipif(not built, reason=f"USE_{name.upper()} is off")
 
 
 def noise(shape, dtype=np.uint8, levels=None):

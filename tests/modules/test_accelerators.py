@@ -8,8 +8,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from module_support import needs_module, noise
-from python.support import BUILD, run_script
+from conftest import module_file, needs_module
+from module_support import noise
+from python.support import run_script
 
 ndimage = pytest.importorskip("scipy.ndimage")
 CPU = Path("/proc/cpuinfo")
@@ -176,7 +177,7 @@ def test_no_pool_is_used_and_no_thread_count_changes(script, module, job):
     """A fork ends the libraries' pools, so a child has more than one thread only if it uses one."""
     function = {"openblas": "openblas_get_num_threads", "onednn": "omp_get_max_threads"}[module]
     text = f"""
-        count = ctypes.CDLL({str(BUILD / f"lib/stoker-0/{module}.so")!r}).{function}
+        count = ctypes.CDLL({str(module_file(module))!r}).{function}
         before, expected = count(), run()
         assert count() == before
         assert in_child(lambda: np.array_equal(run(), expected) and threads() == 1)

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 from cli.test_decode import assert_same
-from module_support import needs_module, noise
+from conftest import needs_module
+from module_support import noise
 from python.support import needs, rows, run_script, sk
 
 ndimage = pytest.importorskip("scipy.ndimage")

@@ -9,7 +9,8 @@ import zlib
 import numpy as np
 import pytest
 from cli.test_decode import AWKWARD, TURNS, assert_same, encode, expected_rgb
-from module_support import needs_module, noise
+from conftest import needs_module
+from module_support import noise
 from PIL import Image
 from python.support import sk
 

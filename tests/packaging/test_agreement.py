@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from cli.test_install import output_of
-from conftest import BUILD
+from conftest import BUILD, module_file
 
 ROOT = Path(__file__).parent.parent.parent
 
@@ -91,7 +91,7 @@ def test_errors_and_docs_name_the_packages_that_have_a_module(name):
 
 @pytest.mark.parametrize("name", MODULES)
 def test_the_manifest_for_cross_builds_is_current(stoker, name):
-    module = BUILD / f"lib/stoker-0/{name}.so"
+    module = module_file(name)
     if not module.exists():
         pytest.skip(f"USE_{name.upper()} is off")
     answer = stoker("ops", "--json", "--module", module).stdout

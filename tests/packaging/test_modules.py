@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from cli.test_install import compiler_flags, output_of
-from conftest import BUILD
+from conftest import BUILD, has_module
 
 HERE = Path(__file__).parent
 INCLUDE = f"-I{HERE.parent.parent}/include"
@@ -112,7 +112,7 @@ def test_a_module_whose_record_ends_before_start_still_loads(load, tmp_path):
 
 @pytest.fixture(scope="module")
 def glog_host(tmp_path_factory):
-    if not (BUILD / "lib/stoker-0/glog.so").exists():
+    if not has_module("glog"):
         pytest.skip("USE_GLOG is off")
     program = tmp_path_factory.mktemp("glog") / "host"
     flags = output_of("pkg-config", "--cflags", "--libs", "libglog").split()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import BUILD
+from conftest import BUILD, has_module
 from PIL import Image
 
 sys.path.insert(0, str(Path(__file__).parent.parent.parent / "scripts"))
@@ -50,7 +50,7 @@ def test_every_image_operator_has_a_small_picture_and_none_is_left_over(operator
 def test_a_picture_shows_what_its_operator_does_today(operators, name):
     importlib.import_module("python.support")
     module = operators[name].get("module")
-    if module and not (BUILD / f"lib/stoker-0/{module}.so").exists():
+    if module and not has_module(module):
         pytest.skip(f"USE_{module.upper()} is off")
     pictures = importlib.import_module("reference_pictures")
     kept = np.asarray(Image.open(reference.PICTURES / f"{name}.jpg")).astype(int)

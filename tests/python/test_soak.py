@@ -5,8 +5,8 @@ import subprocess
 import sys
 
 import pytest
-from conftest import SANITIZED
-from support import BUILD, ENVIRONMENT, ROOT, run_script
+from conftest import SANITIZED, has_module
+from support import ENVIRONMENT, ROOT, run_script
 
 BENCH = ROOT / "tests" / "bench"
 MODULES = ["archive", "ffmpeg", "fftw", "leveldb", "lmdb", "opencv", "zmq"]
@@ -14,7 +14,7 @@ MODULES = ["archive", "ffmpeg", "fftw", "leveldb", "lmdb", "opencv", "zmq"]
 
 @pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs ffmpeg")
 def test_one_round_mixes_good_and_bad_samples_and_is_no_pass():
-    if not all((BUILD / f"lib/stoker-0/{name}.so").exists() for name in MODULES):
+    if not all(has_module(name) for name in MODULES):
         pytest.skip(f"needs the modules {', '.join(MODULES)}")
     command = [sys.executable, "-B", BENCH / "soak.py", "1e-9"]
     result = subprocess.run(

@@ -4,12 +4,11 @@ import tarfile
 
 import numpy as np
 import pytest
+from conftest import has_module
 from PIL import Image
-from support import BUILD, assert_all_equal, rows, run_script, sk, write_photos
+from support import assert_all_equal, rows, run_script, sk, write_photos
 
-needs_tar = pytest.mark.skipif(
-    not (BUILD / "lib/stoker-0/archive.so").exists(), reason="USE_ARCHIVE is off"
-)
+needs_tar = pytest.mark.skipif(not has_module("archive"), reason="USE_ARCHIVE is off")
 
 
 @needs_tar

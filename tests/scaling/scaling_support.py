@@ -8,14 +8,11 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-import pytest
-from conftest import BUILD
+from conftest import BUILD, needs_module
 from python.support import sk, write_photos
 
 STOKER = BUILD / "bin" / "stoker"
-needs_zmq = pytest.mark.skipif(
-    not (BUILD / "lib/stoker-0/zmq.so").exists(), reason="USE_ZMQ is off"
-)
+needs_zmq = needs_module("zmq")
 
 
 class Server:

@@ -7,9 +7,10 @@ from pathlib import Path
 import dali_sources as data
 import numpy as np
 import pytest
+from conftest import has_module
 from dali_sources import BLOCKS, BOX, IMAGES, LABELS, MASK, POINTS, SOUND, TONE
 from PIL import Image, ImageEnhance, ImageOps
-from python.support import BUILD, ROOT, sk
+from python.support import ROOT, sk
 from tensor_support import UNLIKELY, one_batch
 
 fft, ndimage, signal, stats = (
@@ -336,7 +337,7 @@ def test_the_table_has_128_names_and_a_check_for_each_equivalent():
 )
 def test_an_equivalent_does_the_job(name, code, tmp_path, monkeypatch):
     for module, steps in MODULES.items():
-        if re.search(steps, code) and not (BUILD / f"lib/stoker-0/{module}.so").exists():
+        if re.search(steps, code) and not has_module(module):
             pytest.skip(f"USE_{module.upper()} is off")
     monkeypatch.chdir(tmp_path)
     prepare, check = CASES[name]

@@ -1,7 +1,6 @@
 /* When memory, threads or disk space run out at any point, a job gives an error or the right
  * batches. */
 #include <errno.h>
-#include <ftw.h>
 #include <jansson.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -13,6 +12,7 @@
 #include "base/random.h"
 #include "base/tensor.h"
 #include "check.h"
+#include "folders.h"
 
 typedef enum resource { NOTHING, MEMORY, THREADS, DISK } resource;
 
@@ -103,17 +103,6 @@ static uint64_t hash_batch(uint64_t hash, const stoker_batch *batch)
     return hash;
 }
 
-static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *walk)
-{
-    (void)facts, (void)kind, (void)walk;
-    return remove(path);
-}
-
-static void remove_all(const char *path)
-{
-    nftw(path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
-}
-
 static const stoker_loader_options options = {sizeof options,
                                               .batch_size = 2,
                                               .shuffle = true,
@@ -174,7 +163,7 @@ static stoker_status pack(const char *folder)
 
 static stoker_status pack_and_read(const char *text, uint64_t *hash)
 {
-    remove_all("again");
+    remove_tree("again");
     stoker_status status = pack("again");
     scarce = NOTHING;
     assert_int_equal(access("again", F_OK) == 0, status == STOKER_OK);
@@ -246,7 +235,7 @@ static void starve(resource wanted, stoker_status (*work)(const char *, uint64_t
     long refusals = 0;
     for (long round = 0;; round++) {
         uint64_t hash = 0;
-        remove_all("cache");
+        remove_tree("cache");
         calls = 0;
         failing_call = round / 2;
         keeps_failing = round % 2;
@@ -338,7 +327,7 @@ static int make_data(void **state)
 static int remove_data(void **state)
 {
     (void)state;
-    remove_all(folder);
+    remove_tree(folder);
     return 0;
 }
 
