@@ -3,6 +3,7 @@
 import dis
 import importlib
 import inspect
+import itertools
 import json
 
 import numpy as np
@@ -41,6 +42,13 @@ def plain(default):
     return json.loads(json.dumps(default, default=lambda value: type(value).__name__))
 
 
+def stored_on_self(method):
+    for load, store in itertools.pairwise(dis.get_instructions(inspect.unwrap(method))):
+        # One instruction may load two variables, of which the object is the last.
+        if store.opname == "STORE_ATTR" and load.argrepr.split(", ")[-1] == "self":
+            yield store.argval
+
+
 def class_members(owner):
     """Also those that only instances have. What a built-in base gives is left out."""
     own = [base for base in owner.__mro__ if base.__module__.startswith("stoker")]
@@ -50,8 +58,7 @@ def class_members(owner):
     for base in own:
         names |= set(inspect.get_annotations(base))
         for method in filter(inspect.isfunction, vars(base).values()):
-            code = dis.get_instructions(method)
-            names |= {each.argval for each in code if each.opname == "STORE_ATTR"}
+            names |= set(stored_on_self(method))
     return sorted(name for name in names if not name.startswith("_") or name in PROTOCOLS)
 
 

@@ -172,7 +172,8 @@ STOKER_API void *stoker_sample_local(stoker_sample *sample);
  * each of this step's first `count` inputs. */
 STOKER_API stoker_status stoker_sample_other(stoker_sample *sample, const stoker_tensor **inputs,
                                              size_t count, stoker_error **error);
-/* This sample's value of a per-sample parameter. */
+/* This sample's value of a per-sample parameter: 0 if it is absent, or if the operator has no
+ * `per_sample` parameter of that name. */
 STOKER_API double stoker_sample_number(const stoker_sample *sample, const char *name);
 /* Logs a warning that names the step and the sample. */
 STOKER_API void stoker_sample_warn(stoker_sample *sample, const char *message);
