@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -11,8 +12,20 @@ import pytest
 
 BUILD = Path(os.environ.get("STOKER_BUILD", Path(__file__).parent.parent / "build"))
 CACHE = BUILD / "CMakeCache.txt"  # An installed Stoker has none.
-# A sanitizer keeps memory of its own and holds on to what is freed, so memory cannot be measured.
-SANITIZED = CACHE.exists() and "STOKER_SANITIZE:STRING=" not in CACHE.read_text().splitlines()
+SETTINGS = CACHE.read_text() if CACHE.exists() else ""
+SANITIZERS = "".join(re.findall("^STOKER_SANITIZE:STRING=(.*)", SETTINGS, re.M))
+SANITIZED = bool(SANITIZERS)
+
+starts_threads_after_a_fork = pytest.mark.skipif(
+    "thread" in SANITIZERS,
+    reason="the thread sanitizer cannot start a thread in the child of a process with threads",
+)
+
+
+def skip_the_rest_if_sanitized():
+    """Goes before a test's last assertion, about how much memory was used."""
+    if SANITIZED:
+        pytest.skip("a sanitizer keeps memory of its own, so memory was not measured")
 
 
 def module_file(name):

@@ -4,7 +4,7 @@ import os
 import signal
 
 import pytest
-from conftest import SANITIZED
+from conftest import skip_the_rest_if_sanitized, starts_threads_after_a_fork
 from support import finish, needs, run_script, start_script, write_photos
 
 STALLS = {
@@ -124,6 +124,7 @@ def test_exit_with_live_iterators_is_silent(pipeline):
     run_script(script)
 
 
+@starts_threads_after_a_fork
 def test_a_forked_child_gets_an_error_and_can_open_its_own_loader():
     script = """
         import warnings
@@ -167,7 +168,8 @@ def test_a_thousand_breaks_leave_threads_descriptors_and_memory_flat(tmp_path, l
     # Two workers may be reading a file, or ending. A batch leaked each turn would be 110 MB.
     assert threads <= 2
     assert descriptors <= 2
-    assert megabytes <= 20 or SANITIZED
+    skip_the_rest_if_sanitized()
+    assert megabytes <= 20
 
 
 def test_a_loader_whose_function_refers_to_it_is_collected():

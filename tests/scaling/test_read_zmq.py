@@ -7,6 +7,7 @@ import tempfile
 
 import numpy as np
 import pytest
+from conftest import starts_threads_after_a_fork
 from python.support import run_script, sk
 from scaling_support import keys, needs_zmq
 
@@ -200,6 +201,7 @@ def test_closing_ends_the_wait_and_frees_the_address(address, sender):
                 sk.Loader(pipeline)
 
 
+@starts_threads_after_a_fork
 def test_the_child_of_a_fork_gets_an_error_and_leaves_the_socket_alone(address, sender):
     sender(sample(x=4))
     script = """

@@ -6,6 +6,7 @@ import signal
 
 import numpy as np
 import pytest
+from conftest import starts_threads_after_a_fork
 from python.support import finish, run_script, sk, start_script
 from scaling_support import (
     OPTIONS,
@@ -196,6 +197,7 @@ def test_ctrl_c_ends_any_wait(serve, tmp_path, call):
         server.process.send_signal(signal.SIGCONT)
 
 
+@starts_threads_after_a_fork
 def test_a_loader_survives_a_fork_until_it_is_used(shared):
     script = """
         def in_child(work):

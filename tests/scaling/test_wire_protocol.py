@@ -7,7 +7,7 @@ import threading
 
 import numpy as np
 import pytest
-from conftest import SANITIZED
+from conftest import skip_the_rest_if_sanitized
 from python.support import sk
 from scaling_support import events, large, needs_zmq, photos, servers
 
@@ -181,7 +181,8 @@ def test_clients_that_never_read_neither_stall_another_nor_grow_the_server(
     peak, counts = server.peak_megabytes(), server.stop()
     assert counts["computed_batches"] >= 100
     assert counts["peak_batch_bytes"] < 2.5 * 16e6
-    assert peak < 120 or SANITIZED
+    skip_the_rest_if_sanitized()
+    assert peak < 120
 
 
 def description(samples=4, classes=1):

@@ -6,7 +6,7 @@ import tarfile
 
 import numpy as np
 import pytest
-from conftest import SANITIZED
+from conftest import skip_the_rest_if_sanitized
 from footage import H264, H264_GROUPS, clip, encode, ffmpeg, rows, run_script, scene, sk
 from PIL import Image
 
@@ -147,7 +147,8 @@ def test_a_long_video_is_not_held_in_memory(noise, tmp_path):
             print(next(row for row in open("/proc/self/status") if "VmHWM" in row).split()[1])
         """
     short, long = map(int, run_script(script, tmp_path / "short", tmp_path / "long").split())
-    assert long - short < 4000 or SANITIZED
+    skip_the_rest_if_sanitized()
+    assert long - short < 4000
 
 
 def test_no_descriptor_is_left_open(noise):
