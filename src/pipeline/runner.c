@@ -180,12 +180,42 @@ static stoker_status run_step(runner *self, const plan_step *step, stoker_error 
     return runner_check_outputs(self, 0, error);
 }
 
+/* A step whose result has fewer axes, as boxes have, takes a picture for its size alone. */
+static size_t inputs_for_kernels(const plan_step *step)
+{
+    if (step_moves_pixels(step))
+        return step->inputs.count;
+    return step->inputs.count && step->outputs.count &&
+           step->outputs.items[0]->declared.rank >= step->inputs.items[0]->declared.rank;
+}
+
+/* Kernels read past the end of their source. Past a row of a dense field lies the next row, which
+ * another worker may be writing, so a step that works on a field that is kept gets a copy. */
+static stoker_status copy_kept_inputs(runner *self, const plan_step *step, stoker_error **error)
+{
+    for (size_t i = 0, count = inputs_for_kernels(step); i < count; i++) {
+        const plan_value *value = step->inputs.items[i];
+        if (value->field < 0 || value->declared.rank < 2 || !value_is_dense(value) ||
+            runner_defers(self, value))
+            continue;
+        stoker_tensor *tensor = &self->values[value->number];
+        void *copy = arena_take(self->scratch, tensor_bytes(tensor));
+        if (!copy)
+            return FAIL_MEMORY(error);
+        tensor_pack(tensor, copy);
+        tensor_set_contiguous(tensor, copy);
+    }
+    return STOKER_OK;
+}
+
 stoker_status runner_run_stage(runner *self, const plan_stage *stage, stoker_error **error)
 {
     bool reaches;
     TRY(runner_reaches(self, stage->steps, &reaches, error));
     if (!reaches)
         return STOKER_OK;
+    if (self->sink && !stage->steps->known->op.per_batch)
+        TRY(copy_kept_inputs(self, stage->steps, error));
     return step_moves_pixels(stage->steps) ? pixel_stage_run(self, stage, error)
                                            : run_step(self, stage->steps, error);
 }
