@@ -11,6 +11,15 @@ const char *asan_options(void)
     return "detect_leaks=0:use_sigaltstack=0";
 }
 
+/* It also ends the workers of a loader that is still open then, and nothing is left to join them.
+ */
+__attribute__((visibility("default"))) const char *
+tsan_options(void) __asm__("__tsan_default_options");
+const char *tsan_options(void)
+{
+    return "report_thread_leaks=0";
+}
+
 int main(int count, char **arguments)
 {
     return Py_BytesMain(count, arguments);
