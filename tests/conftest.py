@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import re
+import signal
 import subprocess
 from pathlib import Path
 
@@ -20,6 +21,11 @@ starts_threads_after_a_fork = pytest.mark.skipif(
     "thread" in SANITIZERS,
     reason="the thread sanitizer cannot start a thread in the child of a process with threads",
 )
+
+
+def pytest_configure():
+    """A shell starts its background jobs with Ctrl-C ignored, which every child would inherit."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def skip_the_rest_if_sanitized():
