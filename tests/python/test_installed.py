@@ -79,7 +79,7 @@ def test_a_plugins_operators_appear_in_python(environment, records, tmp_path):
     assert run_script(script, env=environment, cwd=tmp_path).splitlines() == [
         "read_cifar: record 5: cut short",
         "Reads the binary form of CIFAR-10: a label byte and a picture in each record.",
-        "(threshold=128, bright=255, *, p=1, input='image', output=None, name=None) True",
+        "(threshold=128, *, bright=255, p=1, input='image', output=None, name=None) True",
     ]
     np.testing.assert_array_equal(np.load(tmp_path / "batch.npz")["image"], BINARIZED)
     assert "threshold: float | _Varying = 128" in (tmp_path / "stubs.pyi").read_text()
