@@ -174,13 +174,16 @@ def test_small_jobs_load_no_library(script):
 
 @pytest.mark.parametrize(("module", "job"), JOBS)
 def test_no_pool_is_used_and_no_thread_count_changes(script, module, job):
-    """A fork ends the libraries' pools, so a child has more than one thread only if it uses one."""
+    """A fork ends the libraries' pools, so a child gains a thread only if it uses one."""
     function = {"openblas": "openblas_get_num_threads", "onednn": "omp_get_max_threads"}[module]
     text = f"""
         count = ctypes.CDLL({str(module_file(module))!r}).{function}
         before, expected = count(), run()
         assert count() == before
-        assert in_child(lambda: np.array_equal(run(), expected) and threads() == 1)
+        def starts_none():
+            at_first = threads()  # One, and any of a sanitizer's own.
+            return np.array_equal(run(), expected) and threads() == at_first
+        assert in_child(starts_none)
     """
     script([job], text, OMP_NUM_THREADS=2, OPENBLAS_NUM_THREADS=2)
 
