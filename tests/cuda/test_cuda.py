@@ -12,7 +12,7 @@ import types
 
 import numpy as np
 import pytest
-from conftest import has_module, module_file, starts_threads_after_a_fork
+from conftest import has_module, module_file
 from python.support import BUILD, ROOT, run_script, sk, write_photos
 
 # isort: split
@@ -299,7 +299,6 @@ def test_the_command_writes_the_same_batches_from_a_device(stoker, tmp_path):
     assert "there is no device cuda:2" in missing.stderr
 
 
-@starts_threads_after_a_fork
 def test_nothing_of_cuda_is_loaded_until_it_is_asked_for_and_a_new_loader_survives_a_fork():
     script = """
         pipeline = sk.read_arrays(image=np.ones((2, 4, 4, 3), "u1")).flip()
