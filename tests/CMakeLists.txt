@@ -1,3 +1,9 @@
+# This limit only turns a hang into a failure. A sanitizer makes a test up to 20 times slower.
+set(hang_seconds 300)
+if(STOKER_SANITIZE)
+  set(hang_seconds 1800)
+endif()
+
 # Each unit/test_NAME.c is a cmocka program that can reach the core's insides.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
@@ -7,7 +13,7 @@ foreach(file ${unit_tests})
   target_link_libraries(${name} PRIVATE stoker_core PkgConfig::CMOCKA)
   target_compile_definitions(${name} PRIVATE TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
   add_test(NAME ${name} COMMAND ${name})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+  set_tests_properties(${name} PROPERTIES TIMEOUT ${hang_seconds})
 endforeach()
 
 # The core's calls of these go to the test, which makes them fail.

@@ -22,6 +22,6 @@ foreach(file IN LISTS targets)
     target_sources(${target} PRIVATE $<TARGET_OBJECTS:fuzz_replay>)
     add_test(NAME ${target} COMMAND ${target} ${CMAKE_CURRENT_SOURCE_DIR}/seeds/${name}
                                               $<$<STREQUAL:${name},operators>:2000>)
-    set_tests_properties(${target} PROPERTIES TIMEOUT 300)
+    set_tests_properties(${target} PROPERTIES TIMEOUT ${hang_seconds})
   endif()
 endforeach()

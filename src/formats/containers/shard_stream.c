@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/checked.h"
 #include "base/error.h"
 #include "formats/containers/record_cursor.h"
 
@@ -19,6 +20,7 @@ struct shard_stream {
     shard_set *set;
     record_cursor cursor;
     int64_t shard_number, record_number, place;
+    int64_t longest;      /* The most places that any pass has had. */
     pthread_mutex_t lock; /* For the names. */
     remembered names[REMEMBERED_NAMES];
 };
@@ -50,6 +52,7 @@ static void remember(shard_stream *stream, const record *item)
     stream->names[latest.place % REMEMBERED_NAMES] = latest;
     pthread_mutex_unlock(&stream->lock);
     free(replaced);
+    stream->longest = maximum(stream->longest, stream->place);
 }
 
 static stoker_status next_in_shard(shard_stream *stream, const shard *each, span *description,
@@ -103,7 +106,7 @@ void shard_stream_free(shard_stream *stream)
     if (!stream)
         return;
     record_cursor_close(&stream->cursor);
-    for (size_t i = 0; i < REMEMBERED_NAMES; i++)
+    for (int64_t i = 0; i < minimum(stream->longest, REMEMBERED_NAMES); i++)
         free(stream->names[i].name);
     free(stream);
 }
