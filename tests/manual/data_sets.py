@@ -7,7 +7,7 @@ import wave
 from pathlib import Path
 
 import numpy as np
-from conftest import BUILD
+from conftest import BUILD, SANITIZERS
 from containers import writers
 from manual.blocks import ROOT
 from manual.needs import is_met
@@ -132,9 +132,10 @@ def sources():
     for name in ("plugin.c", "load.c"):
         shutil.copy(ROOT / "examples" / name, name)
     shutil.copy(BUILD / "examples/example.so", "example.so")
+    sanitize = f" -fsanitize={SANITIZERS}" if SANITIZERS else ""
     place("pkgconfig/stoker.pc").write_text(
         "Name: stoker\nDescription: The build\nVersion: 0\n"
-        f"Cflags: -I{ROOT}/include\nLibs: -L{BUILD}/lib -Wl,-rpath,{BUILD}/lib -lstoker\n"
+        f"Cflags: -I{ROOT}/include\nLibs: -L{BUILD}/lib -Wl,-rpath,{BUILD}/lib -lstoker{sanitize}\n"
     )
 
 
