@@ -179,11 +179,15 @@ def test_a_server_that_is_gone_times_out_and_nothing_is_lost(serve, tmp_path):
 def test_ctrl_c_ends_any_wait(serve, tmp_path, call):
     server = serve(photos(tmp_path))
     script = f"""
-        import signal
+        import pathlib, signal, time
         signal.signal(signal.SIGALRM, signal.default_int_handler)
         address = sys.argv[1]
         it = sk.Loader(remote=address, remote_timeout=None)
         os.kill({server.process.pid}, signal.SIGSTOP)
+        # The server's other threads go on answering until one of them has taken the signal.
+        threads = pathlib.Path("/proc/{server.process.pid}/task")
+        while any("State:\\tT" not in each.read_text() for each in threads.glob("*/status")):
+            time.sleep(0.01)
         try:
             signal.setitimer(signal.ITIMER_REAL, 0.3)
             {call}
