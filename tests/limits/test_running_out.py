@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import BUILD, SANITIZED, needs_module
+from conftest import BUILD, SANITIZED, SANITIZERS, needs_module
 from containers.writers import write
 
 TESTS = Path(__file__).parent.parent
@@ -134,6 +134,10 @@ def test_any_allocation_or_thread_may_fail(stoker, work, command, steps, module)
 def run_with_room(arguments, work, environment, room):
     """No file can grow beyond `room` bytes."""
     clear(work)
+    if "thread" in SANITIZERS:
+        # As it starts it would write a file, beyond the limit, in TMPDIR or else here.
+        environment = environment | {"TEST_TMPDIR": str(work / "absent")}
+        environment.pop("TMPDIR", None)
     return subprocess.run(
         arguments,
         cwd=work,
