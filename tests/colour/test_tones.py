@@ -108,6 +108,7 @@ def test_grey_equals_pillow_with_one_channel_or_three():
     assert_close(apply("convert_color", grey, to="rgb"), grey[..., [0, 0, 0, 1]])
     assert_close(apply("convert_color", grey[..., 0], to="rgb"), grey[..., [0, 0, 0]])
     assert_close(apply("convert_color", picture, to="bgr"), picture[..., [2, 1, 0, 3]])
+    assert_close(apply("convert_color", rgb, source="bgr", to="rgb"), rgb[..., ::-1])
     assert_close(apply("grayscale", rgb / 255), (rgb / 255 @ LUMA)[..., None], 1e-6)
 
 

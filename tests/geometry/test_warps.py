@@ -52,6 +52,15 @@ def test_quarter_turns_are_numpys(k):
         assert most_apart(moved(steps.rotate(angle=90 * k, expand=True), picture), wanted) == 0
 
 
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+@pytest.mark.parametrize("k", [1, 3])
+def test_quarter_turns_are_exact_around_the_sizes_of_vector_blocks(k, channels):
+    random = np.random.default_rng(channels)
+    for height, width in [(31, 16), (32, 15), (32, 16), (33, 17), (64, 48), (95, 47)]:
+        picture = random.integers(0, 256, (height, width, channels), np.uint8)
+        assert most_apart(moved(steps.rot90(k=k), picture), np.rot90(picture, k)) == 0
+
+
 def test_random_quarter_turns_of_squares_are_dense_and_even():
     pictures = np.tile(np.arange(4, dtype="uint8").reshape(1, 2, 2, 1), (400, 1, 1, 1))
     pipeline = sk.read_arrays(image=pictures).rot90(k={"uniform": [0, 3]})

@@ -66,6 +66,10 @@ TEST(channels_part_and_join_alike)
             ON_BOTH(with->split(bytes[0] + 1, count, channels, &result->tile));
             ON_BOTH(with->merge(&pixels, count, channels, result->bytes + 1));
         }
+        for (int channels = 3; channels <= 4; channels++) {
+            ON_BOTH(with->swap_outer(bytes[1] + 1, count, channels, result->bytes));
+            ON_BOTH(with->swap_outer(result->bytes, count, channels, result->bytes));
+        }
     }
 }
 

@@ -21,6 +21,18 @@ static void merge(const tile *source, int count, int channels, uint8_t *target)
     }
 }
 
+static void swap_outer(const uint8_t *source, int64_t count, int channels, uint8_t *target)
+{
+    for (int64_t x = 0; x < count; x++, source += channels, target += channels) {
+        const uint8_t first = source[0];
+        target[0] = source[2];
+        target[1] = source[1];
+        target[2] = first;
+        if (channels == 4)
+            target[3] = source[3];
+    }
+}
+
 static void luma(const tile *source, int count, uint8_t *target)
 {
     for (int x = 0; x < count; x++) {
@@ -151,6 +163,7 @@ colour_kernels colour_kernels_for(instruction_set set)
 {
     colour_kernels table = {.split = split,
                             .merge = merge,
+                            .swap_outer = swap_outer,
                             .luma = luma,
                             .to_hsv = to_hsv,
                             .from_hsv = from_hsv,

@@ -36,6 +36,8 @@ typedef void (*tile_kernel)(tile *pixels, int count);
 typedef struct colour_kernels {
     void (*split)(const uint8_t *source, int count, int channels, tile *target);
     void (*merge)(const tile *source, int count, int channels, uint8_t *target);
+    /* Exchanges the first and third of 3 or 4 packed channels. May work in place. */
+    void (*swap_outer)(const uint8_t *source, int64_t count, int channels, uint8_t *target);
     /* The target is as long as a plane, and may be one. */
     void (*luma)(const tile *source, int count, uint8_t *target);
     tile_kernel to_hsv, from_hsv, to_ycbcr, from_ycbcr;

@@ -127,6 +127,10 @@ void convert_space(const workshop *shop, const canvas *source, colour_space from
         return;
     }
     const colour_kernels *with = shop->kernels;
+    if ((from == SPACE_RGB && to == SPACE_BGR) || (from == SPACE_BGR && to == SPACE_RGB)) {
+        with->swap_outer(source->data, canvas_pixels(source), (int)source->channels, target->data);
+        return;
+    }
     tile part = {0};
     for (int64_t first = 0; first < canvas_pixels(source); first += TILE_PIXELS) {
         int count = canvas_take_tile(shop, source, first, &part);

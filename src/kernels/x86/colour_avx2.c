@@ -65,6 +65,22 @@ static void merge(const tile *source, int count, int channels, uint8_t *target)
     }
 }
 
+/* After five pixels of three channels, the sixteenth byte is stored as it was. */
+static void swap_outer(const uint8_t *source, int64_t count, int channels, uint8_t *target)
+{
+    const __m128i order = channels == 3
+                              ? _mm_setr_epi8(2, 1, 0, 5, 4, 3, 8, 7, 6, 11, 10, 9, 14, 13, 12, 15)
+                              : _mm_setr_epi8(2, 1, 0, 3, 6, 5, 4, 7, 10, 9, 8, 11, 14, 13, 12, 15);
+    const int64_t step = channels == 3 ? 15 : 16, bytes = count * channels;
+    int64_t i = 0;
+#pragma GCC unroll 4
+    for (; i + 16 <= bytes; i += step) {
+        __m128i pixels = _mm_loadu_si128((const void *)(source + i));
+        _mm_storeu_si128((void *)(target + i), _mm_shuffle_epi8(pixels, order));
+    }
+    scalar().swap_outer(source + i, count - i / channels, channels, target + i);
+}
+
 /* The loops that may work in place load their last vector first, as it overlaps the one before. */
 
 INLINE __m256i blended(__m256i base, __m256i values, float factor)
@@ -199,6 +215,7 @@ void colour_kernels_add_avx2(colour_kernels *table)
 {
     table->split = split;
     table->merge = merge;
+    table->swap_outer = swap_outer;
     table->blend = blend;
     table->add = add;
     table->look_up = look_up;

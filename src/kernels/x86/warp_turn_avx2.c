@@ -3,6 +3,8 @@
 #include "kernels/warp_rows.h"
 #include "kernels/x86/pixel_words.h"
 
+enum { BYTE_ROWS = 16, BYTE_COLUMNS = 32 };
+
 /* The source's pixel for the target's first, and the bytes from there to the next row's and the
  * next column's. */
 typedef struct turn {
@@ -28,16 +30,46 @@ SPECIALISED void turn_block(const uint8_t *source, int64_t across, uint8_t *targ
     store_group(target + 3 * stride, _mm256_unpackhi_epi64(lower[0], lower[1]), bytes);
 }
 
+/* As turn_block(), for BYTE_ROWS rows of BYTE_COLUMNS pixels of one byte. Interleaving the two
+ * halves of sixteen vectors four times transposes each lane. */
+SPECIALISED void turn_byte_block(const uint8_t *source, int64_t across, uint8_t *target,
+                                 int64_t stride)
+{
+    __m256i lines[2][BYTE_ROWS];
+#pragma GCC unroll 16
+    for (int64_t i = 0; i < BYTE_ROWS; i++)
+        lines[0][i] = _mm256_loadu2_m128i((const void *)(source + (i + BYTE_ROWS) * across),
+                                          (const void *)(source + i * across));
+#pragma GCC unroll 4
+    for (int pass = 0; pass < 4; pass++) {
+        const __m256i *from = lines[pass % 2];
+        __m256i *to = lines[1 - pass % 2];
+#pragma GCC unroll 8
+        for (int64_t i = 0; i < BYTE_ROWS / 2; i++) {
+            to[2 * i] = _mm256_unpacklo_epi8(from[i], from[i + BYTE_ROWS / 2]);
+            to[2 * i + 1] = _mm256_unpackhi_epi8(from[i], from[i + BYTE_ROWS / 2]);
+        }
+    }
+#pragma GCC unroll 16
+    for (int64_t i = 0; i < BYTE_ROWS; i++)
+        _mm256_storeu_si256((void *)(target + i * stride), lines[0][i]);
+}
+
 /* The last block of each axis overlaps the one before it. */
-SPECIALISED void turn_blocks(turn from, picture target, int bytes)
+SPECIALISED void turn_blocks(turn from, picture target, int bytes, bool large)
 {
     const int64_t stride = from.down < 0 ? -target.row_stride : target.row_stride;
-    for (int64_t top = 0; top < target.height; top += 4) {
-        const int64_t row = minimum(top, target.height - 4) + (from.down < 0 ? 3 : 0);
-        for (int64_t left = 0; left < target.width; left += GROUP) {
-            const int64_t column = minimum(left, target.width - GROUP);
-            turn_block(from.corner + row * from.down + column * from.across, from.across,
-                       target.data + row * target.row_stride + column * bytes, stride, bytes);
+    const int64_t rows = large ? BYTE_ROWS : 4, columns = large ? BYTE_COLUMNS : GROUP;
+    for (int64_t top = 0; top < target.height; top += rows) {
+        const int64_t row = minimum(top, target.height - rows) + (from.down < 0 ? rows - 1 : 0);
+        for (int64_t left = 0; left < target.width; left += columns) {
+            const int64_t column = minimum(left, target.width - columns);
+            const uint8_t *source = from.corner + row * from.down + column * from.across;
+            uint8_t *block = target.data + row * target.row_stride + column * bytes;
+            if (large)
+                turn_byte_block(source, from.across, block, stride);
+            else
+                turn_block(source, from.across, block, stride, bytes);
         }
     }
 }
@@ -71,13 +103,15 @@ bool warp_turn_avx2(const warp_job *job)
     if (bytes < 1 || bytes > 4 || job->target->height < 4 || job->target->width < GROUP ||
         !find_turn(job, &from))
         return false;
-    if (bytes == 1)
-        turn_blocks(from, *job->target, 1);
+    if (bytes == 1 && job->target->height >= BYTE_ROWS && job->target->width >= BYTE_COLUMNS)
+        turn_blocks(from, *job->target, 1, true);
+    else if (bytes == 1)
+        turn_blocks(from, *job->target, 1, false);
     else if (bytes == 2)
-        turn_blocks(from, *job->target, 2);
+        turn_blocks(from, *job->target, 2, false);
     else if (bytes == 3)
-        turn_blocks(from, *job->target, 3);
+        turn_blocks(from, *job->target, 3, false);
     else
-        turn_blocks(from, *job->target, 4);
+        turn_blocks(from, *job->target, 4, false);
     return true;
 }
