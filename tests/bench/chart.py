@@ -26,7 +26,7 @@ def draw(title: str, bars: Sequence[tuple[str, float]]) -> str:
     for times in range(most + 1):
         x = LEFT + times * unit
         parts.append(f'<path d="M{x:.0f} {TOP - 6}V{end}" stroke="{GRID}"/>')
-        parts.append(text(x, end + 18, "1x, the peer" if times == 1 else f"{times}x", "middle"))
+        parts.append(text(x, end + 18, f"{times}x", "middle"))
     for number, (label, value) in enumerate(bars):
         y = TOP + number * ROW
         parts += [
