@@ -46,6 +46,23 @@ static stoker_status choose_reader(const recipe *chosen, const char *source, sou
     return STOKER_OK;
 }
 
+/* A picture, a sound or a video would be taken for a list, and fail as a text that is none. */
+static stoker_status refuse_one_sample(const recipe *chosen, const char *source,
+                                       const stoker_pipeline *pipeline, stoker_error **error)
+{
+    struct stat facts;
+    if (stat(source, &facts) != 0 || !S_ISREG(facts.st_mode))
+        return STOKER_OK;
+    for (const stoker_pipeline *step = pipeline; step; step = step->before) {
+        const char *const *decoded = step->known->op.extensions;
+        if (decoded && text_find(decoded, path_extension(source)) >= 0)
+            return FAIL_INVALID(error, "%s: %s takes a data set, such as a %s, not a single sample",
+                                source, chosen->name,
+                                strcmp(chosen->reader, "read_coco") == 0 ? "COCO file" : "folder");
+    }
+    return STOKER_OK;
+}
+
 static stoker_status build(const recipe *chosen, const char *source, stoker_pipeline **pipeline,
                            stoker_error **error)
 {
@@ -58,7 +75,7 @@ static stoker_status build(const recipe *chosen, const char *source, stoker_pipe
     TRY(document_parse(chosen->steps, &steps, error));
     stoker_status status = pipeline_append_steps(pipeline, steps, NULL, error);
     json_decref(steps);
-    return status;
+    return status == STOKER_OK ? refuse_one_sample(chosen, source, *pipeline, error) : status;
 }
 
 stoker_status stoker_pipeline_recipe(const char *name, const char *source,

@@ -82,3 +82,25 @@ def test_a_recipe_does_not_take_json_for_a_list(tmp_path, name):
     (tmp_path / name).write_text('{"audio_filepath": "1.flac", "duration": 3.2}\n')
     with pytest.raises(sk.InvalidError, match="log-mel takes no JSON.*read_manifest"):
         sk.recipe("log-mel", tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("recipe", "name", "wanted"),
+    [
+        ("imagenet-train", "cat.JPEG", "folder"),
+        ("segmentation", "cat.png", "folder"),
+        ("coco-detection", "cat.jpg", "COCO file"),
+        ("whisper", "talk.flac", "folder"),
+        ("kinetics-train", "jump.mp4", "folder"),
+    ],
+)
+def test_a_recipe_does_not_take_one_sample_for_a_list(tmp_path, recipe, name, wanted):
+    (tmp_path / name).write_bytes(bytes(64))
+    with pytest.raises(sk.InvalidError, match=f"{name}: {recipe} takes .*{wanted}, not a single"):
+        sk.recipe(recipe, tmp_path / name)
+
+
+def test_a_folder_may_be_named_like_a_picture(tmp_path):
+    write_photos(tmp_path / "photos.png", 4)
+    batch = next(iter(sk.Loader(sk.recipe("imagenet-val", tmp_path / "photos.png"), 4)))
+    assert batch["label"].tolist() == [0, 0, 1, 1]
