@@ -186,6 +186,22 @@ def test_a_stream_has_a_preview_too():
     assert preview.keys == ["sample 0", "sample 1", "sample 2"]
 
 
+def test_a_preview_can_leave_out_bad_samples(tmp_path):
+    write_photos(tmp_path, 4)
+    (tmp_path / "cat/001.png").write_text("<html></html>")
+    pipeline = sk.read_folder(tmp_path).decode_image()
+    with pytest.raises(sk.SampleError, match="cat/001.png"):
+        pipeline.preview()
+    keys = pipeline.preview(on_error="skip").keys
+    assert sorted(os.path.basename(key) for key in keys) == ["000.png", "002.png", "003.png"]
+
+
+def test_a_preview_of_no_good_sample_says_so(tmp_path):
+    (tmp_path / "page.png").write_text("<html></html>")
+    with pytest.raises(sk.FatalError, match="is good.*page.png"):
+        sk.read_folder(tmp_path).decode_image().preview(on_error="skip")
+
+
 def test_nothing_heavy_is_imported_until_it_is_used():
     script = """
         list(sk.Loader(sk.read_arrays(x=np.arange(3)).map(np.negative)))

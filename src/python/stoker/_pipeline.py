@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from . import _native
-from ._errors import InvalidError, file_path, flag, string, whole_number
+from ._errors import InvalidError, choice, file_path, flag, string, whole_number
 from ._fields import OWN_FIELDS, WrongValue, as_array, by_field, guess_layout
 from ._frameworks import Framework, converter, field_value
 from ._map import Map
@@ -170,12 +170,16 @@ class Pipeline(_Operators):
         columns: int | None = None,
         shuffle: bool = True,
         seed: int = 0,
+        on_error: Literal["raise", "skip"] = "raise",
     ) -> Preview:
         """A contact sheet of some samples with normalisation undone, which a notebook shows."""
         from ._loader import Loader
 
         count, shuffle = whole_number("count", count, 1, 2**31 - 1), flag("shuffle", shuffle)
-        open_loader = functools.partial(Loader, self, count, seed=seed, prefetch=1, world_size=1)
+        choice("on_error", on_error, ("raise", "skip"))
+        open_loader = functools.partial(
+            Loader, self, count, seed=seed, on_error=on_error, prefetch=1, world_size=1
+        )
         try:
             loader = open_loader(shuffle=shuffle)
         except InvalidError:
