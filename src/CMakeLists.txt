@@ -6,8 +6,13 @@ target_link_libraries(stoker_core PUBLIC
   PkgConfig::CODECS PkgConfig::JANSSON Threads::Threads m ${CMAKE_DL_LIBS})
 
 # Each folder uses only those before it.
-foreach(folder base kernels codecs formats net operators pipeline loader pack serve)
-  add_subdirectory(${folder})
+foreach(folder base io kernels codecs datasets pipeline device engine operators loader serving tools)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  else()
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
+    target_sources(stoker_core PRIVATE ${sources})
+  endif()
 endforeach()
 
 add_library(stoker SHARED)

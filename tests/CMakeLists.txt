@@ -4,12 +4,15 @@ if(STOKER_SANITIZE)
   set(hang_seconds 1800)
 endif()
 
-# Each unit/test_NAME.c is a cmocka program that can reach the core's insides.
+# Each test_NAME.c is a cmocka program that can reach the core's insides.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
+file(GLOB_RECURSE unit_tests CONFIGURE_DEPENDS test_*.c)
+# These are built by their own folders.
+list(FILTER unit_tests EXCLUDE REGEX "/test_(device_[a-z_]+|serving)\\.c$")
 foreach(file ${unit_tests})
   get_filename_component(name ${file} NAME_WE)
   add_executable(${name} ${file})
+  target_include_directories(${name} PRIVATE support)
   target_link_libraries(${name} PRIVATE stoker_core PkgConfig::CMOCKA)
   target_compile_definitions(${name} PRIVATE TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
   add_test(NAME ${name} COMMAND ${name})
@@ -22,10 +25,10 @@ foreach(call malloc calloc realloc reallocarray aligned_alloc strdup strndup vas
   target_link_options(test_failures PRIVATE LINKER:--wrap=${call})
 endforeach()
 
-add_subdirectory(cuda)
+add_subdirectory(base)
+add_subdirectory(device)
 add_subdirectory(fuzz)
-add_subdirectory(limits)
-add_subdirectory(scaling)
+add_subdirectory(serving)
 
 if(STOKER_SANITIZE AND STOKER_PYTHON)
   find_package(Python3 REQUIRED COMPONENTS Interpreter Development.Embed)

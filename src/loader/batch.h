@@ -2,7 +2,7 @@
 #ifndef STOKER_LOADER_BATCH_H
 #define STOKER_LOADER_BATCH_H
 
-#include "pipeline/runner.h"
+#include "engine/runner.h"
 
 typedef struct ragged_row {
     stoker_tensor tensor;

@@ -2,8 +2,8 @@
 #ifndef STOKER_LOADER_DEVICE_BATCH_H
 #define STOKER_LOADER_DEVICE_BATCH_H
 
+#include "device/steps.h"
 #include "loader/batch.h"
-#include "pipeline/device_steps.h"
 
 /* One batch's copy and kernels, as the device timed them. */
 typedef struct flight {

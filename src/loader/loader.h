@@ -9,7 +9,7 @@
 #include <pthread.h>
 #include <sys/types.h>
 
-#include "formats/seek_index.h"
+#include "datasets/indexes/seek_index.h"
 #include "loader/job.h"
 
 enum { READ_AHEAD_THREADS = 8, PROBES = 8 };

@@ -4,7 +4,7 @@
 #define STOKER_LOADER_REMOTE_H
 
 #include "loader/loader.h"
-#include "net/client.h"
+#include "serving/client.h"
 
 typedef struct remote {
     client server;

@@ -6,7 +6,7 @@
 
 #include "base/checked.h"
 #include "base/error.h"
-#include "base/path.h"
+#include "io/path.h"
 #include "loader/loader.h"
 
 #define DEFAULT_BUDGET_BYTES (1024 * MIB)

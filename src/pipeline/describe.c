@@ -4,7 +4,7 @@
 
 #include "base/cpu.h"
 #include "base/error.h"
-#include "base/path.h"
+#include "io/path.h"
 #include "pipeline/json.h"
 #include "pipeline/modules.h"
 #include "pipeline/recipes.h"

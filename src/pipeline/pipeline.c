@@ -5,7 +5,7 @@
 
 #include "base/checked.h"
 #include "base/error.h"
-#include "base/path.h"
+#include "io/path.h"
 #include "pipeline/arguments.h"
 #include "pipeline/modules.h"
 #include "pipeline/plan.h"

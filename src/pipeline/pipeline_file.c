@@ -5,9 +5,9 @@
 
 #include "base/checked.h"
 #include "base/error.h"
-#include "base/path.h"
 #include "base/text.h"
-#include "formats/text_file.h"
+#include "io/path.h"
+#include "io/text_file.h"
 #include "pipeline/json.h"
 #include "pipeline/pipeline.h"
 

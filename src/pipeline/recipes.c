@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
-#include "base/path.h"
 #include "base/text.h"
-#include "formats/containers/source_kind.h"
+#include "datasets/containers/source_kind.h"
+#include "io/path.h"
 #include "pipeline/json.h"
 #include "pipeline/pipeline.h"
 

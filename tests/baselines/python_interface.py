@@ -9,7 +9,7 @@ import json
 import numpy as np
 from baselines.command_line import key_paths
 from baselines.releases import write, write_facts
-from python.support import sk
+from support.package import sk
 
 PROTOCOLS = [
     "__iter__",

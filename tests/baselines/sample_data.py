@@ -4,8 +4,8 @@ import json
 import subprocess
 
 import numpy as np
-from containers.writers import image_record
 from PIL import Image
+from support.writers import image_record
 
 HEIGHT, WIDTH = 16, 20
 PHOTOS = [f"{kind}/{n}.png" for n, kind in enumerate(["ant"] * 4 + ["bee"] * 3 + ["cat"] * 2)]

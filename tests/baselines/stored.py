@@ -8,7 +8,7 @@ from baselines import vectors
 from baselines.releases import write
 from baselines.sample_data import LABELS, PHOTOS
 from baselines.vector_cases import DRAW_OPTIONS, FOLDER, SAVED_PIPELINE, op
-from python.support import sk
+from support.package import sk
 
 CHOSEN = [0, 4, 7, 8]
 FILES = [f"data/photos/{PHOTOS[n]}" for n in CHOSEN]

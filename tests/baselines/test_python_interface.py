@@ -6,7 +6,7 @@ import shutil
 import pytest
 from baselines import python_interface
 from baselines.releases import each_entry, each_release, is_built, lost_facts, read, skip_without
-from python.support import sk
+from support.package import sk
 
 # Operators of the core that cannot be set up without a module.
 LATE_NEEDS = {"decode_audio": "ffmpeg", "mel_spectrogram": "fftw"}

@@ -9,9 +9,8 @@ import pytest
 from baselines import vectors
 from baselines.releases import copy_of, each_entry, each_release, read
 from baselines.vector_cases import DECODE, FOLDER, op
-from containers.test_indexes import fnv, sized
-from containers.writers import crc32c
 from PIL import Image
+from support.writers import crc32c, fnv, sized
 
 
 @each_release

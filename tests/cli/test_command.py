@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from containers.writers import image_record
 from PIL import Image
+from support.writers import image_record
 
 ROOT = Path(__file__).parent.parent.parent
 COMMANDS = ["run", "bench", "preview", "check", "index", "pack", "serve", "keygen"]

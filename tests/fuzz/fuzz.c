@@ -1,7 +1,7 @@
 /* What the fuzz targets share. */
 #include "fuzz.h"
 
-#include "../unit/folders.h"
+#include "../support/folders.h"
 #include <fcntl.h>
 #include <math.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/checked.h"
-#include "formats/containers/record.h"
+#include "datasets/containers/record.h"
 #include "fuzz.h"
 
 static void use(const record_value *value)

@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/crc32c.h"
+#include "base/span.h"
 #include "base/text.h"
-#include "formats/containers/crc32c.h"
-#include "formats/containers/span.h"
 #include "fuzz.h"
 
 enum { CHECKSUM_AT = 12, STAMP_AT = 16, COUNT_AT = 24, DAMAGED_AT = 32, IDENTITY_AT = 48 };

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "base/checked.h"
-#include "codecs/jpeg_index.h"
-#include "formats/seek_file.h"
+#include "codecs/jpeg/index.h"
+#include "datasets/indexes/seek_file.h"
 #include "fuzz.h"
 
 typedef struct damage {

@@ -5,8 +5,8 @@
 
 #include "base/tensor.h"
 #include "fuzz.h"
-#include "net/sample_message.h"
-#include "net/wire.h"
+#include "serving/sample_message.h"
+#include "serving/wire.h"
 
 enum { ROWS_ASKED = 64 };
 

@@ -1,9 +1,9 @@
 /* A fuzz target: TFRecord's framing, and with sound framing around it, an Example. */
 #include <stdlib.h>
 
+#include "base/crc32c.h"
+#include "base/span.h"
 #include "base/text.h"
-#include "formats/containers/crc32c.h"
-#include "formats/containers/span.h"
 #include "fuzz.h"
 
 static void add_with_checksum(buffer *file, const void *data, size_t size)

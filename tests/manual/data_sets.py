@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 from conftest import BUILD, SANITIZERS
-from containers import writers
 from manual.blocks import ROOT
 from manual.needs import is_met
 from PIL import Image
+from support import writers
 
 HEIGHT, WIDTH = 48, 64
 RANDOM = np.random.default_rng(0)

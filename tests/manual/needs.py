@@ -12,7 +12,7 @@ from typing import NamedTuple
 from conftest import BUILD, has_module
 from manual.blocks import AS_ROOT, DEV_LINE, ROOT
 
-CUDA_DOUBLE = BUILD / "tests/cuda/double/libcuda.so.1"
+CUDA_DOUBLE = BUILD / "tests/device/double/libcuda.so.1"
 WITH_NUMPY = ('framework="torch"', 'framework="numpy"')
 
 
@@ -34,7 +34,7 @@ def has_package(name):
 
 @cache
 def has_gpu():
-    return has_module("cuda") and succeeds(sys.executable, ROOT / "tests/cuda/cuda_driver.py")
+    return has_module("cuda") and succeeds(sys.executable, ROOT / "tests/device/cuda_driver.py")
 
 
 def torch_has_gpu():

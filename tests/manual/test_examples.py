@@ -21,16 +21,16 @@ from manual import data_sets
 from manual.blocks import BLOCKS, PAGES, ROOT, blocks_of, without_dev
 from manual.needs import CUDA_DOUBLE, NEEDS, has_gpu, missing_for
 from PIL import Image
-from python.support import BUILD, ENVIRONMENT
+from support.package import BUILD, ENVIRONMENT
 
 EXAMPLES_RUN_BY = {
     "CMakeLists.txt": "tests/cli/test_install.py",
     "custom_step.py": "tests/manual/test_examples.py",
-    "ddp.py": "tests/scaling/check_launchers.py",
+    "ddp.py": "tests/serving/check_launchers.py",
     "debian": "debian/tests/example-package",
     "fashion_mnist.py": "tests/manual/test_examples.py",
     "load.c": "tests/cli/test_install.py",
-    "mpi.c": "tests/scaling/check_launchers.py",
+    "mpi.c": "tests/serving/check_launchers.py",
     "plugin.c": "tests/cli/test_install.py",
 }
 

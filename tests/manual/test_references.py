@@ -113,7 +113,9 @@ def test_names_with_an_underscore_are_in_the_sources():
         "include/**/*.h", "src/**/*.[ch]", "src/**/*.py", "src/**/*.json", "examples/*"
     )
     sources += text_of("*.cmake", "cmake/*", "CMakeLists.txt", "src/**/CMakeLists.txt", "dev")
-    sources += text_of("scripts/*", "tests/unit/*.c", "tests/bench/**/*.py")
+    sources += text_of(
+        "scripts/*/*.*", "scripts/package/in-chroot", "tests/**/test_*.c", "tests/bench/**/*.py"
+    )
     known = set(re.findall(r"\w+", sources)) | NOT_OURS
     names = named(r"(?<![\w/-])(?:[a-z][a-z0-9]*|STOKER)_\w+")
     assert [each for each in names if each[1] not in known] == []
@@ -122,7 +124,7 @@ def test_names_with_an_underscore_are_in_the_sources():
 def test_named_options_are_the_commands_or_a_scripts():
     commands = re.findall(r"^  (\w+)  ", subprocess.check_output([STOKER, "-h"], text=True), re.M)
     helps = {name: subprocess.check_output([STOKER, name, "-h"], text=True) for name in commands}
-    scripts = text_of("dev", "scripts/*", "tests/bench/**/*.py")
+    scripts = text_of("dev", "scripts/*/*.*", "scripts/package/in-chroot", "tests/bench/**/*.py")
     wrong = []
     for page, (command, line) in named(r"^(?:stoker (\w+)|(?=-))(.*)"):
         text = helps[command] if command else " ".join([*helps.values(), scripts])
@@ -165,7 +167,7 @@ def test_calls_in_running_text_name_parameters_that_their_steps_have():
 
 
 def test_calls_in_running_text_leave_out_only_the_names_that_python_lets_them():
-    from python.support import sk
+    from support.package import sk
 
     wrong = []
     for page, step, arguments in calls_of_steps():

@@ -1,7 +1,7 @@
 """Without the OpenCV module, an error names the package that has it."""
 
-from cli.test_decode import AWKWARD, steps_for
 from module_support import without_modules
+from support.pictures import AWKWARD, steps_for
 
 ADVICE = "the opencv module is not installed; install libstoker0-opencv (Debian) or stoker-cpu"
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from conftest import module_file, needs_module
 from module_support import noise
-from python.support import run_script
+from support.package import run_script
 
 ndimage = pytest.importorskip("scipy.ndimage")
 CPU = Path("/proc/cpuinfo")

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from cli.test_decode import assert_same
 from conftest import needs_module
 from module_support import noise
-from python.support import needs, rows, run_script, sk
+from support.package import needs, rows, run_script, sk
+from support.pictures import assert_same
 
 ndimage = pytest.importorskip("scipy.ndimage")
 pytestmark = needs_module("opencv")

@@ -8,11 +8,11 @@ import zlib
 
 import numpy as np
 import pytest
-from cli.test_decode import AWKWARD, TURNS, assert_same, encode, expected_rgb
 from conftest import needs_module
 from module_support import noise
 from PIL import Image
-from python.support import sk
+from support.package import sk
+from support.pictures import AWKWARD, TURNS, assert_same, encode, expected_rgb
 
 pytestmark = needs_module("opencv")
 GREY, RGB, PALETTE = 1, 2, 3

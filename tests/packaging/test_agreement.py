@@ -110,4 +110,6 @@ def test_the_packages_have_the_version_of_the_library(stoker):
 def test_the_symbols_file_has_every_exported_function():
     exported = output_of("nm", "-D", "--defined-only", BUILD / "lib/libstoker.so")
     listed = find(r"^ (stoker_\w+)@", "debian/libstoker0.symbols")
-    assert set(re.findall(r" T (\w+)", exported)) == set(listed), "run scripts/update-symbols"
+    assert set(re.findall(r" T (\w+)", exported)) == set(listed), (
+        "run scripts/package/update-symbols"
+    )

@@ -17,7 +17,7 @@ needs_lowdown = pytest.mark.skipif(not shutil.which("lowdown"), reason="needs lo
 @pytest.fixture(scope="module")
 def pages(tmp_path_factory):
     folder = tmp_path_factory.mktemp("manual")
-    output_of(sys.executable, "-B", ROOT / "scripts/manual.py", "lowdown", folder)
+    output_of(sys.executable, "-B", ROOT / "scripts/docs/manual.py", "lowdown", folder)
     return {path.name: path.read_text(errors="replace") for path in folder.iterdir()}
 
 
@@ -46,7 +46,9 @@ def test_the_c_reference_has_every_public_function(pages):
 
 @needs_lowdown
 def test_the_man_page_has_every_command_and_option(stoker, tmp_path):
-    output_of(sys.executable, "-B", ROOT / "scripts/man_page.py", "lowdown", "1", tmp_path / "man")
+    output_of(
+        sys.executable, "-B", ROOT / "scripts/docs/man_page.py", "lowdown", "1", tmp_path / "man"
+    )
     page = (tmp_path / "man").read_text().replace("\\-", "-")
     for command in re.findall(r"^  (\w+)  ", stoker("--help").stdout, re.M):
         assert re.search(rf"^\.SH\s{command.upper()}$", page, re.M)

@@ -12,7 +12,7 @@ import pytest
 from conftest import BUILD, has_module
 from PIL import Image
 
-sys.path.insert(0, str(Path(__file__).parent.parent.parent / "scripts"))
+sys.path.insert(0, str(Path(__file__).parent.parent.parent / "scripts/docs"))
 import reference_page as reference
 
 PROGRAM = BUILD / "bin/stoker"
@@ -48,7 +48,7 @@ def test_every_image_operator_has_a_small_picture_and_none_is_left_over(operator
 
 @pytest.mark.parametrize("name", reference.EXAMPLES)
 def test_a_picture_shows_what_its_operator_does_today(operators, name):
-    importlib.import_module("python.support")
+    importlib.import_module("support.package")
     module = operators[name].get("module")
     if module and not has_module(module):
         pytest.skip(f"USE_{module.upper()} is off")

@@ -6,7 +6,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from colour.colour_support import (
+from operators.colour.colour_support import (
     apply,
     assert_close,
     jitter_order,

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from python.support import sk
+from support.package import sk
 
 torch = pytest.importorskip("torch")
 v2 = pytest.importorskip("torchvision.transforms.v2")

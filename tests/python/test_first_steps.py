@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import sk, write_photos
+from support.package import sk, write_photos
 
 STEPS = sk.Pipeline()
 SOUND = np.random.default_rng(0).normal(3, 2, (2, 50)).astype(np.float32)

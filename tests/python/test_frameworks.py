@@ -6,7 +6,7 @@ import types
 
 import numpy as np
 import pytest
-from support import needs, numbers, rows, sk
+from support.package import needs, numbers, rows, sk
 
 DATA = np.arange(24).reshape(2, 3, 4)
 

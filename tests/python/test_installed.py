@@ -5,7 +5,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from support import BUILD, ROOT, SETTINGS, run_script
+from support.package import BUILD, ROOT, SETTINGS, run_script
 
 RECORDS = np.random.default_rng(0).integers(0, 256, (5, 3073), np.uint8)
 BINARIZED = np.where(RECORDS[:, 1:].reshape(5, 3, 32, 32) >= 100, 255, 0)

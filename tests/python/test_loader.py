@@ -7,7 +7,7 @@ import threading
 
 import numpy as np
 import pytest
-from support import assert_all_equal, numbers, rows, sk, write_photos
+from support.package import assert_all_equal, numbers, rows, sk, write_photos
 
 
 def jittered(count):

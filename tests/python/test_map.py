@@ -10,7 +10,15 @@ import weakref
 
 import numpy as np
 import pytest
-from support import assert_all_equal, needs, numbers, rows, sk, with_and_without_numba, write_photos
+from support.package import (
+    assert_all_equal,
+    needs,
+    numbers,
+    rows,
+    sk,
+    with_and_without_numba,
+    write_photos,
+)
 
 GRID = np.arange(6 * 4 * 5, dtype=np.float32).reshape(6, 4, 5)
 

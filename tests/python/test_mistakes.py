@@ -8,7 +8,7 @@ import re
 import numpy as np
 import pytest
 from PIL import Image
-from support import sk
+from support.package import sk
 
 STEPS = sk.Pipeline()
 IMAGE = np.random.default_rng(0).integers(0, 256, (20, 40, 3), np.uint8)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import sk
+from support.package import sk
 
 STEPS = sk.Pipeline()
 PICTURES = np.random.default_rng(0).integers(0, 256, (600, 6, 8, 3), np.uint8)

@@ -11,7 +11,7 @@ import pickle
 import numpy as np
 import pytest
 from PIL import Image
-from support import BUILD, assert_all_equal, numbers, rows, run_script, sk, write_photos
+from support.package import BUILD, assert_all_equal, numbers, rows, run_script, sk, write_photos
 
 
 def test_batches_equal_the_commands(stoker, tmp_path):

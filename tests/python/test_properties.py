@@ -6,7 +6,7 @@ import random
 
 import numpy as np
 import pytest
-from support import sk
+from support.package import sk
 
 SEEDS = range(60)
 

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 from conftest import skip_the_rest_if_sanitized, starts_threads_after_a_fork
-from support import finish, needs, run_script, start_script, write_photos
+from support.package import finish, needs, run_script, start_script, write_photos
 
 STALLS = {
     "sleeping function": """

@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pytest
 from PIL import Image
-from support import sk
+from support.package import sk
 
 
 @pytest.fixture

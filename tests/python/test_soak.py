@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from conftest import SANITIZED, has_module
-from support import ENVIRONMENT, ROOT, run_script
+from support.package import ENVIRONMENT, ROOT, run_script
 
 BENCH = ROOT / "tests" / "bench"
 MODULES = ["archive", "ffmpeg", "fftw", "leveldb", "lmdb", "opencv", "zmq"]

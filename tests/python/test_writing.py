@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from conftest import has_module
 from PIL import Image
-from support import assert_all_equal, rows, run_script, sk, write_photos
+from support.package import assert_all_equal, rows, run_script, sk, write_photos
 
 needs_tar = pytest.mark.skipif(not has_module("archive"), reason="USE_ARCHIVE is off")
 

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "formats/containers/drivers.h"
+#include "datasets/containers/drivers.h"
 
 typedef struct reader {
     struct archive *archive;

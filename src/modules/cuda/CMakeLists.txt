@@ -29,11 +29,10 @@ if(STOKER_WERROR)
   list(APPEND options -Werror=all-warnings)
 endif()
 set(image ${CMAKE_CURRENT_BINARY_DIR}/kernels.fatbin)
-set(kernels ${PROJECT_SOURCE_DIR}/src/kernels)
+file(GLOB bodies CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/device/kernels/*.h)
 add_custom_command(OUTPUT ${image} VERBATIM WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
   COMMAND ${CMAKE_CUDA_COMPILER} ${options} -Iinclude -Isrc src/modules/cuda/kernels.cu -o ${image}
-  DEPENDS kernels.cu ${kernels}/warp_pixel.h ${kernels}/device/records.h ${kernels}/device/passes.h
-          ${kernels}/device/mixes.h)
+  DEPENDS kernels.cu ${PROJECT_SOURCE_DIR}/src/kernels/warp_pixel.h ${bodies})
 
 stoker_add_module(cuda api.c image.c marks.c module.c ${image})
 target_include_directories(cuda_module PRIVATE ${PROJECT_SOURCE_DIR}/src)

@@ -3,7 +3,7 @@
 #define STOKER_MODULES_CUDA_CONTEXT_H
 
 #include "api.h"
-#include "kernels/device/driver.h"
+#include "device/driver.h"
 
 struct device_context {
     int32_t index;

@@ -1,4 +1,4 @@
-/* The kernels' entry points. Their bodies are in src/kernels/device. */
+/* The kernels' entry points. Their bodies are in src/device/kernels. */
 #include <cuda_fp16.h>
 
 #define KERNEL_FUNCTION static __device__ __forceinline__
@@ -11,8 +11,8 @@
 #define FLOAT_OF_HALF(bits) __half2float(__ushort_as_half(bits))
 #define HALF_OF_FLOAT(value) __half_as_ushort(__float2half_rn(value))
 
-#include "kernels/device/mixes.h"
-#include "kernels/device/passes.h"
+#include "device/kernels/mixes.h"
+#include "device/kernels/passes.h"
 
 /* Left alone, the compiler takes so many registers that too few blocks hide the memory's delay. */
 #define KERNEL(blocks) extern "C" __global__ void __launch_bounds__(BLOCK_THREADS, blocks)

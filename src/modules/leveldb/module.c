@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "formats/containers/drivers.h"
+#include "datasets/containers/drivers.h"
 #include "store.h"
 #include "view.h"
 

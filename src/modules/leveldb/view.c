@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "formats/containers/span.h"
+#include "base/span.h"
 
 static stoker_status fail_with(const char *action, const char *subject, stoker_error **error)
 {

@@ -8,7 +8,7 @@
 
 #include "base/checked.h"
 #include "base/error.h"
-#include "formats/containers/drivers.h"
+#include "datasets/containers/drivers.h"
 #include "pages.h"
 
 #define TRANSACTION_BYTES (64 * MIB)

@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include "net/messages.h"
+#include "serving/messages.h"
 
 typedef struct doorman {
     const endpoint *place;

@@ -1,6 +1,6 @@
 /* jpeg: the artefacts of JPEG compression. */
 #include "base/tensor.h"
-#include "codecs/jpeg_encode.h"
+#include "codecs/jpeg/encode.h"
 #include "operators/colour/frames.h"
 
 enum { LONGEST_JPEG_SIDE = 65500 };

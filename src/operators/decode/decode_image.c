@@ -2,7 +2,7 @@
 #include "operators/decode/decode_image.h"
 
 #include "base/error.h"
-#include "formats/seek_index.h"
+#include "datasets/indexes/seek_index.h"
 #include "operators/sample_internals.h"
 
 typedef struct decoding {

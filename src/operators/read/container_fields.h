@@ -2,8 +2,8 @@
 #ifndef STOKER_OPERATORS_READ_CONTAINER_FIELDS_H
 #define STOKER_OPERATORS_READ_CONTAINER_FIELDS_H
 
-#include "formats/containers/record.h"
-#include "formats/labels.h"
+#include "datasets/containers/record.h"
+#include "datasets/labels.h"
 
 typedef enum field_type {
     FIELD_BYTES,

@@ -2,7 +2,7 @@
 #ifndef STOKER_OPERATORS_READ_CONTAINER_READER_H
 #define STOKER_OPERATORS_READ_CONTAINER_READER_H
 
-#include "formats/containers/shard_stream.h"
+#include "datasets/containers/shard_stream.h"
 #include "operators/read/container_fields.h"
 #include "operators/read/file_reader.h"
 

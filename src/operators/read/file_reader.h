@@ -4,8 +4,8 @@
 
 #include <stoker/operator.h>
 
-#include "formats/file_set.h"
-#include "formats/progress.h"
+#include "base/progress.h"
+#include "datasets/file_set.h"
 
 /* The most values in a list such as `classes`. */
 #define MOST_NAMES INT32_MAX

@@ -5,9 +5,9 @@
 
 #include "base/checked.h"
 #include "base/error.h"
-#include "base/path.h"
 #include "codecs/image.h"
-#include "formats/coco.h"
+#include "datasets/annotations/coco.h"
+#include "io/path.h"
 #include "operators/read/file_reader.h"
 
 /* Masks and then keypoints follow, each if it is asked for. */

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "codecs/image.h"
-#include "formats/folder.h"
+#include "datasets/folder.h"
 #include "operators/read/file_reader.h"
 
 static const char *const label_types[] = {"int", "class", "text", NULL};

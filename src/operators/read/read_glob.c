@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "formats/matches.h"
+#include "datasets/matches.h"
 #include "operators/read/file_reader.h"
 
 static const stoker_parameter parameters[] = {

@@ -1,6 +1,6 @@
 /* The read_list operator. */
 #include "base/error.h"
-#include "formats/list.h"
+#include "datasets/tables/list.h"
 #include "operators/read/file_reader.h"
 
 typedef struct list_state {

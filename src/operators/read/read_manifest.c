@@ -7,7 +7,7 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/random.h"
-#include "formats/manifest.h"
+#include "datasets/tables/manifest.h"
 #include "kernels/element.h"
 #include "operators/read/file_reader.h"
 

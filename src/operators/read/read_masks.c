@@ -6,10 +6,10 @@
 
 #include "base/checked.h"
 #include "base/error.h"
-#include "base/path.h"
 #include "base/random.h"
 #include "codecs/image.h"
-#include "formats/folder.h"
+#include "datasets/folder.h"
+#include "io/path.h"
 #include "operators/read/file_reader.h"
 
 enum { IMAGES, MASKS, SIDES };

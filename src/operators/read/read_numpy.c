@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "base/tensor.h"
-#include "formats/npy_set.h"
+#include "datasets/arrays/npy_set.h"
 #include "operators/crop_start.h"
 #include "operators/read/file_reader.h"
 

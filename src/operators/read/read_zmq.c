@@ -8,8 +8,8 @@
 #include "base/cpu.h"
 #include "base/error.h"
 #include "base/tensor.h"
-#include "net/endpoint.h"
-#include "net/sample_message.h"
+#include "serving/endpoint.h"
+#include "serving/sample_message.h"
 
 enum { POLL_MS = 40, MEGABYTE = 1000000 };
 

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/text_file.h"
+#include "io/text_file.h"
 
 #define LARGEST_FILE_BYTES (2047 * MIB)
 #define SEPARATORS " \t\n,;[]\""

@@ -2,7 +2,7 @@
 #ifndef STOKER_OPERATORS_SOURCES_ARRAY_FILE_H
 #define STOKER_OPERATORS_SOURCES_ARRAY_FILE_H
 
-#include "formats/npy.h"
+#include "datasets/arrays/npy.h"
 #include "operators/tensor/common.h"
 
 #define ARRAY_SHAPE_PARAMETER                                                                      \

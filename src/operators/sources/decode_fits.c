@@ -1,7 +1,7 @@
 /* decode_fits: the bytes of a FITS file to one of its images. */
 #include <math.h>
 
-#include "formats/fits.h"
+#include "datasets/arrays/fits.h"
 #include "operators/sources/array_file.h"
 
 /* FITS stores an integer of the other signedness with a `zero` of half its range. */

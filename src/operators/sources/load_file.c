@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/path.h"
-#include "base/source.h"
+#include "io/path.h"
+#include "io/source.h"
 
 enum { MOST_PARTS = 16 };
 

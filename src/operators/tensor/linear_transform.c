@@ -1,7 +1,7 @@
 /* linear_transform: multiplies a field, or each vector along an axis, by a matrix. */
 #include <stdlib.h>
 
-#include "formats/npy.h"
+#include "datasets/arrays/npy.h"
 #include "kernels/tensor/affine_map.h"
 #include "operators/tensor/common.h"
 

@@ -8,9 +8,9 @@
 
 #include "base/checked.h"
 #include "base/error.h"
-#include "base/path.h"
-#include "base/source.h"
-#include "formats/folder_tree.h"
+#include "datasets/folder_tree.h"
+#include "io/path.h"
+#include "io/source.h"
 #include "operators/video/footage.h"
 
 static const char digits[] = "0123456789";

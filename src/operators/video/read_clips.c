@@ -6,8 +6,8 @@
 #include "base/error.h"
 #include "base/host.h"
 #include "base/random.h"
-#include "formats/folder.h"
-#include "formats/list.h"
+#include "datasets/folder.h"
+#include "datasets/tables/list.h"
 #include "operators/read/file_reader.h"
 #include "operators/video/footage.h"
 

@@ -1,0 +1,117 @@
+"""Writes the HTML manual from README.md, docs/ and the headers: manual.py LOWDOWN FOLDER."""
+
+import html
+import re
+import shutil
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import c_reference
+
+ROOT = Path(__file__).resolve().parent.parent.parent
+README = ROOT / "README.md"
+STYLE = Path(__file__).with_name("manual.css")
+PAGE = """<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{title}</title>
+<link rel="stylesheet" href="manual.css">
+</head>
+<body>
+<nav><ul>
+{contents}</ul></nav>
+<main>
+{body}
+</main>
+</body>
+</html>
+"""
+
+
+def lowdown(program: str, markdown: str, *options: str) -> str:
+    """Without what would make a dash of --seed, a superscript of 2^32 and italics of a_b_c."""
+    plain = ["--out-no-smarty", "--parse-no-super", "--parse-no-intraemph", "--parse-no-metadata"]
+    command = [program, *plain, *options]
+    return subprocess.check_output(command, input=markdown, encoding="utf-8")
+
+
+def without_tags(text: str) -> str:
+    return re.sub(r"<[^>]*>", "", text)
+
+
+def name_headings(body: str) -> str:
+    """Gives headings the anchors that code hosts do, since the pages link to those."""
+    seen: Counter[str] = Counter()
+
+    def name(match: re.Match[str]) -> str:
+        level, text = match.groups()
+        anchor = re.sub(r"[^\w\- ]", "", html.unescape(without_tags(text)).lower())
+        anchor = anchor.replace(" ", "-")
+        suffix = f"-{seen[anchor]}" if seen[anchor] else ""
+        seen[anchor] += 1
+        return f'<h{level} id="{anchor}{suffix}">{text}</h{level}>'
+
+    return re.sub(r"<h(\d)[^>]*>(.*?)</h\1>", name, body)
+
+
+def page_name(source: Path) -> str:
+    return "index.html" if source == README else f"{source.stem}.html"
+
+
+def installed_address(address: str, source: Path) -> str | None:
+    """Where a link leads once the manual is installed; None for a file that is not."""
+    path, mark, anchor = address.partition("#")
+    if not path or ":" in path:
+        return address
+    target = (source.parent / path).resolve()
+    if target == README or (target.parent == ROOT / "docs" and target.suffix == ".md"):
+        return page_name(target) + mark + anchor
+    if target.parent == ROOT / "include" / "stoker":
+        return c_reference.page_name(target.name)
+    if target.is_relative_to(ROOT / "examples"):
+        return f"../{target.relative_to(ROOT)}"
+    return None
+
+
+def convert(program: str, source: Path, folder: Path) -> str:
+    def link(match: re.Match[str]) -> str:
+        address = installed_address(html.unescape(match[1]), source)
+        return f'<a href="{html.escape(address)}">{match[2]}</a>' if address else match[2]
+
+    def picture(match: re.Match[str]) -> str:
+        path = source.parent / html.unescape(match[1])
+        shutil.copyfile(path, folder / path.name)
+        return f'<img src="{html.escape(path.name)}"'
+
+    body = lowdown(program, source.read_text(encoding="utf-8"), "-Thtml")
+    # Lowdown keeps the backslash that lets a table's cell have a | in its code.
+    body = re.sub(r"<td.*</td>", lambda cell: cell[0].replace("\\|", "|"), body)
+    body = re.sub(r'<a href="([^"]*)"[^>]*>(.*?)</a>', link, body, flags=re.S)
+    return re.sub(r'<img src="([^":]*)"', picture, body)
+
+
+def main(program: str, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    sources = [README, *sorted((ROOT / "docs").glob("*.md"))]
+    pages = {page_name(source): convert(program, source, folder) for source in sources}
+    headers = sorted((ROOT / "include" / "stoker").glob("*.h"), reverse=True)
+    reference = c_reference.render({path.name: path.read_text("utf-8") for path in headers})
+    pages |= {c_reference.page_name(name): body for name, body in reference.items()}
+
+    titles = {
+        name: without_tags(re.findall(r"<h1[^>]*>(.*?)</h1>", body)[0])
+        for name, body in pages.items()
+    }
+    contents = "".join(f'<li><a href="{name}">{text}</a></li>\n' for name, text in titles.items())
+    for name, body in pages.items():
+        page = PAGE.format(title=titles[name], contents=contents, body=name_headings(body))
+        (folder / name).write_text(page, encoding="utf-8")
+    shutil.copyfile(STYLE, folder / STYLE.name)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], Path(sys.argv[2]))

@@ -1,0 +1,250 @@
+/* Reads a file from front to back. zlib does gzip, since libarchive does not check its sums. */
+#include "datasets/containers/byte_stream.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include "base/checked.h"
+#include "base/error.h"
+
+/* After a long skip the next read is short, as it is probably for a header alone. Reads grow while
+ * they follow each other. */
+enum { WINDOW_BYTES = 128 << 10, SHORTEST_READ = 2048, GZIP_OR_ZLIB = 32 };
+
+typedef struct decompressor {
+    byte_stream packed;
+    z_stream zlib;
+    bool between_members;
+    const archive_driver *driver; /* NULL where zlib is used. */
+    void *reader;
+} decompressor;
+
+stoker_status byte_stream_open(byte_stream *bytes, source file, stoker_error **error)
+{
+    *bytes =
+        (byte_stream){.file = file, .window = malloc(WINDOW_BYTES), .next_read = SHORTEST_READ};
+    return bytes->window ? STOKER_OK : FAIL_MEMORY(error);
+}
+
+static const char *compression_of(span start)
+{
+    static const struct {
+        const char *name, *magic;
+    } kinds[] = {
+        {"gzip", "\x1F\x8B\x08"},    {"zlib", "\x78\x01"},         {"zlib", "\x78\x5E"},
+        {"zlib", "\x78\x9C"},        {"zlib", "\x78\xDA"},         {"bzip2", "BZh"},
+        {"xz", "\3757zXZ"},          {"zstd", "\x28\xB5\x2F\xFD"}, {"zstd", "\x50\x2A\x4D\x18"},
+        {"lz4", "\x04\x22\x4D\x18"},
+    };
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        if (span_starts_with(start, span_of_text(kinds[i].magic)))
+            return kinds[i].name;
+    }
+    return NULL;
+}
+
+static stoker_status start_driver(decompressor *own, stoker_error **error)
+{
+    const void *table;
+    TRY(host_find(HOST_ARCHIVE, &table, error));
+    own->driver = table;
+    archive_input input = byte_stream_as_input(&own->packed);
+    archive_member only;
+    TRY(own->driver->open(&input, ARCHIVE_KIND_COMPRESSED, &own->reader, error));
+    stoker_status status = own->driver->next(own->reader, &only, error);
+    return status == STOKER_END ? FAIL(error, STOKER_IO, "the compressed data is empty") : status;
+}
+
+stoker_status byte_stream_decompress(byte_stream *bytes, stoker_error **error)
+{
+    const char *compression = compression_of(byte_stream_peek(bytes, 8));
+    if (!compression)
+        return byte_stream_check(bytes, error);
+    decompressor *own = calloc(1, sizeof *own);
+    if (!own)
+        return FAIL_MEMORY(error);
+    own->packed = *bytes;
+    stoker_status status = byte_stream_open(bytes, bytes->file, error);
+    bytes->compression = compression;
+    bytes->decompressor = own;
+    TRY(status);
+    if (strcmp(compression, "gzip") != 0 && strcmp(compression, "zlib") != 0)
+        return start_driver(own, error);
+    return inflateInit2(&own->zlib, MAX_WBITS + GZIP_OR_ZLIB) == Z_OK ? STOKER_OK
+                                                                      : FAIL_MEMORY(error);
+}
+
+void byte_stream_close(byte_stream *bytes)
+{
+    decompressor *own = bytes->decompressor;
+    if (own) {
+        if (own->driver)
+            own->driver->close(own->reader);
+        else
+            inflateEnd(&own->zlib);
+        byte_stream_close(&own->packed);
+        free(own);
+    }
+    stoker_error_free(bytes->failure);
+    stoker_error_free(bytes->damage);
+    free(bytes->window);
+    *bytes = (byte_stream){0};
+}
+
+static size_t read_file(byte_stream *bytes, uint8_t *target, size_t room)
+{
+    int64_t offset = bytes->position + (int64_t)(bytes->end - bytes->start);
+    size_t count = minimum(minimum(room, bytes->next_read), bytes->file.length - offset);
+    bytes->next_read = minimum(2 * bytes->next_read, WINDOW_BYTES);
+    if (source_read(&bytes->file, offset, target, count, &bytes->failure) == STOKER_OK)
+        return count;
+    error_set_code(&bytes->failure, STOKER_IO);
+    return 0;
+}
+
+/* Several gzip members may follow each other, and tapes and `dd` pad them with zeros. */
+static size_t read_deflated(byte_stream *bytes, uint8_t *target, size_t room)
+{
+    decompressor *own = bytes->decompressor;
+    own->zlib.next_out = target;
+    own->zlib.avail_out = room;
+    while (own->zlib.avail_out == room && !bytes->damage) {
+        span input = byte_stream_peek(&own->packed, 1);
+        if (own->between_members && !input.size)
+            break;
+        if (own->between_members && !input.data[0]) {
+            byte_stream_skip(&own->packed, 1);
+            continue;
+        }
+        own->zlib.next_in = input.data;
+        own->zlib.avail_in = input.size;
+        int result = inflate(&own->zlib, Z_NO_FLUSH);
+        byte_stream_skip(&own->packed, (int64_t)(input.size - own->zlib.avail_in));
+        own->between_members = result == Z_STREAM_END;
+        if (own->between_members)
+            inflateReset(&own->zlib);
+        else if (result == Z_MEM_ERROR)
+            stoker_fail(&bytes->failure, STOKER_NO_MEMORY, "out of memory");
+        else if (result != Z_OK)
+            stoker_fail(&bytes->damage, STOKER_IO, "%s",
+                        own->zlib.msg ? own->zlib.msg : "the file is truncated");
+        if (bytes->failure)
+            break;
+    }
+    return room - own->zlib.avail_out;
+}
+
+static size_t read_compressed(byte_stream *bytes, uint8_t *target, size_t room)
+{
+    decompressor *own = bytes->decompressor;
+    size_t count = room;
+    if (!own->driver)
+        count = read_deflated(bytes, target, room);
+    else if (own->driver->read(own->reader, target, &count, &bytes->damage) != STOKER_OK)
+        count = 0;
+    error_prefix(&bytes->damage, "the %s data fails at byte %" PRId64 " of the file",
+                 bytes->compression, own->packed.position);
+    if (!bytes->failure)
+        byte_stream_check(&own->packed, &bytes->failure);
+    int problem = bytes->copy ? cache_draft_write(bytes->copy, target, count) : 0;
+    if (problem && !bytes->failure)
+        error_system(&bytes->failure, STOKER_IO, problem, "cannot unpack into the cache");
+    return count;
+}
+
+span byte_stream_peek(byte_stream *bytes, size_t wanted)
+{
+    while (bytes->end - bytes->start < wanted && !bytes->ended) {
+        bytes->end -= bytes->start;
+        memmove(bytes->window, bytes->window + bytes->start, bytes->end);
+        bytes->start = 0;
+        uint8_t *target = bytes->window + bytes->end;
+        size_t room = WINDOW_BYTES - bytes->end;
+        size_t count = bytes->decompressor ? read_compressed(bytes, target, room)
+                                           : read_file(bytes, target, room);
+        bytes->end += count;
+        bytes->ended = !count || bytes->failure || bytes->damage;
+    }
+    return span_of(bytes->window + bytes->start, bytes->end - bytes->start);
+}
+
+void byte_stream_seek(byte_stream *bytes, int64_t position)
+{
+    position = maximum(0, minimum(position, bytes->file.length));
+    int64_t place = (int64_t)bytes->start + (position - bytes->position);
+    if (place >= 0 && place <= (int64_t)bytes->end) {
+        bytes->start = place;
+    } else {
+        if (place < 0 || place > (int64_t)bytes->end + 4 * SHORTEST_READ)
+            bytes->next_read = SHORTEST_READ;
+        bytes->start = bytes->end = 0;
+        bytes->ended = bytes->failure != NULL;
+    }
+    bytes->position = position;
+}
+
+int64_t byte_stream_read(byte_stream *bytes, void *target, int64_t count)
+{
+    int64_t done = 0;
+    for (span coming; done < count && (coming = byte_stream_peek(bytes, 1)).size;) {
+        int64_t step = minimum(coming.size, count - done);
+        if (target)
+            memcpy((char *)target + done, coming.data, step);
+        bytes->start += step;
+        bytes->position += step;
+        done += step;
+    }
+    return done;
+}
+
+int64_t byte_stream_skip(byte_stream *bytes, int64_t count)
+{
+    if (bytes->decompressor)
+        return byte_stream_read(bytes, NULL, count);
+    count = minimum(count, bytes->file.length - bytes->position);
+    byte_stream_seek(bytes, bytes->position + count);
+    return count;
+}
+
+int64_t byte_stream_progress(const byte_stream *bytes)
+{
+    return bytes->decompressor ? bytes->decompressor->packed.position : bytes->position;
+}
+
+stoker_status byte_stream_check(const byte_stream *bytes, stoker_error **error)
+{
+    return bytes->failure ? error_copy(bytes->failure, error) : STOKER_OK;
+}
+
+static int64_t input_read(void *user, const void **data)
+{
+    byte_stream *bytes = user;
+    span coming = byte_stream_peek(bytes, 1);
+    *data = coming.data;
+    return bytes->failure ? -1 : byte_stream_skip(bytes, (int64_t)coming.size);
+}
+
+static int64_t input_skip(void *user, int64_t count)
+{
+    return byte_stream_skip(user, count);
+}
+
+static int64_t input_seek(void *user, int64_t offset, int whence)
+{
+    byte_stream *bytes = user;
+    int64_t base = whence == SEEK_SET   ? 0
+                   : whence == SEEK_CUR ? bytes->position
+                                        : bytes->file.length;
+    if (bytes->decompressor || offset < -base || offset > bytes->file.length - base)
+        return -1;
+    byte_stream_seek(bytes, base + offset);
+    return bytes->position;
+}
+
+archive_input byte_stream_as_input(byte_stream *bytes)
+{
+    return (archive_input){bytes, input_read, input_skip, input_seek};
+}

@@ -1,0 +1,58 @@
+/* How a record is described, in an index and in a stream: its key, and where its parts are.
+ * docs/indexes.md defines these bytes, and stored indexes depend on them. */
+#ifndef STOKER_DATASETS_CONTAINERS_PART_H
+#define STOKER_DATASETS_CONTAINERS_PART_H
+
+#include "datasets/containers/protobuf.h"
+
+typedef enum part_storage {
+    PART_PLAIN = 0,
+    PART_ZIPPED = 1,     /* `offset` is that of a zip member's header. */
+    PART_BY_KEY = 2,     /* The database has it under the record's key. */
+    PART_UNREADABLE = 3, /* `kept` says why. It fails the sample only if a field wants it. */
+    PART_DAMAGE = 4      /* `kept` says what is wrong at `offset`. It fails the sample. */
+} part_storage;
+
+/* Labels fit in this, and so are known without a read. */
+enum { PART_KEPT_BYTES = 32 };
+
+typedef struct record_part {
+    span name; /* The extension of an archive's member; otherwise empty. */
+    part_storage storage;
+    int64_t offset, size;
+    span kept; /* None, some or all of its first bytes. */
+} record_part;
+
+/* A description is the key, from buffer_add_sized(), and then each part. */
+static inline void part_add(buffer *description, const record_part *part)
+{
+    buffer_add_sized(description, part->name);
+    buffer_add_varint(description, part->storage);
+    buffer_add_varint(description, part->offset);
+    buffer_add_varint(description, part->size);
+    buffer_add_sized(description, part->kept);
+}
+
+/* Takes the first part off what follows a key. False if there is none. */
+static inline bool part_next(span *parts, record_part *part)
+{
+    uint64_t storage, offset, size;
+    if (!span_take_sized(parts, &part->name) || !span_take_varint(parts, &storage) ||
+        !span_take_varint(parts, &offset) || !span_take_varint(parts, &size) ||
+        !span_take_sized(parts, &part->kept) || storage > PART_DAMAGE ||
+        (offset | size) > INT64_MAX / 2)
+        return false;
+    part->storage = (part_storage)storage;
+    part->offset = (int64_t)offset;
+    part->size = (int64_t)size;
+    return true;
+}
+
+/* Gives what follows the key. */
+static inline span description_parts(span description, span *key)
+{
+    *key = (span){0};
+    return span_take_sized(&description, key) ? description : (span){0};
+}
+
+#endif

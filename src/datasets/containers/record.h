@@ -1,0 +1,77 @@
+/* One record of a container while it is being read, and the named values in it. */
+#ifndef STOKER_DATASETS_CONTAINERS_RECORD_H
+#define STOKER_DATASETS_CONTAINERS_RECORD_H
+
+#include "datasets/containers/shard_set.h"
+
+/* Starts zeroed, or with `sample` set. Errors are mostly STOKER_BAD_SAMPLE, and name neither the
+ * record nor its shard. */
+typedef struct record {
+    stoker_sample *sample; /* Gives the memory; without it `memory` does, for the owner to free. */
+    arena memory;
+    shard_set *set;
+    shard *home;
+    int64_t number; /* In its shard. */
+    span key, parts;
+    span body; /* What a schema has read and checked, for the next field. */
+} record;
+
+typedef enum value_kind { VALUE_BYTES, VALUE_INTEGERS, VALUE_FLOATS } value_kind;
+
+typedef struct record_value {
+    value_kind kind;
+    int64_t count; /* Of numbers or strings. */
+    span bytes;    /* Several strings have a line break between them. */
+    const int64_t *integers;
+    const double *floats;
+    bool unread; /* The bytes are still in `part`, so that they can go straight to their place. */
+    record_part part;
+    int64_t height, width, channels; /* If the bytes or floats are a picture; or else 0. */
+    bool planar;
+} record_value;
+
+/* How the values in a kind of record are named. */
+typedef struct record_schema {
+    /* `value` arrives zeroed. STOKER_END, with no error, if the record has none of this name. */
+    stoker_status (*find)(record *item, span name, record_value *value, stoker_error **error);
+    /* After that: adds the names that it has, each after ", ". */
+    void (*list)(const record *item, buffer *names);
+} record_schema;
+
+extern const record_schema member_schema, example_schema, recordio_schema, datum_schema,
+    tensor_protos_schema, raw_schema;
+
+/* The schema that a database's value fits. */
+const record_schema *database_schema_of(span value);
+/* Whether an archive's member has this extension, in any case. */
+bool member_is_named(span extension, span name);
+
+void record_describe(record *item, shard_set *set, shard *home, int64_t number, span description);
+/* Points `item` at the record with this place in an indexed set. */
+void record_locate(record *item, shard_set *set, int64_t place);
+/* As `key` in stoker_reader: SHARD:KEY, SHARD:NUMBER, or the key alone in a single database. */
+size_t record_name(const record *item, char *name, size_t capacity);
+/* NULL without memory. */
+void *record_memory(record *item, size_t bytes);
+/* Fails if the record stands for damage in its shard. */
+stoker_status record_check(const record *item, stoker_error **error);
+/* The only part of a record that is not from an archive. */
+record_part record_only_part(const record *item);
+/* Copies a whole part, which has passed record_check_part(). */
+stoker_status record_copy(const record *item, const record_part *part, void *target,
+                          stoker_error **error);
+/* Fails if the part is one that cannot be read. */
+stoker_status record_check_part(const record *item, const record_part *part, stoker_error **error);
+/* Gives a whole part in the record's memory, or where it is kept. */
+stoker_status record_load(record *item, const record_part *part, span *bytes, stoker_error **error);
+/* Fills `value` with a repeated field of a protocol buffer. */
+stoker_status record_numbers(record *item, span message, uint64_t field, wire_type wire,
+                             record_value *value, stoker_error **error);
+/* Puts the offset of the record's start before an error's message, if it has one. */
+void record_place_error(const record *item, stoker_error **error);
+
+/* As in stoker_reader. */
+uint64_t record_probe(record *item);
+void record_read_ahead(const record *item, const record_part *part);
+
+#endif

@@ -1,0 +1,141 @@
+/* Builds, checks and searches a shard's index. It is read, not mapped, so that nothing which
+ * happens to the cache later can raise SIGBUS. */
+#include "datasets/containers/shard_index.h"
+
+#include <stdlib.h>
+
+#include "base/checked.h"
+#include "base/crc32c.h"
+#include "base/error.h"
+#include "base/random.h"
+#include "io/source.h"
+
+static const char magic[] = "STOKERIX";
+enum { VERSION = 1, RUN_RECORDS = 16 };
+enum {
+    VERSION_AT = 8,
+    CHECKSUM_AT = 12,
+    STAMP_AT = 16,
+    COUNT_AT = 24,
+    DAMAGED_AT = 32,
+    FINGERPRINT_AT = 40,
+    HEADER_BYTES = 48
+};
+
+void shard_index_begin(shard_index *index, const char *identity)
+{
+    static const char header[HEADER_BYTES];
+    *index = (shard_index){.fingerprint = HASH_START};
+    buffer_add(&index->bytes, header, sizeof header);
+    buffer_add_sized(&index->bytes, span_of_text(identity));
+}
+
+static uint64_t hash_span(uint64_t hash, span bytes)
+{
+    return hash_bytes(hash_number(hash, bytes.size), bytes.data, bytes.size);
+}
+
+void shard_index_add(shard_index *index, span description)
+{
+    span key, parts = description_parts(description, &key);
+    uint64_t hash = hash_span(index->fingerprint, key);
+    for (record_part part; part_next(&parts, &part);) {
+        hash = hash_number(hash_span(hash, part.name), part.size);
+        /* Saved states hold the fingerprint, so the wording of messages stays out of it. */
+        if (part.storage < PART_UNREADABLE)
+            hash = hash_span(hash, part.kept);
+        index->damaged += part.storage == PART_DAMAGE;
+    }
+    index->fingerprint = hash;
+    index->count++;
+    buffer_add_sized(&index->bytes, description);
+}
+
+static span after_header(const shard_index *index)
+{
+    return span_of(index->bytes.data + HEADER_BYTES, index->bytes.length - HEADER_BYTES);
+}
+
+static uint32_t checksum(const shard_index *index)
+{
+    return crc32c(index->bytes.data + STAMP_AT, index->bytes.length - STAMP_AT);
+}
+
+static bool find_runs(shard_index *index)
+{
+    span rest = after_header(index), taken;
+    if ((uint64_t)index->count > rest.size || !span_take_sized(&rest, &taken))
+        return false;
+    index->runs = calloc(index->count / RUN_RECORDS + 1, sizeof *index->runs);
+    for (int64_t i = 0; index->runs && i < index->count; i++) {
+        if (i % RUN_RECORDS == 0)
+            index->runs[i / RUN_RECORDS] = index->bytes.length - rest.size;
+        if (!span_take_sized(&rest, &taken))
+            return false;
+    }
+    return index->runs && !rest.size;
+}
+
+stoker_status shard_index_finish(shard_index *index, uint64_t stamp, stoker_error **error)
+{
+    uint8_t *header = index->bytes.failed ? NULL : realloc(index->bytes.data, index->bytes.length);
+    if (!header)
+        return FAIL_MEMORY(error);
+    index->bytes.data = (char *)header;
+    index->bytes.capacity = index->bytes.length;
+    memcpy(header, magic, VERSION_AT);
+    store_little(header + VERSION_AT, VERSION, sizeof(uint32_t));
+    store_little(header + STAMP_AT, stamp, sizeof(uint64_t));
+    store_little(header + COUNT_AT, index->count, sizeof(uint64_t));
+    store_little(header + DAMAGED_AT, index->damaged, sizeof(uint64_t));
+    store_little(header + FINGERPRINT_AT, index->fingerprint, sizeof(uint64_t));
+    store_little(header + CHECKSUM_AT, checksum(index), sizeof(uint32_t));
+    return find_runs(index) ? STOKER_OK : FAIL_MEMORY(error);
+}
+
+static bool read_whole(shard_index *index, const source *file, uint64_t stamp)
+{
+    uint8_t header[HEADER_BYTES];
+    if (source_read(file, 0, header, sizeof header, NULL) != STOKER_OK ||
+        memcmp(header, magic, VERSION_AT) != 0 || load_little_32(header + VERSION_AT) != VERSION ||
+        load_little_64(header + STAMP_AT) != stamp || file->length < HEADER_BYTES)
+        return false;
+    size_t size = size_of_array(file->length, 1);
+    index->bytes = (buffer){.data = malloc(size), .length = size, .capacity = size};
+    index->count = (int64_t)load_little_64(header + COUNT_AT);
+    index->damaged = (int64_t)load_little_64(header + DAMAGED_AT);
+    index->fingerprint = load_little_64(header + FINGERPRINT_AT);
+    return index->bytes.data && source_read(file, 0, index->bytes.data, size, NULL) == STOKER_OK &&
+           checksum(index) == load_little_32(header + CHECKSUM_AT);
+}
+
+bool shard_index_load(shard_index *index, const char *path, const char *identity, uint64_t stamp)
+{
+    source file;
+    if (source_open(&file, path, NULL) != STOKER_OK)
+        return false;
+    bool sound = read_whole(index, &file, stamp);
+    source_close(&file);
+    span rest = sound ? after_header(index) : (span){0}, stored;
+    if (span_take_sized(&rest, &stored) && span_equal(stored, span_of_text(identity)) &&
+        find_runs(index))
+        return true;
+    shard_index_free(index);
+    return false;
+}
+
+span shard_index_get(const shard_index *index, int64_t number)
+{
+    size_t start = index->runs[number / RUN_RECORDS];
+    span rest = span_of(index->bytes.data + start, index->bytes.length - start), description = {0};
+    for (int64_t i = 0; i <= number % RUN_RECORDS; i++)
+        span_take_sized(&rest, &description);
+    return description;
+}
+
+void shard_index_free(shard_index *index)
+{
+    free(index->bytes.data);
+    free(index->runs);
+    *index = (shard_index){0};
+}

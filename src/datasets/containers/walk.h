@@ -1,0 +1,80 @@
+/* One pass over a container, which finds the parts of its records. Indexes and streams are both
+ * made of such passes. */
+#ifndef STOKER_DATASETS_CONTAINERS_WALK_H
+#define STOKER_DATASETS_CONTAINERS_WALK_H
+
+#include "datasets/containers/byte_stream.h"
+#include "datasets/containers/part.h"
+
+typedef struct walk walk;
+
+/* Lasts until the walk goes on. */
+typedef struct found_part {
+    span key;
+    record_part part;
+} found_part;
+
+typedef struct container_format {
+    const char *name;        /* Part of the identity of an index, so it cannot change. */
+    const char *title;       /* To follow "this is not". */
+    const char *shard_names; /* The pattern for the shards in a folder; NULL for a database. */
+    const char *data_file;   /* The file that counts in a database's folder, if only one does. */
+    host_service service;    /* HOST_SERVICES if it needs no module. */
+    bool grouped;            /* Parts with one key make one record. */
+    /* Whether uncompressed bytes start such a file. NULL for a database, which has no `bytes`. */
+    bool (*recognise)(span start);
+    stoker_status (*start)(walk *self, stoker_error **error); /* Optional. */
+    /* Gives STOKER_END after the last part. Damage is a part, not an error. */
+    stoker_status (*next)(walk *self, found_part *found, stoker_error **error);
+    void (*stop)(walk *self); /* Optional. Called once `own` is set. */
+} container_format;
+
+extern const container_format webdataset_format, tfrecord_format, recordio_format, lmdb_format,
+    leveldb_format;
+
+typedef struct walk_options {
+    const container_format *format;
+    const char *prefix; /* Of the keys to take from a database, or NULL. */
+    /* For a stream, which keeps the parts that it needs whole: a bit for each field that a part
+     * of this name would serve. A record is complete once it has all of `needed`. */
+    uint64_t (*serves)(const void *user, span name);
+    const void *user;
+    uint64_t needed;
+} walk_options;
+
+struct walk {
+    walk_options options;
+    const char *path;
+    const void *driver;
+    source file;
+    byte_stream bytes;
+    buffer content; /* Of the current part. */
+    bool ended, damage_told;
+    void *own; /* The format's. */
+};
+
+/* `path` is borrowed, and the walk must not move. Errors do not name the path. Close the walk
+ * after a failure too. Once it is open, `bytes.compression` is known. */
+stoker_status walk_open(walk *self, const walk_options *options, const char *path,
+                        stoker_error **error);
+/* Checks that the file is of the format. `copy`, unless NULL, gets the decompressed bytes. */
+stoker_status walk_start(walk *self, const cache_draft *copy, stoker_error **error);
+stoker_status walk_next(walk *self, found_part *found, stoker_error **error);
+void walk_close(walk *self);
+
+/* For formats. */
+
+/* Of a part that is unpacked into memory, where a small file can stand for any size. */
+#define LARGEST_UNPACKED_BYTES (INT64_C(1) << 31)
+#define OVER_STREAM_LIMIT "over 2 GiB, which is the limit in a stream; set unpack"
+
+bool walk_keeps(const walk *self, span name);
+/* Moves on by `count` bytes and adds the first `keep` to `content`. False if the bytes end. */
+bool walk_take(walk *self, int64_t count, int64_t keep);
+/* Makes `found` a report of damage, and leaves its key alone. */
+void walk_damage(walk *self, found_part *found, int64_t offset, const char *format, ...)
+    STOKER_PRINTF(4, 5);
+/* Likewise for bytes that end inside `what`, and ends the walk. */
+void walk_cut(walk *self, found_part *found, int64_t offset, const char *what);
+
+#endif

@@ -1,0 +1,87 @@
+/* What the host tells the device kernels, in C that CUDA C can include too. */
+#ifndef STOKER_DEVICE_KERNELS_RECORDS_H
+#define STOKER_DEVICE_KERNELS_RECORDS_H
+
+#include "kernels/warp_pixel.h"
+
+enum {
+    /* A block makes one tile of a picture: a warp of threads across, and several down. */
+    TILE_COLUMNS = 32,
+    TILE_ROWS = 64,
+    BLOCK_THREADS = 256,
+    BLOCK_WARPS = BLOCK_THREADS / TILE_COLUMNS,
+    SHARED_ROWS = 96, /* Of the source, filtered across, that a block can hold. */
+    MIX_BLOCK_VALUES = 8 * BLOCK_THREADS,
+    DEVICE_CHANNELS = 4, /* The most that a picture may have. */
+    TABLE_VALUES = 256
+};
+
+/* A place in a batch's own device memory or, with IN_SCRATCH, in what only its kernels use.
+ * Records are written before either has an address. */
+typedef uint64_t device_offset;
+#define IN_SCRATCH (UINT64_C(1) << 63)
+
+/* Values are uint32 here and in a pass's table: the bits of the target's dtype, widened. */
+typedef struct device_patch {
+    int32_t top, left, height, width;
+    device_offset values;
+    int32_t pixel_step; /* From one pixel's values to the next one's; 0 if all are alike. */
+} device_patch;
+
+/* A `taps`, with its int32 first pixels and int16 weights. */
+typedef struct device_taps {
+    device_offset first, weights;
+    int32_t width, shift;
+} device_taps;
+
+/* Makes one picture from one of packed uint8 pixels: resamples or warps it, looks each value up
+ * in a table, paints patches, and stores the result. */
+typedef struct device_pass {
+    device_offset source, target;
+    device_offset table; /* TABLE_VALUES for each channel. */
+    device_offset patches;
+    int32_t patch_count;
+    int32_t source_height, source_width;
+    int32_t height, width, channels;
+    int32_t element_bytes; /* Of the target: 1, 2 or 4. */
+    bool planar;           /* The target is CHW. */
+    bool warps;
+
+    device_taps across, down;
+    /* This many rows of the result need at most SHARED_ROWS of the source. It divides TILE_ROWS,
+     * and is 0 if even one needs more. */
+    int32_t band;
+
+    warp_map map;
+    device_offset points;
+    bool has_points;
+    stoker_filter filter;
+    stoker_border border;
+    uint8_t fill[DEVICE_CHANNELS];
+} device_pass;
+
+/* One row of a stoker_mix. The patch is of the axes that `width` and `height` describe. */
+typedef struct device_mix {
+    device_offset own, partner, target;
+    uint32_t values;
+    uint32_t pixel_values, width, height;
+    uint32_t top, left, patch_height, patch_width;
+    float own_weight, partner_weight;
+    stoker_dtype dtype; /* uint8, float16, bfloat16 or float32. */
+    bool blends;
+} device_mix;
+
+typedef enum device_kernel {
+    DEVICE_RESAMPLE,
+    DEVICE_WARP,
+    DEVICE_MIX,
+    DEVICE_KERNELS
+} device_kernel;
+
+/* The one argument of each kernel. Block x, y does part x of record y, if that has such a part. */
+typedef struct device_arguments {
+    uint8_t *batch, *scratch;
+    device_offset records;
+} device_arguments;
+
+#endif

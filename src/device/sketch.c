@@ -1,0 +1,213 @@
+/* Folds steps into as few passes for the device as keep the result the same. */
+#include "device/sketch.h"
+
+#include <string.h>
+
+#include "base/checked.h"
+#include "kernels/element.h"
+
+static sketch *copy_of(const sketch *self, arena *scratch)
+{
+    sketch *copy = self ? arena_take(scratch, sizeof *copy) : NULL;
+    if (copy)
+        *copy = *self;
+    return copy;
+}
+
+static sketch *start_pass(const sketch *earlier, const picture *source, arena *scratch)
+{
+    const sketch whole = {.earlier = earlier,
+                          .source = *source,
+                          .rows = axis_whole(source->height),
+                          .columns = axis_whole(source->width),
+                          .dtype = STOKER_UINT8};
+    return copy_of(&whole, scratch);
+}
+
+const sketch *sketch_of_pixels(const picture *pixels, arena *scratch)
+{
+    return start_pass(NULL, pixels, scratch);
+}
+
+static sketch *pass_after(const sketch *self, arena *scratch)
+{
+    int64_t width = sketch_width(self), channels = self->source.channels;
+    const picture made = {
+        NULL, STOKER_UINT8, sketch_height(self), width, channels, width * channels, channels, 1};
+    return start_pass(self, &made, scratch);
+}
+
+/* Whether it is a rectangle of its source, and nothing more. */
+static bool only_cuts(const sketch *self)
+{
+    return !self->warps && !self->table && !self->patch_count && !axis_resizes(&self->rows) &&
+           !axis_resizes(&self->columns) && !self->rows.flip && !self->columns.flip;
+}
+
+/* `next` does not resize. */
+static void narrow_axis(axis *along, const axis *next)
+{
+    axis_cut(along, next->crop.start + next->window.start, next->window.size);
+    along->flip ^= next->flip;
+}
+
+/* `along` neither resizes nor flips. */
+static void replace_axis(axis *along, const axis *next)
+{
+    int64_t start = along->crop.start + along->window.start;
+    *along = *next;
+    along->crop.start += start;
+}
+
+const sketch *sketch_resample(const sketch *self, const axis *rows, const axis *columns,
+                              stoker_filter filter, arena *scratch)
+{
+    if (!self)
+        return NULL;
+    bool resizes = axis_resizes(rows) || axis_resizes(columns);
+    if (!resizes && !rows->flip && !columns->flip && rows->window.size == sketch_height(self) &&
+        columns->window.size == sketch_width(self))
+        return self;
+    bool folds = resizes ? only_cuts(self) : !self->warps && !self->patch_count;
+    sketch *next = folds ? copy_of(self, scratch) : pass_after(self, scratch);
+    if (next && resizes) {
+        replace_axis(&next->rows, rows);
+        replace_axis(&next->columns, columns);
+        next->filter = filter;
+    } else if (next) {
+        narrow_axis(&next->rows, rows);
+        narrow_axis(&next->columns, columns);
+    }
+    return next;
+}
+
+const sketch *sketch_warp(const sketch *self, const stoker_warp *warp, arena *scratch)
+{
+    if (!self)
+        return NULL;
+    bool folds = only_cuts(self) && !self->earlier;
+    sketch *next = folds ? copy_of(self, scratch) : pass_after(self, scratch);
+    if (!next)
+        return NULL;
+    if (folds) {
+        picture *source = &next->source;
+        source->data += (self->rows.crop.start + self->rows.window.start) * source->row_stride +
+                        (self->columns.crop.start + self->columns.window.start) * source->channels;
+        source->height = sketch_height(self);
+        source->width = sketch_width(self);
+    }
+    next->warps = true;
+    next->warp = *warp;
+    return next;
+}
+
+const sketch *sketch_border(const sketch *self, const stoker_region *region, arena *scratch)
+{
+    stoker_warp shift = {sizeof shift,
+                         region->height,
+                         region->width,
+                         {1, 0, (double)region->left, 0, 1, (double)region->top, 0, 0, 1},
+                         .filter = STOKER_FILTER_NEAREST,
+                         .border = region->border};
+    memcpy(shift.fill, region->fill, sizeof shift.fill);
+    return sketch_warp(self, &shift, scratch);
+}
+
+typedef struct mapping {
+    const uint8_t *tables;
+    const stoker_value_map *map;
+    stoker_dtype from, to;
+    int64_t channels;
+    const kernels *with;
+} mapping;
+
+static const uint8_t *map_pixels(const mapping *how, const uint8_t *pixels, int64_t count,
+                                 arena *scratch)
+{
+    int64_t bytes = (int64_t)stoker_dtype_size(how->to), stride = how->channels * bytes;
+    const picture target = {arena_take(scratch, size_of_array(count, stride)),
+                            how->to,
+                            1,
+                            count,
+                            how->channels,
+                            0,
+                            stride,
+                            bytes};
+    row_store store;
+    if (!pixels || !target.data ||
+        !row_store_open(&store, how->with, how->from, &target, how->map, scratch) ||
+        (how->tables && !row_store_look_up(&store, how->tables, scratch)))
+        return NULL;
+    row_store_put(&store, 0, pixels);
+    return target.data;
+}
+
+static const uint8_t *every_value(int64_t channels, arena *scratch)
+{
+    uint8_t *ramp = arena_take(scratch, TABLE_VALUES * channels);
+    for (int64_t channel = 0; ramp && channel < channels; channel++) {
+        for (int value = 0; value < TABLE_VALUES; value++)
+            ramp[value * channels + channel] = (uint8_t)value;
+    }
+    return ramp;
+}
+
+const sketch *sketch_map(const sketch *self, const uint8_t *tables, const stoker_value_map *map,
+                         stoker_dtype dtype, const kernels *with, arena *scratch)
+{
+    if (!self || (!tables && !map->count && dtype == self->dtype))
+        return self;
+    const mapping how = {tables, map, self->dtype, dtype, self->source.channels, with};
+    sketch *next = copy_of(self, scratch);
+    sketch_patch *patches = arena_take(scratch, self->patch_count * sizeof *patches);
+    if (!next || !patches)
+        return NULL;
+    for (size_t i = 0; i < self->patch_count; i++) {
+        sketch_patch patch = self->patches[i];
+        int64_t count = patch.flat ? 1 : patch.place.height * patch.place.width;
+        patch.pixels = map_pixels(&how, patch.pixels, count, scratch);
+        if (!patch.pixels)
+            return NULL;
+        patches[i] = patch;
+    }
+    next->patches = patches;
+    next->dtype = dtype;
+    next->table = map_pixels(&how, self->table ? self->table : every_value(how.channels, scratch),
+                             TABLE_VALUES, scratch);
+    return next->table ? next : NULL;
+}
+
+const sketch *sketch_erase(const sketch *self, const stoker_erasure *erasure, arena *scratch)
+{
+    sketch *next = copy_of(self, scratch);
+    if (!next)
+        return NULL;
+    size_t bytes = stoker_dtype_size(self->dtype), pixel_bytes = self->source.channels * bytes;
+    uint8_t *fill = arena_take(scratch, pixel_bytes);
+    sketch_patch *patches = arena_take(
+        scratch, size_multiply(size_add(self->patch_count, erasure->patch_count), sizeof *patches));
+    if (!fill || !patches)
+        return NULL;
+    for (int64_t channel = 0; channel < self->source.channels; channel++)
+        element_store(fill + channel * bytes, self->dtype, erasure->fill[channel]);
+    for (size_t i = 0; i < self->patch_count; i++)
+        patches[i] = self->patches[i];
+    const uint8_t *given = erasure->pixels;
+    for (size_t i = 0; i < erasure->patch_count; i++) {
+        const stoker_patch *place = &erasure->patches[i];
+        size_t patch_bytes = size_of_array(place->height * place->width, pixel_bytes);
+        if (!patch_bytes)
+            continue;
+        /* Kernels may read past pixels, which only scratch memory allows. */
+        uint8_t *pixels = given ? arena_take(scratch, patch_bytes) : fill;
+        if (!pixels)
+            return NULL;
+        if (given) {
+            memcpy(pixels, given, patch_bytes);
+            given += patch_bytes;
+        }
+        patches[next->patch_count++] = (sketch_patch){*place, pixels, .flat = !given};
+    }
+    next->patches = patches;
+    return next;
+}

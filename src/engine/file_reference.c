@@ -1,0 +1,122 @@
+/* Passes the place of a long file from a reader to a decoder. */
+#include "operators/file_reference.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "engine/runner.h"
+#include "io/source.h"
+
+/* A reference is an empty tensor with this stride, which no real one has. */
+enum { REFERENCE_STRIDE = -1 };
+
+void setup_take_references(stoker_setup *setup)
+{
+    setup->step->inputs.items[0]->reference_takers++;
+}
+
+bool tensor_is_reference(const stoker_tensor *tensor)
+{
+    return tensor->rank == 1 && tensor->shape[0] == 0 && tensor->strides[0] == REFERENCE_STRIDE;
+}
+
+const file_reference *sample_reference(const stoker_sample *sample)
+{
+    const stoker_tensor *input = stoker_sample_input(sample, 0);
+    return tensor_is_reference(input) ? input->data : NULL;
+}
+
+/* The runner whose output a field of this one becomes, as in a part of concat; or NULL. */
+static stoker_sample *passed_to(const stoker_sample *sample, const plan_value *value,
+                                size_t *output)
+{
+    if (value->field < 0 || !sample->outer || sample->outer_outputs[value->field] < 0)
+        return NULL;
+    *output = sample->outer_outputs[value->field];
+    return sample->outer;
+}
+
+/* A step of views counts if all that read its view do. */
+static bool all_take_references(const plan *built, const plan_value *value)
+{
+    size_t takers = value->reference_takers;
+    for (const plan_step *step = built->steps; step < built->steps + built->step_count; step++) {
+        if (step->known->original != &views_operator || step->inputs.items[0] != value)
+            continue;
+        const plan_value *view = step->outputs.items[0];
+        takers += view->field < 0 && view->readers == view->reference_takers;
+    }
+    return takers == value->readers;
+}
+
+bool sample_may_refer(const stoker_sample *sample, size_t output)
+{
+    while (sample && !sample->plan->stream) {
+        const plan_value *value = sample->step->outputs.items[output];
+        if (!all_take_references(sample->plan, value))
+            return false;
+        if (value->field < 0)
+            return value->readers > 0;
+        sample = passed_to(sample, value, &output);
+    }
+    return false;
+}
+
+stoker_status sample_refer(stoker_sample *sample, size_t output, const file_reference *place,
+                           const stoker_tensor **tensor, stoker_error **error)
+{
+    file_reference *kept = arena_take(sample->scratch, sizeof *kept);
+    const char *path = arena_string(sample->scratch, place->path);
+    if (!kept || !path)
+        return FAIL_MEMORY(error);
+    *kept = *place;
+    kept->path = path;
+    while (sample) {
+        const plan_value *value = sample->step->outputs.items[output];
+        stoker_tensor *written = &sample->values[value->number];
+        *written = value->declared;
+        written->data = kept;
+        written->shape[0] = 0;
+        written->strides[0] = REFERENCE_STRIDE;
+        *tensor = written;
+        sample = passed_to(sample, value, &output);
+    }
+    return STOKER_OK;
+}
+
+static stoker_status reference_open(const file_reference *place, media_bytes *bytes,
+                                    stoker_error **error)
+{
+    source file;
+    struct stat facts;
+    *bytes = (media_bytes){0};
+    TRY(source_open(&file, place->path, error));
+    *bytes = (media_bytes){.size = place->size,
+                           .is_file = true,
+                           .descriptor = file.descriptor,
+                           .offset = place->offset};
+    if (fstat(file.descriptor, &facts) != 0 || facts.st_size != place->length ||
+        facts.st_mtim.tv_sec != place->modified.tv_sec ||
+        facts.st_mtim.tv_nsec != place->modified.tv_nsec)
+        return FAIL_SAMPLE(error, "the file has changed while it was in use");
+    return STOKER_OK;
+}
+
+stoker_status sample_open_bytes(const stoker_sample *sample, media_bytes *bytes,
+                                stoker_error **error)
+{
+    const file_reference *place = sample_reference(sample);
+    if (place)
+        return reference_open(place, bytes, error);
+    const stoker_tensor *input = stoker_sample_input(sample, 0);
+    *bytes = (media_bytes){.data = input->data, .size = input->shape[0]};
+    return STOKER_OK;
+}
+
+void media_bytes_close(media_bytes *bytes)
+{
+    if (bytes->is_file)
+        close(bytes->descriptor);
+    *bytes = (media_bytes){0};
+}

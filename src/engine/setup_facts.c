@@ -1,0 +1,136 @@
+/* What built-in operators may know of their place in the plan. */
+#include <string.h>
+
+#include "base/error.h"
+#include "engine/runner.h"
+#include "operators/sample_internals.h"
+
+const stoker_tensor *setup_field(const stoker_setup *setup, const char *name)
+{
+    const plan_value *value = value_named(&setup->built->fields, name);
+    return value ? &value->declared : NULL;
+}
+
+bool setup_has_reader(const stoker_setup *setup)
+{
+    return setup->built->reader;
+}
+
+bool setup_input_is_dense(const stoker_setup *setup, size_t input)
+{
+    return value_is_dense(setup->step->inputs.items[input]);
+}
+
+const char *setup_input_name(const stoker_setup *setup)
+{
+    return setup->step->inputs.items[0]->name;
+}
+
+const char *setup_output_name(const stoker_setup *setup, size_t output)
+{
+    return setup->step->outputs.items[output]->name;
+}
+
+stoker_role setup_input_role(const stoker_setup *setup)
+{
+    return plan_binding(setup->built, setup->step->inputs.items[0]->name).role;
+}
+
+bool setup_input_is_mask(const stoker_setup *setup)
+{
+    stoker_role role = setup_input_role(setup);
+    return role == STOKER_ROLE_MASK || role == STOKER_ROLE_BOX_MASKS;
+}
+
+bool setup_works_in_place(const stoker_setup *setup)
+{
+    return strcmp(setup->step->inputs.items[0]->name, setup_output_name(setup, 0)) == 0;
+}
+
+value_scale setup_input_scale(const stoker_setup *setup)
+{
+    return setup->step->inputs.items[0]->scale;
+}
+
+void setup_set_scale(stoker_setup *setup, value_scale scale)
+{
+    setup->step->outputs.items[0]->scale = scale;
+}
+
+stoker_status setup_check_scaled(const stoker_setup *setup, stoker_error **error)
+{
+    if (setup_input_scale(setup) != SCALE_UNSCALED)
+        return STOKER_OK;
+    return FAIL_INVALID(error, "an earlier cast changed the input's dtype but not its values; "
+                               "leave that cast out, or set its scale to true");
+}
+
+/* NULL for a field of a sample in memory. */
+static const plan_step *writer_of(const stoker_setup *setup, const plan_value *value)
+{
+    for (const plan_step *step = setup->built->steps; step < setup->step; step++) {
+        for (size_t i = 0; i < step->outputs.count; i++) {
+            if (step->outputs.items[i] == value)
+                return step;
+        }
+    }
+    return NULL;
+}
+
+static bool is_source(const plan_step *writer)
+{
+    return !writer || writer->known->op.reader;
+}
+
+static bool gives_rate(const plan_step *step)
+{
+    return json_object_get(step->arguments, "rate_output") && step->outputs.count == 2;
+}
+
+/* Only Stoker's own audio steps are known to keep the rate. */
+static bool keeps_rate(const plan_step *step)
+{
+    const char *input = step->known->op.input;
+    return input && strcmp(input, "audio") == 0 && !step->extras->custom && !step->known->module &&
+           !gives_rate(step);
+}
+
+const char *setup_input_rate_field(const stoker_setup *setup)
+{
+    const plan_value *sound = setup->step->inputs.items[0];
+    const plan_step *writer;
+    while (!is_source(writer = writer_of(setup, sound)) && keeps_rate(writer))
+        sound = writer->inputs.items[0];
+    if (!is_source(writer)) {
+        const plan_value *rate = gives_rate(writer) ? writer->outputs.items[1] : NULL;
+        return rate && value_named(&setup->built->fields, rate->name) == rate ? rate->name : NULL;
+    }
+    const plan_value *rate = value_named(&setup->built->fields, "sample_rate");
+    bool given_together = rate && rate->declared.rank == 0 && is_source(writer_of(setup, rate));
+    return given_together && strcmp(sound->name, "audio") == 0 ? rate->name : NULL;
+}
+
+void setup_set_step_samples(stoker_setup *setup, int64_t samples)
+{
+    setup->built->step_samples = samples;
+}
+
+const char *setup_input_picture(const stoker_setup *setup)
+{
+    return plan_binding(setup->built, setup->step->inputs.items[0]->name).picture;
+}
+
+char *sample_key(const stoker_sample *sample)
+{
+    return plan_key(sample->plan, sample->place.index);
+}
+
+stoker_status file_bytes_input(stoker_setup *setup, stoker_error **error)
+{
+    const stoker_tensor *data;
+    TRY(stoker_setup_input(setup, NULL, &data, error));
+    if (data->dtype == STOKER_UINT8 && data->rank == 1)
+        return STOKER_OK;
+    return FAIL_INVALID(error, "the input must be a file's bytes, not %s of rank %d",
+                        stoker_dtype_name(data->dtype), data->rank);
+}

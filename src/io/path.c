@@ -1,0 +1,141 @@
+/* File names, and writing a file all at once. */
+#include "io/path.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/text.h"
+
+char *path_join(const char *folder, const char *name)
+{
+    if (name[0] == '/' || !folder[0] || strcmp(folder, ".") == 0)
+        return strdup(name);
+    return text_format("%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name);
+}
+
+char *path_folder(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? strndup(path, slash == path ? 1 : slash - path) : strdup(".");
+}
+
+char *path_absolute(const char *path)
+{
+    if (path[0] == '/')
+        return strdup(path);
+    char *here = getcwd(NULL, 0);
+    char *absolute = here ? path_join(here, path) : NULL;
+    free(here);
+    return absolute;
+}
+
+/* Resolves only the part up to the last "..", so a link to the data stays a link. */
+static char *absolute_without_dots(const char *path)
+{
+    const char *rest = path;
+    for (const char *part = path; *part;) {
+        size_t length = strcspn(part, "/");
+        bool dots = length > 0 && length <= 2 && strspn(part, ".") == length;
+        bool leading = part == rest;
+        part += length + strspn(part + length, "/");
+        if (dots && (length == 2 || leading))
+            rest = part;
+    }
+    char *head = rest == path ? strdup(".") : strndup(path, rest - path);
+    char *resolved = head ? realpath(head, NULL) : NULL;
+    char *absolute = resolved ? path_join(resolved, rest) : path_absolute(path);
+    free(head);
+    free(resolved);
+    return absolute;
+}
+
+char *path_seen_from(const char *folder, const char *path)
+{
+    if (path[0] == '/')
+        return strdup(path);
+    char *resolved = realpath(folder, NULL);
+    char *from = resolved ? path_join(resolved, "") : NULL;
+    char *target = absolute_without_dots(path);
+    char *result = NULL;
+    if (from && target) {
+        size_t shared = 0;
+        for (size_t at = 0; from[at] && from[at] == target[at]; at++) {
+            if (from[at] == '/')
+                shared = at + 1;
+        }
+        buffer relative = {0};
+        for (const char *letter = from + shared; *letter; letter++) {
+            if (*letter == '/')
+                buffer_print(&relative, "../");
+        }
+        buffer_print(&relative, "%s", relative.length || target[shared] ? target + shared : ".");
+        buffer_finish(&relative, &result, NULL);
+    }
+    free(resolved);
+    free(from);
+    free(target);
+    return result;
+}
+
+const char *path_extension(const char *path)
+{
+    const char *dot = strrchr(path, '.');
+    return dot && !strchr(dot, '/') ? dot + 1 : "";
+}
+
+bool path_is_folder(const char *path)
+{
+    struct stat facts;
+    return stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
+}
+
+/* These give an errno value, or 0. */
+static int write_file(const char *path, const void *data, size_t bytes)
+{
+    FILE *file = fopen(path, "we");
+    if (!file)
+        return errno;
+    /* A pipe cannot be asked to sync. */
+    bool written = fwrite(data, 1, bytes, file) == bytes && fflush(file) == 0 &&
+                   (fsync(fileno(file)) == 0 || errno == EINVAL);
+    int problem = written ? 0 : errno;
+    return fclose(file) != 0 && !problem ? errno : problem;
+}
+
+static int write_and_rename(const char *path, const struct stat *old, const void *data,
+                            size_t bytes)
+{
+    char *partial = text_format("%s.%ld.partial", path, syscall(SYS_gettid));
+    if (!partial)
+        return ENOMEM;
+    int problem = write_file(partial, data, bytes);
+    if (!problem && old)
+        chmod(partial, old->st_mode & ALLPERMS);
+    if (!problem && rename(partial, path) != 0)
+        problem = errno;
+    if (problem)
+        unlink(partial);
+    free(partial);
+    return problem;
+}
+
+stoker_status file_replace(const char *path, const void *data, size_t bytes, stoker_error **error)
+{
+    struct stat old;
+    char target[PATH_MAX];
+    int problem;
+    if (stat(path, &old) != 0)
+        problem = write_and_rename(path, NULL, data, bytes);
+    else if (!S_ISREG(old.st_mode))
+        problem = write_file(path, data, bytes);
+    else /* Renaming over a link would replace the link, not the file. */
+        problem = realpath(path, target) ? write_and_rename(target, &old, data, bytes) : errno;
+    return problem ? FAIL_SYSTEM(error, STOKER_IO, problem, path) : STOKER_OK;
+}

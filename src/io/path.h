@@ -1,0 +1,25 @@
+/* File names, and writing a file all at once. Strings returned are the caller's to free(), and
+ * are NULL on failure. */
+#ifndef STOKER_IO_PATH_H
+#define STOKER_IO_PATH_H
+
+#include <stoker/stoker.h>
+
+/* `name` if it is absolute or the folder is "" or ".", or else the two joined. */
+char *path_join(const char *folder, const char *name);
+/* What comes before the last slash, or ".". */
+char *path_folder(const char *path);
+/* Independent of the working directory. Links are left as they are. */
+char *path_absolute(const char *path);
+/* A relative `path` as seen from the existing `folder`. An absolute one stays as it is. */
+char *path_seen_from(const char *folder, const char *path);
+/* What follows the last dot of the last part, or "". Points into `path`. */
+const char *path_extension(const char *path);
+/* Follows links. */
+bool path_is_folder(const char *path);
+
+/* Leaves either the whole new file or the old one, with the old one's permissions and the links to
+ * it. A device or a pipe is simply written to. */
+stoker_status file_replace(const char *path, const void *data, size_t bytes, stoker_error **error);
+
+#endif

@@ -1,0 +1,24 @@
+"""The comparisons of ./dev gpu-check, which need a real GPU."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from conftest import has_module
+from support.package import ENVIRONMENT
+
+
+def run(name):
+    command = [sys.executable, Path(__file__).with_name(name)]
+    return subprocess.run(command, capture_output=True, text=True, env=ENVIRONMENT, check=False)
+
+
+@pytest.mark.parametrize("script", ["cuda_cases.py", "cuda_frameworks.py"])
+def test_a_real_gpu_gives_the_values_of_the_cpu(script):
+    if (found := run("cuda_driver.py")).returncode:
+        pytest.skip(f"needs a GPU: {found.stdout.strip()}")
+    if not has_module("cuda"):
+        pytest.skip("USE_CUDA is off")
+    result = run(script)
+    assert result.returncode == 0, result.stdout + result.stderr
