@@ -7,6 +7,9 @@
 
 #include "base/error.h"
 
+#define QUOTE(text) #text
+#define VERSION_TEXT(major, minor, patch) QUOTE(major) "." QUOTE(minor) "." QUOTE(patch)
+
 static const char *const providers[HOST_SERVICES] = {
     [HOST_ARCHIVE] = "archive", [HOST_LMDB] = "lmdb",       [HOST_LEVELDB] = "leveldb",
     [HOST_AUDIO] = "ffmpeg",    [HOST_VIDEO] = "ffmpeg",    [HOST_FFT] = "fftw",
@@ -15,6 +18,17 @@ static const char *const providers[HOST_SERVICES] = {
 };
 
 static const void *_Atomic tables[HOST_SERVICES];
+static module_loader load_module;
+
+void host_set_loader(module_loader load)
+{
+    load_module = load;
+}
+
+const char *stoker_version(void)
+{
+    return VERSION_TEXT(STOKER_VERSION_MAJOR, STOKER_VERSION_MINOR, STOKER_VERSION_PATCH);
+}
 
 stoker_status stoker_private_offer(int32_t version, int32_t service, const void *table,
                                    stoker_error **error)
@@ -29,7 +43,7 @@ stoker_status stoker_private_offer(int32_t version, int32_t service, const void 
 stoker_status host_find(host_service service, const void **table, stoker_error **error)
 {
     if (!tables[service])
-        TRY(stoker_load_module(providers[service], error));
+        TRY(load_module(providers[service], error));
     *table = tables[service];
     return *table ? STOKER_OK
                   : FAIL(error, STOKER_UNAVAILABLE, "the module named %s is not Stoker's own",

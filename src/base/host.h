@@ -38,4 +38,8 @@ stoker_status host_find(host_service service, const void **table, stoker_error *
  * does not load, or if STOKER_ACCELERATORS is "off". The first answer stands for the process. */
 const void *host_find_accelerator(host_service service);
 
+typedef stoker_status (*module_loader)(const char *name, stoker_error **error);
+/* Called as the library is loaded. */
+void host_set_loader(module_loader load);
+
 #endif

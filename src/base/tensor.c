@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/checked.h"
+#include "base/error.h"
 
 static const struct {
     const char *name;
@@ -164,4 +165,16 @@ void tensor_print(const stoker_tensor *tensor, buffer *text)
             buffer_print(text, "%s%" PRId64, axis ? ", " : "", tensor->shape[axis]);
     }
     buffer_print(text, "]%s%s", tensor->layout[0] ? " " : "", tensor->layout);
+}
+
+stoker_status picture_check_size(int64_t present_pixels, int64_t height, int64_t width,
+                                 stoker_status code, stoker_error **error)
+{
+    int64_t allowed = maximum(MOST_RESULT_PIXELS, present_pixels);
+    if (height >= 1 && width >= 1 && height <= allowed / width)
+        return STOKER_OK;
+    return FAIL(error, code,
+                "the result would be %" PRId64 "x%" PRId64
+                " (height x width), but must have 1 to %" PRId64 " pixels",
+                height, width, allowed);
 }

@@ -30,4 +30,11 @@ bool tensor_is_picture(const stoker_tensor *tensor);
 /* Adds text such as "uint8 [?, ?, 3] HWC". */
 void tensor_print(const stoker_tensor *tensor, buffer *text);
 
+/* No step enlarges a picture beyond this. */
+#define MOST_RESULT_PIXELS (INT64_C(1) << 28)
+/* Fails with `code` for a result of no pixels, or of more than both the limit and `present_pixels`.
+ */
+stoker_status picture_check_size(int64_t present_pixels, int64_t height, int64_t width,
+                                 stoker_status code, stoker_error **error);
+
 #endif

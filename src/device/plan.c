@@ -22,7 +22,7 @@ typedef struct flow {
 
 static bool only_hands_on(const plan_step *step)
 {
-    return step->known->original == &one_of_operator || step->known->original == &views_operator;
+    return step->known->structure == STRUCTURE_ONE_OF || step->known->structure == STRUCTURE_VIEWS;
 }
 
 static size_t flow_count(const plan_stage *stage)

@@ -4,10 +4,10 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/tensor.h"
+#include "engine/companions.h"
 #include "engine/runner.h"
 #include "kernels/paint.h"
 #include "kernels/parts.h"
-#include "operators/picture_field.h"
 
 static const int64_t *size_of(const stoker_tensor *tensor)
 {

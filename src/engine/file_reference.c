@@ -1,5 +1,5 @@
 /* Passes the place of a long file from a reader to a decoder. */
-#include "operators/file_reference.h"
+#include "engine/file_reference.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -42,7 +42,7 @@ static bool all_take_references(const plan *built, const plan_value *value)
 {
     size_t takers = value->reference_takers;
     for (const plan_step *step = built->steps; step < built->steps + built->step_count; step++) {
-        if (step->known->original != &views_operator || step->inputs.items[0] != value)
+        if (step->known->structure != STRUCTURE_VIEWS || step->inputs.items[0] != value)
             continue;
         const plan_value *view = step->outputs.items[0];
         takers += view->field < 0 && view->readers == view->reference_takers;

@@ -10,8 +10,8 @@
 #include "base/error.h"
 #include "base/tensor.h"
 #include "device/steps.h"
+#include "engine/file_reference.h"
 #include "kernels/element.h"
-#include "operators/file_reference.h"
 #include "pipeline/arguments.h"
 
 #define STALL_NS INT64_C(200000)

@@ -5,7 +5,7 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "engine/runner.h"
-#include "operators/sample_internals.h"
+#include "engine/sample.h"
 
 const stoker_tensor *stoker_sample_input(const stoker_sample *sample, size_t input)
 {
@@ -152,4 +152,9 @@ void stoker_random_rewind(stoker_sample *sample)
 {
     sample->stream = runner_stream(sample, sample->step->name_hash);
     json_array_clear(json_object_get(sample->notes, "draws"));
+}
+
+char *sample_key(const stoker_sample *sample)
+{
+    return plan_key(sample->plan, sample->place.index);
 }

@@ -1,4 +1,4 @@
-/* Samplers: opening them, and following a place in an epoch back to a sample. */
+/* Samplers: following a place in an epoch back to a sample, and what they may ask of samples. */
 #include <inttypes.h>
 
 #include "base/error.h"
@@ -7,27 +7,6 @@
 #include "kernels/element.h"
 
 enum { SAMPLES_PER_REPORT = 256 };
-
-stoker_status plan_open_sampler(stoker_setup *setup, stoker_error **error)
-{
-    plan *built = setup->built;
-    plan_step *step = setup->step;
-    if (built->stream)
-        return FAIL_INVALID(error,
-                            "it needs a reader that can give any sample, which a stream cannot");
-    if (built->fixes_order)
-        return FAIL_INVALID(error, "it must come before the step that fixes the order");
-    stoker_selection chosen = {sizeof chosen, .available_count = built->samples};
-    TRY(step->known->sampler.open(step->state, setup, &chosen, error));
-    if (chosen.sample_count < 1)
-        return FAIL_INVALID(error, "it leaves none of the %" PRId64 " samples", built->samples);
-    step->selection = chosen;
-    built->samples = chosen.sample_count;
-    built->sampled = true;
-    built->by_epoch |= chosen.by_epoch;
-    built->fixes_order = chosen.fixes_order;
-    return STOKER_OK;
-}
 
 int64_t plan_pick(const plan *built, uint64_t seed, int64_t epoch, int64_t place)
 {

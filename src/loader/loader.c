@@ -85,7 +85,7 @@ static stoker_status open_data(stoker_loader *loader, stoker_pipeline *pipeline,
                             .seek_index = options->no_seek_index ? NULL : &loader->seek_index,
                             .progress = options->progress,
                             .progress_user = options->progress_user,
-                            .example = run_example};
+                            .examples = &loader_examples};
     TRY(plan_build(&loader->plan, pipeline, &request, error));
     if (options->device != STOKER_DEVICE_CPU)
         TRY(plan_choose_device(&loader->plan, options->device_index, error));

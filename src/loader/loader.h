@@ -82,8 +82,7 @@ stoker_status loader_check_epoch(int64_t epoch, stoker_error **error);
 /* Like loader_check_process() and loader_check_epoch(), for calls that a stream cannot serve. */
 stoker_status loader_check_access(const stoker_loader *loader, int64_t epoch, stoker_error **error);
 /* For plan_request. */
-stoker_status run_example(const plan *start, const stoker_input *input, int64_t *next_place,
-                          stoker_batch **batch, stoker_error **error);
+extern const example_maker loader_examples;
 void loader_release(stoker_loader *loader);
 /* Fills in `fingerprint` and `probes`. */
 void loader_identify(stoker_loader *loader);

@@ -49,8 +49,8 @@ static sample_place place_of_input(const stoker_input *input)
     return (sample_place){input->seed, input->epoch, input->position, input->position};
 }
 
-stoker_status run_example(const plan *start, const stoker_input *input, int64_t *next_place,
-                          stoker_batch **batch, stoker_error **error)
+static stoker_status run_example(const plan *start, const stoker_input *input, int64_t *next_place,
+                                 stoker_batch **batch, stoker_error **error)
 {
     bool again = *next_place > 0;
     if (start->stream && !again)
@@ -77,6 +77,14 @@ stoker_status run_example(const plan *start, const stoker_input *input, int64_t 
     stoker_error_free(first);
     return status;
 }
+
+static const stoker_tensor *example_field(const stoker_batch *batch, const char *name)
+{
+    const stoker_tensor *dense = stoker_batch_dense(batch, name);
+    return dense ? dense : stoker_batch_ragged(batch, name, 0);
+}
+
+const example_maker loader_examples = {run_example, example_field, stoker_batch_release};
 
 static stoker_status find_place(stoker_loader *loader, int64_t epoch, int64_t position,
                                 sample_place *place, stoker_error **error)
@@ -142,7 +150,7 @@ stoker_status stoker_pipeline_apply(stoker_pipeline *pipeline, const stoker_inpu
     plan built;
     sample_place place = place_of_input(&sample);
     stoker_status status = plan_build(
-        &built, pipeline, &(plan_request){.input = &sample, .example = run_example}, error);
+        &built, pipeline, &(plan_request){.input = &sample, .examples = &loader_examples}, error);
     if (status == STOKER_OK)
         status = run_alone(&built, &place, &sample, batch, error);
     plan_free(&built);

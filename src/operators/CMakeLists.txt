@@ -19,4 +19,4 @@ list(JOIN operators " " operators)
 file(CONFIGURE OUTPUT builtin_list.h CONTENT "#define EACH_OPERATOR(DO) @operators@\n")
 set_source_files_properties(builtin.c TARGET_DIRECTORY stoker_core
                             PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
-target_sources(stoker_core PRIVATE builtin.c companions.c draws.c parameters.c picture_field.c)
+target_sources(stoker_core PRIVATE builtin.c draws.c parameters.c picture_field.c)

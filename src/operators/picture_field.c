@@ -1,10 +1,8 @@
 /* What the operators on pictures share. */
 #include "operators/picture_field.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/checked.h"
 #include "base/tensor.h"
 
 const char *const filter_names[] = {"nearest", "bilinear", "bicubic", "lanczos", NULL};
@@ -61,16 +59,4 @@ void picture_set_layout(const stoker_setup *setup, stoker_tensor *field)
         field->layout[field->rank - 3 + i] = layout[i];
         field->shape[field->rank - 3 + i] = before.shape[tensor_axis(&before, layout[i])];
     }
-}
-
-stoker_status picture_check_size(int64_t present_pixels, int64_t height, int64_t width,
-                                 stoker_status code, stoker_error **error)
-{
-    int64_t allowed = maximum(MOST_RESULT_PIXELS, present_pixels);
-    if (height >= 1 && width >= 1 && height <= allowed / width)
-        return STOKER_OK;
-    return FAIL(error, code,
-                "the result would be %" PRId64 "x%" PRId64
-                " (height x width), but must have 1 to %" PRId64 " pixels",
-                height, width, allowed);
 }

@@ -5,10 +5,9 @@
 #include <stoker/operator.h>
 
 #include "base/error.h"
+#include "base/tensor.h"
 
 #define LONGEST_SIDE 1048576
-/* No step enlarges a picture beyond this. */
-#define MOST_RESULT_PIXELS (INT64_C(1) << 28)
 
 /* In the order of stoker_filter. */
 extern const char *const filter_names[];
@@ -32,10 +31,5 @@ stoker_status picture_output(stoker_setup *setup, int64_t height, int64_t width,
 stoker_status picture_output_of_size(stoker_setup *setup, int64_t size[2], stoker_error **error);
 /* Moves the channels of a picture to where the parameter "layout" says, if that is given. */
 void picture_set_layout(const stoker_setup *setup, stoker_tensor *field);
-
-/* Fails with `code` for a result of no pixels, or of more than both the limit and `present_pixels`.
- */
-stoker_status picture_check_size(int64_t present_pixels, int64_t height, int64_t width,
-                                 stoker_status code, stoker_error **error);
 
 #endif

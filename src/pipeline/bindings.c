@@ -4,8 +4,8 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/tensor.h"
-#include "operators/sample_internals.h"
 #include "pipeline/plan.h"
+#include "pipeline/setup_facts.h"
 
 static const stoker_binding by_name[] = {
     {sizeof(stoker_binding), "mask", .role = STOKER_ROLE_MASK},

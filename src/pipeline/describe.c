@@ -9,14 +9,6 @@
 #include "pipeline/modules.h"
 #include "pipeline/recipes.h"
 
-#define QUOTE(text) #text
-#define VERSION_TEXT(major, minor, patch) QUOTE(major) "." QUOTE(minor) "." QUOTE(patch)
-
-const char *stoker_version(void)
-{
-    return VERSION_TEXT(STOKER_VERSION_MAJOR, STOKER_VERSION_MINOR, STOKER_VERSION_PATCH);
-}
-
 /* In this file NULL stands for a failed allocation, and null for a member that is left out. */
 static json_t *without_nulls(json_t *object)
 {

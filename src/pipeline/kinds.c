@@ -3,8 +3,8 @@
 
 #include "base/error.h"
 #include "base/tensor.h"
-#include "operators/sample_internals.h"
 #include "pipeline/plan.h"
+#include "pipeline/setup_facts.h"
 
 static bool keeps_form(const stoker_tensor *input, const stoker_tensor *output)
 {

@@ -12,6 +12,7 @@
 
 #include "base/checked.h"
 #include "base/error.h"
+#include "base/host.h"
 #include "base/tensor.h"
 #include "io/path.h"
 #include "io/text_file.h"
@@ -243,4 +244,9 @@ stoker_status operator_find(const char *name, const entry **found, stoker_error 
     for (; known; known = known->next)
         suggestion_offer(&wanted, known->op.name);
     return missing_operator(known_modules, name, wanted.hint, error);
+}
+
+__attribute__((constructor)) static void offer_loader(void)
+{
+    host_set_loader(stoker_load_module);
 }

@@ -101,15 +101,15 @@ static stoker_status lay_step(layout *self, const stoker_pipeline *last, bool ne
 {
     const entry *known = last->known;
     plan_step *laid;
-    bool serves_reader = known->op.sampler || known->original == &cache_operator;
+    bool serves_reader = known->op.sampler || known->structure == STRUCTURE_CACHE;
     if (nested && (known->op.reader || serves_reader))
         return FAIL_INVALID(error, "%s cannot be inside another step", known->op.name);
     /* For one sample in memory there is nothing to choose or to keep. */
     if (serves_reader && !self->reads)
         return STOKER_OK;
-    return known->original == &one_of_operator  ? lay_choice(self, last, error)
-           : known->original == &views_operator ? lay_views(self, last, error)
-                                                : lay_one(self, last, &laid, error);
+    return known->structure == STRUCTURE_ONE_OF  ? lay_choice(self, last, error)
+           : known->structure == STRUCTURE_VIEWS ? lay_views(self, last, error)
+                                                 : lay_one(self, last, &laid, error);
 }
 
 static stoker_status lay_steps(layout *self, const stoker_pipeline *pipeline, bool nested,

@@ -5,7 +5,6 @@
 
 #include "base/checked.h"
 #include "base/error.h"
-#include "operators/decode/decode_image.h"
 
 static bool step_reads(const plan_step *step, const plan_value *value)
 {
@@ -155,8 +154,6 @@ static stoker_status set_up_steps(plan *built, const plan_request *request, stok
         else if (status > STOKER_INVALID)
             error_prefix(error, "%s", outermost->known->op.name);
         TRY(status);
-        if (request->seek_index)
-            decode_image_offer_index(&step->known->op, step->state, request->seek_index);
     }
     return STOKER_OK;
 }

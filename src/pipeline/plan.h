@@ -6,9 +6,9 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "kernels/kernels.h"
-#include "operators/companions.h"
-#include "operators/sample_internals.h"
+#include "pipeline/companions.h"
 #include "pipeline/pipeline.h"
+#include "pipeline/setup_facts.h"
 #include "pipeline/variable.h"
 
 /* What one step writes to one field. A later step that writes the field makes a new value. */
@@ -106,6 +106,15 @@ typedef struct plan {
 /* `index` and `valid`, which lie between a batch's fields and those that it carries. */
 enum { LOADER_FIELDS = 2 };
 
+/* What stoker_setup_example() needs of the loader. */
+typedef struct example_maker {
+    /* Runs a plan of the steps so far. */
+    stoker_status (*run)(const plan *start, const stoker_input *input, int64_t *next_place,
+                         stoker_batch **batch, stoker_error **error);
+    const stoker_tensor *(*field)(const stoker_batch *batch, const char *name);
+    void (*release)(stoker_batch *batch);
+} example_maker;
+
 typedef struct plan_request {
     bool dry; /* Only check the steps, and leave the data unopened. */
     bool no_fuse;
@@ -116,9 +125,7 @@ typedef struct plan_request {
     /* For a part of concat: what sets its steps' names apart, and the decoder that follows it. */
     uint64_t name_salt;
     const char *const *extensions;
-    /* Runs a plan of the steps so far, for stoker_setup_example(). */
-    stoker_status (*example)(const plan *start, const stoker_input *input, int64_t *next_place,
-                             stoker_batch **batch, stoker_error **error);
+    const example_maker *examples;
 } plan_request;
 
 struct stoker_setup {
@@ -179,7 +186,6 @@ stoker_status plan_add_value(plan *built, value_list *list, const char *name,
 stoker_status plan_start(plan *start, const plan *built, size_t step_count, stoker_error **error);
 void plan_start_free(plan *start);
 
-stoker_status plan_open_sampler(stoker_setup *setup, stoker_error **error);
 /* The index of the sample that the samplers put at a place. */
 int64_t plan_pick(const plan *built, uint64_t seed, int64_t epoch, int64_t place);
 /* Of the reader's data and the samplers' choices. */

@@ -7,12 +7,17 @@
 
 #include "base/error.h"
 #include "base/tensor.h"
-#include "operators/builtin.h"
 #include "pipeline/arguments.h"
 
 enum { SHARED_PARAMETERS = 4 };
 
 static _Atomic(const entry *) entries;
+static const builtin *builtins;
+
+void registry_set_builtins(const builtin *table)
+{
+    builtins = table;
+}
 
 static const entry *find_from(const entry *candidate, const char *name)
 {
@@ -28,8 +33,8 @@ const entry *registry_find(const char *name)
 
 bool entry_takes_pipelines(const entry *known)
 {
-    return known->original == &concat_operator || known->original == &one_of_operator ||
-           known->original == &views_operator;
+    return known->structure == STRUCTURE_CONCAT || known->structure == STRUCTURE_ONE_OF ||
+           known->structure == STRUCTURE_VIEWS;
 }
 
 /* Names become Python methods and keywords. */
@@ -160,6 +165,8 @@ stoker_status entry_new(const stoker_operator *op, entry **made, stoker_error **
     if (!added)
         return FAIL_MEMORY(error);
     added->original = op;
+    for (const builtin *each = builtins; each->structure; each++)
+        added->structure = each->op == op ? each->structure : added->structure;
     added->op = copy;
     added->own_parameters = own;
     stoker_status status = read_callbacks(added, error);
@@ -202,13 +209,9 @@ stoker_status registry_add(const stoker_operator *op, const char *module, stoker
 
 stoker_status registry_list(const entry **first, stoker_error **error)
 {
-    static const stoker_operator *const own[] = {&cache_operator, &concat_operator,
-                                                 &one_of_operator, &views_operator, NULL};
     static atomic_bool has_builtins;
-    for (size_t i = 0; !has_builtins && builtin_operators[i]; i++)
-        TRY(registry_add(builtin_operators[i], NULL, error));
-    for (size_t i = 0; !has_builtins && own[i]; i++)
-        TRY(registry_add(own[i], NULL, error));
+    for (const builtin *each = builtins; !has_builtins && each->op; each++)
+        TRY(registry_add(each->op, NULL, error));
     has_builtins = true;
     *first = entries;
     return STOKER_OK;

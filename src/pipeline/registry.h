@@ -5,10 +5,25 @@
 
 #include <stoker/operator.h>
 
+/* The built-in operators that shape a plan. */
+typedef enum structure {
+    STRUCTURE_NONE,
+    STRUCTURE_CACHE,
+    STRUCTURE_CONCAT,
+    STRUCTURE_ONE_OF,
+    STRUCTURE_VIEWS
+} structure;
+
+typedef struct builtin {
+    const stoker_operator *op;
+    structure structure;
+} builtin;
+
 /* A descriptor brought up to this library's record sizes. */
 typedef struct entry {
     const struct entry *next;
     const stoker_operator *original;
+    structure structure;
     char *module; /* The path that it came from, or NULL. */
     void *user;   /* Of a custom step, whose entry is its own and not in the registry. */
     void (*release_user)(void *user);
@@ -21,14 +36,15 @@ typedef struct entry {
     stoker_parameter parameters[];
 } entry;
 
-/* The built-in operators that reach into plans, and so live in this folder. */
-extern const stoker_operator cache_operator, concat_operator, one_of_operator, views_operator;
 bool entry_takes_pipelines(const entry *known);
 
 /* Checks a descriptor and gives an entry that is in no list. */
 stoker_status entry_new(const stoker_operator *op, entry **made, stoker_error **error);
 void entry_free(entry *known);
 
+/* Called as the library is loaded, with a table that starts with those that have a structure
+ * and ends in a NULL operator. */
+void registry_set_builtins(const builtin *table);
 /* Adding the same descriptor again does nothing. */
 stoker_status registry_add(const stoker_operator *op, const char *module, stoker_error **error);
 /* Gives the first entry, with the built-in ones added. Loads no module. */

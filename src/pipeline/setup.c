@@ -1,4 +1,5 @@
 /* Setting one step up: the fields that it reads and writes, and its name. */
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -46,11 +47,11 @@ stoker_status stoker_setup_example(stoker_setup *setup, stoker_batch **batch, st
     stoker_status status =
         plan_start(&start, setup->built, setup->step - setup->built->steps, error);
     if (status == STOKER_OK)
-        status = setup->request->example(&start, setup->request->input, &setup->next_example, batch,
-                                         error);
+        status = setup->request->examples->run(&start, setup->request->input, &setup->next_example,
+                                               batch, error);
     plan_start_free(&start);
     if (status == STOKER_OK && setup->example_index < 0)
-        setup->example_index = *(const int64_t *)stoker_batch_dense(*batch, "index")->data;
+        setup->example_index = *(const int64_t *)setup_example_field(setup, *batch, "index")->data;
     return status;
 }
 
@@ -266,6 +267,27 @@ static stoker_status open_reader(stoker_setup *setup, stoker_error **error)
     return built->reader->restart ? STOKER_OK : FAIL_INVALID(error, "a stream needs restart");
 }
 
+static stoker_status open_sampler(stoker_setup *setup, stoker_error **error)
+{
+    plan *built = setup->built;
+    plan_step *step = setup->step;
+    if (built->stream)
+        return FAIL_INVALID(error,
+                            "it needs a reader that can give any sample, which a stream cannot");
+    if (built->fixes_order)
+        return FAIL_INVALID(error, "it must come before the step that fixes the order");
+    stoker_selection chosen = {sizeof chosen, .available_count = built->samples};
+    TRY(step->known->sampler.open(step->state, setup, &chosen, error));
+    if (chosen.sample_count < 1)
+        return FAIL_INVALID(error, "it leaves none of the %" PRId64 " samples", built->samples);
+    step->selection = chosen;
+    built->samples = chosen.sample_count;
+    built->sampled = true;
+    built->by_epoch |= chosen.by_epoch;
+    built->fixes_order = chosen.fixes_order;
+    return STOKER_OK;
+}
+
 stoker_status plan_set_up_step(plan *built, plan_step *step, const plan_request *request,
                                stoker_error **error)
 {
@@ -293,7 +315,7 @@ stoker_status plan_set_up_step(plan *built, plan_step *step, const plan_request 
     if (op->reader && !request->dry)
         TRY(open_reader(&setup, error));
     if (op->sampler && !request->dry)
-        TRY(plan_open_sampler(&setup, error));
+        TRY(open_sampler(&setup, error));
     TRY(plan_settle_kind(&setup, error));
     TRY(update_fields(&setup, error));
     return plan_leave_branch(built, step, error);

@@ -1,7 +1,7 @@
 /* What an operator reads of its step's arguments while it is set up. */
-#include "operators/sample_internals.h"
 #include "pipeline/arguments.h"
 #include "pipeline/plan.h"
+#include "pipeline/setup_facts.h"
 
 static const json_t *argument_item(const stoker_setup *setup, const char *name, size_t item)
 {

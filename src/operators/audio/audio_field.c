@@ -7,7 +7,7 @@
 
 #include "base/tensor.h"
 #include "kernels/element.h"
-#include "operators/sample_internals.h"
+#include "pipeline/setup_facts.h"
 
 const char *const padding_names[] = {"constant", "edge", "reflect", "symmetric", "wrap", NULL};
 

@@ -3,9 +3,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "engine/file_reference.h"
 #include "operators/audio/resampling.h"
-#include "operators/file_reference.h"
-#include "operators/sample_internals.h"
+#include "pipeline/setup_facts.h"
 
 /* A header is believed up to this many samples for each byte of its file. */
 enum { PLAUSIBLE_COMPRESSION = 64, SMALLEST_GUESS = 1 << 16 };

@@ -1,6 +1,6 @@
 /* mel_spectrogram: the power in each mel band at each time. */
 #include "operators/audio/mel.h"
-#include "operators/sample_internals.h"
+#include "pipeline/setup_facts.h"
 
 static stoker_status setup(void *state, stoker_setup *setup, stoker_error **error)
 {

@@ -6,7 +6,7 @@
 #include "kernels/matrix.h"
 #include "operators/audio/decibels.h"
 #include "operators/audio/mel.h"
-#include "operators/sample_internals.h"
+#include "pipeline/setup_facts.h"
 
 typedef struct mfcc {
     mel filters;

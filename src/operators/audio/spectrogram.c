@@ -1,6 +1,6 @@
 /* spectrogram: the power at each frequency and time. */
 #include "operators/audio/stft.h"
-#include "operators/sample_internals.h"
+#include "pipeline/setup_facts.h"
 
 static stoker_status setup(void *state, stoker_setup *setup, stoker_error **error)
 {

@@ -1,7 +1,7 @@
 /* to_decibels: powers on a logarithmic scale. */
 #include "base/error.h"
 #include "operators/audio/decibels.h"
-#include "operators/sample_internals.h"
+#include "pipeline/setup_facts.h"
 
 static stoker_status setup(void *state, stoker_setup *setup, stoker_error **error)
 {

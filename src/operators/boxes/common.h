@@ -2,9 +2,9 @@
 #ifndef STOKER_OPERATORS_BOXES_COMMON_H
 #define STOKER_OPERATORS_BOXES_COMMON_H
 
+#include "engine/companions.h"
 #include "kernels/annotations.h"
 #include "kernels/element.h"
-#include "operators/companions.h"
 #include "operators/picture_field.h"
 
 /* Makes a field of [N, 4] or [4] the step's next input. NULL names input 0. */

@@ -1,7 +1,7 @@
 /* convert_boxes: between corners, sizes and centres, in pixels or as shares of the picture. */
 #include "base/tensor.h"
 #include "operators/boxes/common.h"
-#include "operators/sample_internals.h"
+#include "pipeline/setup_facts.h"
 
 enum { XYXY, XYWH, CXCYWH, PIXEL_FORMATS };
 static const char *const format_names[] = {"xyxy",  "xywh",    "cxcywh", "xyxyn",

@@ -7,7 +7,7 @@
 #include "base/tensor.h"
 #include "operators/boxes/anchors.h"
 #include "operators/boxes/common.h"
-#include "operators/sample_internals.h"
+#include "pipeline/setup_facts.h"
 
 enum { BOXES_INPUT = 1, LABELS_INPUT };
 enum { MOST_LEVELS = 64 };

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/tensor.h"
+#include "engine/sample.h"
 #include "kernels/parts.h"
-#include "operators/sample_internals.h"
 
 /* Other samples with unsound annotations are passed over, up to a point. */
 enum { MOST_DRAWS = 8 };

@@ -2,7 +2,7 @@
 #include "operators/colour/dense_filter.h"
 
 #include "base/tensor.h"
-#include "operators/sample_internals.h"
+#include "engine/sample.h"
 
 stoker_status dense_filter_setup(stoker_setup *setup, stoker_error **error)
 {

@@ -5,7 +5,7 @@
 
 #include "kernels/element.h"
 #include "operators/colour/dense_filter.h"
-#include "operators/sample_internals.h"
+#include "pipeline/setup_facts.h"
 
 typedef struct filter2d {
     filter_kernel kernel;

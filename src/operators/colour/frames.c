@@ -4,9 +4,10 @@
 #include <inttypes.h>
 
 #include "base/tensor.h"
+#include "engine/sample.h"
 #include "kernels/colour/noise.h"
 #include "kernels/parts.h"
-#include "operators/sample_internals.h"
+#include "pipeline/setup_facts.h"
 
 stoker_status frames_input(stoker_setup *setup, const stoker_tensor **field, stoker_error **error)
 {

@@ -4,7 +4,7 @@
 
 #include "kernels/colour/filter.h"
 #include "operators/colour/frames.h"
-#include "operators/sample_internals.h"
+#include "pipeline/setup_facts.h"
 
 typedef struct gaussian_blur {
     int64_t size[2]; /* 0: by sigma. */

@@ -4,11 +4,11 @@
 
 #include "base/checked.h"
 #include "base/tensor.h"
+#include "engine/sample.h"
 #include "kernels/element.h"
 #include "kernels/parts.h"
 #include "operators/colour/frames.h"
 #include "operators/draws.h"
-#include "operators/sample_internals.h"
 
 enum { ATTEMPTS = 10, RUN = 512 };
 

@@ -1,9 +1,7 @@
 /* decode_image: the bytes of an image file to an upright picture. */
-#include "operators/decode/decode_image.h"
-
 #include "base/error.h"
 #include "datasets/indexes/seek_index.h"
-#include "operators/sample_internals.h"
+#include "pipeline/setup_facts.h"
 
 typedef struct decoding {
     image_options options;
@@ -59,16 +57,9 @@ static stoker_status setup(void *state, stoker_setup *step, stoker_error **error
         .rank = 3,
         .shape = {STOKER_VARIES, STOKER_VARIES, channels ? channels : STOKER_VARIES},
         .layout = "HWC"};
+    ((decoding *)state)->index = setup_seek_index(step);
     TRY(stoker_setup_output(step, NULL, &image, error));
     return stoker_setup_remove(step, NULL, error);
-}
-
-void decode_image_offer_index(const stoker_operator *op, void *state, seek_index *index)
-{
-    if (op->setup != setup)
-        return;
-    ((decoding *)state)->index = index;
-    index->wanted = true;
 }
 
 static void *allocate(void *sample, size_t bytes)

@@ -3,10 +3,11 @@
 
 #include "base/checked.h"
 #include "base/tensor.h"
+#include "engine/companions.h"
+#include "engine/sample.h"
 #include "kernels/parts.h"
-#include "operators/companions.h"
 #include "operators/geometry/common.h"
-#include "operators/sample_internals.h"
+#include "pipeline/setup_facts.h"
 
 typedef struct letterbox {
     int64_t size[2];

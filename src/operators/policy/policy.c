@@ -6,7 +6,7 @@
 
 #include "base/tensor.h"
 #include "operators/colour/edits.h"
-#include "operators/sample_internals.h"
+#include "pipeline/setup_facts.h"
 
 const strongest usual_magnitudes = {
     .shear = 0.3, .degrees = 30, .enhancement = 0.9, .shift_share = 150.0 / 331, .dropped_bits = 4};

@@ -2,8 +2,8 @@
 #ifndef STOKER_OPERATORS_POLICY_POLICY_H
 #define STOKER_OPERATORS_POLICY_POLICY_H
 
+#include "engine/companions.h"
 #include "operators/colour/frames.h"
-#include "operators/companions.h"
 #include "operators/geometry/common.h"
 
 /* In torchvision's order. Users' draws depend on these numbers. */

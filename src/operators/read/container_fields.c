@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "operators/file_reference.h"
+#include "engine/file_reference.h"
 
 enum { NUMBER_TEXT_BYTES = 32, PNM_HEADER_BYTES = 64, MOST_LISTED_BYTES = 600 };
 

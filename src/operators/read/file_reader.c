@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
-#include "operators/file_reference.h"
+#include "engine/file_reference.h"
 
 enum { DATA_OUTPUT, LABEL_OUTPUT };
 

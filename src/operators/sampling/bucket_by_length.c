@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "operators/sample_internals.h"
 #include "operators/sampling/common.h"
+#include "pipeline/setup_facts.h"
 
 typedef struct measured {
     double length;

@@ -2,7 +2,7 @@
 #include "operators/sources/array_file.h"
 
 #include "kernels/element.h"
-#include "operators/sample_internals.h"
+#include "pipeline/setup_facts.h"
 
 enum { MOST_SAMPLES_TRIED = 1000, BLOCK = 1024 };
 
@@ -32,10 +32,9 @@ static stoker_status find_first(const array_file *self, stoker_setup *setup, sto
         stoker_status status = stoker_setup_example(setup, &batch, tried ? NULL : error);
         if (status != STOKER_OK)
             return tried ? STOKER_BAD_SAMPLE : status;
-        const stoker_tensor *dense = stoker_batch_dense(batch, name);
-        source bytes = bytes_of(dense ? dense : stoker_batch_ragged(batch, name, 0));
+        source bytes = bytes_of(setup_example_field(setup, batch, name));
         status = find_in(self, &bytes, found, tried ? NULL : error);
-        stoker_batch_release(batch);
+        setup_release_example(setup, batch);
         if (status != STOKER_OK)
             continue;
         if (tried && error) {

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/tensor.h"
-#include "operators/sample_internals.h"
+#include "pipeline/setup_facts.h"
 
 static stoker_status setup_copy(void *state, stoker_setup *setup, stoker_error **error)
 {

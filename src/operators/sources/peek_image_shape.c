@@ -1,7 +1,7 @@
 /* peek_image_shape: a picture's size from the header of its file. */
 #include "base/error.h"
 #include "codecs/image.h"
-#include "operators/sample_internals.h"
+#include "pipeline/setup_facts.h"
 
 static stoker_status setup(void *state, stoker_setup *setup, stoker_error **error)
 {

@@ -8,10 +8,11 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/tensor.h"
+#include "engine/sample.h"
 #include "kernels/tensor/convert.h"
 #include "kernels/tensor/copy.h"
 #include "operators/parameters.h"
-#include "operators/sample_internals.h"
+#include "pipeline/setup_facts.h"
 
 enum { FIELD_AXES = STOKER_MAX_RANK - 1, MOST_INPUTS = 64 };
 /* The most values that a step may enlarge a sample's field to. */

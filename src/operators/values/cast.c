@@ -2,7 +2,7 @@
 #include "base/tensor.h"
 #include "operators/parameters.h"
 #include "operators/picture_field.h"
-#include "operators/sample_internals.h"
+#include "pipeline/setup_facts.h"
 
 typedef struct cast {
     double scale, offset;

@@ -4,7 +4,7 @@
 #include "base/tensor.h"
 #include "kernels/parts.h"
 #include "operators/picture_field.h"
-#include "operators/sample_internals.h"
+#include "pipeline/setup_facts.h"
 
 enum { MOST_CHANNELS = 256 };
 

@@ -3,7 +3,7 @@
 #define STOKER_OPERATORS_VIDEO_CONTENTS_CACHE_H
 
 #include "codecs/video_driver.h"
-#include "operators/file_reference.h"
+#include "engine/file_reference.h"
 
 /* For any number of threads. It keeps what comes first until it is full: in a shuffled epoch, no
  * other choice would be found more often. */

@@ -6,8 +6,8 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "operators/sample_internals.h"
 #include "operators/video/frame_choice.h"
+#include "pipeline/setup_facts.h"
 
 #define MOST_FRAME_NUMBER 0x1p40
 #define MOST_SECONDS 1e9

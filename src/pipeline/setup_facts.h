@@ -1,10 +1,8 @@
-/* What built-in operators need of a sample in order to call the kernels. */
-#ifndef STOKER_OPERATORS_SAMPLE_INTERNALS_H
-#define STOKER_OPERATORS_SAMPLE_INTERNALS_H
+/* What built-in operators may know of their place in the plan. */
+#ifndef STOKER_PIPELINE_SETUP_FACTS_H
+#define STOKER_PIPELINE_SETUP_FACTS_H
 
 #include <stoker/operator.h>
-
-#include "kernels/kernels.h"
 
 /* What is known of a field's values, so that a step in the wrong place can be refused. */
 typedef enum value_scale {
@@ -15,12 +13,6 @@ typedef enum value_scale {
     SCALE_POWER,
     SCALE_DECIBELS
 } value_scale;
-
-/* The memory behind stoker_sample_scratch(). */
-arena *sample_arena(stoker_sample *sample);
-const kernels *sample_kernels(const stoker_sample *sample);
-instruction_set sample_instructions(const stoker_sample *sample);
-stoker_dtype sample_output_dtype(const stoker_sample *sample, size_t output);
 
 /* Declares input 0, which must be a file's bytes. */
 stoker_status file_bytes_input(stoker_setup *setup, stoker_error **error);
@@ -33,6 +25,12 @@ const char *setup_output_name(const stoker_setup *setup, size_t output);
 size_t setup_row_length(const stoker_setup *setup, const char *name);
 /* A field that exists before the step, or NULL. Looking does not make it an input. */
 const stoker_tensor *setup_field(const stoker_setup *setup, const char *name);
+/* For a step that decodes JPEGs: the loader's seek index, or NULL. */
+struct seek_index *setup_seek_index(stoker_setup *setup);
+/* Of what stoker_setup_example() gave. A dense field keeps its first axis, of one row. */
+const stoker_tensor *setup_example_field(const stoker_setup *setup, const stoker_batch *example,
+                                         const char *name);
+void setup_release_example(const stoker_setup *setup, stoker_batch *example);
 bool setup_has_reader(const stoker_setup *setup);
 /* Also true of what a per-batch step wrote, whose extents may vary from batch to batch. */
 bool setup_input_is_dense(const stoker_setup *setup, size_t input);
@@ -61,8 +59,5 @@ stoker_status setup_bind_boxes(stoker_setup *setup, const char *picture, const c
 stoker_status setup_pass_roles(stoker_setup *setup, stoker_error **error);
 /* For a geometric step: fails if it would move input 0 away from annotations that cannot follow. */
 stoker_status setup_check_left_behind(const stoker_setup *setup, stoker_error **error);
-
-/* The sample's name, to free(); NULL without memory or without a reader. */
-char *sample_key(const stoker_sample *sample);
 
 #endif

@@ -1,26 +1,9 @@
 /* Moving a picture's masks, boxes and keypoints with it. */
-#ifndef STOKER_OPERATORS_COMPANIONS_H
-#define STOKER_OPERATORS_COMPANIONS_H
+#ifndef STOKER_ENGINE_COMPANIONS_H
+#define STOKER_ENGINE_COMPANIONS_H
 
-#include <stoker/operator.h>
+#include "pipeline/companions.h"
 
-enum { MOST_COMPANIONS = 32 };
-
-/* Those of a step's input 0 that a geometric step changes. */
-typedef struct companion_list {
-    size_t count;
-    const stoker_binding *bindings[MOST_COMPANIONS];
-    size_t first_input; /* They are the step's inputs from this one on, and outputs 1 and on. */
-    int boxes;          /* The first that is boxes, which the rows of the others follow; or -1. */
-} companion_list;
-
-/* Declares them as further inputs and outputs, once the step has declared `inputs` inputs and its
- * one output, `result`. A step that does not work in place has none. */
-stoker_status companions_declare(companion_list *list, stoker_setup *setup, size_t inputs,
-                                 const stoker_tensor *result, stoker_error **error);
-
-/* Whether companion `number`, which is `field`, is the boxes or has a row for each of them. */
-bool companion_follows_boxes(const companion_list *list, size_t number, const stoker_tensor *field);
 /* Fails for a box that is inside out or not finite. */
 stoker_status companions_check_boxes(const char *name, const stoker_tensor *boxes,
                                      stoker_error **error);

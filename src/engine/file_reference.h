@@ -3,8 +3,8 @@
  * That happens only where every step that reads the field has said that it can take a reference,
  * and the field does not reach the batch. So no other step ever meets one, and a trace shows it as
  * no bytes. */
-#ifndef STOKER_OPERATORS_FILE_REFERENCE_H
-#define STOKER_OPERATORS_FILE_REFERENCE_H
+#ifndef STOKER_ENGINE_FILE_REFERENCE_H
+#define STOKER_ENGINE_FILE_REFERENCE_H
 
 #include <stoker/operator.h>
 #include <time.h>

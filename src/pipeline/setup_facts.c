@@ -2,13 +2,33 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "engine/runner.h"
-#include "operators/sample_internals.h"
+#include "datasets/indexes/seek_index.h"
+#include "pipeline/plan.h"
+#include "pipeline/setup_facts.h"
 
 const stoker_tensor *setup_field(const stoker_setup *setup, const char *name)
 {
     const plan_value *value = value_named(&setup->built->fields, name);
     return value ? &value->declared : NULL;
+}
+
+seek_index *setup_seek_index(stoker_setup *setup)
+{
+    seek_index *index = setup->request->seek_index;
+    if (index)
+        index->wanted = true;
+    return index;
+}
+
+const stoker_tensor *setup_example_field(const stoker_setup *setup, const stoker_batch *example,
+                                         const char *name)
+{
+    return setup->request->examples->field(example, name);
+}
+
+void setup_release_example(const stoker_setup *setup, stoker_batch *example)
+{
+    setup->request->examples->release(example);
 }
 
 bool setup_has_reader(const stoker_setup *setup)
@@ -118,11 +138,6 @@ void setup_set_step_samples(stoker_setup *setup, int64_t samples)
 const char *setup_input_picture(const stoker_setup *setup)
 {
     return plan_binding(setup->built, setup->step->inputs.items[0]->name).picture;
-}
-
-char *sample_key(const stoker_sample *sample)
-{
-    return plan_key(sample->plan, sample->place.index);
 }
 
 stoker_status file_bytes_input(stoker_setup *setup, stoker_error **error)

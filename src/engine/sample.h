@@ -1,0 +1,18 @@
+/* What built-in operators need of a sample in order to call the kernels. */
+#ifndef STOKER_ENGINE_SAMPLE_H
+#define STOKER_ENGINE_SAMPLE_H
+
+#include <stoker/operator.h>
+
+#include "kernels/kernels.h"
+
+/* The memory behind stoker_sample_scratch(). */
+arena *sample_arena(stoker_sample *sample);
+const kernels *sample_kernels(const stoker_sample *sample);
+instruction_set sample_instructions(const stoker_sample *sample);
+stoker_dtype sample_output_dtype(const stoker_sample *sample, size_t output);
+
+/* The sample's name, to free(); NULL without memory or without a reader. */
+char *sample_key(const stoker_sample *sample);
+
+#endif
