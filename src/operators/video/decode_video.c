@@ -15,7 +15,7 @@ enum { CLIP_START_INPUT = 1, CLIP_LENGTH_INPUT = 2 };
 enum { RGB = 3, TIMESTAMPS_OUTPUT = 1, NUMBERS_OUTPUT = 2 };
 
 typedef struct decoding {
-    footage_options options;
+    frame_source_options options;
     frame_choice choice;
     int64_t *listed;
     int64_t max_clip_pixels;
@@ -30,7 +30,7 @@ typedef struct slot {
 
 /* What lasts from `measure` to `decode`. */
 typedef struct clip {
-    footage source;
+    frame_source source;
     slot *slots; /* In the order of their frames. */
     int64_t count, distinct;
 } clip;
@@ -170,14 +170,14 @@ static stoker_status setup(void *state, stoker_setup *step, stoker_error **error
     self->timestamps = stoker_setup_int(step, "timestamps", 0);
     self->max_clip_pixels = stoker_setup_int(step, "max_pixels", 0);
     bool deep = stoker_setup_int(step, "dtype", 0) == 1;
-    self->options =
-        (footage_options){.stream = stoker_setup_int(step, "stream", 0),
-                          .max_pixels = self->max_clip_pixels,
-                          .orient = stoker_setup_int(step, "orient", 0),
-                          .deep = deep,
-                          .folder_fps = stoker_setup_float(step, "folder_fps", 0),
-                          .convert = deep ? yuv_to_rgb16 : yuv_to_rgb8_for(cpu_instruction_set()),
-                          .cache = contents_cache_new()};
+    self->options = (frame_source_options){.stream = stoker_setup_int(step, "stream", 0),
+                                           .max_pixels = self->max_clip_pixels,
+                                           .orient = stoker_setup_int(step, "orient", 0),
+                                           .deep = deep,
+                                           .folder_fps = stoker_setup_float(step, "folder_fps", 0),
+                                           .convert = deep ? yuv_to_rgb16
+                                                           : yuv_to_rgb8_for(cpu_instruction_set()),
+                                           .cache = contents_cache_new()};
     return self->options.cache ? declare_fields(self, step, error) : FAIL_MEMORY(error);
 }
 
@@ -191,10 +191,10 @@ static void release(void *state)
 static void release_local(const void *state, void *local)
 {
     (void)state;
-    footage_close(&((clip *)local)->source);
+    frame_source_close(&((clip *)local)->source);
 }
 
-static stoker_status give_timestamps(footage *from, const int64_t *frames, int64_t count,
+static stoker_status give_timestamps(frame_source *from, const int64_t *frames, int64_t count,
                                      stoker_error **error)
 {
     const stoker_tensor *times, *numbers;
@@ -251,11 +251,11 @@ static stoker_status find_clip(const decoding *self, const stoker_sample *sample
 static stoker_status open_clip(const decoding *self, stoker_sample *sample, clip *made,
                                stoker_error **error)
 {
-    footage *from = &made->source;
-    *from = (footage){.options = &self->options, .sample = sample};
+    frame_source *from = &made->source;
+    *from = (frame_source){.options = &self->options, .sample = sample};
     const file_reference *place = sample_reference(sample);
-    TRY(place && place->is_folder ? footage_open_folder(from, place->path, error)
-                                  : footage_open_file(from, error));
+    TRY(place && place->is_folder ? frame_source_open_folder(from, place->path, error)
+                                  : frame_source_open_file(from, error));
     frame_choice choice = self->choice;
     TRY(find_clip(self, sample, &choice, error));
     choice.start = (int64_t)stoker_sample_number(sample, "start");
@@ -284,21 +284,21 @@ static stoker_status measure(const void *state, stoker_sample *sample, int64_t *
     if (!made)
         return FAIL_MEMORY(error);
     /* A later step may have failed before the last sample was decoded. */
-    footage_close(&made->source);
+    frame_source_close(&made->source);
     stoker_status status = open_clip(state, sample, made, error);
     shape[0] = made->count;
     shape[1] = made->source.height;
     shape[2] = made->source.width;
     shape[3] = RGB;
     if (status != STOKER_OK)
-        footage_close(&made->source);
+        frame_source_close(&made->source);
     return status;
 }
 
 static stoker_status render_clip(clip *made, image_rectangle area, stoker_tensor *pixels,
                                  stoker_error **error)
 {
-    footage *from = &made->source;
+    frame_source *from = &made->source;
     raster target = {.height = area.height,
                      .width = area.width,
                      .channels = RGB,
@@ -335,7 +335,7 @@ static stoker_status decode(const void *state, stoker_sample *sample, const stok
     clip *made = stoker_sample_local(sample);
     image_rectangle area = {region->top, region->left, region->height, region->width};
     stoker_status status = render_clip(made, area, pixels, error);
-    footage_close(&made->source);
+    frame_source_close(&made->source);
     return status;
 }
 

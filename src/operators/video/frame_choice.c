@@ -16,7 +16,7 @@
 #define MOST_PLACES 0x1p40
 
 typedef struct timeline {
-    footage *from;
+    frame_source *from;
     const frame_choice *choice;
     int64_t frames;
     double origin;       /* When the first of them shows in the whole video. */
@@ -156,7 +156,7 @@ static stoker_status choose_spread(const timeline *line, int64_t *places, int64_
     return STOKER_OK;
 }
 
-stoker_status choose_frames(footage *from, const frame_choice *choice, int64_t **frames,
+stoker_status choose_frames(frame_source *from, const frame_choice *choice, int64_t **frames,
                             int64_t *count, stoker_error **error)
 {
     if (choice->clip_start >= from->frames)

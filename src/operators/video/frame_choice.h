@@ -2,7 +2,7 @@
 #ifndef STOKER_OPERATORS_VIDEO_FRAME_CHOICE_H
 #define STOKER_OPERATORS_VIDEO_FRAME_CHOICE_H
 
-#include "operators/video/footage.h"
+#include "operators/video/frame_source.h"
 
 enum { MOST_CLIP_FRAMES = 1 << 20 };
 
@@ -29,7 +29,7 @@ typedef struct frame_choice {
 } frame_choice;
 
 /* Gives the numbers of the clip's frames, in the sample's scratch memory. */
-stoker_status choose_frames(footage *from, const frame_choice *choice, int64_t **frames,
+stoker_status choose_frames(frame_source *from, const frame_choice *choice, int64_t **frames,
                             int64_t *count, stoker_error **error);
 
 #endif

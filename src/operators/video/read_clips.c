@@ -9,7 +9,7 @@
 #include "datasets/folder.h"
 #include "datasets/tables/list.h"
 #include "operators/read/file_reader.h"
-#include "operators/video/footage.h"
+#include "operators/video/frame_source.h"
 
 /* A file that needs more is left for decode_video to refuse or to take. */
 #define MOST_FRAME_PIXELS (INT64_C(1) << 28)

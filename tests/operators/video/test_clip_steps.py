@@ -5,8 +5,8 @@ import subprocess
 
 import numpy as np
 import pytest
-from footage import BUILD, H264_GROUPS, clip, encode, scene, sk
 from PIL import Image
+from video_support import BUILD, H264_GROUPS, clip, encode, scene, sk
 
 SAMPLES, FRAMES, HEIGHT, WIDTH = 4, 3, 24, 32
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from footage import H264_GROUPS, clip, decode, encode, numbers, rows, sk
+from video_support import H264_GROUPS, clip, decode, encode, numbers, rows, sk
 
 
 @pytest.fixture(scope="module")

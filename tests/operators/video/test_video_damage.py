@@ -8,7 +8,7 @@ import struct
 
 import numpy as np
 import pytest
-from footage import H264, H264_GROUPS, clip, encode, ffmpeg, run_script, sk
+from video_support import H264, H264_GROUPS, clip, encode, ffmpeg, run_script, sk
 
 KINDS = {
     "h264.mp4": f"{H264_GROUPS} -movflags faststart",

@@ -4,7 +4,7 @@ import struct
 
 import numpy as np
 import pytest
-from footage import H264, assert_frames, clip, encode, ffmpeg, scene, sk, straight
+from video_support import H264, assert_frames, clip, encode, ffmpeg, scene, sk, straight
 
 TAGS = {"bt601": "smpte170m", "bt709": "bt709", "bt2020": "bt2020nc"}
 COLOURS = [(matrix, full) for matrix in TAGS for full in (False, True)]

@@ -7,8 +7,8 @@ import tarfile
 import numpy as np
 import pytest
 from conftest import skip_the_rest_if_sanitized
-from footage import H264, H264_GROUPS, clip, encode, ffmpeg, rows, run_script, scene, sk
 from PIL import Image
+from video_support import H264, H264_GROUPS, clip, encode, ffmpeg, rows, run_script, scene, sk
 
 WANTED = [3, 90, 41]
 

@@ -4,7 +4,18 @@ import struct
 
 import numpy as np
 import pytest
-from footage import H264, H264_GROUPS, RAW, assert_frames, clip, decode, encode, ffmpeg, sk, to_rgb
+from video_support import (
+    H264,
+    H264_GROUPS,
+    RAW,
+    assert_frames,
+    clip,
+    decode,
+    encode,
+    ffmpeg,
+    sk,
+    to_rgb,
+)
 
 X264 = f"{H264} -x264-params keyint=12:scenecut=0:b-adapt=0"
 X265 = "-c:v libx265 -preset ultrafast -x265-params log-level=none:pools=none:keyint=12:bframes=3"

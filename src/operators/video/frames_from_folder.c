@@ -11,7 +11,7 @@
 #include "datasets/folder_tree.h"
 #include "io/path.h"
 #include "io/source.h"
-#include "operators/video/footage.h"
+#include "operators/video/frame_source.h"
 
 static const char digits[] = "0123456789";
 
@@ -47,7 +47,7 @@ static bool is_other_than_file(DIR *stream, const struct dirent *found)
 }
 
 /* Puts the pictures' names one after another, each with its terminator. */
-static stoker_status list_names(footage *self, buffer *names, stoker_error **error)
+static stoker_status list_names(frame_source *self, buffer *names, stoker_error **error)
 {
     DIR *stream = opendir(self->folder);
     int problem = errno;
@@ -72,7 +72,7 @@ static stoker_status list_names(footage *self, buffer *names, stoker_error **err
     return names->data ? STOKER_OK : FAIL_SAMPLE(error, "the folder has no pictures");
 }
 
-static stoker_status sort_names(footage *self, const buffer *names, stoker_error **error)
+static stoker_status sort_names(frame_source *self, const buffer *names, stoker_error **error)
 {
     char *text = stoker_sample_scratch(self->sample, names->length);
     self->names = stoker_sample_scratch(self->sample, size_of_array(self->frames, sizeof(char *)));
@@ -85,7 +85,8 @@ static stoker_status sort_names(footage *self, const buffer *names, stoker_error
     return STOKER_OK;
 }
 
-static stoker_status time_of(footage *self, int64_t frame, double *seconds, stoker_error **error)
+static stoker_status time_of(frame_source *self, int64_t frame, double *seconds,
+                             stoker_error **error)
 {
     (void)error;
     *seconds = (double)frame / self->options->folder_fps;
@@ -94,15 +95,15 @@ static stoker_status time_of(footage *self, int64_t frame, double *seconds, stok
 
 static void *allocate(void *opened, size_t bytes)
 {
-    return arena_take(&((footage *)opened)->picture_memory, bytes);
+    return arena_take(&((frame_source *)opened)->picture_memory, bytes);
 }
 
 static void warn(void *opened, const char *message)
 {
-    stoker_sample_warn(((footage *)opened)->sample, message);
+    stoker_sample_warn(((frame_source *)opened)->sample, message);
 }
 
-static stoker_status read_picture(footage *self, const char *path, stoker_error **error)
+static stoker_status read_picture(frame_source *self, const char *path, stoker_error **error)
 {
     source file;
     TRY(source_open(&file, path, error));
@@ -116,7 +117,7 @@ static stoker_status read_picture(footage *self, const char *path, stoker_error 
     return status;
 }
 
-static stoker_status measure_picture(footage *self, stoker_error **error)
+static stoker_status measure_picture(frame_source *self, stoker_error **error)
 {
     int64_t shape[3];
     TRY(image_measure(&self->picture, shape, error));
@@ -130,14 +131,15 @@ static stoker_status measure_picture(footage *self, stoker_error **error)
     return STOKER_OK;
 }
 
-static stoker_status name_frame(const footage *self, stoker_status status, stoker_error **error)
+static stoker_status name_frame(const frame_source *self, stoker_status status,
+                                stoker_error **error)
 {
     if (status != STOKER_OK)
         error_prefix(error, "%s", self->names[self->wanted[self->given]]);
     return status;
 }
 
-static stoker_status load(footage *self, int64_t wanted_count, stoker_error **error)
+static stoker_status load(frame_source *self, int64_t wanted_count, stoker_error **error)
 {
     (void)wanted_count;
     char *path = path_join(self->folder, self->names[self->wanted[self->given]]);
@@ -146,7 +148,7 @@ static stoker_status load(footage *self, int64_t wanted_count, stoker_error **er
     return name_frame(self, status == STOKER_OK ? measure_picture(self, error) : status, error);
 }
 
-static stoker_status render(footage *self, image_rectangle area, const raster *target,
+static stoker_status render(frame_source *self, image_rectangle area, const raster *target,
                             stoker_error **error)
 {
     image_pixels pixels;
@@ -157,10 +159,10 @@ static stoker_status render(footage *self, image_rectangle area, const raster *t
     return STOKER_OK;
 }
 
-stoker_status footage_open_folder(footage *self, const char *path, stoker_error **error)
+stoker_status frame_source_open_folder(frame_source *self, const char *path, stoker_error **error)
 {
-    static const footage_kind kind = {time_of, load, render};
-    const footage_options *options = self->options;
+    static const frame_source_kind kind = {time_of, load, render};
+    const frame_source_options *options = self->options;
     self->kind = &kind;
     self->folder = path;
     self->period = 1 / options->folder_fps;

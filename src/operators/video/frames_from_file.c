@@ -4,18 +4,19 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/host.h"
-#include "operators/video/footage.h"
+#include "operators/video/frame_source.h"
 
 const char *const video_extensions[] = {"mp4", "m4v",  "mov", "mkv",  "webm", "avi", "ts",
                                         "mts", "m2ts", "mpg", "mpeg", "flv",  "wmv", "ogv",
                                         "3gp", "mxf",  "ivf", "y4m",  NULL};
 
-static stoker_status time_of(footage *self, int64_t frame, double *seconds, stoker_error **error)
+static stoker_status time_of(frame_source *self, int64_t frame, double *seconds,
+                             stoker_error **error)
 {
     return self->driver->time_of(self->video, frame, seconds, error);
 }
 
-static stoker_status load(footage *self, int64_t wanted_count, stoker_error **error)
+static stoker_status load(frame_source *self, int64_t wanted_count, stoker_error **error)
 {
     if (self->given == 0)
         TRY(self->driver->request(self->video, self->wanted, wanted_count, error));
@@ -34,7 +35,7 @@ static void copy_rgb(const video_frame *frame, image_rectangle area, const raste
                area.width * bytes);
 }
 
-static void convert_span(const footage *self, const yuv_matrix *matrix, int64_t y, int64_t x,
+static void convert_span(const frame_source *self, const yuv_matrix *matrix, int64_t y, int64_t x,
                          int64_t count, uint8_t *target)
 {
     const video_frame *frame = &self->frame;
@@ -47,7 +48,7 @@ static void convert_span(const footage *self, const yuv_matrix *matrix, int64_t 
     self->options->convert(rows, count, matrix, target);
 }
 
-static void convert_yuv(const footage *self, image_rectangle area, const raster *target)
+static void convert_yuv(const frame_source *self, image_rectangle area, const raster *target)
 {
     yuv_matrix matrix = yuv_matrix_for(&self->frame.format);
     /* A first pixel that shares its chroma with one outside the rectangle goes alone. */
@@ -61,7 +62,7 @@ static void convert_yuv(const footage *self, image_rectangle area, const raster 
     }
 }
 
-static stoker_status render(footage *self, image_rectangle area, const raster *target,
+static stoker_status render(frame_source *self, image_rectangle area, const raster *target,
                             stoker_error **error)
 {
     bool turned = orientation_turns(self->turn);
@@ -85,10 +86,10 @@ static stoker_status render(footage *self, image_rectangle area, const raster *t
     return STOKER_OK;
 }
 
-stoker_status footage_open_file(footage *self, stoker_error **error)
+stoker_status frame_source_open_file(frame_source *self, stoker_error **error)
 {
-    static const footage_kind kind = {time_of, load, render};
-    const footage_options *given = self->options;
+    static const frame_source_kind kind = {time_of, load, render};
+    const frame_source_options *given = self->options;
     const void *driver;
     TRY(host_find(HOST_VIDEO, &driver, error));
     self->driver = driver;
@@ -110,11 +111,11 @@ stoker_status footage_open_file(footage *self, stoker_error **error)
     return STOKER_OK;
 }
 
-void footage_close(footage *self)
+void frame_source_close(frame_source *self)
 {
     if (self->driver)
         self->driver->close(self->video);
     media_bytes_close(&self->bytes);
     arena_free(&self->picture_memory);
-    *self = (footage){0};
+    *self = (frame_source){0};
 }

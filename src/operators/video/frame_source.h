@@ -1,6 +1,6 @@
 /* A sample's frames by number, whether they come from a video file or a folder of pictures. */
-#ifndef STOKER_OPERATORS_VIDEO_FOOTAGE_H
-#define STOKER_OPERATORS_VIDEO_FOOTAGE_H
+#ifndef STOKER_OPERATORS_VIDEO_FRAME_SOURCE_H
+#define STOKER_OPERATORS_VIDEO_FRAME_SOURCE_H
 
 #include "base/memory.h"
 #include "operators/video/contents_cache.h"
@@ -8,19 +8,19 @@
 /* Of the files that FFmpeg is asked to decode. Ends with NULL. */
 extern const char *const video_extensions[];
 
-typedef struct footage_options {
+typedef struct frame_source_options {
     int64_t stream;
     int64_t max_pixels; /* Of one frame. */
     bool orient, deep;
     double folder_fps;
     yuv_kernel convert;
     contents_cache *cache;
-} footage_options;
+} frame_source_options;
 
 /* Starts zeroed. It uses the scratch memory of its sample, except to close. */
-typedef struct footage {
-    const struct footage_kind *kind;
-    const footage_options *options;
+typedef struct frame_source {
+    const struct frame_source_kind *kind;
+    const frame_source_options *options;
     stoker_sample *sample;
     int64_t frames;
     double period;         /* The seconds of a frame, as the source has it; or 0. */
@@ -42,21 +42,22 @@ typedef struct footage {
 
     const int64_t *wanted;
     int64_t given;
-} footage;
+} frame_source;
 
-typedef struct footage_kind {
+typedef struct frame_source_kind {
     /* In seconds after frame 0. */
-    stoker_status (*time_of)(footage *self, int64_t frame, double *seconds, stoker_error **error);
+    stoker_status (*time_of)(frame_source *self, int64_t frame, double *seconds,
+                             stoker_error **error);
     /* Readies the frame `wanted[given]`. The first call sets the size, and ends `time_of`. */
-    stoker_status (*load)(footage *self, int64_t wanted_count, stoker_error **error);
+    stoker_status (*load)(frame_source *self, int64_t wanted_count, stoker_error **error);
     /* Writes a rectangle of that frame, upright. */
-    stoker_status (*render)(footage *self, image_rectangle area, const raster *target,
+    stoker_status (*render)(frame_source *self, image_rectangle area, const raster *target,
                             stoker_error **error);
-} footage_kind;
+} frame_source_kind;
 
-/* These open input 0. Close the footage after a failure too. */
-stoker_status footage_open_file(footage *self, stoker_error **error);
-stoker_status footage_open_folder(footage *self, const char *path, stoker_error **error);
-void footage_close(footage *self);
+/* These open input 0. Close the source after a failure too. */
+stoker_status frame_source_open_file(frame_source *self, stoker_error **error);
+stoker_status frame_source_open_folder(frame_source *self, const char *path, stoker_error **error);
+void frame_source_close(frame_source *self);
 
 #endif
