@@ -1,11 +1,11 @@
 /* The consumer's side: its place in the epochs, and waiting for batches and their errors. */
+#include <assert.h>
 #include <inttypes.h>
 
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/thread.h"
 #include "loader/loader.h"
-#include "loader/remote.h"
 
 #define INTERRUPT_CHECK_NS (40 * NS_PER_MS)
 /* A server's batches arrive in bursts, so memory that is idle now is needed again later. */
@@ -19,9 +19,14 @@ order loader_order(stoker_loader *loader, int64_t epoch)
     return order_of_epoch(present.plan, present.seed, present.shuffle, epoch);
 }
 
+static bool epoch_is_over(const stoker_loader *loader)
+{
+    return !schedule_share_at(&loader->schedule, &loader->cursor, loader->position).rows;
+}
+
 static bool starts_at(const job *work, const order *epoch, int64_t position)
 {
-    return work && work->order.epoch == epoch->epoch && work->start == position &&
+    return work && work->order.epoch == epoch->epoch && work->share.start == position &&
            work->order.seed == epoch->seed && work->order.shuffle == epoch->shuffle &&
            work->rows_reported == 0 && !work->fatal;
 }
@@ -58,8 +63,7 @@ stoker_status stoker_loader_begin(stoker_loader *loader, stoker_error **error)
 {
     TRY(loader_check_process(loader, error));
     bool stays = loader->phase == PHASE_CHOSEN ||
-                 (loader->phase == PHASE_RESTORED &&
-                  step_rows(&loader->options, loader->cursor.samples, loader->position));
+                 (loader->phase == PHASE_RESTORED && !epoch_is_over(loader));
     int64_t epoch = loader->cursor.epoch + !stays;
     TRY(loader_check_epoch(epoch, error));
     order chosen = stays ? loader->cursor : loader_order(loader, epoch);
@@ -102,7 +106,7 @@ static stoker_status await(stoker_loader *loader, job *const *link, int64_t time
                           loader->options.batch_size);
         } else if (atomic_exchange(&loader->interrupted, false)) {
             status = STOKER_INTERRUPTED;
-        } else if (loader->remote && remote_is_gone(loader->remote, error)) {
+        } else if (loader->remote && loader->remote->is_gone(loader, error)) {
             status = STOKER_IO;
         } else if (now_ns >= deadline_ns) {
             status = STOKER_TIMEOUT;
@@ -119,7 +123,8 @@ static stoker_status await(stoker_loader *loader, job *const *link, int64_t time
 /* Goes on through a ready job's rows, and stops at each error that the consumer must see. */
 static stoker_status report_errors(stoker_loader *loader, job *work, stoker_error **error)
 {
-    while (work->rows_reported < work->rows && !job_row_is_filler(work, work->rows_reported)) {
+    while (work->rows_reported < work->share.rows &&
+           !share_row_is_filler(&work->share, work->rows_reported)) {
         if (!work->failed[work->rows_reported]) {
             work->rows_reported++;
             loader->consecutive_errors = 0;
@@ -149,7 +154,7 @@ static stoker_batch *hand_over(stoker_loader *loader, job *work)
     loader->samples += batch->rows;
     pthread_mutex_unlock(&loader->lock);
     int64_t kept = loader->remote ? REMOTE_IDLE_BATCHES_KEPT : IDLE_BATCHES_KEPT;
-    pool_age(loader->blocks, work->rows, kept * loader->options.batch_size + IDLE_ROWS_KEPT);
+    pool_age(loader->blocks, work->share.rows, kept * loader->options.batch_size + IDLE_ROWS_KEPT);
     job_free(work);
     return batch;
 }
@@ -177,19 +182,20 @@ static stoker_status await_front(stoker_loader *loader, int64_t timeout_ms, job 
 static stoker_status take_front(stoker_loader *loader, job *front, stoker_batch **batch,
                                 stoker_error **error)
 {
-    if (front->rows == 0 && front->start == 0)
+    if (front->share.rows == 0 && front->share.start == 0)
         return FAIL(error, STOKER_FATAL,
                     "%s: the stream ended before it filled a step of epoch %" PRId64,
                     loader->plan.steps[0].label, front->order.epoch);
-    bool gives = front->rows > 0 && !front->vacant;
+    assert(front->ready && front->share.start == loader->position);
+    bool gives = front->share.rows > 0 && !front->vacant;
     int64_t bad_samples = (int64_t)front->batch->error_count;
-    if (front->rows > 0) {
+    if (front->share.rows > 0) {
         if (loader->unseen && !batch_take_errors(front->batch, loader->unseen))
             return FAIL_MEMORY(error);
         stoker_batch_release(loader->unseen);
         loader->unseen = front->vacant ? stoker_batch_retain(front->batch) : NULL;
     }
-    loader->position = step_end(&loader->options, front->order.samples, front->start);
+    loader->position = schedule_after(&loader->schedule, &front->order, &front->share);
 
     pthread_mutex_lock(&loader->lock);
     loader->bad_samples += bad_samples;
@@ -216,7 +222,7 @@ stoker_status stoker_loader_next(stoker_loader *loader, int64_t timeout_ms, stok
         TRY(stoker_loader_begin(loader, error));
     stoker_batch *taken = NULL;
     while (!taken) {
-        if (!step_rows(&loader->options, loader->cursor.samples, loader->position)) {
+        if (epoch_is_over(loader)) {
             loader->phase = PHASE_ENDED;
             return STOKER_END;
         }
@@ -245,12 +251,13 @@ stoker_status stoker_loader_batch(stoker_loader *loader, int64_t epoch, int64_t 
                                   stoker_batch **batch, stoker_error **error)
 {
     TRY(loader_check_access(loader, epoch, error));
-    if (step < 0 || step >= stoker_loader_step_count(loader)) {
+    order chosen = loader_order(loader, epoch);
+    int64_t steps = loader->schedule.kind->count(&loader->schedule, &chosen);
+    if (step < 0 || step >= steps)
         return FAIL_INVALID(error, "there is no step %" PRId64 " in an epoch of %" PRId64, step,
-                            stoker_loader_step_count(loader));
-    }
-    const stoker_loader_options *options = &loader->options;
-    return stoker_loader_batch_at(loader, epoch, step * options->batch_size * options->world_size,
+                            steps);
+    return stoker_loader_batch_at(loader, epoch,
+                                  loader->schedule.kind->start(&loader->schedule, &chosen, step),
                                   batch, error);
 }
 
@@ -258,17 +265,17 @@ stoker_status stoker_loader_batch_at(stoker_loader *loader, int64_t epoch, int64
                                      stoker_batch **batch, stoker_error **error)
 {
     TRY(loader_check_access(loader, epoch, error));
-    const stoker_loader_options *options = &loader->options;
-    if (position < 0 || !step_rows(options, loader->plan.samples, position)) {
+    order chosen = loader_order(loader, epoch);
+    step_share share = schedule_share_at(&loader->schedule, &chosen, maximum(position, 0));
+    if (position < 0 || !share.rows) {
         return FAIL_INVALID(error, "no step starts at position %" PRId64 " of %" PRId64, position,
                             loader->plan.samples);
     }
-    order chosen = loader_order(loader, epoch);
     job *work = NULL;
     pthread_mutex_lock(&loader->lock);
     stoker_status status = workers_start(loader, error);
     if (status == STOKER_OK) {
-        work = workers_new_job(loader, &chosen, position);
+        work = workers_new_job(loader, &chosen, share);
         status = work ? request(loader, work, error) : FAIL_MEMORY(error);
     }
     if (status == STOKER_OK) {

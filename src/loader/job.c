@@ -1,24 +1,31 @@
 /* The making of one batch: its rows, its filler and its errors. */
 #include "loader/job.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/checked.h"
 #include "base/error.h"
 
-job *job_new(const plan *built, pool *blocks, struct loader_device *device,
-             const stoker_loader_options *options, const order *epoch, int64_t start)
+enum { LEAST_FILLER_ATTEMPTS = 1000 };
+
+filler_rule filler_rule_of(bool replaces, int64_t max_consecutive_errors)
 {
-    int64_t rows = step_rows(options, epoch->samples, start);
-    job *work = calloc(1, sizeof *work + rows * sizeof(bool));
+    return (filler_rule){replaces, maximum(LEAST_FILLER_ATTEMPTS, max_consecutive_errors)};
+}
+
+job *job_new(pool *blocks, struct loader_device *device, const order *epoch, step_share share,
+             filler_rule filler)
+{
+    assert(share.rows > 0);
+    job *work = calloc(1, sizeof *work + share.rows * sizeof(bool));
     if (!work)
         return NULL;
-    work->options = options;
     work->order = *epoch;
-    work->start = start;
-    work->rows = rows;
-    work->batch = batch_new(built, blocks, device, rows);
+    work->share = share;
+    work->filler = filler;
+    work->batch = batch_new(epoch->plan, blocks, device, share.rows);
     if (work->batch)
         return work;
     free(work);
@@ -29,7 +36,7 @@ void job_free(job *work)
 {
     stoker_batch_release(work->batch);
     stoker_error_free(work->fatal);
-    for (int64_t row = 0; work->items && row < work->options->batch_size; row++)
+    for (int64_t row = 0; row < work->item_count; row++)
         stoker_error_free(work->items[row].error);
     arena_free(&work->item_memory);
     free(work);
@@ -44,7 +51,7 @@ void job_give_up(job *work, stoker_error *error)
 
 static sample_place place_of(const job *work, int64_t row)
 {
-    int64_t position = step_position(work->options, work->start, row);
+    int64_t position = share_position(&work->share, row);
     return (sample_place){work->order.seed, work->order.epoch, position,
                           order_index(&work->order, position)};
 }
@@ -65,9 +72,7 @@ static void fill_with_substitute(job *work, int64_t row, runner *with)
     sample_place place = place_of(work, row);
     permutation substitutes = order_substitutes(&work->order, place.position);
     int64_t attempts =
-        work->items ? work->options->batch_size + 1
-                    : minimum(work->order.samples, maximum(LEAST_FILLER_ATTEMPTS,
-                                                           work->options->max_consecutive_errors));
+        work->items ? work->item_count : minimum(work->order.samples, work->filler.attempts);
     stoker_status status = STOKER_BAD_SAMPLE;
     stoker_error *error = NULL;
     for (int64_t attempt = 0; status == STOKER_BAD_SAMPLE && attempt < attempts; attempt++) {
@@ -80,7 +85,7 @@ static void fill_with_substitute(job *work, int64_t row, runner *with)
                            : order_index(&work->order, permutation_at(&substitutes, attempt));
         status = fill(work, row, with, &place, item, false, &error);
     }
-    if (status == STOKER_BAD_SAMPLE && work->items && work->options->world_size == 1) {
+    if (status == STOKER_BAD_SAMPLE && work->items && work->share.world_size == 1) {
         work->vacant = true;
         stoker_error_free(error);
     } else if (status == STOKER_BAD_SAMPLE) {
@@ -95,7 +100,7 @@ static void fill_with_substitute(job *work, int64_t row, runner *with)
 void job_run_row(job *work, int64_t row, runner *with)
 {
     sample_place place = place_of(work, row);
-    bool filler = job_row_is_filler(work, row);
+    bool filler = share_row_is_filler(&work->share, row);
     stoker_error *error = NULL;
     stoker_status status =
         fill(work, row, with, &place, work->items ? &work->items[row] : NULL, !filler, &error);
@@ -111,15 +116,15 @@ void job_run_row(job *work, int64_t row, runner *with)
         work->failed[row] = true;
         work->batch->errors[row] = error;
     }
-    if (filler || work->options->on_error == STOKER_ON_ERROR_REPLACE)
+    if (filler || work->filler.replaces)
         fill_with_substitute(work, row, with);
 }
 
 void job_finish(job *work, runner *with)
 {
     int64_t kept = 0;
-    for (int64_t row = 0; row < work->rows; row++) {
-        if (!work->failed[row] || work->options->on_error == STOKER_ON_ERROR_REPLACE)
+    for (int64_t row = 0; row < work->share.rows; row++) {
+        if (!work->failed[row] || work->filler.replaces)
             batch_move_row(work->batch, row, kept++);
     }
     if (kept == 0)

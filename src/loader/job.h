@@ -3,9 +3,7 @@
 #define STOKER_LOADER_JOB_H
 
 #include "loader/batch.h"
-#include "loader/order.h"
-
-enum { LEAST_FILLER_ATTEMPTS = 1000 };
+#include "loader/schedule.h"
 
 /* What a stream gave for one row: its sources, or an error, or past its end neither. */
 typedef struct stream_item {
@@ -19,16 +17,22 @@ typedef struct stream_cursor {
     int64_t epoch, position;
 } stream_cursor;
 
+typedef struct filler_rule {
+    bool replaces;    /* A bad sample's row gets filler, and is not removed. */
+    int64_t attempts; /* How many samples to try for one row. */
+} filler_rule;
+
 typedef struct job {
-    const stoker_loader_options *options;
     order order;
-    int64_t start, rows;
+    step_share share;
+    filler_rule filler;
     stoker_batch *batch;
     _Atomic(stoker_error *) fatal; /* Why there will be no batch. */
     atomic_bool cancelled;
 
     /* For a stream: an item for each row, then one of another rank's to serve as filler. */
     stream_item *items;
+    int64_t item_count;
     arena item_memory;
     atomic_bool vacant; /* No item is good, so the step gives its errors but no batch. */
 
@@ -44,9 +48,10 @@ typedef struct job {
     bool failed[]; /* By row: its own sample was bad. */
 } job;
 
+filler_rule filler_rule_of(bool replaces, int64_t max_consecutive_errors);
 /* NULL without memory. `device` may be NULL. */
-job *job_new(const plan *built, pool *blocks, struct loader_device *device,
-             const stoker_loader_options *options, const order *epoch, int64_t start);
+job *job_new(pool *blocks, struct loader_device *device, const order *epoch, step_share share,
+             filler_rule filler);
 void job_free(job *work);
 /* Takes the error, which means that there will be no batch. */
 void job_give_up(job *work, stoker_error *error);
@@ -56,10 +61,5 @@ int64_t job_pull(job *work, stream_cursor *cursor, runner *with);
 void job_run_row(job *work, int64_t row, runner *with);
 /* Called once, after every row. */
 void job_finish(job *work, runner *with);
-
-static inline bool job_row_is_filler(const job *work, int64_t row)
-{
-    return step_position(work->options, work->start, row) >= work->order.samples;
-}
 
 #endif

@@ -11,7 +11,6 @@
 #include "base/thread.h"
 #include "loader/device_batch.h"
 #include "loader/launcher.h"
-#include "loader/remote.h"
 #include "loader/seeking.h"
 #include "pipeline/json.h"
 
@@ -72,13 +71,15 @@ static stoker_status read_options(stoker_loader_options *options,
 }
 
 static stoker_status open_data(stoker_loader *loader, stoker_pipeline *pipeline,
-                               stoker_error **error)
+                               const remote_driver *remote, stoker_error **error)
 {
     const stoker_loader_options *options = &loader->options;
     if (options->remote && pipeline)
         return FAIL_INVALID(error, "a remote loader takes no pipeline: the server has its own");
-    if (options->remote)
-        return remote_open(loader, error);
+    if (options->remote) {
+        loader->remote = remote;
+        return remote->open(loader, error);
+    }
     if (options->secret_key || options->server_key)
         return FAIL_INVALID(error, "keys are for a remote loader");
     plan_request request = {.no_fuse = options->no_fuse,
@@ -96,7 +97,7 @@ static stoker_status open_data(stoker_loader *loader, stoker_pipeline *pipeline,
 static void check_step_size(const stoker_loader *loader)
 {
     int64_t made_for = loader->plan.step_samples;
-    int64_t taken = loader->options.batch_size * loader->options.world_size;
+    int64_t taken = schedule_widest_step(&loader->schedule);
     if (made_for % taken != 0) {
         stoker_log(STOKER_LOG_WARNING,
                    "bucket_by_length has batch_size %" PRId64 ", but a step takes %" PRId64
@@ -106,29 +107,34 @@ static void check_step_size(const stoker_loader *loader)
 }
 
 static stoker_status prepare(stoker_loader *loader, stoker_pipeline *pipeline,
-                             const stoker_loader_options *given, stoker_error **error)
+                             const stoker_loader_options *given, const remote_driver *remote,
+                             stoker_error **error)
 {
     const stoker_loader_options *options = &loader->options;
     TRY(read_options(&loader->options, given, error));
-    TRY(open_data(loader, pipeline, error));
+    TRY(open_data(loader, pipeline, remote, error));
+    loader->schedule = schedule_of(options);
+    loader->cursor = loader->planned =
+        order_of_epoch(&loader->plan, options->seed, options->shuffle, 0);
+    loader->steps = loader->plan.stream
+                        ? STOKER_VARIES
+                        : loader->schedule.kind->count(&loader->schedule, &loader->cursor);
     if (loader->plan.stream && options->shuffle)
         return FAIL_INVALID(error, "a stream cannot be shuffled");
-    if (stoker_loader_step_count(loader) == 0) {
+    if (loader->steps == 0) {
         return FAIL_INVALID(error,
                             "an epoch has no steps: one takes %" PRId64 " samples, there are "
                             "%" PRId64 ", and last is \"drop\"",
-                            options->batch_size * options->world_size, loader->plan.samples);
+                            schedule_widest_step(&loader->schedule), loader->plan.samples);
     }
     check_step_size(loader);
-    loader->cursor = loader->planned =
-        order_of_epoch(&loader->plan, options->seed, options->shuffle, 0);
     loader->threads = calloc(options->threads + READ_AHEAD_THREADS, sizeof *loader->threads);
     loader->timers = calloc(loader->plan.timer_count + 1, sizeof *loader->timers);
     return loader->threads && loader->timers ? STOKER_OK : FAIL_MEMORY(error);
 }
 
-stoker_status stoker_loader_open(stoker_pipeline *pipeline, const stoker_loader_options *options,
-                                 stoker_loader **loader, stoker_error **error)
+stoker_status loader_open(stoker_pipeline *pipeline, const stoker_loader_options *options,
+                          const remote_driver *remote, stoker_loader **loader, stoker_error **error)
 {
     stoker_loader *opened = calloc(1, sizeof *opened);
     if (!opened)
@@ -140,7 +146,7 @@ stoker_status stoker_loader_open(stoker_pipeline *pipeline, const stoker_loader_
     condition_init(&opened->work_done);
     condition_init(&opened->reads_wanted);
 
-    stoker_status status = prepare(opened, pipeline, options, error);
+    stoker_status status = prepare(opened, pipeline, options, remote, error);
     if (status == STOKER_OK)
         *loader = opened;
     else
@@ -153,7 +159,8 @@ void loader_release(stoker_loader *loader)
     if (--loader->references > 0)
         return;
     plan_free(&loader->plan);
-    remote_free(loader->remote);
+    if (loader->remote)
+        loader->remote->close(loader);
     seek_index_close(&loader->seek_index);
     pool_release(loader->blocks);
     loader_device_close(loader->device);
@@ -174,6 +181,14 @@ stoker_status loader_check_process(const stoker_loader *loader, stoker_error **e
     return FAIL(error, STOKER_FORKED,
                 "this loader was started before a fork, and its threads "
                 "stayed behind; open a new loader in this process");
+}
+
+stoker_status loader_check_local(const stoker_loader *loader, const char *action,
+                                 stoker_error **error)
+{
+    if (!loader->remote)
+        return STOKER_OK;
+    return FAIL_INVALID(error, "a remote loader cannot %s: that needs the pipeline", action);
 }
 
 stoker_status loader_check_access(const stoker_loader *loader, int64_t epoch, stoker_error **error)
@@ -205,8 +220,7 @@ int64_t stoker_loader_sample_count(const stoker_loader *loader)
 
 int64_t stoker_loader_step_count(const stoker_loader *loader)
 {
-    return loader->plan.stream ? STOKER_VARIES
-                               : step_count(&loader->options, stoker_loader_sample_count(loader));
+    return loader->steps;
 }
 
 int32_t stoker_loader_rank(const stoker_loader *loader)
@@ -225,7 +239,7 @@ stoker_status stoker_loader_key(const stoker_loader *loader, int64_t index, char
     TRY(check_range("the index", index, 0,
                     loader->plan.stream ? ENDLESS : loader->plan.data_set.sample_count - 1, error));
     if (loader->remote)
-        return remote_key(loader->remote, index, key, error);
+        return loader->remote->key(loader, index, key, error);
     char *found = plan_key(&loader->plan, index);
     if (!found)
         return FAIL_MEMORY(error);
@@ -237,7 +251,7 @@ stoker_status stoker_loader_position(stoker_loader *loader, int64_t epoch, int64
                                      int64_t *position, stoker_error **error)
 {
     TRY(loader_check_access(loader, epoch, error));
-    TRY(remote_refuse(loader, "find or replay a sample", error));
+    TRY(loader_check_local(loader, "find or replay a sample", error));
     TRY(check_range("the index", index, 0, loader->plan.data_set.sample_count - 1, error));
     order chosen = loader_order(loader, epoch);
     int64_t found = order_position(&chosen, index);
@@ -262,7 +276,7 @@ stoker_status stoker_loader_explain(const stoker_loader *loader, char **text, st
 {
     buffer written = {0};
     if (loader->remote)
-        remote_explain(loader->remote, &written);
+        loader->remote->explain(loader, &written);
     else
         plan_explain(&loader->plan, &written);
     return buffer_finish(&written, text, error);

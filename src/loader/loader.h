@@ -28,13 +28,31 @@ typedef struct thread {
     bool exited;
 } thread;
 
+/* What a loader calls in place of its plan when a server computes its batches. */
+typedef struct remote_driver {
+    /* Asks the server what it has, and makes the loader's plan say so. */
+    stoker_status (*open)(stoker_loader *loader, stoker_error **error);
+    void (*close)(stoker_loader *loader); /* Also after `open` has failed. */
+    void *(*work)(void *self);            /* A worker's body, for thread_start(). */
+    /* True, with an error, once the server has been silent for too long. */
+    bool (*is_gone)(const stoker_loader *loader, stoker_error **error);
+    stoker_status (*key)(const stoker_loader *loader, int64_t index, char **key,
+                         stoker_error **error);
+    stoker_status (*sample)(stoker_loader *loader, int64_t epoch, int64_t position,
+                            stoker_batch **batch, stoker_error **error);
+    void (*explain)(const stoker_loader *loader, buffer *text);
+} remote_driver;
+
 struct stoker_loader {
     /* The owner's and one for each thread, so that a stuck thread can be left behind. */
     atomic_long references;
     atomic_bool interrupted;
     _Atomic(pid_t) process; /* That started the threads, or 0. */
     plan plan;
-    struct remote *remote; /* If a server computes the batches. The plan then has no steps. */
+    const remote_driver *remote; /* If a server computes the batches. The plan then has no steps. */
+    struct remote *link;         /* The driver's own. */
+    schedule schedule;
+    int64_t steps; /* In the first epoch. */
     seek_index seek_index;
     stoker_loader_options
         options; /* With the defaults filled in. For seed and shuffle, see `cursor`. */
@@ -76,6 +94,13 @@ struct stoker_loader {
     int64_t batches, samples, bad_samples, wait_ns;
 };
 
+/* As stoker_loader_open(). `remote` serves if the options name a server. */
+stoker_status loader_open(stoker_pipeline *pipeline, const stoker_loader_options *options,
+                          const remote_driver *remote, stoker_loader **loader,
+                          stoker_error **error);
+/* Fails if the loader is remote, and says that it cannot do `action`. */
+stoker_status loader_check_local(const stoker_loader *loader, const char *action,
+                                 stoker_error **error);
 /* Fails in the child of a fork. Call it before taking the lock. */
 stoker_status loader_check_process(const stoker_loader *loader, stoker_error **error);
 stoker_status loader_check_epoch(int64_t epoch, stoker_error **error);
@@ -96,7 +121,7 @@ order loader_order(stoker_loader *loader, int64_t epoch);
 void loader_drop_queue(stoker_loader *loader);
 stoker_status workers_start(stoker_loader *loader, stoker_error **error);
 /* NULL without memory. */
-job *workers_new_job(stoker_loader *loader, const order *epoch, int64_t start);
+job *workers_new_job(stoker_loader *loader, const order *epoch, step_share share);
 /* A job that has unclaimed rows, or NULL. */
 job *workers_find_job(stoker_loader *loader);
 void workers_wake(stoker_loader *loader);

@@ -1,7 +1,5 @@
-/* Which sample stands at each position of an epoch, and which positions a step gives a rank. */
+/* Which sample stands at each position of an epoch. */
 #include "loader/order.h"
-
-#include "base/checked.h"
 
 /* The leading NUL keeps these apart from the streams of steps. */
 static uint64_t stream_named(const char *name)
@@ -39,27 +37,4 @@ permutation order_substitutes(const order *epoch, int64_t position)
 {
     random_stream stream = random_open(epoch->seed, stream_named("filler"), epoch->epoch, position);
     return permutation_draw(&stream, epoch->samples);
-}
-
-int64_t step_rows(const stoker_loader_options *options, int64_t samples, int64_t start)
-{
-    int64_t remaining = samples - start;
-    if (remaining >= options->batch_size * options->world_size)
-        return options->batch_size;
-    if (remaining <= 0 || options->last == STOKER_LAST_DROP)
-        return 0;
-    return options->last == STOKER_LAST_PAD ? options->batch_size
-                                            : divide_up(remaining, options->world_size);
-}
-
-int64_t step_end(const stoker_loader_options *options, int64_t samples, int64_t start)
-{
-    int64_t end = start + options->batch_size * options->world_size;
-    return step_rows(options, samples, end) ? end : samples;
-}
-
-int64_t step_count(const stoker_loader_options *options, int64_t samples)
-{
-    int64_t positions = options->batch_size * options->world_size;
-    return options->last == STOKER_LAST_DROP ? samples / positions : divide_up(samples, positions);
 }

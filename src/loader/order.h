@@ -1,4 +1,4 @@
-/* Which sample stands at each position of an epoch, and which positions a step gives a rank. */
+/* Which sample stands at each position of an epoch. */
 #ifndef STOKER_LOADER_ORDER_H
 #define STOKER_LOADER_ORDER_H
 
@@ -24,17 +24,5 @@ int64_t order_index(const order *epoch, int64_t position);
 int64_t order_position(const order *epoch, int64_t index);
 /* The positions whose samples to try, in turn, in place of a bad one at this position. */
 permutation order_substitutes(const order *epoch, int64_t position);
-
-/* The rows that each rank gets in the step that starts at `start`; 0 if the epoch is over. */
-int64_t step_rows(const stoker_loader_options *options, int64_t samples, int64_t start);
-/* Where the step after it starts; `samples` if there is none. */
-int64_t step_end(const stoker_loader_options *options, int64_t samples, int64_t start);
-int64_t step_count(const stoker_loader_options *options, int64_t samples);
-
-static inline int64_t step_position(const stoker_loader_options *options, int64_t start,
-                                    int64_t row)
-{
-    return start + row * options->world_size + options->rank;
-}
 
 #endif

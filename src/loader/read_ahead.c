@@ -32,7 +32,7 @@ static void *read_until_stopped(void *argument)
 
 void read_ahead_follow(stoker_loader *loader, const job *work)
 {
-    int64_t position = step_position(&loader->options, work->start, work->claimed);
+    int64_t position = share_position(&work->share, work->claimed);
     if (work->order.epoch != loader->reading.epoch || position < loader->claimed_position)
         loader->ahead_position = 0;
     loader->reading = work->order;

@@ -6,7 +6,6 @@
 #include "base/error.h"
 #include "base/tensor.h"
 #include "loader/loader.h"
-#include "loader/remote.h"
 
 enum { EXAMPLE_ATTEMPTS = 1000 };
 
@@ -105,7 +104,7 @@ stoker_status stoker_loader_sample(stoker_loader *loader, int64_t epoch, int64_t
     sample_place place;
     TRY(find_place(loader, epoch, position, &place, error));
     if (loader->remote)
-        return remote_sample(loader, epoch, position, batch, error);
+        return loader->remote->sample(loader, epoch, position, batch, error);
     return run_alone(&loader->plan, &place, NULL, batch, error);
 }
 
@@ -113,7 +112,7 @@ stoker_status stoker_loader_replay(stoker_loader *loader, int64_t epoch, int64_t
                                    stoker_trace_callback callback, void *user, stoker_error **error)
 {
     sample_place place;
-    TRY(remote_refuse(loader, "replay a sample", error));
+    TRY(loader_check_local(loader, "replay a sample", error));
     TRY(find_place(loader, epoch, position, &place, error));
     runner with;
     stoker_status status = runner_open(&with, &loader->plan, error);

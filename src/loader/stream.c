@@ -20,26 +20,26 @@ static stoker_status restart(const job *work, stream_cursor *cursor, const plan 
 /* Where the item at this position is kept, or NULL if it is passed over. */
 static stream_item *item_for(const job *work, stream_item *items, int64_t position)
 {
-    const stoker_loader_options *options = work->options;
-    stream_item *spare = &items[options->batch_size];
-    if (position < work->start)
+    stream_item *spare = &items[work->item_count - 1];
+    if (position < work->share.start)
         return NULL;
-    if ((position - work->start) % options->world_size == options->rank)
-        return &items[(position - work->start) / options->world_size];
+    int64_t row = share_row(&work->share, position);
+    if (row >= 0)
+        return &items[row];
     return spare->sources ? NULL : spare;
 }
 
 static stoker_status pull_step(job *work, stream_cursor *cursor, runner *with, stoker_error **error)
 {
-    const stoker_loader_options *options = work->options;
-    stream_item *items = work->items = arena_zeroed(
-        &work->item_memory, size_of_array(options->batch_size + 1, sizeof(stream_item)));
+    stream_item *items = work->items =
+        arena_zeroed(&work->item_memory, size_of_array(work->share.rows + 1, sizeof(stream_item)));
     if (!items)
         return FAIL_MEMORY(error);
-    if (work->start == 0 || cursor->epoch != work->order.epoch || cursor->position != work->start)
+    work->item_count = work->share.rows + 1;
+    if (work->share.start == 0 || cursor->epoch != work->order.epoch ||
+        cursor->position != work->share.start)
         TRY(restart(work, cursor, with->plan, error));
-    int64_t end = work->start + options->batch_size * options->world_size;
-    for (; cursor->position < end && !work->cancelled; cursor->position++) {
+    for (; cursor->position < work->share.end && !work->cancelled; cursor->position++) {
         stream_item read = {.position = cursor->position},
                     *item = item_for(work, items, cursor->position);
         sample_place place = {work->order.seed, cursor->epoch, read.position, read.position};
@@ -54,7 +54,7 @@ static stoker_status pull_step(job *work, stream_cursor *cursor, runner *with, s
             return status;
         }
         /* Another rank reports the errors of its own items. */
-        if (item && (status == STOKER_OK || item != &items[options->batch_size]))
+        if (item && (status == STOKER_OK || item != &items[work->share.rows]))
             *item = read;
         else
             stoker_error_free(read.error);
@@ -68,9 +68,9 @@ int64_t job_pull(job *work, stream_cursor *cursor, runner *with)
     stoker_status status = pull_step(work, cursor, with, &error);
     if (status == STOKER_OK)
         return ENDLESS;
-    int64_t length = status == STOKER_END ? cursor->position : work->start;
+    int64_t length = status == STOKER_END ? cursor->position : work->share.start;
     cursor->position = -1;
-    if (length < work->start)
+    if (length < work->share.start)
         stoker_fail(&error, STOKER_FATAL, "the stream ends before the position that was restored");
     if (error)
         job_give_up(work, error);

@@ -1,4 +1,5 @@
 /* The pool of threads that fills batches. */
+#include <assert.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -8,7 +9,6 @@
 #include "base/thread.h"
 #include "loader/device_batch.h"
 #include "loader/loader.h"
-#include "loader/remote.h"
 
 #define CLAIM_NS INT64_C(100000)
 #define KEEP_SCRATCH_NS NS_PER_SECOND
@@ -33,25 +33,29 @@ static bool window_has_room(const stoker_loader *loader)
            rows < (int64_t)STRETCH_ROWS_PER_THREAD * options->threads;
 }
 
-job *workers_new_job(stoker_loader *loader, const order *epoch, int64_t start)
+job *workers_new_job(stoker_loader *loader, const order *epoch, step_share share)
 {
+    const stoker_loader_options *options = &loader->options;
     /* A remote job's batch is replaced by the one that arrives. */
-    return job_new(&loader->plan, loader->blocks, loader->remote ? NULL : loader->device,
-                   &loader->options, epoch, start);
+    return job_new(loader->blocks, loader->remote ? NULL : loader->device, epoch, share,
+                   filler_rule_of(options->on_error == STOKER_ON_ERROR_REPLACE,
+                                  options->max_consecutive_errors));
 }
 
 static job *open_next_job(stoker_loader *loader)
 {
     order *planned = &loader->planned;
-    if (!step_rows(&loader->options, planned->samples, loader->planned_start)) {
+    step_share share = schedule_share_at(&loader->schedule, planned, loader->planned_start);
+    if (!share.rows) {
         if (loader->plan.stateful)
             return NULL;
         /* A guess, which loader_seek() undoes if the consumer goes elsewhere. */
         *planned =
             order_of_epoch(planned->plan, planned->seed, planned->shuffle, planned->epoch + 1);
         loader->planned_start = 0;
+        share = schedule_share_at(&loader->schedule, planned, 0);
     }
-    job *work = workers_new_job(loader, planned, loader->planned_start);
+    job *work = workers_new_job(loader, planned, share);
     if (!work) {
         loader->out_of_memory = true;
         pthread_cond_broadcast(&loader->work_done);
@@ -60,17 +64,17 @@ static job *open_next_job(stoker_loader *loader)
     *(loader->queue ? &loader->newest->next : &loader->queue) = work;
     loader->newest = work;
     loader->queued++;
-    loader->planned_start = step_end(&loader->options, planned->samples, work->start);
+    loader->planned_start = schedule_after(&loader->schedule, planned, &share);
     return work;
 }
 
 job *workers_find_job(stoker_loader *loader)
 {
     for (job *work = loader->requests; work; work = work->next) {
-        if (work->claimed < work->rows)
+        if (work->claimed < work->share.rows)
             return work;
     }
-    if (loader->queue && loader->newest->claimed < loader->newest->rows)
+    if (loader->queue && loader->newest->claimed < loader->newest->share.rows)
         return loader->newest;
     bool may_open =
         loader->streaming && !loader->out_of_memory && !loader->pulling && window_has_room(loader);
@@ -80,7 +84,7 @@ job *workers_find_job(stoker_loader *loader)
 void job_cancel(job *work)
 {
     work->cancelled = true;
-    bool finishing = work->finished == work->rows && !work->ready;
+    bool finishing = work->finished == work->share.rows && !work->ready;
     if (work->finished == work->claimed && !finishing)
         job_free(work);
 }
@@ -98,7 +102,8 @@ static void collect_timers(stoker_loader *loader, runner *with)
  * several only when samples are so quick that the lock would show. */
 static int64_t run_rows(stoker_loader *loader, job *work, runner *with, int64_t wanted)
 {
-    int64_t first = work->claimed, count = minimum(wanted, work->rows - first);
+    int64_t first = work->claimed, count = minimum(wanted, work->share.rows - first);
+    assert(count > 0 && !work->ready);
     work->claimed += count;
     if (work == loader->newest)
         read_ahead_follow(loader, work);
@@ -111,12 +116,12 @@ static int64_t run_rows(stoker_loader *loader, job *work, runner *with, int64_t 
 
     read_ahead_note(loader, with->read_stalled);
     work->finished += count;
-    if (work->finished == work->rows && !work->cancelled) {
+    if (work->finished == work->share.rows && !work->cancelled) {
         pthread_mutex_unlock(&loader->lock);
         job_finish(work, with);
         size_t bytes = work->fatal || work->cancelled ? 0 : batch_bytes(work->batch);
         pthread_mutex_lock(&loader->lock);
-        if (bytes && work->rows == loader->options.batch_size)
+        if (bytes && work->share.rows == loader->options.batch_size)
             loader->batch_bytes = bytes;
         work->ready = true;
         if (work == loader->queue || loader->requests)
@@ -133,7 +138,7 @@ static int64_t run_rows(stoker_loader *loader, job *work, runner *with, int64_t 
 /* Reads a new job's items with the lock released. Until then all of its rows count as claimed. */
 static void pull_items(stoker_loader *loader, job *work, runner *with)
 {
-    work->claimed = work->rows;
+    work->claimed = work->share.rows;
     loader->pulling = true;
     pthread_mutex_unlock(&loader->lock);
     int64_t samples = job_pull(work, &loader->stream, with);
@@ -147,8 +152,8 @@ static void pull_items(stoker_loader *loader, job *work, runner *with)
     }
     loader->planned.samples = work->order.samples = samples;
     work->claimed = 0;
-    work->rows = step_rows(&loader->options, samples, work->start);
-    work->ready = work->rows == 0;
+    work->share = schedule_share_at(&loader->schedule, &work->order, work->share.start);
+    work->ready = work->share.rows == 0;
     pthread_cond_broadcast(&loader->work_done);
 }
 
@@ -214,12 +219,13 @@ stoker_status workers_start(stoker_loader *loader, stoker_error **error)
             return FAIL_MEMORY(error);
         loader->process = getpid();
     }
-    if (loader->remote)
-        return remote_start(loader, error);
     while (loader->thread_count < loader->options.threads) {
         runner *with = &loader->threads[loader->thread_count].runner;
-        stoker_status status = runner_open(with, &loader->plan, error);
-        int problem = status == STOKER_OK ? thread_start(loader, work_until_stopped) : 0;
+        stoker_status status = loader->remote ? STOKER_OK : runner_open(with, &loader->plan, error);
+        int problem =
+            status == STOKER_OK
+                ? thread_start(loader, loader->remote ? loader->remote->work : work_until_stopped)
+                : 0;
         if (problem)
             status = FAIL_SYSTEM(error, STOKER_FATAL, problem, "cannot start a worker thread");
         if (status != STOKER_OK) {

@@ -14,14 +14,14 @@ enum { IDLE_POLL_MS = 10000 };
 
 /* With `lender`, the piece is not copied. */
 static void send_reply(stoker_server *self, const frame *peer, wire_reply reply, frame piece,
-                       shelved *lender)
+                       cached_batch *lender)
 {
     uint8_t header[WIRE_REPLY_BYTES];
     reply.identity = self->identity;
     wire_write_reply(&reply, header);
     const frame frames[] = {*peer, {header, sizeof header}, piece};
-    self->driver->send(self->socket, frames, COUNT_OF(frames), lender ? shelf_take_back : NULL,
-                       lender);
+    self->driver->send(self->socket, frames, COUNT_OF(frames),
+                       lender ? batch_cache_take_back : NULL, lender);
 }
 
 static void tell_to_wait(stoker_server *self, const frame *peer, const wire_request *request)
@@ -43,7 +43,7 @@ static void refuse(stoker_server *self, const frame *peer, const wire_request *r
 
 /* Returns how many bytes of the run the client gets. */
 static size_t send_slot(stoker_server *self, const frame *peer, wire_reply reply, frame run,
-                        const shelved *item)
+                        const cached_batch *item)
 {
     run.bytes = run.bytes < WIRE_MOST_PIECE_BYTES ? run.bytes : WIRE_MOST_PIECE_BYTES;
     wire_slot slot = window_show(&self->shared, item->serial, reply.offset, run);
@@ -58,7 +58,7 @@ static size_t send_slot(stoker_server *self, const frame *peer, wire_reply reply
 /* An offset past the end is from a document that has since been made anew and become shorter. The
  * client learns that from the tag, so it gets the last byte. */
 static void send_piece(stoker_server *self, const frame *peer, const wire_request *request,
-                       const document *source, shelved *item)
+                       const document *source, cached_batch *item)
 {
     uint64_t offset = request->offset < source->total ? request->offset : source->total - 1;
     wire_reply reply = {WIRE_PIECE, request->number, 0, source->tag, source->total, offset};
@@ -66,7 +66,7 @@ static void send_piece(stoker_server *self, const frame *peer, const wire_reques
     bool large = item && piece.bytes >= PIECE_BYTES / 4;
     if (large && request->takes_slots && self->shared.memory) {
         piece.bytes = send_slot(self, peer, reply, piece, item);
-    } else if (large && shelf_lend(item)) {
+    } else if (large && batch_cache_lend(item)) {
         piece.bytes = piece.bytes < PIECE_BYTES ? piece.bytes : PIECE_BYTES;
         send_reply(self, peer, reply, piece, item);
     } else {
@@ -78,7 +78,7 @@ static void send_piece(stoker_server *self, const frame *peer, const wire_reques
     bool last = offset + piece.bytes == source->total;
     self->sent_bytes += (int64_t)piece.bytes;
     self->sent_batches += last;
-    shelf_sent(&self->batches, item, last);
+    batch_cache_sent(&self->batches, item, last);
 }
 
 static stoker_status send_key(stoker_server *self, const frame *peer, const wire_request *request,
@@ -128,7 +128,7 @@ static waiter *waiter_named(stoker_server *self, const frame *peer)
 static bool take_batch_request(stoker_server *self, const frame *peer, const wire_request *request)
 {
     waiter *place = waiter_named(self, peer);
-    shelved *item = shelf_find(&self->batches, &request->step);
+    cached_batch *item = batch_cache_find(&self->batches, &request->step);
     bool ready = item && !item->work;
     if (place && (ready || !wire_same_step(&place->request.step, &request->step))) {
         remove_waiter(self, place);
@@ -179,7 +179,7 @@ static bool attend(stoker_server *self, waiter *next, int64_t now_ns, bool *may_
     const frame peer = {next->name, next->name_bytes};
     if (next->told_to_wait && now_ns - next->asked_ns > PLACE_KEPT_NS)
         return false;
-    shelved *item = shelf_find(&self->batches, &next->request.step);
+    cached_batch *item = batch_cache_find(&self->batches, &next->request.step);
     if (item && !item->work) {
         if (!next->told_to_wait)
             send_piece(self, &peer, &next->request, &item->made, item);
@@ -187,7 +187,8 @@ static bool attend(stoker_server *self, waiter *next, int64_t now_ns, bool *may_
     }
     stoker_error *error = NULL;
     if (!item && *may_start)
-        *may_start = shelf_start(&self->batches, &next->request.step, &error) != STOKER_TIMEOUT;
+        *may_start =
+            batch_cache_start(&self->batches, &next->request.step, &error) != STOKER_TIMEOUT;
     if (error) {
         if (next->told_to_wait)
             stoker_error_free(error);
@@ -204,7 +205,7 @@ static bool attend(stoker_server *self, waiter *next, int64_t now_ns, bool *may_
 
 static void attend_to_line(stoker_server *self, int64_t now_ns)
 {
-    shelf_tidy(&self->batches);
+    batch_cache_tidy(&self->batches);
     bool may_start = true;
     size_t kept = 0;
     for (size_t i = 0; i < self->waiter_count; i++) {

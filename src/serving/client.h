@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "serving/endpoint.h"
+#include "io/sockets/endpoint.h"
 #include "serving/window.h"
 
 /* What all connections to one server share. */

@@ -39,7 +39,7 @@ static bool list_errors(const job *work, arena *memory, wire_batch *head)
 {
     size_t count = stoker_batch_error_count(work->batch);
     wire_error *errors = arena_take(memory, size_multiply(count, sizeof *errors));
-    for (int64_t row = 0; errors && row < work->rows && head->error_count < count; row++) {
+    for (int64_t row = 0; errors && row < work->share.rows && head->error_count < count; row++) {
         if (!work->failed[row])
             continue;
         errors[head->error_count] =

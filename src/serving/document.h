@@ -2,8 +2,8 @@
 #ifndef STOKER_SERVING_DOCUMENT_H
 #define STOKER_SERVING_DOCUMENT_H
 
+#include "io/sockets/messages.h"
 #include "loader/job.h"
-#include "serving/messages.h"
 #include "serving/wire.h"
 
 typedef struct document_part {

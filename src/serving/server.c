@@ -69,7 +69,7 @@ static stoker_status open_data(stoker_server *self, stoker_pipeline *pipeline,
 static size_t estimate_row_bytes(stoker_loader *loader)
 {
     const plan *built = &loader->plan;
-    size_t fixed = shelf_fixed_row_bytes(built), bytes = 0, good = 0;
+    size_t fixed = batch_cache_fixed_row_bytes(built), bytes = 0, good = 0;
     bool varies = false;
     for (size_t i = 0; i < built->fields.count; i++)
         varies |= stoker_tensor_count(&built->fields.items[i]->declared) < 0;
@@ -172,7 +172,7 @@ static void free_server(stoker_server *server)
     }
     if (server->socket)
         server->driver->close(server->socket);
-    shelf_clear(&server->batches);
+    batch_cache_clear(&server->batches);
     if (server->event >= 0) {
         pthread_mutex_lock(&server->loader->lock);
         server->loader->ready_event = -1;

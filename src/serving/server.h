@@ -2,8 +2,8 @@
 #ifndef STOKER_SERVING_SERVER_H
 #define STOKER_SERVING_SERVER_H
 
-#include "serving/endpoint.h"
-#include "serving/shelf.h"
+#include "io/sockets/endpoint.h"
+#include "serving/batch_cache.h"
 #include "serving/window.h"
 
 enum { LONGEST_PEER_NAME = 255, MOST_WAITERS = 4096 };
@@ -33,7 +33,7 @@ struct stoker_server {
     uint64_t identity;
     int64_t most_rows;
     document description;
-    shelf batches;
+    batch_cache batches;
     window shared;                /* Has no memory if there are keys, or the system refused. */
     waiter waiters[MOST_WAITERS]; /* In the order of their coming. */
     size_t waiter_count;

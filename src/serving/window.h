@@ -6,7 +6,7 @@
 #ifndef STOKER_SERVING_WINDOW_H
 #define STOKER_SERVING_WINDOW_H
 
-#include "serving/messages.h"
+#include "io/sockets/messages.h"
 #include "serving/wire.h"
 
 /* Starts zeroed. */

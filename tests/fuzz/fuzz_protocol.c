@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/tensor.h"
+#include "datasets/sample_message.h"
 #include "fuzz.h"
-#include "serving/sample_message.h"
 #include "serving/wire.h"
 
 enum { ROWS_ASKED = 64 };

@@ -9,7 +9,7 @@
 #include <zmq.h>
 
 #include "base/host.h"
-#include "doorman.h"
+#include "zap_handler.h"
 
 /* ZeroMQ's own limit is 1000 messages for each peer. */
 enum { QUEUED_MESSAGES = 8, LONGEST_ADDRESS = 1024, PENDING_CONNECTIONS = 1024 };
@@ -20,7 +20,7 @@ static const char ipc[] = "ipc://", watch_address[] = "inproc://events";
 struct message_socket {
     pid_t process;
     void *context, *socket, *watcher;
-    doorman guard;
+    zap_handler zap;
     char address[LONGEST_ADDRESS];
     const char *file;                          /* Of an ipc socket that this one made. */
     zmq_msg_t frames[MESSAGE_MOST_FRAMES + 1]; /* The last takes any further ones. */
@@ -92,7 +92,7 @@ static bool path_is_free(const char *path)
 
 static bool listen_at(message_socket *self, const endpoint *place)
 {
-    if (place->peer_count && ((errno = doorman_start(&self->guard, self->context, place)) ||
+    if (place->peer_count && ((errno = zap_handler_start(&self->zap, self->context, place)) ||
                               !set_text(self->socket, ZMQ_ZAP_DOMAIN, "stoker") ||
                               !set_number(self->socket, ZMQ_CURVE_SERVER, 1) ||
                               !set_text(self->socket, ZMQ_CURVE_SECRETKEY, place->secret.text)))
@@ -132,7 +132,7 @@ static void free_socket(message_socket *self)
         zmq_close(self->socket);
     while (self->context && zmq_ctx_term(self->context) != 0 && errno == EINTR)
         continue;
-    doorman_join(&self->guard);
+    zap_handler_join(&self->zap);
     free(self);
 }
 

@@ -8,8 +8,8 @@
 #include "base/cpu.h"
 #include "base/error.h"
 #include "base/tensor.h"
-#include "serving/endpoint.h"
-#include "serving/sample_message.h"
+#include "datasets/sample_message.h"
+#include "io/sockets/endpoint.h"
 
 enum { POLL_MS = 40, MEGABYTE = 1000000 };
 

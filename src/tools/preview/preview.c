@@ -10,7 +10,6 @@
 #include "codecs/png_encode.h"
 #include "kernels/element.h"
 #include "loader/loader.h"
-#include "loader/remote.h"
 
 enum { LARGEST_CELL = 512, GAP = 4, BACKGROUND = 32 };
 /* Of a film strip. */
@@ -231,7 +230,7 @@ stoker_status stoker_loader_preview(const stoker_loader *loader, const stoker_ba
                                     size_t *png_size, stoker_error **error)
 {
     sheet made = {.plan = &loader->plan, .batch = batch};
-    TRY(remote_refuse(loader, "draw a preview", error));
+    TRY(loader_check_local(loader, "draw a preview", error));
     if (batch->plan_number != loader->plan.number)
         return FAIL_INVALID(error, "the batch is not from this loader");
     if (batch->device && loader->plan.has_device)

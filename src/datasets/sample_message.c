@@ -1,5 +1,5 @@
 /* The messages that read_zmq takes: a JSON header, then a frame of bytes for each field. */
-#include "serving/sample_message.h"
+#include "datasets/sample_message.h"
 
 #include <ctype.h>
 #include <jansson.h>

@@ -1,6 +1,6 @@
 /* Sockets that carry whole messages of a few frames, which the zmq module gives as HOST_ZMQ. */
-#ifndef STOKER_SERVING_MESSAGES_H
-#define STOKER_SERVING_MESSAGES_H
+#ifndef STOKER_IO_SOCKETS_MESSAGES_H
+#define STOKER_IO_SOCKETS_MESSAGES_H
 
 #include <stoker/stoker.h>
 

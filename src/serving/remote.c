@@ -1,5 +1,5 @@
 /* Opening a remote loader, and what it asks its server beside batches. */
-#include "loader/remote.h"
+#include "serving/remote.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -20,9 +20,9 @@ typedef struct inquiry {
     char *key;
 } inquiry;
 
-bool remote_is_gone(remote *link, stoker_error **error)
+static bool remote_is_gone(const stoker_loader *loader, stoker_error **error)
 {
-    return client_timed_out(&link->server, error);
+    return client_timed_out(&loader->link->server, error);
 }
 
 static stoker_status keep_asking(download *self, stoker_error **error)
@@ -33,7 +33,7 @@ static stoker_status keep_asking(download *self, stoker_error **error)
         clock_ns(CLOCK_MONOTONIC) - asked->started_ns > QUIET_OPENING_NS &&
         !options->progress(options->progress_user, "waiting for the server", 0, -1))
         return STOKER_INTERRUPTED;
-    return remote_is_gone(asked->link, error) ? STOKER_IO : STOKER_OK;
+    return client_timed_out(&asked->link->server, error) ? STOKER_IO : STOKER_OK;
 }
 
 static stoker_status take_description(download *self, const buffer *head, uint64_t total,
@@ -69,10 +69,10 @@ static void adopt_description(stoker_loader *loader, const wire_description *des
     loader->identified = true;
 }
 
-stoker_status remote_open(stoker_loader *loader, stoker_error **error)
+static stoker_status remote_open(stoker_loader *loader, stoker_error **error)
 {
     stoker_loader_options *options = &loader->options;
-    remote *link = loader->remote = calloc(1, sizeof *link);
+    remote *link = loader->link = calloc(1, sizeof *link);
     if (!link)
         return FAIL_MEMORY(error);
     client *server = &link->server;
@@ -104,8 +104,9 @@ static void drop_connection(connection *line)
     free(line);
 }
 
-void remote_free(remote *link)
+static void remote_close(stoker_loader *loader)
 {
+    remote *link = loader->link;
     if (!link)
         return;
     drop_connection(link->spare);
@@ -139,22 +140,26 @@ static stoker_status take_key(download *self, const buffer *head, uint64_t total
     return status;
 }
 
-stoker_status remote_key(remote *link, int64_t index, char **key, stoker_error **error)
+static stoker_status remote_key(const stoker_loader *loader, int64_t index, char **key,
+                                stoker_error **error)
 {
-    inquiry asked = {{WIRE_KEY, {.position = index}, keep_asking, take_key, NULL}, .link = link};
-    TRY(remote_download(link, &asked.base, error));
+    inquiry asked = {{WIRE_KEY, {.position = index}, keep_asking, take_key, NULL},
+                     .link = loader->link};
+    TRY(remote_download(loader->link, &asked.base, error));
     *key = asked.key;
     return STOKER_OK;
 }
 
-void remote_explain(const remote *link, buffer *text)
+static void remote_explain(const stoker_loader *loader, buffer *text)
 {
+    const remote *link = loader->link;
     buffer_print(text, "Served by %s\n%s", link->server.place.address, link->description.plan);
 }
 
-stoker_status remote_refuse(const stoker_loader *loader, const char *action, stoker_error **error)
+stoker_status stoker_loader_open(stoker_pipeline *pipeline, const stoker_loader_options *options,
+                                 stoker_loader **loader, stoker_error **error)
 {
-    if (!loader->remote)
-        return STOKER_OK;
-    return FAIL_INVALID(error, "a remote loader cannot %s: that needs the pipeline", action);
+    static const remote_driver driver = {remote_open, remote_close,  remote_work,   remote_is_gone,
+                                         remote_key,  remote_sample, remote_explain};
+    return loader_open(pipeline, options, &driver, loader, error);
 }

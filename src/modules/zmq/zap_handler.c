@@ -1,5 +1,5 @@
 /* Answers ZeroMQ's authentication requests (ZAP, RFC 27) from a list of keys. */
-#include "doorman.h"
+#include "zap_handler.h"
 
 #include <signal.h>
 #include <string.h>
@@ -8,15 +8,15 @@
 enum { REQUEST_ID = 1, MECHANISM = 5, CLIENT_KEY = 6, REQUEST_FRAMES = 7 };
 enum { KEY_BYTES = 32, LONGEST_FRAME = 256 };
 
-typedef struct question {
+typedef struct zap_request {
     int count, lengths[REQUEST_FRAMES];
     uint8_t frames[REQUEST_FRAMES][LONGEST_FRAME];
-} question;
+} zap_request;
 
 /* False once the context is terminated. */
-static bool receive_question(void *socket, question *asked)
+static bool receive_request(void *socket, zap_request *asked)
 {
-    *asked = (question){0};
+    *asked = (zap_request){0};
     for (int more = 1; more;) {
         int slot = asked->count < REQUEST_FRAMES ? asked->count : 0;
         int length = zmq_recv(socket, asked->frames[slot], LONGEST_FRAME, 0);
@@ -31,7 +31,7 @@ static bool receive_question(void *socket, question *asked)
     return true;
 }
 
-static bool is_allowed(const endpoint *place, const question *asked)
+static bool is_allowed(const endpoint *place, const zap_request *asked)
 {
     static const char curve[] = "CURVE";
     key_text key;
@@ -49,9 +49,9 @@ static bool is_allowed(const endpoint *place, const question *asked)
 
 static void *answer_until_terminated(void *argument)
 {
-    const doorman *self = argument;
-    pthread_setname_np(pthread_self(), "stoker-doorman");
-    for (question asked; receive_question(self->socket, &asked);) {
+    const zap_handler *self = argument;
+    pthread_setname_np(pthread_self(), "stoker-zap");
+    for (zap_request asked; receive_request(self->socket, &asked);) {
         zmq_send(self->socket, "1.0", 3, ZMQ_SNDMORE);
         zmq_send(self->socket, asked.frames[REQUEST_ID], asked.lengths[REQUEST_ID], ZMQ_SNDMORE);
         zmq_send(self->socket, is_allowed(self->place, &asked) ? "200" : "400", 3, ZMQ_SNDMORE);
@@ -64,7 +64,7 @@ static void *answer_until_terminated(void *argument)
     return NULL;
 }
 
-int doorman_start(doorman *self, void *context, const endpoint *place)
+int zap_handler_start(zap_handler *self, void *context, const endpoint *place)
 {
     self->place = place;
     self->socket = zmq_socket(context, ZMQ_REP);
@@ -86,7 +86,7 @@ int doorman_start(doorman *self, void *context, const endpoint *place)
     return problem;
 }
 
-void doorman_join(doorman *self)
+void zap_handler_join(zap_handler *self)
 {
     if (self->running)
         pthread_join(self->thread, NULL);

@@ -1,8 +1,8 @@
 /* Which addresses may be used without keys, and the files that keys are kept in. */
-#ifndef STOKER_SERVING_ENDPOINT_H
-#define STOKER_SERVING_ENDPOINT_H
+#ifndef STOKER_IO_SOCKETS_ENDPOINT_H
+#define STOKER_IO_SOCKETS_ENDPOINT_H
 
-#include "serving/messages.h"
+#include "io/sockets/messages.h"
 
 /* Checks an address, and that keys come with it unless only this machine can reach it. Opens
  * nothing. `peer_keys` is the file of allowed clients or, to connect, of the server's key. */

@@ -1,5 +1,5 @@
 /* Which addresses may be used without keys, and the files that keys are kept in. */
-#include "serving/endpoint.h"
+#include "io/sockets/endpoint.h"
 
 #include <arpa/inet.h>
 #include <errno.h>

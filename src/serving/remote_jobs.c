@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/tensor.h"
 #include "loader/device_batch.h"
-#include "loader/remote.h"
+#include "serving/remote.h"
 
 /* A batch on its way in. */
 typedef struct arrival {
@@ -34,7 +34,7 @@ static stoker_status still_wanted(download *self, stoker_error **error)
     const arrival *coming = (arrival *)self;
     if (coming->work)
         return coming->work->cancelled ? STOKER_INTERRUPTED : STOKER_OK;
-    return remote_is_gone(coming->loader->remote, error) ? STOKER_IO : STOKER_OK;
+    return client_timed_out(&coming->loader->link->server, error) ? STOKER_IO : STOKER_OK;
 }
 
 static void arrival_clear(arrival *coming)
@@ -89,28 +89,26 @@ static void take_data(download *self, const char *data, size_t bytes)
     }
 }
 
-static arrival arrival_of(stoker_loader *loader, pool *blocks, const order *epoch, int64_t position)
+static arrival arrival_of(stoker_loader *loader, pool *blocks, const order *epoch, step_share share,
+                          filler_rule filler)
 {
-    int64_t attempts = maximum(LEAST_FILLER_ATTEMPTS, loader->options.max_consecutive_errors);
     wire_step step = {.seed = epoch->seed,
-                      .position = position,
+                      .position = share.start,
                       .epoch = epoch->epoch,
-                      .rows = 1,
-                      .world_size = 1,
-                      .attempts = minimum(attempts, UINT32_MAX),
-                      .shuffle = epoch->shuffle};
+                      .rows = share.rows,
+                      .rank = share.rank,
+                      .world_size = share.world_size,
+                      .attempts = minimum(filler.attempts, UINT32_MAX),
+                      .shuffle = epoch->shuffle,
+                      .replace = filler.replaces};
     return (arrival){
         {WIRE_BATCH, step, still_wanted, take_head, take_data}, .loader = loader, .blocks = blocks};
 }
 
 static void fetch_job(stoker_loader *loader, connection *line, job *work)
 {
-    arrival coming = arrival_of(loader, loader->blocks, &work->order, work->start);
+    arrival coming = arrival_of(loader, loader->blocks, &work->order, work->share, work->filler);
     coming.work = work;
-    coming.base.step.rows = work->rows;
-    coming.base.step.rank = loader->options.rank;
-    coming.base.step.world_size = loader->options.world_size;
-    coming.base.step.replace = loader->options.on_error == STOKER_ON_ERROR_REPLACE;
     stoker_error *error = NULL;
     if (connection_download(line, &coming.base, &error) == STOKER_OK) {
         for (size_t i = 0; i < coming.head.error_count; i++)
@@ -127,11 +125,11 @@ static void fetch_job(stoker_loader *loader, connection *line, job *work)
     arrival_clear(&coming);
 }
 
-static void *fetch_until_stopped(void *argument)
+void *remote_work(void *argument)
 {
     thread *self = argument;
     stoker_loader *loader = self->loader;
-    connection line = {.owner = &loader->remote->server};
+    connection line = {.owner = &loader->link->server};
     pthread_setname_np(pthread_self(), "stoker-remote");
     pthread_mutex_lock(&loader->lock);
     while (!loader->stopping) {
@@ -142,11 +140,11 @@ static void *fetch_until_stopped(void *argument)
             loader->idle_workers--;
             continue;
         }
-        work->claimed = work->rows;
+        work->claimed = work->share.rows;
         pthread_mutex_unlock(&loader->lock);
         fetch_job(loader, &line, work);
         pthread_mutex_lock(&loader->lock);
-        work->finished = work->rows;
+        work->finished = work->share.rows;
         work->ready = true;
         if (work->cancelled)
             job_free(work);
@@ -158,23 +156,15 @@ static void *fetch_until_stopped(void *argument)
     return thread_exit(self);
 }
 
-stoker_status remote_start(stoker_loader *loader, stoker_error **error)
-{
-    while (loader->thread_count < loader->options.threads) {
-        int problem = thread_start(loader, fetch_until_stopped);
-        if (problem)
-            return FAIL_SYSTEM(error, STOKER_FATAL, problem, "cannot start a worker thread");
-    }
-    return STOKER_OK;
-}
-
 stoker_status remote_sample(stoker_loader *loader, int64_t epoch, int64_t position,
                             stoker_batch **batch, stoker_error **error)
 {
     order chosen = loader_order(loader, epoch);
-    arrival coming = arrival_of(loader, pool_new(), &chosen, position);
+    arrival coming =
+        arrival_of(loader, pool_new(), &chosen, share_of_rows(&chosen, position, 1, 0, 1),
+                   filler_rule_of(false, loader->options.max_consecutive_errors));
     stoker_status status =
-        coming.blocks ? remote_download(loader->remote, &coming.base, error) : FAIL_MEMORY(error);
+        coming.blocks ? remote_download(loader->link, &coming.base, error) : FAIL_MEMORY(error);
     if (status == STOKER_OK && coming.head.error_count) {
         status = error_copy(coming.batch->errors[0], error);
     } else if (status == STOKER_OK && coming.head.failure != STOKER_OK) {

@@ -1,6 +1,7 @@
 /* The batches that a server is computing or keeping, within a budget of memory. */
-#include "serving/shelf.h"
+#include "serving/batch_cache.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +16,7 @@
 #define UNWANTED_NS (300 * NS_PER_SECOND)
 enum { LEAST_JOBS = 2, ROWS_PER_THREAD = 32, AGE_OF_A_BUDGET = 4096, IDLE_AGE = 1024 };
 
-size_t shelf_fixed_row_bytes(const plan *built)
+size_t batch_cache_fixed_row_bytes(const plan *built)
 {
     size_t bytes = sizeof(int64_t) + sizeof(bool) + sizeof(stoker_error *);
     for (size_t i = 0; i < built->values.count; i++) {
@@ -34,7 +35,7 @@ static uint64_t digest_of(const wire_step *step)
     return hash_bytes(HASH_START, bytes, sizeof bytes);
 }
 
-shelved *shelf_find(shelf *self, const wire_step *step)
+cached_batch *batch_cache_find(batch_cache *self, const wire_step *step)
 {
     uint64_t digest = digest_of(step);
     for (size_t i = 0; i < self->count; i++) {
@@ -44,7 +45,7 @@ shelved *shelf_find(shelf *self, const wire_step *step)
     return NULL;
 }
 
-static void release(shelved *item)
+static void release(cached_batch *item)
 {
     if (--item->references > 0)
         return;
@@ -53,9 +54,10 @@ static void release(shelved *item)
 }
 
 /* The pool's clock runs by bytes, so that its idle blocks too are bounded by the budget. */
-static void drop(shelf *self, size_t place)
+static void drop(batch_cache *self, size_t place)
 {
-    shelved *item = self->items[place];
+    cached_batch *item = self->items[place];
+    assert(place < self->count && self->held_bytes >= item->bytes);
     self->held_bytes -= item->bytes;
     self->count--;
     self->items[place] = self->items[self->count];
@@ -65,16 +67,16 @@ static void drop(shelf *self, size_t place)
     release(item);
 }
 
-static bool is_claimed(const shelved *item, int64_t now_ns)
+static bool is_claimed(const cached_batch *item, int64_t now_ns)
 {
     return item->work || (!item->delivered && now_ns - item->used_ns < PAUSE_NS &&
                           now_ns - item->ready_ns < DOWNLOAD_NS);
 }
 
-static bool make_room(shelf *self, size_t bytes)
+static bool make_room(batch_cache *self, size_t bytes)
 {
     int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-    while (self->count == SHELF_PLACES ||
+    while (self->count == BATCH_CACHE_ENTRIES ||
            (self->count && size_add(self->held_bytes, bytes) > self->budget_bytes)) {
         size_t oldest = self->count;
         for (size_t i = 0; i < self->count; i++) {
@@ -89,44 +91,32 @@ static bool make_room(shelf *self, size_t bytes)
     return true;
 }
 
-/* The job keeps its own options, since a stuck worker may hold it after the server has closed. */
 static job *submit(stoker_loader *loader, const wire_step *step)
 {
-    stoker_loader_options wanted = {.batch_size = step->rows,
-                                    .last = STOKER_LAST_PAD,
-                                    .on_error = step->replace ? STOKER_ON_ERROR_REPLACE
-                                                              : STOKER_ON_ERROR_SKIP,
-                                    .rank = (int32_t)step->rank,
-                                    .world_size = (int32_t)step->world_size,
-                                    .max_consecutive_errors = step->attempts};
     order epoch = order_of_epoch(&loader->plan, step->seed, step->shuffle, step->epoch);
-    job *work = job_new(&loader->plan, loader->blocks, NULL, &wanted, &epoch, step->position);
-    stoker_loader_options *kept = work ? arena_take(&work->item_memory, sizeof wanted) : NULL;
-    if (!kept) {
-        if (work)
-            job_free(work);
+    step_share share = share_of_rows(&epoch, step->position, step->rows, (int32_t)step->rank,
+                                     (int32_t)step->world_size);
+    job *work =
+        job_new(loader->blocks, NULL, &epoch, share, filler_rule_of(step->replace, step->attempts));
+    if (!work)
         return NULL;
-    }
-    *kept = wanted;
-    work->options = kept;
-
     pthread_mutex_lock(&loader->lock);
     workers_request(loader, work);
     pthread_mutex_unlock(&loader->lock);
     return work;
 }
 
-stoker_status shelf_start(shelf *self, const wire_step *step, stoker_error **error)
+stoker_status batch_cache_start(batch_cache *self, const wire_step *step, stoker_error **error)
 {
     /* No more than keeps the workers busy, so that one client's wishes do not delay another's. */
     if (self->computing >= LEAST_JOBS &&
         self->computing_rows >= (int64_t)ROWS_PER_THREAD * self->loader->options.threads)
         return STOKER_TIMEOUT;
-    size_t fixed = shelf_fixed_row_bytes(&self->loader->plan);
+    size_t fixed = batch_cache_fixed_row_bytes(&self->loader->plan);
     size_t bytes = size_multiply(step->rows, fixed > self->row_bytes ? fixed : self->row_bytes);
     if (!make_room(self, bytes))
         return STOKER_TIMEOUT;
-    shelved *item = calloc(1, sizeof *item);
+    cached_batch *item = calloc(1, sizeof *item);
     if (!item || !(item->work = submit(self->loader, step))) {
         free(item);
         return FAIL(error, STOKER_NO_MEMORY, "out of memory for a batch of %" PRIu32 " rows",
@@ -145,7 +135,7 @@ stoker_status shelf_start(shelf *self, const wire_step *step, stoker_error **err
 }
 
 /* False if the item is of no use, for want of memory. */
-static bool take_in_if_ready(shelf *self, shelved *item, int64_t now_ns)
+static bool take_in_if_ready(batch_cache *self, cached_batch *item, int64_t now_ns)
 {
     job *work = item->work;
     pthread_mutex_lock(&self->loader->lock);
@@ -161,31 +151,31 @@ static bool take_in_if_ready(shelf *self, shelved *item, int64_t now_ns)
     item->bytes = item->made.head.capacity + item->made.part_count * sizeof(ragged_row);
     if (item->made.batch) {
         item->bytes += batch_bytes(item->made.batch);
-        self->row_bytes = item->bytes / work->rows;
+        self->row_bytes = item->bytes / work->share.rows;
     }
     self->held_bytes += item->bytes;
     self->computing--;
-    self->computing_rows -= work->rows;
+    self->computing_rows -= work->share.rows;
     item->serial = ++self->computed;
-    self->computed_rows += work->rows;
+    self->computed_rows += work->share.rows;
     item->ready_ns = item->used_ns = now_ns;
     item->work = NULL;
     job_free(work);
     return made;
 }
 
-void shelf_tidy(shelf *self)
+void batch_cache_tidy(batch_cache *self)
 {
     int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     for (size_t i = self->count; i-- > 0;) {
-        shelved *item = self->items[i];
+        cached_batch *item = self->items[i];
         if (item->work ? !take_in_if_ready(self, item, now_ns)
                        : now_ns - item->used_ns > UNWANTED_NS)
             drop(self, i);
     }
 }
 
-void shelf_sent(shelf *self, shelved *item, bool last_piece)
+void batch_cache_sent(batch_cache *self, cached_batch *item, bool last_piece)
 {
     item->used_ns = clock_ns(CLOCK_MONOTONIC);
     item->delivered |= last_piece;
@@ -198,9 +188,9 @@ void shelf_sent(shelf *self, shelved *item, bool last_piece)
     }
 }
 
-bool shelf_lend(shelved *item)
+bool batch_cache_lend(cached_batch *item)
 {
-    shelf *owner = item->owner;
+    batch_cache *owner = item->owner;
     if (!item->loans && owner->lent_bytes + item->bytes > owner->budget_bytes / 2)
         return false;
     item->references++;
@@ -209,16 +199,16 @@ bool shelf_lend(shelved *item)
     return true;
 }
 
-void shelf_take_back(void *data, void *item)
+void batch_cache_take_back(void *data, void *item)
 {
     (void)data;
-    shelved *lent = item;
+    cached_batch *lent = item;
     if (--lent->loans == 0)
         lent->owner->lent_bytes -= lent->bytes;
     release(lent);
 }
 
-void shelf_clear(shelf *self)
+void batch_cache_clear(batch_cache *self)
 {
     while (self->count) {
         job *work = self->items[0]->work;

@@ -1,21 +1,21 @@
 /* Admits the clients whose keys are listed. Without one, ZeroMQ's CURVE admits any key. */
-#ifndef STOKER_MODULES_ZMQ_DOORMAN_H
-#define STOKER_MODULES_ZMQ_DOORMAN_H
+#ifndef STOKER_MODULES_ZMQ_ZAP_HANDLER_H
+#define STOKER_MODULES_ZMQ_ZAP_HANDLER_H
 
 #include <pthread.h>
 
-#include "serving/messages.h"
+#include "io/sockets/messages.h"
 
-typedef struct doorman {
+typedef struct zap_handler {
     const endpoint *place;
     void *socket;
     pthread_t thread;
     bool running;
-} doorman;
+} zap_handler;
 
 /* Serves every socket of the context, until that is terminated. Returns an errno value. */
-int doorman_start(doorman *self, void *context, const endpoint *place);
+int zap_handler_start(zap_handler *self, void *context, const endpoint *place);
 /* After the context has been terminated. */
-void doorman_join(doorman *self);
+void zap_handler_join(zap_handler *self);
 
 #endif

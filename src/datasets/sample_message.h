@@ -1,8 +1,8 @@
 /* The messages that read_zmq takes: a JSON header, then a frame of bytes for each field. */
-#ifndef STOKER_SERVING_SAMPLE_MESSAGE_H
-#define STOKER_SERVING_SAMPLE_MESSAGE_H
+#ifndef STOKER_DATASETS_SAMPLE_MESSAGE_H
+#define STOKER_DATASETS_SAMPLE_MESSAGE_H
 
-#include "serving/messages.h"
+#include "io/sockets/messages.h"
 
 enum { SAMPLE_MOST_FIELDS = MESSAGE_MOST_FRAMES - 1 };
 
