@@ -34,6 +34,23 @@ def skip_the_rest_if_sanitized():
         pytest.skip("a sanitizer keeps memory of its own, so memory was not measured")
 
 
+@pytest.fixture(scope="session")
+def slow_storage_library(tmp_path_factory):
+    library = tmp_path_factory.mktemp("preloaded") / "slow_storage.so"
+    source = Path(__file__).parent / "support/slow_storage.c"
+    subprocess.check_call(["cc", "-shared", "-fPIC", source, "-o", library])
+    return library
+
+
+@pytest.fixture
+def slow_storage(slow_storage_library, monkeypatch):
+    """In the processes that the test starts, a FIFO stands for a file on storage that hangs."""
+    preloaded = [*os.environ.get("LD_PRELOAD", "").split(), str(slow_storage_library)]
+    monkeypatch.setenv("LD_PRELOAD", " ".join(preloaded))
+    options = os.environ.get("ASAN_OPTIONS", "")
+    monkeypatch.setenv("ASAN_OPTIONS", f"{options}:verify_asan_link_order=0")
+
+
 def module_file(name):
     return BUILD / f"lib/stoker-0/{name}.so"
 

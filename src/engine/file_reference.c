@@ -1,7 +1,7 @@
 /* Passes the place of a long file from a reader to a decoder. */
 #include "engine/file_reference.h"
 
-#include <sys/stat.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -89,17 +89,13 @@ static stoker_status reference_open(const file_reference *place, media_bytes *by
                                     stoker_error **error)
 {
     source file;
-    struct stat facts;
     *bytes = (media_bytes){0};
-    TRY(source_open(&file, place->path, error));
+    TRY(source_open_version(&file, place->path, place->length, place->version, error));
     *bytes = (media_bytes){.size = place->size,
                            .is_file = true,
-                           .descriptor = file.descriptor,
+                           .descriptor = fcntl(file.descriptor, F_DUPFD_CLOEXEC, 0),
                            .offset = place->offset};
-    if (fstat(file.descriptor, &facts) != 0 || facts.st_size != place->length ||
-        facts.st_mtim.tv_sec != place->modified.tv_sec ||
-        facts.st_mtim.tv_nsec != place->modified.tv_nsec)
-        return FAIL_SAMPLE(error, "the file has changed while it was in use");
+    source_close(&file);
     return STOKER_OK;
 }
 

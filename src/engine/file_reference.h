@@ -7,7 +7,6 @@
 #define STOKER_ENGINE_FILE_REFERENCE_H
 
 #include <stoker/operator.h>
-#include <time.h>
 
 #include "codecs/media_bytes.h"
 
@@ -21,7 +20,7 @@ typedef struct file_reference {
     int64_t offset, size;
     /* Of the whole file when the reader saw it. */
     int64_t length;
-    struct timespec modified;
+    uint64_t version;
 } file_reference;
 
 /* For a decoder's `setup`: input 0 may be a reference. */

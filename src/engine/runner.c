@@ -11,6 +11,7 @@
 #include "base/tensor.h"
 #include "device/steps.h"
 #include "engine/file_reference.h"
+#include "io/storage.h"
 #include "kernels/element.h"
 #include "pipeline/arguments.h"
 
@@ -235,7 +236,10 @@ static stoker_status run_stages(runner *self, size_t first, size_t last, int64_t
     int64_t cpu_started_ns = self->last_lap_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     for (size_t i = first; i < last; i++) {
         const plan_stage *stage = &self->plan->stages[i];
+        storage_scope scope = {0};
+        storage_scope_begin(&scope);
         stoker_status status = runner_run_stage(self, stage, error);
+        status = storage_scope_end(&scope, status, error);
         size_t end = i + 1 < self->plan->stage_count ? stage[1].timer : self->plan->timer_count;
         runner_lap(self, end - 1);
         for (size_t number = stage->timer; number < end; number++)

@@ -12,23 +12,62 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "io/storage.h"
+
+size_t path_scheme_length(const char *path)
+{
+    size_t length = 0;
+    for (char letter; (letter = path[length]); length++) {
+        bool alphabetic = (letter | ' ') >= 'a' && (letter | ' ') <= 'z';
+        if (!alphabetic && !(length && ((letter >= '0' && letter <= '9') || letter == '+')))
+            break;
+    }
+    return path[length] == ':' && strncmp(path + length, "://", 3) == 0 ? length : 0;
+}
+
+bool path_is_url(const char *path)
+{
+    return path_scheme_length(path) > 0;
+}
+
+bool path_is_absolute(const char *path)
+{
+    return path[0] == '/' || path_is_url(path);
+}
+
+size_t path_root_length(const char *path)
+{
+    size_t length = path_scheme_length(path);
+    if (!length)
+        return path[0] == '/';
+    length += strlen("://");
+    length += strcspn(path + length, "/");
+    return length + (path[length] == '/');
+}
+
+size_t path_name_length(const char *path)
+{
+    bool web = strncasecmp(path, "http://", 7) == 0 || strncasecmp(path, "https://", 8) == 0;
+    return web ? strcspn(path, "?") : strlen(path);
+}
 
 char *path_join(const char *folder, const char *name)
 {
-    if (name[0] == '/' || !folder[0] || strcmp(folder, ".") == 0)
+    if (path_is_absolute(name) || !folder[0] || strcmp(folder, ".") == 0)
         return strdup(name);
     return text_format("%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name);
 }
 
 char *path_folder(const char *path)
 {
-    const char *slash = strrchr(path, '/');
-    return slash ? strndup(path, slash == path ? 1 : slash - path) : strdup(".");
+    size_t root = path_root_length(path), length = path_name_length(path);
+    const char *slash = length > root ? memrchr(path + root, '/', length - root) : NULL;
+    return slash || root ? strndup(path, slash ? (size_t)(slash - path) : root) : strdup(".");
 }
 
 char *path_absolute(const char *path)
 {
-    if (path[0] == '/')
+    if (path_is_absolute(path))
         return strdup(path);
     char *here = getcwd(NULL, 0);
     char *absolute = here ? path_join(here, path) : NULL;
@@ -58,7 +97,7 @@ static char *absolute_without_dots(const char *path)
 
 char *path_seen_from(const char *folder, const char *path)
 {
-    if (path[0] == '/')
+    if (path_is_absolute(path))
         return strdup(path);
     char *resolved = realpath(folder, NULL);
     char *from = resolved ? path_join(resolved, "") : NULL;
@@ -92,8 +131,7 @@ const char *path_extension(const char *path)
 
 bool path_is_folder(const char *path)
 {
-    struct stat facts;
-    return stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
+    return storage_kind_of(path) == STORAGE_FOLDER;
 }
 
 /* These give an errno value, or 0. */

@@ -1,10 +1,19 @@
-/* File names, and writing a file all at once. Strings returned are the caller's to free(), and
- * are NULL on failure. */
+/* Paths, which may be URLs, and writing a local file all at once. Strings returned are the caller's
+ * to free(), and are NULL on failure. */
 #ifndef STOKER_IO_PATH_H
 #define STOKER_IO_PATH_H
 
 #include <stoker/stoker.h>
 
+/* The length of "s3" in "s3://bucket/key"; 0 for a local path. */
+size_t path_scheme_length(const char *path);
+bool path_is_url(const char *path);
+/* Whether it starts with a slash, or is a URL. */
+bool path_is_absolute(const char *path);
+/* The length of what no folder is above: of "/" or "s3://bucket/", or 0 if it is relative. */
+size_t path_root_length(const char *path);
+/* The length without the query of an HTTP URL, which is no part of the file's name. */
+size_t path_name_length(const char *path);
 /* `name` if it is absolute or the folder is "" or ".", or else the two joined. */
 char *path_join(const char *folder, const char *name);
 /* What comes before the last slash, or ".". */
@@ -15,7 +24,7 @@ char *path_absolute(const char *path);
 char *path_seen_from(const char *folder, const char *path);
 /* What follows the last dot of the last part, or "". Points into `path`. */
 const char *path_extension(const char *path);
-/* Follows links. */
+/* Whether storage_kind_of() is STORAGE_FOLDER. */
 bool path_is_folder(const char *path);
 
 /* Leaves either the whole new file or the old one, with the old one's permissions and the links to

@@ -1,65 +1,166 @@
-/* Local files as sources of bytes. */
+/* Reads an open file through its driver, and opens it again when a read fails. */
 #include "io/source.h"
 
-#include <errno.h>
-#include <fcntl.h>
+#include <assert.h>
+#include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/random.h"
+#include "io/storage_call.h"
 
-static stoker_status fail_with(int number, const char *action, stoker_error **error)
+/* A handle outlives its replacement for as long as another thread is reading it. */
+typedef struct shared_handle {
+    void *handle;
+    int references;
+} shared_handle;
+
+typedef struct source_file {
+    const storage_driver *driver;
+    storage_info info;
+    pthread_mutex_t lock;   /* For `current` and all references. */
+    shared_handle *current; /* NULL if the next read must open the file. */
+    char path[];
+} source_file;
+
+static void release_handle(source_file *file, shared_handle *used, bool failed)
 {
-    bool exhausted = number == EMFILE || number == ENFILE || number == ENOMEM;
-    return FAIL_SYSTEM(error, exhausted ? STOKER_FATAL : STOKER_BAD_SAMPLE, number, action);
+    pthread_mutex_lock(&file->lock);
+    if (failed && file->current == used) {
+        file->current = NULL;
+        used->references--;
+    }
+    assert(used->references > 0);
+    bool last = --used->references == 0;
+    pthread_mutex_unlock(&file->lock);
+    if (last) {
+        file->driver->close(used->handle);
+        free(used);
+    }
+}
+
+static shared_handle *current_handle(source_file *file)
+{
+    pthread_mutex_lock(&file->lock);
+    shared_handle *used = file->current;
+    if (used)
+        used->references++;
+    pthread_mutex_unlock(&file->lock);
+    return used;
+}
+
+/* The first opening learns what the file is, and each later one must find the same. */
+static storage_result open_handle(source_file *file, shared_handle **used, storage_cause *cause)
+{
+    const storage_info *known = file->info.kind == STORAGE_FILE ? &file->info : NULL;
+    storage_info found = {0};
+    void *handle;
+    storage_result result = file->driver->open(file->path, known, &handle, &found, cause);
+    if (known && (result == STORAGE_ABSENT || result == STORAGE_DAMAGED))
+        return result == STORAGE_ABSENT ? STORAGE_CHANGED : STORAGE_REFUSED;
+    if (result != STORAGE_OK)
+        return result;
+    assert(found.kind == STORAGE_FILE && found.size >= 0);
+    bool changed = known && (found.size != known->size || found.version != known->version);
+    *used = changed ? NULL : malloc(sizeof **used);
+    if (!*used) {
+        file->driver->close(handle);
+        return changed ? STORAGE_CHANGED : STORAGE_NO_MEMORY;
+    }
+    **used = (shared_handle){handle, 1};
+    if (!known)
+        file->info = found;
+    pthread_mutex_lock(&file->lock);
+    if (!file->current) {
+        file->current = *used;
+        file->current->references++;
+    }
+    pthread_mutex_unlock(&file->lock);
+    return STORAGE_OK;
+}
+
+static stoker_status open_source(source *input, const char *path, storage_info known,
+                                 stoker_error **error)
+{
+    *input = (source){0};
+    size_t path_bytes = strlen(path) + 1;
+    source_file *file = malloc(sizeof *file + path_bytes);
+    if (!file)
+        return FAIL_MEMORY(error);
+    *file = (source_file){.info = known, .lock = PTHREAD_MUTEX_INITIALIZER};
+    memcpy(file->path, path, path_bytes);
+    storage_call call;
+    shared_handle *used = NULL;
+    stoker_status status = storage_call_begin(&call, path, "cannot open the file", error);
+    if (status == STOKER_OK) {
+        file->driver = call.driver;
+        while (storage_call_again(&call))
+            call.result = open_handle(file, &used, &call.cause);
+        status = storage_call_end(&call, error);
+    }
+    if (!used) {
+        assert(status != STOKER_OK);
+        free(file);
+        return status;
+    }
+    *input = (source){.length = file->info.size, .version = file->info.version, .file = file};
+    input->descriptor = file->driver == &local_storage ? *(int *)used->handle : -1;
+    release_handle(file, used, false);
+    return STOKER_OK;
 }
 
 stoker_status source_open(source *input, const char *path, stoker_error **error)
 {
-    input->memory = NULL;
-    do
-        input->descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-    while (input->descriptor < 0 && errno == EINTR);
-    if (input->descriptor < 0)
-        return fail_with(errno, "cannot open the file", error);
+    return open_source(input, path, (storage_info){0}, error);
+}
 
-    struct stat facts;
-    stoker_status status = STOKER_OK;
-    if (fstat(input->descriptor, &facts) != 0)
-        status = fail_with(errno, "cannot read the file", error);
-    else if (!S_ISREG(facts.st_mode))
-        status = FAIL_SAMPLE(error, "this is %s, not a file",
-                             S_ISDIR(facts.st_mode) ? "a folder" : "a pipe or a device");
-    else
-        input->length = facts.st_size;
-    if (status != STOKER_OK)
-        source_close(input);
-    return status;
+stoker_status source_open_version(source *input, const char *path, int64_t length, uint64_t version,
+                                  stoker_error **error)
+{
+    storage_info known = {.kind = STORAGE_FILE, .size = length, .version = version};
+    return open_source(input, path, known, error);
+}
+
+static storage_result read_once(source_file *file, const storage_range *ranges, size_t count,
+                                storage_cause *cause)
+{
+    shared_handle *used = current_handle(file);
+    storage_result result = used ? STORAGE_OK : open_handle(file, &used, cause);
+    if (result != STORAGE_OK)
+        return result;
+    result = file->driver->read(used->handle, ranges, count, cause);
+    release_handle(file, used, result != STORAGE_OK);
+    return result == STORAGE_ABSENT ? STORAGE_CHANGED : result;
+}
+
+stoker_status source_read_ranges(const source *input, const storage_range *ranges, size_t count,
+                                 stoker_error **error)
+{
+    bool empty = true;
+    for (const storage_range *range = ranges; range < ranges + count; range++) {
+        if (range->offset < 0 || range->offset > input->length ||
+            range->bytes > (uint64_t)(input->length - range->offset))
+            return FAIL_SAMPLE(error, "the data ends early (the file is truncated)");
+        if (input->memory && range->bytes)
+            memcpy(range->target, input->memory + range->offset, range->bytes);
+        empty &= !range->bytes;
+    }
+    if (input->memory || empty)
+        return STOKER_OK;
+    assert(input->file);
+    storage_call call;
+    TRY(storage_call_begin(&call, input->file->path, "cannot read the file", error));
+    while (storage_call_again(&call))
+        call.result = read_once(input->file, ranges, count, &call.cause);
+    return storage_call_end(&call, error);
 }
 
 stoker_status source_read(const source *input, int64_t offset, void *target, size_t bytes,
                           stoker_error **error)
 {
-    if (input->memory) {
-        if (offset > input->length || bytes > (uint64_t)(input->length - offset))
-            return FAIL_SAMPLE(error, "the data ends early (the file is truncated)");
-        memcpy(target, input->memory + offset, bytes);
-        return STOKER_OK;
-    }
-    for (size_t done = 0; done < bytes;) {
-        ssize_t count =
-            pread(input->descriptor, (char *)target + done, bytes - done, offset + (off_t)done);
-        if (count > 0)
-            done += count;
-        else if (count == 0)
-            return FAIL_SAMPLE(error, "the file shrank while it was being read");
-        else if (errno != EINTR)
-            return fail_with(errno, "cannot read the file", error);
-    }
-    return STOKER_OK;
+    return source_read_ranges(input, &(storage_range){offset, bytes, target}, 1, error);
 }
 
 uint64_t source_hash_start(const source *input, uint64_t hash)
@@ -73,11 +174,22 @@ uint64_t source_hash_start(const source *input, uint64_t hash)
 
 void source_read_ahead(const source *input, int64_t offset, int64_t bytes)
 {
-    posix_fadvise(input->descriptor, offset, bytes, POSIX_FADV_WILLNEED);
+    source_file *file = input->file;
+    shared_handle *used = file && file->driver->advise && bytes > 0 ? current_handle(file) : NULL;
+    if (!used)
+        return;
+    file->driver->advise(used->handle, offset, bytes);
+    release_handle(file, used, false);
 }
 
+/* It takes no lock, which in the child of a fork may be held for ever. */
 void source_close(source *input)
 {
-    close(input->descriptor);
-    input->descriptor = -1;
+    source_file *file = input->file;
+    if (file && file->current) {
+        file->driver->close(file->current->handle);
+        free(file->current);
+    }
+    free(file);
+    input->file = NULL;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "io/storage.h"
 #include "pipeline/plan.h"
 
 const char *stoker_setup_field_name(const stoker_setup *setup, size_t field)
@@ -288,8 +289,8 @@ static stoker_status open_sampler(stoker_setup *setup, stoker_error **error)
     return STOKER_OK;
 }
 
-stoker_status plan_set_up_step(plan *built, plan_step *step, const plan_request *request,
-                               stoker_error **error)
+static stoker_status set_up_step(plan *built, plan_step *step, const plan_request *request,
+                                 stoker_error **error)
 {
     const stoker_operator *op = &step->known->op;
     stoker_setup setup = {.built = built, .step = step, .request = request, .example_index = -1};
@@ -319,4 +320,18 @@ stoker_status plan_set_up_step(plan *built, plan_step *step, const plan_request 
     TRY(plan_settle_kind(&setup, error));
     TRY(update_fields(&setup, error));
     return plan_leave_branch(built, step, error);
+}
+
+static bool keep_waiting(void *setup)
+{
+    return stoker_setup_progress(setup, "waiting for storage", 0, -1);
+}
+
+stoker_status plan_set_up_step(plan *built, plan_step *step, const plan_request *request,
+                               stoker_error **error)
+{
+    stoker_setup reporter = {.built = built, .step = step, .request = request};
+    storage_scope scope = {.keep_waiting = keep_waiting, .user = &reporter};
+    storage_scope_begin(&scope);
+    return storage_scope_end(&scope, set_up_step(built, step, request, error), error);
 }

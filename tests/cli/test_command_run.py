@@ -195,7 +195,7 @@ def test_a_batch_that_does_not_fit_leaves_nothing(stoker, steps, output):
 
 
 @pytest.fixture
-def stalling(stoker, tmp_path, pictures):
+def stalling(stoker, tmp_path, pictures, slow_storage):
     """A pipeline whose fifth file is a FIFO that nothing writes to, and that FIFO."""
     fifo = tmp_path / "pictures" / "4.png"
     fifo.rename(tmp_path / "4.png")

@@ -56,7 +56,7 @@ def test_ctrl_c_gets_out_of_a_users_function(stall, sample, use):
     interrupt(start_interruptible(STALLS[stall] + INTERRUPTED.format(use=use), sample))
 
 
-def test_ctrl_c_gets_out_of_a_stalled_read(tmp_path):
+def test_ctrl_c_gets_out_of_a_stalled_read(tmp_path, slow_storage):
     os.mkfifo(tmp_path / "pipe")
     (tmp_path / "list.txt").write_text("pipe 0\n")
     script = "\n        pipeline = sk.read_list(sys.argv[1])"

@@ -2,12 +2,14 @@
 #include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/random.h"
 #include "datasets/containers/indexer.h"
 #include "datasets/containers/record_cursor.h"
+#include "io/storage.h"
 
 typedef struct index_job {
     const shard_set *set;
@@ -88,8 +90,10 @@ static stoker_status name_files(index_job *job, stoker_error **error)
 static stoker_status choose_file(shard *each, const char *path, const struct stat *facts,
                                  stoker_error **error)
 {
-    each->file =
-        (cached_file){.path = strdup(path), .length = facts->st_size, .modified = facts->st_mtim};
+    storage_info info;
+    (void)facts;
+    TRY(storage_identify(path, &info, error));
+    each->file = (cached_file){.path = strdup(path), .length = info.size, .version = info.version};
     return each->file.path ? STOKER_OK : FAIL_MEMORY(error);
 }
 

@@ -8,6 +8,7 @@
 #include "base/cpu.h"
 #include "base/error.h"
 #include "base/thread.h"
+#include "io/storage.h"
 
 /* Indexing mostly waits for storage, so even one CPU has use for several threads. */
 enum { FEWEST_THREADS = 4, MOST_THREADS = 16, REPORT_MS = 40, RETRY_MS = 10 };
@@ -75,8 +76,9 @@ static int64_t total_bytes(const shard_set *set)
 {
     int64_t total = 0;
     for (int64_t i = 0; i < set->count; i++) {
-        struct stat facts;
-        total += stat(set->shards[i].path, &facts) == 0 ? facts.st_size : 0;
+        storage_info info;
+        storage_identify(set->shards[i].path, &info, NULL);
+        total += info.size;
     }
     return total;
 }

@@ -137,7 +137,7 @@ static stoker_status copy_from_file(const record *item, const record_part *part,
                                     stoker_error **error)
 {
     source file;
-    TRY(descriptor_cache_take(&item->set->descriptors, &item->home->file, &file, error));
+    TRY(source_cache_take(&item->set->open_files, &item->home->file, &file, error));
     stoker_status status;
     if (part->storage == PART_ZIPPED) {
         byte_stream bytes;
@@ -148,7 +148,7 @@ static stoker_status copy_from_file(const record *item, const record_part *part,
     } else {
         status = source_read(&file, part->offset, target, part->size, error);
     }
-    descriptor_cache_give(&item->set->descriptors, &item->home->file, &file);
+    source_cache_give(&item->set->open_files, &item->home->file, &file);
     return status;
 }
 
@@ -238,8 +238,8 @@ void record_read_ahead(const record *item, const record_part *part)
 {
     source file;
     if (part->storage > PART_ZIPPED || is_kept(part) ||
-        descriptor_cache_take(&item->set->descriptors, &item->home->file, &file, NULL) != STOKER_OK)
+        source_cache_take(&item->set->open_files, &item->home->file, &file, NULL) != STOKER_OK)
         return;
     source_read_ahead(&file, part->offset, part->size);
-    descriptor_cache_give(&item->set->descriptors, &item->home->file, &file);
+    source_cache_give(&item->set->open_files, &item->home->file, &file);
 }

@@ -99,7 +99,7 @@ stoker_status shard_set_open(shard_set *set, const scan_progress *progress, stok
     set->database_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     if (format->service != HOST_SERVICES)
         TRY(host_find(format->service, &set->driver, error));
-    TRY(descriptor_cache_start(&set->descriptors, error));
+    TRY(source_cache_start(&set->open_files, error));
     set->shards = calloc(set->names.count + 1, sizeof *set->shards);
     if (!set->shards)
         return FAIL_MEMORY(error);
@@ -166,7 +166,7 @@ uint64_t shard_set_fingerprint(const shard_set *set)
 
 void shard_set_free(shard_set *set)
 {
-    descriptor_cache_free(&set->descriptors);
+    source_cache_free(&set->open_files);
     for (int64_t i = 0; i < set->count; i++) {
         shard *each = &set->shards[i];
         if (each->database_process == getpid())

@@ -5,8 +5,8 @@
 #include "base/progress.h"
 #include "datasets/containers/shard_index.h"
 #include "datasets/containers/walk.h"
-#include "io/descriptor_cache.h"
 #include "io/patterns.h"
+#include "io/source_cache.h"
 
 typedef struct shard {
     const char *name; /* As the user gave it. */
@@ -29,7 +29,7 @@ typedef struct shard_set {
     /* If these are set there are no indexes, and the shards can only be read as a stream. */
     const shard *compressed;
     const char *compression;
-    descriptor_cache descriptors;
+    source_cache open_files;
     pthread_mutex_t database_lock;
 } shard_set;
 

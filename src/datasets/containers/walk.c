@@ -13,7 +13,7 @@ stoker_status walk_open(walk *self, const walk_options *options, const char *pat
                         stoker_error **error)
 {
     const container_format *format = options->format;
-    *self = (walk){.options = *options, .path = path, .file = {.descriptor = -1}};
+    *self = (walk){.options = *options, .path = path};
     if (format->service != HOST_SERVICES)
         TRY(host_find(format->service, &self->driver, error));
     if (!format->recognise)
@@ -88,8 +88,7 @@ void walk_close(walk *self)
     if (self->own)
         self->options.format->stop(self);
     byte_stream_close(&self->bytes);
-    if (self->file.descriptor >= 0)
-        source_close(&self->file);
+    source_close(&self->file);
     free(self->content.data);
     *self = (walk){0};
 }

@@ -302,7 +302,7 @@ static stoker_status give_reference(const record *item, const record_part *part,
                                   .offset = part->offset,
                                   .size = part->size,
                                   .length = shard->length,
-                                  .modified = shard->modified};
+                                  .version = shard->version};
     const stoker_tensor *tensor;
     return sample_refer(item->sample, output, &place, &tensor, error);
 }

@@ -3,9 +3,9 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/error.h"
+#include "io/storage.h"
 #include "engine/file_reference.h"
 
 enum { DATA_OUTPUT, LABEL_OUTPUT };
@@ -118,15 +118,16 @@ stoker_status file_reader_give_label(const label_set *labels, const sample_label
 static bool find_place(const file_set *files, const sample_entry *entry, char path[PATH_MAX],
                        file_reference *place)
 {
-    struct stat facts;
-    if (!file_set_locate(files, entry->name, entry->name_length, path) || stat(path, &facts) != 0)
+    storage_info info;
+    if (!file_set_locate(files, entry->name, entry->name_length, path) ||
+        storage_identify(path, &info, NULL) != STOKER_OK)
         return false;
     *place = (file_reference){.path = path,
-                              .is_folder = S_ISDIR(facts.st_mode),
-                              .size = facts.st_size,
-                              .length = facts.st_size,
-                              .modified = facts.st_mtim};
-    return place->is_folder || (S_ISREG(facts.st_mode) && facts.st_size > LONGEST_READ_WHOLE);
+                              .is_folder = info.kind == STORAGE_FOLDER,
+                              .size = info.size,
+                              .length = info.size,
+                              .version = info.version};
+    return place->is_folder || (info.kind == STORAGE_FILE && info.size > LONGEST_READ_WHOLE);
 }
 
 stoker_status file_reader_give_file(const file_set *files, const sample_entry *entry,

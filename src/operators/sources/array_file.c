@@ -19,7 +19,7 @@ static stoker_status find_in(const array_file *self, const source *bytes, stored
 
 static source bytes_of(const stoker_tensor *data)
 {
-    return (source){-1, data->shape[data->rank - 1], data->data};
+    return (source){.length = data->shape[data->rank - 1], .memory = data->data};
 }
 
 /* If no sample is sound, the error is the first one's. */

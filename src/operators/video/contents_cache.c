@@ -47,8 +47,7 @@ static size_t bucket_of(const file_reference *place)
 static bool same_place(const file_reference *a, const file_reference *b)
 {
     return a->offset == b->offset && a->size == b->size && a->length == b->length &&
-           a->modified.tv_sec == b->modified.tv_sec && a->modified.tv_nsec == b->modified.tv_nsec &&
-           strcmp(a->path, b->path) == 0;
+           a->version == b->version && strcmp(a->path, b->path) == 0;
 }
 
 video_contents contents_cache_find(const contents_cache *cache, const file_reference *place)

@@ -154,9 +154,8 @@ static void a_shard_that_changes_after_opening_is_not_read_at_old_offsets(void *
     write_shard(7, 2);
     stoker_batch *batch;
     stoker_error *error = NULL;
-    assert_int_equal(stoker_loader_sample(loader, 0, 7, &batch, &error), STOKER_BAD_SAMPLE);
-    assert_non_null(
-        strstr(stoker_error_message(error), "007.rec:0: at byte 0: the file has changed"));
+    assert_int_equal(stoker_loader_sample(loader, 0, 7, &batch, &error), STOKER_IO);
+    assert_non_null(strstr(stoker_error_message(error), "007.rec: the file has changed"));
     stoker_error_free(error);
     stoker_loader_close(loader);
     write_shard(7, 1);

@@ -233,7 +233,7 @@ def test_a_full_disk_leaves_nothing(stoker, tmp_path, photos, kind):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_an_interrupted_pack_leaves_the_old_one(stoker, tmp_path, photos, number):
+def test_an_interrupted_pack_leaves_the_old_one(stoker, tmp_path, photos, number, slow_storage):
     pack(stoker, tmp_path, "tfrecord")
     os.mkfifo(tmp_path / "stalls.jpg")
     (tmp_path / "list.txt").write_text("photos/cat/a.v1.jpg 0\n" * 200 + "stalls.jpg 0\n")

@@ -85,13 +85,8 @@ def test_two_views_decode_one_long_file(noise):
     assert (batch["one_frame_numbers"].item(), batch["two_frame_numbers"].item()) == (3, 5)
 
 
-@pytest.mark.parametrize(
-    ("change", "cause"),
-    [(os.remove, "cannot open the file"), (lambda path: os.truncate(path, 9999), "has changed")],
-)
-def test_a_file_that_changes_after_its_reader_saw_it_is_one_bad_sample(
-    noise, tmp_path, change, cause
-):
+@pytest.mark.parametrize("change", [os.remove, lambda path: os.truncate(path, 9999)])
+def test_a_file_that_changes_after_its_reader_saw_it_is_not_skipped(noise, tmp_path, change):
     folder = shutil.copytree(noise, tmp_path / "videos")
     (tmp_path / "list.txt").write_text("videos/a.mkv 0\nvideos/b.mp4 1\n")
 
@@ -101,12 +96,12 @@ def test_a_file_that_changes_after_its_reader_saw_it_is_one_bad_sample(
         return label
 
     steps = sk.read_list(tmp_path / "list.txt").map(meddle, input="label").decode_video(frames=1)
-    with sk.Loader(steps, 2, on_error="skip", threads=1, prefetch=1) as loader:
-        assert next(iter(loader))["label"].tolist() == [0]
-        assert cause in str(loader.errors[0])
+    loader = sk.Loader(steps, 2, on_error="skip", threads=1, prefetch=1)
+    with loader, pytest.raises(sk.DataError, match=r"b\.mp4: the file has changed"):
+        next(iter(loader))
 
 
-def test_a_file_that_shrinks_while_it_is_decoded_is_one_bad_sample(noise, tmp_path):
+def test_a_file_that_shrinks_while_it_is_decoded_is_reported(noise, tmp_path):
     shutil.copy(noise / "b.mp4", tmp_path)
     data = (noise / "b.mp4").read_bytes()
     script = """
@@ -120,8 +115,8 @@ def test_a_file_that_shrinks_while_it_is_decoded_is_one_bad_sample(noise, tmp_pa
             cutter.start()
             try:
                 loader.batch(attempt, 0)
-            except sk.SampleError as error:
-                if "shrank" in str(error):
+            except sk.Error as error:
+                if "shrank" in str(error) or "has changed" in str(error):
                     break
             finally:
                 cutter.join()
