@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "io/storage.h"
 #include "engine/file_reference.h"
+#include "io/storage.h"
 
 enum { DATA_OUTPUT, LABEL_OUTPUT };
 
