@@ -19,6 +19,9 @@ foreach(file ${unit_tests})
   set_tests_properties(${name} PROPERTIES TIMEOUT ${hang_seconds})
 endforeach()
 
+file(GLOB kernel_checks CONFIGURE_DEPENDS kernels/check_*.c)
+target_sources(test_kernels PRIVATE ${kernel_checks})
+
 # The core's calls of these go to the test, which makes them fail.
 foreach(call malloc calloc realloc reallocarray aligned_alloc strdup strndup vasprintf
              __vasprintf_chk mmap64 pthread_create write)

@@ -2,8 +2,8 @@
 #include "base/cpu.h"
 
 #include <limits.h>
+#include <pthread.h>
 #include <sched.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,25 +19,47 @@
 
 enum { MOST_CPUS = 8192 };
 
+static instruction_set best;
+
+static void find_best(void)
+{
+#if defined(__x86_64__)
+#define HAS __builtin_cpu_supports
+    unsigned eax, ebx, ecx, edx;
+    if (HAS("avx2") && HAS("bmi") && HAS("bmi2") && __get_cpuid(1, &eax, &ebx, &ecx, &edx) &&
+        ecx & bit_F16C)
+        best = INSTRUCTIONS_AVX2;
+    if (best == INSTRUCTIONS_AVX2 && HAS("avx512bw") && HAS("avx512dq") && HAS("avx512vl") &&
+        HAS("avx512vbmi") && HAS("avx512vbmi2") && HAS("avx512vnni"))
+        best = INSTRUCTIONS_AVX512;
+#elif defined(__AARCH64EL__)
+    if (getauxval(AT_HWCAP) & HWCAP_ASIMD)
+        best = INSTRUCTIONS_NEON;
+#endif
+}
+
+bool cpu_supports(instruction_set set)
+{
+    static pthread_once_t found = PTHREAD_ONCE_INIT;
+    pthread_once(&found, find_best);
+    return set == INSTRUCTIONS_SCALAR || set == best ||
+           (set == INSTRUCTIONS_AVX2 && best == INSTRUCTIONS_AVX512);
+}
+
 instruction_set cpu_instruction_set(void)
 {
     const char *wanted = getenv("STOKER_CPU");
-    if (wanted && strcmp(wanted, "scalar") == 0)
-        return INSTRUCTIONS_SCALAR;
-#if defined(__x86_64__)
-    unsigned eax, ebx, ecx, edx;
-    if (__builtin_cpu_supports("avx2") && __get_cpuid(1, &eax, &ebx, &ecx, &edx) && ecx & bit_F16C)
-        return INSTRUCTIONS_AVX2;
-#elif defined(__AARCH64EL__)
-    if (getauxval(AT_HWCAP) & HWCAP_ASIMD)
-        return INSTRUCTIONS_NEON;
-#endif
-    return INSTRUCTIONS_SCALAR;
+    for (instruction_set set = 0; set < INSTRUCTION_SETS; set++) {
+        if (cpu_supports(set) && wanted && strcmp(wanted, cpu_instruction_set_name(set)) == 0)
+            return set;
+    }
+    return best;
 }
 
 const char *cpu_instruction_set_name(instruction_set set)
 {
-    return set == INSTRUCTIONS_AVX2 ? "avx2" : set == INSTRUCTIONS_NEON ? "neon" : "scalar";
+    static const char *const names[INSTRUCTION_SETS] = {"scalar", "avx2", "avx512", "neon"};
+    return names[set];
 }
 
 /* Reads the two numbers that a file starts with; a word or nothing counts as 0. */

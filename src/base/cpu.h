@@ -2,16 +2,20 @@
 #ifndef STOKER_BASE_CPU_H
 #define STOKER_BASE_CPU_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <time.h>
 
 typedef enum instruction_set {
     INSTRUCTIONS_SCALAR,
-    INSTRUCTIONS_AVX2,
-    INSTRUCTIONS_NEON
+    INSTRUCTIONS_AVX2,   /* With F16C, BMI1 and BMI2. */
+    INSTRUCTIONS_AVX512, /* With BW, DQ, VL, VBMI, VBMI2 and VNNI: from Ice Lake and Zen 4 on. */
+    INSTRUCTIONS_NEON,
+    INSTRUCTION_SETS
 } instruction_set;
 
-/* The best that the processor has, unless STOKER_CPU is "scalar". */
+bool cpu_supports(instruction_set set);
+/* The one that STOKER_CPU names if the processor has it, or else the best that it has. */
 instruction_set cpu_instruction_set(void);
 const char *cpu_instruction_set_name(instruction_set set);
 

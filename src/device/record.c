@@ -15,7 +15,6 @@ enum { MOST_SHRINKING = 16, SMALL_PIXELS = 256 * 256 };
 typedef struct recorder {
     staging *pinned;
     const kernels *with;
-    instruction_set instructions;
     arena *scratch;
     int64_t most_pixels;
     pass_list *list;
@@ -57,8 +56,8 @@ static bool move_pixels_here(const recorder *self, sketch *drawn)
     if (!made.data ||
         !row_store_open(&store, self->with, made.dtype, &made, &unchanged, self->scratch))
         return false;
-    bool moved = drawn->warps ? warp_picture(&drawn->source, &drawn->warp, 0, &made,
-                                             self->instructions, self->scratch)
+    bool moved = drawn->warps ? warp_picture(&drawn->source, &drawn->warp, 0, &made, self->with,
+                                             self->scratch)
                               : resample(&drawn->source, &drawn->rows, &drawn->columns,
                                          drawn->filter, &store, self->scratch);
     drawn->source = made;
@@ -260,8 +259,7 @@ static stoker_status record_pass(const recorder *self, sketch *drawn, stoker_err
 }
 
 stoker_status sketch_record(const sketch *self, bool planar, staging *pinned, const kernels *with,
-                            instruction_set instructions, arena *scratch, pass_list **list,
-                            stoker_error **error)
+                            arena *scratch, pass_list **list, stoker_error **error)
 {
     size_t count = 0, first;
     int64_t most_pixels = maximum(MOST_SHRINKING * pixels_made(self), SMALL_PIXELS);
@@ -274,7 +272,7 @@ stoker_status sketch_record(const sketch *self, bool planar, staging *pinned, co
     for (size_t i = count; self; self = self->earlier)
         chain[--i] = *self;
 
-    const recorder record = {pinned, with, instructions, scratch, most_pixels, *list};
+    const recorder record = {pinned, with, scratch, most_pixels, *list};
     if (!shrink_here(&record, chain, count, &first))
         return FAIL_MEMORY(error);
     for (size_t i = first; i < count; i++)

@@ -61,7 +61,6 @@ typedef struct pass_list {
 
 /* Puts all that the passes read into `pinned`, and gives their list in scratch memory. */
 stoker_status sketch_record(const sketch *self, bool planar, staging *pinned, const kernels *with,
-                            instruction_set instructions, arena *scratch, pass_list **list,
-                            stoker_error **error);
+                            arena *scratch, pass_list **list, stoker_error **error);
 
 #endif

@@ -36,7 +36,7 @@ static stoker_status record(runner *self, const plan_value *value, const sketch 
 {
     pass_list *list;
     TRY(sketch_record(drawn, planes_of(&value->declared) > 1, &self->device->pinned,
-                      &self->plan->kernels, self->plan->instructions, self->scratch, &list, error));
+                      self->plan->kernels, self->scratch, &list, error));
     size_t bytes = sizeof *list + list->count * sizeof(device_pass);
     const stoker_tensor row = {sizeof row, .dtype = STOKER_UINT8, .rank = 1,
                                .shape = {(int64_t)bytes}};

@@ -183,7 +183,7 @@ static stoker_status move_pixels(stoker_sample *sample, const stoker_binding *bi
     TRY(give_memory(sample, tensor, error));
     arena *scratch = sample_arena(sample);
     bool done = region ? tensor_cut(&source, &cut, tensor, sample_kernels(sample), scratch)
-                       : tensor_warp(&source, &bent, tensor, sample_instructions(sample), scratch);
+                       : tensor_warp(&source, &bent, tensor, sample_kernels(sample), scratch);
     return done ? STOKER_OK : FAIL_MEMORY(error);
 }
 

@@ -107,7 +107,7 @@ stoker_status described_step_run(runner *self, stoker_error **error)
         warped.shape[tensor_axis(input, 'H')] = warp.height;
         warped.shape[tensor_axis(input, 'W')] = warp.width;
         TRY(runner_allocate(self, output, warped.shape, error));
-        if (!tensor_warp(input, &warp, result, self->plan->instructions, self->scratch))
+        if (!tensor_warp(input, &warp, result, self->plan->kernels, self->scratch))
             return FAIL_MEMORY(error);
     } else if (op->erase) {
         stoker_erasure erasure;

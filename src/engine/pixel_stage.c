@@ -122,7 +122,7 @@ static stoker_status view_render(view *self, const stoker_value_map *map,
                                      map->offset + part % planes};
         row_store store;
         arena *scratch = self->runner->scratch;
-        if (!row_store_open(&store, &self->runner->plan->kernels, from.dtype, &to, &own, scratch) ||
+        if (!row_store_open(&store, self->runner->plan->kernels, from.dtype, &to, &own, scratch) ||
             (self->tables &&
              !row_store_look_up(&store, self->tables + part % planes * TABLE_ENTRIES, scratch)) ||
             !resample(&from, &self->rows, &self->columns, self->filter, &store, scratch))
@@ -194,7 +194,7 @@ static stoker_status view_cut_with_border(view *self, const stoker_region *regio
     int64_t planes = planes_of(&cut), parts = parts_of(&cut);
     for (int64_t part = 0; part < parts; part++) {
         picture from = part_of(&self->source, part, planes), to = part_of(&cut, part, planes);
-        copy_with_border(&from, region, part % planes, &to, &self->runner->plan->kernels);
+        copy_with_border(&from, region, part % planes, &to, self->runner->plan->kernels);
     }
     view_start(self, &cut);
     return STOKER_OK;
@@ -307,7 +307,7 @@ static stoker_status view_finish(view *self, const stoker_value_map *map, const 
     if (self->deferred) {
         const sketch *mapped =
             sketch_map(view_sketch(self), self->tables, map, output->declared.dtype,
-                       &self->runner->plan->kernels, self->runner->scratch);
+                       self->runner->plan->kernels, self->runner->scratch);
         return device_keep(self->runner, output, shape, mapped, error);
     }
     TRY(runner_allocate(self->runner, output, shape, error));

@@ -74,12 +74,7 @@ arena *sample_arena(stoker_sample *sample)
 
 const kernels *sample_kernels(const stoker_sample *sample)
 {
-    return &sample->plan->kernels;
-}
-
-instruction_set sample_instructions(const stoker_sample *sample)
-{
-    return sample->plan->instructions;
+    return sample->plan->kernels;
 }
 
 void *stoker_sample_local(stoker_sample *sample)

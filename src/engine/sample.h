@@ -9,7 +9,6 @@
 /* The memory behind stoker_sample_scratch(). */
 arena *sample_arena(stoker_sample *sample);
 const kernels *sample_kernels(const stoker_sample *sample);
-instruction_set sample_instructions(const stoker_sample *sample);
 stoker_dtype sample_output_dtype(const stoker_sample *sample, size_t output);
 
 /* The sample's name, to free(); NULL without memory or without a reader. */

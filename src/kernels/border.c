@@ -37,7 +37,7 @@ static void extend_row(const picture *source, const stoker_region *region, const
         if (step >= 0)
             memcpy(target, first, run * bytes);
         else
-            with->mirror_row(first - (run - 1) * bytes, run, bytes, target);
+            with->rows.mirror_row(first - (run - 1) * bytes, run, bytes, target);
         if (region->border == STOKER_BORDER_EDGE) {
             repeat_pixel(target, bytes, (end - x) * bytes);
             return;

@@ -1,114 +1,44 @@
-/* The scalar reference for every row kernel, and the choice of faster ones. */
+/* Fills the table once: the references, then each instruction set over the one below it. */
 #include "kernels/kernels.h"
 
-#include <string.h>
+#include <assert.h>
+#include <pthread.h>
 
-#include "kernels/element.h"
-
-static uint8_t clip(int32_t sum, int shift)
-{
-    return sum < 0 ? 0 : sum >> shift > UINT8_MAX ? UINT8_MAX : (uint8_t)(sum >> shift);
-}
-
-static bool prepare_row(taps *table, int channels, arena *scratch)
-{
-    (void)table, (void)channels, (void)scratch;
-    return true;
-}
-
-static void filter_row(const uint8_t *source, const taps *table, int channels, uint8_t *target)
-{
-    const int width = table->width, shift = table->shift;
-    for (int64_t x = 0; x < table->count; x++) {
-        const uint8_t *pixels = source + (int64_t)table->first[x] * channels;
-        const int16_t *weights = table->weights + x * width;
-        for (int channel = 0; channel < channels; channel++) {
-            int32_t sum = 1 << (shift - 1);
-            for (int64_t tap = 0; tap < width; tap++)
-                sum += pixels[tap * channels + channel] * weights[tap];
-            *target++ = clip(sum, shift);
-        }
-    }
-}
-
-static void blend_rows(const uint8_t *const *rows, const int16_t *weights, int row_count, int shift,
-                       int64_t count, uint8_t *target)
-{
-    for (int64_t i = 0; i < count; i++) {
-        int32_t sum = 1 << (shift - 1);
-        for (int row = 0; row < row_count; row++)
-            sum += rows[row][i] * weights[row];
-        target[i] = clip(sum, shift);
-    }
-}
-
-static void split_row(const uint8_t *source, int64_t pixels, int channels, uint8_t *target,
-                      int64_t plane_stride)
-{
-    for (int channel = 0; channel < channels; channel++) {
-        for (int64_t x = 0; x < pixels; x++)
-            target[channel * plane_stride + x] = source[x * channels + channel];
-    }
-}
-
-/* With a constant size, the copy of a pixel is a move or two and not a call. */
-static inline void mirror_pixels(const uint8_t *source, int64_t pixels, int64_t bytes,
-                                 uint8_t *target)
-{
-    for (int64_t x = 0; x < pixels; x++)
-        memcpy(target + x * bytes, source + (pixels - 1 - x) * bytes, bytes);
-}
-
-static void mirror_row(const uint8_t *source, int64_t pixels, int64_t bytes, uint8_t *target)
-{
-    if (bytes == 1)
-        mirror_pixels(source, pixels, 1, target);
-    else if (bytes == 3)
-        mirror_pixels(source, pixels, 3, target);
-    else if (bytes == 4)
-        mirror_pixels(source, pixels, 4, target);
-    else
-        mirror_pixels(source, pixels, bytes, target);
-}
-
-static float mapped(const uint8_t *source, int64_t i, const pattern *map)
-{
-    float scaled = (float)source[i] * map->scale[i % PATTERN_LENGTH];
-    return scaled + map->offset[i % PATTERN_LENGTH];
-}
-
-static void to_float32(const uint8_t *source, int64_t count, const pattern *map, void *target)
-{
-    for (int64_t i = 0; i < count; i++)
-        ((float *)target)[i] = mapped(source, i, map);
-}
-
-static void to_float16(const uint8_t *source, int64_t count, const pattern *map, void *target)
-{
-    for (int64_t i = 0; i < count; i++)
-        ((uint16_t *)target)[i] = float_to_float16(mapped(source, i, map));
-}
-
-static void to_bfloat16(const uint8_t *source, int64_t count, const pattern *map, void *target)
-{
-    for (int64_t i = 0; i < count; i++)
-        ((uint16_t *)target)[i] = float_to_bfloat16(mapped(source, i, map));
-}
-
-const kernels scalar_kernels = {prepare_row, filter_row,  blend_rows,
-                                split_row,   mirror_row,  to_float32,
-                                to_float16,  to_bfloat16, INSTRUCTIONS_SCALAR};
-
-kernels kernels_for(instruction_set set)
-{
-    kernels table = scalar_kernels;
-    table.instructions = set;
+/* In order, each after the set that it builds on. A list of files ends with NULL. */
+static const struct level {
+    instruction_set set, below;
+    kernel_file *const *files;
+} levels[] = {
+    {INSTRUCTIONS_SCALAR, INSTRUCTIONS_SCALAR,
+     (kernel_file *const[]){fill_rows, fill_colour, fill_filters, fill_noise, fill_audio, fill_yuv,
+                            fill_matrix, fill_warp, fill_crc32c, NULL}},
 #if defined(__x86_64__)
-    if (set == INSTRUCTIONS_AVX2)
-        kernels_add_avx2(&table);
+    {INSTRUCTIONS_AVX2, INSTRUCTIONS_SCALAR,
+     (kernel_file *const[]){fill_rows_avx2, fill_colour_avx2, fill_spaces_avx2, fill_filters_avx2,
+                            fill_noise_avx2, fill_audio_avx2, fill_yuv_avx2, fill_matrix_avx2,
+                            fill_warp_avx2, fill_crc32c_avx2, NULL}},
+    {INSTRUCTIONS_AVX512, INSTRUCTIONS_AVX2, (kernel_file *const[]){NULL}},
 #elif defined(__AARCH64EL__)
-    if (set == INSTRUCTIONS_NEON)
-        kernels_add_neon(&table);
+    {INSTRUCTIONS_NEON, INSTRUCTIONS_SCALAR, (kernel_file *const[]){fill_rows_neon, NULL}},
 #endif
-    return table;
+};
+
+static kernels tables[INSTRUCTION_SETS];
+
+static void fill_tables(void)
+{
+    /* Even the function that adds a file's kernels may use its instructions. */
+    for (size_t i = 0; i < sizeof levels / sizeof *levels && cpu_supports(levels[i].set); i++) {
+        tables[levels[i].set] = tables[levels[i].below];
+        for (kernel_file *const *fill = levels[i].files; *fill; fill++)
+            (*fill)(&tables[levels[i].set]);
+    }
+}
+
+const kernels *kernels_for(instruction_set set)
+{
+    static pthread_once_t filled = PTHREAD_ONCE_INIT;
+    pthread_once(&filled, fill_tables);
+    assert(cpu_supports(set));
+    return &tables[set];
 }

@@ -1,44 +1,48 @@
-/* The loops over rows of uint8 pixels. Each instruction set replaces some of the scalar
- * references, and must give the same bytes. All may read MEMORY_ALIGNMENT bytes past a source. */
+/* The one table of kernels: pure functions on memory, of which every instruction set gives the
+ * bytes of the scalar reference. tests/kernels/harness.h checks and times each entry. */
 #ifndef STOKER_KERNELS_KERNELS_H
 #define STOKER_KERNELS_KERNELS_H
 
 #include "base/cpu.h"
-#include "kernels/taps.h"
+#include "kernels/audio/kernels.h"
+#include "kernels/colour/rows.h"
+#include "kernels/matrix.h"
+#include "kernels/rows.h"
+#include "kernels/video/yuv.h"
 
-enum {
-    ROW_SLACK_BYTES = 64,
-    PATTERN_LENGTH = 24 /* Whole pixels of 1 to 4 channels, and whole vectors of 8 floats. */
-};
+struct warp_job;
 
-/* Value i of a row becomes value * scale[i % PATTERN_LENGTH] + offset[i % PATTERN_LENGTH]. */
-typedef struct pattern {
-    float scale[PATTERN_LENGTH], offset[PATTERN_LENGTH];
-} pattern;
-
-typedef void (*convert_kernel)(const uint8_t *source, int64_t count, const pattern *map,
-                               void *target);
-
+/* Holds nothing but pointers to functions. */
 typedef struct kernels {
-    /* Called once for a table, before filter_row. False without memory. */
-    bool (*prepare_row)(taps *table, int channels, arena *scratch);
-    /* Resamples along a row of packed pixels. May write ROW_SLACK_BYTES past the end. */
-    void (*filter_row)(const uint8_t *source, const taps *table, int channels, uint8_t *target);
-    /* The weighted sum of `count` bytes of several rows. */
-    void (*blend_rows)(const uint8_t *const *rows, const int16_t *weights, int row_count, int shift,
-                       int64_t count, uint8_t *target);
-    /* Packed pixels to planes that are `plane_stride` bytes apart. */
-    void (*split_row)(const uint8_t *source, int64_t pixels, int channels, uint8_t *target,
-                      int64_t plane_stride);
-    /* Packed pixels of any dtype, and of `bytes` each, in the opposite order. */
-    void (*mirror_row)(const uint8_t *source, int64_t pixels, int64_t bytes, uint8_t *target);
-    convert_kernel to_float32, to_float16, to_bfloat16;
-    instruction_set instructions; /* That it was chosen for, and further tables are to be. */
+    row_kernels rows;
+    colour_kernels colour;
+    audio_kernels audio;
+    yuv_kernel yuv_to_rgb8;
+    matrix_multiply *multiply_matrices; /* Adds the terms in order. */
+    void (*warp)(const struct warp_job *job);
+    uint32_t (*update_crc32c)(uint32_t crc, const uint8_t *data, size_t size);
 } kernels;
 
-extern const kernels scalar_kernels;
-kernels kernels_for(instruction_set set);
-void kernels_add_avx2(kernels *table);
-void kernels_add_neon(kernels *table);
+/* For a set that the processor supports. A table lasts as long as the process. */
+const kernels *kernels_for(instruction_set set);
+
+static inline const kernels *scalar_kernels(void)
+{
+    return kernels_for(INSTRUCTIONS_SCALAR);
+}
+
+/* Reads the environment, so ask once and not for each row. */
+static inline const kernels *chosen_kernels(void)
+{
+    return kernels_for(cpu_instruction_set());
+}
+
+/* Each file of kernels has one of these, which puts its own into the table. */
+typedef void kernel_file(kernels *table);
+kernel_file fill_rows, fill_colour, fill_filters, fill_noise, fill_audio, fill_yuv, fill_matrix,
+    fill_warp, fill_crc32c;
+kernel_file fill_rows_avx2, fill_colour_avx2, fill_spaces_avx2, fill_filters_avx2, fill_noise_avx2,
+    fill_audio_avx2, fill_yuv_avx2, fill_matrix_avx2, fill_warp_avx2, fill_crc32c_avx2;
+kernel_file fill_rows_neon;
 
 #endif

@@ -8,14 +8,9 @@
 #define LEAST_LIBRARY_WORK 32768.0
 #define LONG_AXIS 1024.0
 
-matrix_multiply *matrix_portable(instruction_set set)
+void fill_matrix(kernels *table)
 {
-#if defined(__x86_64__)
-    if (set == INSTRUCTIONS_AVX2)
-        return matrix_multiply_avx2;
-#endif
-    (void)set;
-    return multiply_in_tiles;
+    table->multiply_matrices = multiply_in_tiles;
 }
 
 static double length(int64_t extent)
@@ -31,7 +26,7 @@ matrix_multiply *matrix_choose(int64_t rows, int64_t depth, int64_t columns)
             : NULL;
     /* OpenBLAS's AVX2 kernels are no faster than Stoker's, and on a processor that it does not know
      * it falls back to much slower ones. */
-    instruction_set own = cpu_instruction_set();
-    return driver && (own != INSTRUCTIONS_AVX2 || driver->has_avx512) ? driver->multiply
-                                                                      : matrix_portable(own);
+    bool has_avx2 = cpu_supports(INSTRUCTIONS_AVX2) && chosen_kernels() != scalar_kernels();
+    return driver && (!has_avx2 || driver->has_avx512) ? driver->multiply
+                                                       : chosen_kernels()->multiply_matrices;
 }

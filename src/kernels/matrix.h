@@ -5,8 +5,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "base/cpu.h"
-
 /* result (rows x columns) = left (rows x depth) * right (depth x columns). All three are stored by
  * rows, and a stride counts the floats from one row to the next. Any extent may be 0. The result
  * overlaps neither factor. */
@@ -24,10 +22,6 @@ typedef void matrix_multiply(const matrix_product *product);
  * for a long axis. That is OpenBLAS if its module is installed and is faster here, and its
  * rounding differs in the last places. */
 matrix_multiply *matrix_choose(int64_t rows, int64_t depth, int64_t columns);
-
-/* Stoker's own code. It adds the terms in order, so each instruction set gives the same bytes. */
-matrix_multiply *matrix_portable(instruction_set set);
-matrix_multiply matrix_multiply_avx2;
 
 /* The table of HOST_MATRIX. */
 typedef struct matrix_driver {

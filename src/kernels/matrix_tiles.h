@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/checked.h"
-#include "kernels/matrix.h"
+#include "kernels/kernels.h"
 
 #ifndef TILE_LANES
 #define TILE_LANES 4

@@ -91,12 +91,12 @@ bool tensor_cut(const stoker_tensor *source, const stoker_region *region,
 }
 
 bool tensor_warp(const stoker_tensor *source, const stoker_warp *warp, const stoker_tensor *target,
-                 instruction_set instructions, arena *scratch)
+                 const kernels *with, arena *scratch)
 {
     int64_t planes = planes_of(source), parts = parts_of(source);
     for (int64_t part = 0; part < parts; part++) {
         picture from = part_of(source, part, planes), to = part_of(target, part, planes);
-        if (!warp_picture(&from, warp, part % planes, &to, instructions, scratch))
+        if (!warp_picture(&from, warp, part % planes, &to, with, scratch))
             return false;
     }
     return true;

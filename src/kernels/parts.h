@@ -17,6 +17,6 @@ picture part_of(const stoker_tensor *tensor, int64_t part, int64_t planes);
 bool tensor_cut(const stoker_tensor *source, const stoker_region *region,
                 const stoker_tensor *target, const kernels *with, arena *scratch);
 bool tensor_warp(const stoker_tensor *source, const stoker_warp *warp, const stoker_tensor *target,
-                 instruction_set instructions, arena *scratch);
+                 const kernels *with, arena *scratch);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "kernels/colour/table.h"
 #include "kernels/kernels.h"
+#include "kernels/taps.h"
 
 /* Strides are in bytes. A source's pixels are packed within a row; a target's may lie anyhow. */
 typedef struct picture {
@@ -27,7 +28,6 @@ typedef struct row_store {
     const uint8_t *tables; /* If not NULL: 256 values for each channel, looked up before the map. */
     uint8_t *looked_up;
     level_table shared; /* Has entries if all channels have the same. */
-    colour_kernels colour;
 } row_store;
 
 /* Those that return bool return false without memory. */

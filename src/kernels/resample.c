@@ -57,7 +57,8 @@ static void blend_bytes(const pass *work, const int16_t *weights, uint8_t *targe
     /* The table is as wide as its widest output, and most are one row narrower. */
     int count = work->down.width;
     count -= count > 2 && weights[count - 1] == 0;
-    work->kernels->blend_rows(work->rows, weights, count, work->down.shift, work->values, target);
+    work->kernels->rows.blend_rows(work->rows, weights, count, work->down.shift, work->values,
+                                   target);
 }
 
 /* Points work->rows at the filtered source rows from `first` on, filtering those that are new. */
@@ -73,7 +74,7 @@ static void gather_rows(pass *work, int64_t first)
         if (first + tap < work->next_row)
             continue;
         if (source->dtype == STOKER_UINT8)
-            work->kernels->filter_row(row, &work->across, (int)source->channels, filtered);
+            work->kernels->rows.filter_row(row, &work->across, (int)source->channels, filtered);
         else if (work->in_doubles)
             filter_doubles(work, row, (double *)filtered);
         else
@@ -98,7 +99,8 @@ static bool pass_open(pass *work, const axis *rows, const axis *columns, stoker_
     work->ring = arena_take(scratch, size_of_array(work->down.width + 1, work->ring_stride));
     work->rows = arena_take(scratch, size_of_array(work->down.width, sizeof *work->rows));
     return work->ring && work->rows &&
-           (!bytes || work->kernels->prepare_row(&work->across, (int)source->channels, scratch));
+           (!bytes ||
+            work->kernels->rows.prepare_row(&work->across, (int)source->channels, scratch));
 }
 
 static bool store_rectangle(const picture *source, const axis *rows, const axis *columns,
@@ -116,7 +118,7 @@ static bool store_rectangle(const picture *source, const axis *rows, const axis 
         uint8_t *mirrored = spare ? row_store_place(store, y, spare) : NULL;
         if (mirrored) {
             row_store_expect(store, y);
-            store->kernels->mirror_row(row, width, bytes, mirrored);
+            store->kernels->rows.mirror_row(row, width, bytes, mirrored);
         }
         row_store_put(store, y, mirrored ? mirrored : row);
     }

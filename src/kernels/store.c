@@ -7,9 +7,9 @@
 
 static convert_kernel converter(const kernels *with, stoker_dtype dtype)
 {
-    return dtype == STOKER_FLOAT32    ? with->to_float32
-           : dtype == STOKER_FLOAT16  ? with->to_float16
-           : dtype == STOKER_BFLOAT16 ? with->to_bfloat16
+    return dtype == STOKER_FLOAT32    ? with->rows.to_float32
+           : dtype == STOKER_FLOAT16  ? with->rows.to_float16
+           : dtype == STOKER_BFLOAT16 ? with->rows.to_bfloat16
                                       : NULL;
 }
 
@@ -54,7 +54,6 @@ bool row_store_open(row_store *store, const kernels *with, stoker_dtype source_d
 bool row_store_look_up(row_store *store, const uint8_t *tables, arena *scratch)
 {
     store->tables = tables;
-    store->colour = colour_kernels_for(store->kernels->instructions);
     if (memcmp(tables, tables + LEVELS, (store->target.channels - 1) * LEVELS) == 0)
         store->shared = level_table_of(tables);
     store->looked_up =
@@ -68,7 +67,7 @@ static void look_up_row(const row_store *store, const uint8_t *row, uint8_t *tar
     const int64_t pixels = store->target.width, channels = store->target.channels;
     const uint8_t *tables = store->tables;
     if (store->shared.entries) {
-        level_table_apply(&store->shared, &store->colour, row, pixels * channels, target);
+        level_table_apply(&store->shared, &store->kernels->colour, row, pixels * channels, target);
         return;
     }
     for (int64_t i = 0; channels == 3 && i < 3 * pixels; i += 3) {
@@ -138,11 +137,11 @@ void row_store_put(const row_store *store, int64_t y, const uint8_t *row)
         if (row != start)
             memcpy(start, row, target->width * target->pixel_stride);
     } else if (store->copies && store->planar && target->pixel_stride == 1) {
-        store->kernels->split_row(row, target->width, channels, start, target->channel_stride);
+        store->kernels->rows.split_row(row, target->width, channels, start, target->channel_stride);
     } else if (store->convert && store->packed) {
         store->convert(row, target->width * channels, store->patterns, start);
     } else if (store->convert) {
-        store->kernels->split_row(row, target->width, channels, store->planes, target->width);
+        store->kernels->rows.split_row(row, target->width, channels, store->planes, target->width);
         for (int channel = 0; channel < channels; channel++) {
             store->convert(store->planes + channel * target->width, target->width,
                            &store->patterns[channel], start + channel * target->channel_stride);

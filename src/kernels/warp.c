@@ -94,8 +94,19 @@ void warp_run(const warp_job *job, int64_t row, int64_t first_column, int64_t co
     }
 }
 
+static void warp_rows(const warp_job *job)
+{
+    for (int64_t row = 0; row < job->target->height; row++)
+        warp_run(job, row, 0, job->target->width);
+}
+
+void fill_warp(kernels *table)
+{
+    table->warp = warp_rows;
+}
+
 bool warp_picture(const picture *source, const stoker_warp *warp, int64_t first_channel,
-                  const picture *target, instruction_set instructions, arena *scratch)
+                  const picture *target, const kernels *with, arena *scratch)
 {
     const int64_t element_bytes = (int64_t)stoker_dtype_size(source->dtype);
     uint8_t *fill = arena_take(scratch, size_of_array(source->channels, element_bytes));
@@ -114,13 +125,6 @@ bool warp_picture(const picture *source, const stoker_warp *warp, int64_t first_
         .fill = fill,
         .target = target,
     };
-#if defined(__x86_64__)
-    if (instructions == INSTRUCTIONS_AVX2 && (warp_turn_avx2(&job) || warp_avx2(&job)))
-        return true;
-#else
-    (void)instructions;
-#endif
-    for (int64_t row = 0; row < target->height; row++)
-        warp_run(&job, row, 0, target->width);
+    with->warp(&job);
     return true;
 }

@@ -8,6 +8,6 @@
  * `first_channel` is the number of the source's channel 0 among the fill values. False without
  * memory. */
 bool warp_picture(const picture *source, const stoker_warp *warp, int64_t first_channel,
-                  const picture *target, instruction_set instructions, arena *scratch);
+                  const picture *target, const kernels *with, arena *scratch);
 
 #endif

@@ -17,8 +17,7 @@ typedef struct warp_job {
 
 /* The scalar reference: makes `count` pixels of one row of the target. */
 void warp_run(const warp_job *job, int64_t row, int64_t first_column, int64_t count);
-/* Each makes the whole target, or returns false if it has no kernel for the job. */
+/* Makes the whole target, or returns false if the job is no quarter turn or transposition. */
 bool warp_turn_avx2(const warp_job *job);
-bool warp_avx2(const warp_job *job);
 
 #endif

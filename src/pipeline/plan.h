@@ -74,7 +74,7 @@ typedef struct plan {
     long number; /* No other plan in the process has it. */
     arena memory;
     stoker_pipeline *pipeline;
-    kernels kernels;
+    const kernels *kernels;
     instruction_set instructions;
     plan_step *steps;
     size_t step_count, most_variables;

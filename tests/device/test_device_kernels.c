@@ -78,7 +78,7 @@ static void cut(trial *self, const stoker_region *region)
         rows.crop.start = columns.crop.start = 0;
     }
     self->drawn = sketch_resample(self->drawn, &rows, &columns, region->filter, &memory);
-    assert_true(tensor_cut(&self->expected, region, &made, &scalar_kernels, &memory));
+    assert_true(tensor_cut(&self->expected, region, &made, scalar_kernels(), &memory));
     self->expected = made;
 }
 
@@ -126,7 +126,7 @@ static void any_warp(trial *self)
         warp.points = points;
     }
     stoker_tensor made = picture_of(warp.height, warp.width, self->expected.shape[2], STOKER_UINT8);
-    assert_true(tensor_warp(&self->expected, &warp, &made, INSTRUCTIONS_SCALAR, &memory));
+    assert_true(tensor_warp(&self->expected, &warp, &made, scalar_kernels(), &memory));
     self->drawn = sketch_warp(self->drawn, &warp, &memory);
     self->expected = made;
 }
@@ -139,7 +139,7 @@ static void any_lookup(trial *self)
     for (int64_t i = 0; i < stoker_tensor_count(&self->expected); i++)
         ((uint8_t *)self->expected.data)[i] = tables[i % shape[2] * TABLE_VALUES + before[i]];
     self->drawn =
-        sketch_map(self->drawn, tables, &unchanged, STOKER_UINT8, &scalar_kernels, &memory);
+        sketch_map(self->drawn, tables, &unchanged, STOKER_UINT8, scalar_kernels(), &memory);
 }
 
 static void any_erasure(trial *self)
@@ -171,10 +171,10 @@ static void any_map(trial *self, stoker_dtype dtype)
     stoker_tensor made = picture_of(shape[0], shape[1], shape[2], dtype);
     const picture from = part_of(&self->expected, 0, 1), to = part_of(&made, 0, 1);
     row_store store;
-    assert_true(row_store_open(&store, &scalar_kernels, from.dtype, &to, &map, &memory));
+    assert_true(row_store_open(&store, scalar_kernels(), from.dtype, &to, &map, &memory));
     for (int64_t y = 0; y < from.height; y++)
         row_store_put(&store, y, from.data + y * from.row_stride);
-    self->drawn = sketch_map(self->drawn, NULL, &map, dtype, &scalar_kernels, &memory);
+    self->drawn = sketch_map(self->drawn, NULL, &map, dtype, scalar_kernels(), &memory);
     self->expected = made;
 }
 
@@ -184,8 +184,8 @@ static const pass_list *finish(const trial *self, bool planar)
     staging pinned;
     pass_list *list;
     staging_open(&pinned, buffers);
-    assert_ok(sketch_record(self->drawn, planar, &pinned, &scalar_kernels, INSTRUCTIONS_SCALAR,
-                            &memory, &list, &failure));
+    assert_ok(
+        sketch_record(self->drawn, planar, &pinned, scalar_kernels(), &memory, &list, &failure));
     device_pass *pass = list->passes;
     move_out(&pinned, &pass->source,
              (size_t)pass->source_height * pass->source_width * pass->channels);

@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/crc32c.h"
 #include "base/span.h"
 #include "base/text.h"
 #include "fuzz.h"
+#include "kernels/crc32c.h"
 
 enum { CHECKSUM_AT = 12, STAMP_AT = 16, COUNT_AT = 24, DAMAGED_AT = 32, IDENTITY_AT = 48 };
 

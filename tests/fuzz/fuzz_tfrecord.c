@@ -1,10 +1,10 @@
 /* A fuzz target: TFRecord's framing, and with sound framing around it, an Example. */
 #include <stdlib.h>
 
-#include "base/crc32c.h"
 #include "base/span.h"
 #include "base/text.h"
 #include "fuzz.h"
+#include "kernels/crc32c.h"
 
 static void add_with_checksum(buffer *file, const void *data, size_t size)
 {

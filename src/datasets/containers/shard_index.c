@@ -5,10 +5,10 @@
 #include <stdlib.h>
 
 #include "base/checked.h"
-#include "base/crc32c.h"
 #include "base/error.h"
 #include "base/random.h"
 #include "io/source.h"
+#include "kernels/crc32c.h"
 
 static const char magic[] = "STOKERIX";
 enum { VERSION = 1, RUN_RECORDS = 16 };

@@ -5,10 +5,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/crc32c.h"
 #include "base/error.h"
 #include "datasets/containers/record.h"
 #include "datasets/containers/source_kind.h"
+#include "kernels/crc32c.h"
 
 /* A record is its length, the length's checksum, the data and the data's checksum. */
 enum { LENGTH_BYTES = 8, CHECKSUM_BYTES = 4, HEADER_BYTES = LENGTH_BYTES + CHECKSUM_BYTES };

@@ -1,8 +1,8 @@
 /* The scalar reference for the inner loops of spectrograms. */
-#include "kernels/audio/kernels.h"
-
 #include <math.h>
 #include <string.h>
+
+#include "kernels/kernels.h"
 
 static void multiply(const float *left, const float *right, int64_t count, float *target)
 {
@@ -66,14 +66,7 @@ static void logarithm(const float *values, int64_t count, float least, float sca
     }
 }
 
-const audio_kernels scalar_audio_kernels = {multiply, square, weigh, largest, logarithm};
-
-const audio_kernels *audio_kernels_for(instruction_set set)
+void fill_audio(kernels *table)
 {
-#if defined(__x86_64__)
-    if (set == INSTRUCTIONS_AVX2)
-        return &avx2_audio_kernels;
-#endif
-    (void)set;
-    return &scalar_audio_kernels;
+    table->audio = (audio_kernels){multiply, square, weigh, largest, logarithm};
 }

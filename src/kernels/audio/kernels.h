@@ -4,8 +4,6 @@
 
 #include <stdint.h>
 
-#include "base/cpu.h"
-
 /* Frames go through in groups. A group holds one bin of all its frames, then the next bin, which
  * lets a filter work on all of them at once and gives rows of the result without a transpose. */
 enum { GROUP_FRAMES = 8 };
@@ -31,9 +29,6 @@ typedef struct audio_kernels {
     void (*logarithm)(const float *values, int64_t count, float least, float scale, float offset,
                       float *target);
 } audio_kernels;
-
-extern const audio_kernels scalar_audio_kernels, avx2_audio_kernels;
-const audio_kernels *audio_kernels_for(instruction_set set);
 
 /* A logarithm splits its argument into a power of two and an m between sqrt(1/2) and sqrt(2). With
  * r = (m - 1) / (m + 1), log2(m) is 2 / ln(2) * (r + r^3 / 3 + r^5 / 5 + r^7 / 7) within 5e-8. */

@@ -35,8 +35,8 @@ static int mean_grey(const workshop *shop, const canvas *source)
     for (int64_t first = 0; first < canvas_pixels(source); first += TILE_PIXELS) {
         int count = canvas_take_tile(shop, source, first, &part);
         if (source->channels >= 3)
-            shop->kernels->luma(&part, count, part.planes[0]);
-        sum += shop->kernels->sum(part.planes[0], count);
+            shop->kernels->colour.luma(&part, count, part.planes[0]);
+        sum += shop->kernels->colour.sum(part.planes[0], count);
     }
     return (int)((double)sum / (double)canvas_pixels(source) + 0.5);
 }
@@ -53,14 +53,15 @@ static void apply_one_table(const workshop *shop, const adjustment *change, cons
         adjustment_table(change, table);
     }
     const level_table studied = level_table_of(table);
-    level_table_apply(&studied, shop->kernels, source->data, canvas_values(source), target->data);
+    level_table_apply(&studied, &shop->kernels->colour, source->data, canvas_values(source),
+                      target->data);
     canvas_copy_alpha(source, target);
 }
 
 static void change_colours(const workshop *shop, const adjustment *change, const canvas *source,
                            const canvas *target)
 {
-    const colour_kernels *with = shop->kernels;
+    const colour_kernels *with = &shop->kernels->colour;
     tile part = {0};
     uint8_t grey[TILE_PIXELS];
     for (int64_t first = 0; first < canvas_pixels(source); first += TILE_PIXELS) {
@@ -90,8 +91,8 @@ static void sharpen(const workshop *shop, float factor, const canvas *source, co
         memcpy(to, from, row);
         if (y == 0 || y == source->height - 1 || inner <= 0)
             continue;
-        shop->kernels->smooth(from + pixel, pixel, row, inner, to + pixel);
-        shop->kernels->blend(to, from, factor, row, to);
+        shop->kernels->colour.smooth(from + pixel, pixel, row, inner, to + pixel);
+        shop->kernels->colour.blend(to, from, factor, row, to);
     }
     canvas_copy_alpha(source, target);
 }
@@ -142,7 +143,7 @@ static void spread_levels(const workshop *shop, adjustment_kind kind, const canv
     for (int64_t first = 0; kind == ADJUST_AUTOCONTRAST && first < pixels; first += TILE_PIXELS) {
         int count = canvas_take_tile(shop, source, first, &part);
         for (int64_t channel = 0; channel < colours; channel++)
-            shop->kernels->extremes(part.planes[channel], count, ranges[channel]);
+            shop->kernels->colour.extremes(part.planes[channel], count, ranges[channel]);
     }
     for (int64_t channel = 0; channel < colours; channel++) {
         if (kind == ADJUST_AUTOCONTRAST) {
@@ -157,7 +158,7 @@ static void spread_levels(const workshop *shop, adjustment_kind kind, const canv
         int count = canvas_take_tile(shop, source, first, &part);
         for (int64_t channel = 0; channel < colours; channel++) {
             uint8_t *plane = part.planes[channel];
-            shop->kernels->look_up(plane, count, tables[channel], plane);
+            shop->kernels->colour.look_up(plane, count, tables[channel], plane);
         }
         canvas_put_tile(shop, &part, first, count, target);
     }

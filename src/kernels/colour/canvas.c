@@ -76,16 +76,16 @@ void canvas_from_levels(const canvas *levels, const canvas *target)
 int canvas_take_tile(const workshop *shop, const canvas *source, int64_t first, tile *part)
 {
     int count = (int)minimum(TILE_PIXELS, canvas_pixels(source) - first);
-    shop->kernels->split((uint8_t *)source->data + first * source->channels, count,
-                         (int)source->channels, part);
+    shop->kernels->colour.split((uint8_t *)source->data + first * source->channels, count,
+                                (int)source->channels, part);
     return count;
 }
 
 void canvas_put_tile(const workshop *shop, const tile *part, int64_t first, int count,
                      const canvas *target)
 {
-    shop->kernels->merge(part, count, (int)target->channels,
-                         (uint8_t *)target->data + first * target->channels);
+    shop->kernels->colour.merge(part, count, (int)target->channels,
+                                (uint8_t *)target->data + first * target->channels);
 }
 
 static void load_planes(const workshop *shop, const uint8_t *source, const canvas *target)

@@ -5,7 +5,7 @@
 #include <stoker/operator.h>
 
 #include "base/memory.h"
-#include "kernels/colour/rows.h"
+#include "kernels/kernels.h"
 
 /* Contiguous HWC, and never empty. The last of two or four channels is alpha. */
 typedef struct canvas {
@@ -17,8 +17,7 @@ typedef struct canvas {
 
 /* What functions on canvases work with. Those that return bool return false without memory. */
 typedef struct workshop {
-    const colour_kernels *kernels;
-    instruction_set instructions;
+    const kernels *kernels;
     arena *scratch;
 } workshop;
 

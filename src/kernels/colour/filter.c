@@ -50,7 +50,7 @@ static void load_row(const workshop *shop, const filter_kernel *kernel, const ca
     if (source->floats)
         memcpy(row, (float *)source->data + shown * count, count * sizeof *row);
     else
-        shop->kernels->to_floats((uint8_t *)source->data + shown * count, count, row);
+        shop->kernels->colour.to_floats((uint8_t *)source->data + shown * count, count, row);
     extend_row(row, source->width, channels * sizeof *row, left, right, kernel->border);
 }
 
@@ -94,9 +94,9 @@ bool filter_dense(const workshop *shop, const filter_kernel *kernel, const canva
                      channels);
         }
         float *sums = target->floats ? (float *)target->data + y * count : ring + height * stride;
-        shop->kernels->weighted_sum(list.rows, list.weights, list.count, count, sums);
+        shop->kernels->colour.weighted_sum(list.rows, list.weights, list.count, count, sums);
         if (!target->floats)
-            shop->kernels->to_bytes(sums, count, (uint8_t *)target->data + y * count);
+            shop->kernels->colour.to_bytes(sums, count, (uint8_t *)target->data + y * count);
     }
     return true;
 }
@@ -202,11 +202,11 @@ static bool blur_bytes(const workshop *shop, const bell *down, const bell *acros
             rows[i] = (uint8_t *)source->data +
                       border_source(wanted, source->height, STOKER_BORDER_REFLECT) * count;
         }
-        shop->kernels->fold_bytes(rows, down_weights, down->radius + 1, count, line);
+        shop->kernels->colour.fold_bytes(rows, down_weights, down->radius + 1, count, line);
         extend_row(line, source->width, channels * sizeof *line, across->radius, across->radius,
                    STOKER_BORDER_REFLECT);
-        shop->kernels->fold_words(columns, across_weights, across->radius + 1, count,
-                                  (uint8_t *)target->data + y * count);
+        shop->kernels->colour.fold_words(columns, across_weights, across->radius + 1, count,
+                                         (uint8_t *)target->data + y * count);
     }
     return true;
 }
@@ -222,7 +222,7 @@ static bool blur_floats(const workshop *shop, const bell *down, const bell *acro
     if (!line || !values)
         return false;
     if (!source->floats)
-        shop->kernels->to_floats(source->data, canvas_values(source), values);
+        shop->kernels->colour.to_floats(source->data, canvas_values(source), values);
     line += margin;
     const float *rows[WIDEST_KERNEL];
     float weights[WIDEST_KERNEL];
@@ -232,7 +232,7 @@ static bool blur_floats(const workshop *shop, const bell *down, const bell *acro
                 values + border_source(y + i, source->height, STOKER_BORDER_REFLECT) * count;
             weights[down->radius + i] = down->weights[i < 0 ? -i : i];
         }
-        shop->kernels->weighted_sum(rows, weights, 2 * down->radius + 1, count, line);
+        shop->kernels->colour.weighted_sum(rows, weights, 2 * down->radius + 1, count, line);
         extend_row(line, source->width, channels * sizeof *line, across->radius, across->radius,
                    STOKER_BORDER_REFLECT);
         for (int i = -across->radius; i <= across->radius; i++) {
@@ -240,9 +240,9 @@ static bool blur_floats(const workshop *shop, const bell *down, const bell *acro
             weights[across->radius + i] = across->weights[i < 0 ? -i : i];
         }
         float *sums = target->floats ? (float *)target->data + y * count : line + count + margin;
-        shop->kernels->weighted_sum(rows, weights, 2 * across->radius + 1, count, sums);
+        shop->kernels->colour.weighted_sum(rows, weights, 2 * across->radius + 1, count, sums);
         if (!target->floats)
-            shop->kernels->to_bytes(sums, count, (uint8_t *)target->data + y * count);
+            shop->kernels->colour.to_bytes(sums, count, (uint8_t *)target->data + y * count);
     }
     return true;
 }

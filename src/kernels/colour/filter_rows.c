@@ -1,7 +1,7 @@
 /* The scalar references of the filters' loops. */
 #include <math.h>
 
-#include "kernels/colour/rows.h"
+#include "kernels/kernels.h"
 
 enum { BLOCK = 16 }; /* Sums that are kept side by side, which compilers turn into vectors. */
 
@@ -79,12 +79,12 @@ static void to_bytes(const float *source, int64_t count, uint8_t *target)
         target[i] = source[i] >= 255 ? 255 : source[i] > 0 ? (uint8_t)rintf(source[i]) : 0;
 }
 
-void colour_kernels_add_scalar_filters(colour_kernels *table)
+void fill_filters(kernels *table)
 {
-    table->smooth = smooth;
-    table->fold_bytes = fold_bytes;
-    table->fold_words = fold_words;
-    table->weighted_sum = weighted_sum;
-    table->to_floats = to_floats;
-    table->to_bytes = to_bytes;
+    table->colour.smooth = smooth;
+    table->colour.fold_bytes = fold_bytes;
+    table->colour.fold_words = fold_words;
+    table->colour.weighted_sum = weighted_sum;
+    table->colour.to_floats = to_floats;
+    table->colour.to_bytes = to_bytes;
 }

@@ -28,7 +28,7 @@ noise_source noise_open(uint64_t key)
 void noise_gaussian(const workshop *shop, noise_source *random, double mean, double sigma,
                     bool clip, const canvas *source, const canvas *target)
 {
-    const colour_kernels *with = shop->kernels;
+    const colour_kernels *with = &shop->kernels->colour;
     const float scale = (float)(sigma * source->white), offset = (float)(mean * source->white);
     _Alignas(32) float noise[RUN], widened[RUN];
     for (int64_t first = 0; first < canvas_values(source); first += RUN) {
@@ -155,7 +155,7 @@ static bool shot_by_tables(const workshop *shop, noise_source *random, double ph
         int64_t count = minimum(RUN, canvas_values(source) - first);
         const uint8_t *from = (uint8_t *)source->data + first;
         uint8_t *to = (uint8_t *)target->data + first;
-        shop->kernels->random_words(random, RUN, words);
+        shop->kernels->colour.random_words(random, RUN, words);
         for (int64_t i = 0; i < count; i++) {
             const shot_table *table = &tables[from[i]];
             int outcome = table->guide[words[i] >> (32 - GUIDE_BITS)];
@@ -172,7 +172,7 @@ static bool shot_by_tables(const workshop *shop, noise_source *random, double ph
 static void shot_by_draws(const workshop *shop, noise_source *random, double photons,
                           const canvas *source, const canvas *target)
 {
-    word_stock stock = {.kernels = shop->kernels, .random = random};
+    word_stock stock = {.kernels = &shop->kernels->colour, .random = random};
     for (int64_t i = 0; i < canvas_values(source); i++) {
         double value = source->floats ? canvas_clip(source, ((float *)source->data)[i])
                                       : (float)((uint8_t *)source->data)[i];
@@ -207,7 +207,7 @@ void noise_salt_and_pepper(const workshop *shop, noise_source *random, double am
     canvas_copy(source, target);
     for (int64_t first = 0; first < units; first += RUN) {
         int64_t count = minimum(RUN, units - first), found = 0;
-        shop->kernels->random_words(random, RUN, words);
+        shop->kernels->colour.random_words(random, RUN, words);
         for (int64_t i = 0; i < count; i++) {
             chosen[found] = (uint16_t)i;
             found += words[i] < changed;

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "kernels/colour/rows.h"
+#include "kernels/kernels.h"
 
 const float atanh_series[] = {1.0F / 9, 1.0F / 7, 1.0F / 5, 1.0F / 3, 1};
 const float sine_series[] = {1.0F / 362880, -1.0F / 5040, 1.0F / 120, -1.0F / 6, 1};
@@ -80,9 +80,9 @@ static void add_noise(const float *values, float scale, float offset, int64_t co
         noise[i] = values[i] + (noise[i] * scale + offset);
 }
 
-void colour_kernels_add_scalar_noise(colour_kernels *table)
+void fill_noise(kernels *table)
 {
-    table->random_words = random_words;
-    table->random_normals = random_normals;
-    table->add_noise = add_noise;
+    table->colour.random_words = random_words;
+    table->colour.random_normals = random_normals;
+    table->colour.add_noise = add_noise;
 }

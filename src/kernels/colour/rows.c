@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "base/checked.h"
+#include "kernels/kernels.h"
 
 static void split(const uint8_t *source, int count, int channels, tile *target)
 {
@@ -159,34 +160,21 @@ static void extremes(const uint8_t *values, int count, uint8_t range[2])
     range[1] = high;
 }
 
-colour_kernels colour_kernels_for(instruction_set set)
+void fill_colour(kernels *table)
 {
-    colour_kernels table = {.split = split,
-                            .merge = merge,
-                            .swap_outer = swap_outer,
-                            .luma = luma,
-                            .to_hsv = to_hsv,
-                            .from_hsv = from_hsv,
-                            .to_ycbcr = to_ycbcr,
-                            .from_ycbcr = from_ycbcr,
-                            .blend = blend,
-                            .add = add,
-                            .look_up = look_up,
-                            .change_bits = change_bits,
-                            .multiply = multiply,
-                            .sum = sum,
-                            .extremes = extremes};
-    colour_kernels_add_scalar_filters(&table);
-    colour_kernels_add_scalar_noise(&table);
-#if defined(__x86_64__)
-    if (set == INSTRUCTIONS_AVX2) {
-        colour_kernels_add_avx2(&table);
-        colour_kernels_add_avx2_spaces(&table);
-        colour_kernels_add_avx2_filters(&table);
-        colour_kernels_add_avx2_noise(&table);
-    }
-#else
-    (void)set;
-#endif
-    return table;
+    table->colour.split = split;
+    table->colour.merge = merge;
+    table->colour.swap_outer = swap_outer;
+    table->colour.luma = luma;
+    table->colour.to_hsv = to_hsv;
+    table->colour.from_hsv = from_hsv;
+    table->colour.to_ycbcr = to_ycbcr;
+    table->colour.from_ycbcr = from_ycbcr;
+    table->colour.blend = blend;
+    table->colour.add = add;
+    table->colour.look_up = look_up;
+    table->colour.change_bits = change_bits;
+    table->colour.multiply = multiply;
+    table->colour.sum = sum;
+    table->colour.extremes = extremes;
 }

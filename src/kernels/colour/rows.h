@@ -1,9 +1,8 @@
-/* The loops of colour changes, filters and noise. Each instruction set replaces some of the scalar
- * references and must give the same bits. Outside a tile, none goes past its `count`. */
+/* The loops of colour changes, filters and noise. Outside a tile, none goes past its `count`. */
 #ifndef STOKER_KERNELS_COLOUR_ROWS_H
 #define STOKER_KERNELS_COLOUR_ROWS_H
 
-#include "base/cpu.h"
+#include <stdint.h>
 
 enum {
     LEVELS = 256,
@@ -91,14 +90,6 @@ static const float rgb_of_chroma[3][2] = {
 enum { SERIES_TERMS = 5 };
 extern const float atanh_series[SERIES_TERMS], sine_series[SERIES_TERMS],
     cosine_series[SERIES_TERMS];
-
-colour_kernels colour_kernels_for(instruction_set set);
-void colour_kernels_add_scalar_filters(colour_kernels *table);
-void colour_kernels_add_scalar_noise(colour_kernels *table);
-void colour_kernels_add_avx2(colour_kernels *table);
-void colour_kernels_add_avx2_spaces(colour_kernels *table);
-void colour_kernels_add_avx2_filters(colour_kernels *table);
-void colour_kernels_add_avx2_noise(colour_kernels *table);
 
 static inline uint8_t clip_level(int64_t value)
 {

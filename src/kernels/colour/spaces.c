@@ -126,7 +126,7 @@ void convert_space(const workshop *shop, const canvas *source, colour_space from
         convert_floats(source, from, target, to);
         return;
     }
-    const colour_kernels *with = shop->kernels;
+    const colour_kernels *with = &shop->kernels->colour;
     if ((from == SPACE_RGB && to == SPACE_BGR) || (from == SPACE_BGR && to == SPACE_RGB)) {
         with->swap_outer(source->data, canvas_pixels(source), (int)source->channels, target->data);
         return;

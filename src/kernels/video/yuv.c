@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/checked.h"
+#include "kernels/kernels.h"
 
 enum { WIDE_BITS = 15, FACTOR_ONE = 1 << 13, BLACK = 16, LUMA_LEVELS = 219, CHROMA_LEVELS = 224 };
 
@@ -52,8 +53,8 @@ static uint8_t to_byte(int sum)
     return (uint8_t)minimum(maximum(sum >> YUV_FRACTION_BITS, 0), UINT8_MAX);
 }
 
-void yuv_to_rgb8(const uint8_t *const rows[3], int64_t count, const yuv_matrix *matrix,
-                 uint8_t *target)
+static void yuv_to_rgb8(const uint8_t *const rows[3], int64_t count, const yuv_matrix *matrix,
+                        uint8_t *target)
 {
     const yuv_matrix with = *matrix;
     for (int64_t x = 0; x < count; x++, target += 3) {
@@ -92,12 +93,7 @@ void yuv_to_rgb16(const uint8_t *const rows[3], int64_t count, const yuv_matrix 
     }
 }
 
-yuv_kernel yuv_to_rgb8_for(instruction_set set)
+void fill_yuv(kernels *table)
 {
-#if defined(__x86_64__)
-    if (set == INSTRUCTIONS_AVX2)
-        return yuv_to_rgb8_avx2;
-#endif
-    (void)set;
-    return yuv_to_rgb8;
+    table->yuv_to_rgb8 = yuv_to_rgb8;
 }

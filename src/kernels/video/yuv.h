@@ -3,8 +3,7 @@
 #define STOKER_KERNELS_VIDEO_YUV_H
 
 #include <stdbool.h>
-
-#include "base/cpu.h"
+#include <stdint.h>
 
 /* How values are stored, and what they mean. */
 typedef struct yuv_format {
@@ -44,13 +43,8 @@ yuv_matrix yuv_matrix_for(const yuv_format *format);
 typedef void (*yuv_kernel)(const uint8_t *const rows[3], int64_t count, const yuv_matrix *matrix,
                            uint8_t *target);
 
-/* Under 0.6 of a level from the real number. The vector form gives the same bytes. */
-void yuv_to_rgb8(const uint8_t *const rows[3], int64_t count, const yuv_matrix *matrix,
-                 uint8_t *target);
-void yuv_to_rgb8_avx2(const uint8_t *const rows[3], int64_t count, const yuv_matrix *matrix,
-                      uint8_t *target);
+/* The table's yuv_to_rgb8 is under 0.6 of a level from the real number. */
 void yuv_to_rgb16(const uint8_t *const rows[3], int64_t count, const yuv_matrix *matrix,
                   uint8_t *target);
-yuv_kernel yuv_to_rgb8_for(instruction_set set);
 
 #endif

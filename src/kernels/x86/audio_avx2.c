@@ -2,7 +2,7 @@
 #include <immintrin.h>
 #include <math.h>
 
-#include "kernels/audio/kernels.h"
+#include "kernels/kernels.h"
 
 enum { LANES = 8 };
 _Static_assert((int)GROUP_FRAMES == (int)LANES, "a register holds one bin of a group");
@@ -59,8 +59,8 @@ static float largest(const float *values, int64_t count)
         most = _mm256_max_ps(_mm256_loadu_ps(values + i), most);
     float candidates[LANES + 1];
     _mm256_storeu_ps(candidates, most);
-    candidates[LANES] = scalar_audio_kernels.largest(values + i, count - i);
-    return scalar_audio_kernels.largest(candidates, LANES + 1);
+    candidates[LANES] = scalar_kernels()->audio.largest(values + i, count - i);
+    return scalar_kernels()->audio.largest(candidates, LANES + 1);
 }
 
 static __m256 multiply_add(__m256 left, __m256 right, float term)
@@ -94,7 +94,10 @@ static void logarithm(const float *values, int64_t count, float least, float sca
         __m256 finite = _mm256_cmp_ps(raised, _mm256_set1_ps(INFINITY), _CMP_LT_OQ);
         _mm256_storeu_ps(target + i, _mm256_blendv_ps(raised, results, finite));
     }
-    scalar_audio_kernels.logarithm(values + i, count - i, least, scale, offset, target + i);
+    scalar_kernels()->audio.logarithm(values + i, count - i, least, scale, offset, target + i);
 }
 
-const audio_kernels avx2_audio_kernels = {multiply, square, weigh, largest, logarithm};
+void fill_audio_avx2(kernels *table)
+{
+    table->audio = (audio_kernels){multiply, square, weigh, largest, logarithm};
+}

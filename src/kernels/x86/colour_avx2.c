@@ -18,7 +18,7 @@ static void split(const uint8_t *source, int count, int channels, tile *target)
         return;
     }
     if (channels != 3 || count < VECTOR_BYTES) {
-        scalar().split(source, count, channels, target);
+        scalar_kernels()->colour.split(source, count, channels, target);
         return;
     }
     for (int next = 0; next < count; next += VECTOR_BYTES) {
@@ -44,7 +44,7 @@ static void merge(const tile *source, int count, int channels, uint8_t *target)
         return;
     }
     if (channels != 3 || count < VECTOR_BYTES) {
-        scalar().merge(source, count, channels, target);
+        scalar_kernels()->colour.merge(source, count, channels, target);
         return;
     }
     for (int next = 0; next < count; next += VECTOR_BYTES) {
@@ -78,7 +78,7 @@ static void swap_outer(const uint8_t *source, int64_t count, int channels, uint8
         __m128i pixels = _mm_loadu_si128((const void *)(source + i));
         _mm_storeu_si128((void *)(target + i), _mm_shuffle_epi8(pixels, order));
     }
-    scalar().swap_outer(source + i, count - i / channels, channels, target + i);
+    scalar_kernels()->colour.swap_outer(source + i, count - i / channels, channels, target + i);
 }
 
 /* The loops that may work in place load their last vector first, as it overlaps the one before. */
@@ -99,7 +99,7 @@ static void blend(const uint8_t *base, const uint8_t *values, float factor, int6
 {
     const int64_t last = count - VECTOR_BYTES;
     if (last < 0) {
-        scalar().blend(base, values, factor, count, target);
+        scalar_kernels()->colour.blend(base, values, factor, count, target);
         return;
     }
     __m256i end = blended(load(base + last), load(values + last), factor);
@@ -136,7 +136,7 @@ static void look_up(const uint8_t *source, int64_t count, const uint8_t *table, 
 {
     const int64_t last = count - VECTOR_BYTES;
     if (last < 0) {
-        scalar().look_up(source, count, table, target);
+        scalar_kernels()->colour.look_up(source, count, table, target);
         return;
     }
     __m256i changes[16];
@@ -198,7 +198,7 @@ INLINE uint8_t lowest_byte(__m256i bytes)
 static void extremes(const uint8_t *values, int count, uint8_t range[2])
 {
     if (count < VECTOR_BYTES) {
-        scalar().extremes(values, count, range);
+        scalar_kernels()->colour.extremes(values, count, range);
         return;
     }
     __m256i low = _mm256_set1_epi8((char)range[0]), high = _mm256_set1_epi8((char)range[1]);
@@ -211,16 +211,16 @@ static void extremes(const uint8_t *values, int count, uint8_t range[2])
     range[1] = UINT8_MAX - lowest_byte(~high);
 }
 
-void colour_kernels_add_avx2(colour_kernels *table)
+void fill_colour_avx2(kernels *table)
 {
-    table->split = split;
-    table->merge = merge;
-    table->swap_outer = swap_outer;
-    table->blend = blend;
-    table->add = add;
-    table->look_up = look_up;
-    table->change_bits = change_bits;
-    table->multiply = multiply;
-    table->sum = sum;
-    table->extremes = extremes;
+    table->colour.split = split;
+    table->colour.merge = merge;
+    table->colour.swap_outer = swap_outer;
+    table->colour.blend = blend;
+    table->colour.add = add;
+    table->colour.look_up = look_up;
+    table->colour.change_bits = change_bits;
+    table->colour.multiply = multiply;
+    table->colour.sum = sum;
+    table->colour.extremes = extremes;
 }

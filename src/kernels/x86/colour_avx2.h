@@ -4,7 +4,7 @@
 
 #include <immintrin.h>
 
-#include "kernels/colour/rows.h"
+#include "kernels/kernels.h"
 
 #define INLINE static inline __attribute__((always_inline))
 
@@ -56,12 +56,6 @@ INLINE __m256i bytes_of(const __m256i quarters[4])
 {
     return _mm256_packus_epi16(_mm256_packs_epi32(quarters[0], quarters[1]),
                                _mm256_packs_epi32(quarters[2], quarters[3]));
-}
-
-/* For counts that are less than a vector. */
-INLINE colour_kernels scalar(void)
-{
-    return colour_kernels_for(INSTRUCTIONS_SCALAR);
 }
 
 #endif

@@ -21,7 +21,7 @@ static void smooth(const uint8_t *middle, int64_t pixel, int64_t row, int64_t co
                    uint8_t *target)
 {
     if (count < VECTOR_BYTES) {
-        scalar().smooth(middle, pixel, row, count, target);
+        scalar_kernels()->colour.smooth(middle, pixel, row, count, target);
         return;
     }
     const __m256i ones = _mm256_set1_epi8(1), thirteenth = _mm256_set1_epi16(65536 / 13 + 1);
@@ -70,7 +70,7 @@ static void fold_bytes(const uint8_t *const *rows, const int16_t *weights, int p
                        int16_t *target)
 {
     if (count < VECTOR_BYTES)
-        scalar().fold_bytes(rows, weights, pairs, count, target);
+        scalar_kernels()->colour.fold_bytes(rows, weights, pairs, count, target);
     else
         WITH_CONSTANT_PAIRS(fold_byte_vectors, rows, weights, pairs, count, target);
 }
@@ -99,7 +99,7 @@ static void fold_words(const int16_t *const *rows, const int16_t *weights, int p
                        uint8_t *target)
 {
     if (count < VECTOR_BYTES)
-        scalar().fold_words(rows, weights, pairs, count, target);
+        scalar_kernels()->colour.fold_words(rows, weights, pairs, count, target);
     else
         WITH_CONSTANT_PAIRS(fold_word_vectors, rows, weights, pairs, count, target);
 }
@@ -109,7 +109,7 @@ static void weighted_sum(const float *const *rows, const float *weights, int64_t
 {
     enum { VECTORS = 6, BLOCK = 8 * VECTORS };
     if (count < BLOCK) {
-        scalar().weighted_sum(rows, weights, row_count, count, target);
+        scalar_kernels()->colour.weighted_sum(rows, weights, row_count, count, target);
         return;
     }
     for (int64_t next = 0; next < count; next += BLOCK) {
@@ -147,7 +147,7 @@ INLINE __m256i rounded(const float *values)
 static void to_bytes(const float *source, int64_t count, uint8_t *target)
 {
     if (count < VECTOR_BYTES) {
-        scalar().to_bytes(source, count, target);
+        scalar_kernels()->colour.to_bytes(source, count, target);
         return;
     }
     for (int64_t next = 0; next < count; next += VECTOR_BYTES) {
@@ -161,12 +161,12 @@ static void to_bytes(const float *source, int64_t count, uint8_t *target)
     }
 }
 
-void colour_kernels_add_avx2_filters(colour_kernels *table)
+void fill_filters_avx2(kernels *table)
 {
-    table->smooth = smooth;
-    table->fold_bytes = fold_bytes;
-    table->fold_words = fold_words;
-    table->weighted_sum = weighted_sum;
-    table->to_floats = to_floats;
-    table->to_bytes = to_bytes;
+    table->colour.smooth = smooth;
+    table->colour.fold_bytes = fold_bytes;
+    table->colour.fold_words = fold_words;
+    table->colour.weighted_sum = weighted_sum;
+    table->colour.to_floats = to_floats;
+    table->colour.to_bytes = to_bytes;
 }

@@ -77,9 +77,9 @@ static void add_noise(const float *values, float scale, float offset, int64_t co
         noise[i] = values[i] + (noise[i] * scale + offset);
 }
 
-void colour_kernels_add_avx2_noise(colour_kernels *table)
+void fill_noise_avx2(kernels *table)
 {
-    table->random_words = random_words;
-    table->random_normals = random_normals;
-    table->add_noise = add_noise;
+    table->colour.random_words = random_words;
+    table->colour.random_normals = random_normals;
+    table->colour.add_noise = add_noise;
 }

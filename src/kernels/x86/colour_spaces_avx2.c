@@ -171,11 +171,11 @@ static void from_ycbcr(tile *pixels, int count)
     }
 }
 
-void colour_kernels_add_avx2_spaces(colour_kernels *table)
+void fill_spaces_avx2(kernels *table)
 {
-    table->luma = luma;
-    table->to_hsv = to_hsv;
-    table->from_hsv = from_hsv;
-    table->to_ycbcr = to_ycbcr;
-    table->from_ycbcr = from_ycbcr;
+    table->colour.luma = luma;
+    table->colour.to_hsv = to_hsv;
+    table->colour.from_hsv = from_hsv;
+    table->colour.to_ycbcr = to_ycbcr;
+    table->colour.from_ycbcr = from_ycbcr;
 }

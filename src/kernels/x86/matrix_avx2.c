@@ -2,7 +2,7 @@
 #define TILE_LANES 8
 #include "kernels/matrix_tiles.h"
 
-void matrix_multiply_avx2(const matrix_product *product)
+void fill_matrix_avx2(kernels *table)
 {
-    multiply_in_tiles(product);
+    table->multiply_matrices = multiply_in_tiles;
 }

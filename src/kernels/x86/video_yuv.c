@@ -2,7 +2,7 @@
 #include <immintrin.h>
 
 #include "base/checked.h"
-#include "kernels/video/yuv.h"
+#include "kernels/kernels.h"
 #include "kernels/x86/rgb_lanes.h"
 
 /* For bodies that are specialised by a constant argument. */
@@ -115,8 +115,8 @@ SPECIALISED void convert(const uint8_t *const given[3], int64_t count, const yuv
         convert_group(rows, minimum(x, count - GROUP_PIXELS), &with, words, halved, target);
 }
 
-void yuv_to_rgb8_avx2(const uint8_t *const rows[3], int64_t count, const yuv_matrix *matrix,
-                      uint8_t *target)
+static void yuv_to_rgb8(const uint8_t *const rows[3], int64_t count, const yuv_matrix *matrix,
+                        uint8_t *target)
 {
     bool words = matrix->depth > 8, halved = matrix->column_shift;
     int64_t even = count < GROUP_PIXELS ? 0 : count & ~1;
@@ -132,5 +132,10 @@ void yuv_to_rgb8_avx2(const uint8_t *const rows[3], int64_t count, const yuv_mat
         return;
     int64_t luma = even << words, chroma = luma >> halved;
     const uint8_t *const rest[3] = {rows[0] + luma, rows[1] + chroma, rows[2] + chroma};
-    yuv_to_rgb8(rest, count - even, matrix, target + 3 * even);
+    scalar_kernels()->yuv_to_rgb8(rest, count - even, matrix, target + 3 * even);
+}
+
+void fill_yuv_avx2(kernels *table)
+{
+    table->yuv_to_rgb8 = yuv_to_rgb8;
 }

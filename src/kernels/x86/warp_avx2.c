@@ -301,7 +301,7 @@ KERNELS(1)
 KERNELS(2)
 KERNELS(4)
 
-bool warp_avx2(const warp_job *job)
+static bool warp_in_runs(const warp_job *job)
 {
     static const run_kernel by_filter[3][4] = {{run_1_1, run_1_2, run_1_3, run_1_4},
                                                {run_2_1, run_2_2, run_2_3, run_2_4},
@@ -323,4 +323,15 @@ bool warp_avx2(const warp_job *job)
             kernel(job, row, width - GROUP, GROUP);
     }
     return true;
+}
+
+static void warp(const warp_job *job)
+{
+    if (!warp_turn_avx2(job) && !warp_in_runs(job))
+        scalar_kernels()->warp(job);
+}
+
+void fill_warp_avx2(kernels *table)
+{
+    table->warp = warp;
 }

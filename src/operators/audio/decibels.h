@@ -2,7 +2,7 @@
 #ifndef STOKER_OPERATORS_AUDIO_DECIBELS_H
 #define STOKER_OPERATORS_AUDIO_DECIBELS_H
 
-#include "kernels/audio/kernels.h"
+#include "kernels/kernels.h"
 
 typedef struct decibels {
     const audio_kernels *kernels;

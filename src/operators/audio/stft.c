@@ -42,7 +42,7 @@ stoker_status stft_setup(stft *self, const stoker_setup *setup, stoker_error **e
     const void *driver;
     TRY(host_find(HOST_FFT, &driver, error));
     *self = (stft){
-        .kernels = audio_kernels_for(cpu_instruction_set()),
+        .kernels = &chosen_kernels()->audio,
         .driver = driver,
         .window = calloc(frame_length, sizeof(float)),
         .frame_length = frame_length,

@@ -3,7 +3,7 @@
 #define STOKER_OPERATORS_AUDIO_STFT_H
 
 #include "kernels/audio/fft_driver.h"
-#include "kernels/audio/kernels.h"
+#include "kernels/kernels.h"
 #include "operators/audio/audio_field.h"
 
 enum { LONGEST_FFT = 1 << 20 };

@@ -7,7 +7,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
 {
     decibels *self = state;
     *self = (decibels){
-        .kernels = audio_kernels_for(cpu_instruction_set()),
+        .kernels = &chosen_kernels()->audio,
         .multiplier = stoker_setup_float(setup, "multiplier", 0),
         .least = stoker_setup_float(setup, "amin", 0),
         .range = stoker_setup_float(setup, "top_db", 0),

@@ -32,7 +32,7 @@ static bool edit_frame(const workshop *shop, void *job, const canvas *source, co
         const edit *next = &self->edits[i];
         const canvas *result = (self->count - i) % 2 ? target : &self->spare;
         const picture from = picture_of(source), to = picture_of(result);
-        if (next->warp ? !warp_picture(&from, next->warp, 0, &to, shop->instructions, shop->scratch)
+        if (next->warp ? !warp_picture(&from, next->warp, 0, &to, shop->kernels, shop->scratch)
                        : !adjust(shop, &next->change, source, result))
             return false;
         source = result;

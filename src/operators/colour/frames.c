@@ -95,8 +95,7 @@ stoker_status frames_run(stoker_sample *sample, const frame_work *work, stoker_e
     TRY(stoker_sample_output(sample, 0, wanted.shape, &output, error));
     if (stoker_tensor_count(input) == 0)
         return STOKER_OK;
-    const colour_kernels with = colour_kernels_for(sample_instructions(sample));
-    const workshop shop = {&with, sample_instructions(sample), sample_arena(sample)};
+    const workshop shop = {sample_kernels(sample), sample_arena(sample)};
     side source, target;
     if (!side_open(&source, &shop, input, work->by_plane) ||
         !side_open(&target, &shop, output, work->by_plane))

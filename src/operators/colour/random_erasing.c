@@ -45,20 +45,20 @@ static bool try_rectangle(const random_erasing *self, stoker_sample *sample, con
 /* NULL without memory. */
 static void *draw_noise(stoker_sample *sample, stoker_dtype dtype, int64_t count)
 {
-    const colour_kernels with = colour_kernels_for(sample_instructions(sample));
+    const colour_kernels *with = &sample_kernels(sample)->colour;
     const size_t bytes = stoker_dtype_size(dtype), whole = size_round_up(count, RUN);
     noise_source random = frames_noise(sample);
     uint8_t *values = stoker_sample_scratch(sample, size_multiply(whole, bytes));
     if (values && !dtype_is_float(dtype)) {
-        with.random_words(&random, (int64_t)(whole * bytes / sizeof(uint32_t)), (void *)values);
+        with->random_words(&random, (int64_t)(whole * bytes / sizeof(uint32_t)), (void *)values);
         for (int64_t i = 0; dtype == STOKER_BOOL && i < count; i++)
             values[i] &= 1;
         return values;
     }
     for (size_t first = 0; values && first < whole; first += RUN) {
         float normals[RUN];
-        with.random_normals(&random, RUN,
-                            dtype == STOKER_FLOAT32 ? (float *)values + first : normals);
+        with->random_normals(&random, RUN,
+                             dtype == STOKER_FLOAT32 ? (float *)values + first : normals);
         for (size_t i = 0; dtype != STOKER_FLOAT32 && i < RUN; i++)
             element_store(values + (first + i) * bytes, dtype, normals[i]);
     }

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "datasets/arrays/npy.h"
+#include "kernels/kernels.h"
 #include "kernels/tensor/affine_map.h"
 #include "operators/tensor/common.h"
 
@@ -169,7 +170,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     output.dtype = setup_dtype(setup, STOKER_FLOAT32);
     /* An integer must not depend on which library rounded it. */
     if (!dtype_is_float(output.dtype))
-        self->multiply = matrix_portable(cpu_instruction_set());
+        self->multiply = chosen_kernels()->multiply_matrices;
     return stoker_setup_output(setup, NULL, &output, error);
 }
 

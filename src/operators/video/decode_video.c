@@ -6,6 +6,7 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "kernels/kernels.h"
 #include "operators/video/frame_choice.h"
 #include "pipeline/setup_facts.h"
 
@@ -170,14 +171,14 @@ static stoker_status setup(void *state, stoker_setup *step, stoker_error **error
     self->timestamps = stoker_setup_int(step, "timestamps", 0);
     self->max_clip_pixels = stoker_setup_int(step, "max_pixels", 0);
     bool deep = stoker_setup_int(step, "dtype", 0) == 1;
-    self->options = (frame_source_options){.stream = stoker_setup_int(step, "stream", 0),
-                                           .max_pixels = self->max_clip_pixels,
-                                           .orient = stoker_setup_int(step, "orient", 0),
-                                           .deep = deep,
-                                           .folder_fps = stoker_setup_float(step, "folder_fps", 0),
-                                           .convert = deep ? yuv_to_rgb16
-                                                           : yuv_to_rgb8_for(cpu_instruction_set()),
-                                           .cache = contents_cache_new()};
+    self->options =
+        (frame_source_options){.stream = stoker_setup_int(step, "stream", 0),
+                               .max_pixels = self->max_clip_pixels,
+                               .orient = stoker_setup_int(step, "orient", 0),
+                               .deep = deep,
+                               .folder_fps = stoker_setup_float(step, "folder_fps", 0),
+                               .convert = deep ? yuv_to_rgb16 : chosen_kernels()->yuv_to_rgb8,
+                               .cache = contents_cache_new()};
     return self->options.cache ? declare_fields(self, step, error) : FAIL_MEMORY(error);
 }
 

@@ -118,7 +118,7 @@ static stoker_status draw_frame(const sheet *self, const stoker_tensor *tensor,
     axis down = {{0, source.height}, cell->height, {0, cell->height}, .flip = false};
     axis across = {{0, source.width}, cell->width, {0, cell->width}, .flip = false};
     bool drawn = source.data &&
-                 row_store_open(&store, &self->plan->kernels, STOKER_UINT8, cell,
+                 row_store_open(&store, self->plan->kernels, STOKER_UINT8, cell,
                                 &(stoker_value_map){0}, &scratch) &&
                  resample(&source, &down, &across, STOKER_FILTER_BILINEAR, &store, &scratch);
     arena_free(&scratch);

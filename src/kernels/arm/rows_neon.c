@@ -4,6 +4,7 @@
 
 #include "base/checked.h"
 #include "kernels/kernels.h"
+#include "kernels/taps.h"
 
 /* For bodies that are specialised by a constant argument. */
 #define SPECIALISED static inline __attribute__((always_inline))
@@ -103,7 +104,7 @@ SPECIALISED void filter_groups(const uint8_t *source, const taps *table, int64_t
 static void filter_row(const uint8_t *source, const taps *table, int channels, uint8_t *target)
 {
     if (channels > MOST_CHANNELS)
-        scalar_kernels.filter_row(source, table, channels, target);
+        scalar_kernels()->rows.filter_row(source, table, channels, target);
     else if (table->width <= 2)
         filter_groups(source, table, channels, target, 2);
     else if (table->width <= 4)
@@ -142,7 +143,7 @@ static void blend_rows(const uint8_t *const *rows, const int16_t *weights, int r
                        int64_t count, uint8_t *target)
 {
     if (count < VECTOR_BYTES)
-        scalar_kernels.blend_rows(rows, weights, row_count, shift, count, target);
+        scalar_kernels()->rows.blend_rows(rows, weights, row_count, shift, count, target);
     else if (row_count == 2)
         blend_vectors(rows, weights, 2, shift, count, target);
     else if (row_count == 3)
@@ -157,7 +158,7 @@ static void split_row(const uint8_t *source, int64_t pixels, int channels, uint8
                       int64_t plane_stride)
 {
     if (channels != 3 || pixels < VECTOR_BYTES) {
-        scalar_kernels.split_row(source, pixels, channels, target, plane_stride);
+        scalar_kernels()->rows.split_row(source, pixels, channels, target, plane_stride);
         return;
     }
     for (int64_t next = 0; next < pixels; next += VECTOR_BYTES) {
@@ -230,13 +231,13 @@ static void to_bfloat16(const uint8_t *source, int64_t count, const pattern *map
     convert(source, count, map, target, STOKER_BFLOAT16);
 }
 
-void kernels_add_neon(kernels *table)
+void fill_rows_neon(kernels *table)
 {
-    table->prepare_row = prepare_row;
-    table->filter_row = filter_row;
-    table->blend_rows = blend_rows;
-    table->split_row = split_row;
-    table->to_float32 = to_float32;
-    table->to_float16 = to_float16;
-    table->to_bfloat16 = to_bfloat16;
+    table->rows.prepare_row = prepare_row;
+    table->rows.filter_row = filter_row;
+    table->rows.blend_rows = blend_rows;
+    table->rows.split_row = split_row;
+    table->rows.to_float32 = to_float32;
+    table->rows.to_float16 = to_float16;
+    table->rows.to_bfloat16 = to_bfloat16;
 }

@@ -131,7 +131,7 @@ static void filter_row(const uint8_t *source, const taps *table, int channels, u
 {
     int pairs = (table->width + 1) / 2;
     if (channels > MOST_CHANNELS)
-        scalar_kernels.filter_row(source, table, channels, target);
+        scalar_kernels()->rows.filter_row(source, table, channels, target);
     else if (table->narrow)
         narrow_row_filter(source, table, target);
     else if (pairs == 1)
@@ -182,7 +182,7 @@ static void blend_rows(const uint8_t *const *rows, const int16_t *weights, int r
                        int64_t count, uint8_t *target)
 {
     if (count < 32)
-        scalar_kernels.blend_rows(rows, weights, row_count, shift, count, target);
+        scalar_kernels()->rows.blend_rows(rows, weights, row_count, shift, count, target);
     else if (row_count == 2)
         blend_vectors(rows, weights, 2, shift, count, target);
     else if (row_count == 3)
@@ -197,7 +197,7 @@ static void split_row(const uint8_t *source, int64_t pixels, int channels, uint8
                       int64_t plane_stride)
 {
     if (channels != 3 || pixels < 32) {
-        scalar_kernels.split_row(source, pixels, channels, target, plane_stride);
+        scalar_kernels()->rows.split_row(source, pixels, channels, target, plane_stride);
         return;
     }
     const __m256i places[3] = {load_lanes(thirds, thirds), load_lanes(thirds + 2, thirds + 2),
@@ -275,14 +275,14 @@ static void to_bfloat16(const uint8_t *source, int64_t count, const pattern *map
     convert(source, count, map, target, STOKER_BFLOAT16);
 }
 
-void kernels_add_avx2(kernels *table)
+void fill_rows_avx2(kernels *table)
 {
-    table->prepare_row = prepare_row;
-    table->filter_row = filter_row;
-    table->blend_rows = blend_rows;
-    table->split_row = split_row;
-    table->mirror_row = narrow_row_mirror;
-    table->to_float32 = to_float32;
-    table->to_float16 = to_float16;
-    table->to_bfloat16 = to_bfloat16;
+    table->rows.prepare_row = prepare_row;
+    table->rows.filter_row = filter_row;
+    table->rows.blend_rows = blend_rows;
+    table->rows.split_row = split_row;
+    table->rows.mirror_row = narrow_row_mirror;
+    table->rows.to_float32 = to_float32;
+    table->rows.to_float16 = to_float16;
+    table->rows.to_bfloat16 = to_bfloat16;
 }

@@ -196,7 +196,7 @@ SPECIALISED void mirror_groups(const uint8_t *source, int64_t pixels, int bytes,
 void narrow_row_mirror(const uint8_t *source, int64_t pixels, int64_t bytes, uint8_t *target)
 {
     if (bytes < 1 || bytes > 4 || pixels < (bytes == 1 ? 2 * LOAD_BYTES : GROUP))
-        scalar_kernels.mirror_row(source, pixels, bytes, target);
+        scalar_kernels()->rows.mirror_row(source, pixels, bytes, target);
     else if (bytes == 1)
         mirror_groups(source, pixels, 1, target);
     else if (bytes == 2)
