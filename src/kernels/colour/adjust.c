@@ -28,44 +28,44 @@ void adjustment_table(const adjustment *change, uint8_t *table)
         table[level] = adjusted_level(change, level);
 }
 
-static int mean_grey(const workshop *shop, const canvas *source)
+static int mean_grey(const canvas_context *context, const canvas *source)
 {
     tile part = {0};
     int64_t sum = 0;
     for (int64_t first = 0; first < canvas_pixels(source); first += TILE_PIXELS) {
-        int count = canvas_take_tile(shop, source, first, &part);
+        int count = canvas_take_tile(context, source, first, &part);
         if (source->channels >= 3)
-            shop->kernels->colour.luma(&part, count, part.planes[0]);
-        sum += shop->kernels->colour.sum(part.planes[0], count);
+            context->kernels->colour.luma(&part, count, part.planes[0]);
+        sum += context->kernels->colour.sum(part.planes[0], count);
     }
     return (int)((double)sum / (double)canvas_pixels(source) + 0.5);
 }
 
-static void apply_one_table(const workshop *shop, const adjustment *change, const canvas *source,
-                            const canvas *target)
+static void apply_one_table(const canvas_context *context, const adjustment *change,
+                            const canvas *source, const canvas *target)
 {
     uint8_t table[LEVELS];
     if (change->kind == ADJUST_CONTRAST) {
-        int mean = mean_grey(shop, source);
+        int mean = mean_grey(context, source);
         for (int level = 0; level < LEVELS; level++)
             table[level] = blend_level(mean, level, (float)change->amount);
     } else {
         adjustment_table(change, table);
     }
     const level_table studied = level_table_of(table);
-    level_table_apply(&studied, &shop->kernels->colour, source->data, canvas_values(source),
+    level_table_apply(&studied, &context->kernels->colour, source->data, canvas_values(source),
                       target->data);
     canvas_copy_alpha(source, target);
 }
 
-static void change_colours(const workshop *shop, const adjustment *change, const canvas *source,
-                           const canvas *target)
+static void change_colours(const canvas_context *context, const adjustment *change,
+                           const canvas *source, const canvas *target)
 {
-    const colour_kernels *with = &shop->kernels->colour;
+    const colour_kernels *with = &context->kernels->colour;
     tile part = {0};
     uint8_t grey[TILE_PIXELS];
     for (int64_t first = 0; first < canvas_pixels(source); first += TILE_PIXELS) {
-        int count = canvas_take_tile(shop, source, first, &part);
+        int count = canvas_take_tile(context, source, first, &part);
         if (change->kind == ADJUST_HUE) {
             with->to_hsv(&part, count);
             with->add(part.planes[0], count, (uint8_t)(int)(change->amount * 255));
@@ -77,12 +77,13 @@ static void change_colours(const workshop *shop, const adjustment *change, const
                 with->blend(grey, plane, (float)change->amount, count, plane);
             }
         }
-        canvas_put_tile(shop, &part, first, count, target);
+        canvas_put_tile(context, &part, first, count, target);
     }
 }
 
 /* The outermost pixels stay as they are. */
-static void sharpen(const workshop *shop, float factor, const canvas *source, const canvas *target)
+static void sharpen(const canvas_context *context, float factor, const canvas *source,
+                    const canvas *target)
 {
     const int64_t pixel = source->channels, row = source->width * pixel, inner = row - 2 * pixel;
     for (int64_t y = 0; y < source->height; y++) {
@@ -91,8 +92,8 @@ static void sharpen(const workshop *shop, float factor, const canvas *source, co
         memcpy(to, from, row);
         if (y == 0 || y == source->height - 1 || inner <= 0)
             continue;
-        shop->kernels->colour.smooth(from + pixel, pixel, row, inner, to + pixel);
-        shop->kernels->colour.blend(to, from, factor, row, to);
+        context->kernels->colour.smooth(from + pixel, pixel, row, inner, to + pixel);
+        context->kernels->colour.blend(to, from, factor, row, to);
     }
     canvas_copy_alpha(source, target);
 }
@@ -134,16 +135,16 @@ static void count_levels(const uint8_t *values, int64_t pixels, int64_t stride, 
 }
 
 /* Of a canvas with at most four channels. */
-static void spread_levels(const workshop *shop, adjustment_kind kind, const canvas *source,
+static void spread_levels(const canvas_context *context, adjustment_kind kind, const canvas *source,
                           const canvas *target)
 {
     const int64_t pixels = canvas_pixels(source), colours = colour_channels(source->channels);
     uint8_t tables[3][LEVELS], ranges[3][2] = {{255, 0}, {255, 0}, {255, 0}};
     tile part;
     for (int64_t first = 0; kind == ADJUST_AUTOCONTRAST && first < pixels; first += TILE_PIXELS) {
-        int count = canvas_take_tile(shop, source, first, &part);
+        int count = canvas_take_tile(context, source, first, &part);
         for (int64_t channel = 0; channel < colours; channel++)
-            shop->kernels->colour.extremes(part.planes[channel], count, ranges[channel]);
+            context->kernels->colour.extremes(part.planes[channel], count, ranges[channel]);
     }
     for (int64_t channel = 0; channel < colours; channel++) {
         if (kind == ADJUST_AUTOCONTRAST) {
@@ -155,69 +156,70 @@ static void spread_levels(const workshop *shop, adjustment_kind kind, const canv
         }
     }
     for (int64_t first = 0; first < pixels; first += TILE_PIXELS) {
-        int count = canvas_take_tile(shop, source, first, &part);
+        int count = canvas_take_tile(context, source, first, &part);
         for (int64_t channel = 0; channel < colours; channel++) {
             uint8_t *plane = part.planes[channel];
-            shop->kernels->colour.look_up(plane, count, tables[channel], plane);
+            context->kernels->colour.look_up(plane, count, tables[channel], plane);
         }
-        canvas_put_tile(shop, &part, first, count, target);
+        canvas_put_tile(context, &part, first, count, target);
     }
 }
 
-static bool spread_each_plane(const workshop *shop, adjustment_kind kind, const canvas *source,
-                              const canvas *target)
+static bool spread_each_plane(const canvas_context *context, adjustment_kind kind,
+                              const canvas *source, const canvas *target)
 {
     canvas plane = *source;
-    uint8_t *planes = workshop_array(shop, canvas_values(source), 1);
+    uint8_t *planes = context_array(context, canvas_values(source), 1);
     if (!planes)
         return false;
-    canvas_store(shop, source, planes, STOKER_UINT8, true);
+    canvas_store(context, source, planes, STOKER_UINT8, true);
     plane.channels = 1;
     for (int64_t channel = 0; channel < source->channels; channel++) {
         plane.data = planes + channel * canvas_pixels(source);
-        spread_levels(shop, kind, &plane, &plane);
+        spread_levels(context, kind, &plane, &plane);
     }
-    canvas_load(shop, planes, STOKER_UINT8, true, target);
+    canvas_load(context, planes, STOKER_UINT8, true, target);
     return true;
 }
 
-static bool adjust_bytes(const workshop *shop, const adjustment *change, const canvas *source,
-                         const canvas *target)
+static bool adjust_bytes(const canvas_context *context, const adjustment *change,
+                         const canvas *source, const canvas *target)
 {
     switch (change->kind) {
     case ADJUST_AUTOCONTRAST:
     case ADJUST_EQUALIZE:
         if (source->channels > 4)
-            return spread_each_plane(shop, change->kind, source, target);
-        spread_levels(shop, change->kind, source, target);
+            return spread_each_plane(context, change->kind, source, target);
+        spread_levels(context, change->kind, source, target);
         break;
     case ADJUST_SHARPNESS:
-        sharpen(shop, (float)change->amount, source, target);
+        sharpen(context, (float)change->amount, source, target);
         break;
     case ADJUST_SATURATION:
     case ADJUST_HUE:
-        change_colours(shop, change, source, target);
+        change_colours(context, change, source, target);
         break;
     default:
-        apply_one_table(shop, change, source, target);
+        apply_one_table(context, change, source, target);
     }
     return true;
 }
 
-static bool equalise_floats(const workshop *shop, const adjustment *change, const canvas *source,
-                            const canvas *target)
+static bool equalise_floats(const canvas_context *context, const adjustment *change,
+                            const canvas *source, const canvas *target)
 {
     canvas levels;
-    if (!canvas_to_levels(shop, source, &levels))
+    if (!canvas_to_levels(context, source, &levels))
         return false;
     canvas equalised = levels;
-    if (!canvas_allocate(shop, &equalised) || !adjust_bytes(shop, change, &levels, &equalised))
+    if (!canvas_allocate(context, &equalised) ||
+        !adjust_bytes(context, change, &levels, &equalised))
         return false;
     canvas_from_levels(&equalised, target);
     return true;
 }
 
-bool adjust(const workshop *shop, const adjustment *change, const canvas *source,
+bool adjust(const canvas_context *context, const adjustment *change, const canvas *source,
             const canvas *target)
 {
     if ((change->kind == ADJUST_SATURATION || change->kind == ADJUST_HUE) && source->channels < 3) {
@@ -225,10 +227,10 @@ bool adjust(const workshop *shop, const adjustment *change, const canvas *source
         return true;
     }
     if (!source->floats)
-        return adjust_bytes(shop, change, source, target);
+        return adjust_bytes(context, change, source, target);
     canvas_copy_alpha(source, target);
     if (change->kind == ADJUST_EQUALIZE)
-        return equalise_floats(shop, change, source, target);
+        return equalise_floats(context, change, source, target);
     adjust_floats(change, source, target);
     return true;
 }

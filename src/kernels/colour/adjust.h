@@ -36,7 +36,7 @@ typedef struct adjustment {
 } adjustment;
 
 /* The canvases are of one size and type, and do not overlap. Alpha is kept. */
-bool adjust(const workshop *shop, const adjustment *change, const canvas *source,
+bool adjust(const canvas_context *context, const adjustment *change, const canvas *source,
             const canvas *target);
 /* The part of that for floats, which does not equalise and leaves alpha unwritten. */
 void adjust_floats(const adjustment *change, const canvas *source, const canvas *target);

@@ -6,14 +6,14 @@
 #include "base/checked.h"
 #include "kernels/element.h"
 
-void *workshop_array(const workshop *shop, int64_t count, size_t element_bytes)
+void *context_array(const canvas_context *context, int64_t count, size_t element_bytes)
 {
-    return arena_take(shop->scratch, size_of_array(count, element_bytes));
+    return arena_take(context->scratch, size_of_array(count, element_bytes));
 }
 
-bool canvas_allocate(const workshop *shop, canvas *image)
+bool canvas_allocate(const canvas_context *context, canvas *image)
 {
-    image->data = workshop_array(shop, canvas_values(image), canvas_value_bytes(image));
+    image->data = context_array(context, canvas_values(image), canvas_value_bytes(image));
     return image->data;
 }
 
@@ -35,13 +35,13 @@ void canvas_copy_alpha(const canvas *source, const canvas *target)
     }
 }
 
-bool canvas_to_levels(const workshop *shop, const canvas *source, canvas *levels)
+bool canvas_to_levels(const canvas_context *context, const canvas *source, canvas *levels)
 {
     const int64_t colours = colour_channels(source->channels);
     *levels = (canvas){source->data, false, UINT8_MAX, source->height, source->width, colours};
     if (!source->floats && colours == source->channels)
         return true;
-    if (!canvas_allocate(shop, levels))
+    if (!canvas_allocate(context, levels))
         return false;
     uint8_t *level = levels->data;
     for (int64_t pixel = 0; pixel < canvas_values(source); pixel += source->channels) {
@@ -73,22 +73,22 @@ void canvas_from_levels(const canvas *levels, const canvas *target)
     }
 }
 
-int canvas_take_tile(const workshop *shop, const canvas *source, int64_t first, tile *part)
+int canvas_take_tile(const canvas_context *context, const canvas *source, int64_t first, tile *part)
 {
     int count = (int)minimum(TILE_PIXELS, canvas_pixels(source) - first);
-    shop->kernels->colour.split((uint8_t *)source->data + first * source->channels, count,
-                                (int)source->channels, part);
+    context->kernels->colour.split((uint8_t *)source->data + first * source->channels, count,
+                                   (int)source->channels, part);
     return count;
 }
 
-void canvas_put_tile(const workshop *shop, const tile *part, int64_t first, int count,
+void canvas_put_tile(const canvas_context *context, const tile *part, int64_t first, int count,
                      const canvas *target)
 {
-    shop->kernels->colour.merge(part, count, (int)target->channels,
-                                (uint8_t *)target->data + first * target->channels);
+    context->kernels->colour.merge(part, count, (int)target->channels,
+                                   (uint8_t *)target->data + first * target->channels);
 }
 
-static void load_planes(const workshop *shop, const uint8_t *source, const canvas *target)
+static void load_planes(const canvas_context *context, const uint8_t *source, const canvas *target)
 {
     const int64_t pixels = canvas_pixels(target), channels = target->channels;
     tile part;
@@ -96,26 +96,26 @@ static void load_planes(const workshop *shop, const uint8_t *source, const canva
         int count = (int)minimum(TILE_PIXELS, pixels - first);
         for (int64_t channel = 0; channel < channels; channel++)
             memcpy(part.planes[channel], source + channel * pixels + first, count);
-        canvas_put_tile(shop, &part, first, count, target);
+        canvas_put_tile(context, &part, first, count, target);
     }
 }
 
-static void store_planes(const workshop *shop, const canvas *source, uint8_t *target)
+static void store_planes(const canvas_context *context, const canvas *source, uint8_t *target)
 {
     const int64_t pixels = canvas_pixels(source), channels = source->channels;
     tile part;
     for (int64_t first = 0; first < pixels; first += TILE_PIXELS) {
-        int count = canvas_take_tile(shop, source, first, &part);
+        int count = canvas_take_tile(context, source, first, &part);
         for (int64_t channel = 0; channel < channels; channel++)
             memcpy(target + channel * pixels + first, part.planes[channel], count);
     }
 }
 
-void canvas_load(const workshop *shop, const void *source, stoker_dtype dtype, bool planar,
+void canvas_load(const canvas_context *context, const void *source, stoker_dtype dtype, bool planar,
                  const canvas *target)
 {
     if (planar && !target->floats && target->channels <= 4) {
-        load_planes(shop, source, target);
+        load_planes(context, source, target);
         return;
     }
     const int64_t planes = planar ? target->channels : 1, values = canvas_values(target);
@@ -133,11 +133,11 @@ void canvas_load(const workshop *shop, const void *source, stoker_dtype dtype, b
     }
 }
 
-void canvas_store(const workshop *shop, const canvas *source, void *target, stoker_dtype dtype,
-                  bool planar)
+void canvas_store(const canvas_context *context, const canvas *source, void *target,
+                  stoker_dtype dtype, bool planar)
 {
     if (planar && !source->floats && source->channels <= 4) {
-        store_planes(shop, source, target);
+        store_planes(context, source, target);
         return;
     }
     const int64_t planes = planar ? source->channels : 1, values = canvas_values(source);

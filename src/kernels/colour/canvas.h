@@ -16,12 +16,12 @@ typedef struct canvas {
 } canvas;
 
 /* What functions on canvases work with. Those that return bool return false without memory. */
-typedef struct workshop {
+typedef struct canvas_context {
     const kernels *kernels;
     arena *scratch;
-} workshop;
+} canvas_context;
 
-void *workshop_array(const workshop *shop, int64_t count, size_t element_bytes);
+void *context_array(const canvas_context *context, int64_t count, size_t element_bytes);
 
 static inline int64_t canvas_pixels(const canvas *image)
 {
@@ -51,27 +51,28 @@ static inline float canvas_clip(const canvas *image, float value)
 }
 
 /* Gives `image` memory for its size. */
-bool canvas_allocate(const workshop *shop, canvas *image);
+bool canvas_allocate(const canvas_context *context, canvas *image);
 /* Between canvases of one size and type. */
 void canvas_copy(const canvas *source, const canvas *target);
 /* Does nothing if they have no alpha. They may differ in their other channels. */
 void canvas_copy_alpha(const canvas *source, const canvas *target);
 /* Makes `levels` the colour channels of `source` as uint8, which may share its memory. */
-bool canvas_to_levels(const workshop *shop, const canvas *source, canvas *levels);
+bool canvas_to_levels(const canvas_context *context, const canvas *source, canvas *levels);
 /* The way back, which leaves alpha unwritten. */
 void canvas_from_levels(const canvas *levels, const canvas *target);
 
 /* For uint8 of at most four channels: puts the pixels from `first` on into a tile, and returns how
  * many; and the way back. */
-int canvas_take_tile(const workshop *shop, const canvas *source, int64_t first, tile *part);
-void canvas_put_tile(const workshop *shop, const tile *part, int64_t first, int count,
+int canvas_take_tile(const canvas_context *context, const canvas *source, int64_t first,
+                     tile *part);
+void canvas_put_tile(const canvas_context *context, const tile *part, int64_t first, int count,
                      const canvas *target);
 
 /* Between a canvas and contiguous memory of any dtype: HWC, or CHW if `planar`. Only uint8 goes
  * with a canvas of uint8. */
-void canvas_load(const workshop *shop, const void *source, stoker_dtype dtype, bool planar,
+void canvas_load(const canvas_context *context, const void *source, stoker_dtype dtype, bool planar,
                  const canvas *target);
-void canvas_store(const workshop *shop, const canvas *source, void *target, stoker_dtype dtype,
-                  bool planar);
+void canvas_store(const canvas_context *context, const canvas *source, void *target,
+                  stoker_dtype dtype, bool planar);
 
 #endif

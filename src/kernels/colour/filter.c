@@ -32,8 +32,8 @@ static void extend_row(void *row, int64_t width, size_t pixel_bytes, int64_t bef
 }
 
 /* Makes row `y`, which may lie outside the picture, with its borders. */
-static void load_row(const workshop *shop, const filter_kernel *kernel, const canvas *source,
-                     int64_t y, float *padded)
+static void load_row(const canvas_context *context, const filter_kernel *kernel,
+                     const canvas *source, int64_t y, float *padded)
 {
     const int64_t channels = source->channels, count = source->width * channels;
     const int64_t left = kernel->width / 2, right = kernel->width - 1 - left;
@@ -50,7 +50,7 @@ static void load_row(const workshop *shop, const filter_kernel *kernel, const ca
     if (source->floats)
         memcpy(row, (float *)source->data + shown * count, count * sizeof *row);
     else
-        shop->kernels->colour.to_floats((uint8_t *)source->data + shown * count, count, row);
+        context->kernels->colour.to_floats((uint8_t *)source->data + shown * count, count, row);
     extend_row(row, source->width, channels * sizeof *row, left, right, kernel->border);
 }
 
@@ -72,19 +72,19 @@ static void add_taps(tap_list *list, const float *weights, int64_t count, const 
     }
 }
 
-bool filter_dense(const workshop *shop, const filter_kernel *kernel, const canvas *source,
+bool filter_dense(const canvas_context *context, const filter_kernel *kernel, const canvas *source,
                   const canvas *target)
 {
     const int64_t channels = source->channels, count = source->width * channels;
     const int64_t height = kernel->height, width = kernel->width;
     const int64_t stride = (int64_t)size_round_up(count + (width - 1) * channels, 16);
-    float *ring = workshop_array(shop, stride, (height + 1) * sizeof *ring);
-    tap_list list = {.rows = workshop_array(shop, height * width, sizeof *list.rows),
-                     .weights = workshop_array(shop, height * width, sizeof *list.weights)};
+    float *ring = context_array(context, stride, (height + 1) * sizeof *ring);
+    tap_list list = {.rows = context_array(context, height * width, sizeof *list.rows),
+                     .weights = context_array(context, height * width, sizeof *list.weights)};
     if (!ring || !list.rows || !list.weights)
         return false;
     for (int64_t next = 0; next < source->height + height - 1; next++) {
-        load_row(shop, kernel, source, next - height / 2, ring + next % height * stride);
+        load_row(context, kernel, source, next - height / 2, ring + next % height * stride);
         int64_t y = next - (height - 1);
         if (y < 0)
             continue;
@@ -94,16 +94,16 @@ bool filter_dense(const workshop *shop, const filter_kernel *kernel, const canva
                      channels);
         }
         float *sums = target->floats ? (float *)target->data + y * count : ring + height * stride;
-        shop->kernels->colour.weighted_sum(list.rows, list.weights, list.count, count, sums);
+        context->kernels->colour.weighted_sum(list.rows, list.weights, list.count, count, sums);
         if (!target->floats)
-            shop->kernels->colour.to_bytes(sums, count, (uint8_t *)target->data + y * count);
+            context->kernels->colour.to_bytes(sums, count, (uint8_t *)target->data + y * count);
     }
     return true;
 }
 
-static void *take(void *shop, size_t bytes)
+static void *take(void *context, size_t bytes)
 {
-    return workshop_array(shop, 1, bytes);
+    return context_array(context, 1, bytes);
 }
 
 /* It must repay interleaving the bands and generating code for a new size. A weight of 0 would let
@@ -123,8 +123,8 @@ static bool suits_onednn(const filter_kernel *kernel, const canvas *source)
     return suits;
 }
 
-bool filter_dense_in_onednn(const workshop *shop, const filter_kernel *kernel, const canvas *source,
-                            const canvas *target)
+bool filter_dense_in_onednn(const canvas_context *context, const filter_kernel *kernel,
+                            const canvas *source, const canvas *target)
 {
     const onednn_driver *driver =
         suits_onednn(kernel, source) ? host_find_accelerator(HOST_ONEDNN) : NULL;
@@ -133,16 +133,16 @@ bool filter_dense_in_onednn(const workshop *shop, const filter_kernel *kernel, c
     const int64_t band_rows = divide_up(source->height, CORRELATION_BANDS);
     const int64_t rows = band_rows * CORRELATION_BANDS, count = source->width * source->channels;
     const int64_t stride = count + (kernel->width - 1) * source->channels;
-    float *padded = workshop_array(shop, (rows + kernel->height - 1) * stride, sizeof *padded);
+    float *padded = context_array(context, (rows + kernel->height - 1) * stride, sizeof *padded);
     float *sums =
-        rows == source->height ? target->data : workshop_array(shop, rows * count, sizeof *sums);
+        rows == source->height ? target->data : context_array(context, rows * count, sizeof *sums);
     if (!padded || !sums)
         return false;
     for (int64_t y = 0; y < rows + kernel->height - 1; y++)
-        load_row(shop, kernel, source, y - kernel->height / 2, padded + y * stride);
+        load_row(context, kernel, source, y - kernel->height / 2, padded + y * stride);
     if (!driver->correlate(&(band_correlation){band_rows, count, source->channels, kernel->height,
                                                kernel->width, kernel->weights, padded, sums,
-                                               (void *)shop, take}))
+                                               (void *)context, take}))
         return false;
     if (sums != target->data)
         memcpy(target->data, sums, canvas_values(target) * sizeof *sums);
@@ -180,12 +180,12 @@ static void bell_in_integers(const bell *exact, int16_t *weights)
     }
 }
 
-static bool blur_bytes(const workshop *shop, const bell *down, const bell *across,
+static bool blur_bytes(const canvas_context *context, const bell *down, const bell *across,
                        const canvas *source, const canvas *target)
 {
     const int64_t channels = source->channels, count = source->width * channels;
     const int64_t margin = (int64_t)size_round_up(across->radius * channels, 32);
-    int16_t *line = workshop_array(shop, count + 2 * margin, sizeof *line);
+    int16_t *line = context_array(context, count + 2 * margin, sizeof *line);
     if (!line)
         return false;
     line += margin;
@@ -202,27 +202,27 @@ static bool blur_bytes(const workshop *shop, const bell *down, const bell *acros
             rows[i] = (uint8_t *)source->data +
                       border_source(wanted, source->height, STOKER_BORDER_REFLECT) * count;
         }
-        shop->kernels->colour.fold_bytes(rows, down_weights, down->radius + 1, count, line);
+        context->kernels->colour.fold_bytes(rows, down_weights, down->radius + 1, count, line);
         extend_row(line, source->width, channels * sizeof *line, across->radius, across->radius,
                    STOKER_BORDER_REFLECT);
-        shop->kernels->colour.fold_words(columns, across_weights, across->radius + 1, count,
-                                         (uint8_t *)target->data + y * count);
+        context->kernels->colour.fold_words(columns, across_weights, across->radius + 1, count,
+                                            (uint8_t *)target->data + y * count);
     }
     return true;
 }
 
-static bool blur_floats(const workshop *shop, const bell *down, const bell *across,
+static bool blur_floats(const canvas_context *context, const bell *down, const bell *across,
                         const canvas *source, const canvas *target)
 {
     const int64_t channels = source->channels, count = source->width * channels;
     const int64_t margin = (int64_t)size_round_up(across->radius * channels, 16);
-    float *line = workshop_array(shop, 2 * (count + margin), sizeof *line);
-    float *values =
-        source->floats ? source->data : workshop_array(shop, canvas_values(source), sizeof *values);
+    float *line = context_array(context, 2 * (count + margin), sizeof *line);
+    float *values = source->floats ? source->data
+                                   : context_array(context, canvas_values(source), sizeof *values);
     if (!line || !values)
         return false;
     if (!source->floats)
-        shop->kernels->colour.to_floats(source->data, canvas_values(source), values);
+        context->kernels->colour.to_floats(source->data, canvas_values(source), values);
     line += margin;
     const float *rows[WIDEST_KERNEL];
     float weights[WIDEST_KERNEL];
@@ -232,7 +232,7 @@ static bool blur_floats(const workshop *shop, const bell *down, const bell *acro
                 values + border_source(y + i, source->height, STOKER_BORDER_REFLECT) * count;
             weights[down->radius + i] = down->weights[i < 0 ? -i : i];
         }
-        shop->kernels->colour.weighted_sum(rows, weights, 2 * down->radius + 1, count, line);
+        context->kernels->colour.weighted_sum(rows, weights, 2 * down->radius + 1, count, line);
         extend_row(line, source->width, channels * sizeof *line, across->radius, across->radius,
                    STOKER_BORDER_REFLECT);
         for (int i = -across->radius; i <= across->radius; i++) {
@@ -240,14 +240,14 @@ static bool blur_floats(const workshop *shop, const bell *down, const bell *acro
             weights[across->radius + i] = across->weights[i < 0 ? -i : i];
         }
         float *sums = target->floats ? (float *)target->data + y * count : line + count + margin;
-        shop->kernels->colour.weighted_sum(rows, weights, 2 * across->radius + 1, count, sums);
+        context->kernels->colour.weighted_sum(rows, weights, 2 * across->radius + 1, count, sums);
         if (!target->floats)
-            shop->kernels->colour.to_bytes(sums, count, (uint8_t *)target->data + y * count);
+            context->kernels->colour.to_bytes(sums, count, (uint8_t *)target->data + y * count);
     }
     return true;
 }
 
-bool filter_gaussian(const workshop *shop, const int64_t size[2], double sigma,
+bool filter_gaussian(const canvas_context *context, const int64_t size[2], double sigma,
                      const canvas *source, const canvas *target)
 {
     /* What the arithmetic could not tell from 0. Denormal weights would also be slow. */
@@ -256,8 +256,8 @@ bool filter_gaussian(const workshop *shop, const int64_t size[2], double sigma,
     bell_make(&down, size[0], sigma, least);
     bell_make(&across, size[1], sigma, least);
     if (!source->floats && maximum(down.radius, across.radius) <= LONGEST_FOLD_RADIUS)
-        return blur_bytes(shop, &down, &across, source, target);
+        return blur_bytes(context, &down, &across, source, target);
     bell_make(&down, size[0], sigma, 0x1p-40);
     bell_make(&across, size[1], sigma, 0x1p-40);
-    return blur_floats(shop, &down, &across, source, target);
+    return blur_floats(context, &down, &across, source, target);
 }

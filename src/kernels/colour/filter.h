@@ -16,14 +16,14 @@ typedef struct filter_kernel {
 /* For all, the canvases are of one size and do not overlap. */
 
 /* Correlates in float32. Either canvas may be of either type. */
-bool filter_dense(const workshop *shop, const filter_kernel *kernel, const canvas *source,
+bool filter_dense(const canvas_context *context, const filter_kernel *kernel, const canvas *source,
                   const canvas *target);
 /* The same to a canvas of floats, but for rounding. Returns false, for filter_dense() to do the
  * work, unless the oneDNN module is installed and is faster for this job. */
-bool filter_dense_in_onednn(const workshop *shop, const filter_kernel *kernel, const canvas *source,
-                            const canvas *target);
+bool filter_dense_in_onednn(const canvas_context *context, const filter_kernel *kernel,
+                            const canvas *source, const canvas *target);
 /* `size` is the kernel's height and width, which are odd. The border is reflected. */
-bool filter_gaussian(const workshop *shop, const int64_t size[2], double sigma,
+bool filter_gaussian(const canvas_context *context, const int64_t size[2], double sigma,
                      const canvas *source, const canvas *target);
 
 #endif

@@ -25,10 +25,10 @@ noise_source noise_open(uint64_t key)
     return made;
 }
 
-void noise_gaussian(const workshop *shop, noise_source *random, double mean, double sigma,
+void noise_gaussian(const canvas_context *context, noise_source *random, double mean, double sigma,
                     bool clip, const canvas *source, const canvas *target)
 {
-    const colour_kernels *with = &shop->kernels->colour;
+    const colour_kernels *with = &context->kernels->colour;
     const float scale = (float)(sigma * source->white), offset = (float)(mean * source->white);
     _Alignas(32) float noise[RUN], widened[RUN];
     for (int64_t first = 0; first < canvas_values(source); first += RUN) {
@@ -137,13 +137,13 @@ static int fill_shot_table(shot_table *table, double mean, double photons)
     return used;
 }
 
-static bool shot_by_tables(const workshop *shop, noise_source *random, double photons,
+static bool shot_by_tables(const canvas_context *context, noise_source *random, double photons,
                            const canvas *source, const canvas *target)
 {
     const int64_t room = LEVELS * minimum(LEVELS, (int64_t)photons + 2);
-    shot_table *tables = workshop_array(shop, LEVELS, sizeof *tables);
-    uint32_t *limits = workshop_array(shop, room, sizeof *limits), words[RUN];
-    uint8_t *outcomes = workshop_array(shop, room, 1);
+    shot_table *tables = context_array(context, LEVELS, sizeof *tables);
+    uint32_t *limits = context_array(context, room, sizeof *limits), words[RUN];
+    uint8_t *outcomes = context_array(context, room, 1);
     if (!tables || !limits || !outcomes)
         return false;
     for (int level = 0, used = 0; level < LEVELS; level++) {
@@ -155,7 +155,7 @@ static bool shot_by_tables(const workshop *shop, noise_source *random, double ph
         int64_t count = minimum(RUN, canvas_values(source) - first);
         const uint8_t *from = (uint8_t *)source->data + first;
         uint8_t *to = (uint8_t *)target->data + first;
-        shop->kernels->colour.random_words(random, RUN, words);
+        context->kernels->colour.random_words(random, RUN, words);
         for (int64_t i = 0; i < count; i++) {
             const shot_table *table = &tables[from[i]];
             int outcome = table->guide[words[i] >> (32 - GUIDE_BITS)];
@@ -169,10 +169,10 @@ static bool shot_by_tables(const workshop *shop, noise_source *random, double ph
     return true;
 }
 
-static void shot_by_draws(const workshop *shop, noise_source *random, double photons,
+static void shot_by_draws(const canvas_context *context, noise_source *random, double photons,
                           const canvas *source, const canvas *target)
 {
-    word_stock stock = {.kernels = &shop->kernels->colour, .random = random};
+    word_stock stock = {.kernels = &context->kernels->colour, .random = random};
     for (int64_t i = 0; i < canvas_values(source); i++) {
         double value = source->floats ? canvas_clip(source, ((float *)source->data)[i])
                                       : (float)((uint8_t *)source->data)[i];
@@ -185,19 +185,20 @@ static void shot_by_draws(const workshop *shop, noise_source *random, double pho
     }
 }
 
-bool noise_shot(const workshop *shop, noise_source *random, double photons, const canvas *source,
-                const canvas *target)
+bool noise_shot(const canvas_context *context, noise_source *random, double photons,
+                const canvas *source, const canvas *target)
 {
     if (source->floats || photons > MOST_TABLED_PHOTONS)
-        shot_by_draws(shop, random, photons, source, target);
-    else if (!shot_by_tables(shop, random, photons, source, target))
+        shot_by_draws(context, random, photons, source, target);
+    else if (!shot_by_tables(context, random, photons, source, target))
         return false;
     canvas_copy_alpha(source, target);
     return true;
 }
 
-void noise_salt_and_pepper(const workshop *shop, noise_source *random, double amount, double salt,
-                           bool per_channel, const canvas *source, const canvas *target)
+void noise_salt_and_pepper(const canvas_context *context, noise_source *random, double amount,
+                           double salt, bool per_channel, const canvas *source,
+                           const canvas *target)
 {
     const int64_t unit = per_channel ? 1 : source->channels, units = canvas_values(source) / unit;
     const uint64_t changed = (uint64_t)(amount * 0x1p32),
@@ -207,7 +208,7 @@ void noise_salt_and_pepper(const workshop *shop, noise_source *random, double am
     canvas_copy(source, target);
     for (int64_t first = 0; first < units; first += RUN) {
         int64_t count = minimum(RUN, units - first), found = 0;
-        shop->kernels->colour.random_words(random, RUN, words);
+        context->kernels->colour.random_words(random, RUN, words);
         for (int64_t i = 0; i < count; i++) {
             chosen[found] = (uint16_t)i;
             found += words[i] < changed;

@@ -115,7 +115,7 @@ static void tile_to_rgb(const colour_kernels *with, const lab_tables *lab, colou
         repeat_grey(part, channels);
 }
 
-void convert_space(const workshop *shop, const canvas *source, colour_space from,
+void convert_space(const canvas_context *context, const canvas *source, colour_space from,
                    const canvas *target, colour_space to, const lab_tables *lab)
 {
     if (from == to && source->channels == target->channels) {
@@ -126,14 +126,14 @@ void convert_space(const workshop *shop, const canvas *source, colour_space from
         convert_floats(source, from, target, to);
         return;
     }
-    const colour_kernels *with = &shop->kernels->colour;
+    const colour_kernels *with = &context->kernels->colour;
     if ((from == SPACE_RGB && to == SPACE_BGR) || (from == SPACE_BGR && to == SPACE_RGB)) {
         with->swap_outer(source->data, canvas_pixels(source), (int)source->channels, target->data);
         return;
     }
     tile part = {0};
     for (int64_t first = 0; first < canvas_pixels(source); first += TILE_PIXELS) {
-        int count = canvas_take_tile(shop, source, first, &part);
+        int count = canvas_take_tile(context, source, first, &part);
         tile_to_rgb(with, lab, from, source->channels, &part, count);
         if (to == SPACE_BGR)
             swap_red_and_blue(&part);
@@ -149,6 +149,6 @@ void convert_space(const workshop *shop, const canvas *source, colour_space from
             repeat_grey(&part, 1);
         if (target->channels == 2)
             memcpy(part.planes[1], part.planes[3], TILE_PIXELS);
-        canvas_put_tile(shop, &part, first, count, target);
+        canvas_put_tile(context, &part, first, count, target);
     }
 }

@@ -16,7 +16,7 @@ typedef enum colour_space {
 
 /* The canvases are of one type, have one to four channels, and both have alpha or neither.
  * Only Lab needs its tables. */
-void convert_space(const workshop *shop, const canvas *source, colour_space from,
+void convert_space(const canvas_context *context, const canvas *source, colour_space from,
                    const canvas *target, colour_space to, const lab_tables *lab);
 
 static inline float grey_of(const float rgb[3])

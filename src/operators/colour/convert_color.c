@@ -66,10 +66,11 @@ static void release(void *state)
     free(((convert_color *)state)->lab);
 }
 
-static bool edit_frame(const workshop *shop, void *job, const canvas *source, const canvas *target)
+static bool edit_frame(const canvas_context *context, void *job, const canvas *source,
+                       const canvas *target)
 {
     const convert_color *self = job;
-    convert_space(shop, source, source->channels < 3 ? SPACE_GREY : self->from, target, self->to,
+    convert_space(context, source, source->channels < 3 ? SPACE_GREY : self->from, target, self->to,
                   self->lab);
     return true;
 }

@@ -18,11 +18,12 @@ typedef struct filtering {
     bool gives_floats; /* An integer must not depend on which library rounded it. */
 } filtering;
 
-static bool edit_frame(const workshop *shop, void *job, const canvas *source, const canvas *target)
+static bool edit_frame(const canvas_context *context, void *job, const canvas *source,
+                       const canvas *target)
 {
     const filtering *self = job;
-    return (self->gives_floats && filter_dense_in_onednn(shop, &self->kernel, source, target)) ||
-           filter_dense(shop, &self->kernel, source, target);
+    return (self->gives_floats && filter_dense_in_onednn(context, &self->kernel, source, target)) ||
+           filter_dense(context, &self->kernel, source, target);
 }
 
 stoker_status dense_filter_run(stoker_sample *sample, filter_kernel kernel, stoker_error **error)

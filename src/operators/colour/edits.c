@@ -18,22 +18,24 @@ static picture picture_of(const canvas *image)
                      pixel,           bytes};
 }
 
-static bool edit_frame(const workshop *shop, void *job, const canvas *source, const canvas *target)
+static bool edit_frame(const canvas_context *context, void *job, const canvas *source,
+                       const canvas *target)
 {
     series *self = job;
     if (self->count == 0)
         canvas_copy(source, target);
     if (self->count > 1 && !self->spare.data) {
         self->spare = *target;
-        if (!canvas_allocate(shop, &self->spare))
+        if (!canvas_allocate(context, &self->spare))
             return false;
     }
     for (size_t i = 0; i < self->count; i++) {
         const edit *next = &self->edits[i];
         const canvas *result = (self->count - i) % 2 ? target : &self->spare;
         const picture from = picture_of(source), to = picture_of(result);
-        if (next->warp ? !warp_picture(&from, next->warp, 0, &to, shop->kernels, shop->scratch)
-                       : !adjust(shop, &next->change, source, result))
+        if (next->warp
+                ? !warp_picture(&from, next->warp, 0, &to, context->kernels, context->scratch)
+                : !adjust(context, &next->change, source, result))
             return false;
         source = result;
     }

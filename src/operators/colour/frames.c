@@ -59,7 +59,8 @@ typedef struct side {
     bool direct; /* The tensor's memory has the form of a canvas. */
 } side;
 
-static bool side_open(side *made, const workshop *shop, const stoker_tensor *tensor, bool by_plane)
+static bool side_open(side *made, const canvas_context *context, const stoker_tensor *tensor,
+                      bool by_plane)
 {
     const int64_t *size = tensor->shape + tensor_axis(tensor, 'H');
     bool planar = planes_of(tensor) > 1;
@@ -70,7 +71,7 @@ static bool side_open(side *made, const workshop *shop, const stoker_tensor *ten
         .planar = planar && !by_plane,
     };
     made->direct = !made->planar && (!made->frame.floats || tensor->dtype == STOKER_FLOAT32);
-    return made->direct || canvas_allocate(shop, &made->frame);
+    return made->direct || canvas_allocate(context, &made->frame);
 }
 
 /* Returns where a frame lies in the tensor. */
@@ -95,20 +96,20 @@ stoker_status frames_run(stoker_sample *sample, const frame_work *work, stoker_e
     TRY(stoker_sample_output(sample, 0, wanted.shape, &output, error));
     if (stoker_tensor_count(input) == 0)
         return STOKER_OK;
-    const workshop shop = {sample_kernels(sample), sample_arena(sample)};
+    const canvas_context context = {sample_kernels(sample), sample_arena(sample)};
     side source, target;
-    if (!side_open(&source, &shop, input, work->by_plane) ||
-        !side_open(&target, &shop, output, work->by_plane))
+    if (!side_open(&source, &context, input, work->by_plane) ||
+        !side_open(&target, &context, output, work->by_plane))
         return FAIL_MEMORY(error);
     int64_t frames = stoker_tensor_count(input) / canvas_values(&source.frame);
     for (int64_t frame = 0; frame < frames; frame++) {
         void *from = side_select(&source, frame), *to = side_select(&target, frame);
         if (!source.direct)
-            canvas_load(&shop, from, input->dtype, source.planar, &source.frame);
-        if (!work->edit(&shop, work->job, &source.frame, &target.frame))
+            canvas_load(&context, from, input->dtype, source.planar, &source.frame);
+        if (!work->edit(&context, work->job, &source.frame, &target.frame))
             return FAIL_MEMORY(error);
         if (!target.direct)
-            canvas_store(&shop, &target.frame, to, output->dtype, target.planar);
+            canvas_store(&context, &target.frame, to, output->dtype, target.planar);
     }
     return STOKER_OK;
 }

@@ -11,7 +11,8 @@
 
 typedef struct frame_work {
     /* Fills `target`. False without memory. */
-    bool (*edit)(const workshop *shop, void *job, const canvas *source, const canvas *target);
+    bool (*edit)(const canvas_context *context, void *job, const canvas *source,
+                 const canvas *target);
     void *job;
     int64_t channels; /* Of the result, or 0 for as many as the input has. */
     bool by_plane;    /* All channels are treated alike and apart, so CHW need not be packed. */

@@ -26,10 +26,11 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     return STOKER_OK;
 }
 
-static bool edit_frame(const workshop *shop, void *job, const canvas *source, const canvas *target)
+static bool edit_frame(const canvas_context *context, void *job, const canvas *source,
+                       const canvas *target)
 {
     const gaussian_blur *self = job;
-    return filter_gaussian(shop, self->size, self->sigma, source, target);
+    return filter_gaussian(context, self->size, self->sigma, source, target);
 }
 
 static stoker_status run(const void *state, stoker_sample *sample, stoker_error **error)

@@ -19,10 +19,11 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     return stoker_setup_output(setup, NULL, input, error);
 }
 
-static bool edit_frame(const workshop *shop, void *job, const canvas *source, const canvas *target)
+static bool edit_frame(const canvas_context *context, void *job, const canvas *source,
+                       const canvas *target)
 {
     gaussian_noise *self = job;
-    noise_gaussian(shop, &self->random, self->mean, self->sigma, self->clip, source, target);
+    noise_gaussian(context, &self->random, self->mean, self->sigma, self->clip, source, target);
     return true;
 }
 

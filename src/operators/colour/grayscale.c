@@ -35,11 +35,12 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     return stoker_setup_output(setup, NULL, &output, error);
 }
 
-static bool edit_frame(const workshop *shop, void *job, const canvas *source, const canvas *target)
+static bool edit_frame(const canvas_context *context, void *job, const canvas *source,
+                       const canvas *target)
 {
     (void)job;
-    convert_space(shop, source, source->channels < 3 ? SPACE_GREY : SPACE_RGB, target, SPACE_GREY,
-                  NULL);
+    convert_space(context, source, source->channels < 3 ? SPACE_GREY : SPACE_RGB, target,
+                  SPACE_GREY, NULL);
     return true;
 }
 

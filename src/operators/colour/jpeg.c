@@ -5,10 +5,11 @@
 
 enum { LONGEST_JPEG_SIDE = 65500 };
 
-static bool edit_frame(const workshop *shop, void *job, const canvas *source, const canvas *target)
+static bool edit_frame(const canvas_context *context, void *job, const canvas *source,
+                       const canvas *target)
 {
     canvas levels;
-    if (!canvas_to_levels(shop, source, &levels))
+    if (!canvas_to_levels(context, source, &levels))
         return false;
     bool direct = levels.data == source->data;
     uint8_t *result = direct ? target->data : levels.data;

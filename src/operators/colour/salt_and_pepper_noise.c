@@ -14,11 +14,12 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     return frames_setup(state, setup, error);
 }
 
-static bool edit_frame(const workshop *shop, void *job, const canvas *source, const canvas *target)
+static bool edit_frame(const canvas_context *context, void *job, const canvas *source,
+                       const canvas *target)
 {
     salt_and_pepper *self = job;
-    noise_salt_and_pepper(shop, &self->random, self->amount, self->salt, self->per_channel, source,
-                          target);
+    noise_salt_and_pepper(context, &self->random, self->amount, self->salt, self->per_channel,
+                          source, target);
     return true;
 }
 

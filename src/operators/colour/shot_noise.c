@@ -7,10 +7,11 @@ typedef struct shot_noise {
     noise_source random;
 } shot_noise;
 
-static bool edit_frame(const workshop *shop, void *job, const canvas *source, const canvas *target)
+static bool edit_frame(const canvas_context *context, void *job, const canvas *source,
+                       const canvas *target)
 {
     shot_noise *self = job;
-    return noise_shot(shop, &self->random, self->photons, source, target);
+    return noise_shot(context, &self->random, self->photons, source, target);
 }
 
 static stoker_status run(const void *state, stoker_sample *sample, stoker_error **error)
