@@ -2,12 +2,13 @@
  *
  * Every value that a kernel could make starts out chosen. One is dropped if the CPU needs its
  * pixels, or if its own source can neither be sent nor be made there, until nothing changes. */
+#include "device/plan.h"
+
 #include <stdlib.h>
 
 #include "base/error.h"
 #include "base/tensor.h"
 #include "device/kernels/records.h"
-#include "device/steps.h"
 #include "kernels/parts.h"
 
 /* Kernels count in 32 bits, in sources that are up to 16 times as large. */

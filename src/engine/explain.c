@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "base/tensor.h"
-#include "device/steps.h"
+#include "device/plan.h"
 
 static void print_values(const value_list *values, buffer *text)
 {

@@ -5,26 +5,18 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/tensor.h"
 #include "engine/runner.h"
 #include "io/source.h"
-
-/* A reference is an empty tensor with this stride, which no real one has. */
-enum { REFERENCE_STRIDE = -1 };
 
 void setup_take_references(stoker_setup *setup)
 {
     setup->step->inputs.items[0]->reference_takers++;
 }
 
-bool tensor_is_reference(const stoker_tensor *tensor)
-{
-    return tensor->rank == 1 && tensor->shape[0] == 0 && tensor->strides[0] == REFERENCE_STRIDE;
-}
-
 const file_reference *sample_reference(const stoker_sample *sample)
 {
-    const stoker_tensor *input = stoker_sample_input(sample, 0);
-    return tensor_is_reference(input) ? input->data : NULL;
+    return sample->stand_ins[sample->step->inputs.items[0]->number].reference;
 }
 
 /* The runner whose output a field of this one becomes, as in a part of concat; or NULL. */
@@ -76,9 +68,11 @@ stoker_status sample_refer(stoker_sample *sample, size_t output, const file_refe
         const plan_value *value = sample->step->outputs.items[output];
         stoker_tensor *written = &sample->values[value->number];
         *written = value->declared;
-        written->data = kept;
         written->shape[0] = 0;
-        written->strides[0] = REFERENCE_STRIDE;
+        tensor_set_contiguous(written, arena_take(sample->scratch, 0));
+        if (!written->data)
+            return FAIL_MEMORY(error);
+        sample->stand_ins[value->number].reference = kept;
         *tensor = written;
         sample = passed_to(sample, value, &output);
     }

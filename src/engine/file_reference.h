@@ -28,8 +28,6 @@ void setup_take_references(stoker_setup *setup);
 /* Input 0 if it is a reference, or else NULL. */
 const file_reference *sample_reference(const stoker_sample *sample);
 
-bool tensor_is_reference(const stoker_tensor *tensor);
-
 /* For readers. */
 bool sample_may_refer(const stoker_sample *sample, size_t output);
 /* Once that has returned true: writes the output, from a copy of `place`. */

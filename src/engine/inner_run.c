@@ -14,10 +14,12 @@ static stoker_status open_inside(runner *self, const runner *outer, const plan *
         .locals = outer->locals,
         .salt = outer->salt,
         .values = arena_zeroed(outer->scratch, inner->values.count * sizeof *self->values),
+        .stand_ins = arena_take(outer->scratch, inner->values.count * sizeof *self->stand_ins),
         .numbers = arena_take(outer->scratch, inner->most_variables * sizeof *self->numbers),
         .timers = arena_zeroed(outer->scratch, inner->timer_count * sizeof *self->timers),
     };
-    return self->values && self->numbers && self->timers ? STOKER_OK : FAIL_MEMORY(error);
+    return self->values && self->stand_ins && self->numbers && self->timers ? STOKER_OK
+                                                                            : FAIL_MEMORY(error);
 }
 
 stoker_status runner_run_inside(runner *outer, const plan *inner, int64_t index,

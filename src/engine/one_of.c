@@ -131,8 +131,8 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
     const one_of *self = state;
     size_t branch = chosen_branch(self, sample);
     for (size_t i = 0; i < sample->step->outputs.count; i++)
-        TRY(runner_pass_on(sample, sample->step->outputs.items[i],
-                           stoker_sample_input(sample, i * self->count + branch), error));
+        TRY(runner_hand_on(sample, sample->step->outputs.items[i],
+                           sample->step->inputs.items[i * self->count + branch], error));
     return STOKER_OK;
 }
 

@@ -10,7 +10,7 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/tensor.h"
-#include "device/steps.h"
+#include "engine/deferred.h"
 #include "kernels/parts.h"
 
 enum { TABLE_ENTRIES = 256 };
@@ -18,7 +18,8 @@ enum { TABLE_ENTRIES = 256 };
 typedef struct view {
     runner *runner;
     const plan_stage *stage;
-    stoker_tensor source; /* Has no data while it is still encoded. */
+    stoker_tensor source; /* Has no data while it is still encoded, nor if it is a sketch. */
+    const sketch *drawn;  /* The source, if a device is to make it. */
     axis rows, columns;
     stoker_filter filter;
     bool deferred;         /* A device is to move the pixels, so the source may be a sketch. */
@@ -76,7 +77,7 @@ static stoker_status view_reduce(view *self, int64_t *factor, stoker_error **err
 /* Decodes the pixels that the view depends on, if that has not been done. */
 static stoker_status view_decode(view *self, stoker_error **error)
 {
-    if (self->source.data || self->source.stream)
+    if (self->source.data || self->drawn)
         return STOKER_OK;
     const plan_step *step = self->stage->steps, *present = self->runner->step;
     int64_t factor;
@@ -133,8 +134,20 @@ static stoker_status view_render(view *self, const stoker_value_map *map,
 
 static const sketch *view_sketch(const view *self)
 {
-    return sketch_resample(runner_sketch(self->runner, &self->source), &self->rows, &self->columns,
-                           self->filter, self->runner->scratch);
+    arena *scratch = self->runner->scratch;
+    const picture pixels = part_of(&self->source, 0, 1);
+    return sketch_resample(self->drawn ? self->drawn : sketch_of_pixels(&pixels, scratch),
+                           &self->rows, &self->columns, self->filter, scratch);
+}
+
+/* Makes a sketch, which is NULL without memory, the source. */
+static stoker_status view_defer(view *self, stoker_tensor shown, const sketch *drawn,
+                                stoker_error **error)
+{
+    tensor_set_contiguous(&shown, NULL);
+    view_start(self, &shown);
+    self->drawn = drawn;
+    return drawn ? STOKER_OK : FAIL_MEMORY(error);
 }
 
 static stoker_status give_scratch(view *self, stoker_tensor *tensor, stoker_error **error)
@@ -154,11 +167,10 @@ static stoker_status view_settle(view *self, stoker_error **error)
     TRY(view_decode(self, error));
     stoker_tensor shown = self->source;
     int rows = tensor_axis(&shown, 'H');
-    if (self->deferred) {
-        shown = view_shape(self);
-        TRY(tensor_defer(&shown, view_sketch(self), error));
-    } else if (!axis_is_whole(&self->rows, shown.shape[rows]) ||
-               !axis_is_whole(&self->columns, shown.shape[rows + 1])) {
+    if (self->deferred)
+        return view_defer(self, view_shape(self), view_sketch(self), error);
+    if (!axis_is_whole(&self->rows, shown.shape[rows]) ||
+        !axis_is_whole(&self->columns, shown.shape[rows + 1])) {
         shown = view_shape(self);
         TRY(give_scratch(self, &shown, error));
         TRY(view_render(self, &unchanged, &shown, error));
@@ -174,12 +186,9 @@ static stoker_status view_cut_with_border(view *self, const stoker_region *regio
     stoker_tensor cut = self->source;
     cut.shape[tensor_axis(&cut, 'H')] = region->height;
     cut.shape[tensor_axis(&cut, 'W')] = region->width;
-    if (self->deferred) {
-        TRY(tensor_defer(&cut, sketch_border(view_sketch(self), region, self->runner->scratch),
-                         error));
-        view_start(self, &cut);
-        return STOKER_OK;
-    }
+    if (self->deferred)
+        return view_defer(self, cut,
+                          sketch_border(view_sketch(self), region, self->runner->scratch), error);
     const plan_step *step = self->runner->step;
     self->written = step == &self->stage->steps[self->stage->count - 1] &&
                     region_height(region) == region->height &&
@@ -302,13 +311,13 @@ static stoker_status view_finish(view *self, const stoker_value_map *map, const 
             shown.shape[reordered ? tensor_axis(&shown, output->declared.layout[axis]) : axis];
     const plan_value *input = self->stage->steps->inputs.items[0];
     if (self->idle)
-        return runner_pass_on(self->runner, output, &self->runner->values[input->number], error);
+        return runner_hand_on(self->runner, output, input, error);
     TRY(view_decode(self, error));
     if (self->deferred) {
         const sketch *mapped =
             sketch_map(view_sketch(self), self->tables, map, output->declared.dtype,
                        self->runner->plan->kernels, self->runner->scratch);
-        return device_keep(self->runner, output, shape, mapped, error);
+        return deferred_keep(self->runner, output, shape, mapped, error);
     }
     TRY(runner_allocate(self->runner, output, shape, error));
     return view_render(self, map, &self->runner->values[output->number], error);
@@ -320,7 +329,9 @@ stoker_status pixel_stage_run(runner *self, const plan_stage *stage, stoker_erro
     view chain = {.runner = self, .stage = stage, .idle = true};
     chain.deferred = runner_defers(self, last->outputs.items[0]);
     stoker_value_map map = unchanged;
-    view_start(&chain, &self->values[stage->steps->inputs.items[0]->number]);
+    size_t input = stage->steps->inputs.items[0]->number;
+    view_start(&chain, &self->values[input]);
+    chain.drawn = self->stand_ins[input].picture;
     for (const plan_step *step = stage->steps; step <= last; step++) {
         const stoker_operator *op = &step->known->op;
         if (!step_does_work(step))

@@ -1,6 +1,7 @@
 /* Takes one sample through the stages of a plan. */
 #include "engine/runner.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,9 +10,8 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/tensor.h"
-#include "device/steps.h"
-#include "engine/file_reference.h"
 #include "io/storage.h"
+#include "engine/deferred.h"
 #include "kernels/element.h"
 #include "pipeline/arguments.h"
 
@@ -25,10 +25,12 @@ stoker_status runner_open(runner *self, const plan *built, stoker_error **error)
         .scratch = &self->own_scratch,
         .locals = &self->own_locals,
         .values = calloc(built->values.count + 1, sizeof *self->values),
+        .stand_ins = calloc(built->values.count + 1, sizeof *self->stand_ins),
         .numbers = calloc(built->most_variables + 1, sizeof *self->numbers),
         .timers = calloc(built->timer_count + 1, sizeof *self->timers),
     };
-    return self->values && self->numbers && self->timers ? STOKER_OK : FAIL_MEMORY(error);
+    return self->values && self->stand_ins && self->numbers && self->timers ? STOKER_OK
+                                                                            : FAIL_MEMORY(error);
 }
 
 void runner_close(runner *self)
@@ -43,6 +45,7 @@ void runner_close(runner *self)
     self->own_locals = NULL;
     arena_free(&self->own_scratch);
     free(self->values);
+    free(self->stand_ins);
     free(self->numbers);
     free(self->timers);
 }
@@ -139,16 +142,22 @@ static stoker_status copy_into(runner *self, const plan_value *value, const stok
 stoker_status runner_pass_on(runner *self, const plan_value *value, const stoker_tensor *source,
                              stoker_error **error)
 {
-    if (runner_defers(self, value))
-        return device_pass_on(self, value, source, error);
+    assert(!runner_defers(self, value));
     if (self->sink && value->field >= 0)
         return copy_into(self, value, source, error);
     stoker_tensor *passed = &self->values[value->number];
     TRY(runner_shape_value(self, value, source->shape, passed, error));
     tensor_set_contiguous(passed, source->data);
-    if (tensor_is_reference(source))
-        *passed = *source;
     return STOKER_OK;
+}
+
+stoker_status runner_hand_on(runner *self, const plan_value *value, const plan_value *source,
+                             stoker_error **error)
+{
+    if (runner_defers(self, value))
+        return deferred_hand_on(self, value, source, error);
+    self->stand_ins[value->number].reference = self->stand_ins[source->number].reference;
+    return runner_pass_on(self, value, &self->values[source->number], error);
 }
 
 stoker_status runner_check_outputs(const runner *self, size_t first, stoker_error **error)
@@ -168,13 +177,12 @@ static stoker_status run_step(runner *self, const plan_step *step, stoker_error 
     for (size_t i = 0; i < step->outputs.count; i++) {
         self->values[step->outputs.items[i]->number].data = NULL;
         if (!self->step_runs)
-            TRY(runner_pass_on(self, step->outputs.items[i],
-                               &self->values[step_input_for(step, i)->number], error));
+            TRY(runner_hand_on(self, step->outputs.items[i], step_input_for(step, i), error));
     }
     if (op->reader)
         TRY(op->reader->read(step->state, self, self->place.index, error));
     else if (self->step_runs && step_is_described(step))
-        TRY(runner_defers(self, step->outputs.items[0]) ? device_described_step(self, error)
+        TRY(runner_defers(self, step->outputs.items[0]) ? deferred_described_step(self, error)
                                                         : described_step_run(self, error));
     else if (self->step_runs && op->run)
         TRY(op->run(step->state, self, error));
@@ -289,6 +297,7 @@ void runner_begin(runner *self, const sample_place *place, const sample_sink *si
     self->sink = sink;
     self->has_drawn = self->read_stalled = false;
     self->step = NULL;
+    memset(self->stand_ins, 0, self->plan->values.count * sizeof *self->stand_ins);
 }
 
 stoker_status runner_end(runner *self, stoker_status status, stoker_error *failure,
@@ -324,8 +333,10 @@ stoker_status runner_run_batch(runner *self, const sample_place *place, const sa
 {
     stoker_error *failure = NULL;
     runner_begin(self, place, sink);
-    stoker_status status =
-        run_stages(self, self->plan->sample_stages, self->plan->stage_count, sink->row, &failure);
+    stoker_status status = deferred_gather(self, &failure);
+    if (status == STOKER_OK)
+        status = run_stages(self, self->plan->sample_stages, self->plan->stage_count, sink->row,
+                            &failure);
     if (status == STOKER_BAD_SAMPLE)
         error_set_code(&failure, STOKER_FATAL);
     return runner_end(self, status, failure, error);

@@ -28,6 +28,13 @@ typedef struct step_local {
     void *memory;
 } step_local;
 
+/* What there is of a value whose tensor has no bytes. At most one of these is set. */
+typedef struct stand_in {
+    const struct file_reference *reference; /* The place of a long file. */
+    const struct sketch *picture;           /* How a device is to make one sample's pixels. */
+    struct device_rows *rows;               /* Or those of the whole batch. */
+} stand_in;
+
 /* Operators see the runner as their stoker_sample. */
 typedef struct stoker_sample {
     const plan *plan;
@@ -37,6 +44,7 @@ typedef struct stoker_sample {
         salt; /* Sets the draws of another sample apart from those of the one that asks for it. */
     const plan_step *goal; /* If not NULL, the run ends before this step. */
     stoker_tensor *values; /* By plan_value.number. */
+    stand_in *stand_ins;   /* Likewise. */
     double *numbers;       /* The present step's variables. */
     timer *timers;
     int64_t last_lap_ns;
@@ -100,6 +108,9 @@ stoker_status runner_allocate(runner *self, const plan_value *value, const int64
                               stoker_error **error);
 /* Makes a value equal to `source`, which is contiguous and lasts. It copies only into the batch. */
 stoker_status runner_pass_on(runner *self, const plan_value *value, const stoker_tensor *source,
+                             stoker_error **error);
+/* Likewise from another value, which may have only a stand-in. */
+stoker_status runner_hand_on(runner *self, const plan_value *value, const plan_value *source,
                              stoker_error **error);
 /* Whether each one_of around a step has chosen the step's branch. */
 stoker_status runner_reaches(runner *self, const plan_step *step, bool *reaches,

@@ -57,7 +57,7 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
 {
     (void)state;
     for (size_t i = 0; i < sample->step->outputs.count; i++)
-        TRY(runner_pass_on(sample, sample->step->outputs.items[i], stoker_sample_input(sample, i),
+        TRY(runner_hand_on(sample, sample->step->outputs.items[i], sample->step->inputs.items[i],
                            error));
     return STOKER_OK;
 }

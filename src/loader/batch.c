@@ -7,7 +7,7 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/tensor.h"
-#include "loader/device_batch.h"
+#include "device/batch.h"
 
 static const plan_value loader_fields[LOADER_FIELDS] = {
     {.name = "index", .declared = {sizeof(stoker_tensor), .dtype = STOKER_INT64}},
@@ -47,14 +47,6 @@ static void field_close(stoker_batch *batch, batch_field *field)
     free_rows(batch, field);
     pool_give(batch->blocks, field->memory);
     free(field->name);
-}
-
-void batch_replace_field(stoker_batch *batch, int number, const stoker_tensor *dense)
-{
-    batch_field *field = &batch->fields[number];
-    free_rows(batch, field);
-    field->dense = *dense;
-    field->row_bytes = dense->strides[0];
 }
 
 static bool field_open(stoker_batch *batch, batch_field *field, const plan_value *value)
@@ -217,6 +209,31 @@ static const stoker_tensor *find_ragged_row(const sample_sink *sink, int number,
     return &batch->fields[number].ragged[row].tensor;
 }
 
+stoker_status batch_send(stoker_batch *batch, stoker_error **error)
+{
+    if (!batch->device)
+        return STOKER_OK;
+    TRY(device_batch_send(batch->device, batch->fields, batch->field_count, batch->rows, error));
+    for (batch_field *field = batch->fields; field < batch->fields + batch->field_count; field++) {
+        if (field->dense.device != STOKER_DEVICE_CPU) {
+            free_rows(batch, field);
+            field->row_bytes = field->dense.strides[0];
+        }
+    }
+    return STOKER_OK;
+}
+
+stoker_status stoker_batch_use_on_stream(stoker_batch *batch, void *stream, stoker_error **error)
+{
+    return device_batch_use_on_stream(batch->device, stream, error);
+}
+
+stoker_status stoker_batch_copy_to_host(const stoker_batch *batch, const stoker_tensor *tensor,
+                                        void *target, stoker_error **error)
+{
+    return device_batch_copy_to_host(batch->device, tensor, target, error);
+}
+
 stoker_status batch_run_steps(stoker_batch *batch, runner *with, const sample_place *place,
                               stoker_error **error)
 {
@@ -231,14 +248,11 @@ stoker_status batch_run_steps(stoker_batch *batch, runner *with, const sample_pl
         const batch_field *field = &batch->fields[value->field];
         with->values[i] =
             field->ragged ? tensor_of_rows(&value->declared, batch->rows) : field->dense;
-        if (runner_defers(with, value) && !value->per_batch)
-            TRY(device_gather(with, value, batch->rows, error));
     }
     TRY(runner_run_batch(with, place,
                          &(sample_sink){place_whole_field, find_ragged_row, batch, batch->rows},
                          error));
-    if (batch->device)
-        TRY(device_batch_send(batch, error));
+    TRY(batch_send(batch, error));
     for (; batch->carried_count; batch->carried_count--)
         field_close(batch, &batch->fields[batch->field_count + batch->carried_count - 1]);
     return STOKER_OK;

@@ -2,21 +2,8 @@
 #ifndef STOKER_LOADER_BATCH_H
 #define STOKER_LOADER_BATCH_H
 
+#include "base/field.h"
 #include "engine/runner.h"
-
-typedef struct ragged_row {
-    stoker_tensor tensor;
-    block *memory;
-} ragged_row;
-
-typedef struct batch_field {
-    char *name;
-    stoker_tensor dense;
-    block *memory;
-    size_t row_bytes;
-    ragged_row *ragged; /* NULL if the field is dense. */
-    bool staged;        /* It lies in the batch's pinned memory, and has no blocks. */
-} batch_field;
 
 struct loader_device;
 
@@ -41,8 +28,6 @@ stoker_batch *batch_blank(pool *blocks, struct loader_device *device, int64_t ro
 /* Takes memory for one tensor of all rows, or if `ragged` for one tensor a row. */
 bool batch_shape_field(stoker_batch *batch, size_t number, const char *name, bool ragged,
                        const stoker_tensor *tensors);
-/* Makes a field dense, in memory that is not its own. */
-void batch_replace_field(stoker_batch *batch, int number, const stoker_tensor *dense);
 /* Runs a sample into a row, which may have been tried before. */
 stoker_status batch_fill(stoker_batch *batch, int64_t row, runner *with, const sample_place *place,
                          const stoker_tensor *const *sources, bool valid, stoker_error **error);
@@ -52,6 +37,8 @@ void batch_close(stoker_batch *batch, int64_t rows);
 /* Runs the plan's per-batch steps on a closed batch, and sends it to its device if it has one. */
 stoker_status batch_run_steps(stoker_batch *batch, runner *with, const sample_place *place,
                               stoker_error **error);
+/* The last thing done to a batch: sends it to its device, if it has one. */
+stoker_status batch_send(stoker_batch *batch, stoker_error **error);
 /* Moves the errors of a closed batch that nobody will see in front of another's. */
 bool batch_take_errors(stoker_batch *batch, stoker_batch *earlier);
 size_t batch_bytes(const stoker_batch *batch);

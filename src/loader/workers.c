@@ -7,7 +7,7 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/thread.h"
-#include "loader/device_batch.h"
+#include "device/batch.h"
 #include "loader/loader.h"
 
 #define CLAIM_NS INT64_C(100000)

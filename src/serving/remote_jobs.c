@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "base/tensor.h"
-#include "loader/device_batch.h"
 #include "serving/remote.h"
 
 /* A batch on its way in. */
@@ -115,8 +114,8 @@ static void fetch_job(stoker_loader *loader, connection *line, job *work)
             work->failed[coming.head.errors[i].row] = true;
         if (coming.head.failure != STOKER_OK)
             error = error_from(coming.head.failure, &coming.head.cause);
-        else if (coming.batch->device)
-            device_batch_send(coming.batch, &error);
+        else
+            batch_send(coming.batch, &error);
         stoker_batch_release(work->batch);
         work->batch = stoker_batch_retain(coming.batch);
     }

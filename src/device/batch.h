@@ -1,9 +1,11 @@
 /* The part of a batch that lies in pinned memory or on a device. */
-#ifndef STOKER_LOADER_DEVICE_BATCH_H
-#define STOKER_LOADER_DEVICE_BATCH_H
+#ifndef STOKER_DEVICE_BATCH_H
+#define STOKER_DEVICE_BATCH_H
 
-#include "device/steps.h"
-#include "loader/batch.h"
+#include <jansson.h>
+
+#include "base/field.h"
+#include "device/rows.h"
 
 /* One batch's copy and kernels, as the device timed them. */
 typedef struct flight {
@@ -51,8 +53,13 @@ device_batch *device_batch_new(loader_device *device);
 void device_batch_free(device_batch *self);
 /* Whether a field that the CPU writes, and the consumer gets, is to lie in pinned memory. */
 bool device_batch_stages(const device_batch *self, const char *name, stoker_dtype dtype);
-/* The last thing done to a batch: queues its copy and kernels, and points its tensors at their
- * results. It may wait if the device is far behind. */
-stoker_status device_batch_send(stoker_batch *batch, stoker_error **error);
+/* Queues the batch's copy and kernels, and points the fields' tensors at their results: `dense` for
+ * one that kernels make. It may wait if the device is far behind. */
+stoker_status device_batch_send(device_batch *self, batch_field *fields, size_t field_count,
+                                int64_t rows, stoker_error **error);
+/* These are the public functions of like names. They take NULL too. */
+stoker_status device_batch_use_on_stream(device_batch *self, void *stream, stoker_error **error);
+stoker_status device_batch_copy_to_host(const device_batch *self, const stoker_tensor *tensor,
+                                        void *target, stoker_error **error);
 
 #endif

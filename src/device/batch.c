@@ -1,5 +1,5 @@
 /* A loader's device, and a batch's life on it: who may read the batch, and until when. */
-#include "loader/device_batch.h"
+#include "device/batch.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -151,9 +151,8 @@ static bool note_stream(device_batch *self, void *stream)
     return known || more;
 }
 
-stoker_status stoker_batch_use_on_stream(stoker_batch *batch, void *stream, stoker_error **error)
+stoker_status device_batch_use_on_stream(device_batch *self, void *stream, stoker_error **error)
 {
-    device_batch *self = batch->device;
     if (!self)
         return STOKER_OK;
     TRY(check_process(self, error));
@@ -162,10 +161,9 @@ stoker_status stoker_batch_use_on_stream(stoker_batch *batch, void *stream, stok
     return note_stream(self, stream) ? STOKER_OK : FAIL_MEMORY(error);
 }
 
-stoker_status stoker_batch_copy_to_host(const stoker_batch *batch, const stoker_tensor *tensor,
+stoker_status device_batch_copy_to_host(const device_batch *self, const stoker_tensor *tensor,
                                         void *target, stoker_error **error)
 {
-    const device_batch *self = batch->device;
     size_t bytes = tensor_bytes(tensor);
     if (self)
         TRY(check_process(self, error));

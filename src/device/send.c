@@ -7,8 +7,8 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/tensor.h"
+#include "device/batch.h"
 #include "kernels/parts.h"
-#include "loader/device_batch.h"
 
 typedef struct launch {
     struct launch *next;
@@ -20,7 +20,10 @@ typedef struct launch {
 } launch;
 
 typedef struct sending {
-    stoker_batch *batch;
+    device_batch *batch;
+    batch_field *fields;
+    size_t field_count;
+    int64_t rows;
     device_work *work;
     launch *first, **last;
     size_t rounds; /* The most passes that any picture takes. */
@@ -29,7 +32,7 @@ typedef struct sending {
 
 static pass_list *passes_of(const sending *self, const device_rows *rows, int64_t row)
 {
-    return self->batch->fields[rows->passes_field].ragged[row].tensor.data;
+    return self->fields[rows->passes_field].ragged[row].tensor.data;
 }
 
 static device_offset row_offset(const device_rows *rows, int64_t row)
@@ -61,7 +64,7 @@ static stoker_status plan_launches(sending *self, stoker_error **error)
     for (;; self->rounds++) {
         size_t counts[2] = {0, 0};
         for (const device_rows *rows = self->work->first; rows; rows = rows->next) {
-            for (int64_t row = 0; rows->passes_field >= 0 && row < self->batch->rows; row++) {
+            for (int64_t row = 0; rows->passes_field >= 0 && row < self->rows; row++) {
                 const pass_list *list = passes_of(self, rows, row);
                 if (self->rounds < list->count)
                     counts[list->passes[self->rounds].warps]++;
@@ -74,7 +77,7 @@ static stoker_status plan_launches(sending *self, stoker_error **error)
     }
     for (const device_rows *rows = self->work->first; rows; rows = rows->next) {
         if (rows->mixed)
-            TRY(add_launch(self, DEVICE_MIX, self->batch->rows, error));
+            TRY(add_launch(self, DEVICE_MIX, self->rows, error));
     }
     return STOKER_OK;
 }
@@ -144,7 +147,7 @@ static void write_records(sending *self)
         if (rows->passes_field >= 0 || rows->mixed)
             rows->offset = rows->field >= 0 ? take_room(&self->memory_bytes, bytes)
                                             : IN_SCRATCH | take_room(&self->scratch_bytes, bytes);
-        for (int64_t row = 0; rows->passes_field >= 0 && row < self->batch->rows; row++)
+        for (int64_t row = 0; rows->passes_field >= 0 && row < self->rows; row++)
             write_passes(self, rows, row);
         if (rows->mixed) {
             write_mixes(self, rows, mixing);
@@ -158,7 +161,7 @@ static void write_records(sending *self)
 static stoker_status queue_work(const sending *self, device_arguments arguments, flight *timed,
                                 stoker_error **error)
 {
-    device_batch *own = self->batch->device;
+    device_batch *own = self->batch;
     const device_driver *driver = own->buffers->driver;
     device_context *context = own->buffers->context;
     void *stream = driver->own_stream(context);
@@ -186,7 +189,7 @@ static stoker_status queue_work(const sending *self, device_arguments arguments,
 
 static stoker_status queue_flight(const sending *self, uint8_t *scratch, stoker_error **error)
 {
-    device_batch *own = self->batch->device;
+    device_batch *own = self->batch;
     flight *timed = calloc(1, sizeof *timed);
     if (!timed)
         return FAIL_MEMORY(error);
@@ -213,11 +216,11 @@ static void point_at(const device_batch *own, stoker_tensor *tensor, device_offs
     tensor->stream = own->buffers->driver->own_stream(own->buffers->context);
 }
 
-static void point_fields(stoker_batch *batch)
+static void point_fields(const sending *self)
 {
-    const device_batch *own = batch->device;
-    for (batch_field *field = batch->fields; field < batch->fields + batch->field_count; field++) {
-        for (int64_t row = 0; field->staged && row < (field->ragged ? batch->rows : 1); row++) {
+    const device_batch *own = self->batch;
+    for (batch_field *field = self->fields; field < self->fields + self->field_count; field++) {
+        for (int64_t row = 0; field->staged && row < (field->ragged ? self->rows : 1); row++) {
             stoker_tensor *tensor = field->ragged ? &field->ragged[row].tensor : &field->dense;
             point_at(own, tensor, staging_offset_of(&own->work.pinned, tensor->data));
         }
@@ -225,26 +228,24 @@ static void point_fields(stoker_batch *batch)
     for (const device_rows *rows = own->work.first; rows; rows = rows->next) {
         if (rows->field < 0)
             continue;
-        stoker_tensor made = rows->tensor;
-        point_at(own, &made, rows->offset);
-        batch_replace_field(batch, rows->field, &made);
+        self->fields[rows->field].dense = rows->tensor;
+        point_at(own, &self->fields[rows->field].dense, rows->offset);
     }
 }
 
-static stoker_status send_to_device(stoker_batch *batch, stoker_error **error)
+static stoker_status send_to_device(sending *self, stoker_error **error)
 {
-    device_batch *own = batch->device;
-    sending self = {.batch = batch, .work = &own->work, .last = &self.first};
-    TRY(plan_launches(&self, error));
-    write_records(&self);
+    device_batch *own = self->batch;
+    TRY(plan_launches(self, error));
+    write_records(self);
     staging_note_size(&own->work.pinned);
     device_buffer *scratch = NULL;
-    TRY(device_pool_take(own->buffers, false, self.memory_bytes, &own->memory, error));
-    if (self.scratch_bytes)
-        TRY(device_pool_take(own->buffers, false, self.scratch_bytes, &scratch, error));
-    stoker_status status = queue_flight(&self, scratch ? scratch->address : NULL, error);
+    TRY(device_pool_take(own->buffers, false, self->memory_bytes, &own->memory, error));
+    if (self->scratch_bytes)
+        TRY(device_pool_take(own->buffers, false, self->scratch_bytes, &scratch, error));
+    stoker_status status = queue_flight(self, scratch ? scratch->address : NULL, error);
     if (status == STOKER_OK)
-        point_fields(batch);
+        point_fields(self);
     void *stream = own->buffers->driver->own_stream(own->buffers->context);
     device_pool_give(own->buffers, scratch, &stream, 1);
     staging_close(&own->work.pinned, &stream, 1);
@@ -252,9 +253,9 @@ static stoker_status send_to_device(stoker_batch *batch, stoker_error **error)
     return status;
 }
 
-stoker_status device_batch_send(stoker_batch *batch, stoker_error **error)
+stoker_status device_batch_send(device_batch *own, batch_field *fields, size_t field_count,
+                                int64_t rows, stoker_error **error)
 {
-    device_batch *own = batch->device;
     device_pool *buffers = own->buffers;
     TRY(staging_check(&own->work.pinned, error));
     /* The default stream and Stoker's own count as users of every batch. */
@@ -263,8 +264,9 @@ stoker_status device_batch_send(stoker_batch *batch, stoker_error **error)
         return FAIL_MEMORY(error);
     own->streams[1] = buffers->driver->own_stream(buffers->context);
     own->stream_count = buffers->computes ? 2 : 1;
+    sending self = {own, fields, field_count, rows, .work = &own->work, .last = &self.first};
     if (buffers->computes)
-        TRY(send_to_device(batch, error));
+        TRY(send_to_device(&self, error));
     else
         staging_note_size(&own->work.pinned);
     own->owner = NULL;
