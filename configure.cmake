@@ -3,6 +3,7 @@
 option(STOKER_TESTS "Build the tests, which need cmocka" OFF)
 option(STOKER_DOCS "Build the HTML manual and the man page, which need lowdown and Python" OFF)
 option(STOKER_WERROR "Treat compiler warnings as errors" OFF)
+option(STOKER_ASSERTS "Check the code's own invariants, and abort if one fails: for tests only" OFF)
 set(STOKER_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -64,6 +65,9 @@ add_compile_options(-Wall -Wextra -Wvla)
 add_compile_options("$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>")
 # A fused multiply-add rounds differently, and results must not depend on the processor.
 add_compile_options(-ffp-contract=off)
+
+# The library never aborts, whatever the kind of build, unless it is asked to.
+add_compile_options($<IF:$<BOOL:${STOKER_ASSERTS}>,-UNDEBUG,-DNDEBUG>)
 
 if(STOKER_WERROR)
   add_compile_options(-Werror)

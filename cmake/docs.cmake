@@ -5,7 +5,7 @@ find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 set(folder ${PROJECT_BINARY_DIR}/docs)
 set(python ${Python3_EXECUTABLE} -B)
 set(scripts ${PROJECT_SOURCE_DIR}/scripts/docs)
-file(GLOB sources CONFIGURE_DEPENDS README.md docs/*.md docs/*.svg docs/pictures/*
+file(GLOB sources CONFIGURE_DEPENDS *.md docs/*.md docs/*.svg docs/pictures/*
                                     include/stoker/*.h scripts/docs/*)
 
 add_custom_command(OUTPUT ${folder}/html/index.html ${folder}/stoker.1 DEPENDS ${sources} VERBATIM

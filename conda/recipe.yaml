@@ -1,6 +1,6 @@
 # A base package, and three on top of it that each bring a set of modules.
 context:
-  version: 0.1.0
+  version: 0.2.0
 
 recipe:
   name: stoker

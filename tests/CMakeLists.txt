@@ -4,6 +4,16 @@ if(STOKER_SANITIZE)
   set(hang_seconds 1800)
 endif()
 
+# stoker_add_test(NAME SOURCE [ARGUMENT...])
+#
+# Runs the program NAME. Its label is its source's path, by which ./dev test picks a folder's tests.
+function(stoker_add_test name source)
+  cmake_path(ABSOLUTE_PATH source)
+  cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+  add_test(NAME ${name} COMMAND ${name} ${ARGN})
+  set_tests_properties(${name} PROPERTIES TIMEOUT ${hang_seconds} LABELS ${source})
+endfunction()
+
 # Each test_NAME.c is a cmocka program that can reach the core's insides.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 file(GLOB_RECURSE unit_tests CONFIGURE_DEPENDS test_*.c)
@@ -15,8 +25,7 @@ foreach(file ${unit_tests})
   target_include_directories(${name} PRIVATE support)
   target_link_libraries(${name} PRIVATE stoker_core PkgConfig::CMOCKA)
   target_compile_definitions(${name} PRIVATE TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
-  add_test(NAME ${name} COMMAND ${name})
-  set_tests_properties(${name} PROPERTIES TIMEOUT ${hang_seconds})
+  stoker_add_test(${name} ${file})
 endforeach()
 
 file(GLOB kernel_checks CONFIGURE_DEPENDS kernels/check_*.c)

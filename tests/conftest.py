@@ -28,6 +28,31 @@ def pytest_configure():
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--strict-skips", action="store_true", help="fail on a skip that is not expected"
+    )
+
+
+def fail_if_unexpected(report, config):
+    if not config.getoption("strict_skips") or not report.skipped or hasattr(report, "wasxfail"):
+        return
+    reason = report.longrepr[2].removeprefix("Skipped: ")
+    lines = Path(__file__).with_name("expected_skips.txt").read_text().splitlines()
+    if not any(re.search(line, reason) for line in lines if line and not line.startswith("#")):
+        report.outcome, report.longrepr = "failed", f"an unexpected skip: {reason}"
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    fail_if_unexpected((yield).get_result(), item.config)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_make_collect_report(collector):
+    fail_if_unexpected((yield).get_result(), collector.config)
+
+
 def skip_the_rest_if_sanitized():
     """Goes before a test's last assertion, about how much memory was used."""
     if SANITIZED:

@@ -19,7 +19,7 @@
 #include <stdint.h>
 
 #define STOKER_VERSION_MAJOR 0
-#define STOKER_VERSION_MINOR 1
+#define STOKER_VERSION_MINOR 2
 #define STOKER_VERSION_PATCH 0
 
 #if defined(__GNUC__)

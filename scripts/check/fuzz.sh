@@ -29,7 +29,7 @@ command_fuzz() {
     need_packages "${build_packages[@]}" "${module_packages[@]}" libcmocka-dev clang libclang-rt-dev
     build=$build/fuzz
     say "Building in $build"
-    CC=clang CXX=clang++ configure -DSTOKER_TESTS=ON -DSTOKER_PYTHON=OFF -DUSE_CUDA=OFF \
+    CC=clang CXX=clang++ configure -DSTOKER_ASSERTS=ON -DSTOKER_TESTS=ON -DSTOKER_PYTHON=OFF -DUSE_CUDA=OFF \
         -DSTOKER_SANITIZE=address,undefined,fuzzer-no-link
     local launcher
     set_sanitizer_options

@@ -12,6 +12,7 @@ import c_reference
 
 ROOT = Path(__file__).resolve().parent.parent.parent
 README = ROOT / "README.md"
+SOURCES = [README, *sorted((ROOT / "docs").glob("*.md")), ROOT / "CHANGELOG.md"]
 STYLE = Path(__file__).with_name("manual.css")
 PAGE = """<!DOCTYPE html>
 <html lang="en">
@@ -68,7 +69,7 @@ def installed_address(address: str, source: Path) -> str | None:
     if not path or ":" in path:
         return address
     target = (source.parent / path).resolve()
-    if target == README or (target.parent == ROOT / "docs" and target.suffix == ".md"):
+    if target in SOURCES:
         return page_name(target) + mark + anchor
     if target.parent == ROOT / "include" / "stoker":
         return c_reference.page_name(target.name)
@@ -96,8 +97,7 @@ def convert(program: str, source: Path, folder: Path) -> str:
 
 def main(program: str, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    sources = [README, *sorted((ROOT / "docs").glob("*.md"))]
-    pages = {page_name(source): convert(program, source, folder) for source in sources}
+    pages = {page_name(source): convert(program, source, folder) for source in SOURCES}
     headers = sorted((ROOT / "include" / "stoker").glob("*.h"), reverse=True)
     reference = c_reference.render({path.name: path.read_text("utf-8") for path in headers})
     pages |= {c_reference.page_name(name): body for name, body in reference.items()}

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 from baselines import python_interface
+from baselines.breaks import unplanned
 from baselines.releases import each_entry, each_release, is_built, lost_facts, read, skip_without
 from support.package import sk
 
@@ -15,12 +16,12 @@ LATE_NEEDS = {"decode_audio": "ffmpeg", "mel_spectrogram": "fftw"}
 @each_release
 def test_the_package_has_only_grown(release):
     operators, present = read(release, "operators"), python_interface.describe()
-    assert not [
+    assert not unplanned(
         f"{path}: {what}"
         for path, old in read(release, "python").items()
         if is_built(operators.get(path.rpartition(".")[2], {}).get("module"))
         for what in python_interface.breaks(old, present.get(path))
-    ]
+    )
 
 
 @each_release

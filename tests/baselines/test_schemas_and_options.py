@@ -1,10 +1,12 @@
 """Pipelines and scripts that were written for a release keep working."""
 
+import re
 import subprocess
 import sys
 
 import pytest
 from baselines import command_line, schemas
+from baselines.breaks import BREAKS, unplanned
 from baselines.releases import (
     RELEASES,
     ROOT,
@@ -17,8 +19,18 @@ from baselines.releases import (
 )
 
 
-def test_this_version_is_recorded_and_is_not_recorded_over():
-    assert VERSION in [release.name for release in RELEASES], "run ./dev baselines"
+def test_each_planned_break_has_its_upgrade_step():
+    changelog = " ".join((ROOT / "CHANGELOG.md").read_text().split())
+    assert [phrase for phrase in BREAKS.values() if phrase not in changelog] == []
+
+
+def test_each_release_is_recorded_and_is_not_recorded_over():
+    headings = re.findall(r"^## (\S+)( \(unreleased\))?", (ROOT / "CHANGELOG.md").read_text(), re.M)
+    assert headings[0][0] == VERSION
+    released = {version for version, unreleased in headings if not unreleased}
+    assert released == {release.name for release in RELEASES}, "run ./dev baselines"
+    if VERSION not in released:
+        return
     command = [sys.executable, "-B", "-m", "baselines.record"]
     result = subprocess.run(
         command, cwd=ROOT / "tests", capture_output=True, text=True, check=False
@@ -30,12 +42,12 @@ def test_this_version_is_recorded_and_is_not_recorded_over():
 @each_release
 def test_the_operators_have_only_grown(release, stoker):
     present = schemas.describe(stoker)
-    assert not [
+    assert not unplanned(
         f"{name}: {what}"
         for name, old in read(release, "operators").items()
         if is_built(old.get("module"))
         for what in schemas.breaks(old, present.get(name))
-    ]
+    )
 
 
 SIZE = {"type": "int", "required": False, "per_sample": True, "default": 3, "minimum": 1}
@@ -83,7 +95,7 @@ def test_a_schema_may_grow_and_not_change(change, reason):
 @each_release
 def test_the_command_has_only_grown(release, stoker):
     facts = command_line.facts(stoker, copy_of(release, stoker))
-    assert lost_facts(release, "command", facts) == []
+    assert unplanned(lost_facts(release, "command", facts)) == []
 
 
 HELP = """

@@ -20,8 +20,7 @@ foreach(file IN LISTS targets)
     target_link_options(${target} PRIVATE -fsanitize=fuzzer)
   else()
     target_sources(${target} PRIVATE $<TARGET_OBJECTS:fuzz_replay>)
-    add_test(NAME ${target} COMMAND ${target} ${CMAKE_CURRENT_SOURCE_DIR}/seeds/${name}
-                                              $<$<STREQUAL:${name},operators>:2000>)
-    set_tests_properties(${target} PROPERTIES TIMEOUT ${hang_seconds})
+    stoker_add_test(${target} ${file} ${CMAKE_CURRENT_SOURCE_DIR}/seeds/${name}
+                    $<$<STREQUAL:${name},operators>:2000>)
   endif()
 endforeach()

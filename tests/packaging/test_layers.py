@@ -1,4 +1,4 @@
-"""A folder of src uses only those before it, but for the interfaces that are meant for that."""
+"""A folder of src uses only those before it."""
 
 import re
 import shutil
@@ -12,15 +12,17 @@ ROOT = Path(__file__).parent.parent.parent
 SOURCE = ROOT / "src"
 LAYERS = [
     "base",
+    "io",
     "kernels",
     "codecs",
-    "formats",
-    "net",
-    "operators",
+    "datasets",
     "pipeline",
+    "device",
+    "engine",
+    "operators",
     "loader",
-    "pack",
-    "serve",
+    "serving",
+    "tools",
     "modules",
 ]
 CLIENTS = ["cli", "python"]
@@ -51,20 +53,18 @@ def symbols(folder, kind):
     return {line.split()[-1] for line in listed.splitlines() if " " in line and line[-1] != ":"}
 
 
-def functions_in(headers):
-    return {name for path in headers for name in re.findall(r"(\w+)\(", path.read_text())}
-
-
 @pytest.mark.skipif(not shutil.which("nm"), reason="needs nm")
-def test_a_later_folder_is_called_only_through_an_interface():
+def test_no_folder_calls_a_later_one():
     """Includes do not show this, since a function can be declared anywhere."""
-    public = functions_in((ROOT / "include/stoker").glob("*.h"))
-    for_operators = functions_in((SOURCE / "operators").glob("*.h"))
-    later, upward = set(), {}
+    assert "stoker_sample_output" in symbols("operators", "--undefined-only") & symbols(
+        "engine", "--defined-only"
+    )
+    later, upward = set(), []
     for folder in reversed(LAYERS[: LAYERS.index("modules")]):
-        upward[folder] = symbols(folder, "--undefined-only") & later
+        upward += [(folder, name) for name in symbols(folder, "--undefined-only") & later]
         later |= symbols(folder, "--defined-only")
-    assert "stoker_sample_output" in upward["operators"]
-    assert upward.pop("operators") - public - for_operators == set()
-    assert upward.pop("kernels") | upward.pop("codecs") == set()
-    assert set().union(*upward.values()) - public == set()
+    assert upward == []
+
+
+def test_the_tests_have_a_folder_for_each_of_the_sources():
+    assert [name for name in LAYERS + CLIENTS if not (ROOT / "tests" / name).is_dir()] == []
