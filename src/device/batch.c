@@ -35,10 +35,10 @@ stoker_status loader_device_open(const stoker_loader_options *options, loader_de
     return computes ? status : STOKER_OK;
 }
 
-void flight_free(const device_pool *buffers, flight *ended)
+void submission_free(const device_pool *buffers, submission *ended)
 {
-    for (size_t i = 0; i < COUNT_OF(ended->marks) && ended->marks[i]; i++)
-        buffers->driver->free_mark(buffers->context, ended->marks[i]);
+    for (size_t i = 0; i < COUNT_OF(ended->events) && ended->events[i]; i++)
+        buffers->driver->free_event(buffers->context, ended->events[i]);
     free(ended);
 }
 
@@ -46,33 +46,33 @@ void loader_device_close(loader_device *device)
 {
     if (!device)
         return;
-    while (device->flights) {
-        flight *oldest = device->flights;
-        device->flights = oldest->next;
-        flight_free(device->buffers, oldest);
+    while (device->submissions) {
+        submission *oldest = device->submissions;
+        device->submissions = oldest->next;
+        submission_free(device->buffers, oldest);
     }
     device_pool_drain(device->buffers);
     device_pool_release(device->buffers);
     free(device);
 }
 
-void loader_device_land(loader_device *device)
+void loader_device_retire(loader_device *device)
 {
     const device_driver *driver = device->buffers->driver;
     device_context *context = device->buffers->context;
-    while (device->flights && driver->is_reached(context, device->flights->marks[2])) {
-        flight *oldest = device->flights;
-        device->flights = oldest->next;
+    while (device->submissions && driver->is_reached(context, device->submissions->events[2])) {
+        submission *oldest = device->submissions;
+        device->submissions = oldest->next;
         device->batches++;
         device->copy_seconds +=
-            driver->seconds_between(context, oldest->marks[0], oldest->marks[1]);
+            driver->seconds_between(context, oldest->events[0], oldest->events[1]);
         device->kernel_seconds +=
-            driver->seconds_between(context, oldest->marks[1], oldest->marks[2]);
-        device->landed.copies += oldest->copies;
-        device->landed.launches += oldest->launches;
-        device->landed.copied_bytes += oldest->copied_bytes;
-        device->landed.kernel_bytes += oldest->kernel_bytes;
-        flight_free(device->buffers, oldest);
+            driver->seconds_between(context, oldest->events[1], oldest->events[2]);
+        device->retired.copies += oldest->copies;
+        device->retired.launches += oldest->launches;
+        device->retired.copied_bytes += oldest->copied_bytes;
+        device->retired.kernel_bytes += oldest->kernel_bytes;
+        submission_free(device->buffers, oldest);
     }
 }
 
@@ -84,8 +84,8 @@ json_t *loader_device_describe(loader_device *device)
     json_int_t pinned = (json_int_t)buffers->peak_bytes[true];
     pthread_mutex_unlock(&buffers->lock);
     pthread_mutex_lock(&buffers->stream_lock);
-    loader_device_land(device);
-    const flight *sum = &device->landed;
+    loader_device_retire(device);
+    const submission *sum = &device->retired;
     json_t *described = json_pack(
         "{sI sI sI sf sI sI sf sI sI}", "batches", (json_int_t)device->batches, "copies",
         (json_int_t)sum->copies, "copy_bytes", (json_int_t)sum->copied_bytes, "copy_seconds",
@@ -116,7 +116,7 @@ void device_batch_free(device_batch *self)
     staging_close(&self->work.pinned, self->streams, self->stream_count);
     device_pool_give(buffers, self->memory, self->streams, self->stream_count);
     if (self->ready && !device_pool_is_forked(buffers))
-        buffers->driver->free_mark(buffers->context, self->ready);
+        buffers->driver->free_event(buffers->context, self->ready);
     arena_free(&self->work.memory);
     device_pool_release(buffers);
     free(self->streams);

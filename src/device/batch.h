@@ -8,20 +8,20 @@
 #include "device/rows.h"
 
 /* One batch's copy and kernels, as the device timed them. */
-typedef struct flight {
-    struct flight *next;
-    device_mark *marks[3]; /* Before the copy, after it, and after the kernels. */
+typedef struct submission {
+    struct submission *next;
+    device_event *events[3]; /* Before the copy, after it, and after the kernels. */
     size_t copied_bytes, kernel_bytes;
     int64_t copies, launches;
-} flight;
+} submission;
 
 /* A loader's device. Batches keep only its pool. */
 typedef struct loader_device {
     device_pool *buffers;
     /* Under the pool's `stream_lock`: those that are under way, oldest first, and the rest's sum.
      */
-    flight *flights;
-    flight landed;
+    submission *submissions;
+    submission retired;
     int64_t batches;
     double copy_seconds, kernel_seconds;
 } loader_device;
@@ -31,7 +31,7 @@ typedef struct device_batch {
     loader_device *owner; /* Until it has been sent. */
     device_work work;
     device_buffer *memory;
-    device_mark *ready;
+    device_event *ready;
     pthread_mutex_t lock; /* Guards the streams. */
     void **streams;       /* Those that may be using the batch. */
     size_t stream_count;
@@ -43,9 +43,9 @@ stoker_status loader_device_open(const stoker_loader_options *options, loader_de
 /* Takes NULL too. */
 void loader_device_close(loader_device *device);
 json_t *loader_device_describe(loader_device *device);
-/* Adds up the flights that have ended. Needs the pool's `stream_lock`. */
-void loader_device_land(loader_device *device);
-void flight_free(const device_pool *buffers, flight *ended);
+/* Adds up the submissions that have ended. Needs the pool's `stream_lock`. */
+void loader_device_retire(loader_device *device);
+void submission_free(const device_pool *buffers, submission *ended);
 
 /* NULL without memory. */
 device_batch *device_batch_new(loader_device *device);

@@ -7,8 +7,8 @@
 
 /* A device's primary context, and a stream of Stoker's own in it. */
 typedef struct device_context device_context;
-/* Stands for the work that a stream had been given when it was marked. */
-typedef struct device_mark device_mark;
+/* Stands for the work that a stream had been given when it was recorded. */
+typedef struct device_event device_event;
 
 typedef struct device_driver {
     /* `computes` is false if the context is only to pin memory. */
@@ -25,17 +25,17 @@ typedef struct device_driver {
 
     /* A NULL stream is the legacy default one; in a context that only pins, that of every device in
      * use. Fails for a stream that is being captured in a graph. */
-    stoker_status (*mark)(device_context *context, void *stream, device_mark **mark,
-                          stoker_error **error);
-    void (*free_mark)(device_context *context, device_mark *mark);
+    stoker_status (*record)(device_context *context, void *stream, device_event **event,
+                            stoker_error **error);
+    void (*free_event)(device_context *context, device_event *event);
     /* False after a failure too. */
-    bool (*is_reached)(device_context *context, device_mark *mark);
+    bool (*is_reached)(device_context *context, device_event *event);
     /* Between two that have been reached. */
-    double (*seconds_between)(device_context *context, device_mark *start, device_mark *end);
-    /* Sleeps until the mark is reached or, given NULL, until the whole device is idle. */
-    stoker_status (*wait)(device_context *context, device_mark *mark, stoker_error **error);
-    /* Makes later work on the stream wait for the mark. */
-    stoker_status (*follow)(device_context *context, void *stream, device_mark *mark,
+    double (*seconds_between)(device_context *context, device_event *start, device_event *end);
+    /* Sleeps until the event is reached or, given NULL, until the whole device is idle. */
+    stoker_status (*wait)(device_context *context, device_event *event, stoker_error **error);
+    /* Makes later work on the stream wait for the event. */
+    stoker_status (*follow)(device_context *context, void *stream, device_event *event,
                             stoker_error **error);
 
     /* These two are queued on Stoker's stream. The source is pinned. */

@@ -59,27 +59,27 @@ void device_pool_release(device_pool *buffers)
     free(buffers);
 }
 
-static void drop_last_mark(const device_pool *buffers, device_buffer *each)
+static void drop_last_event(const device_pool *buffers, device_buffer *each)
 {
-    buffers->driver->free_mark(buffers->context, each->marks[--each->mark_count]);
+    buffers->driver->free_event(buffers->context, each->events[--each->event_count]);
 }
 
 static bool is_busy(const device_pool *buffers, device_buffer *each)
 {
-    while (each->mark_count &&
-           buffers->driver->is_reached(buffers->context, each->marks[each->mark_count - 1]))
-        drop_last_mark(buffers, each);
-    return each->mark_count || each->unmarked;
+    while (each->event_count &&
+           buffers->driver->is_reached(buffers->context, each->events[each->event_count - 1]))
+        drop_last_event(buffers, each);
+    return each->event_count || each->untracked;
 }
 
 /* A wait fails only in a broken context, which runs nothing any more. */
 static void wait_until_free(const device_pool *buffers, device_buffer *each)
 {
-    if (each->unmarked)
+    if (each->untracked)
         buffers->driver->wait(buffers->context, NULL, NULL);
-    each->unmarked = false;
-    for (; each->mark_count; drop_last_mark(buffers, each))
-        buffers->driver->wait(buffers->context, each->marks[each->mark_count - 1], NULL);
+    each->untracked = false;
+    for (; each->event_count; drop_last_event(buffers, each))
+        buffers->driver->wait(buffers->context, each->events[each->event_count - 1], NULL);
 }
 
 static void free_chain(device_pool *buffers, device_buffer *chain)
@@ -92,7 +92,7 @@ static void free_chain(device_pool *buffers, device_buffer *chain)
         pthread_mutex_lock(&buffers->lock);
         buffers->bytes[each->pinned] -= each->capacity;
         pthread_mutex_unlock(&buffers->lock);
-        free(each->marks);
+        free(each->events);
         free(each);
     }
 }
@@ -129,7 +129,7 @@ static device_buffer *take_idle(device_pool *buffers, bool pinned, size_t bytes)
     for (device_buffer **link = &buffers->idle; *link; link = &(*link)->next) {
         device_buffer *each = *link;
         if (each->pinned != pinned || each->capacity < bytes || each->capacity > most ||
-            each->unmarked)
+            each->untracked)
             continue;
         bool busy = is_busy(buffers, each);
         if (!busy || !pinned)
@@ -191,14 +191,14 @@ stoker_status device_pool_take(device_pool *buffers, bool pinned, size_t bytes,
         return take_new(buffers, pinned, bytes, taken, error);
     void *own = buffers->driver->own_stream(buffers->context);
     stoker_status status = STOKER_OK;
-    for (size_t i = 0; status == STOKER_OK && i < found->mark_count; i++)
-        status = buffers->driver->follow(buffers->context, own, found->marks[i], error);
+    for (size_t i = 0; status == STOKER_OK && i < found->event_count; i++)
+        status = buffers->driver->follow(buffers->context, own, found->events[i], error);
     if (status != STOKER_OK) {
         put_back(buffers, found);
         return status;
     }
-    while (found->mark_count)
-        drop_last_mark(buffers, found);
+    while (found->event_count)
+        drop_last_event(buffers, found);
     *taken = found;
     return STOKER_OK;
 }
@@ -208,13 +208,13 @@ void device_pool_give(device_pool *buffers, device_buffer *given, void *const *s
 {
     if (!given || device_pool_is_forked(buffers))
         return;
-    free(given->marks);
-    given->marks = calloc(stream_count + 1, sizeof(device_mark *));
-    given->unmarked = !given->marks;
-    for (size_t i = 0; !given->unmarked && i < stream_count; i++) {
-        given->unmarked = buffers->driver->mark(buffers->context, streams[i], &given->marks[i],
-                                                NULL) != STOKER_OK;
-        given->mark_count += !given->unmarked;
+    free(given->events);
+    given->events = calloc(stream_count + 1, sizeof(device_event *));
+    given->untracked = !given->events;
+    for (size_t i = 0; !given->untracked && i < stream_count; i++) {
+        given->untracked = buffers->driver->record(buffers->context, streams[i], &given->events[i],
+                                                   NULL) != STOKER_OK;
+        given->event_count += !given->untracked;
     }
     put_back(buffers, given);
 }

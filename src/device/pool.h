@@ -1,4 +1,4 @@
-/* A device, with its pinned and device memory. A buffer that comes back carries marks of the
+/* A device, with its pinned and device memory. A buffer that comes back carries events of the
  * streams that may still use it, and nothing writes to it before they have been reached.
  *
  * Thread-safe and reference-counted, so that batches can outlive their loader. */
@@ -16,10 +16,10 @@ typedef struct device_buffer {
     uint8_t *address;
     size_t capacity;
     bool pinned;
-    bool unmarked; /* Some stream could not be marked, so only an idle device has done with it. */
+    bool untracked; /* Some stream could get no event, so only an idle device has done with it. */
     int64_t last_used;
-    device_mark **marks;
-    size_t mark_count;
+    device_event **events;
+    size_t event_count;
 } device_buffer;
 
 typedef struct device_pool {

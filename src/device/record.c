@@ -1,10 +1,10 @@
-/* Turns a sketch into passes, and puts what they read into pinned memory. */
+/* Turns a lazy picture into passes, and puts what they read into pinned memory. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/checked.h"
 #include "base/error.h"
-#include "device/sketch.h"
+#include "device/lazy_picture.h"
 #include "kernels/element.h"
 #include "kernels/warp.h"
 
@@ -21,63 +21,62 @@ typedef struct recorder {
 } recorder;
 
 /* The part of its source that a pass reads. */
-static void find_needed(const sketch *drawn, span *rows, span *columns)
+static void find_needed(const lazy_picture *lazy, span *rows, span *columns)
 {
-    *rows =
-        drawn->warps ? (span){0, drawn->source.height} : axis_source(&drawn->rows, drawn->filter);
+    *rows = lazy->warps ? (span){0, lazy->source.height} : axis_source(&lazy->rows, lazy->filter);
     *columns =
-        drawn->warps ? (span){0, drawn->source.width} : axis_source(&drawn->columns, drawn->filter);
+        lazy->warps ? (span){0, lazy->source.width} : axis_source(&lazy->columns, lazy->filter);
 }
 
-static int64_t pixels_read(const sketch *drawn)
+static int64_t pixels_read(const lazy_picture *lazy)
 {
     span rows, columns;
-    find_needed(drawn, &rows, &columns);
+    find_needed(lazy, &rows, &columns);
     return rows.size * columns.size;
 }
 
-static int64_t pixels_made(const sketch *drawn)
+static int64_t pixels_made(const lazy_picture *lazy)
 {
-    return sketch_height(drawn) * sketch_width(drawn);
+    return lazy_height(lazy) * lazy_width(lazy);
 }
 
 /* ---- What the worker does itself ---- */
 
 /* Leaves the pass with a source that needs only the table and the patches. */
-static bool move_pixels_here(const recorder *self, sketch *drawn)
+static bool move_pixels_here(const recorder *self, lazy_picture *lazy)
 {
     const stoker_value_map unchanged = {.size = sizeof unchanged};
-    picture made = drawn->source;
-    made.height = sketch_height(drawn);
-    made.width = sketch_width(drawn);
+    picture made = lazy->source;
+    made.height = lazy_height(lazy);
+    made.width = lazy_width(lazy);
     made.row_stride = made.width * made.channels;
     made.data = arena_take(self->scratch, size_of_array(made.height, made.row_stride));
     row_store store;
     if (!made.data ||
         !row_store_open(&store, self->with, made.dtype, &made, &unchanged, self->scratch))
         return false;
-    bool moved = drawn->warps ? warp_picture(&drawn->source, &drawn->warp, 0, &made, self->with,
-                                             self->scratch)
-                              : resample(&drawn->source, &drawn->rows, &drawn->columns,
-                                         drawn->filter, &store, self->scratch);
-    drawn->source = made;
-    drawn->warps = false;
-    drawn->rows = axis_whole(made.height);
-    drawn->columns = axis_whole(made.width);
+    bool moved = lazy->warps
+                     ? warp_picture(&lazy->source, &lazy->warp, 0, &made, self->with, self->scratch)
+                     : resample(&lazy->source, &lazy->rows, &lazy->columns, lazy->filter, &store,
+                                self->scratch);
+    lazy->source = made;
+    lazy->warps = false;
+    lazy->rows = axis_whole(made.height);
+    lazy->columns = axis_whole(made.width);
     return moved;
 }
 
 /* After move_pixels_here(), for a pass that is not the last and so gives uint8. */
-static void finish_here(const sketch *drawn)
+static void finish_here(const lazy_picture *lazy)
 {
-    const picture *made = &drawn->source;
+    const picture *made = &lazy->source;
     const int64_t channels = made->channels, values = made->height * made->row_stride;
-    for (int64_t channel = 0; drawn->table && channel < channels; channel++) {
+    for (int64_t channel = 0; lazy->table && channel < channels; channel++) {
         for (int64_t i = channel; i < values; i += channels)
-            made->data[i] = drawn->table[made->data[i] * channels + channel];
+            made->data[i] = lazy->table[made->data[i] * channels + channel];
     }
-    for (size_t i = 0; i < drawn->patch_count; i++) {
-        const sketch_patch *patch = &drawn->patches[i];
+    for (size_t i = 0; i < lazy->patch_count; i++) {
+        const lazy_patch *patch = &lazy->patches[i];
         const uint8_t *pixel = patch->pixels;
         for (int64_t y = patch->place.top; y < patch->place.top + patch->place.height; y++) {
             uint8_t *row = made->data + y * made->row_stride + patch->place.left * channels;
@@ -89,7 +88,7 @@ static void finish_here(const sketch *drawn)
 
 /* Does every pass up to the last one that reads too large a picture, and gives the first that is
  * left for the device. */
-static bool shrink_here(const recorder *self, sketch *chain, size_t count, size_t *first)
+static bool shrink_here(const recorder *self, lazy_picture *chain, size_t count, size_t *first)
 {
     size_t heavy = 0;
     for (size_t i = 0; i < count; i++) {
@@ -112,12 +111,12 @@ static bool shrink_here(const recorder *self, sketch *chain, size_t count, size_
 
 /* ---- What it leaves to the device ---- */
 
-static stoker_status stage_source(const recorder *self, sketch *drawn, device_pass *pass,
+static stoker_status stage_source(const recorder *self, lazy_picture *lazy, device_pass *pass,
                                   stoker_error **error)
 {
-    picture *source = &drawn->source;
+    picture *source = &lazy->source;
     span rows, columns;
-    find_needed(drawn, &rows, &columns);
+    find_needed(lazy, &rows, &columns);
     size_t row_bytes = columns.size * source->channels;
     uint8_t *target = staging_take(self->pinned, rows.size * row_bytes, &pass->source);
     if (!target)
@@ -128,8 +127,8 @@ static stoker_status stage_source(const recorder *self, sketch *drawn, device_pa
         memcpy(target + y * row_bytes, corner + y * source->row_stride, row_bytes);
     source->height = rows.size;
     source->width = columns.size;
-    drawn->rows.crop.start -= rows.start;
-    drawn->columns.crop.start -= columns.start;
+    lazy->rows.crop.start -= rows.start;
+    lazy->columns.crop.start -= columns.start;
     return STOKER_OK;
 }
 
@@ -153,12 +152,12 @@ static bool band_fits(const taps *down, int32_t band)
     return true;
 }
 
-static stoker_status stage_resampling(const recorder *self, const sketch *drawn, device_pass *pass,
-                                      stoker_error **error)
+static stoker_status stage_resampling(const recorder *self, const lazy_picture *lazy,
+                                      device_pass *pass, stoker_error **error)
 {
     taps across, down;
-    if (!taps_make(&across, &drawn->columns, drawn->filter, false, self->scratch) ||
-        !taps_make(&down, &drawn->rows, drawn->filter, false, self->scratch))
+    if (!taps_make(&across, &lazy->columns, lazy->filter, false, self->scratch) ||
+        !taps_make(&down, &lazy->rows, lazy->filter, false, self->scratch))
         return FAIL_MEMORY(error);
     for (pass->band = TILE_ROWS; pass->band && !band_fits(&down, pass->band);)
         pass->band /= 2;
@@ -188,7 +187,7 @@ static uint32_t widened(const uint8_t *values, int64_t place, int32_t bytes)
                         : values[place];
 }
 
-static stoker_status stage_table(const recorder *self, const sketch *drawn, device_pass *pass,
+static stoker_status stage_table(const recorder *self, const lazy_picture *lazy, device_pass *pass,
                                  stoker_error **error)
 {
     uint32_t *table =
@@ -197,26 +196,26 @@ static stoker_status stage_table(const recorder *self, const sketch *drawn, devi
         return staging_check(self->pinned, error);
     for (int32_t channel = 0; channel < pass->channels; channel++) {
         for (uint32_t value = 0; value < TABLE_VALUES; value++) {
-            *table++ = drawn->table ? widened(drawn->table, value * pass->channels + channel,
-                                              pass->element_bytes)
-                                    : value;
+            *table++ = lazy->table ? widened(lazy->table, value * pass->channels + channel,
+                                             pass->element_bytes)
+                                   : value;
         }
     }
     return STOKER_OK;
 }
 
-static stoker_status stage_patches(const recorder *self, const sketch *drawn, device_pass *pass,
-                                   stoker_error **error)
+static stoker_status stage_patches(const recorder *self, const lazy_picture *lazy,
+                                   device_pass *pass, stoker_error **error)
 {
-    if (!drawn->patch_count)
+    if (!lazy->patch_count)
         return STOKER_OK;
-    if (drawn->patch_count > INT32_MAX)
+    if (lazy->patch_count > INT32_MAX)
         return FAIL_SAMPLE(error, "there are too many patches to erase");
-    pass->patch_count = (int32_t)drawn->patch_count;
+    pass->patch_count = (int32_t)lazy->patch_count;
     device_patch *patches =
-        staging_take(self->pinned, drawn->patch_count * sizeof *patches, &pass->patches);
-    for (size_t i = 0; patches && i < drawn->patch_count; i++) {
-        const sketch_patch *patch = &drawn->patches[i];
+        staging_take(self->pinned, lazy->patch_count * sizeof *patches, &pass->patches);
+    for (size_t i = 0; patches && i < lazy->patch_count; i++) {
+        const lazy_patch *patch = &lazy->patches[i];
         const stoker_patch *place = &patch->place;
         patches[i] = (device_patch){(int32_t)place->top,
                                     (int32_t)place->left,
@@ -232,40 +231,41 @@ static stoker_status stage_patches(const recorder *self, const sketch *drawn, de
     return staging_check(self->pinned, error);
 }
 
-static stoker_status record_pass(const recorder *self, sketch *drawn, stoker_error **error)
+static stoker_status record_pass(const recorder *self, lazy_picture *lazy, stoker_error **error)
 {
     pass_list *list = self->list;
     device_pass *pass = &list->passes[list->count++];
-    *pass = (device_pass){.height = (int32_t)sketch_height(drawn),
-                          .width = (int32_t)sketch_width(drawn),
-                          .channels = (int32_t)drawn->source.channels,
-                          .element_bytes = (int32_t)stoker_dtype_size(drawn->dtype),
-                          .warps = drawn->warps};
+    *pass = (device_pass){.height = (int32_t)lazy_height(lazy),
+                          .width = (int32_t)lazy_width(lazy),
+                          .channels = (int32_t)lazy->source.channels,
+                          .element_bytes = (int32_t)stoker_dtype_size(lazy->dtype),
+                          .warps = lazy->warps};
     list->moved_bytes +=
-        (pixels_read(drawn) + pixels_made(drawn) * pass->element_bytes) * pass->channels;
+        (pixels_read(lazy) + pixels_made(lazy) * pass->element_bytes) * pass->channels;
     if (list->count == 1) {
-        TRY(stage_source(self, drawn, pass, error));
+        TRY(stage_source(self, lazy, pass, error));
     } else {
         pass->source = pass[-1].target = IN_SCRATCH | list->scratch_bytes;
         list->scratch_bytes +=
-            size_round_up(drawn->source.height * drawn->source.row_stride, DEVICE_ALIGNMENT);
+            size_round_up(lazy->source.height * lazy->source.row_stride, DEVICE_ALIGNMENT);
     }
-    pass->source_height = (int32_t)drawn->source.height;
-    pass->source_width = (int32_t)drawn->source.width;
-    TRY(drawn->warps ? stage_warp(self, &drawn->warp, pass, error)
-                     : stage_resampling(self, drawn, pass, error));
-    TRY(stage_table(self, drawn, pass, error));
-    return stage_patches(self, drawn, pass, error);
+    pass->source_height = (int32_t)lazy->source.height;
+    pass->source_width = (int32_t)lazy->source.width;
+    TRY(lazy->warps ? stage_warp(self, &lazy->warp, pass, error)
+                    : stage_resampling(self, lazy, pass, error));
+    TRY(stage_table(self, lazy, pass, error));
+    return stage_patches(self, lazy, pass, error);
 }
 
-stoker_status sketch_record(const sketch *self, bool planar, staging *pinned, const kernels *with,
-                            arena *scratch, pass_list **list, stoker_error **error)
+stoker_status lazy_record(const lazy_picture *self, bool planar, staging *pinned,
+                          const kernels *with, arena *scratch, pass_list **list,
+                          stoker_error **error)
 {
     size_t count = 0, first;
     int64_t most_pixels = maximum(MOST_SHRINKING * pixels_made(self), SMALL_PIXELS);
-    for (const sketch *each = self; each; each = each->earlier)
+    for (const lazy_picture *each = self; each; each = each->earlier)
         count++;
-    sketch *chain = arena_take(scratch, count * sizeof *chain);
+    lazy_picture *chain = arena_take(scratch, count * sizeof *chain);
     *list = arena_zeroed(scratch, sizeof **list + count * sizeof(device_pass));
     if (!chain || !*list)
         return FAIL_MEMORY(error);

@@ -4,7 +4,7 @@
 
 #include <stoker/operator.h>
 
-#include "device/sketch.h"
+#include "device/lazy_picture.h"
 
 /* All rows of a value. They come from the samples' passes, from a mix, or else from the host. */
 typedef struct device_rows {

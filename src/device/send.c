@@ -158,21 +158,21 @@ static void write_records(sending *self)
 
 /* ---- The stream ---- */
 
-static stoker_status queue_work(const sending *self, device_arguments arguments, flight *timed,
+static stoker_status queue_work(const sending *self, device_arguments arguments, submission *timed,
                                 stoker_error **error)
 {
     device_batch *own = self->batch;
     const device_driver *driver = own->buffers->driver;
     device_context *context = own->buffers->context;
     void *stream = driver->own_stream(context);
-    TRY(driver->mark(context, stream, &timed->marks[0], error));
+    TRY(driver->record(context, stream, &timed->events[0], error));
     for (const staging_chunk *chunk = self->work->pinned.latest; chunk; chunk = chunk->earlier) {
         TRY(driver->upload(context, arguments.batch + chunk->start, chunk->memory->address,
                            chunk->used, error));
         timed->copies++;
         timed->copied_bytes += chunk->used;
     }
-    TRY(driver->mark(context, stream, &timed->marks[1], error));
+    TRY(driver->record(context, stream, &timed->events[1], error));
     for (const launch *each = self->first; each; each = each->next) {
         for (size_t done = 0; done < each->count; done += MOST_RECORDS_A_LAUNCH) {
             int64_t count = minimum((int64_t)(each->count - done), MOST_RECORDS_A_LAUNCH);
@@ -183,27 +183,27 @@ static stoker_status queue_work(const sending *self, device_arguments arguments,
         }
     }
     timed->kernel_bytes = self->kernel_bytes;
-    TRY(driver->mark(context, stream, &timed->marks[2], error));
-    return driver->mark(context, stream, &own->ready, error);
+    TRY(driver->record(context, stream, &timed->events[2], error));
+    return driver->record(context, stream, &own->ready, error);
 }
 
-static stoker_status queue_flight(const sending *self, uint8_t *scratch, stoker_error **error)
+static stoker_status submit(const sending *self, uint8_t *scratch, stoker_error **error)
 {
     device_batch *own = self->batch;
-    flight *timed = calloc(1, sizeof *timed);
+    submission *timed = calloc(1, sizeof *timed);
     if (!timed)
         return FAIL_MEMORY(error);
     pthread_mutex_lock(&own->buffers->stream_lock);
     stoker_status status =
         queue_work(self, (device_arguments){own->memory->address, scratch, 0}, timed, error);
-    loader_device_land(own->owner);
-    flight **link = &own->owner->flights;
+    loader_device_retire(own->owner);
+    submission **link = &own->owner->submissions;
     while (*link)
         link = &(*link)->next;
     if (status == STOKER_OK)
         *link = timed;
     else
-        flight_free(own->buffers, timed);
+        submission_free(own->buffers, timed);
     pthread_mutex_unlock(&own->buffers->stream_lock);
     return status;
 }
@@ -243,7 +243,7 @@ static stoker_status send_to_device(sending *self, stoker_error **error)
     TRY(device_pool_take(own->buffers, false, self->memory_bytes, &own->memory, error));
     if (self->scratch_bytes)
         TRY(device_pool_take(own->buffers, false, self->scratch_bytes, &scratch, error));
-    stoker_status status = queue_flight(self, scratch ? scratch->address : NULL, error);
+    stoker_status status = submit(self, scratch ? scratch->address : NULL, error);
     if (status == STOKER_OK)
         point_fields(self);
     void *stream = own->buffers->driver->own_stream(own->buffers->context);

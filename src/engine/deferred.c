@@ -11,21 +11,21 @@
 /* ---- One sample ---- */
 
 /* Of a deferred value, or of one that has packed uint8 pixels. NULL without memory. */
-static const sketch *value_sketch(runner *self, const plan_value *value)
+static const lazy_picture *value_lazy(runner *self, const plan_value *value)
 {
     if (runner_defers(self, value))
         return self->stand_ins[value->number].picture;
     const picture pixels = part_of(&self->values[value->number], 0, 1);
-    return sketch_of_pixels(&pixels, self->scratch);
+    return lazy_of_pixels(&pixels, self->scratch);
 }
 
 /* The passes lie in the batch as a ragged row, and so move with their sample's other fields. */
-static stoker_status record(runner *self, const plan_value *value, const sketch *drawn,
+static stoker_status record(runner *self, const plan_value *value, const lazy_picture *lazy,
                             stoker_error **error)
 {
     pass_list *list;
-    TRY(sketch_record(drawn, planes_of(&value->declared) > 1, &self->device->pinned,
-                      self->plan->kernels, self->scratch, &list, error));
+    TRY(lazy_record(lazy, planes_of(&value->declared) > 1, &self->device->pinned,
+                    self->plan->kernels, self->scratch, &list, error));
     size_t bytes = sizeof *list + list->count * sizeof(device_pass);
     const stoker_tensor row = {sizeof row, .dtype = STOKER_UINT8, .rank = 1,
                                .shape = {(int64_t)bytes}};
@@ -37,17 +37,17 @@ static stoker_status record(runner *self, const plan_value *value, const sketch 
 }
 
 stoker_status deferred_keep(runner *self, const plan_value *value, const int64_t *shape,
-                            const sketch *drawn, stoker_error **error)
+                            const lazy_picture *lazy, stoker_error **error)
 {
     assert(runner_defers(self, value) && !value->per_batch);
-    if (!drawn)
+    if (!lazy)
         return FAIL_MEMORY(error);
     stoker_tensor made;
     TRY(runner_shape_value(self, value, shape, &made, error));
     tensor_set_contiguous(&made, NULL);
     self->values[value->number] = made;
-    self->stand_ins[value->number].picture = drawn;
-    return value->field >= 0 ? record(self, value, drawn, error) : STOKER_OK;
+    self->stand_ins[value->number].picture = lazy;
+    return value->field >= 0 ? record(self, value, lazy, error) : STOKER_OK;
 }
 
 /* ---- A whole batch ---- */
@@ -102,8 +102,8 @@ stoker_status deferred_hand_on(runner *self, const plan_value *value, const plan
 {
     if (value->per_batch)
         return hand_rows_on(self, value, source, &(stoker_mix){.weight = 1}, error);
-    return deferred_keep(self, value, self->values[source->number].shape,
-                         value_sketch(self, source), error);
+    return deferred_keep(self, value, self->values[source->number].shape, value_lazy(self, source),
+                         error);
 }
 
 stoker_status deferred_described_step(runner *self, stoker_error **error)
@@ -120,8 +120,7 @@ stoker_status deferred_described_step(runner *self, stoker_error **error)
         stoker_erasure erasure;
         TRY(describe_erasure(self, &erasure, error));
         return deferred_keep(self, output, input->shape,
-                             sketch_erase(value_sketch(self, source), &erasure, self->scratch),
-                             error);
+                             lazy_erase(value_lazy(self, source), &erasure, self->scratch), error);
     }
     stoker_warp warp;
     stoker_tensor warped = *input;
@@ -129,5 +128,5 @@ stoker_status deferred_described_step(runner *self, stoker_error **error)
     warped.shape[tensor_axis(input, 'H')] = warp.height;
     warped.shape[tensor_axis(input, 'W')] = warp.width;
     return deferred_keep(self, output, warped.shape,
-                         sketch_warp(value_sketch(self, source), &warp, self->scratch), error);
+                         lazy_warp(value_lazy(self, source), &warp, self->scratch), error);
 }

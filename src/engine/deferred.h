@@ -14,9 +14,9 @@ static inline bool runner_defers(const runner *self, const plan_value *value)
 }
 
 /* These are runner_allocate(), runner_hand_on() and described_step_run() for deferred values.
- * `drawn` is NULL without memory. */
+ * `lazy` is NULL without memory. */
 stoker_status deferred_keep(runner *self, const plan_value *value, const int64_t *shape,
-                            const sketch *drawn, stoker_error **error);
+                            const lazy_picture *lazy, stoker_error **error);
 stoker_status deferred_hand_on(runner *self, const plan_value *value, const plan_value *source,
                                stoker_error **error);
 stoker_status deferred_described_step(runner *self, stoker_error **error);

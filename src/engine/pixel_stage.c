@@ -18,13 +18,13 @@ enum { TABLE_ENTRIES = 256 };
 typedef struct view {
     runner *runner;
     const plan_stage *stage;
-    stoker_tensor source; /* Has no data while it is still encoded, nor if it is a sketch. */
-    const sketch *drawn;  /* The source, if a device is to make it. */
+    stoker_tensor source; /* Has no data while it is still encoded, nor if it is a lazy picture. */
+    const lazy_picture *lazy; /* The source, if a device is to make it. */
     axis rows, columns;
     stoker_filter filter;
-    bool deferred;         /* A device is to move the pixels, so the source may be a sketch. */
-    bool idle;             /* No step has run. */
-    bool written;          /* The source is the stage's output already. */
+    bool deferred; /* A device is to move the pixels, so the source may be a lazy picture. */
+    bool idle;     /* No step has run. */
+    bool written;  /* The source is the stage's output already. */
     const uint8_t *tables; /* The lookups so far, joined; or NULL. */
 } view;
 
@@ -77,7 +77,7 @@ static stoker_status view_reduce(view *self, int64_t *factor, stoker_error **err
 /* Decodes the pixels that the view depends on, if that has not been done. */
 static stoker_status view_decode(view *self, stoker_error **error)
 {
-    if (self->source.data || self->drawn)
+    if (self->source.data || self->lazy)
         return STOKER_OK;
     const plan_step *step = self->stage->steps, *present = self->runner->step;
     int64_t factor;
@@ -132,22 +132,22 @@ static stoker_status view_render(view *self, const stoker_value_map *map,
     return STOKER_OK;
 }
 
-static const sketch *view_sketch(const view *self)
+static const lazy_picture *view_lazy(const view *self)
 {
     arena *scratch = self->runner->scratch;
     const picture pixels = part_of(&self->source, 0, 1);
-    return sketch_resample(self->drawn ? self->drawn : sketch_of_pixels(&pixels, scratch),
-                           &self->rows, &self->columns, self->filter, scratch);
+    return lazy_resample(self->lazy ? self->lazy : lazy_of_pixels(&pixels, scratch), &self->rows,
+                         &self->columns, self->filter, scratch);
 }
 
-/* Makes a sketch, which is NULL without memory, the source. */
-static stoker_status view_defer(view *self, stoker_tensor shown, const sketch *drawn,
+/* Makes a lazy picture, which is NULL without memory, the source. */
+static stoker_status view_defer(view *self, stoker_tensor shown, const lazy_picture *lazy,
                                 stoker_error **error)
 {
     tensor_set_contiguous(&shown, NULL);
     view_start(self, &shown);
-    self->drawn = drawn;
-    return drawn ? STOKER_OK : FAIL_MEMORY(error);
+    self->lazy = lazy;
+    return lazy ? STOKER_OK : FAIL_MEMORY(error);
 }
 
 static stoker_status give_scratch(view *self, stoker_tensor *tensor, stoker_error **error)
@@ -168,7 +168,7 @@ static stoker_status view_settle(view *self, stoker_error **error)
     stoker_tensor shown = self->source;
     int rows = tensor_axis(&shown, 'H');
     if (self->deferred)
-        return view_defer(self, view_shape(self), view_sketch(self), error);
+        return view_defer(self, view_shape(self), view_lazy(self), error);
     if (!axis_is_whole(&self->rows, shown.shape[rows]) ||
         !axis_is_whole(&self->columns, shown.shape[rows + 1])) {
         shown = view_shape(self);
@@ -187,8 +187,8 @@ static stoker_status view_cut_with_border(view *self, const stoker_region *regio
     cut.shape[tensor_axis(&cut, 'H')] = region->height;
     cut.shape[tensor_axis(&cut, 'W')] = region->width;
     if (self->deferred)
-        return view_defer(self, cut,
-                          sketch_border(view_sketch(self), region, self->runner->scratch), error);
+        return view_defer(self, cut, lazy_border(view_lazy(self), region, self->runner->scratch),
+                          error);
     const plan_step *step = self->runner->step;
     self->written = step == &self->stage->steps[self->stage->count - 1] &&
                     region_height(region) == region->height &&
@@ -314,9 +314,9 @@ static stoker_status view_finish(view *self, const stoker_value_map *map, const 
         return runner_hand_on(self->runner, output, input, error);
     TRY(view_decode(self, error));
     if (self->deferred) {
-        const sketch *mapped =
-            sketch_map(view_sketch(self), self->tables, map, output->declared.dtype,
-                       self->runner->plan->kernels, self->runner->scratch);
+        const lazy_picture *mapped =
+            lazy_map(view_lazy(self), self->tables, map, output->declared.dtype,
+                     self->runner->plan->kernels, self->runner->scratch);
         return deferred_keep(self->runner, output, shape, mapped, error);
     }
     TRY(runner_allocate(self->runner, output, shape, error));
@@ -331,7 +331,7 @@ stoker_status pixel_stage_run(runner *self, const plan_stage *stage, stoker_erro
     stoker_value_map map = unchanged;
     size_t input = stage->steps->inputs.items[0]->number;
     view_start(&chain, &self->values[input]);
-    chain.drawn = self->stand_ins[input].picture;
+    chain.lazy = self->stand_ins[input].picture;
     for (const plan_step *step = stage->steps; step <= last; step++) {
         const stoker_operator *op = &step->known->op;
         if (!step_does_work(step))

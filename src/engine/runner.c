@@ -10,8 +10,8 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/tensor.h"
-#include "io/storage.h"
 #include "engine/deferred.h"
+#include "io/storage.h"
 #include "kernels/element.h"
 #include "pipeline/arguments.h"
 

@@ -31,7 +31,7 @@ typedef struct step_local {
 /* What there is of a value whose tensor has no bytes. At most one of these is set. */
 typedef struct stand_in {
     const struct file_reference *reference; /* The place of a long file. */
-    const struct sketch *picture;           /* How a device is to make one sample's pixels. */
+    const struct lazy_picture *picture;     /* How a device is to make one sample's pixels. */
     struct device_rows *rows;               /* Or those of the whole batch. */
 } stand_in;
 
@@ -121,7 +121,7 @@ stoker_status runner_check_outputs(const runner *self, size_t first, stoker_erro
 void runner_lap(runner *self, size_t number);
 void replay_note_region(runner *self, const stoker_region *region);
 /* Takes the reference. */
-void replay_note_draw(const runner *self, json_t *drawn);
+void replay_note_draw(const runner *self, json_t *lazy);
 /* A tensor for each of the cache step's inputs, or NULL. */
 const stoker_tensor *cache_find(const plan_step *step, int64_t index);
 stoker_status pixel_stage_run(runner *self, const plan_stage *stage, stoker_error **error);

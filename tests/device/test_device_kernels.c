@@ -3,7 +3,7 @@
 #include "base/random.h"
 #include "base/tensor.h"
 #include "check.h"
-#include "device/sketch.h"
+#include "device/lazy_picture.h"
 #include "kernels/element.h"
 #include "kernels/paint.h"
 #include "kernels/parts.h"
@@ -41,7 +41,7 @@ static void forget_all(void)
 
 typedef struct trial {
     stoker_tensor expected; /* Made step by step by the CPU's kernels. */
-    const sketch *drawn;
+    const lazy_picture *lazy;
 } trial;
 
 static stoker_tensor picture_of(int64_t height, int64_t width, int64_t channels, stoker_dtype dtype)
@@ -56,7 +56,7 @@ static trial start(int64_t height, int64_t width, int64_t channels)
     trial self = {.expected = picture_of(height, width, channels, STOKER_UINT8)};
     self.expected.data = noise(tensor_bytes(&self.expected));
     const picture pixels = part_of(&self.expected, 0, 1);
-    self.drawn = sketch_of_pixels(&pixels, &memory);
+    self.lazy = lazy_of_pixels(&pixels, &memory);
     return self;
 }
 
@@ -74,10 +74,10 @@ static void cut(trial *self, const stoker_region *region)
                     {0, made.shape[1]},
                     .flip = region->flip_horizontal};
     if (!region_is_inside(region, shape[0], shape[1])) {
-        self->drawn = sketch_border(self->drawn, region, &memory);
+        self->lazy = lazy_border(self->lazy, region, &memory);
         rows.crop.start = columns.crop.start = 0;
     }
-    self->drawn = sketch_resample(self->drawn, &rows, &columns, region->filter, &memory);
+    self->lazy = lazy_resample(self->lazy, &rows, &columns, region->filter, &memory);
     assert_true(tensor_cut(&self->expected, region, &made, scalar_kernels(), &memory));
     self->expected = made;
 }
@@ -127,7 +127,7 @@ static void any_warp(trial *self)
     }
     stoker_tensor made = picture_of(warp.height, warp.width, self->expected.shape[2], STOKER_UINT8);
     assert_true(tensor_warp(&self->expected, &warp, &made, scalar_kernels(), &memory));
-    self->drawn = sketch_warp(self->drawn, &warp, &memory);
+    self->lazy = lazy_warp(self->lazy, &warp, &memory);
     self->expected = made;
 }
 
@@ -138,8 +138,7 @@ static void any_lookup(trial *self)
     self->expected = picture_of(shape[0], shape[1], shape[2], STOKER_UINT8);
     for (int64_t i = 0; i < stoker_tensor_count(&self->expected); i++)
         ((uint8_t *)self->expected.data)[i] = tables[i % shape[2] * TABLE_VALUES + before[i]];
-    self->drawn =
-        sketch_map(self->drawn, tables, &unchanged, STOKER_UINT8, scalar_kernels(), &memory);
+    self->lazy = lazy_map(self->lazy, tables, &unchanged, STOKER_UINT8, scalar_kernels(), &memory);
 }
 
 static void any_erasure(trial *self)
@@ -159,7 +158,7 @@ static void any_erasure(trial *self)
     self->expected = picture_of(before.shape[0], before.shape[1], before.shape[2], before.dtype);
     tensor_pack(&before, self->expected.data);
     paint_erasure(&self->expected, &erasure);
-    self->drawn = sketch_erase(self->drawn, &erasure, &memory);
+    self->lazy = lazy_erase(self->lazy, &erasure, &memory);
 }
 
 static void any_map(trial *self, stoker_dtype dtype)
@@ -174,7 +173,7 @@ static void any_map(trial *self, stoker_dtype dtype)
     assert_true(row_store_open(&store, scalar_kernels(), from.dtype, &to, &map, &memory));
     for (int64_t y = 0; y < from.height; y++)
         row_store_put(&store, y, from.data + y * from.row_stride);
-    self->drawn = sketch_map(self->drawn, NULL, &map, dtype, scalar_kernels(), &memory);
+    self->lazy = lazy_map(self->lazy, NULL, &map, dtype, scalar_kernels(), &memory);
     self->expected = made;
 }
 
@@ -184,8 +183,7 @@ static const pass_list *finish(const trial *self, bool planar)
     staging pinned;
     pass_list *list;
     staging_open(&pinned, buffers);
-    assert_ok(
-        sketch_record(self->drawn, planar, &pinned, scalar_kernels(), &memory, &list, &failure));
+    assert_ok(lazy_record(self->lazy, planar, &pinned, scalar_kernels(), &memory, &list, &failure));
     device_pass *pass = list->passes;
     move_out(&pinned, &pass->source,
              (size_t)pass->source_height * pass->source_width * pass->channels);

@@ -50,8 +50,7 @@ size_t record_name(const record *item, char *name, size_t capacity)
 
 void *record_memory(record *item, size_t bytes)
 {
-    return item->sample ? stoker_sample_scratch(item->sample, bytes)
-                        : arena_take(&item->memory, bytes);
+    return arena_take(item->scratch ? item->scratch : &item->memory, bytes);
 }
 
 stoker_status record_check(const record *item, stoker_error **error)

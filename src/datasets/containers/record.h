@@ -4,10 +4,11 @@
 
 #include "datasets/containers/shard_set.h"
 
-/* Starts zeroed, or with `sample` set. Errors are mostly STOKER_BAD_SAMPLE, and name neither the
+/* Starts zeroed, or with `scratch` set. Errors are mostly STOKER_BAD_SAMPLE, and name neither the
  * record nor its shard. */
 typedef struct record {
-    stoker_sample *sample; /* Gives the memory; without it `memory` does, for the owner to free. */
+    stoker_sample *sample; /* That it is read for, if any. */
+    arena *scratch;        /* Gives the memory; without it `memory` does, for the owner to free. */
     arena memory;
     shard_set *set;
     shard *home;

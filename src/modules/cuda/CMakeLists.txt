@@ -34,7 +34,7 @@ add_custom_command(OUTPUT ${image} VERBATIM WORKING_DIRECTORY ${PROJECT_SOURCE_D
   COMMAND ${CMAKE_CUDA_COMPILER} ${options} -Iinclude -Isrc src/modules/cuda/kernels.cu -o ${image}
   DEPENDS kernels.cu ${PROJECT_SOURCE_DIR}/src/kernels/warp_pixel.h ${bodies})
 
-stoker_add_module(cuda api.c image.c marks.c module.c ${image})
+stoker_add_module(cuda api.c image.c events.c module.c ${image})
 target_include_directories(cuda_module PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(cuda_module SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
 target_link_libraries(cuda_module PRIVATE Threads::Threads ${CMAKE_DL_LIBS})

@@ -56,14 +56,14 @@ static inline void leave(CUstreamCaptureMode mode)
         }                                                                                          \
     } while (0)
 
-/* The device_driver's functions for marks. */
-stoker_status mark_stream(device_context *context, void *stream, device_mark **mark,
-                          stoker_error **error);
-void free_mark(device_context *context, device_mark *mark);
-bool is_reached(device_context *context, device_mark *mark);
-double seconds_between(device_context *context, device_mark *start, device_mark *end);
-stoker_status wait_for(device_context *context, device_mark *mark, stoker_error **error);
-stoker_status follow(device_context *context, void *stream, device_mark *mark,
+/* The device_driver's functions for events. */
+stoker_status record_event(device_context *context, void *stream, device_event **event,
+                           stoker_error **error);
+void free_event(device_context *context, device_event *event);
+bool is_reached(device_context *context, device_event *event);
+double seconds_between(device_context *context, device_event *start, device_event *end);
+stoker_status wait_for(device_context *context, device_event *event, stoker_error **error);
+stoker_status follow(device_context *context, void *stream, device_event *event,
                      stoker_error **error);
 
 #endif

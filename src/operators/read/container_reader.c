@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/random.h"
+#include "engine/sample.h"
 
 /* The open files and databases in the set change as it is read, under locks of their own. */
 static void locate(const container_reader *self, int64_t index, record *item)
@@ -32,7 +33,7 @@ static stoker_status read_record(const void *state, stoker_sample *sample, int64
                                  stoker_error **error)
 {
     const container_reader *self = state;
-    record item = {.sample = sample};
+    record item = {.sample = sample, .scratch = sample_arena(sample)};
     if (self->stream)
         TRY(shard_stream_next(self->stream, &item, error));
     else

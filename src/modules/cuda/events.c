@@ -1,13 +1,13 @@
-/* Marks, as CUDA events. Pinned memory can be copied to any GPU, so a mark may be several. */
+/* Events. Pinned memory can be copied to any GPU, so one may stand for several of CUDA's. */
 #include <stdlib.h>
 
 #include "base/error.h"
 #include "context.h"
 
-struct device_mark {
-    device_mark *next;
+struct device_event {
+    device_event *next;
     CUcontext owner;
-    CUevent event;
+    CUevent handle;
     bool retains; /* The primary context of `device`, which is the owner. */
     CUdevice device;
 };
@@ -29,21 +29,21 @@ static CUresult record_new_event(CUstream stream, CUevent *event)
 }
 
 /* With an owner of NULL, in the primary context of `device`. */
-static CUresult add_event(device_mark **mark, CUcontext owner, CUdevice device, CUstream stream)
+static CUresult add_event(device_event **event, CUcontext owner, CUdevice device, CUstream stream)
 {
-    device_mark *added = malloc(sizeof *added);
+    device_event *added = malloc(sizeof *added);
     if (!added)
         return CUDA_ERROR_OUT_OF_MEMORY;
-    *added = (device_mark){.next = *mark, .owner = owner, .device = device};
-    *mark = added;
+    *added = (device_event){.next = *event, .owner = owner, .device = device};
+    *event = added;
     CUresult result = owner ? CUDA_SUCCESS : cuda.context_retain(&added->owner, device);
     added->retains = !owner && result == CUDA_SUCCESS;
     if (result == CUDA_SUCCESS)
-        CALL_IN(added->owner, result, record_new_event(stream, &added->event));
+        CALL_IN(added->owner, result, record_new_event(stream, &added->handle));
     return result;
 }
 
-static CUresult add_events(const device_context *context, CUstream stream, device_mark **mark)
+static CUresult add_events(const device_context *context, CUstream stream, device_event **event)
 {
     CUresult result = CUDA_SUCCESS;
     CUcontext owner = context->primary;
@@ -51,57 +51,58 @@ static CUresult add_events(const device_context *context, CUstream stream, devic
     if (only_pins && stream)
         CALL_IN(context->primary, result, cuda.stream_context(stream, &owner));
     if (result == CUDA_SUCCESS)
-        result = add_event(mark, owner, context->device, stream ? stream : CU_STREAM_LEGACY);
+        result = add_event(event, owner, context->device, stream ? stream : CU_STREAM_LEGACY);
     CUdevice device;
     for (int32_t index = 0;
          only_pins && !stream && result == CUDA_SUCCESS && cuda_next_active(&index, &device);
          index++) {
         if (device != context->device)
-            result = add_event(mark, NULL, device, CU_STREAM_LEGACY);
+            result = add_event(event, NULL, device, CU_STREAM_LEGACY);
     }
     return result;
 }
 
-stoker_status mark_stream(device_context *context, void *stream, device_mark **mark,
-                          stoker_error **error)
+stoker_status record_event(device_context *context, void *stream, device_event **event,
+                           stoker_error **error)
 {
-    device_mark *made = NULL;
+    device_event *made = NULL;
     CUresult result = add_events(context, stream, &made);
     if (result == CUDA_SUCCESS)
-        *mark = made;
+        *event = made;
     else
-        free_mark(context, made);
+        free_event(context, made);
     return cuda_check(result, context->index, "record an event", error);
 }
 
-void free_mark(device_context *context, device_mark *mark)
+void free_event(device_context *context, device_event *event)
 {
     (void)context;
-    while (mark) {
-        device_mark *each = mark;
-        mark = each->next;
-        if (each->event)
-            TRY_IN(each->owner, cuda.event_destroy(each->event));
+    while (event) {
+        device_event *each = event;
+        event = each->next;
+        if (each->handle)
+            TRY_IN(each->owner, cuda.event_destroy(each->handle));
         if (each->retains)
             cuda.context_release(each->device);
         free(each);
     }
 }
 
-bool is_reached(device_context *context, device_mark *mark)
+bool is_reached(device_context *context, device_event *event)
 {
     (void)context;
     CUresult result = CUDA_SUCCESS;
-    for (; mark && result == CUDA_SUCCESS; mark = mark->next)
-        CALL_IN(mark->owner, result, cuda.event_query(mark->event));
+    for (; event && result == CUDA_SUCCESS; event = event->next)
+        CALL_IN(event->owner, result, cuda.event_query(event->handle));
     return result == CUDA_SUCCESS;
 }
 
-double seconds_between(device_context *context, device_mark *start, device_mark *end)
+double seconds_between(device_context *context, device_event *start, device_event *end)
 {
     CUresult result;
     float milliseconds = 0;
-    CALL_IN(context->primary, result, cuda.event_elapsed(&milliseconds, start->event, end->event));
+    CALL_IN(context->primary, result,
+            cuda.event_elapsed(&milliseconds, start->handle, end->handle));
     return result == CUDA_SUCCESS ? milliseconds / 1000.0 : 0;
 }
 
@@ -116,23 +117,25 @@ static CUresult wait_until_idle(CUdevice device)
     return result;
 }
 
-stoker_status wait_for(device_context *context, device_mark *mark, stoker_error **error)
+stoker_status wait_for(device_context *context, device_event *event, stoker_error **error)
 {
-    CUresult result = mark ? CUDA_SUCCESS : wait_until_idle(context->device);
+    CUresult result = event ? CUDA_SUCCESS : wait_until_idle(context->device);
     CUdevice device;
-    for (int32_t index = 0; !mark && !context->stream && cuda_next_active(&index, &device); index++)
+    for (int32_t index = 0; !event && !context->stream && cuda_next_active(&index, &device);
+         index++)
         wait_until_idle(device);
-    for (; mark && result == CUDA_SUCCESS; mark = mark->next)
-        CALL_IN(mark->owner, result, cuda.event_synchronize(mark->event));
+    for (; event && result == CUDA_SUCCESS; event = event->next)
+        CALL_IN(event->owner, result, cuda.event_synchronize(event->handle));
     return cuda_check(result, context->index, "wait for the device", error);
 }
 
-stoker_status follow(device_context *context, void *stream, device_mark *mark, stoker_error **error)
+stoker_status follow(device_context *context, void *stream, device_event *event,
+                     stoker_error **error)
 {
     CUresult result = CUDA_SUCCESS;
     CUstream waiting = stream ? stream : CU_STREAM_LEGACY;
-    for (; mark && result == CUDA_SUCCESS; mark = mark->next)
+    for (; event && result == CUDA_SUCCESS; event = event->next)
         CALL_IN(context->primary, result,
-                cuda.stream_wait(waiting, mark->event, CU_EVENT_WAIT_DEFAULT));
+                cuda.stream_wait(waiting, event->handle, CU_EVENT_WAIT_DEFAULT));
     return cuda_check(result, context->index, "make a stream wait", error);
 }

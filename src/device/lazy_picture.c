@@ -1,44 +1,44 @@
 /* Folds steps into as few passes for the device as keep the result the same. */
-#include "device/sketch.h"
+#include "device/lazy_picture.h"
 
 #include <string.h>
 
 #include "base/checked.h"
 #include "kernels/element.h"
 
-static sketch *copy_of(const sketch *self, arena *scratch)
+static lazy_picture *copy_of(const lazy_picture *self, arena *scratch)
 {
-    sketch *copy = self ? arena_take(scratch, sizeof *copy) : NULL;
+    lazy_picture *copy = self ? arena_take(scratch, sizeof *copy) : NULL;
     if (copy)
         *copy = *self;
     return copy;
 }
 
-static sketch *start_pass(const sketch *earlier, const picture *source, arena *scratch)
+static lazy_picture *start_pass(const lazy_picture *earlier, const picture *source, arena *scratch)
 {
-    const sketch whole = {.earlier = earlier,
-                          .source = *source,
-                          .rows = axis_whole(source->height),
-                          .columns = axis_whole(source->width),
-                          .dtype = STOKER_UINT8};
+    const lazy_picture whole = {.earlier = earlier,
+                                .source = *source,
+                                .rows = axis_whole(source->height),
+                                .columns = axis_whole(source->width),
+                                .dtype = STOKER_UINT8};
     return copy_of(&whole, scratch);
 }
 
-const sketch *sketch_of_pixels(const picture *pixels, arena *scratch)
+const lazy_picture *lazy_of_pixels(const picture *pixels, arena *scratch)
 {
     return start_pass(NULL, pixels, scratch);
 }
 
-static sketch *pass_after(const sketch *self, arena *scratch)
+static lazy_picture *pass_after(const lazy_picture *self, arena *scratch)
 {
-    int64_t width = sketch_width(self), channels = self->source.channels;
-    const picture made = {
-        NULL, STOKER_UINT8, sketch_height(self), width, channels, width * channels, channels, 1};
+    int64_t width = lazy_width(self), channels = self->source.channels;
+    const picture made = {NULL,     STOKER_UINT8,     lazy_height(self), width,
+                          channels, width * channels, channels,          1};
     return start_pass(self, &made, scratch);
 }
 
 /* Whether it is a rectangle of its source, and nothing more. */
-static bool only_cuts(const sketch *self)
+static bool only_cuts(const lazy_picture *self)
 {
     return !self->warps && !self->table && !self->patch_count && !axis_resizes(&self->rows) &&
            !axis_resizes(&self->columns) && !self->rows.flip && !self->columns.flip;
@@ -59,17 +59,17 @@ static void replace_axis(axis *along, const axis *next)
     along->crop.start += start;
 }
 
-const sketch *sketch_resample(const sketch *self, const axis *rows, const axis *columns,
-                              stoker_filter filter, arena *scratch)
+const lazy_picture *lazy_resample(const lazy_picture *self, const axis *rows, const axis *columns,
+                                  stoker_filter filter, arena *scratch)
 {
     if (!self)
         return NULL;
     bool resizes = axis_resizes(rows) || axis_resizes(columns);
-    if (!resizes && !rows->flip && !columns->flip && rows->window.size == sketch_height(self) &&
-        columns->window.size == sketch_width(self))
+    if (!resizes && !rows->flip && !columns->flip && rows->window.size == lazy_height(self) &&
+        columns->window.size == lazy_width(self))
         return self;
     bool folds = resizes ? only_cuts(self) : !self->warps && !self->patch_count;
-    sketch *next = folds ? copy_of(self, scratch) : pass_after(self, scratch);
+    lazy_picture *next = folds ? copy_of(self, scratch) : pass_after(self, scratch);
     if (next && resizes) {
         replace_axis(&next->rows, rows);
         replace_axis(&next->columns, columns);
@@ -81,27 +81,28 @@ const sketch *sketch_resample(const sketch *self, const axis *rows, const axis *
     return next;
 }
 
-const sketch *sketch_warp(const sketch *self, const stoker_warp *warp, arena *scratch)
+const lazy_picture *lazy_warp(const lazy_picture *self, const stoker_warp *warp, arena *scratch)
 {
     if (!self)
         return NULL;
     bool folds = only_cuts(self) && !self->earlier;
-    sketch *next = folds ? copy_of(self, scratch) : pass_after(self, scratch);
+    lazy_picture *next = folds ? copy_of(self, scratch) : pass_after(self, scratch);
     if (!next)
         return NULL;
     if (folds) {
         picture *source = &next->source;
         source->data += (self->rows.crop.start + self->rows.window.start) * source->row_stride +
                         (self->columns.crop.start + self->columns.window.start) * source->channels;
-        source->height = sketch_height(self);
-        source->width = sketch_width(self);
+        source->height = lazy_height(self);
+        source->width = lazy_width(self);
     }
     next->warps = true;
     next->warp = *warp;
     return next;
 }
 
-const sketch *sketch_border(const sketch *self, const stoker_region *region, arena *scratch)
+const lazy_picture *lazy_border(const lazy_picture *self, const stoker_region *region,
+                                arena *scratch)
 {
     stoker_warp shift = {sizeof shift,
                          region->height,
@@ -110,7 +111,7 @@ const sketch *sketch_border(const sketch *self, const stoker_region *region, are
                          .filter = STOKER_FILTER_NEAREST,
                          .border = region->border};
     memcpy(shift.fill, region->fill, sizeof shift.fill);
-    return sketch_warp(self, &shift, scratch);
+    return lazy_warp(self, &shift, scratch);
 }
 
 typedef struct mapping {
@@ -152,18 +153,19 @@ static const uint8_t *every_value(int64_t channels, arena *scratch)
     return ramp;
 }
 
-const sketch *sketch_map(const sketch *self, const uint8_t *tables, const stoker_value_map *map,
-                         stoker_dtype dtype, const kernels *with, arena *scratch)
+const lazy_picture *lazy_map(const lazy_picture *self, const uint8_t *tables,
+                             const stoker_value_map *map, stoker_dtype dtype, const kernels *with,
+                             arena *scratch)
 {
     if (!self || (!tables && !map->count && dtype == self->dtype))
         return self;
     const mapping how = {tables, map, self->dtype, dtype, self->source.channels, with};
-    sketch *next = copy_of(self, scratch);
-    sketch_patch *patches = arena_take(scratch, self->patch_count * sizeof *patches);
+    lazy_picture *next = copy_of(self, scratch);
+    lazy_patch *patches = arena_take(scratch, self->patch_count * sizeof *patches);
     if (!next || !patches)
         return NULL;
     for (size_t i = 0; i < self->patch_count; i++) {
-        sketch_patch patch = self->patches[i];
+        lazy_patch patch = self->patches[i];
         int64_t count = patch.flat ? 1 : patch.place.height * patch.place.width;
         patch.pixels = map_pixels(&how, patch.pixels, count, scratch);
         if (!patch.pixels)
@@ -177,14 +179,15 @@ const sketch *sketch_map(const sketch *self, const uint8_t *tables, const stoker
     return next->table ? next : NULL;
 }
 
-const sketch *sketch_erase(const sketch *self, const stoker_erasure *erasure, arena *scratch)
+const lazy_picture *lazy_erase(const lazy_picture *self, const stoker_erasure *erasure,
+                               arena *scratch)
 {
-    sketch *next = copy_of(self, scratch);
+    lazy_picture *next = copy_of(self, scratch);
     if (!next)
         return NULL;
     size_t bytes = stoker_dtype_size(self->dtype), pixel_bytes = self->source.channels * bytes;
     uint8_t *fill = arena_take(scratch, pixel_bytes);
-    sketch_patch *patches = arena_take(
+    lazy_patch *patches = arena_take(
         scratch, size_multiply(size_add(self->patch_count, erasure->patch_count), sizeof *patches));
     if (!fill || !patches)
         return NULL;
@@ -206,7 +209,7 @@ const sketch *sketch_erase(const sketch *self, const stoker_erasure *erasure, ar
             memcpy(pixels, given, patch_bytes);
             given += patch_bytes;
         }
-        patches[next->patch_count++] = (sketch_patch){*place, pixels, .flat = !given};
+        patches[next->patch_count++] = (lazy_patch){*place, pixels, .flat = !given};
     }
     next->patches = patches;
     return next;

@@ -1,0 +1,70 @@
+/* A picture that has been described but not computed, for the device to make later.
+ *
+ * Steps fold into one pass for as long as that gives the bytes of doing them one by one. Whatever
+ * happens to single values, the CPU's own kernels do to a table of all 256, so even floating-point
+ * results are the CPU's. A lazy picture is immutable, and lies in its sample's scratch memory. */
+#ifndef STOKER_DEVICE_LAZY_PICTURE_H
+#define STOKER_DEVICE_LAZY_PICTURE_H
+
+#include "device/staging.h"
+#include "kernels/picture.h"
+
+typedef struct lazy_patch {
+    stoker_patch place;
+    const uint8_t *pixels; /* Packed, in the lazy picture's dtype. */
+    bool flat;             /* There is one pixel for all. */
+} lazy_patch;
+
+typedef struct lazy_picture {
+    const struct lazy_picture *earlier; /* Makes the source, unless that is on the host. */
+    picture source;                     /* Packed uint8. */
+    bool warps;
+    stoker_warp warp;
+    axis rows, columns;
+    stoker_filter filter;
+    stoker_dtype dtype;
+    const uint8_t *table; /* The packed pixel that 0, 1 and so on become, or NULL for no change. */
+    const lazy_patch *patches;
+    size_t patch_count;
+} lazy_picture;
+
+static inline int64_t lazy_height(const lazy_picture *self)
+{
+    return self->warps ? self->warp.height : self->rows.window.size;
+}
+
+static inline int64_t lazy_width(const lazy_picture *self)
+{
+    return self->warps ? self->warp.width : self->columns.window.size;
+}
+
+/* These give NULL without memory, and when given NULL. Those that move pixels need uint8. */
+
+const lazy_picture *lazy_of_pixels(const picture *pixels, arena *scratch);
+const lazy_picture *lazy_resample(const lazy_picture *self, const axis *rows, const axis *columns,
+                                  stoker_filter filter, arena *scratch);
+const lazy_picture *lazy_warp(const lazy_picture *self, const stoker_warp *warp, arena *scratch);
+/* The rectangle of a region that reaches outside the picture. */
+const lazy_picture *lazy_border(const lazy_picture *self, const stoker_region *region,
+                                arena *scratch);
+/* Looks values up in `tables`, unless that is NULL, and then maps them. */
+const lazy_picture *lazy_map(const lazy_picture *self, const uint8_t *tables,
+                             const stoker_value_map *map, stoker_dtype dtype, const kernels *with,
+                             arena *scratch);
+const lazy_picture *lazy_erase(const lazy_picture *self, const stoker_erasure *erasure,
+                               arena *scratch);
+
+/* One sample's passes, in order. Their offsets in scratch memory count from the sample's own part
+ * of it, and the last has no target yet. */
+typedef struct pass_list {
+    size_t count, scratch_bytes;
+    size_t moved_bytes; /* Of pixels, read and written. */
+    device_pass passes[];
+} pass_list;
+
+/* Puts all that the passes read into `pinned`, and gives their list in scratch memory. */
+stoker_status lazy_record(const lazy_picture *self, bool planar, staging *pinned,
+                          const kernels *with, arena *scratch, pass_list **list,
+                          stoker_error **error);
+
+#endif
