@@ -7,23 +7,26 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/random.h"
 #include "io/path.h"
+#include "io/storage.h"
 
 enum { FILES_LOOKED_FOR = 96 };
 
 stoker_status file_set_start(file_set *files, const char *root, stoker_error **error)
 {
-    struct stat facts;
+    storage_info info;
     const char *folder = root[0] ? root : ".";
-    if (stat(folder, &facts) != 0)
-        return FAIL_SYSTEM(error, STOKER_IO, errno, folder);
-    if (!S_ISDIR(facts.st_mode))
+    /* A web server may have files under a path, and yet no folder there. */
+    info.kind = STORAGE_FOLDER;
+    if (!path_is_url(folder))
+        TRY(storage_blame(storage_identify(folder, &info, error), folder, error));
+    if (info.kind == STORAGE_NOTHING)
+        return FAIL_SYSTEM(error, STOKER_IO, ENOENT, folder);
+    if (info.kind != STORAGE_FOLDER)
         return FAIL(error, STOKER_IO, "%s: this is a file, but the root must be a folder", folder);
     char *absolute = path_absolute(strcmp(folder, ".") == 0 ? "" : folder);
     if (!absolute)
@@ -48,18 +51,30 @@ stoker_status file_set_start_beside(file_set *files, const char *path, const cha
     return status;
 }
 
+static bool may_read(const file_set *files, const char *absolute)
+{
+    return files->any_host || !files->absolute_root ||
+           path_same_host(absolute, files->absolute_root);
+}
+
 stoker_status file_set_add(file_set *files, const char *name, size_t length,
                            const sample_label *label, stoker_error **error)
 {
-    if (name[0] == '/') {
+    if (path_is_absolute(name)) {
+        if (!may_read(files, name))
+            return FAIL(error, STOKER_IO,
+                        "%.*s is not on the host of %s, and only a host that you name is read; "
+                        "set root to a folder there",
+                        (int)length, name, files->absolute_root);
         if (!files->shared_folder) {
             files->shared_folder = strndup(name, length);
             files->shared_length = length;
         }
         if (!files->shared_folder)
             return FAIL_MEMORY(error);
-        while (files->shared_length > length || name[files->shared_length - 1] != '/' ||
-               memcmp(name, files->shared_folder, files->shared_length) != 0)
+        while (files->shared_length &&
+               (files->shared_length > length || name[files->shared_length - 1] != '/' ||
+                memcmp(name, files->shared_folder, files->shared_length) != 0))
             files->shared_length--;
     }
     return sample_table_add(&files->table, name, length, label, error);
@@ -77,7 +92,7 @@ void file_set_free(file_set *files)
 
 bool file_set_locate(const file_set *files, const char *name, size_t length, char path[PATH_MAX])
 {
-    size_t root_length = name[0] == '/' ? 0 : strlen(files->absolute_root);
+    size_t root_length = path_is_absolute(name) ? 0 : strlen(files->absolute_root);
     if (root_length + length >= PATH_MAX)
         return false;
     char *end = mempcpy(mempcpy(path, files->absolute_root, root_length), name, length);
@@ -88,9 +103,10 @@ bool file_set_locate(const file_set *files, const char *name, size_t length, cha
 bool file_set_exists(const file_set *files, const char *name, size_t length)
 {
     char path[PATH_MAX];
-    struct stat facts;
-    return file_set_locate(files, name, length, path) && stat(path, &facts) == 0 &&
-           S_ISDIR(facts.st_mode) == files->of_folders;
+    if (!file_set_locate(files, name, length, path) || !may_read(files, path))
+        return false;
+    storage_kind kind = storage_kind_of(path);
+    return kind != STORAGE_NOTHING && (kind == STORAGE_FOLDER) == files->of_folders;
 }
 
 void file_set_warn_of_root(const file_set *files, const char *path)
@@ -108,7 +124,7 @@ void file_set_warn_if_missing(const file_set *files, const char *path)
     for (int i = 0; i < FILES_LOOKED_FOR && sample_table_next(&files->table, &entry); i++) {
         /* A folder counts, as it may be a clip's frames. */
         if (file_set_locate(files, entry.name, entry.name_length, found) &&
-            access(found, F_OK) == 0)
+            storage_kind_of(found) != STORAGE_NOTHING)
             return;
     }
     file_set_warn_of_root(files, path);
@@ -122,7 +138,8 @@ stoker_status file_set_open(const file_set *files, const sample_entry *entry, so
         return FAIL_SYSTEM(error, STOKER_BAD_SAMPLE, ENAMETOOLONG, "cannot open the file");
     stoker_status status = source_open(input, path, error);
     /* Such a name looks just like that of the file which is there. 0xCC starts the accents. */
-    if (status != STOKER_OK && strchr(entry->name, 0xCC) && access(path, F_OK) != 0)
+    if (status == STOKER_BAD_SAMPLE && strchr(entry->name, 0xCC) &&
+        storage_kind_of(path) == STORAGE_NOTHING)
         error_prefix(error, "the name has its accents apart from their letters, as macOS writes");
     return status;
 }
@@ -131,7 +148,8 @@ size_t file_set_key(const file_set *files, int64_t index, char *key, size_t capa
 {
     sample_entry entry;
     sample_table_get(&files->table, index, &entry);
-    return snprintf(key, capacity, "%s%s", entry.name[0] == '/' ? "" : files->root, entry.name);
+    return snprintf(key, capacity, "%s%s", path_is_absolute(entry.name) ? "" : files->root,
+                    entry.name);
 }
 
 /* Eight bytes a step, since hash_bytes() would take as long over a large list as reading it did.
@@ -159,7 +177,7 @@ uint64_t file_set_fingerprint(const file_set *files)
 {
     uint64_t hash = HASH_START;
     for (sample_entry entry = {0}; sample_table_next(&files->table, &entry);) {
-        size_t folder = entry.name[0] == '/' ? files->shared_length : 0;
+        size_t folder = path_is_absolute(entry.name) ? files->shared_length : 0;
         hash = mix_text(hash, entry.name + folder, entry.name_length - folder);
         if (files->labelled && files->labels.type == LABEL_TEXT)
             hash = mix_text(hash, entry.label.text, entry.label.text_length);
@@ -169,21 +187,17 @@ uint64_t file_set_fingerprint(const file_set *files)
     return hash;
 }
 
-/* Opening a pipe would wait for its writer, or take the writer from the real read. */
-static bool open_if_regular(const file_set *files, int64_t index, source *input)
+static bool open_sample(const file_set *files, int64_t index, source *input)
 {
     sample_entry entry;
     sample_table_get(&files->table, index, &entry);
-    char path[PATH_MAX];
-    struct stat facts;
-    return file_set_locate(files, entry.name, entry.name_length, path) && stat(path, &facts) == 0 &&
-           S_ISREG(facts.st_mode) && source_open(input, path, NULL) == STOKER_OK;
+    return file_set_open(files, &entry, input, NULL) == STOKER_OK;
 }
 
 uint64_t file_set_probe(const file_set *files, int64_t index)
 {
     source input;
-    if (!open_if_regular(files, index, &input))
+    if (!open_sample(files, index, &input))
         return HASH_START;
     uint64_t hash = source_hash_start(&input, HASH_START);
     source_close(&input);
@@ -193,7 +207,7 @@ uint64_t file_set_probe(const file_set *files, int64_t index)
 void file_set_read_ahead(const file_set *files, int64_t index)
 {
     source input;
-    if (!open_if_regular(files, index, &input))
+    if (!open_sample(files, index, &input))
         return;
     source_read_ahead(&input, 0, input.length);
     source_close(&input);

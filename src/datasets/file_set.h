@@ -15,6 +15,7 @@ typedef struct file_set {
     label_set labels;
     bool labelled;
     bool of_folders;     /* Set before it is filled: a sample is a folder that has files. */
+    bool any_host;       /* Likewise: the user gave the names, or lets them be on other hosts. */
     char *shared_folder; /* Of the absolute names; NULL if there are none. */
     size_t shared_length;
 } file_set;
@@ -24,6 +25,7 @@ stoker_status file_set_start(file_set *files, const char *root, stoker_error **e
 /* The same for the files that the one at `path` names. A NULL root is that file's folder. */
 stoker_status file_set_start_beside(file_set *files, const char *path, const char *root,
                                     stoker_error **error);
+/* Refuses a name on another host than the root's. */
 stoker_status file_set_add(file_set *files, const char *name, size_t length,
                            const sample_label *label, stoker_error **error);
 void file_set_free(file_set *files);
@@ -41,7 +43,7 @@ void file_set_warn_if_missing(const file_set *files, const char *path);
 stoker_status file_set_open(const file_set *files, const sample_entry *entry, source *input,
                             stoker_error **error);
 
-/* These are as in stoker_reader. Probing and reading ahead leave pipes and devices alone. */
+/* These are as in stoker_reader. */
 size_t file_set_key(const file_set *files, int64_t index, char *key, size_t capacity);
 uint64_t file_set_fingerprint(const file_set *files);
 uint64_t file_set_probe(const file_set *files, int64_t index);

@@ -91,8 +91,11 @@ static stoker_status fail_empty(folder_tree *tree, const char *root, const char 
 static stoker_status add_file(file_set *files, const folder_node *folder, const char *name,
                               const sample_label *label, stoker_error **error)
 {
-    /* The folder could be opened, so its path is within the system's limit. */
-    char path[PATH_MAX + NAME_MAX + 1];
+    /* The folder could be listed, so its path is within the limit. */
+    char path[2 * PATH_MAX];
+    if (strlen(name) >= PATH_MAX)
+        return FAIL(error, STOKER_IO, "%s%s%.80s...: the name is too long", files->root,
+                    folder->path, name);
     const char *end = stpcpy(stpcpy(path, folder->path), name);
     return file_set_add(files, path, end - path, label, error);
 }

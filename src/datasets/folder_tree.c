@@ -1,17 +1,15 @@
 /* Reads a tree of folders: the real ones first, then those that only links lead to. */
 #include "datasets/folder_tree.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/checked.h"
 #include "base/error.h"
 #include "io/path.h"
+#include "io/storage.h"
 
 enum { PROGRESS_ENTRIES = 1024, MOST_OTHER_EXTENSIONS = 64 };
 
@@ -24,11 +22,12 @@ typedef struct walk {
     const file_set *files;
     const char *const *extensions;
     const scan_progress *progress;
-    char *real_root;
-    name_set visited; /* Of device and inode numbers. */
+    name_set visited; /* Of real paths. */
     folder_queue real, linked;
-    buffer entries; /* Of the folder being read. */
+    storage_listing listing; /* Of the folder being read, */
+    buffer entries;          /* and those that are kept of it. */
     int64_t entries_seen;
+    bool interrupted;
 } walk;
 
 bool name_is_litter(const char *name)
@@ -81,81 +80,77 @@ static folder_node *dequeue(folder_queue *queue)
     return folder;
 }
 
-static stoker_status fail_at(const walk *state, const folder_node *folder, stoker_error **error)
+static stoker_status blame(const walk *state, const folder_node *folder, stoker_status status,
+                           stoker_error **error)
 {
-    error_system(error, STOKER_IO, errno, "cannot read the folder");
     bool bare = !state->files->root[0] && !folder->path[0];
-    error_prefix(error, "%s%s", bare ? "." : state->files->root, folder->path);
-    return STOKER_IO;
+    if (status != STOKER_OK)
+        error_prefix(error, "%s%s", bare ? "." : state->files->root, folder->path);
+    return storage_blame(status, NULL, error);
+}
+
+/* Gives the real path of `name` in a folder, with a slash at its end. */
+static stoker_status resolve(walk *state, const folder_node *folder, const char *name,
+                             const char **real, stoker_error **error)
+{
+    char *path = text_format("%s%s%s", state->files->absolute_root, folder->path, name);
+    char *resolved = NULL;
+    stoker_status status = path ? storage_resolve(path, &resolved, error) : FAIL_MEMORY(error);
+    if (status == STOKER_OK) {
+        bool slashed = resolved[strlen(resolved) - 1] == '/';
+        *real = string_store_join(&state->tree->store, resolved, slashed ? "" : "/");
+        status = *real ? STOKER_OK : FAIL_MEMORY(error);
+    } else {
+        error_prefix(error, "cannot read the folder");
+    }
+    free(resolved);
+    free(path);
+    return blame(state, folder, status, error);
 }
 
 static bool contains(const char *outer, const char *inner)
 {
-    size_t length = strcmp(outer, "/") == 0 ? 0 : strlen(outer);
-    return strncmp(outer, inner, length) == 0 && (inner[length] == '/' || !inner[length]);
+    return strncmp(outer, inner, strlen(outer)) == 0;
 }
 
 /* Whether a link leads up from where it lies or from the root. Following it would bring in
  * folders that are beside the data set, not in it. */
-static bool is_loop(const walk *state, const folder_node *folder, const char *name)
+static bool is_loop(const walk *state, const folder_node *folder, const char *target)
 {
-    char *here = text_format("%s%s", state->files->absolute_root, folder->path);
-    char *link = here ? path_join(here, name) : NULL;
-    char *real_here = link ? realpath(here, NULL) : NULL;
-    char *target = real_here ? realpath(link, NULL) : NULL;
-    bool loop = target && (contains(target, real_here) || contains(target, state->real_root));
-    free(here);
-    free(link);
-    free(real_here);
-    free(target);
-    return loop;
+    return contains(target, folder->real_path) || contains(target, state->tree->top.real_path);
 }
 
-/* The DT_ type of an entry, or of a link's target; DT_LNK for a link that leads nowhere, and
- * DT_UNKNOWN with errno on failure. Most file systems spare plain files and folders the stat. */
-static int entry_type(DIR *stream, const struct dirent *found, bool *link)
-{
-    struct stat facts;
-    int type = found->d_type;
-    if (type == DT_UNKNOWN &&
-        fstatat(dirfd(stream), found->d_name, &facts, AT_SYMLINK_NOFOLLOW) == 0)
-        type = IFTODT(facts.st_mode);
-    *link = type == DT_LNK;
-    if (*link && fstatat(dirfd(stream), found->d_name, &facts, 0) == 0)
-        type = IFTODT(facts.st_mode);
-    return type;
-}
-
-/* Why an entry is left out, or OMISSION_REASONS if it is not. */
-static omission_reason judge(const walk *state, const folder_node *folder, const char *name,
-                             int type, bool link)
+/* Why an entry is left out, or OMISSION_REASONS if it is not. `target` is for a link to a folder.
+ */
+static omission_reason judge(const walk *state, const folder_node *folder,
+                             const storage_entry *found, const char *target)
 {
     const label_set *labels = &state->files->labels;
-    if (type == DT_DIR) {
-        if (link && is_loop(state, folder, name))
+    if (found->kind == STORAGE_FOLDER) {
+        if (target && is_loop(state, folder, target))
             return OMITTED_LOOP;
-        if (!folder->parent && labels->classes_fixed && name_set_find(&labels->classes, name) < 0)
+        if (!folder->parent && labels->classes_fixed &&
+            name_set_find(&labels->classes, found->name) < 0)
             return OMITTED_OTHER_CLASS;
         return OMISSION_REASONS;
     }
-    if (state->extensions && !name_has_extension(name, state->extensions))
-        return type == DT_LNK ? OMITTED_BROKEN_LINK : OMITTED_EXTENSION;
-    return type == DT_REG || type == DT_LNK ? OMISSION_REASONS : OMITTED_SPECIAL;
+    if (state->extensions && !name_has_extension(found->name, state->extensions))
+        return found->kind == STORAGE_NOTHING ? OMITTED_BROKEN_LINK : OMITTED_EXTENSION;
+    return found->kind == STORAGE_SPECIAL ? OMITTED_SPECIAL : OMISSION_REASONS;
 }
 
-static stoker_status take_entry(walk *state, folder_node *folder, DIR *stream,
-                                const struct dirent *found, stoker_error **error)
+static stoker_status take_entry(walk *state, folder_node *folder, const storage_entry *found,
+                                stoker_error **error)
 {
     folder_tree *tree = state->tree;
-    const char *name = found->d_name;
-    folder_entry entry = {0};
-    int type = DT_UNKNOWN;
+    const char *name = found->name, *real_path = NULL;
+    bool is_folder = found->kind == STORAGE_FOLDER;
+    folder_entry entry = {.link = found->is_link};
     omission_reason reason = OMITTED_LITTER;
     if (!name_is_litter(name)) {
-        type = entry_type(stream, found, &entry.link);
-        if (type == DT_UNKNOWN)
-            return errno == ENOENT ? STOKER_OK : fail_at(state, folder, error);
-        reason = judge(state, folder, name, type, entry.link);
+        if (is_folder && found->is_link)
+            TRY(resolve(state, folder, name, &real_path, error));
+        reason = judge(state, folder, found, real_path);
     }
     if (reason == OMITTED_EXTENSION && tree->other_extensions.count < MOST_OTHER_EXTENSIONS)
         name_set_add(&tree->other_extensions, path_extension(name));
@@ -164,40 +159,36 @@ static stoker_status take_entry(walk *state, folder_node *folder, DIR *stream,
         return STOKER_OK;
     }
 
-    if (state->files->of_folders && type != DT_DIR) {
+    if (state->files->of_folders && !is_folder) {
         tree->file_count += !folder->has_files;
         folder->has_files = true;
         return STOKER_OK;
     }
-    entry.name = string_store_join(&tree->store, name, type == DT_DIR ? "/" : "");
+    entry.name = string_store_join(&tree->store, name, is_folder ? "/" : "");
     if (!entry.name)
         return FAIL_MEMORY(error);
-    if (type == DT_DIR) {
+    if (is_folder) {
         const char *path = string_store_join(&tree->store, folder->path, entry.name);
         entry.folder = arena_take(&tree->store.memory, sizeof *entry.folder);
-        if (!path || !entry.folder)
+        if (!real_path)
+            real_path = string_store_join(&tree->store, folder->real_path, entry.name);
+        if (!path || !real_path || !entry.folder)
             return FAIL_MEMORY(error);
-        *entry.folder = (folder_node){.path = path, .parent = folder};
+        *entry.folder = (folder_node){.path = path, .real_path = real_path, .parent = folder};
     }
-    tree->file_count += type != DT_DIR;
+    tree->file_count += !is_folder;
     buffer_add(&state->entries, &entry, sizeof entry);
     return state->entries.failed ? FAIL_MEMORY(error) : STOKER_OK;
 }
 
-static stoker_status take_entries(walk *state, folder_node *folder, DIR *stream,
-                                  stoker_error **error)
+static bool report_progress(void *user, size_t listed)
 {
-    for (;;) {
-        if (state->entries_seen++ % PROGRESS_ENTRIES == 0)
-            TRY(scan_progress_report(state->progress, "finding files", state->tree->file_count,
-                                     -1));
-        errno = 0;
-        const struct dirent *found = readdir(stream);
-        if (!found)
-            return errno ? fail_at(state, folder, error) : STOKER_OK;
-        if (strcmp(found->d_name, ".") != 0 && strcmp(found->d_name, "..") != 0)
-            TRY(take_entry(state, folder, stream, found, error));
-    }
+    walk *state = user;
+    if (state->entries_seen++ % PROGRESS_ENTRIES == 0)
+        state->interrupted =
+            scan_progress_report(state->progress, "finding files",
+                                 state->tree->file_count + (int64_t)listed - 1, -1) != STOKER_OK;
+    return !state->interrupted;
 }
 
 static int compare_entries(const void *a, const void *b)
@@ -225,36 +216,25 @@ static stoker_status keep_entries(walk *state, folder_node *folder, stoker_error
     return STOKER_OK;
 }
 
-static stoker_status read_once(walk *state, folder_node *folder, DIR *stream, stoker_error **error)
+static stoker_status visit(walk *state, folder_node *folder, stoker_error **error)
 {
-    struct stat facts;
-    if (fstat(dirfd(stream), &facts) != 0)
-        return fail_at(state, folder, error);
-    char identity[48];
-    snprintf(identity, sizeof identity, "%jx:%jx", (uintmax_t)facts.st_dev,
-             (uintmax_t)facts.st_ino);
-    if (name_set_find(&state->visited, identity) >= 0) {
+    if (name_set_find(&state->visited, folder->real_path) >= 0) {
         folder_tree_omit(state->tree, OMITTED_REPEAT, folder, "");
         return STOKER_OK;
     }
-    if (name_set_add(&state->visited, identity) < 0)
+    if (name_set_add(&state->visited, folder->real_path) < 0)
         return FAIL_MEMORY(error);
-    TRY(take_entries(state, folder, stream, error));
-    return keep_entries(state, folder, error);
-}
-
-static stoker_status visit(walk *state, folder_node *folder, stoker_error **error)
-{
-    char *path = text_format("%s%s", state->files->absolute_root, folder->path);
-    if (!path)
-        return FAIL_MEMORY(error);
-    DIR *stream = opendir(path);
+    char path[PATH_MAX];
     stoker_status status =
-        stream ? read_once(state, folder, stream, error) : fail_at(state, folder, error);
-    if (stream)
-        closedir(stream);
-    free(path);
-    return status;
+        file_set_locate(state->files, folder->path, strlen(folder->path), path)
+            ? storage_list(path, &state->listing, error)
+            : FAIL_SYSTEM(error, STOKER_IO, ENAMETOOLONG, "cannot read the folder");
+    TRY(blame(state, folder, status, error));
+    if (state->interrupted)
+        return STOKER_INTERRUPTED;
+    for (size_t i = 0; i < state->listing.count; i++)
+        TRY(take_entry(state, folder, &state->listing.entries[i], error));
+    return keep_entries(state, folder, error);
 }
 
 stoker_status folder_tree_read(folder_tree *tree, const file_set *files,
@@ -263,13 +243,13 @@ stoker_status folder_tree_read(folder_tree *tree, const file_set *files,
 {
     walk state = {.tree = tree, .files = files, .extensions = extensions, .progress = progress};
     tree->top.path = "";
-    state.real_root = realpath(files->absolute_root, NULL);
-    stoker_status status = state.real_root ? STOKER_OK : fail_at(&state, &tree->top, error);
+    state.listing = (storage_listing){.go_on = report_progress, .user = &state};
+    stoker_status status = resolve(&state, &tree->top, "", &tree->top.real_path, error);
     for (folder_node *folder = &tree->top; folder && status == STOKER_OK;) {
         status = visit(&state, folder, error);
         folder = dequeue(state.real.first ? &state.real : &state.linked);
     }
-    free(state.real_root);
+    storage_listing_free(&state.listing);
     free(state.entries.data);
     name_set_free(&state.visited);
     return status;

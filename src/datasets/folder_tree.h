@@ -24,7 +24,8 @@ typedef struct omission {
 
 /* The files directly in one folder, and its folders. */
 typedef struct folder_node {
-    const char *path; /* Under the root: empty, or ends with a slash. */
+    const char *path;      /* Under the root: empty, or ends with a slash. */
+    const char *real_path; /* Absolute and without links; ends with a slash. */
     /* In byte order. A folder's name ends with a slash, so this is also the order of paths. */
     struct folder_entry *entries;
     size_t count;

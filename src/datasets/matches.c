@@ -59,7 +59,7 @@ static size_t shared_folder_length(const name_set *paths)
                               path[length] == '/'))
             length--;
     }
-    return length;
+    return length < path_root_length(first) ? 0 : length;
 }
 
 static stoker_status add_path(file_set *files, const char *path, size_t root_length,
@@ -107,6 +107,7 @@ stoker_status matches_load(file_set *files, const char *const *patterns,
                            const scan_progress *progress, stoker_error **error)
 {
     name_set paths = {0};
+    files->any_host = true;
     stoker_status status = STOKER_OK;
     for (; status == STOKER_OK && *patterns; patterns++) {
         path_list matches = {0};

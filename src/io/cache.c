@@ -1,5 +1,5 @@
-/* Names and writes files in the user's cache folder. A draft is its own lock, so what a killed
- * process leaves behind blocks nobody, and is taken over by the next to want that file. */
+/* Names and writes files in the user's cache folder. A partial file is its own lock, so what a
+ * killed process leaves behind blocks nobody, and is taken over by the next to want that file. */
 #include "io/cache.h"
 
 #include <errno.h>
@@ -56,71 +56,71 @@ static int make_folders_above(char *path)
     return problem;
 }
 
-static int open_partial(cache_draft *draft)
+static int open_partial(partial_file *file)
 {
     const int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW;
-    draft->descriptor = open(draft->partial, flags, 0666);
-    if (draft->descriptor < 0 && errno == ENOENT) {
-        int problem = make_folders_above(draft->partial);
+    file->descriptor = open(file->partial, flags, 0666);
+    if (file->descriptor < 0 && errno == ENOENT) {
+        int problem = make_folders_above(file->partial);
         if (problem)
             return problem;
-        draft->descriptor = open(draft->partial, flags, 0666);
+        file->descriptor = open(file->partial, flags, 0666);
     }
-    return draft->descriptor < 0 ? errno : 0;
+    return file->descriptor < 0 ? errno : 0;
 }
 
 /* On a file system with no locks, each process does the work, under a name of its own. */
-static int start_unlocked(cache_draft *draft)
+static int start_unlocked(partial_file *file)
 {
-    close(draft->descriptor);
-    draft->descriptor = -1;
-    unlink(draft->partial);
-    free(draft->partial);
-    draft->partial = text_format("%s.partial-XXXXXX", draft->path);
-    if (!draft->partial)
+    close(file->descriptor);
+    file->descriptor = -1;
+    unlink(file->partial);
+    free(file->partial);
+    file->partial = text_format("%s.partial-XXXXXX", file->path);
+    if (!file->partial)
         return ENOMEM;
-    draft->descriptor = mkostemp(draft->partial, O_CLOEXEC);
-    return draft->descriptor < 0 ? errno : 0;
+    file->descriptor = mkostemp(file->partial, O_CLOEXEC);
+    return file->descriptor < 0 ? errno : 0;
 }
 
-static int lock_partial(cache_draft *draft)
+static int lock_partial(partial_file *file)
 {
-    if (flock(draft->descriptor, LOCK_EX | LOCK_NB) != 0)
-        return errno == EWOULDBLOCK ? EWOULDBLOCK : start_unlocked(draft);
+    if (flock(file->descriptor, LOCK_EX | LOCK_NB) != 0)
+        return errno == EWOULDBLOCK ? EWOULDBLOCK : start_unlocked(file);
     /* Between opening and locking, the last holder may have renamed or removed the file. */
     struct stat held, named;
-    if (fstat(draft->descriptor, &held) != 0 || stat(draft->partial, &named) != 0 ||
+    if (fstat(file->descriptor, &held) != 0 || stat(file->partial, &named) != 0 ||
         held.st_ino != named.st_ino)
         return EWOULDBLOCK;
-    return ftruncate(draft->descriptor, 0) == 0 ? 0 : errno;
+    return ftruncate(file->descriptor, 0) == 0 ? 0 : errno;
 }
 
-static void end_draft(cache_draft *draft)
+static void close_partial(partial_file *file)
 {
-    if (draft->descriptor >= 0) {
+    if (file->descriptor >= 0) {
         /* A child forked in the meantime would otherwise keep the lock. */
-        flock(draft->descriptor, LOCK_UN);
-        close(draft->descriptor);
+        flock(file->descriptor, LOCK_UN);
+        close(file->descriptor);
     }
-    free(draft->partial);
-    *draft = (cache_draft){.descriptor = -1};
+    free(file->partial);
+    *file = (partial_file){.descriptor = -1};
 }
 
-int cache_draft_start(cache_draft *draft, const char *path)
+int partial_file_start(partial_file *file, const char *path)
 {
-    *draft = (cache_draft){path, text_format("%s.partial", path), -1};
-    int problem = draft->partial ? open_partial(draft) : ENOMEM;
+    *file = (partial_file){path, text_format("%s.partial", path), -1};
+    int problem = file->partial ? open_partial(file) : ENOMEM;
     if (!problem)
-        problem = lock_partial(draft);
+        problem = lock_partial(file);
     if (problem)
-        end_draft(draft);
+        close_partial(file);
     return problem;
 }
 
-int cache_draft_write(const cache_draft *draft, const void *data, size_t bytes)
+int partial_file_write(const partial_file *file, const void *data, size_t bytes)
 {
     for (size_t done = 0; done < bytes;) {
-        ssize_t count = write(draft->descriptor, (const char *)data + done, bytes - done);
+        ssize_t count = write(file->descriptor, (const char *)data + done, bytes - done);
         if (count < 0 && errno != EINTR)
             return errno;
         done += count < 0 ? 0 : count;
@@ -128,19 +128,24 @@ int cache_draft_write(const cache_draft *draft, const void *data, size_t bytes)
     return 0;
 }
 
-int cache_draft_finish(cache_draft *draft)
+int partial_file_sync(const partial_file *file)
 {
-    int problem = rename(draft->partial, draft->path) == 0 ? 0 : errno;
+    return fsync(file->descriptor) == 0 ? 0 : errno;
+}
+
+int partial_file_finish(partial_file *file)
+{
+    int problem = rename(file->partial, file->path) == 0 ? 0 : errno;
     if (problem)
-        unlink(draft->partial);
-    end_draft(draft);
+        unlink(file->partial);
+    close_partial(file);
     return problem;
 }
 
-void cache_draft_drop(cache_draft *draft)
+void partial_file_discard(partial_file *file)
 {
-    if (!draft->partial)
+    if (!file->partial)
         return;
-    unlink(draft->partial);
-    end_draft(draft);
+    unlink(file->partial);
+    close_partial(file);
 }

@@ -9,21 +9,23 @@
 char *cache_path(const char *folder, const char *identity, const char *suffix);
 
 /* A file that is being written, and has not yet got its name. */
-typedef struct cache_draft {
+typedef struct partial_file {
     const char *path; /* Borrowed. */
-    char *partial;    /* NULL if there is no draft. */
+    char *partial;    /* NULL if none is being written. */
     int descriptor;
-} cache_draft;
+} partial_file;
 
-/* These three return 0 or an errno value. */
+/* These four return 0 or an errno value. */
 
-/* Starts an empty draft, and any folders for it. Gives EWOULDBLOCK while another thread or process
- * has a draft of this path. One that was just finished is not noticed, so look again afterwards. */
-int cache_draft_start(cache_draft *draft, const char *path);
-int cache_draft_write(const cache_draft *draft, const void *data, size_t bytes);
-/* Gives the file its name, at once, in place of any older one. Ends the draft either way. */
-int cache_draft_finish(cache_draft *draft);
-/* Removes the draft, if there still is one. */
-void cache_draft_drop(cache_draft *draft);
+/* Starts an empty file, and any folders for it. Gives EWOULDBLOCK while another thread or process
+ * is writing this path. One that was just finished is not noticed, so look again afterwards. */
+int partial_file_start(partial_file *file, const char *path);
+int partial_file_write(const partial_file *file, const void *data, size_t bytes);
+/* For a file that has no checksum to show that a crash damaged it. */
+int partial_file_sync(const partial_file *file);
+/* Gives the file its name, at once, in place of any older one. Closes it either way. */
+int partial_file_finish(partial_file *file);
+/* Removes the file, unless it was finished. */
+void partial_file_discard(partial_file *file);
 
 #endif

@@ -199,9 +199,17 @@ static uint64_t origin_of(const char *path, const struct stat *facts)
 static storage_result identify(const char *path, storage_info *info, storage_cause *cause)
 {
     struct stat facts;
-    if (stat(path, &facts) != 0)
-        return local_failure(errno, cause);
+    if (stat(path, &facts) != 0) {
+        storage_result result = local_failure(errno, cause);
+        if (result != STORAGE_ABSENT)
+            return result;
+        if (lstat(path, &facts) != 0)
+            return local_failure(errno, cause);
+        *info = (storage_info){.kind = STORAGE_NOTHING, .is_broken_link = true};
+        return STORAGE_OK;
+    }
     *info = describe(&facts);
+    info->permissions = hash_number(hash_number(facts.st_mode, facts.st_uid), facts.st_gid);
     /* A whole second was set by a tool, and image builders give every file the same one. */
     if (info->kind == STORAGE_FILE && !facts.st_mtim.tv_nsec)
         info->origin = origin_of(path, &facts);

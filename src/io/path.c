@@ -45,6 +45,17 @@ size_t path_root_length(const char *path)
     return length + (path[length] == '/');
 }
 
+static size_t host_end(const char *path)
+{
+    size_t length = path_root_length(path);
+    return length - (length && path[length - 1] == '/');
+}
+
+bool path_same_host(const char *a, const char *b)
+{
+    return host_end(a) == host_end(b) && strncmp(a, b, host_end(a)) == 0;
+}
+
 size_t path_name_length(const char *path)
 {
     bool web = strncasecmp(path, "http://", 7) == 0 || strncasecmp(path, "https://", 8) == 0;

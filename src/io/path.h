@@ -12,6 +12,8 @@ bool path_is_url(const char *path);
 bool path_is_absolute(const char *path);
 /* The length of what no folder is above: of "/" or "s3://bucket/", or 0 if it is relative. */
 size_t path_root_length(const char *path);
+/* Whether both are local, or both have one scheme and one host or bucket. */
+bool path_same_host(const char *a, const char *b);
 /* The length without the query of an HTTP URL, which is no part of the file's name. */
 size_t path_name_length(const char *path);
 /* `name` if it is absolute or the folder is "" or ".", or else the two joined. */

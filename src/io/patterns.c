@@ -2,17 +2,17 @@
  * cannot tell a folder named "[2024]" from a pattern. */
 #include "io/patterns.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
+#include "base/checked.h"
 #include "base/error.h"
 #include "io/path.h"
+#include "io/storage.h"
 
 enum { MOST_ALTERNATIVES = 10000000, MOST_RANGE_DIGITS = 18, MOST_BRACES = 64 };
 
@@ -59,26 +59,61 @@ void path_list_free(path_list *list)
     *list = (path_list){0};
 }
 
-static bool exists(const char *path)
+/* A broken link exists, so that it is reported when it is read. */
+static stoker_status look_up(const char *path, storage_kind *kind, bool *exists,
+                             stoker_error **error)
 {
-    struct stat facts;
-    return lstat(path, &facts) == 0;
+    storage_info info;
+    TRY(storage_blame(storage_identify(path, &info, error), path, error));
+    *kind = info.kind;
+    *exists = info.kind != STORAGE_NOTHING || info.is_broken_link;
+    return STOKER_OK;
+}
+
+/* Where the first of these signs is, past the host and before the query; or the end. */
+static size_t find_sign(const char *pattern, size_t from, const char *signs)
+{
+    from = maximum(from, path_root_length(pattern));
+    size_t found = from + strcspn(pattern + from, signs);
+    return found < path_name_length(pattern) ? found : strlen(pattern);
+}
+
+static bool is_url_pattern(const char *pattern)
+{
+    return path_is_url(pattern) && pattern[find_sign(pattern, 0, "*?[{")];
+}
+
+bool pattern_is_folder(const char *pattern)
+{
+    return !is_url_pattern(pattern) && path_is_folder(pattern);
 }
 
 size_t pattern_fixed_length(const char *pattern)
 {
     char start[PATH_MAX];
-    size_t fixed = 0;
-    for (const char *slash = strchr(pattern, '/'); slash; slash = strchr(slash + 1, '/')) {
+    size_t fixed = path_root_length(pattern);
+    bool url = path_is_url(pattern);
+    size_t end = url ? (size_t)minimum(find_sign(pattern, 0, "*?[{"), path_name_length(pattern))
+                     : sizeof start - 1;
+    if (url && memchr(pattern, '{', fixed))
+        return 0;
+    for (const char *slash = strchr(pattern + fixed, '/'); slash; slash = strchr(slash + 1, '/')) {
         size_t length = slash - pattern + 1;
-        if (length >= sizeof start)
+        if (length > end)
             break;
-        *(char *)mempcpy(start, pattern, length) = '\0';
-        if (!path_is_folder(start))
-            break;
+        if (!url) {
+            *(char *)mempcpy(start, pattern, length) = '\0';
+            if (!path_is_folder(start))
+                break;
+        }
         fixed = length;
     }
     return fixed;
+}
+
+bool pattern_has_wildcards(const char *pattern)
+{
+    return pattern[find_sign(pattern, pattern_fixed_length(pattern), "*?[")];
 }
 
 static stoker_status search(expansion *work, size_t length, const char *rest, stoker_error **error);
@@ -93,11 +128,10 @@ static size_t extend(expansion *work, size_t length, const char *name, size_t na
 }
 
 /* `after` is the pattern past the name that the path ends with: empty, or starts with a slash. */
-static stoker_status follow(expansion *work, size_t length, const char *after, unsigned char type,
+static stoker_status follow(expansion *work, size_t length, const char *after, storage_kind kind,
                             stoker_error **error)
 {
-    bool folder =
-        type == DT_DIR || ((type == DT_LNK || type == DT_UNKNOWN) && path_is_folder(work->path));
+    bool folder = kind == STORAGE_FOLDER;
     if (!*after)
         return folder ? STOKER_OK : path_list_add(work->list, work->path, error);
     if (!folder)
@@ -106,37 +140,29 @@ static stoker_status follow(expansion *work, size_t length, const char *after, u
     return search(work, length + 1, after + strspn(after, "/"), error);
 }
 
-/* `**` follows no links, which could lead in a circle. */
-static bool is_real_folder(const char *path, unsigned char type)
-{
-    struct stat facts;
-    return type == DT_DIR ||
-           (type == DT_UNKNOWN && lstat(path, &facts) == 0 && S_ISDIR(facts.st_mode));
-}
-
 static stoker_status search_entries(expansion *work, size_t length, const char *rest,
                                     const char *name_pattern, stoker_error **error)
 {
     work->path[length] = '\0';
-    DIR *folder = opendir(length ? work->path : ".");
-    if (!folder)
-        return FAIL_SYSTEM(error, STOKER_IO, errno, length ? work->path : ".");
+    const char *folder = length ? work->path : ".";
+    storage_listing listing = {0};
+    stoker_status status = storage_blame(storage_list(folder, &listing, error), folder, error);
     bool any_depth = strcmp(name_pattern, "**") == 0;
     const char *after = rest + strlen(name_pattern);
-    stoker_status status = STOKER_OK;
-    for (struct dirent *file; status == STOKER_OK && (file = readdir(folder));) {
-        if (strcmp(file->d_name, ".") == 0 || strcmp(file->d_name, "..") == 0 ||
-            fnmatch(name_pattern, file->d_name, FNM_PERIOD) != 0)
+    for (size_t i = 0; status == STOKER_OK && i < listing.count; i++) {
+        const storage_entry *entry = &listing.entries[i];
+        if (fnmatch(name_pattern, entry->name, FNM_PERIOD) != 0)
             continue;
-        size_t end = extend(work, length, file->d_name, strlen(file->d_name));
-        if (end && any_depth && is_real_folder(work->path, file->d_type)) {
+        size_t end = extend(work, length, entry->name, strlen(entry->name));
+        /* `**` follows no links, which could lead in a circle. */
+        if (end && any_depth && entry->kind == STORAGE_FOLDER && !entry->is_link) {
             work->path[end] = '/';
             status = search(work, end + 1, rest, error);
         } else if (end && (!any_depth || !*after)) {
-            status = follow(work, end, after, file->d_type, error);
+            status = follow(work, end, after, entry->kind, error);
         }
     }
-    closedir(folder);
+    storage_listing_free(&listing);
     return status;
 }
 
@@ -150,9 +176,13 @@ static stoker_status search(expansion *work, size_t length, const char *rest, st
         return STOKER_OK;
     *(char *)mempcpy(name, rest, name_length) = '\0';
     const char *after = rest + name_length;
-    if (exists(work->path))
-        return follow(work, end, after, DT_UNKNOWN, error);
-    if (!strpbrk(name, "*?["))
+    bool wild = strpbrk(name, "*?[") != NULL, exists = false;
+    storage_kind kind;
+    if (!wild || !path_is_url(work->path))
+        TRY(look_up(work->path, &kind, &exists, error));
+    if (exists)
+        return follow(work, end, after, kind, error);
+    if (!wild)
         return STOKER_OK;
     if (strcmp(name, "**") == 0 && *after)
         TRY(search(work, length, after + strspn(after, "/"), error));
@@ -162,12 +192,19 @@ static stoker_status search(expansion *work, size_t length, const char *rest, st
 static stoker_status take_alternative(expansion *work, const char *text, stoker_error **error)
 {
     if (work->wildcards) {
-        size_t fixed = work->fixed_length ? work->fixed_length : text[0] == '/';
+        size_t fixed = work->fixed_length ? work->fixed_length : path_root_length(text);
+        if (fixed >= sizeof work->path)
+            return FAIL_SYSTEM(error, STOKER_IO, ENAMETOOLONG, text);
         memcpy(work->path, text, fixed);
         return search(work, fixed, text + fixed, error);
     }
-    return exists(text) ? path_list_add(work->list, text, error)
-                        : FAIL_SYSTEM(error, STOKER_IO, errno, text);
+    /* A request for each of a thousand URLs would be slow, and opening them tells soon enough. */
+    bool exists = true;
+    storage_kind kind;
+    if (!path_is_url(text))
+        TRY(look_up(text, &kind, &exists, error));
+    return exists ? path_list_add(work->list, text, error)
+                  : FAIL_SYSTEM(error, STOKER_IO, ENOENT, text);
 }
 
 /* The comma or closing brace that ends the choice which starts here, or NULL. */
@@ -277,7 +314,11 @@ static stoker_status expand_braces(expansion *work, const char *text, size_t fro
 
 stoker_status path_list_expand(path_list *list, const char *pattern, stoker_error **error)
 {
-    if (exists(pattern))
+    bool exists = false;
+    storage_kind kind;
+    if (!path_is_url(pattern))
+        TRY(look_up(pattern, &kind, &exists, error));
+    if (exists)
         return path_list_add(list, pattern, error);
     int braces = 0;
     for (const char *at = strchr(pattern, '{'); at; at = strchr(at + 1, '{'))
@@ -287,7 +328,7 @@ stoker_status path_list_expand(path_list *list, const char *pattern, stoker_erro
     expansion work = {.list = list, .fixed_length = pattern_fixed_length(pattern)};
     if (count_alternatives(pattern + work.fixed_length, strchr(pattern, '\0')) > MOST_ALTERNATIVES)
         return FAIL_INVALID(error, "the braces give more than %d paths", MOST_ALTERNATIVES);
-    work.wildcards = strpbrk(pattern + work.fixed_length, "*?[") != NULL;
+    work.wildcards = pattern[find_sign(pattern, work.fixed_length, "*?[")];
     int64_t first = list->count;
     TRY(expand_braces(&work, pattern, work.fixed_length, error));
     if (!work.wildcards)

@@ -11,6 +11,7 @@
 #include "base/checked.h"
 #include "base/cpu.h"
 #include "base/error.h"
+#include "base/thread.h"
 
 enum { LISTS = 64, CACHE_LINE = 64, DEFAULT_STALL_SECONDS = 30, LONGEST_SETTING_SECONDS = 1 << 24 };
 
@@ -102,4 +103,35 @@ void stalls_report(void)
         stoker_log(STOKER_LOG_WARNING, "%s: storage has not answered for %.1f s; still waiting",
                    path, (double)longest_ns / NS_PER_SECOND);
     free(path);
+}
+
+static void *watch(void *argument)
+{
+    stall_watchdog *self = argument;
+    pthread_mutex_lock(&self->lock);
+    while (!self->stopping) {
+        if (!condition_wait_until(&self->stop_wanted, &self->lock,
+                                  clock_ns(CLOCK_MONOTONIC) + 100 * NS_PER_MS))
+            stalls_report();
+    }
+    pthread_mutex_unlock(&self->lock);
+    return NULL;
+}
+
+void stall_watchdog_start(stall_watchdog *watchdog)
+{
+    *watchdog = (stall_watchdog){.lock = PTHREAD_MUTEX_INITIALIZER};
+    condition_init(&watchdog->stop_wanted);
+    watchdog->running = thread_create(&watchdog->thread, watch, watchdog) == 0;
+}
+
+void stall_watchdog_stop(stall_watchdog *watchdog)
+{
+    pthread_mutex_lock(&watchdog->lock);
+    watchdog->stopping = true;
+    pthread_cond_signal(&watchdog->stop_wanted);
+    pthread_mutex_unlock(&watchdog->lock);
+    if (watchdog->running)
+        pthread_join(watchdog->thread, NULL);
+    pthread_cond_destroy(&watchdog->stop_wanted);
 }

@@ -21,6 +21,18 @@ stoker_status storage_identify(const char *path, storage_info *info, stoker_erro
     return storage_call_end(&call, error);
 }
 
+stoker_status storage_blame(stoker_status status, const char *path, stoker_error **error)
+{
+    if (status < STOKER_BAD_SAMPLE)
+        return status;
+    if (path)
+        error_prefix(error, "%s", path);
+    if (status != STOKER_BAD_SAMPLE)
+        return status;
+    error_set_code(error, STOKER_IO);
+    return STOKER_IO;
+}
+
 storage_kind storage_kind_of(const char *path)
 {
     storage_info info;

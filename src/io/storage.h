@@ -16,6 +16,9 @@ stoker_status storage_register(const storage_driver *driver, stoker_error **erro
 
 /* Follows links. To find nothing is no error, but the kind STORAGE_NOTHING. */
 stoker_status storage_identify(const char *path, storage_info *info, stoker_error **error);
+/* Makes the error of a file that a whole data set needs: a STOKER_BAD_SAMPLE becomes STOKER_IO, and
+ * the path, unless NULL, goes before the cause. STOKER_OK stays as it is. */
+stoker_status storage_blame(stoker_status status, const char *path, stoker_error **error);
 /* The kind alone. A failure gives STORAGE_NOTHING, so use it only inside a storage_scope, as
  * readers' callbacks are, or where a wrong answer does no harm. */
 storage_kind storage_kind_of(const char *path);
@@ -51,10 +54,14 @@ typedef struct storage_scope {
 
     struct storage_scope *outer;
     stoker_error *failure;
+    char *failed_path;
     bool interrupted;
 } storage_scope;
 
 void storage_scope_begin(storage_scope *scope);
+/* For reading what can be done without, such as the cache: nothing is waited for. Drop the result
+ * of ending it. */
+void storage_scope_begin_optional(storage_scope *scope);
 /* Takes the work's own outcome. If storage failed, that failure takes its place, with the path. */
 stoker_status storage_scope_end(storage_scope *scope, stoker_status status, stoker_error **error);
 

@@ -88,25 +88,60 @@ void storage_scope_begin(storage_scope *scope)
     innermost = scope;
 }
 
+static bool never(void *user)
+{
+    (void)user;
+    return false;
+}
+
+void storage_scope_begin_optional(storage_scope *scope)
+{
+    *scope = (storage_scope){.keep_waiting = never};
+    storage_scope_begin(scope);
+}
+
+/* The work's own error has more context, and stands if it has the file and the cause too. */
+static bool tells_failure(const storage_scope *scope, const stoker_error *own)
+{
+    const char *path = scope->failed_path ? scope->failed_path : "", *slash = strrchr(path, '/');
+    return own && stoker_error_code(own) == stoker_error_code(scope->failure) &&
+           strstr(stoker_error_message(own), stoker_error_message(scope->failure)) &&
+           strstr(stoker_error_message(own), slash ? slash + 1 : path);
+}
+
 stoker_status storage_scope_end(storage_scope *scope, stoker_status status, stoker_error **error)
 {
     assert(innermost == scope);
     innermost = scope->outer;
     if (!scope->failure)
         return status;
-    if (error && status >= STOKER_BAD_SAMPLE) {
-        stoker_error_free(*error);
-        *error = NULL;
+    stoker_error *own = error && status >= STOKER_BAD_SAMPLE ? *error : NULL;
+    status = scope->interrupted ? STOKER_INTERRUPTED : stoker_error_code(scope->failure);
+    if (scope->interrupted || !tells_failure(scope, own)) {
+        if (own)
+            *error = NULL;
+        stoker_error_free(own);
+        if (scope->failed_path)
+            error_prefix(&scope->failure, "%s", scope->failed_path);
+        if (!scope->interrupted)
+            error_copy(scope->failure, error);
     }
-    status = scope->interrupted ? STOKER_INTERRUPTED : error_copy(scope->failure, error);
     stoker_error_free(scope->failure);
+    free(scope->failed_path);
     return status;
 }
 
-static void fail_scope(stoker_status status, const char *path, const char *cause)
+/* Takes the failure over. */
+static stoker_status fail(stoker_error *failure, const char *path, stoker_error **error)
 {
-    if (innermost && !innermost->failure)
-        stoker_fail(&innermost->failure, status, "%s: %s", path, cause);
+    stoker_status status = error_copy(failure, error);
+    if (status == STOKER_BAD_SAMPLE || !innermost || innermost->failure) {
+        stoker_error_free(failure);
+    } else {
+        innermost->failure = failure;
+        innermost->failed_path = strdup(path);
+    }
+    return status;
 }
 
 stoker_status storage_call_begin(storage_call *call, const char *path, const char *action,
@@ -115,13 +150,8 @@ stoker_status storage_call_begin(storage_call *call, const char *path, const cha
     if (innermost && innermost->failure)
         return error_copy(innermost->failure, error);
     stoker_error *missing = NULL;
-    stoker_status status = find_driver(path, &call->driver, &missing);
-    if (status != STOKER_OK) {
-        fail_scope(status, path, stoker_error_message(missing));
-        error_copy(missing, error);
-        stoker_error_free(missing);
-        return status;
-    }
+    if (find_driver(path, &call->driver, &missing) != STOKER_OK)
+        return fail(missing, path, error);
     call->attempts = 0;
     call->action = action;
     pending_call_begin(&call->pending, path);
@@ -192,9 +222,5 @@ stoker_status storage_call_end(storage_call *call, stoker_error **error)
         stoker_fail(&failure, own_fault ? STOKER_BAD_SAMPLE : STOKER_IO, "%s", call->cause.text);
     if (call->action && call->result != STORAGE_CHANGED)
         error_prefix(&failure, "%s", call->action);
-    stoker_status status = error_copy(failure, error);
-    if (status != STOKER_BAD_SAMPLE)
-        fail_scope(status, path, stoker_error_message(failure));
-    stoker_error_free(failure);
-    return status;
+    return fail(failure, path, error);
 }

@@ -39,7 +39,10 @@ typedef struct storage_info {
     /* From `identify`, where other content may well have the same version: a hash that tells this
      * file from one put in its place, and that a new name leaves alone. Otherwise 0. */
     uint64_t origin;
-    struct timespec modified, changed; /* Of a local file, for the stamp of its index. Else 0. */
+    /* Of a local file, for the stamp of its index. Otherwise 0. */
+    struct timespec modified, changed;
+    uint64_t permissions; /* A hash of its mode and owners. */
+    bool is_broken_link;  /* With the kind STORAGE_NOTHING. */
 } storage_info;
 
 typedef struct storage_range {

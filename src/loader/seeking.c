@@ -7,6 +7,7 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "io/path.h"
+#include "io/storage.h"
 #include "loader/loader.h"
 
 #define DEFAULT_BUDGET_BYTES (1024 * MIB)
@@ -14,14 +15,17 @@
 /* A pattern is no file, but its folder usually is one. */
 static void add_real_path(buffer *identity, const char *path)
 {
-    errno = 0;
-    char *real = realpath(path, NULL);
-    identity->failed |= !real && errno == ENOMEM;
+    char *real = NULL;
+    storage_scope scope;
+    storage_scope_begin_optional(&scope);
+    identity->failed |= storage_resolve(path, &real, NULL) == STOKER_NO_MEMORY;
     char *folder = real ? NULL : path_folder(path);
     const char *slash = strrchr(path, '/'), *rest = "";
-    if (folder && (real = realpath(folder, NULL)))
+    if (folder)
+        identity->failed |= storage_resolve(folder, &real, NULL) == STOKER_NO_MEMORY;
+    if (folder && real)
         rest = slash ? slash + 1 : path;
-    identity->failed |= !real && errno == ENOMEM;
+    storage_scope_end(&scope, STOKER_OK, NULL);
     if (!real)
         real = path_absolute(path);
     buffer_print(identity, "\n%s/%s", real ? real : path, rest);

@@ -3,12 +3,13 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "datasets/containers/source_kind.h"
 #include "io/path.h"
+#include "io/patterns.h"
+#include "io/storage.h"
 #include "pipeline/json.h"
 #include "pipeline/pipeline.h"
 
@@ -24,12 +25,11 @@ static const char *const json_extensions[] = {"json", "jsonl", "ndjson", NULL};
 static stoker_status choose_reader(const recipe *chosen, const char *source, source_kind *kind,
                                    stoker_error **error)
 {
-    struct stat facts;
     *kind = source_kind_of(source);
     bool listed = strcmp(kind->reader, "read_list") == 0;
     /* What is no file may be a pattern of shards, but is not likely to be meant as a list. */
-    if (listed && stat(source, &facts) != 0)
-        return FAIL_SYSTEM(error, STOKER_IO, errno, source);
+    if (listed && storage_kind_of(source) == STORAGE_NOTHING)
+        return FAIL_SYSTEM(error, STOKER_IO, ENOENT, source);
     if (strcmp(chosen->reader, "read_coco") == 0) {
         *kind = (source_kind){"read_coco", "annotations"};
         if (!listed)
@@ -50,8 +50,7 @@ static stoker_status choose_reader(const recipe *chosen, const char *source, sou
 static stoker_status refuse_one_sample(const recipe *chosen, const char *source,
                                        const stoker_pipeline *pipeline, stoker_error **error)
 {
-    struct stat facts;
-    if (stat(source, &facts) != 0 || !S_ISREG(facts.st_mode))
+    if (pattern_has_wildcards(source) || storage_kind_of(source) != STORAGE_FILE)
         return STOKER_OK;
     for (const stoker_pipeline *step = pipeline; step; step = step->before) {
         const char *const *decoded = step->known->op.extensions;
@@ -67,7 +66,9 @@ static stoker_status build(const recipe *chosen, const char *source, stoker_pipe
                            stoker_error **error)
 {
     source_kind kind;
-    TRY(choose_reader(chosen, source, &kind, error));
+    storage_scope scope = {0};
+    storage_scope_begin(&scope);
+    TRY(storage_scope_end(&scope, choose_reader(chosen, source, &kind, error), error));
     stoker_step *reader = stoker_step_new(kind.reader);
     stoker_step_set_string(reader, kind.parameter, source);
     TRY(stoker_pipeline_append(pipeline, reader, error));

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "io/stalls.h"
 #include "io/storage.h"
 #include "pipeline/plan.h"
 
@@ -332,6 +333,13 @@ stoker_status plan_set_up_step(plan *built, plan_step *step, const plan_request 
 {
     stoker_setup reporter = {.built = built, .step = step, .request = request};
     storage_scope scope = {.keep_waiting = keep_waiting, .user = &reporter};
+    bool opens_data = !request->dry && (step->known->op.reader || step->known->op.sampler);
+    stall_watchdog watchdog;
+    if (opens_data)
+        stall_watchdog_start(&watchdog);
     storage_scope_begin(&scope);
-    return storage_scope_end(&scope, set_up_step(built, step, request, error), error);
+    stoker_status status = set_up_step(built, step, request, error);
+    if (opens_data)
+        stall_watchdog_stop(&watchdog);
+    return storage_scope_end(&scope, status, error);
 }

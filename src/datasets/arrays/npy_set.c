@@ -10,6 +10,7 @@
 #include "datasets/folder.h"
 #include "datasets/matches.h"
 #include "io/path.h"
+#include "io/patterns.h"
 #include "kernels/element.h"
 
 enum { MOST_FILES_TRIED = 1000, PROGRESS_FILES = 256 };
@@ -18,7 +19,14 @@ static stoker_status open_file(const npy_set *arrays, int64_t file, sample_entry
                                source *input, npy_array *array, stoker_error **error)
 {
     sample_table_get(&arrays->files.table, file, entry);
-    TRY(file_set_open(&arrays->files, entry, input, error));
+    char path[PATH_MAX];
+    /* Rows were counted in one version of the file, and must come from it. */
+    const file_version *known = arrays->versions ? &arrays->versions[file] : NULL;
+    if (known && known->length &&
+        file_set_locate(&arrays->files, entry->name, entry->name_length, path))
+        TRY(source_open_version(input, path, known->length, known->version, error));
+    else
+        TRY(file_set_open(&arrays->files, entry, input, error));
     stoker_status status = npy_read_header(input, array, error);
     if (status == STOKER_OK && arrays->rows && array->tensor.rank == 0)
         status = FAIL_SAMPLE(error, "the array is one number, and has no rows");
@@ -34,11 +42,13 @@ static stoker_status describe_file(const npy_set *arrays, int64_t file, npy_arra
     sample_entry entry;
     source input;
     if (open_file(arrays, file, &entry, &input, array, error) == STOKER_OK) {
+        if (arrays->versions)
+            arrays->versions[file] = (file_version){input.length, input.version};
         source_close(&input);
         return STOKER_OK;
     }
     error_set_code(error, STOKER_IO);
-    error_prefix(error, "%s%s", entry.name[0] == '/' ? "" : arrays->files.root, entry.name);
+    error_prefix(error, "%s%s", path_is_absolute(entry.name) ? "" : arrays->files.root, entry.name);
     return STOKER_IO;
 }
 
@@ -60,7 +70,8 @@ static stoker_status count_rows(npy_set *arrays, const scan_progress *progress,
 {
     int64_t files = arrays->files.table.count;
     arrays->row_ends = calloc(files, sizeof *arrays->row_ends);
-    if (!arrays->row_ends)
+    arrays->versions = calloc(files, sizeof *arrays->versions);
+    if (!arrays->row_ends || !arrays->versions)
         return FAIL_MEMORY(error);
     for (int64_t file = 0; file < files; file++) {
         if (file % PROGRESS_FILES == 0)
@@ -101,7 +112,7 @@ stoker_status npy_set_load(npy_set *arrays, const char *const *paths, const char
                            const scan_progress *progress, stoker_error **error)
 {
     static const char *const extensions[] = {"npy", NULL};
-    if (!paths[1] && path_is_folder(paths[0])) {
+    if (!paths[1] && pattern_is_folder(paths[0])) {
         TRY(folder_load(&arrays->files, paths[0], extensions, progress, error));
     } else {
         arrays->files.labelled = arrays->files.labels.classes_fixed && !labels;
@@ -115,6 +126,7 @@ void npy_set_free(npy_set *arrays)
 {
     file_set_free(&arrays->files);
     free(arrays->row_ends);
+    free(arrays->versions);
     if (arrays->has_label_array)
         source_close(&arrays->label_file);
 }

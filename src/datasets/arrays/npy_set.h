@@ -6,14 +6,20 @@
 #include "datasets/arrays/npy.h"
 #include "datasets/file_set.h"
 
+typedef struct file_version {
+    int64_t length; /* 0 until the file has been seen. */
+    uint64_t version;
+} file_version;
+
 /* Starts zeroed but for `rows` and the labels of `files`. Once it is filled, any number of
  * threads may read it. */
 typedef struct npy_set {
     file_set files;
     bool rows;
     int64_t count;
-    int64_t *row_ends;   /* For each file, the samples up to its end. */
-    stoker_tensor first; /* The first sound sample. */
+    int64_t *row_ends;      /* For each file, the samples up to its end. */
+    file_version *versions; /* Likewise, if samples are rows. */
+    stoker_tensor first;    /* The first sound sample. */
     bool has_label_array;
     source label_file;
     npy_array label_array;

@@ -225,7 +225,8 @@ static int64_t find_zip_header(walk *self, int64_t data_offset, int *method)
     for (size_t i = 0; i < COUNT_OF(reaches); i++) {
         int64_t reach = minimum(reaches[i], data_offset);
         const uint8_t *before = (const uint8_t *)buffer_reserve(&self->content, reach);
-        if (!before || source_read(&self->file, data_offset - reach, (void *)before, reach, NULL))
+        if (!before ||
+            !byte_stream_read_at(&self->bytes, data_offset - reach, (void *)before, reach))
             break;
         for (int64_t at = reach - ZIP_HEADER_BYTES; at >= 0; at--) {
             uint32_t lengths = load_little_32(before + at + ZIP_LENGTHS_OFFSET);

@@ -1,6 +1,7 @@
 /* Reads a file from front to back. zlib does gzip, since libarchive does not check its sums. */
 #include "datasets/containers/byte_stream.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,10 +10,11 @@
 
 #include "base/checked.h"
 #include "base/error.h"
+#include "io/storage.h"
 
-/* After a long skip the next read is short, as it is probably for a header alone. Reads grow while
- * they follow each other. */
-enum { WINDOW_BYTES = 128 << 10, SHORTEST_READ = 2048, GZIP_OR_ZLIB = 32 };
+/* After a skip of more than a piece the next read is short, as it is probably for a header alone.
+ * Reads grow while they follow each other more closely. */
+enum { WINDOW_BYTES = 128 << 10, SHORTEST_READ = 2048, GROWTH = 4, GZIP_OR_ZLIB = 32 };
 
 typedef struct decompressor {
     byte_stream packed;
@@ -22,11 +24,25 @@ typedef struct decompressor {
     void *reader;
 } decompressor;
 
-stoker_status byte_stream_open(byte_stream *bytes, source file, stoker_error **error)
+stoker_status byte_stream_open(byte_stream *bytes, source file, size_t piece_bytes,
+                               stoker_error **error)
 {
-    *bytes =
-        (byte_stream){.file = file, .window = malloc(WINDOW_BYTES), .next_read = SHORTEST_READ};
+    assert(piece_bytes >= WINDOW_BYTES);
+    *bytes = (byte_stream){.file = file,
+                           .window = malloc(piece_bytes),
+                           .capacity = piece_bytes,
+                           .next_read = SHORTEST_READ};
     return bytes->window ? STOKER_OK : FAIL_MEMORY(error);
+}
+
+stoker_status byte_stream_open_at(byte_stream *bytes, source file, int64_t offset, int64_t count,
+                                  stoker_error **error)
+{
+    TRY(byte_stream_open(bytes, file, WINDOW_BYTES, error));
+    byte_stream_seek(bytes, offset);
+    bytes->next_read = WINDOW_BYTES;
+    bytes->expected_end = bytes->position + minimum(count, file.length - bytes->position);
+    return STOKER_OK;
 }
 
 static const char *compression_of(span start)
@@ -67,7 +83,7 @@ stoker_status byte_stream_decompress(byte_stream *bytes, stoker_error **error)
     if (!own)
         return FAIL_MEMORY(error);
     own->packed = *bytes;
-    stoker_status status = byte_stream_open(bytes, bytes->file, error);
+    stoker_status status = byte_stream_open(bytes, bytes->file, WINDOW_BYTES, error);
     bytes->compression = compression;
     bytes->decompressor = own;
     TRY(status);
@@ -98,10 +114,12 @@ static size_t read_file(byte_stream *bytes, uint8_t *target, size_t room)
 {
     int64_t offset = bytes->position + (int64_t)(bytes->end - bytes->start);
     size_t count = minimum(minimum(room, bytes->next_read), bytes->file.length - offset);
-    bytes->next_read = minimum(2 * bytes->next_read, WINDOW_BYTES);
+    if (offset < bytes->expected_end)
+        count = minimum(count, bytes->expected_end - offset);
+    bytes->next_read = minimum(GROWTH * bytes->next_read, bytes->capacity);
     if (source_read(&bytes->file, offset, target, count, &bytes->failure) == STOKER_OK)
         return count;
-    error_set_code(&bytes->failure, STOKER_IO);
+    storage_blame(stoker_error_code(bytes->failure), NULL, &bytes->failure);
     return 0;
 }
 
@@ -149,7 +167,7 @@ static size_t read_compressed(byte_stream *bytes, uint8_t *target, size_t room)
                  bytes->compression, own->packed.position);
     if (!bytes->failure)
         byte_stream_check(&own->packed, &bytes->failure);
-    int problem = bytes->copy ? cache_draft_write(bytes->copy, target, count) : 0;
+    int problem = bytes->copy ? partial_file_write(bytes->copy, target, count) : 0;
     if (problem && !bytes->failure)
         error_system(&bytes->failure, STOKER_IO, problem, "cannot unpack into the cache");
     return count;
@@ -162,7 +180,7 @@ span byte_stream_peek(byte_stream *bytes, size_t wanted)
         memmove(bytes->window, bytes->window + bytes->start, bytes->end);
         bytes->start = 0;
         uint8_t *target = bytes->window + bytes->end;
-        size_t room = WINDOW_BYTES - bytes->end;
+        size_t room = bytes->capacity - bytes->end;
         size_t count = bytes->decompressor ? read_compressed(bytes, target, room)
                                            : read_file(bytes, target, room);
         bytes->end += count;
@@ -178,12 +196,29 @@ void byte_stream_seek(byte_stream *bytes, int64_t position)
     if (place >= 0 && place <= (int64_t)bytes->end) {
         bytes->start = place;
     } else {
-        if (place < 0 || place > (int64_t)bytes->end + 4 * SHORTEST_READ)
+        if (place < 0 || place > (int64_t)(bytes->end + bytes->capacity))
             bytes->next_read = SHORTEST_READ;
         bytes->start = bytes->end = 0;
         bytes->ended = bytes->failure != NULL;
     }
     bytes->position = position;
+}
+
+bool byte_stream_read_at(byte_stream *bytes, int64_t offset, void *target, size_t count)
+{
+    assert(!bytes->decompressor);
+    int64_t place = (int64_t)bytes->start + (offset - bytes->position);
+    if (place >= 0 && place + count <= bytes->end) {
+        memcpy(target, bytes->window + place, count);
+        return true;
+    }
+    stoker_error *failure = NULL;
+    stoker_status status = source_read(&bytes->file, offset, target, count, &failure);
+    if (status > STOKER_BAD_SAMPLE && !bytes->failure)
+        bytes->failure = failure;
+    else
+        stoker_error_free(failure);
+    return status == STOKER_OK;
 }
 
 int64_t byte_stream_read(byte_stream *bytes, void *target, int64_t count)

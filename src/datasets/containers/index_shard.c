@@ -1,82 +1,32 @@
 /* Takes one shard's index from the cache, or builds it and leaves it there. */
-#include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/error.h"
-#include "base/random.h"
 #include "datasets/containers/indexer.h"
 #include "datasets/containers/record_cursor.h"
-#include "io/storage.h"
+#include "datasets/containers/shard_stamp.h"
 
 typedef struct index_job {
     const shard_set *set;
     shard *each;
     index_tally *tally;
-    char *identity;
-    char *index_path, *unpacked_path; /* NULL if there is no cache. */
-    struct stat facts;
-    uint64_t stamp;
+    char *kind, *identity;
+    char *index_path, *unpacked_path, *alias_path; /* NULL if there is no cache. */
+    shard_stamp found;
     int64_t bytes_told;
-    cache_draft index_draft, unpacked_draft;
+    partial_file partial_index, partial_copy;
     record_cursor cursor;
 } index_job;
-
-static uint64_t hash_time(uint64_t hash, struct timespec time)
-{
-    return hash_number(hash_number(hash, time.tv_sec), time.tv_nsec);
-}
-
-static uint64_t hash_facts(uint64_t hash, const struct stat *facts)
-{
-    return hash_time(hash_number(hash, facts->st_size), facts->st_mtim);
-}
-
-/* The time of the last change catches a copy that kept the size and the time of modification. */
-static uint64_t stamp_file(uint64_t hash, const struct stat *facts)
-{
-    return hash_time(hash_facts(hash, facts), facts->st_ctim);
-}
-
-/* A sum, since a folder lists its files in no fixed order. */
-static stoker_status stamp_folder(const char *path, uint64_t *stamp, stoker_error **error)
-{
-    DIR *folder = opendir(path);
-    if (!folder)
-        return FAIL_SYSTEM(error, STOKER_IO, errno, "cannot open the folder");
-    *stamp = 0;
-    for (struct dirent *file; (file = readdir(folder));) {
-        struct stat facts;
-        if (fstatat(dirfd(folder), file->d_name, &facts, 0) == 0 && S_ISREG(facts.st_mode))
-            *stamp += stamp_file(hash_string(HASH_START, file->d_name), &facts);
-    }
-    closedir(folder);
-    return STOKER_OK;
-}
-
-static stoker_status stamp_shard(const index_job *job, struct stat *facts, uint64_t *stamp,
-                                 stoker_error **error)
-{
-    if (stat(job->each->path, facts) != 0)
-        return FAIL_SYSTEM(error, STOKER_IO, errno, "cannot open the file");
-    if (S_ISDIR(facts->st_mode))
-        return stamp_folder(job->each->path, stamp, error);
-    if (!S_ISREG(facts->st_mode))
-        return FAIL(error, STOKER_IO, "this is a pipe or a device, which can be read only once");
-    *stamp = stamp_file(HASH_START, facts);
-    return STOKER_OK;
-}
 
 static stoker_status name_files(index_job *job, stoker_error **error)
 {
     const walk_options *options = &job->set->options;
-    char *real = realpath(job->each->path, NULL);
-    if (!real)
-        return FAIL_SYSTEM(error, STOKER_IO, errno, "cannot open the file");
-    job->identity = text_format("%s\n%s\n%s", options->format->name,
-                                options->prefix ? options->prefix : "", real);
+    char *real;
+    TRY(storage_resolve(job->each->path, &real, error));
+    job->kind =
+        text_format("%s\n%s", options->format->name, options->prefix ? options->prefix : "");
+    job->identity = job->kind ? text_format("%s\n%s", job->kind, real) : NULL;
     free(real);
     if (!job->identity)
         return FAIL_MEMORY(error);
@@ -87,13 +37,11 @@ static stoker_status name_files(index_job *job, stoker_error **error)
     return !job->unpacked_path && errno == ENOMEM ? FAIL_MEMORY(error) : STOKER_OK;
 }
 
-static stoker_status choose_file(shard *each, const char *path, const struct stat *facts,
+static stoker_status choose_file(shard *each, const char *path, const storage_info *info,
                                  stoker_error **error)
 {
-    storage_info info;
-    (void)facts;
-    TRY(storage_identify(path, &info, error));
-    each->file = (cached_file){.path = strdup(path), .length = info.size, .version = info.version};
+    each->file =
+        (cached_file){.path = strdup(path), .length = info->size, .version = info->version};
     return each->file.path ? STOKER_OK : FAIL_MEMORY(error);
 }
 
@@ -101,14 +49,14 @@ static stoker_status choose_file(shard *each, const char *path, const struct sta
 static stoker_status load(index_job *job, stoker_error **error)
 {
     shard *each = job->each;
-    struct stat copy;
+    storage_info copy;
     if (!job->index_path)
         return STOKER_END;
-    if (shard_index_load(&each->index, job->index_path, job->identity, job->stamp))
-        return choose_file(each, each->path, &job->facts, error);
-    if (job->unpacked_path && stat(job->unpacked_path, &copy) == 0 &&
+    if (shard_index_load(&each->index, job->index_path, job->identity, job->found.stamp))
+        return choose_file(each, each->path, &job->found.info, error);
+    if (job->unpacked_path && storage_identify(job->unpacked_path, &copy, NULL) == STOKER_OK &&
         shard_index_load(&each->index, job->index_path, job->identity,
-                         hash_facts(job->stamp, &copy)))
+                         shard_stamp_with_copy(job->found.stamp, &copy)))
         return choose_file(each, job->unpacked_path, &copy, error);
     return STOKER_END;
 }
@@ -124,7 +72,7 @@ static stoker_status scan(index_job *job, stoker_error **error)
     enum { STEPS_A_REPORT = 16 };
     shard_index *index = &job->each->index;
     const byte_stream *bytes = &job->cursor.pass.bytes;
-    TRY(walk_start(&job->cursor.pass, bytes->compression ? &job->unpacked_draft : NULL, error));
+    TRY(walk_start(&job->cursor.pass, bytes->compression ? &job->partial_copy : NULL, error));
     shard_index_begin(index, job->identity);
     for (int64_t steps = 1; !job->tally->stop; steps++) {
         span description;
@@ -145,7 +93,7 @@ static stoker_status start_unpacking(index_job *job, stoker_error **error)
 {
     if (!job->unpacked_path)
         return FAIL(error, STOKER_IO, "there is no cache to unpack into; set STOKER_CACHE_DIR");
-    int problem = cache_draft_start(&job->unpacked_draft, job->unpacked_path);
+    int problem = partial_file_start(&job->partial_copy, job->unpacked_path);
     if (!problem || problem == EWOULDBLOCK)
         return problem ? STOKER_TIMEOUT : STOKER_OK;
     error_system(error, STOKER_IO, problem, job->unpacked_path);
@@ -153,18 +101,43 @@ static stoker_status start_unpacking(index_job *job, stoker_error **error)
     return STOKER_IO;
 }
 
-/* Unlike an index, the copy has no checksum to show that a crash damaged it. */
-static stoker_status finish_unpacking(index_job *job, stoker_error **error)
+static stoker_status finish_unpacking(index_job *job, uint64_t *stamp, stoker_error **error)
 {
-    struct stat copy;
-    int descriptor = job->unpacked_draft.descriptor;
-    if (fsync(descriptor) != 0 || fstat(descriptor, &copy) != 0)
-        return FAIL_SYSTEM(error, STOKER_IO, errno, "cannot unpack into the cache");
-    int problem = cache_draft_finish(&job->unpacked_draft);
-    if (problem)
+    int problem = partial_file_sync(&job->partial_copy);
+    if (problem || (problem = partial_file_finish(&job->partial_copy)))
         return FAIL_SYSTEM(error, STOKER_IO, problem, "cannot unpack into the cache");
-    job->stamp = hash_facts(job->stamp, &copy);
+    storage_info copy;
+    TRY(storage_identify(job->unpacked_path, &copy, error));
+    *stamp = shard_stamp_with_copy(*stamp, &copy);
     return choose_file(job->each, job->unpacked_path, &copy, error);
+}
+
+/* STOKER_END unless the shard was indexed under another path or with other permissions. */
+static stoker_status copy_earlier_index(index_job *job, stoker_error **error)
+{
+    shard_index earlier = {0}, *index = &job->each->index;
+    if (!job->index_path)
+        return STOKER_END;
+    TRY(shard_alias_path(job->each->path, &job->found, job->kind, &job->alias_path, error));
+    if (!shard_alias_follow(job->alias_path, job->identity, &job->found, &earlier))
+        return STOKER_END;
+    shard_index_begin(index, job->identity);
+    for (int64_t i = 0; i < earlier.count; i++)
+        shard_index_add(index, shard_index_get(&earlier, i));
+    shard_index_free(&earlier);
+    return STOKER_OK;
+}
+
+static void store(index_job *job)
+{
+    const buffer *bytes = &job->each->index.bytes;
+    if (!job->partial_index.partial)
+        return;
+    int problem = partial_file_write(&job->partial_index, bytes->data, bytes->length);
+    if (problem || (problem = partial_file_finish(&job->partial_index)))
+        job->tally->cache_problem = problem;
+    else if (job->alias_path)
+        shard_alias_write(job->alias_path, job->identity, &job->found);
 }
 
 static stoker_status build(index_job *job, stoker_error **error)
@@ -172,29 +145,29 @@ static stoker_status build(index_job *job, stoker_error **error)
     bool unpacks = job->cursor.pass.bytes.compression != NULL;
     if (unpacks)
         TRY(start_unpacking(job, error));
-    job->tally->built++;
-    TRY(scan(job, error));
-    struct stat facts;
-    uint64_t stamp;
-    TRY(stamp_shard(job, &facts, &stamp, error));
-    if (stamp != job->stamp)
+    stoker_status status = unpacks ? STOKER_END : copy_earlier_index(job, error);
+    if (status == STOKER_END) {
+        job->tally->built++;
+        status = scan(job, error);
+    }
+    TRY(status);
+    /* After a failed read, even one that was taken for damage, this fails too: see storage_scope.
+     */
+    shard_stamp now;
+    TRY(shard_stamp_take(job->each->path, &now, error));
+    if (now.stamp != job->found.stamp)
         return FAIL(error, STOKER_IO,
                     "it changed while it was being indexed; is it being written?");
-    TRY(unpacks ? finish_unpacking(job, error)
-                : choose_file(job->each, job->each->path, &facts, error));
-    shard_index *index = &job->each->index;
-    TRY(shard_index_finish(index, job->stamp, error));
-    if (job->index_draft.partial) {
-        int problem = cache_draft_write(&job->index_draft, index->bytes.data, index->bytes.length);
-        if (problem || (problem = cache_draft_finish(&job->index_draft)))
-            job->tally->cache_problem = problem;
-    }
+    TRY(unpacks ? finish_unpacking(job, &now.stamp, error)
+                : choose_file(job->each, job->each->path, &now.info, error));
+    TRY(shard_index_finish(&job->each->index, now.stamp, error));
+    store(job);
     return STOKER_OK;
 }
 
 static stoker_status load_or_build(index_job *job, const char **compression, stoker_error **error)
 {
-    TRY(stamp_shard(job, &job->facts, &job->stamp, error));
+    TRY(shard_stamp_take(job->each->path, &job->found, error));
     TRY(name_files(job, error));
     stoker_status status = load(job, error);
     if (status != STOKER_END)
@@ -204,7 +177,7 @@ static stoker_status load_or_build(index_job *job, const char **compression, sto
     *compression = job->cursor.pass.bytes.compression;
     if (*compression && !job->set->unpack)
         return STOKER_END;
-    int problem = job->index_path ? cache_draft_start(&job->index_draft, job->index_path) : 0;
+    int problem = job->index_path ? partial_file_start(&job->partial_index, job->index_path) : 0;
     if (problem == EWOULDBLOCK)
         return STOKER_TIMEOUT;
     if (problem)
@@ -213,15 +186,25 @@ static stoker_status load_or_build(index_job *job, const char **compression, sto
     return status == STOKER_END ? build(job, error) : status;
 }
 
+static bool keep_waiting(void *tally)
+{
+    return !((index_tally *)tally)->stop;
+}
+
 stoker_status index_shard(const shard_set *set, shard *each, index_tally *tally,
                           const char **compression, stoker_error **error)
 {
     index_job job = {.set = set, .each = each, .tally = tally};
+    storage_scope scope = {.keep_waiting = keep_waiting, .user = tally};
+    storage_scope_begin(&scope);
     stoker_status status = load_or_build(&job, compression, error);
-    tell_bytes(&job, status == STOKER_OK ? job.facts.st_size : 0);
+    status = storage_scope_end(&scope, storage_blame(status, each->name, error), error);
+    tell_bytes(&job, status == STOKER_OK ? job.found.info.size : 0);
     record_cursor_close(&job.cursor);
-    cache_draft_drop(&job.unpacked_draft);
-    cache_draft_drop(&job.index_draft);
+    partial_file_discard(&job.partial_copy);
+    partial_file_discard(&job.partial_index);
+    free(job.kind);
+    free(job.alias_path);
     free(job.identity);
     free(job.index_path);
     free(job.unpacked_path);

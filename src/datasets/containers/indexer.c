@@ -8,6 +8,7 @@
 #include "base/cpu.h"
 #include "base/error.h"
 #include "base/thread.h"
+#include "io/path.h"
 #include "io/storage.h"
 
 /* Indexing mostly waits for storage, so even one CPU has use for several threads. */
@@ -38,7 +39,6 @@ static void note_result(indexer *work, int64_t number, stoker_status status,
         }
     } else if (error && (!work->error || number < work->failed)) {
         stoker_error_free(work->error);
-        error_prefix(&error, "%s", set->shards[number].name);
         work->error = error;
         work->failed = number;
         error = NULL;
@@ -72,14 +72,23 @@ static void *work_through_queue(void *argument)
     return NULL;
 }
 
+/* Or -1, if that is not known. */
 static int64_t total_bytes(const shard_set *set)
 {
     int64_t total = 0;
+    storage_scope scope;
+    storage_scope_begin_optional(&scope);
     for (int64_t i = 0; i < set->count; i++) {
         storage_info info;
-        storage_identify(set->shards[i].path, &info, NULL);
+        /* To ask a server about each in turn could take longer than to index them. */
+        if (path_is_url(set->shards[i].path) ||
+            storage_identify(set->shards[i].path, &info, NULL) != STOKER_OK) {
+            total = -1;
+            break;
+        }
         total += info.size;
     }
+    storage_scope_end(&scope, STOKER_OK, NULL);
     return total;
 }
 
@@ -95,7 +104,7 @@ static stoker_status report(indexer *work, const scan_progress *progress, int64_
     if (!*total)
         *total = total_bytes(work->set);
     return scan_progress_report(progress, "indexing shards (KiB)", work->tally.bytes / KIB,
-                                *total / KIB);
+                                *total < 0 ? -1 : *total / (int64_t)KIB);
 }
 
 static stoker_status watch(indexer *work, const scan_progress *progress)

@@ -18,7 +18,7 @@ typedef struct index_tally {
 } index_tally;
 
 /* One shard. Gives STOKER_TIMEOUT if someone else is building its index, and STOKER_END with
- * `*compression` if it can only be streamed. Errors do not name the shard. */
+ * `*compression` if it can only be streamed. */
 stoker_status index_shard(const shard_set *set, shard *each, index_tally *tally,
                           const char **compression, stoker_error **error);
 

@@ -109,6 +109,11 @@ static stoker_status copy_zipped(const record *item, byte_stream *bytes, const r
     if (status == STOKER_OK)
         status = unzip(driver, reader, target, part->size, error);
     driver->close(reader);
+    if (bytes->failure) {
+        if (status != STOKER_OK && error)
+            stoker_error_free(*error);
+        return byte_stream_check(bytes, error);
+    }
     if (status == STOKER_OK || status == STOKER_NO_MEMORY)
         return status;
     error_set_code(error, STOKER_BAD_SAMPLE);
@@ -127,9 +132,17 @@ static stoker_status copy_passed(const record *item, const record_part *part, vo
     else if (status == STOKER_OK &&
              (byte_stream_skip(&again.bytes, part->offset) != part->offset ||
               byte_stream_read(&again.bytes, target, part->size) != part->size))
-        status = FAIL_SAMPLE(error, "the member that a hard link points to cannot be read");
+        status = again.bytes.failure
+                     ? byte_stream_check(&again.bytes, error)
+                     : FAIL_SAMPLE(error, "the member that a hard link points to cannot be read");
     walk_close(&again);
     return status;
+}
+
+/* An index has only the unpacked size of a zip member. Its header and padding are seldom long. */
+static int64_t stored_bytes(const record_part *part)
+{
+    return part->size + (part->storage == PART_ZIPPED ? part->size / 1000 + 1024 : 0);
 }
 
 static stoker_status copy_from_file(const record *item, const record_part *part, void *target,
@@ -140,7 +153,7 @@ static stoker_status copy_from_file(const record *item, const record_part *part,
     stoker_status status;
     if (part->storage == PART_ZIPPED) {
         byte_stream bytes;
-        status = byte_stream_open(&bytes, file, error);
+        status = byte_stream_open_at(&bytes, file, part->offset, stored_bytes(part), error);
         if (status == STOKER_OK)
             status = copy_zipped(item, &bytes, part, target, error);
         byte_stream_close(&bytes);
@@ -239,6 +252,6 @@ void record_read_ahead(const record *item, const record_part *part)
     if (part->storage > PART_ZIPPED || is_kept(part) ||
         source_cache_take(&item->set->open_files, &item->home->file, &file, NULL) != STOKER_OK)
         return;
-    source_read_ahead(&file, part->offset, part->size);
+    source_read_ahead(&file, part->offset, stored_bytes(part));
     source_cache_give(&item->set->open_files, &item->home->file, &file);
 }

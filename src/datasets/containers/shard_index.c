@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "io/source.h"
+#include "io/storage.h"
 #include "kernels/crc32c.h"
 
 static const char magic[] = "STOKERIX";
@@ -112,10 +113,11 @@ static bool read_whole(shard_index *index, const source *file, uint64_t stamp)
 bool shard_index_load(shard_index *index, const char *path, const char *identity, uint64_t stamp)
 {
     source file;
-    if (source_open(&file, path, NULL) != STOKER_OK)
-        return false;
-    bool sound = read_whole(index, &file, stamp);
+    storage_scope scope;
+    storage_scope_begin_optional(&scope);
+    bool sound = source_open(&file, path, NULL) == STOKER_OK && read_whole(index, &file, stamp);
     source_close(&file);
+    storage_scope_end(&scope, STOKER_OK, NULL);
     span rest = sound ? after_header(index) : (span){0}, stored;
     if (span_take_sized(&rest, &stored) && span_equal(stored, span_of_text(identity)) &&
         find_runs(index))

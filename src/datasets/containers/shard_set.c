@@ -10,6 +10,7 @@
 #include "base/random.h"
 #include "datasets/containers/indexer.h"
 #include "io/path.h"
+#include "io/storage.h"
 
 enum { MOST_WARNINGS = 5 };
 
@@ -31,13 +32,15 @@ static void drop_companions(path_list *names, int64_t first)
 
 stoker_status shard_set_add(shard_set *set, const char *pattern, stoker_error **error)
 {
-    if (strstr(pattern, "://") || strncmp(pattern, "pipe:", strlen("pipe:")) == 0)
-        return FAIL_INVALID(error, "%s: only files can be read; download or mount it", pattern);
+    if (strncmp(pattern, "pipe:", strlen("pipe:")) == 0)
+        return FAIL_INVALID(error, "%s: no command is run; give the files' paths or URLs", pattern);
+    if (path_is_url(pattern) && !set->options.format->recognise)
+        return FAIL_INVALID(error, "%s: a database must be local; download or mount it", pattern);
     const char *names = set->options.format->shard_names;
-    char *whole = names && path_is_folder(pattern) ? path_join(pattern, names) : strdup(pattern);
+    char *whole = names && pattern_is_folder(pattern) ? path_join(pattern, names) : strdup(pattern);
     int64_t first = set->names.count;
     stoker_status status = whole ? path_list_expand(&set->names, whole, error) : FAIL_MEMORY(error);
-    if (status == STOKER_OK && strpbrk(whole + pattern_fixed_length(whole), "*?["))
+    if (status == STOKER_OK && pattern_has_wildcards(whole))
         drop_companions(&set->names, first);
     free(whole);
     return status;
@@ -54,7 +57,7 @@ static stoker_status locate(shard *each, const container_format *format, stoker_
     }
     each->path = path_join(absolute, format->data_file);
     free(absolute);
-    if (each->path && access(each->path, F_OK) != 0 && errno == ENOENT)
+    if (each->path && storage_kind_of(each->path) == STORAGE_NOTHING)
         return FAIL(error, STOKER_IO, "%s: this is not %s: the folder has no %s", each->name,
                     format->title, format->data_file);
     return each->path ? STOKER_OK : FAIL_MEMORY(error);

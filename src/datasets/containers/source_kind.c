@@ -1,12 +1,14 @@
 /* Tells from a path or a pattern which reader it is meant for. */
 #include "datasets/containers/source_kind.h"
 
-#include <dirent.h>
 #include <fnmatch.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/checked.h"
+#include "io/path.h"
 #include "io/patterns.h"
+#include "io/storage.h"
 
 typedef struct known_name {
     const char *pattern;
@@ -37,40 +39,51 @@ static const source_kind *kind_of_name(const char *name)
     return NULL;
 }
 
+typedef struct survey {
+    storage_listing listing;
+    const source_kind *shards;
+    int others;
+    bool has_pictures;
+} survey;
+
 /* A download left beside the pictures that came out of it does not make a folder of shards. */
-static source_kind kind_of_folder(DIR *folder)
+static bool take_entry(void *user, size_t count)
 {
     enum { MOST_OTHER_FILES = 32 };
     static const char *const pictures[] = {"jpg", "jpeg", "png", "webp", "bmp", NULL};
-    const source_kind files = {"read_folder", "root"}, *found = NULL;
-    int others = 0;
-    for (struct dirent *file; (found || others < MOST_OTHER_FILES) && (file = readdir(folder));) {
-        const char *dot = strrchr(file->d_name, '.');
-        const source_kind *kind = kind_of_name(file->d_name);
-        if (file->d_name[0] == '.')
-            continue;
-        if (file->d_type == DT_DIR || (file->d_type == DT_LNK && !dot && !kind) ||
-            (dot && text_find(pictures, dot + 1) >= 0))
-            return files;
-        others += !kind;
-        found = kind ? kind : found;
-    }
-    return found ? *found : files;
+    survey *self = user;
+    const storage_entry *entry = &self->listing.entries[count - 1];
+    if (count == 1)
+        *self = (survey){.listing = self->listing};
+    if (entry->name[0] == '.')
+        return true;
+    const source_kind *kind = kind_of_name(entry->name);
+    self->has_pictures = (entry->kind == STORAGE_FOLDER && !(entry->is_link && kind)) ||
+                         text_find(pictures, path_extension(entry->name)) >= 0;
+    self->others += !kind;
+    self->shards = kind ? kind : self->shards;
+    return !self->has_pictures && (self->shards || self->others < MOST_OTHER_FILES);
+}
+
+static source_kind kind_of_folder(const char *path)
+{
+    survey found = {.listing = {.go_on = take_entry, .user = &found}};
+    storage_list(path, &found.listing, NULL);
+    storage_listing_free(&found.listing);
+    return found.shards && !found.has_pictures ? *found.shards
+                                               : (source_kind){"read_folder", "root"};
 }
 
 source_kind source_kind_of(const char *source)
 {
-    source_kind kind = {"read_list", "path"};
-    DIR *folder = opendir(source);
-    if (folder) {
-        kind = kind_of_folder(folder);
-        closedir(folder);
-        return kind;
-    }
+    if (pattern_is_folder(source))
+        return kind_of_folder(source);
     path_list matches = {0};
     bool found = path_list_expand(&matches, source, NULL) == STOKER_OK;
-    const char *first = found ? matches.paths[0] : source, *slash = strrchr(first, '/');
-    const source_kind *named = kind_of_name(slash ? slash + 1 : first);
+    const char *first = found ? matches.paths[0] : source;
+    char *path = strndup(first, path_name_length(first)), *slash = path ? strrchr(path, '/') : NULL;
+    const source_kind *named = path ? kind_of_name(slash ? slash + 1 : path) : NULL;
+    free(path);
     path_list_free(&matches);
-    return named ? *named : kind;
+    return named ? *named : (source_kind){"read_list", "path"};
 }

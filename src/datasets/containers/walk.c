@@ -6,8 +6,10 @@
 
 #include "base/checked.h"
 #include "base/error.h"
+#include "io/path.h"
+#include "io/storage.h"
 
-enum { START_BYTES = 512 };
+enum { START_BYTES = 512, LOCAL_PIECE = 1 << 20, REMOTE_PIECE = 8 << 20 };
 
 stoker_status walk_open(walk *self, const walk_options *options, const char *path,
                         stoker_error **error)
@@ -18,11 +20,9 @@ stoker_status walk_open(walk *self, const walk_options *options, const char *pat
         TRY(host_find(format->service, &self->driver, error));
     if (!format->recognise)
         return STOKER_OK;
-    if (source_open(&self->file, path, error) != STOKER_OK) {
-        error_set_code(error, STOKER_IO);
-        return STOKER_IO;
-    }
-    TRY(byte_stream_open(&self->bytes, self->file, error));
+    TRY(storage_blame(source_open(&self->file, path, error), NULL, error));
+    TRY(byte_stream_open(&self->bytes, self->file, path_is_url(path) ? REMOTE_PIECE : LOCAL_PIECE,
+                         error));
     /* The format comes first: a length or a name can start as compressed data does. */
     if (format->recognise(byte_stream_peek(&self->bytes, START_BYTES)))
         return STOKER_OK;
@@ -46,7 +46,7 @@ static const char *what_instead(span start)
     return ", or it is damaged or cut short at byte 0";
 }
 
-stoker_status walk_start(walk *self, const cache_draft *copy, stoker_error **error)
+stoker_status walk_start(walk *self, const partial_file *copy, stoker_error **error)
 {
     const container_format *format = self->options.format;
     if (format->recognise) {

@@ -58,7 +58,7 @@ struct walk {
 stoker_status walk_open(walk *self, const walk_options *options, const char *path,
                         stoker_error **error);
 /* Checks that the file is of the format. `copy`, unless NULL, gets the decompressed bytes. */
-stoker_status walk_start(walk *self, const cache_draft *copy, stoker_error **error);
+stoker_status walk_start(walk *self, const partial_file *copy, stoker_error **error);
 stoker_status walk_next(walk *self, found_part *found, stoker_error **error);
 void walk_close(walk *self);
 

@@ -1,4 +1,4 @@
-/* Reads and writes a stored seek index. It is read with pread() and not mapped, since a mapped file
+/* Reads and writes a stored seek index. It is read in ranges and not mapped, since a mapped file
  * that is cut short would kill the process. */
 #include "datasets/indexes/seek_file.h"
 
@@ -6,10 +6,10 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/checked.h"
 #include "base/error.h"
+#include "io/storage.h"
 
 static const char signature[] = "Stoker seek 1\n\0";
 
@@ -45,13 +45,14 @@ static bool read_trailer(seek_file *file)
 
 bool seek_file_open(seek_file *file, const char *path)
 {
-    if (access(path, F_OK) != 0)
-        return false;
-    if (source_open(&file->input, path, NULL) == STOKER_OK) {
-        if (read_trailer(file))
-            return true;
-        source_close(&file->input);
-    }
+    storage_scope scope;
+    storage_scope_begin_optional(&scope);
+    bool exists = storage_kind_of(path) != STORAGE_NOTHING;
+    bool sound = exists && source_open(&file->input, path, NULL) == STOKER_OK && read_trailer(file);
+    storage_scope_end(&scope, STOKER_OK, NULL);
+    if (sound || !exists)
+        return sound;
+    source_close(&file->input);
     stoker_log(STOKER_LOG_WARNING,
                "%s: this seek index is unreadable, damaged or of another version, and is not used; "
                "`stoker index` writes it again",
@@ -59,12 +60,21 @@ bool seek_file_open(seek_file *file, const char *path)
     return false;
 }
 
+/* A picture decodes to the same pixels without its entry, so no sample fails or waits for one. */
+static bool try_to_read(const seek_file *file, int64_t offset, void *target, size_t bytes)
+{
+    storage_scope scope;
+    storage_scope_begin_optional(&scope);
+    stoker_status status = source_read(&file->input, offset, target, bytes, NULL);
+    return storage_scope_end(&scope, status, NULL) == STOKER_OK;
+}
+
 const uint8_t *seek_file_find(const seek_file *file, const image_job *job, uint64_t key,
                               size_t *bytes)
 {
     slot window[WINDOW];
     int64_t home = (int64_t)(file->table_offset + key % file->homes * sizeof(slot));
-    if (source_read(&file->input, home, window, sizeof window, NULL) != STOKER_OK)
+    if (!try_to_read(file, home, window, sizeof window))
         return NULL;
     for (const slot *each = window; each < window + WINDOW; each++) {
         uint64_t extent = le64toh(each->extent);
@@ -74,8 +84,7 @@ const uint8_t *seek_file_find(const seek_file *file, const image_job *job, uint6
             continue;
         uint8_t *entry = job->allocate(job->user, *bytes);
         int64_t offset = (int64_t)(extent >> SIZE_BITS);
-        return entry && source_read(&file->input, offset, entry, *bytes, NULL) == STOKER_OK ? entry
-                                                                                            : NULL;
+        return entry && try_to_read(file, offset, entry, *bytes) ? entry : NULL;
     }
     return NULL;
 }
@@ -89,9 +98,9 @@ static stoker_status flush(seek_writer *writer, stoker_error **error)
 {
     if (writer->pending.failed || writer->slots.failed)
         return FAIL_MEMORY(error);
-    int problem = cache_draft_write(&writer->draft, writer->pending.data, writer->pending.length);
+    int problem = partial_file_write(&writer->file, writer->pending.data, writer->pending.length);
     writer->pending.length = 0;
-    return problem ? FAIL_SYSTEM(error, STOKER_IO, problem, writer->draft.path) : STOKER_OK;
+    return problem ? FAIL_SYSTEM(error, STOKER_IO, problem, writer->file.path) : STOKER_OK;
 }
 
 static stoker_status append(seek_writer *writer, const void *data, size_t bytes,
@@ -105,7 +114,7 @@ static stoker_status append(seek_writer *writer, const void *data, size_t bytes,
 stoker_status seek_writer_open(seek_writer *writer, const char *path, stoker_error **error)
 {
     *writer = (seek_writer){0};
-    int problem = cache_draft_start(&writer->draft, path);
+    int problem = partial_file_start(&writer->file, path);
     if (problem == EWOULDBLOCK)
         return FAIL(error, STOKER_IO, "%s: another process is writing this seek index", path);
     if (problem)
@@ -117,7 +126,7 @@ stoker_status seek_writer_add(seek_writer *writer, uint64_t key, const uint8_t *
                               stoker_error **error)
 {
     if (bytes >> SIZE_BITS || writer->bytes >> (64 - SIZE_BITS))
-        return FAIL(error, STOKER_IO, "%s: the seek index is too large", writer->draft.path);
+        return FAIL(error, STOKER_IO, "%s: the seek index is too large", writer->file.path);
     buffer_add(&writer->slots, &(slot){key, writer->bytes << SIZE_BITS | bytes}, sizeof(slot));
     return append(writer, entry, bytes, error);
 }
@@ -161,19 +170,19 @@ static stoker_status append_table(seek_writer *writer, uint64_t homes, stoker_er
 
 stoker_status seek_writer_finish(seek_writer *writer, stoker_error **error)
 {
-    const char *path = writer->draft.path;
+    const char *path = writer->file.path;
     uint64_t homes = writer->slots.length / sizeof(slot) * HOMES_PER_ENTRY + 1;
     trailer end = {htole64(writer->bytes), htole64(homes)};
     TRY(append_table(writer, homes, error));
     TRY(append(writer, &end, sizeof end, error));
     TRY(flush(writer, error));
-    int problem = cache_draft_finish(&writer->draft);
+    int problem = partial_file_finish(&writer->file);
     return problem ? FAIL_SYSTEM(error, STOKER_IO, problem, path) : STOKER_OK;
 }
 
 void seek_writer_close(seek_writer *writer)
 {
-    cache_draft_drop(&writer->draft);
+    partial_file_discard(&writer->file);
     free(writer->pending.data);
     free(writer->slots.data);
 }

@@ -24,7 +24,7 @@ const uint8_t *seek_file_find(const seek_file *file, const image_job *job, uint6
 void seek_file_close(seek_file *file);
 
 typedef struct seek_writer {
-    cache_draft draft;
+    partial_file file;
     buffer pending; /* Not yet written. */
     buffer slots;
     uint64_t bytes; /* Of the file so far. */

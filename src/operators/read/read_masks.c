@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/checked.h"
 #include "base/error.h"
@@ -45,11 +44,10 @@ static stoker_status find_folder(const stoker_setup *setup, int side, char **fol
     const char *root = stoker_setup_string(setup, "root", 0);
     const char *given = stoker_setup_string(setup, sides[side].folder_parameter, 0);
     for (const char *const *usual = sides[side].usual_folders; *usual; usual++) {
-        struct stat facts;
         *folder = path_join(root, given ? given : *usual);
         if (!*folder)
             return FAIL_MEMORY(error);
-        if (given || (stat(*folder, &facts) == 0 && S_ISDIR(facts.st_mode)))
+        if (given || path_is_folder(*folder))
             return STOKER_OK;
         free(*folder);
     }

@@ -77,6 +77,8 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
     name[length] = '\0';
     for (const char *const *pair = self->parts; *pair; pair += 2)
         TRY(replace_last(name, pair[0], pair[1], error));
+    if (path_is_absolute(name) && !path_same_host(name, self->root ? self->root : ""))
+        return FAIL_SAMPLE(error, "%s is not on the host of root, and only that one is read", name);
     char *path = path_join(self->root ? self->root : "", name);
     if (!path)
         return FAIL_MEMORY(error);
@@ -106,7 +108,7 @@ const stoker_operator load_file_operator = {
     .name = "load_file",
     .doc = "Gives the bytes of the file that a text field names.\n\n"
            "After sample_key it finds a file beside the sample's own. A name may lead outside "
-           "`root`. A file that cannot be read makes a bad sample.",
+           "`root`. A missing file makes a bad sample.",
     .input = "key",
     .output = "data",
     .parameters = parameters,

@@ -110,12 +110,12 @@ static void waiting_for_another_rank_can_be_interrupted(void **state)
     snprintf(identity, sizeof identity, "recordio\n\n%s", real);
     setenv("STOKER_CACHE_DIR", "waiting", 1);
     char *path = cache_path("indexes", identity, "v1.index");
-    cache_draft other_rank;
-    assert_int_equal(cache_draft_start(&other_rank, path), 0);
+    partial_file other_rank;
+    assert_int_equal(partial_file_start(&other_rank, path), 0);
     stoker_loader *loader;
     assert_int_equal(open_shards("waiting", &(watcher){.go_on = false}, &loader),
                      STOKER_INTERRUPTED);
-    cache_draft_drop(&other_rank);
+    partial_file_discard(&other_rank);
     assert_int_equal(count_files("waiting/indexes/*.partial"), 0);
     free(path);
     free(real);

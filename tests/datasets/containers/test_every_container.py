@@ -63,7 +63,7 @@ def test_processes_that_start_together_build_one_index_and_leave_the_data_alone(
     assert all("checked 500 samples: 0 bad" in message for message in messages), messages
     assert sum("indexed 1 of 1" in message for message in messages) == 1
     assert files_under(tmp_path / "data") == before
-    assert [file.suffix for file in files_under(cache)] == [".index"]
+    assert [file.suffix for file in files_under(cache)] == [".alias", ".index"]
     assert not list((tmp_path / "temporary").iterdir())
 
 

@@ -1,6 +1,7 @@
 """The stored index is what docs/indexes.md says, and the cache survives what happens to it."""
 
 import fcntl
+import os
 import struct
 import subprocess
 
@@ -95,6 +96,34 @@ def test_only_changed_shards_are_indexed_again(stoker, tmp_path):
     assert "indexed 3 of 3" in refusal(stoker, step, code=0)
     write("recordio", tmp_path / "1", numbered(5))
     assert "indexed 1 of 3" in refusal(stoker, step, code=0)
+
+
+@pytest.mark.parametrize("whole_second", [False, True])
+def test_an_index_survives_new_permissions_and_a_move(stoker, tmp_path, whole_second):
+    samples = numbered(4)
+    step = write("recordio", tmp_path / "shard", samples)
+    if whole_second:
+        os.utime(tmp_path / "shard", (1, 1))
+        if subprocess.check_output(["stat", "-c", "%W", tmp_path / "shard"]).strip() == b"0":
+            pytest.skip("this file system keeps no time of birth")
+    assert "indexed" in refusal(stoker, step, code=0)
+    (tmp_path / "shard").chmod(0o400)
+    assert "indexed" not in refusal(stoker, step, code=0)
+    moved = reader("recordio", (tmp_path / "shard").rename(tmp_path / "moved"))
+    assert "indexed" not in refusal(stoker, moved, code=0)
+    assert pairs(stoker, moved) == samples
+
+
+@needs_module("archive")
+@pytest.mark.parametrize(
+    ("name", "time_ns"), [("a.tar", 10**9 + 5), ("b.tar", 10**9)], ids=["in place", "beside"]
+)
+def test_a_shard_that_only_looks_the_same_gets_its_own_index(stoker, tmp_path, name, time_ns):
+    """They have one size and one time, and differ in one byte of four million."""
+    for file, label in [("a.tar", 1), (name, 2)]:
+        samples = [(bytes(100_000), label), (bytes(4_000_000), 0)]
+        os.utime(write_tar(tmp_path / file, members_of(samples)), ns=(time_ns, time_ns))
+        assert pairs(stoker, reader("webdataset", tmp_path / file)) == samples
 
 
 @pytest.mark.parametrize(
