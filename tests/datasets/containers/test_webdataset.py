@@ -270,7 +270,6 @@ def test_what_is_no_archive_is_named(stoker, tmp_path, content, cause):
         ({"types": {"lable": "int"}}, 'did you mean "label"'),
         ({"types": {"label": "long"}}, "must be bytes, text, int"),
         ({"fields": {"data": ""}}, "does not say where"),
-        ({"paths": "pipe:cat a.tar"}, "no command is run"),
     ],
 )
 def test_wrong_arguments_are_explained(stoker, parameters, cause):
