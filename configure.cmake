@@ -47,10 +47,11 @@ stoker_toggle(ONEDNN "Faster float filters and resampling, through oneDNN"
 stoker_toggle(OPENBLAS "Faster matrix products, through OpenBLAS"
               HEADER openblas_config.h SUBFOLDERS openblas LIBRARY openblas)
 # Debian has OpenCV's own CMake and pkg-config files only in the package that brings all of it.
-stoker_toggle(OPENCV "Rare image formats and operators, through OpenCV" LANGUAGES CXX
-              PKG_CONFIG libtiff-4>=4.5 libopenjp2>=2.5
-              HEADER opencv2/imgcodecs.hpp SUBFOLDERS opencv5 opencv4
-              LIBRARY opencv_imgcodecs opencv_imgproc opencv_core)
+stoker_toggle(OPENCV "Rare image operators, through OpenCV" LANGUAGES CXX
+              HEADER opencv2/imgproc.hpp SUBFOLDERS opencv5 opencv4
+              LIBRARY opencv_imgproc opencv_core)
+stoker_toggle(TIFF "TIFF and JPEG 2000, through libtiff and OpenJPEG"
+              PKG_CONFIG libtiff-4>=4.5 libopenjp2>=2.5)
 stoker_toggle(ZMQ "Serving batches, through ZeroMQ" PKG_CONFIG libzmq)
 
 set(CMAKE_C_STANDARD 11)

@@ -68,7 +68,7 @@ outputs:
       script:
         file: build-output.sh
         env:
-          MODULES: archive ffmpeg fftw leveldb lmdb onednn openblas opencv
+          MODULES: archive ffmpeg fftw leveldb lmdb onednn openblas opencv tiff
     requirements:
       build:
         - ${{ compiler("c") }}
@@ -107,7 +107,7 @@ outputs:
     tests:
       - script:
           - debian/tests/modules "$PREFIX"/lib/stoker-0/*.so
-          - python debian/tests/use-module ffmpeg fftw onednn openblas opencv
+          - python debian/tests/use-module ffmpeg fftw onednn openblas opencv tiff
         files:
           source:
             - debian/tests/{modules,use-module}

@@ -88,6 +88,12 @@ def needs_module(name):
     return pytest.mark.skipif(not has_module(name), reason=f"USE_{name.upper()} is off")
 
 
+@pytest.fixture
+def nothing_is_printed(capfd):
+    yield
+    assert capfd.readouterr() == ("", "")
+
+
 def read_batch(folder):
     """A dense field is FIELD.npy; a ragged one is FIELD/ROW.npy, and comes back as a list."""
     return {

@@ -13,7 +13,7 @@
 static const char *const providers[HOST_SERVICES] = {
     [HOST_ARCHIVE] = "archive", [HOST_LMDB] = "lmdb",       [HOST_LEVELDB] = "leveldb",
     [HOST_AUDIO] = "ffmpeg",    [HOST_VIDEO] = "ffmpeg",    [HOST_FFT] = "fftw",
-    [HOST_OPENCV] = "opencv",   [HOST_MATRIX] = "openblas", [HOST_ONEDNN] = "onednn",
+    [HOST_TIFF] = "tiff",       [HOST_MATRIX] = "openblas", [HOST_ONEDNN] = "onednn",
     [HOST_CUDA] = "cuda",       [HOST_ZMQ] = "zmq",         [HOST_STORAGE] = "curl",
 };
 

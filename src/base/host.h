@@ -16,7 +16,7 @@ typedef enum host_service {
     HOST_AUDIO,   /* audio_driver */
     HOST_VIDEO,   /* video_driver */
     HOST_FFT,     /* fft_driver */
-    HOST_OPENCV,  /* opencv_driver */
+    HOST_TIFF,    /* image_driver */
     HOST_MATRIX,  /* matrix_driver */
     HOST_ONEDNN,  /* onednn_driver */
     HOST_CUDA,    /* device_driver */

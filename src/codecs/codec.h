@@ -13,11 +13,12 @@
 /* The picture as it is stored, before any turning. */
 typedef struct image_header {
     int64_t width, height;
-    int channels; /* With a palette expanded. */
-    int max_value;
+    int channels;           /* With a palette expanded. */
+    int max_value;          /* 0 if the values have no full intensity, as floats do not. */
     int most_halvings;      /* That `decode` can do. Its `area` is then of the reduced picture. */
     int most_pixels_a_byte; /* That its coding can hold; 0 if there is no bound. */
     bool has_palette;
+    bool has_pages; /* The format has, and its codec heeds the choice of one. */
     orientation_tags orientation;
 } image_header;
 
@@ -34,22 +35,21 @@ typedef struct image_codec {
 
 extern const image_codec jpeg_codec, png_codec, webp_codec, bmp_codec, gif_codec, pnm_codec;
 
-/* The table of HOST_OPENCV. The core recognises these formats, so their codecs do not. */
-typedef enum rare_format {
-    RARE_TIFF,
-    RARE_JPEG2000,
-    RARE_AVIF,
-    RARE_PAM,
-    RARE_FORMATS
-} rare_format;
+/* The core recognises these formats, so their codecs do not. */
+typedef enum module_format { FORMAT_TIFF, FORMAT_JPEG2000, MODULE_FORMATS } module_format;
 
-typedef struct opencv_driver {
-    const image_codec *codecs[RARE_FORMATS];
-} opencv_driver;
+/* The table of a module of formats, which fills in its own. */
+typedef struct image_driver {
+    const image_codec *codecs[MODULE_FORMATS];
+} image_driver;
 
 /* Finds the codec for a file's content, or says what the file is instead. */
 stoker_status codec_find(const uint8_t *data, size_t size, const image_codec **codec,
                          stoker_error **error);
+
+/* For a file that no codec has decoded. A DICOM file may start like one of any other format. */
+stoker_status codec_explain(const uint8_t *data, size_t size, stoker_status status,
+                            stoker_error **error);
 
 #define FAIL_CUT_HEADER(error, format)                                                             \
     FAIL_SAMPLE(error, format " data ends in its header (the file is truncated)")

@@ -11,7 +11,6 @@ const char *const image_extensions[] = {"jpg",  "jpeg", "jpe", "jfif", "png", "w
 
 typedef struct signature {
     const char *format;
-    rare_format codec;
     size_t offset;
     const char *bytes;
     size_t count;
@@ -19,39 +18,41 @@ typedef struct signature {
 
 #define AT(offset, text) offset, text, sizeof(text) - 1
 
-#define UNSUPPORTED RARE_FORMATS
-
-static const signature other_formats[] = {
-    {"TIFF", RARE_TIFF, AT(0, "II*\0")},
-    {"TIFF", RARE_TIFF, AT(0, "MM\0*")},
-    {"TIFF", RARE_TIFF, AT(0, "II+\0")},
-    {"TIFF", RARE_TIFF, AT(0, "MM\0+")},
-    {"JPEG 2000", RARE_JPEG2000, AT(4, "jP  \r\n\x87\n")},
-    {"JPEG 2000", RARE_JPEG2000, AT(0, "\xff\x4f\xff\x51")},
-    {"AVIF", RARE_AVIF, AT(4, "ftypavi")},
-    {"PAM", RARE_PAM, AT(0, "P7\n")},
-    {"HEIC", UNSUPPORTED, AT(4, "ftyphei")},
-    {"HEIC", UNSUPPORTED, AT(4, "ftyphev")},
-    {"HEIC or AVIF", UNSUPPORTED, AT(4, "ftypmif1")},
-    {"HEIC or AVIF", UNSUPPORTED, AT(4, "ftypmsf1")},
-    {"JPEG XL", UNSUPPORTED, AT(4, "JXL \r\n\x87\n")},
-    {"JPEG XL", UNSUPPORTED, AT(0, "\xff\x0a")},
+static const struct {
+    signature mark;
+    host_service service;
+    module_format codec;
+} in_modules[] = {
+    {{"TIFF", AT(0, "II*\0")}, HOST_TIFF, FORMAT_TIFF},
+    {{"TIFF", AT(0, "MM\0*")}, HOST_TIFF, FORMAT_TIFF},
+    {{"TIFF", AT(0, "II+\0")}, HOST_TIFF, FORMAT_TIFF},
+    {{"TIFF", AT(0, "MM\0+")}, HOST_TIFF, FORMAT_TIFF},
+    {{"JPEG 2000", AT(4, "jP  \r\n\x87\n")}, HOST_TIFF, FORMAT_JPEG2000},
+    {{"JPEG 2000", AT(0, "\xff\x4f\xff\x51")}, HOST_TIFF, FORMAT_JPEG2000},
 };
 
-/* A missing module costs only the sample, since one stray file may be all that needs it. */
-static stoker_status find_in_module(const signature *other, const image_codec **codec,
-                                    stoker_error **error)
+static const signature unsupported[] = {
+    {"AVIF", AT(4, "ftypavi")},           {"HEIC", AT(4, "ftyphei")},
+    {"JPEG XL", AT(4, "JXL \r\n\x87\n")}, {"JPEG XL", AT(0, "\xff\x0a")},
+    {"OpenEXR", AT(0, "v/1\x01")},        {"PDF", AT(0, "%PDF-")},
+    {"Photoshop", AT(0, "8BPS")},         {"Radiance HDR", AT(0, "#?RADIANCE")},
+};
+
+static bool is_marked(const uint8_t *data, size_t size, const signature *mark)
 {
-    if (other->codec == UNSUPPORTED)
-        return FAIL_SAMPLE(error, "the %s format is not supported; convert it to PNG or JPEG",
-                           other->format);
+    return has_bytes(data, size, mark->offset, mark->bytes, mark->count);
+}
+
+/* A missing module costs only the sample, since one stray file may be all that needs it. */
+static stoker_status find_in_module(size_t row, const image_codec **codec, stoker_error **error)
+{
     const void *table;
-    if (host_find(HOST_OPENCV, &table, error) != STOKER_OK) {
-        error_prefix(error, "the %s format needs a module", other->format);
+    if (host_find(in_modules[row].service, &table, error) != STOKER_OK) {
+        error_prefix(error, "the %s format needs a module", in_modules[row].mark.format);
         error_set_code(error, STOKER_BAD_SAMPLE);
         return STOKER_BAD_SAMPLE;
     }
-    *codec = ((const opencv_driver *)table)->codecs[other->codec];
+    *codec = ((const image_driver *)table)->codecs[in_modules[row].codec];
     return STOKER_OK;
 }
 
@@ -76,6 +77,13 @@ static stoker_status explain_refusal(const uint8_t *data, size_t size, stoker_er
     if (HAS_TEXT(data, size, 0, "version https://git-lfs"))
         return FAIL_SAMPLE(error, "the file is a git-lfs pointer, not an image; "
                                   "fetch the image with \"git lfs pull\"");
+    for (size_t i = 0; i < COUNT_OF(unsupported); i++) {
+        if (is_marked(data, size, &unsupported[i]))
+            return FAIL_SAMPLE(error, "the %s format is not supported; convert it to PNG or TIFF",
+                               unsupported[i].format);
+    }
+    if (HAS_TEXT(data, size, 0, "\x93NUMPY"))
+        return FAIL_SAMPLE(error, "the file is a NumPy array, not an image; use decode_numpy");
     if (is_markup_with(data, size, "<svg") && !is_markup_with(data, size, "<html"))
         return FAIL_SAMPLE(error, "the SVG format is not supported; convert it to PNG or JPEG");
     if (is_markup_with(data, size, "html") || is_markup_with(data, size, "<head") ||
@@ -97,10 +105,22 @@ stoker_status codec_find(const uint8_t *data, size_t size, const image_codec **c
             return STOKER_OK;
         }
     }
-    for (size_t i = 0; i < COUNT_OF(other_formats); i++) {
-        const signature *other = &other_formats[i];
-        if (has_bytes(data, size, other->offset, other->bytes, other->count))
-            return find_in_module(other, codec, error);
+    for (size_t i = 0; i < COUNT_OF(in_modules); i++) {
+        if (is_marked(data, size, &in_modules[i].mark))
+            return find_in_module(i, codec, error);
     }
     return explain_refusal(data, size, error);
+}
+
+stoker_status codec_explain(const uint8_t *data, size_t size, stoker_status status,
+                            stoker_error **error)
+{
+    enum { DICOM_PREAMBLE = 128 };
+    if (status != STOKER_BAD_SAMPLE || !HAS_TEXT(data, size, DICOM_PREAMBLE, "DICM"))
+        return status;
+    if (error) {
+        stoker_error_free(*error);
+        *error = NULL;
+    }
+    return FAIL_SAMPLE(error, "the DICOM format is not supported; convert it to PNG or TIFF");
 }

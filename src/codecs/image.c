@@ -1,5 +1,6 @@
 /* Takes a file through its codec, the conversion to the wanted mode, and the turn upright. */
 #include "codecs/codec.h"
+#include "codecs/colour_mask.h"
 
 /* A smaller picture is cheap to try, and its decoder can say where the data ends. */
 enum { MOST_UNQUESTIONED_PIXELS = 1 << 24 };
@@ -29,6 +30,14 @@ static stoker_status check_size(const image_job *job, const opened_image *image,
         return FAIL_SAMPLE(error,
                            "too many pixels: the %s header gives %lldx%lld, and max_pixels is %lld",
                            image->codec->name, width, height, (long long)job->options.max_pixels);
+    /* Four bands take the memory of a pixel. */
+    if (width * height > job->options.max_pixels / maximum(divide_up(image->header.channels, 4), 1))
+        return FAIL_SAMPLE(
+            error,
+            "too many pixels: the %s header gives %lldx%lld in %d channels, of which "
+            "every four count as a pixel, and max_pixels is %lld",
+            image->codec->name, width, height, image->header.channels,
+            (long long)job->options.max_pixels);
     int density = image->header.most_pixels_a_byte;
     if (density && width * height > MOST_UNQUESTIONED_PIXELS &&
         (uint64_t)(width * height / density) > job->size)
@@ -39,13 +48,22 @@ static stoker_status check_size(const image_job *job, const opened_image *image,
     return STOKER_OK;
 }
 
+static bool is_colour_mask(const image_job *job, const image_header *header)
+{
+    return job->options.mode == IMAGE_INDEX &&
+           (job->options.colours || (!header->has_palette && header->channels > 2));
+}
+
 static stoker_status check_index_mode(const image_job *job, const opened_image *image,
                                       stoker_error **error)
 {
-    if (!image->header.has_palette && image->header.channels > 2)
-        return FAIL_SAMPLE(error, "mode \"index\" needs a palette or grey image, not a colour %s",
+    if (is_colour_mask(job, &image->header) && !image->header.max_value)
+        return FAIL_SAMPLE(error,
+                           "the values of this %s are not the colours of a mask; use mode "
+                           "\"unchanged\"",
                            image->codec->name);
-    if (image->header.max_value > UINT8_MAX && job->options.dtype == STOKER_UINT8)
+    if (image->header.max_value > UINT8_MAX && job->options.dtype == STOKER_UINT8 &&
+        !job->options.colours)
         return FAIL_SAMPLE(error, "mode \"index\" needs dtype \"uint16\" for a 16-bit %s",
                            image->codec->name);
     return STOKER_OK;
@@ -55,9 +73,15 @@ static stoker_status open_image(const image_job *job, opened_image *image, stoke
 {
     image_mode mode = job->options.mode;
     *image = (opened_image){0};
-    TRY(codec_find(job->data, job->size, &image->codec, error));
-    TRY(image->codec->read_header(job, &image->header, error));
+    stoker_status status = codec_find(job->data, job->size, &image->codec, error);
+    if (status == STOKER_OK)
+        status = image->codec->read_header(job, &image->header, error);
+    if (status != STOKER_OK)
+        return codec_explain(job->data, job->size, status, error);
     TRY(check_size(job, image, error));
+    if (job->options.page > 0 && !image->header.has_pages)
+        return FAIL_SAMPLE(error, "there is no page %lld, since a %s file has no pages",
+                           (long long)job->options.page, image->codec->name);
     if (mode == IMAGE_INDEX)
         TRY(check_index_mode(job, image, error));
     if (job->options.orient)
@@ -94,6 +118,20 @@ stoker_status image_reduction(const image_job *job, int64_t most, int *halvings,
     return STOKER_OK;
 }
 
+/* All of it is decoded, since a stray colour makes the file bad whatever the rectangle. */
+static stoker_status decode_colour_mask(const image_job *job, const opened_image *image,
+                                        image_rectangle area, raster *picture, stoker_error **error)
+{
+    image_job in_colour = *job;
+    in_colour.options.mode = IMAGE_RGBA;
+    in_colour.options.dtype = image->header.max_value > UINT8_MAX ? STOKER_UINT16 : STOKER_UINT8;
+    image_rectangle whole = {0, 0, image->header.height, image->header.width};
+    TRY(image->codec->decode(&in_colour, &image->header, whole, picture, error));
+    TRY(colour_mask_classes(job, picture, error));
+    raster_crop(picture, area);
+    return STOKER_OK;
+}
+
 stoker_status image_decode(const image_job *job, image_rectangle area, image_pixels *pixels,
                            stoker_error **error)
 {
@@ -107,7 +145,9 @@ stoker_status image_decode(const image_job *job, image_rectangle area, image_pix
         return FAIL_INVALID(error, "the rectangle to decode does not lie inside the picture");
 
     raster picture = {0};
-    TRY(image.codec->decode(job, &image.header, area, &picture, error));
+    TRY(is_colour_mask(job, &image.header)
+            ? decode_colour_mask(job, &image, area, &picture, error)
+            : image.codec->decode(job, &image.header, area, &picture, error));
     TRY(raster_convert(job, &picture, image.channels, error));
     TRY(orientation_apply(job, image.turn, &picture, error));
     *pixels = (image_pixels){picture.data, picture.stride, raster_pixel_bytes(&picture)};

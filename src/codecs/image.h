@@ -12,12 +12,23 @@ typedef enum image_mode {
     IMAGE_INDEX      /* Palette indices or grey values, never scaled. */
 } image_mode;
 
+/* The class that a colour stands for in a mask. */
+typedef struct mask_colour {
+    uint32_t rgb; /* 0xRRGGBB. */
+    int32_t value;
+} mask_colour;
+
 typedef struct image_options {
     image_mode mode;
-    stoker_dtype dtype; /* STOKER_UINT8 or STOKER_UINT16. */
+    stoker_dtype
+        dtype; /* STOKER_UINT8, STOKER_UINT16, STOKER_FLOAT32, or for indices STOKER_INT32. */
     bool orient;
     bool reduce; /* Whether image_reduction() may offer any. */
     int64_t max_pixels;
+    bool has_page; /* Without it, a file of several pages gives them all or is refused. */
+    int64_t page;
+    const mask_colour *colours; /* For IMAGE_INDEX, in ascending order. May be NULL. */
+    size_t colour_count;
 } image_options;
 
 /* One file, and what decoding it needs from the caller. */

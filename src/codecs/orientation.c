@@ -129,9 +129,9 @@ stoker_status orientation_apply(const image_job *job, orientation turn, raster *
     if (!orientation_turns(turn))
         return STOKER_OK;
     raster source = *picture;
-    TRY(raster_new(job, picture, turn.transpose ? source.width : source.height,
-                   turn.transpose ? source.height : source.width, source.channels, source.max_value,
-                   error));
+    picture->height = turn.transpose ? source.width : source.height;
+    picture->width = turn.transpose ? source.height : source.width;
+    TRY(raster_allocate(job, picture, error));
     orientation_copy(turn, &source, picture);
     return STOKER_OK;
 }

@@ -1,4 +1,4 @@
-/* Decodes the Netpbm formats P1 to P6: bitmaps, grey and colour, as text or binary. */
+/* Decodes the Netpbm formats P1 to P7: bitmaps, grey and colour, as text or binary, and PAM. */
 #include "codecs/codec.h"
 
 typedef struct scanner {
@@ -20,7 +20,7 @@ static bool is_space(int letter)
 
 static bool recognise(const uint8_t *data, size_t size)
 {
-    return size >= 3 && data[0] == 'P' && data[1] >= '1' && data[1] <= '6' &&
+    return size >= 3 && data[0] == 'P' && data[1] >= '1' && data[1] <= '7' &&
            (is_space(data[2]) || data[2] == '#');
 }
 
@@ -31,11 +31,16 @@ static void skip_comment(scanner *text)
             text->next++;
 }
 
-/* -1 if something else comes next. Saturates at INT32_MAX. */
-static int64_t next_number(scanner *text, int max_digits)
+static void skip_blanks(scanner *text)
 {
     for (skip_comment(text); text->next < text->end && is_space(*text->next); skip_comment(text))
         text->next++;
+}
+
+/* -1 if something else comes next. Saturates at INT32_MAX. */
+static int64_t next_number(scanner *text, int max_digits)
+{
+    skip_blanks(text);
     int64_t number = -1;
     for (; max_digits > 0 && text->next < text->end; max_digits--, text->next++) {
         if (*text->next < '0' || *text->next > '9')
@@ -45,9 +50,54 @@ static int64_t next_number(scanner *text, int max_digits)
     return number;
 }
 
+/* Steps over `word` if it comes next. */
+static bool take_word(scanner *text, const char *word)
+{
+    skip_blanks(text);
+    bool found = has_bytes(text->next, text->end - text->next, 0, word, strlen(word));
+    text->next += found ? strlen(word) : 0;
+    return found;
+}
+
+static stoker_status parse_pam(const image_job *job, pnm_file *file, stoker_error **error)
+{
+    int64_t width = -1, height = -1, depth = -1, max_value = -1;
+    const uint8_t *last = memmem(job->data, job->size, "\nENDHDR\n", strlen("\nENDHDR\n"));
+    if (!last)
+        return FAIL_CUT_HEADER(error, "PAM");
+    scanner text = {job->data + 2, last};
+    for (skip_blanks(&text); text.next < text.end; skip_blanks(&text)) {
+        int64_t *field = take_word(&text, "WIDTH")    ? &width
+                         : take_word(&text, "HEIGHT") ? &height
+                         : take_word(&text, "DEPTH")  ? &depth
+                         : take_word(&text, "MAXVAL") ? &max_value
+                                                      : NULL;
+        if (field)
+            *field = next_number(&text, ANY_DIGITS);
+        else if (!take_word(&text, "TUPLTYPE"))
+            return FAIL_SAMPLE(error, "damaged PAM: its header has a line of no known kind");
+        else if (take_word(&text, "RGB") || take_word(&text, "GRAYSCALE") ||
+                 take_word(&text, "BLACKANDWHITE"))
+            take_word(&text, "_ALPHA");
+        else
+            return FAIL_SAMPLE(error, "a PAM must be grey or RGB, with or without alpha");
+    }
+    if (depth < 1 || depth > 4 || max_value < 1 || max_value > UINT16_MAX)
+        return FAIL_SAMPLE(error, "a PAM must have a DEPTH of 1 to 4 and a MAXVAL of 1 to 65535");
+    *file = (pnm_file){.header = {.width = width,
+                                  .height = height,
+                                  .channels = (int)depth,
+                                  .max_value = (int)max_value,
+                                  .most_pixels_a_byte = 1},
+                       .pixels = {last + strlen("\nENDHDR\n"), job->data + job->size}};
+    return STOKER_OK;
+}
+
 static stoker_status parse(const image_job *job, pnm_file *file, stoker_error **error)
 {
     int kind = job->data[1] - '0';
+    if (kind == 7)
+        return parse_pam(job, file, error);
     bool is_bitmap = kind % 3 == 1;
     scanner text = {job->data + 2, job->data + job->size};
     int64_t width = next_number(&text, ANY_DIGITS);

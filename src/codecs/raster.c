@@ -1,7 +1,9 @@
 /* Converts the channels and depth of rasters as Pillow does. */
 #include "codecs/raster.h"
 
+#include <assert.h>
 #include <math.h>
+#include <string.h>
 
 #include "base/checked.h"
 #include "base/error.h"
@@ -111,32 +113,104 @@ static void convert_row(const raster *source, const raster *target, int64_t row)
     }
 }
 
-static void copy_first_channel(const raster *source, const raster *target, int64_t row)
+static void rescale_bands(const raster *source, const raster *target, int64_t row)
 {
     const uint8_t *from = raster_row(source, row);
     uint8_t *to = raster_row(target, row);
-    bool wide_source = source->max_value > UINT8_MAX, wide_target = target->max_value > UINT8_MAX;
-    for (int64_t i = 0; i < source->width; i++)
-        store(to, i, wide_target, load(from, i * source->channels, wide_source));
+    for (int64_t i = 0; i < source->width * source->channels; i++)
+        raster_store(
+            target, to, i,
+            rescale_value(raster_load(source, from, i), source->max_value, target->max_value));
+}
+
+static stoker_status convert_levels(const image_job *job, raster *picture, int channels,
+                                    int max_value, stoker_error **error)
+{
+    if (picture->max_value == max_value && !picture->palette && picture->channels == channels)
+        return STOKER_OK;
+    raster source = *picture;
+    TRY(raster_new(job, picture, source.height, source.width, channels, max_value, error));
+    for (int64_t row = 0; row < source.height; row++) {
+        if (source.channels > 4)
+            rescale_bands(&source, picture, row);
+        else
+            convert_row(&source, picture, row);
+    }
+    return STOKER_OK;
+}
+
+static stoker_status levels_to_floats(const image_job *job, raster *picture, int channels,
+                                      stoker_error **error)
+{
+    TRY(convert_levels(job, picture, channels, picture->palette ? UINT8_MAX : picture->max_value,
+                       error));
+    const raster source = *picture;
+    TRY(raster_new_result(job, picture, source.height, source.width, channels, error));
+    for (int64_t row = 0; row < source.height; row++) {
+        const uint8_t *from = raster_row(&source, row);
+        float *to = (float *)raster_row(picture, row);
+        for (int64_t i = 0; i < source.width * channels; i++)
+            to[i] = fminf((float)raster_load(&source, from, i) / (float)source.max_value, 1);
+    }
+    return STOKER_OK;
+}
+
+static stoker_status convert_floats(const image_job *job, raster *picture, int channels,
+                                    stoker_error **error)
+{
+    const raster source = *picture;
+    if (source.channels == channels)
+        return STOKER_OK;
+    TRY(raster_new_result(job, picture, source.height, source.width, channels, error));
+    const bool has_colour = source.channels > 2;
+    for (int64_t row = 0; row < source.height; row++) {
+        const float *from = (const float *)raster_row(&source, row);
+        float *to = (float *)raster_row(picture, row);
+        for (int64_t x = 0; x < source.width; x++, from += source.channels, to += channels) {
+            for (int k = 0; k < channels && k < 3; k++)
+                to[k] = from[has_colour ? k : 0];
+            if (channels == 1 && has_colour)
+                to[0] = 0.299F * from[0] + 0.587F * from[1] + 0.114F * from[2];
+            if (channels == 4)
+                to[3] = source.channels == 2 ? from[1] : 1;
+        }
+    }
+    return STOKER_OK;
+}
+
+static stoker_status keep_first_channel(const image_job *job, raster *picture, stoker_error **error)
+{
+    const raster source = *picture;
+    const bool has_levels = source.values == RASTER_LEVELS;
+    const int64_t bytes = (int64_t)stoker_dtype_size(job->options.dtype);
+    if (source.channels == 1 && raster_pixel_bytes(&source) == bytes)
+        return STOKER_OK;
+    TRY(raster_new_result(job, picture, source.height, source.width, 1, error));
+    for (int64_t row = 0; row < source.height; row++) {
+        const uint8_t *from = raster_row(&source, row);
+        uint8_t *to = raster_row(picture, row);
+        for (int64_t x = 0; x < source.width; x++) {
+            if (has_levels)
+                raster_store_number(picture, to, x,
+                                    raster_load(&source, from, x * source.channels));
+            else
+                memcpy(to + x * bytes, from + x * source.channels * bytes, bytes);
+        }
+    }
+    return STOKER_OK;
 }
 
 stoker_status raster_convert(const image_job *job, raster *picture, int channels,
                              stoker_error **error)
 {
-    int max_value = job->options.dtype == STOKER_UINT8 ? UINT8_MAX : UINT16_MAX;
-    bool as_stored = job->options.mode == IMAGE_INDEX;
-    bool same_values = as_stored ? (picture->max_value > UINT8_MAX) == (max_value > UINT8_MAX)
-                                 : picture->max_value == max_value && !picture->palette;
-    if (same_values && picture->channels == channels)
-        return STOKER_OK;
-
-    raster source = *picture;
-    TRY(raster_new(job, picture, source.height, source.width, channels, max_value, error));
-    for (int64_t row = 0; row < source.height; row++) {
-        if (as_stored)
-            copy_first_channel(&source, picture, row);
-        else
-            convert_row(&source, picture, row);
-    }
-    return STOKER_OK;
+    stoker_dtype dtype = job->options.dtype;
+    if (job->options.mode == IMAGE_INDEX)
+        return keep_first_channel(job, picture, error);
+    assert(dtype != STOKER_INT32 && (picture->values == RASTER_LEVELS || dtype == STOKER_FLOAT32));
+    if (picture->values == RASTER_FLOATS)
+        return convert_floats(job, picture, channels, error);
+    if (dtype == STOKER_FLOAT32)
+        return levels_to_floats(job, picture, channels, error);
+    return convert_levels(job, picture, channels, dtype == STOKER_UINT8 ? UINT8_MAX : UINT16_MAX,
+                          error);
 }

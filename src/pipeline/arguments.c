@@ -107,12 +107,13 @@ static stoker_status check_values(const stoker_parameter *parameter, json_t *giv
     return STOKER_OK;
 }
 
-/* A list of floats may be given as the rows of a matrix. */
+/* A list of numbers may be given as the rows of a matrix. */
 static stoker_status check_rows(const stoker_parameter *parameter, json_t *given, json_t *values,
                                 stoker_error **error)
 {
     size_t length = json_array_size(json_array_get(given, 0));
-    if (parameter->type != STOKER_TYPE_FLOAT || !parameter->max_count || !length)
+    bool numbers = parameter->type == STOKER_TYPE_FLOAT || parameter->type == STOKER_TYPE_INT;
+    if (!numbers || !parameter->max_count || !length)
         return check_values(parameter, given, values, error);
     json_t *flat = json_array();
     stoker_status status = STOKER_OK;

@@ -110,7 +110,7 @@ def claiming(kind, side):
     return patched(data, *{"BMP": (18, "<II"), "GIF": (6, "<HH")}[kind], side, side)
 
 
-BOUNDED = ["JPEG", "PNG", "BMP", "PPM", pytest.param("TIFF", marks=needs_module("opencv"))]
+BOUNDED = ["JPEG", "PNG", "BMP", "PPM", pytest.param("TIFF", marks=needs_module("tiff"))]
 
 
 def test_the_cap_holds_and_running_into_it_is_an_error(check):
@@ -134,8 +134,8 @@ def test_pixels_that_the_file_cannot_hold(bad_sample, kind):
         ("PNG", "1", {"compress_level": 9}),
         ("PNG", "L", {"compress_level": 9}),
         ("JPEG", "L", {"progressive": True}),
-        pytest.param("TIFF", "1", {"compression": "packbits"}, marks=needs_module("opencv")),
-        pytest.param("TIFF", "1", {"compression": "tiff_lzw"}, marks=needs_module("opencv")),
+        pytest.param("TIFF", "1", {"compression": "packbits"}, marks=needs_module("tiff")),
+        pytest.param("TIFF", "1", {"compression": "tiff_lzw"}, marks=needs_module("tiff")),
     ],
 )
 def test_a_large_blank_picture_is_not_taken_for_a_false_header(

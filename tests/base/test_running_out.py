@@ -92,9 +92,10 @@ STARVED = [
     case(
         "opencv",
         RUN,
-        glob(PICTURES / "tiff_lzw.tif", *PICTURE_STEPS, *ops("median_blur", "clahe")),
+        glob(PICTURES / "bmp_rgb.bmp", *PICTURE_STEPS, *ops("median_blur", "clahe")),
         "opencv",
     ),
+    case("tiff", RUN, glob(PICTURES / "tiff_lzw.tif", *PICTURE_STEPS), "tiff"),
     case("audio", RUN, glob(SEEDS / "audio/{flac,mp3,vorbis,wav}", *AUDIO_STEPS), "ffmpeg"),
     case("video", RUN, glob(SEEDS / "video/h264_{mp4,ts}", *CLIP_STEPS), "ffmpeg"),
 ]

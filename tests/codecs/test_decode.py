@@ -139,7 +139,7 @@ def test_index_mode_gives_a_depth_map_exactly(stoker):
 
 
 def test_index_mode_refuses_what_it_cannot_give_exactly(stoker):
-    assert "not a colour PNG" in refusal(stoker, encode(noise(4, 4, 3), "PNG"), mode="index")
+    assert "which is no index" in refusal(stoker, encode(noise(4, 4, 3), "PNG"), mode="index")
     assert 'needs dtype "uint16"' in refusal(stoker, png_16(noise(4, 4, 1)), mode="index")
 
 

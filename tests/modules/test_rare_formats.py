@@ -1,37 +1,19 @@
-"""decode_image gives TIFF, JPEG 2000, PAM and AVIF files' own pixels, and prints nothing."""
+"""decode_image gives TIFF, JPEG 2000 and PAM files' own pixels, and prints nothing."""
 
 import io
-import shutil
 import struct
-import subprocess
 import zlib
 
 import numpy as np
 import pytest
 from conftest import needs_module
-from module_support import noise
+from module_support import decode, noise, refusal
 from PIL import Image
 from support.package import sk
 from support.pictures import AWKWARD, TURNS, assert_same, encode, expected_rgb
 
-pytestmark = needs_module("opencv")
+pytestmark = [needs_module("tiff"), pytest.mark.usefixtures("nothing_is_printed")]
 GREY, RGB, PALETTE = 1, 2, 3
-
-
-@pytest.fixture(autouse=True)
-def nothing_is_printed(capfd):
-    yield
-    assert capfd.readouterr() == ("", "")
-
-
-def decode(file, **parameters):
-    return sk.Pipeline().decode_image(**parameters).apply(data=file)["image"]
-
-
-def refusal(file, **parameters):
-    with pytest.raises(sk.SampleError) as caught:
-        decode(file, **parameters)
-    return str(caught.value)
 
 
 def pillow(file, mode):
@@ -183,7 +165,7 @@ def test_pam_gives_its_values(depth):
 def test_index_mode_gives_a_palettes_indices():
     picture = picture_in("P")
     assert_same(decode(encode(picture, "TIFF"), mode="index")[..., 0], np.asarray(picture))
-    assert "not a colour TIFF" in refusal(tiff(noise((4, 4, 3)), RGB), mode="index")
+    assert "which is no index" in refusal(tiff(noise((4, 4, 3)), RGB), mode="index")
 
 
 def test_white_as_zero_and_premultiplied_alpha_are_undone():
@@ -203,7 +185,6 @@ def test_bands_that_are_no_colours_come_only_unchanged():
     assert (decode(infrared, mode="rgba")[..., 3] == 255).all()
     assert_same(decode(tiff(values, GREY), mode="unchanged"), values)
     assert 'use mode "unchanged"' in refusal(tiff(values, GREY))
-    assert "has 6 bands" in refusal(tiff(noise((6, 5, 6)), GREY), mode="unchanged")
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
@@ -292,29 +273,3 @@ def test_random_damage_costs_only_the_sample(name):
         except sk.SampleError:
             refused += 1
     assert refused > 0
-
-
-def avif(folder, values, pixel_format):
-    Image.fromarray(values).save(folder / "in.png")
-    options = f"-c:v libaom-av1 -cpu-used 8 -aom-params lossless=1 -pix_fmt {pixel_format}"
-    options += " -color_range pc -colorspace " + ("rgb" if values.ndim == 3 else "bt709")
-    command = ["ffmpeg", "-y", "-i", folder / "in.png", *options.split(), folder / "out.avif"]
-    if (
-        not shutil.which("ffmpeg")
-        or subprocess.run(command, capture_output=True, check=False).returncode
-    ):
-        pytest.skip("needs an ffmpeg that writes AVIF")
-    return (folder / "out.avif").read_bytes()
-
-
-@pytest.mark.parametrize(("pixel_format", "error"), [("gbrp", 0), ("gbrp10le", 1), ("gray", 0)])
-def test_avif_is_decoded_where_opencv_has_it(tmp_path, pixel_format, error):
-    values = noise((18, 24) if pixel_format == "gray" else (18, 24, 3))
-    file = avif(tmp_path, values, pixel_format)
-    message = refusal(file, max_pixels=1)
-    if "the AVIF format is not supported by this build of OpenCV" in message:
-        pytest.skip("this OpenCV has no AVIF")
-    assert "the AVIF header gives 24x18" in message
-    found = decode(file, mode="unchanged")
-    np.testing.assert_allclose(found, np.atleast_3d(values).astype(int), atol=error)
-    assert "(the file is truncated)" in refusal(file[:-20])

@@ -9,7 +9,7 @@ from conftest import SANITIZED, has_module
 from support.package import ENVIRONMENT, ROOT, run_script
 
 BENCH = ROOT / "tests" / "bench"
-MODULES = ["archive", "ffmpeg", "fftw", "leveldb", "lmdb", "opencv", "zmq"]
+MODULES = ["archive", "ffmpeg", "fftw", "leveldb", "lmdb", "opencv", "tiff", "zmq"]
 
 
 @pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs ffmpeg")

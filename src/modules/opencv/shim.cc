@@ -1,10 +1,8 @@
 /* The only file that sees OpenCV. */
 #include "shim.h"
 
-#include <climits>
 #include <exception>
 #include <new>
-#include <opencv2/imgcodecs.hpp>
 #include <opencv2/imgproc.hpp>
 
 static int depth_of(stoker_dtype dtype)
@@ -102,35 +100,4 @@ stoker_status opencv_debayer(const packed_picture *source, const packed_picture 
                                    {cv::COLOR_BayerRG2RGB, cv::COLOR_BayerRG2RGB_EA}};
     return guarded(
         error, [&] { cv::demosaicing(view(source), view(target), codes[pattern][edge_aware]); });
-}
-
-bool opencv_has_format(const char *extension)
-{
-    bool found = false;
-    /* The like test for readers takes a file; OpenCV is built with both or neither. */
-    guarded(nullptr, [&] { found = cv::haveImageWriter(extension); });
-    return found;
-}
-
-stoker_status opencv_decode(const uint8_t *data, size_t size, const char *format, bool to_rgb,
-                            const packed_picture *target, stoker_error **error)
-{
-    if (size > INT_MAX)
-        return stoker_fail(error, STOKER_BAD_SAMPLE, "OpenCV cannot read a file of over 2 GB");
-    bool decoded = false;
-    stoker_status status = guarded(error, [&] {
-        cv::Mat pixels = cv::imdecode(cv::_InputArray(data, (int)size), cv::IMREAD_UNCHANGED);
-        cv::Mat result = view(target);
-        decoded = pixels.size() == result.size() && pixels.type() == result.type();
-        if (decoded && to_rgb && pixels.channels() > 2)
-            cv::cvtColor(pixels, result,
-                         pixels.channels() == 3 ? cv::COLOR_BGR2RGB : cv::COLOR_BGRA2RGBA);
-        else if (decoded)
-            pixels.copyTo(result);
-    });
-    return status != STOKER_OK || decoded
-               ? status
-               : stoker_fail(error, STOKER_BAD_SAMPLE,
-                             "damaged %s: OpenCV does not find the picture that its header gives",
-                             format);
 }

@@ -40,13 +40,6 @@ stoker_status opencv_morphology(const packed_picture *source, const packed_pictu
 stoker_status opencv_debayer(const packed_picture *source, const packed_picture *target,
                              bayer_pattern pattern, bool edge_aware, stoker_error **error);
 
-/* Whether this build of OpenCV has the format of an extension such as ".avif". */
-bool opencv_has_format(const char *extension);
-/* Decodes a file as it is stored, which must give `target`'s size, channels and dtype. Colours
- * come in OpenCV's order unless `to_rgb`. */
-stoker_status opencv_decode(const uint8_t *data, size_t size, const char *format, bool to_rgb,
-                            const packed_picture *target, stoker_error **error);
-
 #ifdef __cplusplus
 }
 #endif

@@ -53,17 +53,28 @@ static int keep_error(TIFF *handle, void *user, const char *place, const char *f
     return 1;
 }
 
-/* Nearly all are about tags that libtiff does not know, as in every GeoTIFF. */
-static int drop_warning(TIFF *handle, void *user, const char *place, const char *format,
+/* The fax and JPEG codecs only warn when they make up pixels. Nearly all other warnings are about
+ * tags that libtiff does not know, as in every GeoTIFF. */
+STOKER_PRINTF(4, 0)
+static int sift_warning(TIFF *handle, void *user, const char *place, const char *format,
                         va_list arguments)
 {
-    (void)handle, (void)user, (void)place, (void)format, (void)arguments;
+    static const char *const losses[] = {"Premature EO", "Line length mismatch", "Premature end",
+                                         "premature end", "bad Huffman code"};
+    tiff_file *file = user;
+    char message[sizeof file->first_error];
+    (void)handle, (void)place;
+    vsnprintf(message, sizeof message, format, arguments);
+    for (size_t i = 0; i < COUNT_OF(losses) && !file->first_error[0]; i++) {
+        if (strstr(message, losses[i]))
+            memcpy(file->first_error, message, sizeof message);
+    }
     return 1;
 }
 
 stoker_status tiff_open(const image_job *job, tiff_file *file, stoker_error **error)
 {
-    enum { MOST_PIXEL_BYTES = 8 };
+    enum { MOST_PIXEL_BYTES = 32 };
     *file = (tiff_file){.job = job};
     TIFFOpenOptions *options = TIFFOpenOptionsAlloc();
     if (!options)
@@ -72,7 +83,7 @@ stoker_status tiff_open(const image_job *job, tiff_file *file, stoker_error **er
                            size_add(job->size, 16 * MIB));
     TIFFOpenOptionsSetMaxSingleMemAlloc(options, most < SIZE_MAX / 2 ? (tmsize_t)most : 0);
     TIFFOpenOptionsSetErrorHandlerExtR(options, keep_error, file);
-    TIFFOpenOptionsSetWarningHandlerExtR(options, drop_warning, NULL);
+    TIFFOpenOptionsSetWarningHandlerExtR(options, sift_warning, file);
     /* m: no mapping. c: a large strip stays whole, so that no table grows with the claimed size. */
     file->handle = TIFFClientOpenExt("file", "rmc", file, read_bytes, write_bytes, seek, close_file,
                                      file_size, NULL, NULL, options);

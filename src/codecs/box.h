@@ -1,26 +1,10 @@
-/* The module's image formats. OpenCV's readers of TIFF and JPEG 2000 print their errors, give no
- * palette indices and multiply colours by alpha, so these two use the libraries behind them. */
-#ifndef STOKER_MODULES_OPENCV_FORMATS_H
-#define STOKER_MODULES_OPENCV_FORMATS_H
+/* The nested boxes that JPEG 2000 and HEIF files are made of. */
+#ifndef STOKER_CODECS_BOX_H
+#define STOKER_CODECS_BOX_H
 
 #include "codecs/codec.h"
 
-extern const image_codec tiff_codec, jpeg2000_codec, avif_codec, pam_codec;
-
-static inline uint32_t raster_load(const raster *picture, const uint8_t *row, int64_t place)
-{
-    return picture->max_value > UINT8_MAX ? ((const uint16_t *)row)[place] : row[place];
-}
-
-static inline void raster_store(const raster *picture, uint8_t *row, int64_t place, uint32_t value)
-{
-    if (picture->max_value > UINT8_MAX)
-        ((uint16_t *)row)[place] = (uint16_t)value;
-    else
-        row[place] = (uint8_t)value;
-}
-
-/* The content of one of the nested boxes that JPEG 2000 and AVIF files are made of. */
+/* A box's content. */
 typedef struct box {
     const uint8_t *data;
     size_t size;

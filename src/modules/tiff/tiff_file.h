@@ -1,6 +1,6 @@
 /* A TIFF file in memory, open in libtiff, whose messages are kept and never printed. */
-#ifndef STOKER_MODULES_OPENCV_TIFF_FILE_H
-#define STOKER_MODULES_OPENCV_TIFF_FILE_H
+#ifndef STOKER_MODULES_TIFF_TIFF_FILE_H
+#define STOKER_MODULES_TIFF_TIFF_FILE_H
 
 #include <tiffio.h>
 
@@ -19,5 +19,17 @@ stoker_status tiff_open(const image_job *job, tiff_file *file, stoker_error **er
 /* The error for a failure of libtiff, which had given `rows` of `height`. */
 stoker_status tiff_failure(const tiff_file *file, int64_t rows, int64_t height,
                            stoker_error **error);
+
+static inline uint16_t tiff_short(const tiff_file *file, uint32_t tag, uint16_t otherwise)
+{
+    uint16_t value;
+    return TIFFGetField(file->handle, tag, &value) ? value : otherwise;
+}
+
+static inline uint32_t tiff_long(const tiff_file *file, uint32_t tag, uint32_t otherwise)
+{
+    uint32_t value;
+    return TIFFGetField(file->handle, tag, &value) ? value : otherwise;
+}
 
 #endif

@@ -3,6 +3,7 @@
 #include <openjpeg.h>
 #include <stdio.h>
 
+#include "codecs/box.h"
 #include "formats.h"
 
 enum { MOST_BITS = 16, MOST_CHANNELS = 4 };
@@ -19,6 +20,22 @@ static void read_palette_size(box palette, int *channels, int *bits)
         return;
     *channels = palette.data[2];
     *bits = (palette.data[3] & 0x7f) + 1;
+}
+
+/* OpenJPEG leaves these as they are, so that they would be taken for RGB. */
+static stoker_status check_colour_space(box specification, stoker_error **error)
+{
+    enum { ENUMERATED = 1, NUMBER = 3 };
+    static const char *const others[] = {
+        [1] = "YCbCr",   [3] = "YCbCr",  [4] = "YCbCr",  [9] = "PhotoYCC",
+        [11] = "CMY",    [12] = "CMYK",  [13] = "YCCK",  [14] = "CIELab",
+        [19] = "CIEJab", [22] = "YPbPr", [23] = "YPbPr", [24] = "e-YCC"};
+    if (specification.size < NUMBER + 4 || specification.data[0] != ENUMERATED)
+        return STOKER_OK;
+    uint32_t space = big_32(specification.data + NUMBER);
+    if (space >= COUNT_OF(others) || !others[space])
+        return STOKER_OK;
+    return FAIL_SAMPLE(error, "JPEG 2000 in %s is not supported; convert it to RGB", others[space]);
 }
 
 /* OpenJPEG allocates for every tile as it reads a header, so the size is found without it. */
@@ -43,7 +60,8 @@ static stoker_status read_header(const image_job *job, image_header *header, sto
                            "are supported",
                            header->channels, bits);
     header->max_value = (1 << bits) - 1;
-    return STOKER_OK;
+    return is_bare(job) ? STOKER_OK
+                        : check_colour_space(box_find(box_find(file, "jp2h"), "colr"), error);
 }
 
 typedef struct reading {
@@ -138,8 +156,6 @@ static stoker_status check_components(const opj_image_t *image, const image_head
     }
     if (!sound)
         return FAIL_SAMPLE(error, "damaged JPEG 2000: its channels are not those of its header");
-    if (image->color_space == OPJ_CLRSPC_CMYK || image->color_space == OPJ_CLRSPC_EYCC)
-        return FAIL_SAMPLE(error, "JPEG 2000 in CMYK or e-YCC is not supported; convert it to RGB");
     return STOKER_OK;
 }
 
