@@ -12,7 +12,8 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET libjpeg libpng libwebp libwebpdemux zlib)
+pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET
+                  libdeflate libjpeg libpng libwebp libwebpdemux zlib)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.13)
 if(STOKER_TESTS)
   pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)

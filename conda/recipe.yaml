@@ -29,6 +29,7 @@ outputs:
         - pkg-config
       host:
         - jansson
+        - libdeflate
         - libjpeg-turbo
         - libpng
         - libwebp-base

@@ -5,6 +5,7 @@
 source "$root/scripts/package/check-packages.sh"
 
 arm64_libraries=libc6-dev,libjpeg-dev,libpng-dev,libwebp-dev,libjansson-dev,libcmocka-dev
+arm64_libraries+=,libdeflate-dev
 
 # Unpacked into a folder, so that the system gains no foreign architecture.
 make_sysroot() {

@@ -1,19 +1,28 @@
-/* Decodes PNG through libpng, to the values that the file stores. */
-#include <png.h>
-#include <stdio.h>
-#include <stdlib.h>
+/* Decodes a rectangle of a PNG to the values that the file stores.
+ *
+ * Every row is inflated and checked, so that whether a file is bad does not depend on the
+ * rectangle. Rows below it and columns to its right are not unfiltered. */
+#include "codecs/png_inflate.h"
+#include "kernels/kernels.h"
 
-#include "codecs/png_chunks.h"
+enum { BAND_ROWS = 16, MOST_BAND_BYTES = 4 << 20, ADAM7_PASSES = 7 };
+
+/* The pixels of a picture that are stored together: all of them, unless it is interlaced. */
+typedef struct pass {
+    int top, left, down, across;
+} pass;
+
+static const pass all_pixels = {0, 0, 1, 1};
+static const pass adam7[ADAM7_PASSES] = {{0, 0, 8, 8}, {0, 4, 8, 8}, {4, 0, 8, 4}, {0, 2, 4, 4},
+                                         {2, 0, 4, 2}, {0, 1, 2, 2}, {1, 0, 2, 1}};
 
 typedef struct png_reader {
-    png_structp state;
-    png_infop info;
-    const image_job *job;
-    size_t place;
-    int64_t rows_done; /* Of all passes together. */
-    int passes;
-    bool out_of_data, out_of_memory;
-    char failure[128], warning[128];
+    const image_header *header;
+    image_rectangle area;
+    raster *result;
+    png_contents contents;
+    png_inflater inflater;
+    png_band band; /* With as many rows as it has room for. */
 } png_reader;
 
 static bool recognise(const uint8_t *data, size_t size)
@@ -21,133 +30,161 @@ static bool recognise(const uint8_t *data, size_t size)
     return HAS_TEXT(data, size, 0, "\x89PNG\r\n\x1a\n");
 }
 
-static void on_error(png_structp state, const char *message)
+/* How many of a pass's rows or columns come before `end`. */
+static int64_t count_before(int64_t end, int first, int step)
 {
-    png_reader *reader = png_get_error_ptr(state);
-    (void)snprintf(reader->failure, sizeof reader->failure, "%s", message);
-    png_longjmp(state, 1);
+    return (end - first + step - 1) / step;
 }
 
-static void on_warning(png_structp state, const char *message)
+static int64_t bytes_of(const png_reader *self, int64_t pixels)
 {
-    png_reader *reader = png_get_error_ptr(state);
-    if (!reader->warning[0])
-        (void)snprintf(reader->warning, sizeof reader->warning, "damaged PNG: %s", message);
+    return divide_up(pixels * self->contents.channels * self->contents.depth, 8);
 }
 
-/* libpng has no error codes, and a lack of memory must not pass for a bad file. */
-static void *allocate(png_structp state, png_alloc_size_t bytes)
+/* The part of a pass that lies in `area`, in its own rows and columns. */
+static image_rectangle part_in(const pass *each, image_rectangle area)
 {
-    png_reader *reader = png_get_mem_ptr(state);
-    void *memory = malloc(bytes);
-    reader->out_of_memory |= !memory;
-    return memory;
+    int64_t top = count_before(area.top, each->top, each->down);
+    int64_t left = count_before(area.left, each->left, each->across);
+    return (image_rectangle){top, left,
+                             count_before(area.top + area.height, each->top, each->down) - top,
+                             count_before(area.left + area.width, each->left, each->across) - left};
 }
 
-static void read_input(png_structp state, uint8_t *target, size_t bytes)
+static image_rectangle whole_of(const png_reader *self, const pass *each)
 {
-    png_reader *reader = png_get_io_ptr(state);
-    reader->out_of_data = bytes > reader->job->size - reader->place;
-    if (reader->out_of_data)
-        png_error(state, "out of data");
-    memcpy(target, reader->job->data + reader->place, bytes);
-    reader->place += bytes;
+    image_rectangle size =
+        part_in(each, (image_rectangle){0, 0, self->header->height, self->header->width});
+    return size.width ? size : (image_rectangle){0};
 }
 
-static void start_reading(png_reader *reader)
+/* Puts `count` pixels of an unfiltered row, from `first` on, `step` pixels apart. */
+static void store_row(const png_reader *self, const uint8_t *row, int64_t first, int64_t count,
+                      int64_t step, uint8_t *target)
 {
-    png_structp state = reader->state;
-    png_set_read_fn(state, reader, read_input);
-    png_set_user_limits(state, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
-    png_set_crc_action(state, PNG_CRC_WARN_USE, PNG_CRC_WARN_USE);
-    png_set_benign_errors(state, 1);
-    /* Of the optional chunks only tRNS bears on the pixels, and -1 means all the others. */
-    png_set_keep_unknown_chunks(state, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
-    png_read_info(state, reader->info);
-
-    png_set_packing(state);
-    if (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__)
-        png_set_swap(state);
-    reader->passes = png_set_interlace_handling(state);
-    png_read_update_info(state, reader->info);
-}
-
-static stoker_status read_colours(const png_reader *reader, const image_header *header,
-                                  raster *result, stoker_error **error)
-{
-    png_bytep alphas = NULL;
-    png_color_16p key = NULL;
-    int alpha_count = 0;
-    png_get_tRNS(reader->state, reader->info, &alphas, &alpha_count, &key);
-    if (!header->has_palette) {
-        result->has_key = key != NULL;
-        if (key) {
-            result->key[0] = result->channels == 1 ? key->gray : key->red;
-            result->key[1] = result->channels == 1 ? key->gray : key->green;
-            result->key[2] = result->channels == 1 ? key->gray : key->blue;
-        }
-        return STOKER_OK;
+    const int64_t depth = self->contents.depth, bytes = raster_pixel_bytes(self->result);
+    if (depth < 8) {
+        for (int64_t x = 0, bit = first * depth; x < count; x++, bit += depth)
+            target[x * step] = (uint8_t)(row[bit >> 3] << (bit & 7)) >> (8 - depth);
+        return;
     }
-    png_colorp entries = NULL;
-    int count = 0;
-    png_get_PLTE(reader->state, reader->info, &entries, &count);
-    TRY(raster_add_palette(reader->job, result, error));
-    for (int i = 0; i < count; i++)
-        result->palette[i] = (colour){entries[i].red, entries[i].green, entries[i].blue,
-                                      i < alpha_count ? alphas[i] : UINT8_MAX};
+    const int64_t run = step == 1 ? count * bytes : bytes, end = (first + count) * bytes;
+    for (int64_t at = first * bytes; at < end; at += run, target += step * bytes) {
+        if (depth == 8)
+            memcpy(target, row + at, run);
+        for (int64_t i = 0; depth == 16 && i < run; i += 2)
+            *(uint16_t *)(target + i) = big_16(row + at + i);
+    }
+}
+
+static stoker_status take_band(png_reader *self, const pass *each, int64_t y, png_band *band,
+                               stoker_error **error)
+{
+    span piece;
+    TRY(png_inflater_take(&self->inflater, band->rows * band->filtered_stride, &piece, error));
+    int64_t rows = (int64_t)piece.size / band->filtered_stride;
+    if (rows < band->rows && self->contents.interlaced)
+        return FAIL_SAMPLE(error, "PNG data ends in pass %d of %d (the file is truncated)",
+                           (int)(each - adam7) + 1, ADAM7_PASSES);
+    if (rows < band->rows)
+        return FAIL_CUT_ROWS(error, "PNG", y + rows, self->header->height);
+    band->filtered = piece.data;
+    for (int64_t row = 0; row < rows; row++) {
+        if (band->filtered[row * band->filtered_stride] >= PNG_FILTERS)
+            return FAIL_SAMPLE(error, "damaged PNG: a row has an unknown filter");
+    }
     return STOKER_OK;
 }
 
-static stoker_status read_picture(png_reader *reader, const image_header *header, raster *result,
+static stoker_status read_pass(png_reader *self, const pass *each, const kernels *with,
+                               stoker_error **error)
+{
+    const image_rectangle whole = whole_of(self, each), part = part_in(each, self->area);
+    const int64_t column = each->left + part.left * each->across - self->area.left;
+    png_band band = self->band;
+    band.filtered_stride = 1 + bytes_of(self, whole.width);
+    band.bytes = bytes_of(self, part.left + part.width);
+    uint8_t *above = memset(band.target - band.target_stride, 0, band.bytes);
+    for (int64_t y = 0; y < whole.height; y += self->band.rows) {
+        band.rows = minimum(self->band.rows, whole.height - y);
+        TRY(take_band(self, each, y, &band, error));
+        const int64_t wanted = minimum(band.rows, part.top + part.height - y);
+        if (wanted <= 0 || !part.width)
+            continue;
+        /* A whole band, since the kernel is quicker at that than at a part. */
+        with->unfilter_png(&band);
+        for (int64_t i = maximum(part.top - y, 0); i < wanted; i++) {
+            uint8_t *row =
+                raster_row(self->result, each->top + (y + i) * each->down - self->area.top);
+            store_row(self, band.target + i * band.target_stride, part.left, part.width,
+                      each->across, row + column * raster_pixel_bytes(self->result));
+        }
+        memcpy(above, above + band.rows * band.target_stride, band.bytes);
+    }
+    return STOKER_OK;
+}
+
+static stoker_status read_pixels(png_reader *self, const image_job *job, stoker_error **error)
+{
+    const pass *passes = self->contents.interlaced ? adam7 : &all_pixels;
+    const pass *end = passes + (self->contents.interlaced ? ADAM7_PASSES : 1);
+    size_t bytes = 0;
+    for (const pass *each = passes; each < end; each++) {
+        image_rectangle whole = whole_of(self, each);
+        bytes = size_add(bytes, size_of_array(whole.height, 1 + bytes_of(self, whole.width)));
+    }
+    const int64_t stride = 1 + bytes_of(self, self->header->width);
+    png_band *band = &self->band;
+    band->rows =
+        minimum(minimum(BAND_ROWS, self->header->height), divide_up(MOST_BAND_BYTES, stride));
+    band->pixel_bytes = (int)bytes_of(self, 1);
+    band->target_stride =
+        bytes_of(self, self->area.left + self->area.width) + 2 * (int64_t)PNG_MARGIN;
+    uint8_t *rows = job->allocate(job->user, size_of_array(band->rows + 1, band->target_stride));
+    if (!rows)
+        return FAIL_MEMORY(error);
+    band->target = rows + PNG_MARGIN + band->target_stride;
+    TRY(png_inflater_open(&self->inflater, job, &self->contents, bytes,
+                          size_of_array(band->rows, stride), error));
+    const kernels *with = chosen_kernels();
+    for (const pass *each = passes; each < end; each++)
+        TRY(read_pass(self, each, with, error));
+    return png_inflater_finish(&self->inflater, error);
+}
+
+static stoker_status read_colours(const png_reader *self, const image_job *job,
                                   stoker_error **error)
 {
-    start_reading(reader);
-    TRY(raster_new(reader->job, result, header->height, header->width,
-                   png_get_channels(reader->state, reader->info), header->max_value, error));
-    TRY(read_colours(reader, header, result, error));
-    for (; reader->rows_done < reader->passes * header->height; reader->rows_done++)
-        png_read_row(reader->state, raster_row(result, reader->rows_done % header->height), NULL);
+    const span palette = self->contents.palette, alphas = self->contents.transparency;
+    raster *result = self->result;
+    if (!self->header->has_palette) {
+        result->has_key = alphas.size > 0;
+        for (size_t i = 0; result->has_key && i < 3; i++)
+            result->key[i] = big_16(alphas.data + 2 * i % alphas.size);
+        return STOKER_OK;
+    }
+    TRY(raster_add_palette(job, result, error));
+    for (size_t i = 0; i < palette.size / 3; i++) {
+        const uint8_t *entry = palette.data + 3 * i;
+        result->palette[i] =
+            (colour){entry[0], entry[1], entry[2], i < alphas.size ? alphas.data[i] : UINT8_MAX};
+    }
     return STOKER_OK;
-}
-
-static stoker_status explain_failure(const png_reader *reader, const image_header *header,
-                                     stoker_error **error)
-{
-    if (reader->out_of_memory)
-        return FAIL_MEMORY(error);
-    if (!reader->out_of_data)
-        return FAIL_SAMPLE(error, "damaged PNG: %s", reader->failure);
-    if (reader->passes > 1)
-        return FAIL_SAMPLE(error, "PNG data ends in pass %d of %d (the file is truncated)",
-                           (int)(reader->rows_done / header->height) + 1, reader->passes);
-    return FAIL_CUT_ROWS(error, "PNG", reader->rows_done, header->height);
-}
-
-/* Apart from its caller, because a function's own variables are undefined after a jump to it. */
-static stoker_status read_picture_guarded(png_reader *reader, const image_header *header,
-                                          raster *result, stoker_error **error)
-{
-    if (setjmp(png_jmpbuf(reader->state)))
-        return explain_failure(reader, header, error);
-    return read_picture(reader, header, result, error);
 }
 
 static stoker_status decode(const image_job *job, const image_header *header, image_rectangle area,
                             raster *result, stoker_error **error)
 {
-    png_reader reader = {.job = job};
-    reader.state = png_create_read_struct_2(PNG_LIBPNG_VER_STRING, &reader, on_error, on_warning,
-                                            &reader, allocate, NULL);
-    reader.info = png_create_info_struct(reader.state);
-    stoker_status status =
-        reader.info ? read_picture_guarded(&reader, header, result, error) : FAIL_MEMORY(error);
-    png_destroy_read_struct(&reader.state, &reader.info, NULL);
-    TRY(status);
-
-    if (reader.warning[0])
-        job->warn(job->user, reader.warning);
-    raster_crop(result, area);
-    return STOKER_OK;
+    png_reader self = {header, area, .result = result};
+    TRY(png_contents_read(job, &self.contents, error));
+    TRY(raster_new(job, result, area.height, area.width, self.contents.channels, header->max_value,
+                   error));
+    TRY(read_colours(&self, job, error));
+    stoker_status status = read_pixels(&self, job, error);
+    png_inflater_close(&self.inflater);
+    if (status == STOKER_OK && self.contents.warning)
+        job->warn(job->user, self.contents.warning);
+    return status;
 }
 
 const image_codec png_codec = {"PNG", recognise, png_chunks_read, decode};

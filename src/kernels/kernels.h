@@ -7,7 +7,9 @@
 #include "kernels/audio/kernels.h"
 #include "kernels/colour/rows.h"
 #include "kernels/matrix.h"
+#include "kernels/png.h"
 #include "kernels/rows.h"
+#include "kernels/specialised.h"
 #include "kernels/video/yuv.h"
 
 struct warp_job;
@@ -17,6 +19,7 @@ typedef struct kernels {
     row_kernels rows;
     colour_kernels colour;
     audio_kernels audio;
+    void (*unfilter_png)(const png_band *band);
     yuv_kernel yuv_to_rgb8;
     matrix_multiply *multiply_matrices; /* Adds the terms in order. */
     void (*warp)(const struct warp_job *job);
@@ -44,5 +47,6 @@ kernel_file fill_rows, fill_colour, fill_filters, fill_noise, fill_audio, fill_y
 kernel_file fill_rows_avx2, fill_colour_avx2, fill_spaces_avx2, fill_filters_avx2, fill_noise_avx2,
     fill_audio_avx2, fill_yuv_avx2, fill_matrix_avx2, fill_warp_avx2, fill_crc32c_avx2;
 kernel_file fill_rows_neon;
+kernel_file fill_png, fill_png_avx2, fill_png_neon;
 
 #endif

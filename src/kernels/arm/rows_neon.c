@@ -6,9 +6,6 @@
 #include "kernels/kernels.h"
 #include "kernels/taps.h"
 
-/* For bodies that are specialised by a constant argument. */
-#define SPECIALISED static inline __attribute__((always_inline))
-
 enum { VECTOR_BYTES = 16, GROUP_PIXELS = 4, LOAD_TAPS = 4, MOST_CHANNELS = 4, ZERO_BYTE = 0xFF };
 
 /* filter_row makes a group of four pixels, each in a vector with a 32-bit sum for each channel. */

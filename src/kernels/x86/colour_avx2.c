@@ -6,7 +6,7 @@
 #include "kernels/x86/rgb_lanes.h"
 
 /* Selects the bytes whose place leaves this remainder of 3. */
-INLINE __m256i third(int remainder)
+SPECIALISED __m256i third(int remainder)
 {
     return in_both_lanes(thirds + (3 - remainder % 3) % 3);
 }
@@ -83,7 +83,7 @@ static void swap_outer(const uint8_t *source, int64_t count, int channels, uint8
 
 /* The loops that may work in place load their last vector first, as it overlaps the one before. */
 
-INLINE __m256i blended(__m256i base, __m256i values, float factor)
+SPECIALISED __m256i blended(__m256i base, __m256i values, float factor)
 {
     __m256i results[4];
 #pragma GCC unroll 4
@@ -119,7 +119,7 @@ static void add(uint8_t *values, int count, uint8_t amount)
 
 /* A shuffle reads 16 entries, and gives 0 for a negative index. So as the index falls by 16, each
  * value collects the changes from one part of its half of the table to the next, up to its own. */
-INLINE __m256i looked_up(__m256i values, const __m256i changes[16])
+SPECIALISED __m256i looked_up(__m256i values, const __m256i changes[16])
 {
     __m256i index = values & _mm256_set1_epi8(0x7F);
     __m256i low = _mm256_setzero_si256(), high = low;
@@ -188,7 +188,7 @@ static uint32_t sum(const uint8_t *values, int count)
     return total;
 }
 
-INLINE uint8_t lowest_byte(__m256i bytes)
+SPECIALISED uint8_t lowest_byte(__m256i bytes)
 {
     __m128i half = _mm_min_epu8(_mm256_castsi256_si128(bytes), _mm256_extracti128_si256(bytes, 1));
     return (uint8_t)_mm_cvtsi128_si32(

@@ -2,13 +2,13 @@
 #include "kernels/x86/colour_avx2.h"
 
 /* Saturates two vectors of words, and keeps their order. */
-INLINE __m256i packed(__m256i first, __m256i second)
+SPECIALISED __m256i packed(__m256i first, __m256i second)
 {
     return _mm256_permute4x64_epi64(_mm256_packus_epi16(first, second), 0xD8);
 }
 
 /* Adds a times the even bytes of `weights` and b times the odd ones to two halves of words. */
-INLINE void add_pair(__m256i sums[2], const uint8_t *a, const uint8_t *b, __m256i weights)
+SPECIALISED void add_pair(__m256i sums[2], const uint8_t *a, const uint8_t *b, __m256i weights)
 {
     __m256i first = load(a), second = load(b);
     sums[0] = _mm256_add_epi16(sums[0],
@@ -46,8 +46,9 @@ static void smooth(const uint8_t *middle, int64_t pixel, int64_t row, int64_t co
      : (pairs) == 4 ? loop(rows, weights, 4, count, target)                                        \
                     : loop(rows, weights, pairs, count, target))
 
-INLINE void fold_byte_vectors(const uint8_t *const *restrict rows, const int16_t *restrict weights,
-                              int pairs, int64_t count, int16_t *restrict target)
+SPECIALISED void fold_byte_vectors(const uint8_t *const *restrict rows,
+                                   const int16_t *restrict weights, int pairs, int64_t count,
+                                   int16_t *restrict target)
 {
     const __m256i scale = _mm256_set1_epi8(1 << FOLD_VALUE_BITS);
     for (int64_t next = 0; next < count; next += VECTOR_BYTES) {
@@ -75,8 +76,9 @@ static void fold_bytes(const uint8_t *const *rows, const int16_t *weights, int p
         WITH_CONSTANT_PAIRS(fold_byte_vectors, rows, weights, pairs, count, target);
 }
 
-INLINE void fold_word_vectors(const int16_t *const *restrict rows, const int16_t *restrict weights,
-                              int pairs, int64_t count, uint8_t *restrict target)
+SPECIALISED void fold_word_vectors(const int16_t *const *restrict rows,
+                                   const int16_t *restrict weights, int pairs, int64_t count,
+                                   uint8_t *restrict target)
 {
     for (int64_t next = 0; next < count; next += VECTOR_BYTES) {
         int64_t i = overlapped(next, count, VECTOR_BYTES);
@@ -139,7 +141,7 @@ static void to_floats(const uint8_t *source, int64_t count, float *target)
 }
 
 /* NaN, and whatever is too far below 0, becomes the lowest integer. */
-INLINE __m256i rounded(const float *values)
+SPECIALISED __m256i rounded(const float *values)
 {
     return _mm256_cvtps_epi32(_mm256_min_ps(_mm256_set1_ps(255), _mm256_loadu_ps(values)));
 }

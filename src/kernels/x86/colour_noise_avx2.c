@@ -3,7 +3,7 @@
 
 #include "kernels/x86/colour_avx2.h"
 
-INLINE __m256i rotated(__m256i words, int bits)
+SPECIALISED __m256i rotated(__m256i words, int bits)
 {
     return _mm256_slli_epi32(words, bits) | _mm256_srli_epi32(words, 32 - bits);
 }
@@ -28,7 +28,7 @@ static void random_words(noise_source *source, int64_t count, uint32_t *target)
     store(source->state[3], last);
 }
 
-INLINE __m256 series(const float *terms, __m256 square)
+SPECIALISED __m256 series(const float *terms, __m256 square)
 {
     __m256 sum = _mm256_set1_ps(terms[0]);
 #pragma GCC unroll 4
@@ -37,7 +37,7 @@ INLINE __m256 series(const float *terms, __m256 square)
     return sum;
 }
 
-INLINE __m256 radius_of(__m256i words)
+SPECIALISED __m256 radius_of(__m256i words)
 {
     __m256i bits =
         _mm256_castps_si256(_mm256_cvtepi32_ps(_mm256_srli_epi32(words, 1) | _mm256_set1_epi32(1)));

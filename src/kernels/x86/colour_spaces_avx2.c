@@ -3,7 +3,7 @@
 
 #include "kernels/x86/colour_avx2.h"
 
-INLINE __m256i luma_words(__m256i red, __m256i green, __m256i blue)
+SPECIALISED __m256i luma_words(__m256i red, __m256i green, __m256i blue)
 {
     const __m256i weights = _mm256_set1_epi32(LUMA_BLUE << 16 | LUMA_RED);
     red = _mm256_sub_epi16(red, green);
@@ -25,7 +25,7 @@ static void luma(const tile *source, int count, uint8_t *target)
     }
 }
 
-INLINE __m256i at_least(__m256i a, __m256i b)
+SPECIALISED __m256i at_least(__m256i a, __m256i b)
 {
     return _mm256_cmpeq_epi8(_mm256_max_epu8(a, b), a);
 }
@@ -68,7 +68,7 @@ static void to_hsv(tile *pixels, int count)
 }
 
 /* Gives the sixth of the circle, and how far the middle and the lowest value lie below the top. */
-INLINE void hsv_words(__m256i hue, __m256i saturation, __m256i value, __m256i results[3])
+SPECIALISED void hsv_words(__m256i hue, __m256i saturation, __m256i value, __m256i results[3])
 {
     const __m256i span = _mm256_set1_epi16(HUE_THIRD);
     hue = _mm256_add_epi16(hue, hue);
@@ -110,14 +110,14 @@ static void from_hsv(tile *pixels, int count)
     }
 }
 
-INLINE __m256i product(__m256 values, float factor)
+SPECIALISED __m256i product(__m256 values, float factor)
 {
     return _mm256_cvttps_epi32(values * factor + 0.5F);
 }
 
 /* Gives what `product` does, for the bytes and factors of YCbCr. That rounds toward zero, so it is
  * one more wherever it is negative. */
-INLINE __m256i word_product(__m256i values, float factor)
+SPECIALISED __m256i word_product(__m256i values, float factor)
 {
     float whole = floorf(factor);
     __m256i fraction = _mm256_set1_epi16((short)((factor - whole) * 32768 + 0.5F));

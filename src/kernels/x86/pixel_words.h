@@ -5,8 +5,7 @@
 #include <immintrin.h>
 #include <stdint.h>
 
-/* For bodies that are specialised by a constant argument. */
-#define SPECIALISED static inline __attribute__((always_inline))
+#include "kernels/specialised.h"
 
 enum { GROUP = 8, ZERO_BYTE = 0x80 };
 
@@ -20,21 +19,26 @@ SPECIALISED __m256i load_quartets(const uint8_t *low, const uint8_t *high, int b
     return bytes == 4 ? packed : _mm256_shuffle_epi8(packed, _mm256_broadcastsi128_si256(spread));
 }
 
-/* Writes exactly eight packed pixels. */
-SPECIALISED void store_group(uint8_t *target, __m256i pixels, int bytes)
+/* The way back, which leaves four packed pixels at the start of each lane. */
+SPECIALISED __m256i pack_quartets(__m256i pixels, int bytes)
 {
 #define KEPT(i) (char)((i) < 4 * bytes ? (i) / bytes * 4 + (i) % bytes : ZERO_BYTE)
 #define FOUR(i) KEPT(i), KEPT((i) + 1), KEPT((i) + 2), KEPT((i) + 3)
-#define WORD(i) ((i) < bytes ? (i) : (i)-bytes + 4)
-    if (bytes < 4) {
-        pixels = _mm256_shuffle_epi8(pixels, _mm256_broadcastsi128_si256(_mm_setr_epi8(
-                                                 FOUR(0), FOUR(4), FOUR(8), FOUR(12))));
-        pixels = _mm256_permutevar8x32_epi32(
-            pixels, _mm256_setr_epi32(0, WORD(1), WORD(2), WORD(3), WORD(4), WORD(5), 0, 0));
-    }
-#undef WORD
+    const __m128i kept = _mm_setr_epi8(FOUR(0), FOUR(4), FOUR(8), FOUR(12));
 #undef FOUR
 #undef KEPT
+    return bytes == 4 ? pixels : _mm256_shuffle_epi8(pixels, _mm256_broadcastsi128_si256(kept));
+}
+
+/* Writes exactly eight packed pixels. */
+SPECIALISED void store_group(uint8_t *target, __m256i pixels, int bytes)
+{
+#define WORD(i) ((i) < bytes ? (i) : (i)-bytes + 4)
+    if (bytes < 4)
+        pixels = _mm256_permutevar8x32_epi32(
+            pack_quartets(pixels, bytes),
+            _mm256_setr_epi32(0, WORD(1), WORD(2), WORD(3), WORD(4), WORD(5), 0, 0));
+#undef WORD
     if (bytes == 4)
         _mm256_storeu_si256((__m256i *)target, pixels);
     else if (bytes == 1)

@@ -7,9 +7,6 @@
 #include "kernels/x86/narrow_rows.h"
 #include "kernels/x86/rgb_lanes.h"
 
-/* For bodies that are specialised by a constant argument. */
-#define SPECIALISED static inline __attribute__((always_inline))
-
 enum { GROUP_PIXELS = 8, LANE_PIXELS = 4, MOST_CHANNELS = 4, ZERO_BYTE = -1 };
 
 /* filter_row makes a group of eight pixels in four vectors: pixel k in the low lane of vector k

@@ -5,9 +5,6 @@
 #include "kernels/kernels.h"
 #include "kernels/x86/rgb_lanes.h"
 
-/* For bodies that are specialised by a constant argument. */
-#define SPECIALISED static inline __attribute__((always_inline))
-
 enum { GROUP_PIXELS = 32, HALF_GROUP = 16, WIDE_BITS = 15 };
 
 typedef struct constants {
