@@ -9,8 +9,7 @@ static inline uint8_t ascii_lower(uint8_t letter)
     return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
 }
 
-/* These add UTF-8. */
+/* Adds it as UTF-8. */
 void buffer_add_character(buffer *text, uint32_t code);
-void buffer_add_windows_1252(buffer *text, const char *bytes, size_t length);
 
 #endif

@@ -99,9 +99,18 @@ static size_t character_length(const char *text, size_t available)
 bool text_is_utf8(const char *text, size_t length)
 {
     for (size_t at = 0, step; at < length; at += step) {
-        step = character_length(text + at, length - at);
-        if (!step)
-            return false;
+        uint64_t words[4];
+        step = sizeof words;
+        if (length - at >= step) {
+            memcpy(words, text + at, step);
+            if (!((words[0] | words[1] | words[2] | words[3]) & UINT64_C(0x8080808080808080)))
+                continue;
+        }
+        size_t block = length - at < step ? length - at : step;
+        for (size_t one = step = 0; step < block; step += one) {
+            if (!(one = character_length(text + at + step, length - at - step)))
+                return false;
+        }
     }
     return true;
 }

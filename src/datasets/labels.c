@@ -80,6 +80,12 @@ bool text_is_number(const char *text)
     return scan_decimal(text, &number);
 }
 
+bool text_is_missing_number(const char *text)
+{
+    static const char *const marks[] = {"", "NA", "N/A", "#N/A", "NaN", "null", "None", "-", NULL};
+    return text_find(marks, text) >= 0;
+}
+
 /* Works on the digits, since a double would round labels above 2^53. */
 static stoker_status to_integer(const label_set *labels, const decimal *number, const char *text,
                                 int64_t *value, stoker_error **error)
@@ -239,12 +245,13 @@ stoker_status label_set_parse(label_set *labels, const char *text, int64_t line,
     }
     if (labels->classes_fixed)
         return find_fixed_class(labels, text, &label->number, error);
+    labels->has_lines = line > 0;
     label->number = name_set_add(&labels->classes, text);
     return label->number < 0 ? FAIL_MEMORY(error) : STOKER_OK;
 }
 
 /* A table that has been through pandas or a spreadsheet may write 3 as 3.0 in some rows. */
-static void warn_of_split_class(const name_set *classes)
+static stoker_status refuse_split_class(const name_set *classes, stoker_error **error)
 {
     for (int64_t i = 0; i < classes->count; i++) {
         const char *name = classes->names[i];
@@ -253,15 +260,14 @@ static void warn_of_split_class(const name_set *classes)
             continue;
         char plain[sizeof "-9223372036854775808"];
         snprintf(plain, sizeof plain, "%" PRId64, value);
-        if (name_set_find(classes, plain) >= 0) {
-            stoker_log(
-                STOKER_LOG_WARNING,
-                "\"%s\" and \"%.80s\" are two classes; if they are one, write it one way, or "
-                "read the labels as \"int\"",
+        if (name_set_find(classes, plain) >= 0)
+            return FAIL(
+                error, STOKER_IO,
+                "\"%s\" and \"%.80s\" may be one class or two; write it one way or read the "
+                "labels as \"int\", or name both in classes",
                 plain, name);
-            return;
-        }
     }
+    return STOKER_OK;
 }
 
 stoker_status label_set_finish(label_set *labels, stoker_error **error)
@@ -282,7 +288,8 @@ stoker_status label_set_finish(label_set *labels, stoker_error **error)
                     " has a point; write all %ss one way",
                     labels->comma_line, noun(labels), labels->point_line, noun(labels));
     if (labels->type == LABEL_CLASS && !labels->classes_fixed) {
-        warn_of_split_class(&labels->classes);
+        if (labels->has_lines)
+            TRY(refuse_split_class(&labels->classes, error));
         labels->renumbered = name_set_sort(&labels->classes);
         if (!labels->renumbered)
             return FAIL_MEMORY(error);

@@ -24,6 +24,7 @@ typedef struct label_set {
     /* 2.000 is a doubtful integer where others have no point. */
     int64_t doubtful_point_line;
     bool has_bare_number;
+    bool has_lines; /* The labels come from a table, and are not the names of folders. */
 } label_set;
 
 /* Gives a class the next label; from then on no others are accepted. Twice is STOKER_INVALID. */
@@ -39,6 +40,8 @@ void label_set_free(label_set *labels);
 
 /* Whether text is a decimal number, with a point, a comma or neither. */
 bool text_is_number(const char *text);
+/* Whether a cell among numbers stands for no value, as "" and "N/A" do. */
+bool text_is_missing_number(const char *text);
 /* Gives the whole number that text is, in any of the forms that integer labels may have. */
 bool text_to_integer(const char *text, int64_t *value);
 

@@ -1,134 +1,226 @@
-/* Decodes text files to UTF-8 with \n line ends, a chunk at a time. */
+/* Unpacks and decodes text files, a chunk at a time. */
 #include "io/text_file.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <iconv.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#define ZLIB_CONST
+#include <zlib.h>
 
-#include "base/characters.h"
 #include "base/checked.h"
 #include "base/error.h"
+#include "io/source_stream.h"
 
-enum { CHUNK_BYTES = 64 << 10, LONGEST_LINE_MIB = 64, GUESS_BYTES = 512, DOS_END_MARK = 0x1A };
-static const char BYTE_ORDER_MARK[] = "\xEF\xBB\xBF";
+enum { CHUNK_BYTES = 64 << 10, MOST_GROWTH = 4, DOS_END_MARK = 0x1A, GZIP_ONLY = 16 };
 
 struct text_reader {
-    const char *path;
-    int descriptor;
-    const char *encoding; /* NULL where bytes need no converting. */
+    const char *path, *encoding;
+    const char *advice; /* For text that is not in its encoding. */
+    source_stream stream;
     iconv_t converter;
-    bool ended, after_return;
+    bool has_converter, is_utf8, is_gzip, between_members, ended, after_return;
+    z_stream zlib;
     text_position position;
+    int64_t line_ends; /* In all the text so far. */
     buffer text;
-    size_t start; /* Of the text not yet given. */
+    size_t start; /* Of the text not yet used. */
     size_t raw_length;
     char raw[CHUNK_BYTES];
+    uint8_t packed[CHUNK_BYTES];
 };
 
-/* Without a mark, wide text shows by where the zero bytes of its ASCII characters lie. */
-static const char *wide_encoding(const char *bytes, size_t length)
-{
-    if (length >= 4 && memcmp(bytes, "\xFF\xFE\0\0", 4) == 0)
-        return "UTF-32LE";
-    if (length >= 4 && memcmp(bytes, "\0\0\xFE\xFF", 4) == 0)
-        return "UTF-32BE";
-    if (length >= 2 && memcmp(bytes, "\xFF\xFE", 2) == 0)
-        return "UTF-16LE";
-    if (length >= 2 && memcmp(bytes, "\xFE\xFF", 2) == 0)
-        return "UTF-16BE";
+typedef struct signature {
+    const char *bytes;
+    size_t length;
+    const char *meaning;
+} signature;
 
-    size_t zeros[4] = {0};
-    size_t groups = (length < GUESS_BYTES ? length : GUESS_BYTES) / 4;
-    for (size_t at = 0; at < groups * 4; at++)
-        zeros[at % 4] += bytes[at] == 0;
-    if (zeros[3] == groups && zeros[2] > groups / 2 && zeros[0] < groups / 2)
-        return "UTF-32LE";
-    if (zeros[0] == groups && zeros[1] > groups / 2 && zeros[3] < groups / 2)
-        return "UTF-32BE";
-    size_t even = zeros[0] + zeros[2];
-    size_t odd = zeros[1] + zeros[3];
-    if (odd > groups / 2 && odd > 4 * even)
-        return "UTF-16LE";
-    return even > groups / 2 && even > 4 * odd ? "UTF-16BE" : NULL;
+static const signature marks[] = {{"\xEF\xBB\xBF", 3, "UTF-8"},    {"\xFF\xFE\0\0", 4, "UTF-32LE"},
+                                  {"\0\0\xFE\xFF", 4, "UTF-32BE"}, {"\xFF\xFE", 2, "UTF-16LE"},
+                                  {"\xFE\xFF", 2, "UTF-16BE"},     {"", 0, "UTF-8"}};
+
+static const signature not_text[] = {
+    {"PK\3\4", 4, "a workbook or a zip file, not text; save a workbook as CSV"},
+    {"\xD0\xCF\x11\xE0", 4, "a workbook, not text; save it as CSV"},
+    {"\x28\xB5\x2F\xFD", 4, "a zstd file; unpack it, or compress it with gzip"},
+    {"\3757zXZ", 5, "an xz file; unpack it, or compress it with gzip"},
+    {"BZh91AY&SY", 10, "a bzip2 file; unpack it, or compress it with gzip"},
+    {"", 0, NULL}};
+
+/* The last of the signatures is empty, and so matches anything. */
+static const signature *match(const signature *known, const void *bytes, size_t length)
+{
+    while (known->length &&
+           (length < known->length || memcmp(bytes, known->bytes, known->length) != 0))
+        known++;
+    return known;
+}
+
+static bool open_converter(const char *encoding, iconv_t *converter)
+{
+    /* iconv takes an empty name for the locale's encoding, and "//IGNORE" as leave to drop text. */
+    return *encoding && !strchr(encoding, '/') &&
+           (intptr_t)(*converter = iconv_open("UTF-8", encoding)) != -1;
+}
+
+/* Converts into `room` bytes at `*output`. False for bytes that are not in the encoding; a
+ * character that is cut in two stays in the input, unless it is the `last`. */
+static bool convert(iconv_t converter, char **input, size_t *length, char **output, size_t room,
+                    bool last)
+{
+    if (iconv(converter, input, length, output, &room) == SIZE_MAX)
+        return errno == EINVAL && !last;
+    return !last || iconv(converter, NULL, NULL, output, &room) != SIZE_MAX;
+}
+
+bool text_has_mark(const void *bytes, size_t length)
+{
+    return match(marks, bytes, length)->length > 0;
+}
+
+stoker_status text_decode(const void *bytes, size_t length, buffer *text, stoker_error **error)
+{
+    const signature *mark = match(marks, bytes, length);
+    char *input = (char *)(uintptr_t)bytes + mark->length; /* iconv() only reads it. */
+    size_t left = length - mark->length, room = size_multiply(left, MOST_GROWTH);
+    char *output = buffer_reserve(text, room);
+    iconv_t converter;
+    if (!output)
+        return FAIL_MEMORY(error);
+    if (!open_converter(mark->meaning, &converter))
+        return FAIL(error, STOKER_IO, "this system cannot convert %s", mark->meaning);
+    bool valid = convert(converter, &input, &left, &output, room, true);
+    iconv_close(converter);
+    *output = '\0';
+    text->length = output - text->data;
+    return valid ? STOKER_OK : FAIL_SAMPLE(error, "it is not %s text", mark->meaning);
+}
+
+static stoker_status in_file(const text_reader *reader, stoker_status status, stoker_error **error)
+{
+    if (status == STOKER_OK)
+        return status;
+    /* A file of text is no one sample's. */
+    if (status == STOKER_BAD_SAMPLE)
+        error_set_code(error, status = STOKER_IO);
+    error_prefix(error, "%s", reader->path);
+    return status;
+}
+
+static stoker_status read_bytes(text_reader *reader, void *target, size_t room, size_t *count,
+                                stoker_error **error)
+{
+    stoker_status status = source_stream_read(&reader->stream, target, room, count, error);
+    reader->position.done = reader->stream.position;
+    return in_file(reader, status, error);
+}
+
+/* Several gzip members may follow each other. */
+static stoker_status unpack(text_reader *reader, char *target, size_t room, size_t *count,
+                            stoker_error **error)
+{
+    z_stream *zlib = &reader->zlib;
+    zlib->next_out = (uint8_t *)target;
+    for (zlib->avail_out = room; zlib->avail_out == room;) {
+        size_t packed = zlib->avail_in;
+        if (!packed) {
+            TRY(read_bytes(reader, reader->packed, CHUNK_BYTES, &packed, error));
+            zlib->next_in = reader->packed;
+            zlib->avail_in = packed;
+        }
+        if (!packed && reader->between_members)
+            break;
+        int result = inflate(zlib, Z_NO_FLUSH);
+        reader->between_members = result == Z_STREAM_END;
+        if (reader->between_members)
+            inflateReset(zlib);
+        else if (result == Z_MEM_ERROR)
+            return FAIL_MEMORY(error);
+        else if (result != Z_OK)
+            return FAIL(error, STOKER_IO, "%s: the gzip data %s", reader->path,
+                        result == Z_BUF_ERROR ? "ends early (the file is truncated)"
+                                              : "is damaged");
+    }
+    *count = room - zlib->avail_out;
+    return STOKER_OK;
 }
 
 static stoker_status read_chunk(text_reader *reader, stoker_error **error)
 {
-    while (!reader->ended && reader->raw_length < CHUNK_BYTES) {
-        ssize_t count = read(reader->descriptor, reader->raw + reader->raw_length,
-                             CHUNK_BYTES - reader->raw_length);
-        if (count < 0 && errno == EINTR)
-            continue;
-        if (count < 0)
-            return FAIL_SYSTEM(error, STOKER_IO, errno, reader->path);
+    for (size_t count; !reader->ended && reader->raw_length < CHUNK_BYTES;) {
+        TRY((reader->is_gzip ? unpack(reader, reader->raw + reader->raw_length,
+                                      CHUNK_BYTES - reader->raw_length, &count, error)
+                             : read_bytes(reader, reader->raw + reader->raw_length,
+                                          CHUNK_BYTES - reader->raw_length, &count, error)));
         reader->ended = count == 0;
         reader->raw_length += count;
-        reader->position.done += count;
     }
     return STOKER_OK;
+}
+
+/* In blocks of a fixed size, for the compiler to vectorise. */
+static int64_t count_line_ends(const char *text, size_t length)
+{
+    enum { BLOCK = 128 };
+    int64_t count = 0;
+    for (; length >= BLOCK; text += BLOCK, length -= BLOCK) {
+        uint8_t in_block = 0;
+        for (int at = 0; at < BLOCK; at++)
+            in_block += text[at] == '\n';
+        count += in_block;
+    }
+    while (length--)
+        count += *text++ == '\n';
+    return count;
 }
 
 /* Counts `length` bytes that were written at the end of the text, making each line end \n. */
 static void accept_text(text_reader *reader, size_t length)
 {
-    char *added = reader->text.data + reader->text.length;
-    size_t kept = length;
-    if (reader->after_return || memchr(added, '\r', length)) {
-        bool after_return = reader->after_return;
-        kept = 0;
-        for (size_t at = 0; at < length; at++) {
-            char letter = added[at];
-            if (letter != '\n' || !after_return)
-                added[kept++] = (char)(letter == '\r' ? '\n' : letter);
-            after_return = letter == '\r';
-        }
-        reader->after_return = after_return;
+    char *added = reader->text.data + reader->text.length, *end = added + length, *target = added;
+    const char *at = added + (length && reader->after_return && *added == '\n');
+    reader->after_return = length ? end[-1] == '\r' : reader->after_return;
+    for (const char *found; (found = memchr(at, '\r', end - at));) {
+        target = (char *)memmove(target, at, found - at) + (found - at);
+        at = found + 1 + (found + 1 < end && found[1] == '\n');
+        *target++ = '\n';
     }
-    if (reader->ended && kept > 0 && added[kept - 1] == DOS_END_MARK)
-        kept--;
-    added[kept] = '\0';
-    reader->text.length += kept;
-}
-
-/* The line on which the text, up to its first NUL, ends. */
-static int64_t last_line(const text_reader *reader)
-{
-    int64_t line = reader->position.line + 1;
-    for (const char *letter = reader->text.data + reader->start; *letter; letter++)
-        line += *letter == '\n';
-    return line;
+    target = (char *)memmove(target, at, end - at) + (end - at);
+    target -= reader->ended && target > added && target[-1] == DOS_END_MARK;
+    *target = '\0';
+    reader->line_ends += count_line_ends(added, target - added);
+    reader->text.length += target - added;
 }
 
 static stoker_status decode_chunk(text_reader *reader, stoker_error **error)
 {
-    size_t room = 2 * reader->raw_length;
-    char *added = buffer_reserve(&reader->text, room);
+    size_t room = MOST_GROWTH * (reader->raw_length + 1);
+    char *added = buffer_reserve(&reader->text, room), *input = reader->raw, *output = added;
     if (!added)
         return FAIL_MEMORY(error);
-    char *input = reader->raw;
-    char *output = added;
-    bool broken = false;
-    if (!reader->encoding) {
+    bool valid = true;
+    /* iconv() takes longer to copy valid UTF-8 than a table takes to read it. */
+    if (reader->is_utf8 && text_is_utf8(input, reader->raw_length)) {
         output = mempcpy(output, input, reader->raw_length);
         reader->raw_length = 0;
-    } else if (iconv(reader->converter, &input, &reader->raw_length, &output, &room) == SIZE_MAX) {
-        /* A character that the chunk cuts in two waits for its other half. */
-        broken = errno != EINVAL || reader->ended;
+    } else {
+        valid =
+            convert(reader->converter, &input, &reader->raw_length, &output, room, reader->ended);
         memmove(reader->raw, input, reader->raw_length);
     }
-    bool binary = memchr(added, '\0', output - added) != NULL;
-    accept_text(reader, output - added);
-    if (binary)
-        return FAIL(error, STOKER_IO, "%s: line %" PRId64 ": a zero byte; this is not a text file",
-                    reader->path, last_line(reader));
-    if (broken)
-        return FAIL(error, STOKER_IO, "%s: line %" PRId64 ": the %s text is damaged or cut short",
-                    reader->path, last_line(reader), reader->encoding);
+    const char *zero = memchr(added, '\0', output - added);
+    accept_text(reader, (zero ? zero : output) - added);
+    if (zero)
+        return FAIL(error, STOKER_IO,
+                    "%s: line %" PRId64 ": a zero byte; this is not a text file, or it is UTF-16 "
+                    "without a byte order mark: %s",
+                    reader->path, reader->line_ends + 1, reader->advice);
+    if (!valid)
+        return FAIL(error, STOKER_IO,
+                    "%s: line %" PRId64 ": the text is not %s, or is cut short; %s", reader->path,
+                    reader->line_ends + 1, reader->encoding, reader->advice);
     return STOKER_OK;
 }
 
@@ -136,7 +228,7 @@ static stoker_status read_more(text_reader *reader, stoker_error **error)
 {
     if (reader->start > 0) {
         reader->text.length -= reader->start;
-        memmove(reader->text.data, reader->text.data + reader->start, reader->text.length);
+        memmove(reader->text.data, reader->text.data + reader->start, reader->text.length + 1);
         reader->start = 0;
     }
     TRY(read_chunk(reader, error));
@@ -145,38 +237,47 @@ static stoker_status read_more(text_reader *reader, stoker_error **error)
 
 static stoker_status start_reading(text_reader *reader, stoker_error **error)
 {
-    do
-        reader->descriptor = open(reader->path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-    while (reader->descriptor < 0 && errno == EINTR);
-    struct stat facts;
-    if (reader->descriptor < 0 || fstat(reader->descriptor, &facts) != 0)
-        return FAIL_SYSTEM(error, STOKER_IO, errno, reader->path);
-    reader->position.total = S_ISREG(facts.st_mode) ? facts.st_size : -1;
+    TRY(in_file(reader, source_stream_open(&reader->stream, reader->path, error), error));
+    reader->position.total = reader->stream.length;
     TRY(read_chunk(reader, error));
-
-    if (memcmp(reader->raw, "\x1F\x8B", 2) == 0)
-        return FAIL(error, STOKER_IO, "%s: this is a gzip file; unpack it first", reader->path);
-    if (memcmp(reader->raw, "PK\3\4", 4) == 0 || memcmp(reader->raw, "\xD0\xCF\x11\xE0", 4) == 0)
-        return FAIL(error, STOKER_IO,
-                    "%s: this is a workbook or a zip file, not text; save a workbook as CSV",
-                    reader->path);
-    const char *encoding = wide_encoding(reader->raw, reader->raw_length);
-    if (encoding) {
-        reader->converter = iconv_open("UTF-8", encoding);
-        if ((intptr_t)reader->converter == -1)
-            return FAIL(error, STOKER_IO, "%s: this system cannot convert %s; save it as UTF-8",
-                        reader->path, encoding);
-        reader->encoding = encoding;
+    if (memcmp(reader->raw, "\x1F\x8B", 2) == 0) {
+        if (inflateInit2(&reader->zlib, MAX_WBITS + GZIP_ONLY) != Z_OK)
+            return FAIL_MEMORY(error);
+        reader->is_gzip = true;
+        reader->zlib.next_in = memcpy(reader->packed, reader->raw, reader->raw_length);
+        reader->zlib.avail_in = reader->raw_length;
+        reader->raw_length = 0;
+        reader->ended = false;
+        TRY(read_chunk(reader, error));
     }
-    return decode_chunk(reader, error);
+    const char *other = match(not_text, reader->raw, reader->raw_length)->meaning;
+    if (other)
+        return FAIL(error, STOKER_IO, "%s: this is %s", reader->path, other);
+    if (!reader->encoding)
+        reader->encoding = match(marks, reader->raw, reader->raw_length)->meaning;
+    reader->is_utf8 = text_equal_any_case(reader->encoding, "UTF-8");
+    reader->has_converter = open_converter(reader->encoding, &reader->converter);
+    if (!reader->has_converter)
+        return FAIL_INVALID(
+            error,
+            "%s: this system has no encoding \"%s\"; `iconv -l` lists its names, such "
+            "as utf-8, utf-16le, latin1, windows-1252 and cp932",
+            reader->path, reader->encoding);
+    TRY(decode_chunk(reader, error));
+    while (strncmp(reader->text.data + reader->start, marks[0].bytes, marks[0].length) == 0)
+        reader->start += marks[0].length;
+    return STOKER_OK;
 }
 
-stoker_status text_reader_open(const char *path, text_reader **reader, stoker_error **error)
+static stoker_status open_reader(const char *path, const char *encoding, const char *advice,
+                                 text_reader **reader, stoker_error **error)
 {
     *reader = calloc(1, sizeof **reader);
     if (!*reader)
         return FAIL_MEMORY(error);
     (*reader)->path = path;
+    (*reader)->encoding = encoding;
+    (*reader)->advice = advice;
     stoker_status status = start_reading(*reader, error);
     if (status != STOKER_OK) {
         text_reader_close(*reader);
@@ -185,84 +286,25 @@ stoker_status text_reader_open(const char *path, text_reader **reader, stoker_er
     return status;
 }
 
-/* Reads until a line end lies at least `skip` bytes on, and gives the unread bytes before it; or
- * all that remain. */
-static stoker_status find_line_end(text_reader *reader, size_t skip, size_t *length,
-                                   stoker_error **error)
-{
-    for (size_t searched = skip;;) {
-        const char *text = reader->text.data + reader->start;
-        size_t unread = reader->text.length - reader->start;
-        const char *end = NULL;
-        if (searched < unread) {
-            end = memchr(text + searched, '\n', unread - searched);
-            searched = unread;
-        }
-        if (end || reader->ended) {
-            *length = end ? (size_t)(end - text) : unread;
-            return STOKER_OK;
-        }
-        if (searched - skip > LONGEST_LINE_MIB * MIB)
-            return FAIL(error, STOKER_IO, "%s: line %" PRId64 " is longer than %d MiB",
-                        reader->path, last_line(reader), LONGEST_LINE_MIB);
-        TRY(read_more(reader, error));
-    }
-}
-
-/* Files that were joined have a byte order mark at the start of each part. */
-static size_t mark_length(const char *line)
-{
-    size_t length = 0;
-    while (line[length] == BYTE_ORDER_MARK[0] && strncmp(line + length, BYTE_ORDER_MARK, 3) == 0)
-        length += 3;
-    return length;
-}
-
-stoker_status text_reader_next(text_reader *reader, char **line, size_t *length,
+stoker_status text_reader_open(const char *path, const char *encoding, text_reader **reader,
                                stoker_error **error)
 {
-    *line = NULL;
-    TRY(find_line_end(reader, 0, length, error));
-    if (reader->start == reader->text.length)
-        return STOKER_OK;
-    char *text = reader->text.data + reader->start;
-    reader->start += *length + (text[*length] == '\n');
-    reader->position.line++;
-    text[*length] = '\0';
-    size_t mark = mark_length(text);
-    *line = text + mark;
-    *length -= mark;
-    return STOKER_OK;
-}
-
-stoker_status text_reader_peek(text_reader *reader, size_t bytes, char **text, stoker_error **error)
-{
-    size_t length;
-    TRY(find_line_end(reader, bytes, &length, error));
-    buffer copy = {0};
-    const char *line = reader->text.data + reader->start;
-    for (const char *last = line + length; line < last;) {
-        line += mark_length(line);
-        const char *end = strchrnul(line, '\n');
-        end += *end == '\n';
-        buffer_add(&copy, line, end - line);
-        line = end;
-    }
-    return buffer_finish(&copy, text, error);
+    return open_reader(path, encoding,
+                       "save it as UTF-8, or set encoding to the one that it has, such as "
+                       "\"windows-1252\" or \"utf-16le\"",
+                       reader, error);
 }
 
 stoker_status text_reader_window(text_reader *reader, size_t used, size_t wanted, const char **text,
                                  size_t *length, stoker_error **error)
 {
-    const char *at = reader->text.data + reader->start;
-    for (const char *end = at + used; (at = memchr(at, '\n', end - at)); at++)
-        reader->position.line++;
+    stoker_status status = STOKER_OK;
     reader->start += used;
-    while (reader->text.length - reader->start < wanted && !reader->ended)
-        TRY(read_more(reader, error));
+    while (status == STOKER_OK && reader->text.length - reader->start < wanted && !reader->ended)
+        status = read_more(reader, error);
     *text = reader->text.data + reader->start;
     *length = reader->text.length - reader->start;
-    return STOKER_OK;
+    return status;
 }
 
 const text_position *text_reader_position(const text_reader *reader)
@@ -274,10 +316,11 @@ void text_reader_close(text_reader *reader)
 {
     if (!reader)
         return;
-    if (reader->descriptor >= 0)
-        close(reader->descriptor);
-    if (reader->encoding)
+    source_stream_close(&reader->stream);
+    if (reader->has_converter)
         iconv_close(reader->converter);
+    if (reader->is_gzip)
+        inflateEnd(&reader->zlib);
     free(reader->text.data);
     free(reader);
 }
@@ -285,24 +328,16 @@ void text_reader_close(text_reader *reader)
 stoker_status text_file_read(const char *path, size_t max_bytes, char **text, stoker_error **error)
 {
     text_reader *reader;
-    TRY(text_reader_open(path, &reader, error));
-    stoker_status status = STOKER_OK;
-    while (status == STOKER_OK && !reader->ended && (uint64_t)reader->position.done <= max_bytes)
-        status = read_more(reader, error);
-    if (status == STOKER_OK && (uint64_t)reader->position.done > max_bytes)
+    TRY(open_reader(path, NULL, "save it as UTF-8", &reader, error));
+    const char *content;
+    size_t length;
+    stoker_status status =
+        text_reader_window(reader, 0, size_add(max_bytes, 1), &content, &length, error);
+    if (status == STOKER_OK && length > max_bytes)
         status = FAIL(error, STOKER_IO, "%s: the file is larger than the limit of %zu bytes", path,
                       max_bytes);
-    if (status == STOKER_OK) {
-        size_t mark = mark_length(reader->text.data);
-        const char *content = reader->text.data + mark;
-        size_t length = reader->text.length - mark;
-        buffer result = {0};
-        if (text_is_utf8(content, length))
-            buffer_add(&result, content, length);
-        else
-            buffer_add_windows_1252(&result, content, length);
-        status = buffer_finish(&result, text, error);
-    }
+    if (status == STOKER_OK && !(*text = strdup(content)))
+        status = FAIL_MEMORY(error);
     text_reader_close(reader);
     return status;
 }

@@ -14,7 +14,7 @@
 #include "base/checked.h"
 #include "base/random.h"
 #include "datasets/labels.h"
-#include "datasets/tables/row.h"
+
 #include "io/text_file.h"
 
 #define BYTES(literal) (literal), sizeof(literal) - 1
@@ -56,14 +56,12 @@ static void every_encoding_and_line_end_gives_the_same_text(void **state)
     const char *expected = "x\n\xC3\xA9\n";
     expect_text(BYTES("x\n\xC3\xA9\n"), expected);
     expect_text(BYTES("\xEF\xBB\xBFx\r\n\xC3\xA9\r"), expected);
-    expect_text(BYTES("x\r\xE9\r\n\x1A"), expected);
+    expect_text(BYTES("x\r\xC3\xA9\r\n\x1A"), expected);
     expect_text(BYTES("\xFF\xFEx\0\r\0\n\0\xE9\0\n\0"), expected);
     expect_text(BYTES("\xFE\xFF\0x\0\n\0\xE9\0\n"), expected);
-    expect_text(BYTES("x\0\n\0\xE9\0\n\0"), expected);
-    expect_text(BYTES("\0x\0\n\0\xE9\0\n"), expected);
+
     expect_text(BYTES("\xFF\xFE\0\0x\0\0\0\n\0\0\0\xE9\0\0\0\n\0\0\0"), expected);
-    expect_text(BYTES("\0\0\0x\0\0\0\n\0\0\0\xE9\0\0\0\n"), expected);
-    expect_text(BYTES("\x80\x9F"), "\xE2\x82\xAC\xC5\xB8");
+
     expect_text(BYTES(""), "");
 }
 
@@ -71,10 +69,12 @@ static void what_is_not_text_is_refused_with_the_cause(void **state)
 {
     (void)state;
     expect_refusal("/no/such/file", MIB, "No such file");
-    expect_refusal("/", MIB, "directory");
+    expect_refusal("/", MIB, "folder");
     expect_refusal(file_of(BYTES("12345")), 4, "limit of 4 bytes");
     expect_refusal(file_of(BYTES("first line\nsecond\0 line\n")), MIB, "line 2: a zero byte");
-    expect_refusal(file_of(BYTES("\xFF\xFEx\0\n\0y")), MIB, "line 2: the UTF-16LE text");
+    expect_refusal(file_of(BYTES("\xFF\xFEx\0\n\0y")), MIB, "line 2: the text is not UTF-16LE");
+    expect_refusal(file_of(BYTES("x\r\xE9\r\n")), MIB, "line 2: the text is not UTF-8");
+    expect_refusal(file_of(BYTES("x\0\n\0")), MIB, "without a byte order mark");
     expect_refusal(file_of(BYTES("PK\3\4....")), MIB, "workbook");
 }
 
@@ -88,46 +88,27 @@ static void characters_and_line_ends_survive_the_ends_of_chunks(void **state)
     for (int i = 0; i < LINES; i++)
         buffer_add(&file, BYTES("x\0\x3D\xD8\x00\xDE\r\0\n\0"));
     text_reader *reader;
-    assert_int_equal(text_reader_open(file_of(file.data, file.length), &reader, NULL), STOKER_OK);
-    char *line;
+    assert_int_equal(text_reader_open(file_of(file.data, file.length), NULL, &reader, NULL),
+                     STOKER_OK);
+    const char *text;
     size_t length;
-    while (text_reader_next(reader, &line, &length, NULL) == STOKER_OK && line)
-        assert_string_equal(line, "x\xF0\x9F\x98\x80");
-    assert_int_equal(text_reader_position(reader)->line, LINES);
+    for (int i = 0; i < LINES; i++) {
+        assert_int_equal(text_reader_window(reader, i ? 6 : 0, 6, &text, &length, NULL), STOKER_OK);
+        assert_memory_equal(text, "x\xF0\x9F\x98\x80\n", 6);
+    }
+    assert_int_equal(length, 6);
     text_reader_close(reader);
     free(file.data);
 }
 
-static void the_shortcut_splits_as_the_full_splitter_does(void **state)
+static void bytes_in_memory_are_decoded_by_their_mark(void **state)
 {
     (void)state;
-    static table_row full;
-    static table_row quick;
-    static const char unusual[] = " \t,;|\"'#\\\xC2\xA0";
-    random_stream random = random_open(1, 2, 3, 4);
-    int shortcuts = 0;
-    for (int round = 0; round < 200000; round++) {
-        char line[32] = "";
-        size_t length = random_integer(&random, 0, sizeof line);
-        for (size_t at = 0; at < length; at++)
-            line[at] = (random_integer(&random, 0, 10)
-                            ? "abc0123./-x"
-                            : unusual)[random_integer(&random, 0, sizeof unusual - 1)];
-        row_format format = {.separator = unusual[round % 5],
-                             .quote = '"',
-                             .columns = 2,
-                             .last_has_rest = round & 1,
-                             .path_column = round >> 1 & 1};
-        assert_true(row_split(&full, &format, line, length));
-        if (!row_split_simple(&quick, &format, line, length))
-            continue;
-        shortcuts++;
-        assert_int_equal(full.count, 2);
-        assert_string_equal(quick.cells[0].text, full.cells[0].text);
-        assert_string_equal(quick.cells[1].text, full.cells[1].text);
-    }
-    assert_true(shortcuts > 1000);
-    free(full.storage.data);
+    buffer text = {0};
+    assert_int_equal(text_decode(BYTES("\xFF\xFE\xE9\0"), &text, NULL), STOKER_OK);
+    assert_string_equal(text.data, "\xC3\xA9");
+    assert_int_equal(text_decode(BYTES("\xE9x"), &text, NULL), STOKER_BAD_SAMPLE);
+    free(text.data);
 }
 
 static void integer_labels_are_exact_or_refused(void **state)
@@ -217,7 +198,7 @@ int main(void)
         cmocka_unit_test(every_encoding_and_line_end_gives_the_same_text),
         cmocka_unit_test(what_is_not_text_is_refused_with_the_cause),
         cmocka_unit_test(characters_and_line_ends_survive_the_ends_of_chunks),
-        cmocka_unit_test(the_shortcut_splits_as_the_full_splitter_does),
+        cmocka_unit_test(bytes_in_memory_are_decoded_by_their_mark),
         cmocka_unit_test(integer_labels_are_exact_or_refused),
         cmocka_unit_test(many_classes_are_numbered_in_byte_order),
         cmocka_unit_test(the_table_gives_back_what_was_added),

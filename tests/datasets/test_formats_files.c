@@ -62,7 +62,7 @@ static uint64_t load_list(const char *text)
 {
     put("list.txt", text);
     file_set_free(&files);
-    assert_int_equal(list_load(&files, &(list_options){.path = "list.txt"}, &quiet, NULL), 0);
+    assert_int_equal(list_load(&files, &(table_options){.path = "list.txt"}, &quiet, NULL), 0);
     return file_set_fingerprint(&files);
 }
 
@@ -149,7 +149,7 @@ static void opening_can_be_interrupted(void **state)
     stoker_error *error = NULL;
     assert_int_equal(folder_load(&files, ".", NULL, &impatient, &error), STOKER_INTERRUPTED);
     file_set_free(&files);
-    assert_int_equal(list_load(&files, &(list_options){.path = "list.txt"}, &impatient, &error),
+    assert_int_equal(list_load(&files, &(table_options){.path = "list.txt"}, &impatient, &error),
                      STOKER_INTERRUPTED);
     assert_null(error);
 }
@@ -171,9 +171,9 @@ static void any_jumble_gives_samples_or_an_error(void **state)
         put("list.txt", text.data);
         file_set_free(&files);
         files.labels.type = round % 4;
-        list_options options = {.path = "list.txt",
-                                .path_column = round % 7 ? NULL : "path",
-                                .label_column = round % 5 ? NULL : "1"};
+        table_options options = {.path = "list.txt",
+                                 .path_column = round % 7 ? NULL : "path",
+                                 .label_column = round % 5 ? NULL : "1"};
         stoker_error *error = NULL;
         if (list_load(&files, &options, &quiet, &error) == STOKER_OK)
             assert_int_not_equal(file_set_fingerprint(&files), HASH_START);

@@ -1,6 +1,7 @@
 """read_list on lists as people and their tools save them. Each file holds its own name."""
 
 import csv
+import gzip
 import io
 import json
 import os
@@ -12,14 +13,14 @@ import pytest
 NAMES = ["big dog/my photo.jpg", "cat/1.jpg", "cat/café.JPG", "cat/a.png copy.jpg"]
 LABELS = [1, 0, 7, -1]
 CLEAN = list(zip(NAMES, LABELS, strict=True))
-OTHERS = ["a.jpg", "b.jpg", "c.jpg", "#1.jpg", "x,y.jpg", "back\\slash.jpg", "猫.jpg", "no suffix"]
+OTHERS = ["a.jpg", "b.jpg", "c.jpg", "x,y.jpg", "back\\slash.jpg", "猫.jpg", "no suffix"]
 
 
 class Lists:
     def __init__(self, stoker, root):
         self.stoker = stoker
         self.root = root
-        for name in [*NAMES, *OTHERS]:
+        for name in [*NAMES, *OTHERS, "#1.jpg"]:
             self.make(name)
 
     def make(self, name):
@@ -88,11 +89,9 @@ DIALECTS = {
     "backslashes": lines(".\\{path} {label}").replace("/", "\\"),
     "joined files": lines("\ufeffpath,label\n{path},{label}"),
     "CRLF": PLAIN.replace("\n", "\r\n"),
+    "gzip": gzip.compress(COMMAS[:20].encode()) + gzip.compress(COMMAS[20:].encode()),
     "CR": PLAIN.replace("\n", "\r"),
-} | {
-    encoding: COMMAS.encode(encoding)
-    for encoding in ["utf-8-sig", "utf-16", "utf-16-be", "utf-16-le", "utf-32", "cp1252"]
-}
+} | {encoding: COMMAS.encode(encoding) for encoding in ["utf-8-sig", "utf-16", "utf-32"]}
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)
@@ -102,7 +101,7 @@ def test_every_dialect_gives_the_samples_of_the_clean_list(lists, dialect):
 
 @pytest.mark.parametrize("header", ["", "path\n"])
 def test_a_list_of_paths_has_no_label(lists, header):
-    names = ["no suffix", *NAMES, *OTHERS]
+    names = [*NAMES, *OTHERS]
     assert lists.samples(header + "\n".join(names)) == [(name, None) for name in names]
 
 
@@ -111,11 +110,52 @@ def test_an_index_or_an_empty_column_is_no_label(lists, text):
     assert lists.samples(text) == [("a.jpg", None)]
 
 
-def test_names_on_disk_win_over_other_readings(lists):
-    names = [*OTHERS, os.fsdecode(b"latin\xe9.jpg")]
-    lists.make(names[-1])
-    text = os.fsencode("".join(f"{name} 3\n" for name in names))
-    assert lists.samples(text) == [(name, 3) for name in names]
+def test_odd_names_are_found_as_written(lists):
+    names = ["no suffix", *OTHERS, "#1.jpg"]
+    text = "".join(f"{name} 3\n" for name in names)
+    assert lists.samples(text, comments=False) == [(name, 3) for name in names]
+    assert lists.samples("no suffix\na.jpg\n", header=False)[0] == ("no suffix", None)
+    assert lists.samples("a.jpg 0\n#1.jpg 1\n", comments=True) == [("a.jpg", 0)]
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_the_samples_do_not_depend_on_which_files_exist(lists, tmp_path, dialect):
+    (tmp_path / "empty").mkdir()
+    report = lists.run("check", DIALECTS[dialect], code=1, root=tmp_path / "empty").stdout
+    keys = [bad["key"] for bad in json.loads(report)["bad"]]
+    assert keys == [f"{tmp_path}/empty/{name}" for name in NAMES]
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-be", "utf-16-le", "gb18030"])
+def test_a_list_is_read_in_the_given_encoding(lists, encoding):
+    name = encoding.replace("16-", "16")
+    assert lists.samples(COMMAS.encode(encoding), encoding=name) == CLEAN
+
+
+@pytest.mark.parametrize("encoding", ["klingon", "", "utf-8//IGNORE"])
+def test_an_unknown_encoding_is_refused(lists, encoding):
+    assert "iconv -l" in lists.run("explain", PLAIN, code=2, encoding=encoding).stderr
+
+
+def test_a_quoted_path_may_have_a_line_break(lists):
+    lists.make("two\nlines.jpg")
+    text = '"two\nlines.jpg",1\na.jpg,0\n'
+    assert lists.samples(text) == [("two\nlines.jpg", 1), ("a.jpg", 0)]
+    assert not lists.run("explain", text).stderr
+
+
+@pytest.mark.parametrize("text", ["id,label\nb,1\ncat/1,0\n", "b 1\ncat/1 0\n", "1,b\n0,cat/1\n"])
+def test_names_without_an_extension_find_their_files(lists, text):
+    lists.make("b.mask.png")
+    assert lists.samples(text) == [("b.jpg", 1), ("cat/1.jpg", 0)]
+
+
+def test_the_decoder_chooses_among_files_of_one_stem(lists):
+    lists.make("b.json")
+    assert "b.jpg or b.json" in lists.run("explain", "b 1\n", code=1).stderr
+    pipeline = lists.stoker.pipeline([*lists.steps("b 1\n"), {"op": "decode_image"}])
+    (bad,) = json.loads(lists.stoker("check", pipeline, "--json", code=1).stdout)["bad"]
+    assert bad["key"] == f"{lists.root}/b.jpg"
 
 
 def test_integers_are_kept_as_written(lists):
@@ -182,7 +222,14 @@ def test_unquoted_captions_stay_whole(lists, separator):
         ("path,age\na.jpg,3\n", {"label_column": "size"}, ['"age"']),
         ("path,age\na.jpg,3\n", {"path_column": "file"}, ["no such column"]),
         ("a.jpg,cat\nb.jpg,dgo\n", {"classes": ["cat", "dog"]}, ["line 2", '"dgo"']),
-        ('a.jpg\t"open\nb.jpg\tshut"\n', {"label_type": "text"}, ["line 1", "quote"]),
+        ('a.jpg,"open\nb.jpg,shut"\n', {"label_type": "text"}, ["line 1", "set quotes"]),
+        ("no suffix\na.jpg\nb.jpg\n", {}, ["line 1", "set header"]),
+        ("a.jpg 0\n#1.jpg 1\n", {}, ["line 2", "set comments"]),
+        ('{"path": "a.jpg"}\n', {}, ["read_manifest"]),
+        (COMMAS.encode("cp1252"), {}, ["line 3", "not UTF-8", "set encoding"]),
+        (COMMAS.encode("utf-16-le"), {}, ["line 1", "UTF-16", "set encoding"]),
+        (gzip.compress(PLAIN.encode())[:-9], {}, ["truncated"]),
+        (gzip.compress(PLAIN.encode())[:-8] + bytes(8), {}, ["damaged"]),
         ("x" * 5000 + ".jpg 0\n", {}, ["line 1", "limit"]),
         ("", {}, ["no samples", "empty"]),
         ("path,label\n", {}, ["no samples", "header"]),
@@ -199,9 +246,7 @@ def test_errors_name_the_list_the_line_and_the_fix(lists, text, arguments, expec
     ("text", "expected"),
     [
         ("My pets\na.jpg,0\n", 'line 1: took "My pets"'),
-        ("a.jpg,0\n#b.jpg,1\n", "line 2: a path after #"),
         ("a.jpg,0\nTotal,0\n", 'line 2: "Total" is no file'),
-        ("x,y,label\na.jpg,b.jpg,0\n", "columns 0 and 1 both name files"),
         ("a.jpg,cat,0\n", "took column 2"),
         ("elsewhere.jpg 0\n", "none of the first files exists"),
     ],

@@ -1,6 +1,7 @@
 """read_manifest on tables from Python's csv and json. Each file holds its own name."""
 
 import csv
+import gzip
 import io
 import json
 import math
@@ -73,7 +74,9 @@ SAVED_AS = {
     "decimal commas": table(delimiter=";").replace("0.5", "0,5").replace("2.25", "2,25"),
     "Excel": "\ufeffsep=;\r\n" + table(delimiter=";", lineterminator="\r\n") + ";;;;\r\n",
     "UTF-16": table(delimiter="\t").encode("utf-16"),
-    "Windows": CSV.replace("/", "\\").encode("cp1252"),
+    "Windows": CSV.replace("/", "\\"),
+    "gzip": gzip.compress(CSV.encode("utf-16")),
+    "gzipped JSON Lines": gzip.compress(lines(OBJECTS).encode()),
     "other case": table([["Image Path", "MASK-PATH", "Label", " weight ", "Caption"], *ROWS]),
     "other order": table(row[::-1] for row in [HEADER, *ROWS]),
     "titles": "Pets,,,,\nExported,2024\n\n" + CSV,
@@ -219,9 +222,9 @@ def test_a_missing_file_costs_its_row(manifests):
         ("path,n\na.wav,1\nb.wav,\n", 'line 3: "n" has no value, and is given as NaN'),
         ("path,mask\na.wav,gone.png\n", '"mask" is given as text'),
         ("path,n\ngone.wav,1\n", "none of the first files exists"),
-        ('path,tags\na.wav,"1,2"\n', 'took the comma in "tags" as decimal'),
+        ("path,n\na.wav,3.0\n", 'line 2: "n" has whole numbers written as 3.0'),
+        ('{"n": "3"}\n', 'line 1: "n" has its numbers in quotes'),
         ("path,n\na.wav,1\nTotal,1\n", "footer"),
-        ("path,n\na.wav,1\n#gone.wav,1\n", "line 3: a whole row was taken as a comment"),
         ("path,n,N\na.wav,1,2\n", 'two columns are named "n"'),
     ],
 )
@@ -233,14 +236,26 @@ def test_guesses_are_warned_of(manifests, text, warning):
     ("text", "arguments", "cause"),
     [
         ("", {}, "is empty"),
-        (table([[f"x{i}" for i in range(1100)], range(1100)]), {}, "over 1023 columns"),
+        (table([[f"x{i}" for i in range(1100)], range(1100)]), {}, "over 1024 columns"),
         ("path,label\n", {}, "only a header"),
         (CSV, {"fields": {"data": "image_pth"}}, 'did you mean "image_path"'),
         (table(ROWS), {"fields": {"data": "path"}}, "no header was found"),
         ("path,text\na.wav,x\nb.wav,y, z\na.wav,x\n", {}, "line 3: 3 columns"),
         ('path,text\na.wav,"x\nb.wav,y\n', {}, "line 2: a quote is never closed"),
         ("path,label\na.wav,1\nb.wav,\n", {}, "line 3: there is no value"),
-        ("path,label\na.wav,1\nb.wav,O\na.wav,2\n", {}, "line 3: the label is not a number"),
+        ("path,label\na.wav,1\nb.wav,O\na.wav,2\n", {}, 'line 3: "label" is not a number'),
+        ("path\tlabel\na.wav\t3\nb.wav\t8,20\n", {}, 'line 3: "label" has a comma'),
+        ("path,label\na.wav,1\nb.wav,01\n", {}, 'line 3: "label" has leading zeros'),
+        (f"path,n\na.wav,\nb.wav,{2**53 + 1}\n", {}, 'line 3: "n" has an integer that float64'),
+        (f"path,n\na.wav,0.5\nb.wav,{2**53 + 1}\n", {}, 'line 3: "n" has an integer that float64'),
+        ("path,label\na.wav,3\nb.wav,3.0\n", {"types": {"label": "class"}}, "one class or two"),
+        ("fine,good\nawful,bad\nsuperb,good\n", {}, "line 1: the row may name the columns"),
+        ("awful,no\nfine,yes\nso so,no\n", {}, "set header"),
+        ("Go.\tVa !\nHi.\tSalut.\n", {}, "set header"),
+        ("cat,pet\nfox,wild\n", {"fields": {"kind": "1"}}, "set header"),
+        ("a,b\n" + "c,d\n" * 200 + "a,b\n", {}, "line 202: the row is the same as the first"),
+        ('n\ttext\n1\t"open\n2\tshut"\n', {}, "line 2: a quote may open a cell"),
+        ('{"text": "\\udcff"}', {}, "only a path"),
         ("path;n\na.wav;1,234\n", {}, "line 2: the comma in the value may mark thousands"),
         (CSV, {"types": {"weight": "int"}}, 'line 2: the value "0.5" is not a whole number'),
         ("path,label\na.wav,dgo\n", {"classes": ["dgoo"]}, "not one of the given classes"),
@@ -273,10 +288,65 @@ def test_a_default_label_of_3_point_0_is_a_whole_number(manifests):
     assert [(label, type(label)) for label in labels] == [(1, int), (3, int)]
 
 
-def test_a_class_that_is_written_both_as_3_and_as_3_point_0_gives_a_warning(manifests):
-    def said(second):
-        text = f"path,label\na.wav,3\nb.wav,{second}\n"
-        return manifests.run("explain", text, types={"label": "class"}).stderr
+@pytest.mark.parametrize(
+    ("text", "arguments", "expected"),
+    [
+        ("tag,n\n#a,1\n# b,2\n# note\nc,3\n", {}, {"tag": ["#a", "# b", "c"], "n": [1, 2, 3]}),
+        ("tag,n\n#a,1\nc,3\n", {"comments": True}, {"tag": ["c"], "n": [3]}),
+        ("#,kind\n1,x\n2,y\n", {}, {"kind": ["x", "y"]}),
+        ("#id,text\n1,x\n2,y\n", {}, {"id": [1, 2], "text": ["x", "y"]}),
+        ("a,b\na,b\n", {"header": False}, {"column_0": ["a", "a"], "column_1": ["b", "b"]}),
+        ("land,2020\nFR,1\n", {"header": True}, {"land": ["FR"], "2020": [1]}),
+        ("text\nword\ntext\n", {}, {"text": ["word", "text"]}),
+        ("from,to\nx,y\ntext,label\n", {}, {"from": ["x", "text"], "to": ["y", "label"]}),
+        (
+            "text,n\nsee a.com now,1\nat b.org too,2\n",
+            {},
+            {"text": ["see a.com now", "at b.org too"], "n": [1, 2]},
+        ),
+        ('n\ttext\n1\t"a\n2\tb\n', {}, {"n": [1, 2], "text": ['"a', "b"]}),
+        ('n\ttext\n1\t"a\n2\tb"\n', {"quotes": False}, {"n": [1, 2], "text": ['"a', 'b"']}),
+        ('n\ttext\n1\t"a\n2\tb"\n', {"quotes": True}, {"n": [1], "text": ["a\n2\tb"]}),
+        (
+            'path\ttext\na.wav\t"a\nb.wav\tb"\n',
+            {},
+            {"data": [b"a.wav", b"b.wav"], "text": ['"a', 'b"']},
+        ),
+        ('"two\nlines",n\nx,1\n', {}, {"two_lines": ["x"], "n": [1]}),
+        (",n\nann,1\nbo,2\n", {}, {"column_0": ["ann", "bo"], "n": [1, 2]}),
+        ("n,label\n1,01\n2,10\n", {}, {"n": [1, 2], "label": [1, 10]}),
+        ("n,label\n1,01\n2,1\n", {"types": {"label": "class"}}, {"n": [1, 2], "label": [0, 1]}),
+        (
+            f"n,m\n1,\n2,{2**53 + 1}\n",
+            {"defaults": {"m": "-1"}},
+            {"n": [1, 2], "m": [-1, 2**53 + 1]},
+        ),
+        ("n\tm\n1\t0,5\n", {"types": {"m": "float"}}, {"n": [1], "m": [0.5]}),
+        (
+            "n,text\n1,привет\n".encode("cp1251"),
+            {"encoding": "cp1251"},
+            {"n": [1], "text": ["привет"]},
+        ),
+        ("id,n\nb,1\na,2\n", {"fields": {"data": "id"}}, {"data": [b"b.wav", b"a.wav"]}),
+        ("file,path\n1.jpg,cat/1.jpg\n", {}, {"data": [b"cat/1.jpg"], "file": ["1.jpg"]}),
+        ("path,note\na.wav,b.wav\na.wav,x\n", {}, {"data": [b"a.wav"] * 2, "note": ["b.wav", "x"]}),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_no_row_or_value_is_lost(manifests, text, arguments, expected):
+    assert repr(sorted(manifests.fields(text, **arguments).items())) == repr(
+        sorted(expected.items())
+    )
 
-    assert '"3" and "3.0" are two classes' in said("3.0")
-    assert not said("3.5")
+
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize("seed", range(4))
+def test_any_text_comes_back_as_pythons_csv_wrote_it(manifests, separator, seed):
+    """The last text is longer than the reader's window."""
+    rng = random.Random(seed)
+    parts = ["a", "b c", "x.jpg", "7", "#", '"', "'", ",", ";", "|", "\n", "é"]
+    texts = ["w" + "".join(rng.choices(parts, k=rng.randrange(8))) + "w" for _ in range(20)]
+    texts.append("line\n" * 30000 + "end")
+    text = table([["n", "text"], *enumerate(texts)], delimiter=separator)
+    found = manifests.fields(text, quotes=True if separator == "\t" else None)
+    assert found == {"n": list(range(len(texts))), "text": texts}

@@ -8,5 +8,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     try_steps(JSON({"op" : "read_list", "path" : "input", "label_type" : "class"}));
     try_steps(
         JSON({"op" : "read_list", "path" : "input", "label_type" : "float", "separator" : ","}));
+    try_steps(JSON({
+        "op" : "read_list",
+        "path" : "input",
+        "encoding" : "cp932",
+        "header" : true,
+        "separator" : " "
+    }));
     return 0;
 }

@@ -11,5 +11,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         "types" : {"label" : "class"},
         "defaults" : {"label" : "x"}
     }));
+    try_steps(JSON({
+        "op" : "read_manifest",
+        "path" : "input",
+        "fields" : {"data" : "1"},
+        "quotes" : true,
+        "comments" : false
+    }));
     return 0;
 }

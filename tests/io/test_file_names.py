@@ -111,8 +111,8 @@ def test_python_gives_the_name_exactly_and_shows_it_as_text(root):
 )
 @pytest.mark.filterwarnings("ignore::stoker.StokerWarning")
 def test_a_table_can_name_the_file(tmp_path, reader, kind):
-    # In a CSV file every kind of line end is read as \n.
-    name = f"{NAME}.jpg".replace("\r", "") if kind == "csv" else f"{NAME}.jpg"
+    # In a CSV file every kind of line end is read as \n, and a stray byte has no escape.
+    name = re.sub("[\r\udcff]", "", f"{NAME}.jpg") if kind == "csv" else f"{NAME}.jpg"
     (tmp_path / name).write_bytes(b"content")
     with open(tmp_path / f"table.{kind}", "w", encoding="utf-8", errors="surrogateescape") as file:
         if kind == "csv":

@@ -9,7 +9,8 @@
 
 typedef struct coco_options {
     const char *path;
-    const char *root; /* NULL: the file's folder, or a usual one near it. */
+    const char *root;     /* NULL: the file's folder, or a usual one near it. */
+    const char *encoding; /* Or NULL. */
     bool masks, keypoints, crowds, skip_empty, renumber;
 } coco_options;
 

@@ -9,7 +9,7 @@
 #include "base/error.h"
 #include "datasets/annotations/coco.h"
 #include "datasets/annotations/coco_shapes.h"
-#include "datasets/tables/list_paths.h"
+#include "datasets/file_names.h"
 
 enum { PROGRESS_ITEMS = 1 << 14, ID_BYTES = 256, LONGEST_SIDE = 1 << 20 };
 
@@ -26,7 +26,7 @@ typedef struct coco_parser {
     const coco_options *options;
     const scan_progress *progress;
     name_set ids; /* Numbers the images. */
-    list_paths paths;
+    file_names paths;
     coco_shapes shapes;
     buffer text;
     int64_t items;
@@ -104,13 +104,11 @@ static void add_image(coco_parser *parser, const coco_id *id, int32_t height, in
     if (!id->whole)
         coco->files.labels.type = LABEL_TEXT;
     sample_label label = {id->whole ? id->number : 0, id->text, strlen(id->text)};
-    row_cell name =
-        list_paths_resolve(&parser->paths, (row_cell){parser->text.data, parser->text.length});
-    if (coco->samples.failed || parser->paths.converted.failed)
+    if (coco->samples.failed)
         scanner_fail_memory(&parser->json);
     else
-        scanner_check(json,
-                      file_set_add(&coco->files, name.text, name.length, &label, json->error));
+        scanner_check(json, file_names_add(&parser->paths, parser->text.data, parser->text.length,
+                                           &label, json->error));
 }
 
 static void take_image(coco_parser *parser)
@@ -310,13 +308,12 @@ stoker_status coco_parse(coco_set *coco, const coco_options *options, const scan
                           .progress = progress,
                           .paths = {.files = &coco->files}};
     parser.shapes = (coco_shapes){.json = &parser.json, .masks = &coco->masks};
-    TRY(text_reader_open(options->path, &parser.json.reader, error));
+    TRY(text_reader_open(options->path, options->encoding, &parser.json.reader, error));
     if (scanner_check(&parser.json,
                       file_set_start_beside(&coco->files, options->path, options->root, error)))
         take_file(&parser);
     text_reader_close(parser.json.reader);
     name_set_free(&parser.ids);
-    free(parser.paths.converted.data);
     free(parser.shapes.numbers.data);
     free(parser.shapes.counts.data);
     free(parser.text.data);

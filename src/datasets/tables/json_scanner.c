@@ -9,7 +9,6 @@
 #include "base/characters.h"
 #include "base/checked.h"
 #include "base/error.h"
-#include "datasets/tables/list_paths.h"
 
 /* Any token but a string fits in this many bytes. */
 enum { LOOK_AHEAD = 512, LONGEST_STRING_MIB = 256, LONGEST_WORD = 10, EXACT_DIGITS = 15 };
@@ -122,9 +121,8 @@ static long escaped_code(const char *at)
     return strspn(digits, "0123456789abcdefABCDEF") == 4 ? strtol(digits, NULL, 16) : -1;
 }
 
-/* Python writes a file name's bytes that are not UTF-8 as \udc80 to \udcff; one sets `has_bytes`.
- */
-static bool take_escape(json_scanner *scanner, buffer *text, bool *has_bytes)
+/* Python writes a file name's bytes that are not UTF-8 as \udc80 to \udcff; see `has_bytes`. */
+static bool take_escape(json_scanner *scanner, buffer *text)
 {
     enum { ESCAPE_BYTES = 6, HIGH = 0xD800, LOW = 0xDC00, PAST_LOW = 0xE000, UNKNOWN = 0xFFFD };
     static const char letters[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
@@ -145,7 +143,7 @@ static bool take_escape(json_scanner *scanner, buffer *text, bool *has_bytes)
     }
     if (code >= LOW + 0x80 && code <= LOW + 0xFF && text != &scanner->key) {
         buffer_add(text, &(uint8_t){code & 0xFF}, 1);
-        *has_bytes = true;
+        scanner->has_bytes = true;
         return true;
     }
     buffer_add_character(text, !code || (code >= HIGH && code < PAST_LOW) ? UNKNOWN : code);
@@ -154,7 +152,6 @@ static bool take_escape(json_scanner *scanner, buffer *text, bool *has_bytes)
 
 static bool take_string(json_scanner *scanner, buffer *text)
 {
-    bool has_bytes = false;
     text->length = 0;
     for (scanner->at++;;) {
         size_t plain = strcspn(scanner->at, "\"\\\n");
@@ -168,16 +165,10 @@ static bool take_string(json_scanner *scanner, buffer *text)
             return unexpected(scanner, "a closing quote");
         if (text->length > LONGEST_STRING_MIB * MIB)
             return scanner_fail(scanner, "a string is longer than %d MiB", LONGEST_STRING_MIB);
-        if (*scanner->at == '\\' && !take_escape(scanner, text, &has_bytes))
+        if (*scanner->at == '\\' && !take_escape(scanner, text))
             return false;
     }
     scanner->at++;
-    if (!has_bytes && !cell_is_utf8((row_cell){text->data, text->length})) {
-        buffer recoded = {0};
-        buffer_add_windows_1252(&recoded, text->data, text->length);
-        free(text->data);
-        *text = recoded;
-    }
     return check_memory(scanner, text);
 }
 

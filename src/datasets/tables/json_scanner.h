@@ -27,9 +27,10 @@ typedef struct json_scanner {
     stoker_status status;
 
     token_kind kind;
-    buffer key;    /* Of the value, inside an object. */
-    buffer text;   /* A string as UTF-8 and escaped bytes, or a number or word as written. */
-    double number; /* Also 1 or 0 for a bool. */
+    buffer key;     /* Of the value, inside an object. */
+    buffer text;    /* A string as UTF-8 and escaped bytes, or a number or word as written. */
+    double number;  /* Also 1 or 0 for a bool. */
+    bool has_bytes; /* Some string so far had such a byte. */
 
     const char *window, *at, *end;
     int64_t lines_passed;

@@ -1,177 +1,144 @@
-/* Streams a list's lines into a set of files. */
+/* Chooses a table's columns of paths and labels, and streams them into a set of files. */
 #include "datasets/tables/list.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "base/characters.h"
 #include "base/checked.h"
 #include "base/error.h"
-#include "datasets/tables/line_tally.h"
-#include "datasets/tables/list_layout.h"
-#include "datasets/tables/quoted_row.h"
 
-enum { HEAD_BYTES = 256 << 10, PROGRESS_LINES = 1 << 16 };
+enum { COLUMNS_SHOWN = 12 };
 
-typedef struct list_reading {
-    file_set *files;
-    const list_options *options;
-    text_reader *reader;
-    list_paths paths;
-    list_layout layout;
-    int64_t line; /* On which the row starts. */
-    table_row row;
-    buffer label;
-    line_tally labelled, unlabelled, recoded, commented;
-    int64_t last_sample_line;
-} list_reading;
-
-static stoker_status at_line(const list_reading *list, stoker_status status, stoker_error **error)
+static int choose_path_column(table_reader *table)
 {
-    if (status != STOKER_OK)
-        error_prefix(error, "%s: line %" PRId64, list->options->path, list->line);
-    return status;
-}
-
-static stoker_status in_file(const list_reading *list, stoker_status status, stoker_error **error)
-{
-    if (status != STOKER_OK)
-        error_prefix(error, "%s", list->options->path);
-    return status;
-}
-
-static stoker_status parse_label(list_reading *list, sample_label *label, stoker_error **error)
-{
-    label_set *labels = &list->files->labels;
-    row_cell cell = row_at(&list->row, list->layout.label_column);
-    line_tally_add(cell.length ? &list->labelled : &list->unlabelled, list->line);
-    if (labels->type != LABEL_TEXT && list->labelled.count && list->unlabelled.count)
-        return FAIL(error, STOKER_IO,
-                    "%s, but line %" PRId64 " has %s; give every "
-                    "sample a label (such as -1), or set label_column to \"none\"",
-                    cell.length ? "a label" : "no label",
-                    cell.length ? list->unlabelled.first : list->labelled.first,
-                    cell.length ? "none" : "one");
-    if (!cell.length)
-        return STOKER_OK;
-    if (!cell_is_utf8(cell)) {
-        line_tally_add(&list->recoded, list->line);
-        list->label.length = 0;
-        buffer_add_windows_1252(&list->label, cell.text, cell.length);
-        if (list->label.failed)
-            return FAIL_MEMORY(error);
-        cell.text = list->label.data;
+    const char *given = table->options.path_column, *examples[MOST_COLUMNS];
+    int width = table->format.width, column = given ? table_find(table, given) : -1;
+    if (given && column < 0)
+        table_fail(table,
+                   "path_column is \"%s\", but there is no such column (numbers count from 0)",
+                   given);
+    if (given || table->format.separator == ' ')
+        return given ? column : table->format.path_column;
+    /* File names come first; then folders, a heading, words, and at last any value. */
+    for (int rule = 0; rule < 5 && column < 0; rule++) {
+        for (int i = 0; i < width; i++) {
+            const column_survey *has = &table->columns[i];
+            heading name = heading_of(table->names.names[i]);
+            bool suits[] = {2 * has->file_names > has->filled, 2 * has->paths > has->filled,
+                            name == OF_PATH,
+                            !table->options.has_text_label && 2 * has->numbers < has->filled,
+                            has->filled && (name || i || !table->has_header || width < 3)};
+            examples[i] = suits[rule] ? row_at(&table->row, i).text : NULL;
+        }
+        column = headings_main_column(table->names.names, examples, width);
     }
-    return label_set_parse(labels, cell.text, list->line, label, error);
+    return (int)maximum(column, 0);
 }
 
-/* A `simple` row is ASCII without backslashes. */
-static stoker_status add_row(list_reading *list, bool simple, stoker_error **error)
+/* The column of the highest rank holds the labels, if it is alone. */
+enum { NEVER, ROW_NUMBERS, UNNAMED, NUMBERS, NAMED, NAMED_AND_OF_THE_TYPE, LABEL };
+
+static int label_rank(const table_reader *table, int column, int path_column)
 {
-    const list_layout *layout = &list->layout;
-    row_cell path = row_at(&list->row, layout->format.path_column);
-    if (layout->path_heading && strcmp(path.text, layout->path_heading) == 0 &&
-        !list_paths_exists(&list->paths, path.text, path.length))
-        return STOKER_OK;
-    if (layout->format.columns && list->row.count > layout->format.columns)
-        return FAIL(error, STOKER_IO,
-                    "%d columns, where the first lines have %d; put quotes around a path or label "
-                    "that contains the separator",
-                    list->row.count, layout->format.columns);
-    if (!path.length)
-        return FAIL(error, STOKER_IO, "the path is missing");
-    list->last_sample_line = list->line;
-    sample_label label = {0};
-    TRY(parse_label(list, &label, error));
-    if (!simple || path.text[0] == '.')
-        path = list_paths_resolve(&list->paths, path);
-    if (list->paths.converted.failed)
-        return FAIL_MEMORY(error);
-    return file_set_add(list->files, path.text, path.length, &label, error);
+    const column_survey *has = &table->columns[column];
+    bool numeric = !table->options.has_text_label, numbering = has->in_sequence == has->filled;
+    heading name = heading_of(table->names.names[column]);
+    if (name >= LIKE_LABEL)
+        return name == OF_LABEL                ? LABEL
+               : (has->numbers > 0) == numeric ? NAMED_AND_OF_THE_TYPE
+                                               : NAMED;
+    if (!has->filled ||
+        (column < path_column && table->has_header &&
+         (name == OF_INDEX || headings_agree(table->names.names[column], "column_0"))))
+        return NEVER;
+    if (!table->has_header && column == 0 && numbering && has->filled > 2)
+        return ROW_NUMBERS;
+    return numeric && has->numbers ? NUMBERS : UNNAMED;
 }
 
-static stoker_status take_line(list_reading *list, char *line, size_t length, stoker_error **error)
+static int choose_label_column(table_reader *table, int path_column)
 {
-    const row_format *format = &list->layout.format;
-    bool simple = row_split_simple(&list->row, format, line, length);
-    if (!simple && !row_split(&list->row, format, line, length))
-        return FAIL_MEMORY(error);
-    if (!list->row.count)
-        return STOKER_OK;
-    if (!simple && row_is_comment(&list->row, format, line)) {
-        /* It may also be a sample whose file is missing. */
-        row_cell path = row_at(&list->row, format->path_column);
-        if (line[0] == '#' && line[1] != ' ' && looks_like_file_name(path.text, path.length))
-            line_tally_add(&list->commented, list->line);
-        return STOKER_OK;
+    const char *given = table->options.label_column;
+    if (given && text_equal_any_case(given, "none"))
+        return -1;
+    int chosen = given ? table_find(table, given) : -1, best = NEVER, candidates = 0;
+    bool doubtful = given && (chosen < 0 || chosen == path_column);
+    buffer choices = {0};
+    for (int column = 0; column < table->format.width; column++) {
+        if (column == path_column)
+            continue;
+        if (column < COLUMNS_SHOWN && table->has_header)
+            buffer_print(&choices, "\"%.40s\", ", table->names.names[column]);
+        else if (column < COLUMNS_SHOWN)
+            buffer_print(&choices, "\"%d\" (%.20s), ", column, row_at(&table->row, column).text);
+        int rank = given ? NEVER : label_rank(table, column, path_column);
+        candidates += rank >= UNNAMED;
+        doubtful = rank > best ? false : doubtful || (rank && rank == best);
+        chosen = rank > best ? column : chosen;
+        best = (int)maximum(best, rank);
     }
-    if (list->line < list->layout.first_line)
-        return STOKER_OK;
-    if (list->row.open_quote)
-        TRY(row_close_quote(&list->row, format, list->reader, list->options->path, line, length,
-                            error));
-    return at_line(list, add_row(list, simple, error), error);
+    if (doubtful)
+        table_fail(table, "%s; set label_column to %s%s\"none\"",
+                   given ? "label_column names no column of labels"
+                         : "several columns may hold the label",
+                   choices.length ? choices.data : "", choices.length ? "or " : "");
+    else if (best == NUMBERS && candidates > 1)
+        stoker_log(STOKER_LOG_WARNING,
+                   "%s: took column %d, the one with numbers, as the label; "
+                   "label_column can confirm or change that",
+                   table->options.path, chosen);
+    free(choices.data);
+    return chosen;
 }
 
-static stoker_status take_lines(list_reading *list, const scan_progress *progress,
-                                stoker_error **error)
+static void take_rows(table_reader *table, file_set *files)
 {
-    for (int64_t taken = 0;; taken++) {
-        char *line;
-        size_t length;
-        TRY(text_reader_next(list->reader, &line, &length, error));
-        if (!line)
-            return STOKER_OK;
-        const text_position *position = text_reader_position(list->reader);
-        list->line = position->line;
-        if (taken % PROGRESS_LINES == 0)
-            TRY(scan_progress_report(progress, "reading the list", position->done,
-                                     position->total));
-        TRY(take_line(list, line, length, error));
+    int path_column = choose_path_column(table);
+    int label_column = table->row.count ? choose_label_column(table, path_column) : -1;
+    int64_t first_lines[2] = {0}; /* Without a label, and with one. */
+    file_names names = {.files = files};
+    while (table_next(table)) {
+        row_cell path = row_at(&table->row, path_column), cell = row_at(&table->row, label_column);
+        bool labelled = cell.length > 0;
+        first_lines[labelled] = first_lines[labelled] ? first_lines[labelled] : table->line;
+        sample_label label = {0};
+        if (!path.length)
+            table_fail(table, "the path is missing");
+        else if (first_lines[!labelled] && files->labels.type != LABEL_TEXT)
+            table_fail(table,
+                       "%s label, but line %" PRId64 " has %s; give every sample a label (such as "
+                       "-1), or set label_column to \"none\"",
+                       labelled ? "a" : "no", first_lines[!labelled], labelled ? "none" : "one");
+        else if (!labelled ||
+                 table_check(table, label_set_parse(&files->labels, cell.text, table->line, &label,
+                                                    table->error)))
+            table_check(table,
+                        file_names_add(&names, path.text, path.length, &label, table->error));
     }
+    files->labelled = first_lines[true] > 0;
+    if (table->status == STOKER_OK)
+        table->status = file_names_finish(files, table->options.extensions, table->options.path,
+                                          table->line, table->error);
+    if (table->status == STOKER_OK && files->labelled &&
+        (table->status = label_set_finish(&files->labels, table->error)) != STOKER_OK)
+        error_prefix(table->error, "%s", table->options.path);
 }
 
-static stoker_status finish(list_reading *list, stoker_error **error)
+stoker_status list_load(file_set *files, const table_options *options,
+                        const scan_progress *progress, stoker_error **error)
 {
-    file_set *files = list->files;
-    if (!files->table.count)
-        return FAIL(error, STOKER_IO, "no samples: the list %s",
-                    list->line ? "has only a header, comments or blank lines" : "is empty");
-    files->labelled = list->labelled.count > 0;
-    const char *path = list->options->path;
-    list_warn_of_footer(files, path, list->last_sample_line);
-    line_tally_warn(list->commented, path, "a path after # was taken as a comment");
-    line_tally_warn(list->recoded, path, "the label is not UTF-8, and was read as Windows-1252");
-    if (list->layout.label_column >= 0)
-        line_tally_warn(list->unlabelled, path, "the label is empty");
-    return files->labelled ? label_set_finish(&files->labels, error) : STOKER_OK;
-}
-
-static stoker_status read_list(list_reading *list, const scan_progress *progress,
-                               stoker_error **error)
-{
-    TRY(text_reader_open(list->options->path, &list->reader, error));
-    TRY(file_set_start_beside(list->files, list->options->path, list->options->root, error));
-    char *head;
-    TRY(text_reader_peek(list->reader, HEAD_BYTES, &head, error));
-    stoker_status status =
-        list_layout_find(&list->layout, head, list->options, &list->paths, error);
-    free(head);
-    TRY(in_file(list, status, error));
-    TRY(take_lines(list, progress, error));
-    return in_file(list, finish(list, error), error);
-}
-
-stoker_status list_load(file_set *files, const list_options *options, const scan_progress *progress,
-                        stoker_error **error)
-{
-    list_reading list = {.files = files, .options = options, .paths = {.files = files}};
-    stoker_status status = read_list(&list, progress, error);
-    text_reader_close(list.reader);
-    free(list.paths.converted.data);
-    free(list.layout.path_heading);
-    free(list.row.storage.data);
-    free(list.label.data);
-    return status;
+    table_options own = *options;
+    const char *path_heading[] = {options->path_column, NULL};
+    own.wanted = column_number(options->path_column) < 0 ? path_heading : NULL;
+    own.is_list = true;
+    own.has_text_label = files->labels.type == LABEL_CLASS || files->labels.type == LABEL_TEXT;
+    table_reader *table;
+    if (table_open(&table, &own, progress, error) != STOKER_OK)
+        return table_close(table);
+    table->line = maximum(table->line, 1);
+    if (table->is_json)
+        table_fail(table, "this is JSON, which read_manifest reads; if it is not, set separator");
+    else if ((table->status = file_set_start_beside(files, own.path, own.root, error)) == STOKER_OK)
+        take_rows(table, files);
+    return table_close(table);
 }

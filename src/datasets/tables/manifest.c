@@ -1,175 +1,217 @@
-/* Turns a manifest's cells into the paths, numbers and text of its fields. */
+/* Gathers a table's columns, and works out which of them become which fields. */
 #include "datasets/tables/manifest.h"
 
-#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/characters.h"
 #include "base/error.h"
-#include "datasets/tables/line_tally.h"
+#include "datasets/tables/manifest_column.h"
 
-typedef struct conversion {
-    manifest_field *field;
-    const cell_table *table;
-    const char *column;
-    buffer recoded;
-    line_tally empty, not_utf8;
-} conversion;
+enum { COLUMNS_SHOWN = 20 };
 
-static stoker_status add_path(conversion *state, row_cell cell, stoker_error **error)
+const char *const column_type_names[] = {"int", "float", "class", "text", "bool", "file", NULL};
+
+static const char *map_find(const field_map *map, const char *key)
 {
-    list_paths *paths = state->table->paths;
-    row_cell path = list_paths_resolve(paths, cell);
-    if (paths->converted.failed)
-        return FAIL_MEMORY(error);
-    return file_set_add(&state->field->values, path.text, path.length, &(sample_label){0}, error);
+    size_t i = 0;
+    while (map->keys[i] && !headings_agree(map->keys[i], key))
+        i++;
+    return map->values[i];
 }
 
-static stoker_status parse_truth(const char *text, sample_label *value, stoker_error **error)
+static stoker_status gather(manifest *rows, manifest_column *columns, table_reader *table)
 {
-    static const char *const words[] = {"false", "true", "0", "1", "no", "yes", NULL};
-    int word = text_find(words, text);
-    value->number = word % 2;
-    return word >= 0 ? STOKER_OK
-                     : FAIL(error, STOKER_IO, "the value \"%.80s\" is not true or false", text);
-}
-
-static stoker_status add_cell(conversion *state, row_cell cell, int64_t line, stoker_error **error)
-{
-    manifest_field *field = state->field;
-    bool numeric = field->type == COLUMN_INT || field->type == COLUMN_FLOAT;
-    bool missing = numeric ? cell_is_missing_number(cell.text) : !cell.length;
-    if (missing && field->fallback)
-        cell = (row_cell){field->fallback, strlen(field->fallback)};
-    else if (missing && (field->type == COLUMN_TEXT || field->type == COLUMN_FILE))
-        line_tally_add(&state->empty, line);
-    else if (missing && (field->type != COLUMN_FLOAT || strcmp(field->name, "label") == 0))
-        return FAIL(error, STOKER_IO, "there is no value; give one, or set one in defaults");
-    else if (missing) {
-        line_tally_add(&state->empty, line);
-        cell = (row_cell){"nan", strlen("nan")};
+    for (; table_next(table); rows->count++) {
+        buffer_add(&rows->lines, &table->line, sizeof table->line);
+        for (int column = 0; column < table->row.count; column++) {
+            if (table->wanted[column])
+                column_add(&columns[column], rows->count, table->row.cells[column], table->line);
+        }
     }
-    if (field->type == COLUMN_FILE)
-        return add_path(state, cell, error);
-    if (!cell_is_utf8(cell)) {
-        line_tally_add(&state->not_utf8, line);
-        state->recoded.length = 0;
-        buffer_add_windows_1252(&state->recoded, cell.text, cell.length);
-        if (state->recoded.failed)
-            return FAIL_MEMORY(error);
-        cell.text = state->recoded.data;
+    for (int column = 0; column < table->names.count && table->status == STOKER_OK; column++) {
+        if (columns[column].cells.failed || rows->lines.failed)
+            table->status = FAIL_MEMORY(table->error);
+        else
+            column_find_files(&columns[column], table->names.names[column], table);
     }
-    sample_label value = {0};
-    TRY(field->type == COLUMN_BOOL
-            ? parse_truth(cell.text, &value, error)
-            : label_set_parse(&field->values.labels, cell.text, line, &value, error));
-    return sample_table_add(&field->values.table, "", 0, &value, error);
+
+    return table->status;
 }
 
-static void warn_of(const conversion *state, line_tally lines, const char *what)
+static stoker_status fail_without_column(const table_reader *table, const char *name)
 {
-    char *text = lines.count ? text_format("\"%s\" %s", state->column, what) : NULL;
-    if (text)
-        line_tally_warn(lines, state->table->path, text);
-    free(text);
+    if (!table->has_header && !table->is_json)
+        return FAIL(table->error, STOKER_IO,
+                    "there is no column \"%s\", as no header was found; give "
+                    "numbers from \"0\", or set header to true",
+                    name);
+    suggestion best = {.word = name};
+    buffer present = {0};
+    for (int column = 0; column < table->names.count; column++) {
+        suggestion_offer(&best, table->names.names[column]);
+        if (column <= COLUMNS_SHOWN)
+            buffer_print(&present, "%s%s", column ? ", " : "",
+                         column < COLUMNS_SHOWN ? table->names.names[column] : "...");
+    }
+    stoker_fail(table->error, STOKER_IO, "there is no column \"%s\" among %s%s", name,
+                present.failed ? "them" : present.data, best.hint);
+    free(present.data);
+    return STOKER_IO;
 }
 
-static stoker_status add_cells(conversion *state, stoker_error **error)
+static void name_all_fields(manifest *rows, const manifest_column *columns,
+                            const table_reader *table)
 {
-    const cell_table *table = state->table;
-    manifest_field *field = state->field;
-    const int64_t *lines = (const int64_t *)table->lines.data;
-    sample_entry entry = {.label = {.text = "", .text_length = 1}};
-    for (int64_t row = 0; row < table->rows; row++) {
-        if (field->column >= 0)
-            sample_table_next(table->columns[field->column], &entry);
-        row_cell cell = {entry.label.text, entry.label.text_length - 1};
-        stoker_status status = add_cell(state, cell, lines[row], error);
-        if (status != STOKER_OK)
-            error_prefix(error, "line %" PRId64, lines[row]);
-        TRY(status);
+    const char *const *names = table->names.names, *examples[MOST_COLUMNS];
+    int count = (int)table->names.count, label = -1;
+    for (int column = 0; column < count; column++)
+        examples[column] = columns[column].example;
+    int data = headings_main_column(names, examples, count);
+    const char *const *label_names = WORDS("label", "labels", "target", "class");
+    for (; *label_names && (label < 0 || label == data); label_names++)
+        label = (int)name_set_find(&table->names, *label_names);
+    if (!table->has_header && !table->is_json && count == 2 && data >= 0)
+        label = 1 - data;
+    if (data >= 0)
+        rows->fields[rows->field_count++] = (manifest_field){"data", .column = data};
+    for (int column = 0; column < count; column++) {
+        const char *name = names[column];
+        bool unnamed = table->has_header && strncmp(name, "column_", strlen("column_")) == 0;
+        bool index = (unnamed && !column) || text_find(WORDS("", "index", "unnamed_0"), name) >= 0;
+        if (column == data || (unnamed && !columns[column].filled) ||
+            (index && (!*name || columns[column].integers == columns[column].filled)))
+            continue;
+        manifest_field *field = &rows->fields[rows->field_count++];
+        field->column = column;
+        field->names_rows = index;
+        snprintf(field->name, sizeof field->name, "%s%s", column == label ? "label" : name,
+                 text_find(WORDS("data", "valid", "index"), name) >= 0 ? "_" : "");
     }
-    label_set *labels = &field->values.labels;
-    TRY(label_set_finish(labels, error));
-    warn_of(state, state->empty,
-            field->type == COLUMN_FLOAT ? "has no value, and is given as NaN" : "is empty");
-    warn_of(state, state->not_utf8, "is not UTF-8, and was read as Windows-1252");
-    /* It may also be a list of classes. */
-    if (labels->comma_line && table->separator != ';')
-        stoker_log(STOKER_LOG_WARNING, "%s: line %" PRId64 ": took the comma in \"%s\" as decimal",
-                   table->path, labels->comma_line, state->column);
+}
+
+static stoker_status check_keys(const manifest *rows, const char *option, const char *const *keys,
+                                stoker_error **error)
+{
+    for (; *keys; keys++) {
+        suggestion best = {.word = *keys};
+        bool found = false;
+        for (int i = 0; i < rows->field_count; i++) {
+            found |= headings_agree(rows->fields[i].name, *keys);
+            suggestion_offer(&best, rows->fields[i].name);
+        }
+        if (!found)
+            return FAIL_INVALID(error, "%s is for the field \"%s\", and there is none%s", option,
+                                *keys, best.hint);
+    }
     return STOKER_OK;
 }
 
-static stoker_status fill_field(manifest *rows, manifest_field *field, const cell_table *table,
-                                const manifest_options *options, stoker_error **error)
+static stoker_status name_fields(manifest *rows, const manifest_column *columns,
+                                 const table_reader *table, const manifest_options *options)
 {
+    stoker_error **error = table->error;
+    size_t given = 0;
+    while (options->columns.keys[given])
+        given++;
+    if (!(rows->fields = calloc(given ? given : (size_t)table->names.count, sizeof *rows->fields)))
+        return FAIL_MEMORY(error);
+    for (size_t i = 0; i < given; i++) {
+        manifest_field *field = &rows->fields[rows->field_count++];
+        if (snprintf(field->name, sizeof field->name, "%s", options->columns.keys[i]) >=
+            (int)sizeof(plain_name))
+            return FAIL_INVALID(error, "the field name \"%.40s...\" is too long", field->name);
+        field->column = table_find(table, options->columns.values[i]);
+        if (field->column < 0 && !map_find(&options->defaults, field->name))
+            return fail_without_column(table, options->columns.values[i]);
+    }
+    if (!given)
+        name_all_fields(rows, columns, table);
+    if (!rows->field_count)
+        return FAIL(error, STOKER_IO, "there is no column but the row numbers");
+    TRY(check_keys(rows, "types", options->types.keys, error));
+    TRY(check_keys(rows, "defaults", options->defaults.keys, error));
+    return options->classes[0] ? check_keys(rows, "classes", WORDS("label"), error) : STOKER_OK;
+}
+
+static stoker_status fill_field(manifest *rows, manifest_field *field,
+                                const manifest_column *column, table_reader *table,
+                                const manifest_options *options)
+{
+    const char *name = field->column >= 0 ? table->names.names[field->column] : field->name;
+    const char *given = map_find(&options->types, field->name);
+    bool is_label = strcmp(field->name, "label") == 0, is_data = strcmp(field->name, "data") == 0;
+    field->fallback = map_find(&options->defaults, field->name);
+    /* NeMo leaves out the offset of a clip that starts with its file. */
+    if (!field->fallback && strcmp(field->name, "offset") == 0)
+        field->fallback = "0";
+    field->type = given ? (column_type)text_find(column_type_names, given)
+                  : is_label && options->classes[0] ? COLUMN_CLASS
+                  : is_data || column->has_files    ? COLUMN_FILE
+                                                 : column_infer_type(*column, field, name, table);
+    TRY(table->status);
     file_set *values = &field->values;
     values->labelled = field->type != COLUMN_FILE;
-    values->labels.type = field->type <= COLUMN_TEXT ? (label_type)field->type : LABEL_INT;
-    values->labels.in_column = true;
-    if (field == rows->label && options->classes[0] && field->type != COLUMN_CLASS &&
+    values->labels = (label_set){field->type <= COLUMN_TEXT ? (label_type)field->type : LABEL_INT,
+                                 .in_column = true};
+    rows->label = is_label ? field : rows->label;
+    if (is_label && options->classes[0] && field->type != COLUMN_CLASS &&
         field->type != COLUMN_TEXT)
-        return FAIL_INVALID(error, "classes cannot go with a label of the type \"%s\"",
+        return FAIL_INVALID(table->error, "classes cannot go with a label of the type \"%s\"",
                             column_type_names[field->type]);
-    for (const char **name = options->classes; field == rows->label && *name; name++)
-        TRY(label_set_fix_class(&values->labels, *name, error));
+    for (const char **class_name = options->classes; is_label && *class_name; class_name++)
+        TRY(label_set_fix_class(&values->labels, *class_name, table->error));
     if (field->type == COLUMN_FILE)
-        TRY(file_set_start_beside(values, options->path, options->root, error));
-
-    conversion state = {field, table,
-                        .column =
-                            field->column >= 0 ? table->names.names[field->column] : field->name};
-    stoker_status status = add_cells(&state, error);
-    free(state.recoded.data);
-    if (status != STOKER_OK)
-        error_prefix(error, "column \"%s\"", state.column);
-    return status;
+        TRY(file_set_start_beside(values, table->options.path, table->options.root, table->error));
+    const int64_t *lines = (const int64_t *)rows->lines.data;
+    column_convert(column, field, name, lines, table);
+    if (field->type != COLUMN_FILE || table->status != STOKER_OK)
+        return table->status;
+    rows->main_file = !rows->main_file || is_data ? field : rows->main_file;
+    return file_names_finish(values, is_data ? table->options.extensions : NULL,
+                             table->options.path, lines[rows->count - 1], table->error);
 }
 
-static stoker_status fill_fields(manifest *rows, cell_table *table, const manifest_options *options,
-                                 stoker_error **error)
+static stoker_status read_fields(manifest *rows, manifest_column *columns, table_reader *table,
+                                 const manifest_options *options)
 {
-    TRY(manifest_choose_fields(rows, table, options, error));
+    TRY(gather(rows, columns, table));
+    stoker_status status = name_fields(rows, columns, table, options);
+    if (status != STOKER_OK)
+        error_prefix(table->error, "%s", table->options.path);
+    TRY(status);
     const manifest_field *end = rows->fields + rows->field_count;
     for (manifest_field *field = rows->fields; field < end; field++) {
-        TRY(fill_field(rows, field, table, options, error));
-        bool needed = field->column < 0;
-        for (const manifest_field *later = field + 1; later < end; later++)
-            needed |= later->column == field->column;
-        if (!needed)
-            cell_table_drop(table, field->column);
+        manifest_column *column = &columns[field->column >= 0 ? field->column : MOST_COLUMNS];
+        TRY(fill_field(rows, field, column, table, options));
+        const manifest_field *later = field + 1;
+        while (later < end && later->column != field->column)
+            later++;
+        if (later == end) {
+            free(column->cells.data);
+            *column = (manifest_column){0};
+        }
     }
-    rows->count = table->rows;
-    rows->lines = (int64_t *)table->lines.data;
-    table->lines = (buffer){0};
-    if (rows->main_file) {
-        file_set_warn_if_missing(&rows->main_file->values, options->path);
-        list_warn_of_footer(&rows->main_file->values, options->path, rows->lines[rows->count - 1]);
-    }
-    return STOKER_OK;
+    return table->status;
 }
 
 stoker_status manifest_load(manifest *rows, const manifest_options *options,
                             const scan_progress *progress, stoker_error **error)
 {
-    text_reader *reader;
-    TRY(text_reader_open(options->path, &reader, error));
-    file_set root = {0};
-    list_paths paths = {.files = &root};
-    cell_table table = {options->path, options->columns.keys[0] ? options->columns.values : NULL,
-                        options->separator, &paths, .progress = progress};
-    stoker_status status = file_set_start_beside(&root, options->path, options->root, error);
-    if (status == STOKER_OK)
-        status = cell_table_read(&table, reader, error);
-    text_reader_close(reader);
-    if (status == STOKER_OK && (status = fill_fields(rows, &table, options, error)) != STOKER_OK)
-        error_prefix(error, "%s", options->path);
-    cell_table_free(&table);
-    free(paths.converted.data);
-    file_set_free(&root);
-    return status;
+    table_options own = options->table;
+    own.wanted = options->columns.keys[0] ? options->columns.values : NULL;
+    own.path_column = map_find(&options->columns, "data");
+    /* The last stays empty, for fields that have no column. */
+    manifest_column *columns = calloc(MOST_COLUMNS + 1, sizeof *columns);
+    if (!columns)
+        return FAIL_MEMORY(error);
+    table_reader *table;
+    if (table_open(&table, &own, progress, error) == STOKER_OK)
+        table->status = read_fields(rows, columns, table, options);
+    for (int column = 0; column < MOST_COLUMNS; column++)
+        free(columns[column].cells.data);
+    free(columns);
+    return table_close(table);
 }
 
 void manifest_free(manifest *rows)
@@ -177,5 +219,5 @@ void manifest_free(manifest *rows)
     for (int i = 0; i < rows->field_count; i++)
         file_set_free(&rows->fields[i].values);
     free(rows->fields);
-    free(rows->lines);
+    free(rows->lines.data);
 }

@@ -1,51 +1,44 @@
-/* Splits a line of a table into cells, forgiving what hand-written tables get wrong. */
+/* Splits a row of a table into cells, at a separator or at spaces, with quotes as in CSV. */
 #ifndef STOKER_DATASETS_TABLES_ROW_H
 #define STOKER_DATASETS_TABLES_ROW_H
 
 #include "base/text.h"
 
-/* The last cell takes whatever lies beyond. */
-enum { ROW_CELLS = 1024 };
+enum { MOST_COLUMNS = 1024 };
 
 typedef struct row_cell {
     const char *text; /* Terminated, and without its quotes or the spaces around it. */
     size_t length;
+    bool is_json_text; /* JSON has it as a string, a list or an object. */
 } row_cell;
 
-/* Starts zeroed and can be used for line after line. Free `storage.data`. */
+/* Starts zeroed and serves for row after row. Free `storage.data`; it is `failed` without memory.
+ */
 typedef struct table_row {
-    int count;       /* Less the empty cells at the end. */
-    bool open_quote; /* A quoted cell may go on in the next line. Here it is taken as written. */
-    bool bare_break; /* A quote closed on a later line, but not at the end of its cell. */
+    int written, count; /* The count leaves out empty cells at the end. */
+    bool open_quote;    /* A cell starts with a quote that nothing closes, and is taken as it is. */
     buffer storage;
-    row_cell cells[ROW_CELLS];
+    row_cell cells[MOST_COLUMNS + 1]; /* The last takes whatever lies beyond. */
 } table_row;
 
 typedef struct row_format {
-    char separator; /* A space stands for any run of spaces and tabs. */
-    char quote;
-    /* The rest matters only where spaces separate, and so may also lie inside a cell. */
-    int columns;        /* 0 if unknown. */
-    bool last_has_rest; /* The last of the columns is the rest of the line. */
-    int path_column;    /* Runs to the end of a file name. */
-    bool (*exists)(void *context, const char *path, size_t length);
-    void *context;
+    char separator, quote;  /* A space stands for any run of spaces and tabs; 0 for no quotes. */
+    int width, path_column; /* 0 and -1 where they are not known. */
+    /* Where spaces separate, a path runs to its extension if paths have one, and the last column
+     * may be the rest of the line. */
+    bool has_extensions, last_has_rest;
 } row_format;
 
-/* `line` is terminated. False without memory. */
-bool row_split(table_row *row, const row_format *format, const char *line, size_t length);
-
-/* A shortcut to the same cells for the usual line: ASCII with one separator, and no other spaces,
- * quotes, # or backslashes. It cuts `line` in two. False, with nothing changed, for any other. */
-bool row_split_simple(table_row *row, const row_format *format, char *line, size_t length);
+void row_split(table_row *row, const row_format *format, const char *text, size_t length);
+/* The first quote that is not doubled, or NULL. */
+const char *row_closing_quote(const char *text, const char *end, char quote);
+/* Whether only padding lies between `text` and the end of its cell. */
+bool row_ends_cell(const char *text, char separator);
 
 /* An empty cell for a column that the row lacks. */
 static inline row_cell row_at(const table_row *row, int column)
 {
-    return column >= 0 && column < row->count ? row->cells[column] : (row_cell){"", 0};
+    return column >= 0 && column < row->count ? row->cells[column] : (row_cell){"", .length = 0};
 }
-
-/* Whether text ends in a dot and a plausible extension. */
-bool looks_like_file_name(const char *text, size_t length);
 
 #endif

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "engine/file_reference.h"
+#include "io/text_file.h"
 
 enum { NUMBER_TEXT_BYTES = 32, PNM_HEADER_BYTES = 64, MOST_LISTED_BYTES = 600 };
 
@@ -134,10 +135,25 @@ static stoker_status need_one(const record_value *value, stoker_error **error)
         value->count);
 }
 
+/* Text with a byte order mark becomes UTF-8 without one. */
+static stoker_status decode_marked(record *item, span *bytes, stoker_error **error)
+{
+    if (!text_has_mark(bytes->data, bytes->size))
+        return STOKER_OK;
+    buffer text = {0};
+    stoker_status status = text_decode(bytes->data, bytes->size, &text, error);
+    uint8_t *copy = status == STOKER_OK ? record_memory(item, text.length + 1) : NULL;
+    if (copy)
+        *bytes = (span){memcpy(copy, text.data, text.length), text.length};
+    free(text.data);
+    return status == STOKER_OK && !copy ? FAIL_MEMORY(error) : status;
+}
+
 stoker_status field_word(record *item, record_value *value, char **word, stoker_error **error)
 {
     TRY(load_bytes(item, value, error));
-    span text = value->bytes, mark;
+    TRY(decode_marked(item, &value->bytes, error));
+    span text = value->bytes;
     char *copy = record_memory(item, size_add(text.size, NUMBER_TEXT_BYTES));
     if (!copy)
         return FAIL_MEMORY(error);
@@ -149,8 +165,6 @@ stoker_status field_word(record *item, record_value *value, char **word, stoker_
         snprintf(copy, NUMBER_TEXT_BYTES, "%" PRId64, number);
         return STOKER_OK;
     }
-    if (span_starts_with(text, span_of_text("\xEF\xBB\xBF")))
-        span_take(&text, 3, &mark);
     if (text.size && memchr(text.data, 0, text.size))
         return FAIL_SAMPLE(error, "it is binary data, not text or a number written out");
     while (text.size && strchr(spaces, text.data[text.size - 1]))
@@ -317,6 +331,10 @@ static stoker_status give_bytes(const container_field *field, record *item, reco
         char *word;
         TRY(field_word(item, value, &word, error));
         value->bytes = span_of_text(word);
+    }
+    if (field->type == FIELD_TEXT) {
+        TRY(load_bytes(item, value, error));
+        TRY(decode_marked(item, &value->bytes, error));
     }
     if (field->type != FIELD_TEXT && value->count)
         TRY(need_one(value, error));

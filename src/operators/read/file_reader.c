@@ -57,11 +57,24 @@ const char **file_reader_strings(const stoker_setup *setup, const char *name)
     return strings;
 }
 
-stoker_status file_reader_separator(const stoker_setup *setup, char *separator,
-                                    stoker_error **error)
+static table_choice choice_of(const stoker_setup *setup, const char *name)
+{
+    if (!stoker_setup_count(setup, name))
+        return BY_RULE;
+    return stoker_setup_int(setup, name, 0) ? CHOSEN_YES : CHOSEN_NO;
+}
+
+stoker_status file_reader_table(const stoker_setup *setup, table_options *options,
+                                stoker_error **error)
 {
     static const char *const names[] = {"tab", "\\t", "space", "comma", "semicolon", "pipe", NULL};
     static const char named[] = "\t\t ,;|";
+    *options = (table_options){.path = stoker_setup_string(setup, "path", 0),
+                               .root = stoker_setup_string(setup, "root", 0),
+                               .encoding = stoker_setup_string(setup, "encoding", 0),
+                               .header = choice_of(setup, "header"),
+                               .comments = choice_of(setup, "comments"),
+                               .quotes = choice_of(setup, "quotes")};
     const char *text = stoker_setup_string(setup, "separator", 0);
     if (!text)
         return STOKER_OK;
@@ -69,7 +82,7 @@ stoker_status file_reader_separator(const stoker_setup *setup, char *separator,
     if (name < 0 && (strlen(text) != 1 || strchr("\"\r\n", text[0])))
         return FAIL_INVALID(
             error, "separator must be one character, \"tab\" or \"space\", not \"%s\"", text);
-    *separator = *(name < 0 ? text : named + name);
+    options->separator = *(name < 0 ? text : named + name);
     return STOKER_OK;
 }
 

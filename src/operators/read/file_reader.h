@@ -5,10 +5,28 @@
 #include <stoker/operator.h>
 
 #include "base/progress.h"
-#include "datasets/file_set.h"
+#include "datasets/tables/table.h"
 
 /* The most values in a list such as `classes`. */
 #define MOST_NAMES INT32_MAX
+
+#define ENCODING_PARAMETER                                                                         \
+    STOKER_PARAMETER("encoding", STRING,                                                           \
+                     "Of the text, by a name that `iconv -l` lists, such as \"windows-1252\". By " \
+                     "default that of its byte order mark, or else UTF-8.")
+/* What settles a table that has two readings. */
+#define TABLE_PARAMETERS                                                                           \
+    {ENCODING_PARAMETER},                                                                          \
+        {STOKER_PARAMETER("header", BOOL,                                                          \
+                          "Whether a row names the columns. By default the text decides.")},       \
+        {STOKER_PARAMETER("comments", BOOL,                                                        \
+                          "Whether lines that start with # are skipped. By default those are "     \
+                          "that lack the shape of a row.")},                                       \
+    {                                                                                              \
+        STOKER_PARAMETER("quotes", BOOL,                                                           \
+                         "Whether quotes enclose cells, as in CSV. By default they do, but for a " \
+                         "stray one among tabs.")                                                  \
+    }
 
 /* For `setup`: takes in `classes`, and declares `data` and `label`. */
 stoker_status file_reader_setup(file_set *files, label_type type, stoker_setup *setup,
@@ -18,9 +36,9 @@ stoker_status file_reader_take_classes(label_set *labels, label_type type,
                                        const stoker_setup *setup, stoker_error **error);
 /* An argument's strings in a list that ends with NULL, to free(); or NULL without memory. */
 const char **file_reader_strings(const stoker_setup *setup, const char *name);
-/* Takes in `separator`, if it is given. */
-stoker_status file_reader_separator(const stoker_setup *setup, char *separator,
-                                    stoker_error **error);
+/* Takes in `path`, `root`, `separator` and TABLE_PARAMETERS. */
+stoker_status file_reader_table(const stoker_setup *setup, table_options *options,
+                                stoker_error **error);
 /* For `open`, once the files are found: declares what they have. */
 stoker_status file_reader_opened(const file_set *files, stoker_setup *setup,
                                  stoker_data_set *data_set, stoker_error **error);

@@ -43,6 +43,7 @@ static const stoker_parameter parameters[] = {
     {STOKER_PARAMETER("check_size", BOOL,
                       "A picture of another size than the annotations say is a bad sample."),
      .default_json = "true"},
+    {ENCODING_PARAMETER},
     {0},
 };
 
@@ -82,6 +83,7 @@ static stoker_status setup_coco(void *state, stoker_setup *setup, stoker_error *
     self->options = (coco_options){
         .path = stoker_setup_string(setup, "annotations", 0),
         .root = stoker_setup_string(setup, "root", 0),
+        .encoding = stoker_setup_string(setup, "encoding", 0),
         .masks = stoker_setup_int(setup, "masks", 0),
         .keypoints = stoker_setup_int(setup, "keypoints", 0),
         .crowds = stoker_setup_int(setup, "crowds", 0),

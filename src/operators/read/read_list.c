@@ -5,11 +5,12 @@
 
 typedef struct list_state {
     file_set files;
-    list_options options;
+    table_options options;
 } list_state;
 
 static const stoker_parameter parameters[] = {
-    {STOKER_PARAMETER("path", PATH, "The list: a text, CSV or TSV file, or a pipe."),
+    {STOKER_PARAMETER("path", PATH,
+                      "The list: a text, CSV or TSV file, which may be gzipped, or a pipe."),
      .required = true},
     {STOKER_PARAMETER("root", PATH, "Where relative paths start. By default the list's folder.")},
     {STOKER_PARAMETER("label_type", CHOICE,
@@ -28,20 +29,17 @@ static const stoker_parameter parameters[] = {
                       "detected.")},
     {STOKER_PARAMETER("frames", BOOL, "The paths name folders of pictures, for decode_video."),
      .default_json = "false"},
+    TABLE_PARAMETERS,
     {0},
 };
 
 static stoker_status setup_list(void *state, stoker_setup *setup, stoker_error **error)
 {
     list_state *list = state;
-    list->options = (list_options){
-        .path = stoker_setup_string(setup, "path", 0),
-        .root = stoker_setup_string(setup, "root", 0),
-        .path_column = stoker_setup_string(setup, "path_column", 0),
-        .label_column = stoker_setup_string(setup, "label_column", 0),
-    };
+    TRY(file_reader_table(setup, &list->options, error));
+    list->options.path_column = stoker_setup_string(setup, "path_column", 0);
+    list->options.label_column = stoker_setup_string(setup, "label_column", 0);
     list->files.of_folders = stoker_setup_int(setup, "frames", 0);
-    TRY(file_reader_separator(setup, &list->options.separator, error));
     label_type type = (label_type)stoker_setup_int(setup, "label_type", 0);
     return file_reader_setup(&list->files, type, setup, error);
 }
@@ -51,6 +49,7 @@ static stoker_status open_list(void *state, stoker_setup *setup, stoker_data_set
 {
     list_state *list = state;
     scan_progress progress = file_reader_progress(setup);
+    list->options.extensions = stoker_setup_extensions(setup);
     TRY(list_load(&list->files, &list->options, &progress, error));
     return file_reader_opened(&list->files, setup, data_set, error);
 }
@@ -61,7 +60,7 @@ const stoker_operator read_list_operator = {
     .size = sizeof(stoker_operator),
     .name = "read_list",
     .doc = "Reads the files that a list names, one a line, each with or without a label.\n\n"
-           "The encoding, separator, quotes, header and order of columns are detected. A line that "
+           "The separator, header and order of columns follow from the text. A line that "
            "cannot be understood is an error, and a missing file is one bad sample.",
     .output = "data",
     .parameters = parameters,

@@ -17,7 +17,9 @@ typedef struct manifest_state {
 } manifest_state;
 
 static const stoker_parameter parameters[] = {
-    {STOKER_PARAMETER("path", PATH, "The manifest: a CSV, TSV or JSON Lines file, or a pipe."),
+    {STOKER_PARAMETER(
+         "path", PATH,
+         "The manifest: a CSV, TSV or JSON Lines file, which may be gzipped, or a pipe."),
      .required = true},
     {STOKER_PARAMETER("root", PATH,
                       "Where relative paths start. By default the manifest's folder.")},
@@ -34,6 +36,7 @@ static const stoker_parameter parameters[] = {
      .min_count = 1, .max_count = MOST_NAMES},
     {STOKER_PARAMETER("separator", STRING,
                       "One character, \"tab\" or \"space\". By default it is detected.")},
+    TABLE_PARAMETERS,
     {0},
 };
 
@@ -53,12 +56,10 @@ static stoker_status take_map(const stoker_setup *setup, const char *name, field
 static stoker_status setup_manifest(void *state, stoker_setup *setup, stoker_error **error)
 {
     manifest_options *options = &((manifest_state *)state)->options;
-    options->path = stoker_setup_string(setup, "path", 0);
-    options->root = stoker_setup_string(setup, "root", 0);
     options->classes = file_reader_strings(setup, "classes");
     if (!options->classes)
         return FAIL_MEMORY(error);
-    TRY(file_reader_separator(setup, &options->separator, error));
+    TRY(file_reader_table(setup, &options->table, error));
     TRY(take_map(setup, "fields", &options->columns, error));
     TRY(take_map(setup, "types", &options->types, error));
     TRY(take_map(setup, "defaults", &options->defaults, error));
@@ -88,6 +89,7 @@ static stoker_status open_manifest(void *state, stoker_setup *setup, stoker_data
     manifest_state *self = state;
     const manifest *rows = &self->rows;
     scan_progress progress = file_reader_progress(setup);
+    self->options.table.extensions = stoker_setup_extensions(setup);
     TRY(manifest_load(&self->rows, &self->options, &progress, error));
     data_set->sample_count = rows->count;
     if (rows->label) {
@@ -144,7 +146,8 @@ static size_t key_of(const void *state, int64_t index, char *key, size_t capacit
         sample_table_get(&file->values.table, index, &entry);
     if (file && entry.name_length)
         return file_set_key(&file->values, index, key, capacity);
-    return snprintf(key, capacity, "%s:%" PRId64, self->options.path, self->rows.lines[index]);
+    return snprintf(key, capacity, "%s:%" PRId64, self->options.table.path,
+                    ((const int64_t *)self->rows.lines.data)[index]);
 }
 
 /* A sum, so that the order of the columns does not matter. */
@@ -152,8 +155,11 @@ static uint64_t fingerprint(const void *state)
 {
     const manifest *rows = state;
     uint64_t sum = 0;
-    for (int i = 0; i < rows->field_count; i++)
-        sum += hash_string(file_set_fingerprint(&rows->fields[i].values), rows->fields[i].name);
+    for (int i = 0; i < rows->field_count; i++) {
+        const manifest_field *field = &rows->fields[i];
+        if (!field->names_rows)
+            sum += hash_string(file_set_fingerprint(&field->values), field->name);
+    }
     return sum;
 }
 
@@ -219,7 +225,7 @@ const stoker_operator read_manifest_operator = {
     .name = "read_manifest",
     .doc = "Reads a table with a row for each sample, from CSV, TSV or JSON Lines.\n\n"
            "A column of paths gives the bytes of its files, and any other gives numbers or text. "
-           "The format, encoding, separator and header are detected. NeMo's speech manifests need "
+           "The format, separator and header follow from the text. NeMo's speech manifests need "
            "no arguments but the path.",
     .output = "data",
     .parameters = parameters,

@@ -37,6 +37,7 @@ static const stoker_parameter parameters[] = {
          "stream", INT,
          "Which of a file's video streams to count the frames of. Give decode_video the same."),
      .default_json = "0", .maximum = INT32_MAX},
+    {ENCODING_PARAMETER},
     {0},
 };
 
@@ -110,8 +111,10 @@ static stoker_status open_clips(void *state, stoker_setup *setup, stoker_data_se
 {
     clip_set *self = state;
     scan_progress progress = file_reader_progress(setup);
-    list_options list = {.path = stoker_setup_string(setup, "path", 0),
-                         .root = stoker_setup_string(setup, "root", 0)};
+    table_options list = {.encoding = stoker_setup_string(setup, "encoding", 0),
+                          .extensions = video_extensions,
+                          .path = stoker_setup_string(setup, "path", 0),
+                          .root = stoker_setup_string(setup, "root", 0)};
     TRY(list.path ? list_load(&self->files, &list, &progress, error)
                   : folder_load(&self->files, list.root, video_extensions, &progress, error));
     TRY(list_clips(self, setup, error));

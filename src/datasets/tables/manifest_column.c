@@ -1,0 +1,201 @@
+/* Counts the kinds of value in a column, and turns them into paths, numbers or text. */
+#include "datasets/tables/manifest_column.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/error.h"
+
+enum { FILES_LOOKED_FOR = 64, EXACT_DIGITS = 15 };
+#define LARGEST_EXACT (INT64_C(1) << 53)
+
+static void note(int64_t *first, bool applies, int64_t line)
+{
+    *first = *first || !applies ? *first : line;
+}
+
+static void count_value(manifest_column *column, const char *text, int64_t times, int64_t line)
+{
+    const char *digits = text + (*text == '-' || *text == '+');
+    size_t count = 0;
+    while (digits[count] >= '0' && digits[count] <= '9')
+        count++;
+    bool bare = count && !digits[count], letters = !count && strnlen(text, 10) < 10;
+    column->filled += times;
+    if (bare || text_is_number(text) ||
+        (letters && text_find(WORDS("inf", "infinity"), digits) >= 0)) {
+        int64_t value = 0;
+        bool whole = (bare && count <= EXACT_DIGITS) || text_to_integer(text, &value);
+        bool integer = bare || (whole && !strpbrk(text, ".eE")),
+             padded = bare && count > 1 && *digits == '0';
+        column->numbers += times;
+        column->integers += times * integer;
+        column->whole += times * whole;
+        note(&column->comma_line, !bare && strchr(text, ','), line);
+        note(&column->padded_line, padded, line);
+        note(&column->long_line, bare && !whole, line);
+        note(&column->inexact_line, integer && (value > LARGEST_EXACT || value < -LARGEST_EXACT),
+             line);
+        if (bare && (!column->fewest_digits || count < column->fewest_digits))
+            column->fewest_digits = count;
+        if (padded && count > column->most_padded_digits)
+            column->most_padded_digits = count;
+    } else if (letters && text_is_missing_number(text)) {
+        column->marks += times;
+    } else {
+        column->truths += times * (letters && text_find(WORDS("false", "true"), text) >= 0);
+        note(&column->word_line, true, line);
+    }
+}
+
+void column_add(manifest_column *column, int64_t row, row_cell cell, int64_t line)
+{
+    for (; column->rows++ < row;)
+        buffer_add(&column->cells, "", 1);
+    buffer_add(&column->cells, cell.text, cell.length + 1);
+    if (!cell.length)
+        return;
+    note(&column->first_line, true, line);
+    column->strings += cell.is_json_text;
+    count_value(column, cell.text, 1, line);
+}
+
+void column_find_files(manifest_column *column, const char *name, table_reader *table)
+{
+    row_cell values[FILES_LOOKED_FOR];
+    const char *text = column->cells.data;
+    int count = 0, file_names = 0, paths = 0;
+    for (int64_t row = 0; row < column->rows && count < FILES_LOOKED_FOR;
+         row++, text += strlen(text) + 1) {
+        bool file_name = looks_like_file_name(text, strlen(text));
+        file_names += file_name;
+        paths += file_name || (*text && (strpbrk(text, "/\\") || heading_of(name) == OF_PATH));
+        values[count] = (row_cell){text, .length = strlen(text)};
+        count += *text && !text_is_missing_number(text);
+    }
+    for (int i = 0; 2 * paths > count && i < count && !column->has_files; i++)
+        column->has_files = table_names_a_file(table, values[i]);
+    column->example =
+        count && (column->has_files || 2 * file_names > count) ? values[0].text : NULL;
+}
+
+/* What leaves the values as they are is a warning; what may change them is an error. */
+static void doubt(table_reader *table, bool refuse, int64_t line, const char *name,
+                  const char *what)
+{
+    table->line = line;
+    if (refuse)
+        table_fail(table, "\"%s\" %s; set its entry in types", name, what);
+    else if (table->status == STOKER_OK)
+        stoker_log(STOKER_LOG_WARNING,
+                   "%s: line %" PRId64 ": \"%s\" %s; types can confirm or change that",
+                   table->options.path, line, name, what);
+}
+
+column_type column_infer_type(manifest_column column, const manifest_field *field, const char *name,
+                              table_reader *table)
+{
+    bool label = strcmp(field->name, "label") == 0,
+         strings = column.filled && column.strings == column.filled;
+    const char *const *prose = WORDS("text", "transcript", "transcription", "sentence", "caption");
+    if (field->fallback && column.filled < table->rows)
+        count_value(&column, field->fallback, table->rows - column.filled, 1);
+    int64_t values = column.filled - column.marks;
+    bool complete = values == table->rows || field->fallback || label,
+         numbers = column.numbers == values;
+    /* A sentence may be "1984", and every clip may last whole seconds. */
+    bool seconds = numbers && text_find(WORDS("duration", "offset"), name) >= 0 && !label;
+    if (!label && (text_find(prose, name) >= 0 || text_find(prose, field->name) >= 0))
+        return COLUMN_TEXT;
+    if (!label && !seconds &&
+        (!values || strings || column.example ||
+         (numbers && (column.padded_line || column.long_line)))) {
+        if (column.example || (strings && values && numbers && !column.padded_line))
+            doubt(table, false, column.first_line, name,
+                  column.example ? "is given as text, since none of its first files exists"
+                                 : "has its numbers in quotes, and so is given as text");
+        return COLUMN_TEXT;
+    }
+    if (values && column.truths == values && complete)
+        return COLUMN_BOOL;
+    if (!numbers && 2 * column.numbers > values)
+        doubt(table, label, column.word_line, name,
+              label ? "is not a number here, though most are: correct it, or make it a \"class\""
+                    : "is no number here, so that whole column is given as text");
+    if (!numbers)
+        return label ? COLUMN_CLASS : COLUMN_TEXT;
+    if (column.comma_line && table->format.separator != ';')
+        doubt(table, true, column.comma_line, name,
+              "has a comma that may mark a fraction (\"float\"), thousands or a list (\"text\")");
+    if (label && column.fewest_digits < column.most_padded_digits)
+        doubt(table, true, column.padded_line, name,
+              "has leading zeros that others lack, and may hold names (\"class\") or numbers "
+              "(\"int\")");
+    if (!seconds && complete && (column.integers == values || (label && column.whole == values)))
+        return COLUMN_INT;
+    if (column.inexact_line)
+        doubt(table, true, column.inexact_line, name,
+              "has an integer that float64 would round, among empty cells or fractions: fill the "
+              "former through defaults, or make it \"text\"");
+    if (!seconds && complete && column.whole == values)
+        doubt(table, false, column.first_line, name,
+              "has whole numbers written as 3.0 is, and so is given as float64");
+    return COLUMN_FLOAT;
+}
+
+static stoker_status convert_cell(manifest_field *field, file_names *names, const char *text,
+                                  int64_t line, int64_t *gap_line, stoker_error **error)
+{
+    column_type type = field->type;
+    bool missing = type <= COLUMN_FLOAT && (*text < '0' || *text > '9')
+                       ? text_is_missing_number(text)
+                       : !*text;
+    if (missing && field->fallback) {
+        text = field->fallback;
+    } else if (missing && type == COLUMN_FLOAT && strcmp(field->name, "label") != 0) {
+        note(gap_line, true, line);
+        text = "nan";
+    } else if (missing && type != COLUMN_TEXT && type != COLUMN_FILE) {
+        return FAIL(error, STOKER_IO, "there is no value; give one, or set one in defaults");
+    }
+    sample_label value = {0};
+    if (type == COLUMN_FILE)
+        return file_names_add(names, text, strlen(text), &value, error);
+    if (type == COLUMN_BOOL) {
+        int word = text_find(WORDS("false", "true", "0", "1", "no", "yes"), text);
+        if (word < 0)
+            return FAIL(error, STOKER_IO, "the value \"%.80s\" is not true or false", text);
+        value.number = word % 2;
+    } else {
+        TRY(label_set_parse(&field->values.labels, text, line, &value, error));
+    }
+    return sample_table_add(&field->values.table, "", 0, &value, error);
+}
+
+void column_convert(const manifest_column *column, manifest_field *field, const char *name,
+                    const int64_t *lines, table_reader *table)
+{
+    file_names names = {.files = &field->values};
+    stoker_status status = table->status;
+    int64_t gap_line = 0;
+    const char *next = column->cells.data;
+    for (int64_t row = 0; row < table->rows && status == STOKER_OK; row++) {
+        const char *text = row < column->rows ? next : "";
+        next = text + strlen(text) + 1;
+        status =
+            table->json.has_bytes && field->type != COLUMN_FILE && !text_is_utf8(text, strlen(text))
+                ? FAIL(table->error, STOKER_IO,
+                       "only a path may have the escapes \\udc80 to \\udcff")
+                : convert_cell(field, &names, text, lines[row], &gap_line, table->error);
+        if (status != STOKER_OK)
+            error_prefix(table->error, "line %" PRId64, lines[row]);
+    }
+    if (status == STOKER_OK)
+        status = label_set_finish(&field->values.labels, table->error);
+    if (status != table->status)
+        error_prefix(table->error, "%s: column \"%s\"", table->options.path, name);
+    if ((table->status = status) == STOKER_OK && gap_line)
+        stoker_log(STOKER_LOG_WARNING,
+                   "%s: line %" PRId64 ": \"%s\" has no value, and is given as NaN",
+                   table->options.path, gap_line, name);
+}
