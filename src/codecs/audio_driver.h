@@ -5,14 +5,16 @@
 #include <stoker/operator.h>
 
 #include "codecs/media_bytes.h"
+#include "codecs/stream_choice.h"
 
 typedef struct audio_track audio_track;
 
 typedef struct audio_request {
     media_bytes bytes;
-    int64_t stream; /* Among the audio streams. */
-    bool mono;      /* Give the mean of the channels. */
-    bool exact;     /* Skip only what changes no later sample. */
+    stream_choice stream;
+    stream_choice video_stream; /* If the file has video, sample 0 sounds with its first frame. */
+    bool mono;                  /* Give the mean of the channels. */
+    bool exact;                 /* Skip only what changes no later sample. */
 } audio_request;
 
 typedef struct audio_facts {
@@ -20,12 +22,14 @@ typedef struct audio_facts {
     int64_t expected;       /* The samples that the header promises, which may be wrong; or 0. */
 } audio_facts;
 
-/* A track belongs to one thread. Errors are STOKER_BAD_SAMPLE, or STOKER_NO_MEMORY. */
+/* A track belongs to one thread. Errors are STOKER_BAD_SAMPLE, STOKER_NO_MEMORY, or those of
+ * storage. */
 typedef struct audio_driver {
     /* The track is for `close`, after a failure too. */
     stoker_status (*open)(const audio_request *request, audio_track **track, audio_facts *facts,
                           stoker_error **error);
-    /* Before any reading: goes to a sample, or to the end if there are fewer. */
+    /* Before any reading: goes to a sample, which may lie before sample 0, or to the end if there
+     * are fewer. Where the stream has not begun or has a gap, samples are 0. */
     stoker_status (*seek)(audio_track *track, int64_t first, stoker_error **error);
     /* Gives the next samples of each channel, in rows that are `stride` floats apart. `*count` is
      * below `wanted` only at the end. */

@@ -2,15 +2,12 @@
 #ifndef STOKER_CODECS_MEDIA_BYTES_H
 #define STOKER_CODECS_MEDIA_BYTES_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "io/source.h"
 
 typedef struct media_bytes {
-    const uint8_t *data;
-    int64_t size;
-    bool is_file; /* In place of `data`, they lie in the open file `descriptor` from `offset` on. */
-    int descriptor;
-    int64_t offset;
+    source file;
+    int64_t offset, size; /* Within the file. */
+    source_reader *read;  /* For the module, which cannot link to it. */
 } media_bytes;
 
 #endif

@@ -1,9 +1,6 @@
 /* Passes the place of a long file from a reader to a decoder. */
 #include "engine/file_reference.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "base/error.h"
 #include "base/tensor.h"
 #include "engine/runner.h"
@@ -79,34 +76,23 @@ stoker_status sample_refer(stoker_sample *sample, size_t output, const file_refe
     return STOKER_OK;
 }
 
-static stoker_status reference_open(const file_reference *place, media_bytes *bytes,
-                                    stoker_error **error)
-{
-    source file;
-    *bytes = (media_bytes){0};
-    TRY(source_open_version(&file, place->path, place->length, place->version, error));
-    *bytes = (media_bytes){.size = place->size,
-                           .is_file = true,
-                           .descriptor = fcntl(file.descriptor, F_DUPFD_CLOEXEC, 0),
-                           .offset = place->offset};
-    source_close(&file);
-    return STOKER_OK;
-}
-
 stoker_status sample_open_bytes(const stoker_sample *sample, media_bytes *bytes,
                                 stoker_error **error)
 {
     const file_reference *place = sample_reference(sample);
-    if (place)
-        return reference_open(place, bytes, error);
+    if (place) {
+        *bytes = (media_bytes){.offset = place->offset, .size = place->size, .read = source_read};
+        return source_open_version(&bytes->file, place->path, place->length, place->version, error);
+    }
     const stoker_tensor *input = stoker_sample_input(sample, 0);
-    *bytes = (media_bytes){.data = input->data, .size = input->shape[0]};
+    *bytes = (media_bytes){.file = {.length = input->shape[0], .memory = input->data},
+                           .size = input->shape[0],
+                           .read = source_read};
     return STOKER_OK;
 }
 
 void media_bytes_close(media_bytes *bytes)
 {
-    if (bytes->is_file)
-        close(bytes->descriptor);
+    source_close(&bytes->file);
     *bytes = (media_bytes){0};
 }

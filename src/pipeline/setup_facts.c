@@ -85,51 +85,6 @@ stoker_status setup_check_scaled(const stoker_setup *setup, stoker_error **error
                                "leave that cast out, or set its scale to true");
 }
 
-/* NULL for a field of a sample in memory. */
-static const plan_step *writer_of(const stoker_setup *setup, const plan_value *value)
-{
-    for (const plan_step *step = setup->built->steps; step < setup->step; step++) {
-        for (size_t i = 0; i < step->outputs.count; i++) {
-            if (step->outputs.items[i] == value)
-                return step;
-        }
-    }
-    return NULL;
-}
-
-static bool is_source(const plan_step *writer)
-{
-    return !writer || writer->known->op.reader;
-}
-
-static bool gives_rate(const plan_step *step)
-{
-    return json_object_get(step->arguments, "rate_output") && step->outputs.count == 2;
-}
-
-/* Only Stoker's own audio steps are known to keep the rate. */
-static bool keeps_rate(const plan_step *step)
-{
-    const char *input = step->known->op.input;
-    return input && strcmp(input, "audio") == 0 && !step->extras->custom && !step->known->module &&
-           !gives_rate(step);
-}
-
-const char *setup_input_rate_field(const stoker_setup *setup)
-{
-    const plan_value *sound = setup->step->inputs.items[0];
-    const plan_step *writer;
-    while (!is_source(writer = writer_of(setup, sound)) && keeps_rate(writer))
-        sound = writer->inputs.items[0];
-    if (!is_source(writer)) {
-        const plan_value *rate = gives_rate(writer) ? writer->outputs.items[1] : NULL;
-        return rate && value_named(&setup->built->fields, rate->name) == rate ? rate->name : NULL;
-    }
-    const plan_value *rate = value_named(&setup->built->fields, "sample_rate");
-    bool given_together = rate && rate->declared.rank == 0 && is_source(writer_of(setup, rate));
-    return given_together && strcmp(sound->name, "audio") == 0 ? rate->name : NULL;
-}
-
 void setup_set_step_samples(stoker_setup *setup, int64_t samples)
 {
     setup->built->step_samples = samples;

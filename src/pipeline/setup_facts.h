@@ -43,8 +43,6 @@ value_scale setup_input_scale(const stoker_setup *setup);
 void setup_set_scale(stoker_setup *setup, value_scale scale);
 /* Fails if input 0 is SCALE_UNSCALED. */
 stoker_status setup_check_scaled(const stoker_setup *setup, stoker_error **error);
-/* The field that is sure to hold the sample rate of input 0, or NULL. */
-const char *setup_input_rate_field(const stoker_setup *setup);
 /* For a sampler whose order is made for steps of this many samples. */
 void setup_set_step_samples(stoker_setup *setup, int64_t samples);
 /* The picture that input 0 belongs to, whether or not the sample has it. */

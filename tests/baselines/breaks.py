@@ -4,7 +4,14 @@ Each key is a finding of these tests, as they print it. Its value is a phrase of
 CHANGELOG.md.
 """
 
-BREAKS = {}
+BREAKS = {
+    "decode_audio: stream: default was 0, and is None": "write `stream=0`",
+    "decode_video: stream: default was 0, and is None": "write `stream=0`",
+    "read_clips: stream: default was 0, and is None": "write `stream=0`",
+    "stoker.Pipeline.decode_audio: stream had the default 0": "write `stream=0`",
+    "stoker.Pipeline.decode_video: stream had the default 0": "write `stream=0`",
+    "stoker.read_clips: stream had the default 0": "write `stream=0`",
+}
 
 
 def unplanned(findings):

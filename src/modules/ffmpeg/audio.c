@@ -1,6 +1,7 @@
 /* The audio driver: frames as float32, and libsoxr's resampling. */
 #include "audio.h"
 
+#include <assert.h>
 #include <math.h>
 #include <soxr.h>
 #include <stdlib.h>
@@ -58,7 +59,8 @@ static void add_channel(const audio_track *track, int channel, int64_t count,
                         float *restrict target)
 {
     const AVFrame *frame = track->frame;
-    int64_t first = frame->nb_samples - track->unread;
+    int64_t first = track->next - track->frame_start;
+    assert(first >= 0 && first + count <= frame->nb_samples);
     bool planar = av_sample_fmt_is_planar(frame->format);
     int64_t step = planar ? 1 : frame->ch_layout.nb_channels;
     const void *source =
@@ -91,7 +93,7 @@ static void add_channel(const audio_track *track, int channel, int64_t count,
     }
 }
 
-static void give_samples(audio_track *track, int64_t count, float *target, int64_t stride)
+static void give_samples(const audio_track *track, int64_t count, float *target, int64_t stride)
 {
     const AVFrame *frame = track->frame;
     int channels = frame->ch_layout.nb_channels;
@@ -104,7 +106,12 @@ static void give_samples(audio_track *track, int64_t count, float *target, int64
     }
     for (int64_t i = 0; mono && channels > 1 && i < count; i++)
         target[i] /= (float)channels;
-    track->unread -= count;
+}
+
+static void give_silence(const audio_track *track, int64_t count, float *target, int64_t stride)
+{
+    for (int64_t channel = 0; channel < (track->request.mono ? 1 : track->channels); channel++)
+        memset(target + channel * stride, 0, count * sizeof *target);
 }
 
 static stoker_status read_samples(audio_track *track, int64_t wanted, float *target, int64_t stride,
@@ -113,11 +120,15 @@ static stoker_status read_samples(audio_track *track, int64_t wanted, float *tar
     stoker_status status = STOKER_OK;
     ffmpeg_log_begin();
     for (*count = 0; status == STOKER_OK && *count < wanted && !track->ended;) {
-        int64_t ready = minimum(track->unread, wanted - *count);
-        if (ready)
-            give_samples(track, ready, target + *count, stride);
-        else
+        if (track->next >= track->decoded) {
             status = track_next_frame(track, error);
+            continue;
+        }
+        bool in_gap = track->next < track->frame_start;
+        int64_t end = in_gap ? track->frame_start : track->decoded;
+        int64_t ready = minimum(end - track->next, wanted - *count);
+        (in_gap ? give_silence : give_samples)(track, ready, target + *count, stride);
+        track->next += ready;
         *count += ready;
     }
     ffmpeg_log_end();

@@ -7,7 +7,6 @@
 #include "base/checked.h"
 #include "base/error.h"
 
-enum { OGG_HEAD_BYTES = 27, OGG_MOST_SEGMENTS = 255 };
 /* A larger 64-bit size stands for one that was not known. */
 #define LONGEST_CHUNK (UINT64_C(1) << 61)
 
@@ -22,11 +21,11 @@ wav_data wav_find_data(media *file)
 {
     enum { FIRST_CHUNK = 12, HEAD_BYTES = 8, WIDE_DATA_SIZE = 16 };
     uint8_t head[WIDE_DATA_SIZE + 8] = {0};
-    if (media_read_at(file, 0, head, 4) < 4 || memcmp(head, "RIFX", 4) == 0)
-        return (wav_data){0};
+    media_read_at(file, 0, head, 4);
+    bool big_endian = memcmp(head, "RIFX", 4) == 0;
     uint64_t wide_size = 0;
     for (int64_t at = FIRST_CHUNK; media_read_at(file, at, head, sizeof head) >= HEAD_BYTES;) {
-        uint32_t size = AV_RL32(head + 4);
+        uint32_t size = big_endian ? AV_RB32(head + 4) : AV_RL32(head + 4);
         at += HEAD_BYTES;
         if (memcmp(head, "ds64", 4) == 0)
             wide_size = AV_RL64(head + WIDE_DATA_SIZE);
@@ -71,22 +70,7 @@ static int64_t caf_end(media *file)
     return 0;
 }
 
-bool track_packet_is_short(const audio_track *track)
-{
-    enum { HEAD_BYTES = 4, LAYER_3 = 1, MPEG_1 = 3, BYTES_PER_KILOBIT = 125 };
-    static const int kilobits[2][16] = {
-        {0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160},
-        {0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320}};
-    const uint8_t *head = track->packet->data;
-    if (track->stream->codecpar->codec_id != AV_CODEC_ID_MP3 || !track->rate ||
-        track->packet->size < HEAD_BYTES || (head[1] >> 1 & 3) != LAYER_3)
-        return false;
-    bool long_frames = (head[1] >> 3 & 3) == MPEG_1;
-    int64_t bytes_per_second = BYTES_PER_KILOBIT * kilobits[long_frames][head[2] >> 4];
-    return track->packet->size < bytes_per_second * (long_frames ? 1152 : 576) / track->rate;
-}
-
-static int64_t ogg_page_bytes(const uint8_t *head)
+int64_t ogg_page_bytes(const uint8_t *head)
 {
     int segments = head[OGG_HEAD_BYTES - 1];
     int64_t bytes = OGG_HEAD_BYTES + segments;
@@ -98,7 +82,7 @@ static int64_t ogg_page_bytes(const uint8_t *head)
 /* Whether unbroken pages lead to the one at `first`, with no samples of its stream among them. */
 static bool ogg_starts_at(media *file, int64_t first)
 {
-    enum { GRANULE = 6, SERIAL = 14 };
+    enum { SERIAL = 14 };
     uint8_t head[OGG_HEAD_BYTES + OGG_MOST_SEGMENTS] = {0};
     media_read_at(file, first, head, sizeof head);
     uint32_t serial = AV_RL32(head + SERIAL);
@@ -107,7 +91,7 @@ static bool ogg_starts_at(media *file, int64_t first)
         /* A file may start with a tag, whose length is not known here. */
         if (memcmp(head, "OggS", 5) != 0)
             return at == 0;
-        if (AV_RL32(head + SERIAL) == serial && (int64_t)AV_RL64(head + GRANULE) > 0)
+        if (AV_RL32(head + SERIAL) == serial && (int64_t)AV_RL64(head + OGG_GRANULE) > 0)
             return false;
     }
     return true;
@@ -145,7 +129,7 @@ static bool lacks_samples(const audio_track *track)
     int64_t declared = track_declared(track);
     /* Timestamps, unlike decoded samples, include the encoder's delay and padding. */
     if (track_is_in(track, "mp3"))
-        return track->next_timestamp != AV_NOPTS_VALUE &&
+        return !track->xing.frames && track->next_timestamp != AV_NOPTS_VALUE &&
                track_samples(track, track->next_timestamp) < declared - MP3_FRAME_SAMPLES;
     /* Frames that were copied out of a longer FLAC file keep their numbers and its header. */
     if (track->origin > 0)
@@ -162,10 +146,17 @@ stoker_status track_check_end(audio_track *track, stoker_error **error)
                   : track_is_in(track, "caf") ? caf_end(file)
                   : track_is_in(track, "ogg") ? ogg_end(file)
                                               : 0;
+    if (file->read_failure)
+        return media_fail(file, AVERROR(EIO), "cannot read the file", error);
     if (end > file->bytes.size && end < INT64_MAX)
         return FAIL_SAMPLE(
             error, "the data ends after %" PRId64 " of %" PRId64 " bytes (the file is truncated)",
             file->bytes.size, end);
+    if (mp3_lacks_frames(track))
+        return FAIL_SAMPLE(error,
+                           "the audio has %" PRId64 " of %" PRId64
+                           " frames (the file is truncated, or some are lost)",
+                           track->mp3_frames, track->xing.frames);
     if (lacks_samples(track))
         return FAIL_SAMPLE(error,
                            "the audio ends after %" PRId64 " of %" PRId64

@@ -20,7 +20,7 @@ static bool can_jump(const audio_track *track)
     if (tick.num != 1 || tick.den != track->rate || track->origin < 0 || track->origin > INT32_MAX)
         return false;
     if (codec == AV_CODEC_ID_FLAC)
-        return track_is_in(track, "flac");
+        return track_is_in(track, "flac") && !track_has_uneven_blocks(track);
     return track_sample_bytes(track) && track_is_in(track, "wav,w64,aiff,au,nistsphere");
 }
 
@@ -45,7 +45,6 @@ static bool jump(audio_track *track, int64_t first)
         track->packet->pts < track->origin || track->packet->pts - track->origin > first)
         return false;
     track->decoded = track->packet->pts - track->origin;
-    track->unread = 0;
     return true;
 }
 
@@ -113,19 +112,19 @@ static bool count_packets(audio_track *track, AVVorbisParseContext *vorbis, int6
     if (track_next_frame(track, NULL) != STOKER_OK || track->ended)
         return false;
     int64_t frame_samples = track->frame->nb_samples;
-    track->unread = 0;
     if (vorbis)
         av_vorbis_parse_frame(vorbis, track->packet->data, track->packet->size);
     while (track->decoded <= first && track_next_packet(track, NULL) == STOKER_OK) {
         int64_t samples = packet_samples(track, vorbis, frame_samples);
         if (samples <= 0)
             return false;
+        int64_t end = track_place_frame(track, track->packet->pts, samples) + samples;
         /* The last packet may be trimmed, so it is never among those that are counted. */
-        if (track->decoded + samples > first - lead / 2)
+        if (end > first - lead / 2)
             return true;
-        if (track->decoded + samples > first - lead / 2 - lead)
+        if (end > first - lead / 2 - lead)
             warm_up(track);
-        track->decoded += samples;
+        track->decoded = end;
         track->holds_packet = false;
     }
     return false;
@@ -150,14 +149,36 @@ static bool skip(audio_track *track, int64_t first)
     return placed;
 }
 
+static stoker_status restart(audio_track *track, stoker_error **error)
+{
+    track_stop(track);
+    return track_start(track, error);
+}
+
+/* MP3 frames have no numbers, so a window might lie after lost ones. All are counted if the file
+ * has fewer bytes than its header says. */
+static stoker_status check_mp3_frames(audio_track *track, stoker_error **error)
+{
+    if (!track->xing.frames ||
+        track->packet->pos + track->packet->size - track->mp3_bytes + track->xing.bytes <=
+            track->file.bytes.size)
+        return STOKER_OK;
+    do {
+        track->holds_packet = false;
+        TRY(track_next_packet(track, error));
+    } while (track->holds_packet);
+    TRY(track_check_end(track, error));
+    return restart(track, error);
+}
+
 stoker_status track_seek(audio_track *track, int64_t first, stoker_error **error)
 {
-    if (!skip(track, first)) {
-        track_stop(track);
-        TRY(track_start(track, error));
-    }
+    if (first > 0)
+        TRY(check_mp3_frames(track, error));
+    if (!skip(track, first))
+        TRY(restart(track, error));
     while (!track->ended && track->decoded <= first)
         TRY(track_next_frame(track, error));
-    track->unread = maximum(track->decoded - first, 0);
+    track->next = first;
     return STOKER_OK;
 }

@@ -2,7 +2,6 @@
 #include "audio_track.h"
 
 #include <inttypes.h>
-#include <libavutil/avstring.h>
 #include <libavutil/intreadwrite.h>
 #include <string.h>
 
@@ -10,14 +9,12 @@
 #include "base/error.h"
 #include "log.h"
 
-/* Cover art or video that is met while a file is inspected. */
-#define MOST_PIXELS (INT64_C(1) << 26)
 /* Ogg's timestamps wander by up to a Vorbis block, which is far less than a page holds. */
 enum { OGG_TIMESTAMP_SLACK = 4096 };
 
 bool track_is_in(const audio_track *track, const char *formats)
 {
-    return av_match_list(track->file.format->iformat->name, formats, ',') > 0;
+    return media_is_in(&track->file, formats);
 }
 
 int64_t track_samples(const audio_track *track, int64_t ticks)
@@ -42,7 +39,7 @@ int64_t track_sample_bytes(const audio_track *track)
 
 static double seconds_decoded(const audio_track *track)
 {
-    return (double)track->decoded / (double)maximum(track->rate, 1);
+    return (double)maximum(track->decoded, 0) / (double)maximum(track->rate, 1);
 }
 
 static stoker_status fail_damaged(const audio_track *track, int result, stoker_error **error)
@@ -92,6 +89,8 @@ static stoker_status read_packet(audio_track *track, stoker_error **error)
     do {
         av_packet_unref(packet);
         result = track->wav.end ? cut_wav_packet(track) : av_read_frame(track->file.format, packet);
+        if (result >= 0 && packet->stream_index == track->stream->index)
+            track_repair_packet(track);
     } while (result >= 0 && (packet->stream_index != track->stream->index || !packet->size));
     track->holds_packet = result >= 0;
     if (track->file.read_failure || (result < 0 && result != AVERROR_EOF)) {
@@ -138,15 +137,18 @@ stoker_status track_next_packet(audio_track *track, stoker_error **error)
     if (track->holds_packet)
         return STOKER_OK;
     TRY(read_packet(track, error));
-    if (follows_a_gap(track))
+    if (follows_a_gap(track) || continuity_lacks_chunks(&track->seen, &track->file, track->stream,
+                                                        track->holds_packet ? track->packet : NULL))
         return fail_unreadable(track, error);
     if (!track->holds_packet)
         return STOKER_OK;
     if (starts_with_junk(track) && track_is_in(track, "mp3"))
         return pass_over_tag(track, error);
-    if (track_packet_is_short(track))
+    if (mp3_frame_is_short(track))
         return fail_cut(track, error);
     const AVPacket *packet = track->packet;
+    track->mp3_frames++;
+    track->mp3_bytes += packet->size;
     track->next_timestamp = packet->pts == AV_NOPTS_VALUE || packet->duration <= 0
                                 ? AV_NOPTS_VALUE
                                 : av_sat_add64(packet->pts, packet->duration);
@@ -160,6 +162,10 @@ static stoker_status explain_failure(audio_track *track, int result, stoker_erro
     stoker_error *damage = NULL;
     fail_damaged(track, result, &damage);
     bool last = read_packet(track, NULL) == STOKER_OK && !track->holds_packet;
+    if (track->file.read_failure) {
+        stoker_error_free(damage);
+        return fail_damaged(track, result, error);
+    }
     if (!last && error) {
         *error = damage;
         return STOKER_BAD_SAMPLE;
@@ -180,6 +186,7 @@ static stoker_status accept_frame(audio_track *track, stoker_error **error)
         track->rate = frame->sample_rate;
         track->channels = channels;
         track->origin = frame->pts;
+        TRY(track_set_clock(track, error));
     }
     if (frame->sample_rate != track->rate)
         return FAIL_SAMPLE(error, "the sample rate changes from %" PRId64 " to %d after %.2f s",
@@ -187,15 +194,20 @@ static stoker_status accept_frame(audio_track *track, stoker_error **error)
     if (channels != track->channels && !track->request.mono)
         return FAIL_SAMPLE(error, "the channels change from %" PRId64 " to %d after %.2f s",
                            track->channels, channels, seconds_decoded(track));
-    track->decoded += frame->nb_samples;
-    track->unread = frame->nb_samples;
+    /* FLAC's packets lack a duration where a frame leaves its rate to the stream's header. */
+    if (track->reads_flac && track->next_timestamp == AV_NOPTS_VALUE &&
+        frame->pts != AV_NOPTS_VALUE)
+        track->next_timestamp = av_sat_add64(frame->pts, frame->nb_samples);
+    track->frame_start = track_place_frame(track, frame->pts, frame->nb_samples);
+    int64_t samples = track_frame_samples(track);
+    track->decoded = samples ? track->frame_start + samples : track->decoded;
     return STOKER_OK;
 }
 
 stoker_status track_next_frame(audio_track *track, stoker_error **error)
 {
     int result;
-    track->unread = track->flac_bits = 0;
+    track->flac_bits = 0;
     while ((result = avcodec_receive_frame(track->decoder, track->frame)) == AVERROR(EAGAIN)) {
         TRY(track_next_packet(track, error));
         if (track->holds_packet && track->reads_flac)
@@ -222,12 +234,14 @@ stoker_status track_start(audio_track *track, stoker_error **error)
 {
     audio_request request = track->request;
     *track = (audio_track){request, .packet = av_packet_alloc(), .frame = av_frame_alloc(),
-                           .next_timestamp = AV_NOPTS_VALUE};
+                           .next_timestamp = AV_NOPTS_VALUE, .end_sample = INT64_MAX};
     if (!track->packet || !track->frame)
         return FAIL_MEMORY(error);
     TRY(media_open(&track->file, request.bytes, AVMEDIA_TYPE_AUDIO, error));
-    TRY(media_choose_stream(&track->file, AVMEDIA_TYPE_AUDIO, request.stream, MOST_PIXELS,
+    TRY(media_choose_stream(&track->file, AVMEDIA_TYPE_AUDIO, request.stream, MEDIA_MOST_PIXELS,
                             &track->stream, error));
+    track_repair_codec(track);
+    track->reads_flac = track_is_in(track, "flac");
     int64_t header_end = avio_tell(track->file.input);
     if (track_is_in(track, "wav") && track_sample_bytes(track)) {
         wav_data found = wav_find_data(&track->file);
@@ -237,12 +251,14 @@ stoker_status track_start(audio_track *track, stoker_error **error)
     /* Some demuxers know the codec only once they have seen a packet. */
     TRY(track_next_packet(track, error));
     TRY(track_check_start(track, header_end, error));
-    TRY(media_open_decoder(track->stream, MOST_PIXELS, &track->decoder, error));
+    track_find_end(track);
+    if (track_is_in(track, "mp3"))
+        track->xing = mp3_read_header(track);
+    TRY(media_open_decoder(track->stream, MEDIA_MOST_PIXELS, &track->decoder, error));
     /* Not for MP3, some of whose encoders write wrong checksums. */
     if (track->decoder->codec_id == AV_CODEC_ID_FLAC ||
         track->decoder->codec_id == AV_CODEC_ID_WAVPACK)
         track->decoder->err_recognition = AV_EF_CRCCHECK | AV_EF_EXPLODE;
-    track->reads_flac = track_is_in(track, "flac");
     TRY(track_next_frame(track, error));
     return track->ended ? FAIL_SAMPLE(error, "the audio stream has no samples") : STOKER_OK;
 }

@@ -1,10 +1,12 @@
-/* One audio stream that is being decoded. A sample's number is its place in a straight decode.
+/* One audio stream that is being decoded. A sample's number is its time on the file's clock, which
+ * starts with the first frame of video, or else with the first sample.
  *
  * All of these are called between ffmpeg_log_begin() and ffmpeg_log_end(). */
 #ifndef STOKER_MODULES_FFMPEG_AUDIO_TRACK_H
 #define STOKER_MODULES_FFMPEG_AUDIO_TRACK_H
 
 #include "codecs/audio_driver.h"
+#include "continuity.h"
 #include "flac_frame.h"
 #include "media.h"
 
@@ -16,6 +18,11 @@ typedef struct wav_data {
 /* Zeroed if they cannot be found. */
 wav_data wav_find_data(media *file);
 
+/* What an MP3 file's first frame says of the others. Zeroed if it does not. */
+typedef struct xing_header {
+    int64_t frames, bytes;
+} xing_header;
+
 struct audio_track {
     audio_request request;
     media file;
@@ -23,14 +30,23 @@ struct audio_track {
     AVCodecContext *decoder;
     AVPacket *packet;
     AVFrame *frame;
-    flac_room flac;
+    flac_buffer flac;
     bool reads_flac;        /* Packets go first to flac_decode_frame(). */
     int flac_bits;          /* What that returned for the frame, or 0. */
     int64_t rate, channels; /* Of the first frame. */
     int64_t origin;         /* The first frame's timestamp. */
     int64_t next_timestamp; /* Where the last packet ended, or AV_NOPTS_VALUE. */
-    int64_t decoded;        /* The number of the sample after the frame. */
-    int64_t unread;         /* How many of the frame's samples are still to be given. */
+    int64_t origin_sample;  /* The number of the first frame's first sample. */
+    bool has_video;
+    bool follows_timestamps; /* They are the container's own, and not counted by the demuxer. */
+    int64_t frame_start;     /* The number of the frame's first sample. */
+    int64_t decoded;         /* The number of the sample after the frame. */
+    int64_t next;            /* The number of the next sample to be given. */
+    /* Where the file says that the samples end and padding begins; each is INT64_MAX if not. */
+    int64_t end_sample, end_timestamp;
+    continuity seen;
+    xing_header xing;
+    int64_t mp3_frames, mp3_bytes; /* Read so far. */
     wav_data wav; /* If its end is above 0, packets are cut from these bytes without the demuxer. */
     bool holds_packet; /* The packet has been read, and not yet been sent to the decoder. */
     bool ended;
@@ -56,8 +72,43 @@ stoker_status track_next_packet(audio_track *track, stoker_error **error);
 stoker_status track_next_frame(audio_track *track, stoker_error **error);
 stoker_status track_seek(audio_track *track, int64_t first, stoker_error **error);
 
+/* ---- audio_repairs.c ---- */
+
+/* Before the first packet: corrects the stream's codec. */
+void track_repair_codec(audio_track *track);
+/* Corrects the packet that has just been read. */
+void track_repair_packet(audio_track *track);
+/* Whether this may be a FLAC stream whose timestamps the demuxer gets wrong. */
+bool track_has_uneven_blocks(const audio_track *track);
+
+/* ---- audio_clock.c ---- */
+
+/* Once the first frame has given the rate and the origin: sets the clock. */
+stoker_status track_set_clock(audio_track *track, stoker_error **error);
+/* The number of the first of the next `samples`, which have this timestamp. */
+int64_t track_place_frame(const audio_track *track, int64_t timestamp, int64_t samples);
+
+/* ---- audio_length.c ---- */
+
+/* While the first packet is held: sets `end_sample` and `end_timestamp`. */
+void track_find_end(audio_track *track);
+/* How many of the frame's samples are no padding. */
+int64_t track_frame_samples(const audio_track *track);
+
+/* ---- mp3_frames.c ---- */
+
 /* Whether the held packet is an MP3 frame that lacks its end, which FFmpeg would make up. */
-bool track_packet_is_short(const audio_track *track);
+bool mp3_frame_is_short(const audio_track *track);
+/* While the first packet is held. */
+xing_header mp3_read_header(audio_track *track);
+/* At the end of the stream. */
+bool mp3_lacks_frames(const audio_track *track);
+
+/* ---- audio_extent.c ---- */
+
+enum { OGG_HEAD_BYTES = 27, OGG_MOST_SEGMENTS = 255, OGG_GRANULE = 6 };
+
+int64_t ogg_page_bytes(const uint8_t *head);
 /* While the first packet is held: fails if the demuxer has passed over earlier ones. */
 stoker_status track_check_start(audio_track *track, int64_t header_end, stoker_error **error);
 /* At the end of the stream: fails if the file was meant to be longer. */

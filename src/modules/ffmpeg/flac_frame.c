@@ -1,7 +1,10 @@
 /* A quicker decoder for ordinary FLAC frames.
  *
  * Reading a residual waits for the one before, and so does predicting a sample. FFmpeg runs these
- * two chains one after the other. In one loop, the processor works on both at once. */
+ * two chains one after the other. In one loop, the processor works on both at once.
+ *
+ * FFmpeg gets nothing wrong here: this file exists for speed alone, gives the same samples, and
+ * leaves FFmpeg every frame that is unusual or damaged. */
 #include "flac_frame.h"
 
 #include <libavutil/crc.h>
@@ -233,7 +236,7 @@ static bool read_channels(bit_reader *bits, const frame_header *header, int32_t 
     return true;
 }
 
-int flac_decode_frame(const AVCodecParameters *stream, const AVPacket *packet, flac_room *room,
+int flac_decode_frame(const AVCodecParameters *stream, const AVPacket *packet, flac_buffer *buffer,
                       AVFrame *frame)
 {
     enum { CHECKSUM_BYTES = 2, RATE_OFFSET = 10 };
@@ -249,8 +252,9 @@ int flac_decode_frame(const AVCodecParameters *stream, const AVPacket *packet, f
                        .limit = packet->data + packet->size + sizeof bits.window};
     if (header.width > MOST_BITS || !read_header(&bits, &header))
         return 0;
-    av_fast_malloc(&room->samples, &room->bytes, sizeof(int32_t) * header.channels * header.count);
-    if (!room->samples || !read_channels(&bits, &header, room->samples) ||
+    av_fast_malloc(&buffer->samples, &buffer->bytes,
+                   sizeof(int32_t) * header.channels * header.count);
+    if (!buffer->samples || !read_channels(&bits, &header, buffer->samples) ||
         bits.next - packet->data - bits.count / 8 + CHECKSUM_BYTES != packet->size)
         return 0;
     av_frame_unref(frame);
@@ -260,6 +264,6 @@ int flac_decode_frame(const AVCodecParameters *stream, const AVPacket *packet, f
     frame->nb_samples = header.count;
     frame->pts = packet->pts;
     for (int channel = 0; channel < header.channels; channel++)
-        frame->data[channel] = (uint8_t *)(room->samples + channel * header.count);
+        frame->data[channel] = (uint8_t *)(buffer->samples + channel * header.count);
     return header.width;
 }

@@ -7,14 +7,14 @@
 #include <libavcodec/avcodec.h>
 
 /* Starts zeroed, and its samples are for av_free(). */
-typedef struct flac_room {
+typedef struct flac_buffer {
     int32_t *samples;
     unsigned bytes;
-} flac_room;
+} flac_buffer;
 
-/* Makes `frame` refer to planar 32-bit samples in `room`, and returns how many of their low bits
+/* Makes `frame` refer to planar 32-bit samples in `buffer`, and returns how many of their low bits
  * the full scale takes; or 0 if it declines. */
-int flac_decode_frame(const AVCodecParameters *stream, const AVPacket *packet, flac_room *room,
+int flac_decode_frame(const AVCodecParameters *stream, const AVPacket *packet, flac_buffer *buffer,
                       AVFrame *frame);
 
 #endif

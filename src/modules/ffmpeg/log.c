@@ -4,6 +4,8 @@
  * process-wide callback. The log level is left alone. */
 #include "log.h"
 
+#include <assert.h>
+#include <libavformat/avformat.h>
 #include <libavutil/log.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -13,6 +15,7 @@
 enum { LONGEST_COMPLAINT = 160 };
 
 static _Thread_local int depth;
+static _Thread_local unsigned demuxer_errors;
 static _Thread_local char complaint[LONGEST_COMPLAINT];
 
 /* Messages can quote a file's bytes, and an error is one line of UTF-8. */
@@ -33,9 +36,12 @@ __attribute__((format(printf, 3, 0))) static void receive(void *context, int lev
 {
     if (!depth) {
         av_log_default_callback(context, level, format, arguments);
-    } else if (level <= AV_LOG_ERROR && !complaint[0]) {
-        vsnprintf(complaint, sizeof complaint, format, arguments);
-        tidy(complaint);
+    } else if (level <= AV_LOG_ERROR) {
+        demuxer_errors += context && *(const AVClass **)context == avformat_get_class();
+        if (!complaint[0]) {
+            vsnprintf(complaint, sizeof complaint, format, arguments);
+            tidy(complaint);
+        }
     }
 }
 
@@ -55,12 +61,18 @@ void ffmpeg_log_begin(void)
 
 void ffmpeg_log_end(void)
 {
+    assert(depth > 0);
     depth--;
 }
 
 const char *ffmpeg_log_complaint(void)
 {
     return complaint;
+}
+
+unsigned ffmpeg_log_demuxer_errors(void)
+{
+    return demuxer_errors;
 }
 
 void ffmpeg_log_forget(void)

@@ -13,5 +13,8 @@ void ffmpeg_log_end(void);
  * forgotten; or "". */
 const char *ffmpeg_log_complaint(void);
 void ffmpeg_log_forget(void);
+/* A running count of the errors that demuxers, and not parsers or decoders, have logged on this
+ * thread. Some give no other sign of having passed over damage. */
+unsigned ffmpeg_log_demuxer_errors(void);
 
 #endif

@@ -5,7 +5,6 @@
 #include <libavutil/avstring.h>
 #include <libavutil/opt.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/checked.h"
 #include "base/error.h"
@@ -17,7 +16,7 @@ enum { INPUT_BUFFER_BYTES = 32768 };
 
 /* Demuxers that hold their own data. Playlists, manifests and lists of files are not among them. */
 static const char formats[] = "mov,matroska,avi,mpegts,mpeg,flv,ivf,asf,mxf,nut,ogg,gif,"
-                              "h264,hevc,obu,av1,m4v,mpegvideo,yuv4mpegpipe,"
+                              "h264,hevc,obu,av1,m4v,mpegvideo,yuv4mpegpipe,dv,apng,mjpeg,"
                               "wav,w64,flac,mp3,aac,aiff,au,caf,nistsphere,wv,amr,ac3,eac3";
 
 int64_t media_read_at(media *file, int64_t offset, void *target, int64_t count)
@@ -26,21 +25,10 @@ int64_t media_read_at(media *file, int64_t offset, void *target, int64_t count)
     count = offset < 0 ? 0 : minimum(count, bytes->size - offset);
     if (count <= 0)
         return 0;
-    if (!bytes->is_file) {
-        memcpy(target, bytes->data + offset, count);
-        return count;
-    }
-    for (int64_t done = 0; done < count;) {
-        ssize_t got = pread(bytes->descriptor, (char *)target + done, count - done,
-                            bytes->offset + offset + done);
-        if (got > 0) {
-            done += got;
-        } else if (got == 0 || errno != EINTR) {
-            file->read_failure = got == 0 ? MEDIA_SHRANK : errno;
-            return -1;
-        }
-    }
-    return count;
+    if (!file->read_failure)
+        file->read_status =
+            bytes->read(&bytes->file, bytes->offset + offset, target, count, &file->read_failure);
+    return file->read_failure ? -1 : count;
 }
 
 static int read_bytes(void *opened, uint8_t *target, int capacity)
@@ -79,12 +67,8 @@ static int refuse_to_open(AVFormatContext *format, AVIOContext **input, const ch
 stoker_status media_fail(const media *file, int result, const char *action, stoker_error **error)
 {
     char text[AV_ERROR_MAX_STRING_SIZE];
-    if (file && file->read_failure == MEDIA_SHRANK)
-        return FAIL_SAMPLE(error, "the file shrank while it was being read");
-    if (file && file->read_failure) {
-        av_strerror(AVERROR(file->read_failure), text, sizeof text);
-        return FAIL_SAMPLE(error, "cannot read the file: %s", text);
-    }
+    if (file && file->read_failure)
+        return FAIL(error, file->read_status, "%s", stoker_error_message(file->read_failure));
     if (result == AVERROR_EOF)
         return FAIL_SAMPLE(error, "%s: the data ends early (the file is truncated)", action);
     /* ENOMEM is also FFmpeg's answer to an absurd size in a file, so it must not stop a loader. */
@@ -113,6 +97,9 @@ static stoker_status find_format(media *file, const AVInputFormat **format, stok
     int result = *format ? 0 : av_probe_input_buffer2(file->input, format, "", NULL, 0, 0);
     if (file->read_failure)
         return media_fail(file, result, "cannot read the file", error);
+    /* Motion JPEG is one picture after another, and the probe looks only at the first. */
+    if (result >= 0 && strcmp((*format)->name, "jpeg_pipe") == 0 && av_find_input_format("mjpeg"))
+        *format = av_find_input_format("mjpeg");
     if (result < 0 || av_match_list((*format)->name, formats, ',') <= 0)
         return diagnose_format(file, result < 0 ? NULL : *format, error);
     return diagnose_length(file, *format, error);
@@ -154,65 +141,13 @@ void media_close(media *file)
     if (file->input)
         av_freep(&file->input->buffer);
     avio_context_free(&file->input);
+    stoker_error_free(file->read_failure);
+    file->read_failure = NULL;
 }
 
-stoker_status media_inspect(media *file, int64_t max_pixels, stoker_error **error)
+bool media_is_in(const media *file, const char *names)
 {
-    unsigned count = file->format->nb_streams;
-    AVDictionary **options = av_calloc(count + 1, sizeof(AVDictionary *));
-    if (!options)
-        return FAIL_MEMORY(error);
-    int result = 0;
-    for (unsigned i = 0; i < count && result >= 0; i++)
-        result = av_dict_set_int(&options[i], "max_pixels", minimum(max_pixels, INT_MAX), 0);
-    /* Streams that turn up on the way get no options, so no picture of theirs may be decoded. */
-    if (result >= 0 && (file->format->ctx_flags & AVFMTCTX_NOHEADER))
-        result = av_opt_set(file->format, "codec_whitelist",
-                            "aac,aac_latm,ac3,eac3,mp2,mp2float,mp3,mp3float,opus", 0);
-    if (result >= 0)
-        result = avformat_find_stream_info(file->format, options);
-    for (unsigned i = 0; i < count; i++)
-        av_dict_free(&options[i]);
-    av_free(options);
-    if (result < 0 || file->read_failure)
-        return media_fail(file, result, "the streams cannot be read", error);
-    ffmpeg_log_forget();
-    return STOKER_OK;
-}
-
-static int64_t count_streams(const media *file, enum AVMediaType type, int64_t number,
-                             AVStream **stream)
-{
-    int64_t count = 0;
-    for (unsigned i = 0; i < file->format->nb_streams; i++) {
-        AVStream *candidate = file->format->streams[i];
-        if (candidate->codecpar->codec_type == type &&
-            !(candidate->disposition & AV_DISPOSITION_ATTACHED_PIC) && count++ == number)
-            *stream = candidate;
-    }
-    return count;
-}
-
-stoker_status media_choose_stream(media *file, enum AVMediaType type, int64_t number,
-                                  int64_t max_pixels, AVStream **stream, stoker_error **error)
-{
-    *stream = NULL;
-    int64_t count = count_streams(file, type, number, stream);
-    if (!*stream && (file->format->ctx_flags & AVFMTCTX_NOHEADER)) {
-        TRY(media_inspect(file, max_pixels, error));
-        count = count_streams(file, type, number, stream);
-    }
-    const char *kind = av_get_media_type_string(type);
-    if (!count)
-        return FAIL_SAMPLE(error, "the file has no %s stream", kind);
-    if (!*stream)
-        return FAIL_SAMPLE(error, "there is no %s stream %lld: the file has %lld", kind,
-                           (long long)number, (long long)count);
-    for (unsigned i = 0; i < file->format->nb_streams; i++) {
-        if (file->format->streams[i] != *stream)
-            file->format->streams[i]->discard = AVDISCARD_ALL;
-    }
-    return STOKER_OK;
+    return av_match_list(file->format->iformat->name, names, ',') > 0;
 }
 
 stoker_status media_open_decoder(const AVStream *stream, int64_t max_pixels,

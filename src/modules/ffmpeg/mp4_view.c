@@ -2,106 +2,22 @@
  *
  * At each opening FFmpeg makes an index of every track, wanted or not, and makes it a second time
  * if the track has an edit list. Nearly every video has one that only takes off the delay of
- * reordering, and times are counted from the first frame anyway. */
+ * reordering, and times are counted from the first frame anyway.
+ *
+ * FFmpeg applies every edit list that cuts something. It cannot be left to decide which do: its
+ * options ignore all lists or none, and it has none to leave a track unindexed. */
 #include "mp4_view.h"
 
-#include <libavutil/intreadwrite.h>
-#include <string.h>
-
-#include "base/checked.h"
 #include "base/error.h"
-
-enum { TYPE_BYTES = 4, HEAD_BYTES = 8, LONG_HEAD_BYTES = 16, RUN_BYTES = 8, RUNS_AT_ONCE = 512 };
-
-/* Places in the file. A box that is missing is zeroed, and so is empty. */
-typedef struct box {
-    int64_t type, start, end;
-} box;
-
-/* Takes the boxes off `rest` up to the first of a type. */
-static box take_box(media *file, box *rest, const char *type)
-{
-    uint8_t head[LONG_HEAD_BYTES] = {0};
-    while (rest->end - rest->start >= HEAD_BYTES &&
-           media_read_at(file, rest->start, head, sizeof head) >= HEAD_BYTES) {
-        bool is_long = AV_RB32(head) == 1;
-        uint64_t length = is_long ? AV_RB64(head + HEAD_BYTES) : AV_RB32(head);
-        int64_t at = rest->start, head_bytes = is_long ? LONG_HEAD_BYTES : HEAD_BYTES;
-        if (length < (uint64_t)head_bytes || length > (uint64_t)(rest->end - at))
-            break;
-        rest->start += (int64_t)length;
-        if (memcmp(head + HEAD_BYTES - TYPE_BYTES, type, TYPE_BYTES) == 0)
-            return (box){at + HEAD_BYTES - TYPE_BYTES, at + head_bytes, rest->start};
-    }
-    return (box){0};
-}
-
-static box find_box(media *file, box within, const char *type)
-{
-    return take_box(file, &within, type);
-}
-
-/* A box's content as 32-bit words, of which the first has its version. 0 past the end. */
-static uint32_t word_of(media *file, box found, int64_t number)
-{
-    uint8_t word[4] = {0};
-    int64_t at = found.start + number * (int64_t)sizeof word;
-    if (at + (int64_t)sizeof word <= found.end)
-        media_read_at(file, at, word, sizeof word);
-    return AV_RB32(word);
-}
-
-static bool is_wide(media *file, box found)
-{
-    return word_of(file, found, 0) >> 24 == 1;
-}
-
-/* Of the movie's header or a track's. */
-static uint32_t ticks_per_second(media *file, box header)
-{
-    return word_of(file, header, is_wide(file, header) ? 5 : 3);
-}
-
-/* Reads a table whose entries are a count of samples and a value for each of them. */
-typedef struct runs {
-    box rest;
-    uint8_t entries[RUNS_AT_ONCE * RUN_BYTES];
-    int64_t place, filled;
-    uint32_t left, value;
-} runs;
-
-static void runs_open(runs *table, media *file, box found)
-{
-    int64_t start = found.start + 8, end = start + (int64_t)word_of(file, found, 1) * RUN_BYTES;
-    *table = (runs){.rest = {.start = start, .end = minimum(end, found.end)}};
-}
-
-/* Goes to the next sample. False at the end, and for a value that FFmpeg would correct. */
-static inline bool runs_next(runs *table, media *file)
-{
-    if (!table->left) {
-        if (table->place == table->filled) {
-            int64_t bytes = minimum(table->rest.end - table->rest.start, sizeof table->entries);
-            table->filled = media_read_at(file, table->rest.start, table->entries, bytes);
-            table->rest.start += bytes;
-            table->place = 0;
-        }
-        if (table->place + RUN_BYTES > table->filled)
-            return false;
-        table->left = AV_RB32(table->entries + table->place);
-        table->value = AV_RB32(table->entries + table->place + 4);
-        table->place += RUN_BYTES;
-    }
-    return table->left-- && table->value <= INT32_MAX;
-}
+#include "mp4_boxes.h"
 
 /* Whether the first sample is shown at `first` and all others later but before `end`. FFmpeg also
  * stops at a second key frame that lasts until the end, so only one sample may. */
 static bool all_are_shown(media *file, box tables, int64_t samples, int64_t first, int64_t end)
 {
     runs durations, delays;
-    box reordering = find_box(file, tables, "ctts");
-    runs_open(&durations, file, find_box(file, tables, "stts"));
+    box reordering = box_find(file, tables, "ctts");
+    runs_open(&durations, file, box_find(file, tables, "stts"));
     runs_open(&delays, file, reordering);
     for (int64_t i = 0, decoded = 0, reaching_end = 0; i < samples; i++) {
         if (!runs_next(&durations, file) || (reordering.end && !runs_next(&delays, file)))
@@ -115,42 +31,36 @@ static bool all_are_shown(media *file, box tables, int64_t samples, int64_t firs
     return true;
 }
 
-typedef struct track {
-    box edits, header, tables;
-    uint32_t handler;
-    int64_t samples;
-} track;
-
-static track read_track(media *file, box whole)
+static bool edits_cut_nothing(media *file, const mp4_track *video, uint32_t movie_ticks)
 {
-    box content = find_box(file, whole, "mdia");
-    box tables = find_box(file, find_box(file, content, "minf"), "stbl");
-    return (track){find_box(file, whole, "edts"), find_box(file, content, "mdhd"), tables,
-                   word_of(file, find_box(file, content, "hdlr"), 2),
-                   word_of(file, find_box(file, tables, "stsz"), 2)};
+    mp4_edit edit;
+    if (mp4_read_edit(file, video, 0, &edit) != 1 || !edit.has_plain_speed || edit.media_time < 0 ||
+        edit.media_time > INT32_MAX || !movie_ticks || !video->samples ||
+        box_find(file, video->tables, "cslg").end)
+        return false;
+    int64_t length = av_rescale(edit.duration, box_timescale(file, video->header), movie_ticks);
+    return length > 0 && length < INT64_MAX / 2 &&
+           all_are_shown(file, video->tables, video->samples, edit.media_time,
+                         edit.media_time + length);
 }
 
-static bool edits_cut_nothing(media *file, const track *video, uint32_t movie_ticks)
+/* FFmpeg puts the first frame of an edit at the edit's start. */
+static hidden_video start_of(media *file, const mp4_track *video)
 {
-    enum { PLAIN_SPEED = 1 << 16 };
-    box list = find_box(file, video->edits, "elst");
-    int wide = is_wide(file, list);
-    if (word_of(file, list, 1) != 1 || word_of(file, list, 4 + 2 * wide) != PLAIN_SPEED ||
-        (wide && (word_of(file, list, 2) || word_of(file, list, 4))) || !movie_ticks ||
-        !video->samples || find_box(file, video->tables, "cslg").end)
-        return false;
-    int64_t first = word_of(file, list, 3 + 2 * wide);
-    int64_t length = av_rescale(word_of(file, list, 2 + wide),
-                                ticks_per_second(file, video->header), movie_ticks);
-    return length > 0 && length < INT64_MAX / 2 &&
-           all_are_shown(file, video->tables, video->samples, first, first + length);
+    mp4_edit first;
+    bool at_zero = mp4_read_edit(file, video, 0, &first)
+                       ? first.media_time >= 0
+                       : !box_find(file, video->tables, "ctts").end;
+    return at_zero && file->hidden_video != HIDDEN_VIDEO_MAY_START_LATER
+               ? HIDDEN_VIDEO_STARTS_AT_ZERO
+               : HIDDEN_VIDEO_MAY_START_LATER;
 }
 
 /* Sound that counts single samples is indexed by chunks, and may have several to a byte. */
-static bool counts_single_samples(media *file, const track *sound)
+static bool counts_single_samples(media *file, const mp4_track *sound)
 {
-    box durations = find_box(file, sound->tables, "stts");
-    return word_of(file, durations, 1) == 1 && word_of(file, durations, 3) == 1;
+    box durations = box_find(file, sound->tables, "stts");
+    return box_word(file, durations, 1) == 1 && box_word(file, durations, 3) == 1;
 }
 
 static void hide(media *file, box unwanted)
@@ -162,16 +72,14 @@ static void hide(media *file, box unwanted)
 stoker_status mp4_plan_view(media *file, enum AVMediaType type, stoker_error **error)
 {
     enum { VIDEO = MKBETAG('v', 'i', 'd', 'e'), SOUND = MKBETAG('s', 'o', 'u', 'n') };
-    uint8_t head[HEAD_BYTES] = {0};
-    media_read_at(file, 0, head, sizeof head);
-    if (memcmp(head + HEAD_BYTES - TYPE_BYTES, "ftyp", TYPE_BYTES) != 0)
-        return STOKER_OK;
-    box movie = find_box(file, (box){.end = file->bytes.size}, "moov"), rest = movie;
+    box movie = box_of_movie(file), rest = movie;
     /* Fragments refer to their tracks, and add samples that are not in these tables. */
-    bool whole = !find_box(file, movie, "mvex").end;
-    uint32_t movie_ticks = ticks_per_second(file, find_box(file, movie, "mvhd"));
-    for (box next; (next = take_box(file, &rest, "trak")).end;) {
-        track found = read_track(file, next);
+    bool whole = !box_find(file, movie, "mvex").end;
+    uint32_t movie_ticks = box_timescale(file, box_find(file, movie, "mvhd"));
+    for (box next; (next = box_take(file, &rest, "trak")).end;) {
+        mp4_track found = mp4_read_track(file, next);
+        if (whole && found.handler == VIDEO && type == AVMEDIA_TYPE_AUDIO)
+            file->hidden_video = start_of(file, &found);
         if (whole && found.handler == (type == AVMEDIA_TYPE_VIDEO ? SOUND : VIDEO))
             hide(file, next);
         else if (found.samples > file->bytes.size &&
@@ -187,7 +95,7 @@ stoker_status mp4_plan_view(media *file, enum AVMediaType type, stoker_error **e
 void mp4_apply_view(const media *file, int64_t offset, uint8_t *bytes, int64_t count)
 {
     for (int i = 0; i < file->hidden_count; i++) {
-        for (int64_t letter = 0; letter < TYPE_BYTES; letter++) {
+        for (int64_t letter = 0; letter < BOX_TYPE_BYTES; letter++) {
             int64_t place = file->hidden[i] + letter - offset;
             if (place >= 0 && place < count)
                 bytes[place] = "free"[letter];

@@ -5,6 +5,7 @@
 #include <libswscale/swscale.h>
 
 #include "codecs/video_driver.h"
+#include "continuity.h"
 #include "media.h"
 
 extern const video_driver ffmpeg_video_driver;
@@ -13,7 +14,7 @@ extern const video_driver ffmpeg_video_driver;
  * shown before the key frame may refer to the group before. */
 typedef struct group {
     int64_t first_frame; /* Its number. */
-    int64_t mark;        /* Of its key frame: see packet_mark(). */
+    int64_t key_order;   /* Of its key frame: see packet_order(). */
     int64_t seek_time;   /* For av_seek_frame(), which may land elsewhere. */
     int64_t key_time;    /* AV_NOPTS_VALUE until the group's times are known. */
 } group;
@@ -27,6 +28,7 @@ typedef enum table_kind {
 /* One block: this, then `groups` and one more that marks the end, then a time for each frame. */
 typedef struct frame_table {
     table_kind kind;
+    orientation coded_turn; /* As in `video`. */
     int64_t frames, group_count;
     group groups[];
 } frame_table;
@@ -53,6 +55,9 @@ typedef struct video {
     AVPacket *packet;
     bool packet_waits; /* It has been read, and is what video_read_packet() gives next. */
     bool at_start;     /* No packet has been read. */
+    continuity seen;   /* Until there is a table. */
+    bool has_read_key_frame;
+    orientation coded_turn; /* What the first key frame's packet says. */
 
     frame_table *table;
     frame_table *own_table; /* The same, unless it came from `options`. */
@@ -63,10 +68,24 @@ typedef struct video {
     int64_t wanted_count, next;
     run run;
 
-    int height, width; /* Of the first frame that was given. */
+    /* Of the first frame that was given. */
+    int height, width;
+    orientation turn;
     struct SwsContext *scaler;
     AVFrame *scaled;
 } video;
+
+/* ---- video.c ---- */
+
+/* When a stream's frame 0 is shown. */
+typedef struct video_start {
+    int64_t timestamp;
+    AVRational time_base;
+} video_start;
+
+/* Reads as little as it can, and makes no table. The timestamp may be AV_NOPTS_VALUE. */
+stoker_status video_find_start(media_bytes bytes, stream_choice stream, video_start *start,
+                               stoker_error **error);
 
 /* ---- video_packets.c ---- */
 
@@ -78,7 +97,7 @@ stoker_status video_read_packet(video *self, stoker_error **error);
 stoker_status video_go_to(video *self, int64_t number, stoker_error **error);
 
 /* What tells a key frame's packet from the others, and ascends from group to group. */
-static inline int64_t packet_mark(const video *self)
+static inline int64_t packet_order(const video *self)
 {
     return self->table->kind == TABLE_INDEXED ? self->packet->pos : self->packet->pts;
 }
@@ -100,9 +119,18 @@ stoker_status video_decode_straight(video *self, stoker_error **error);
 /* Puts the next requested frame in `frame`. */
 stoker_status video_decode_next(video *self, stoker_error **error);
 
+/* ---- video_geometry.c ---- */
+
+/* The stream's side data of a type, if it has at least `size` bytes; or NULL. */
+const uint8_t *video_side_data(const AVStream *stream, enum AVPacketSideDataType type, size_t size);
+/* What an H.264 or H.265 packet's display orientation message says, if it has one. */
+orientation video_coded_orientation(const AVCodecParameters *header, const AVPacket *packet);
+/* These are of `frame`. */
+orientation video_orientation(const video *self);
+int64_t video_shown_width(const video *self);
+
 /* ---- video_pixels.c ---- */
 
-orientation video_orientation(const AVStream *stream);
 /* Describes `frame`, after converting it if the core cannot take it as it is. */
 stoker_status video_describe_frame(video *self, video_frame *frame, stoker_error **error);
 

@@ -1,4 +1,6 @@
 /* Decodes the requested frames, and of the others only those that they may refer to. */
+#include <assert.h>
+
 #include "base/checked.h"
 #include "base/error.h"
 #include "log.h"
@@ -118,7 +120,7 @@ static stoker_status begin_run(video *self, int64_t entry, stoker_error **error)
         stoker_status status = video_read_packet(self, error);
         if (status != STOKER_OK)
             return status == STOKER_END ? fail_missing(self, error) : status;
-    } while (entry == 0 && packet_mark(self) != self->table->groups[0].mark);
+    } while (entry == 0 && packet_order(self) != self->table->groups[0].key_order);
     self->packet_waits = true;
     self->run.key_time = self->packet->pts;
     return STOKER_OK;
@@ -137,7 +139,7 @@ static bool packet_is_wanted(const video *self)
 
 /* Frames that are shown before the run's key frame lack their references, and nothing needs them.
  */
-static bool is_orphan(const video *self, int64_t time)
+static bool is_leading_frame(const video *self, int64_t time)
 {
     return time < self->run.key_time && time < wanted_time(self, self->next);
 }
@@ -154,7 +156,7 @@ static stoker_status feed(video *self, stoker_error **error)
     self->run.unsent -= wanted;
     self->decoder->skip_frame = !wanted && can_skip(self) ? AVDISCARD_NONREF : AVDISCARD_DEFAULT;
     int result = avcodec_send_packet(self->decoder, packet);
-    if (result >= 0 || (packet && is_orphan(self, packet->pts)))
+    if (result >= 0 || (packet && is_leading_frame(self, packet->pts)))
         return STOKER_OK;
     return fail_to_decode(self, result, error);
 }
@@ -166,7 +168,7 @@ static stoker_status receive(video *self, AVFrame *frame, stoker_error **error)
         int result = avcodec_receive_frame(self->decoder, frame);
         if (result == AVERROR_EOF)
             return STOKER_END;
-        if (result == 0 && is_damaged(frame) && !is_orphan(self, frame->pts))
+        if (result == 0 && is_damaged(frame) && !is_leading_frame(self, frame->pts))
             result = AVERROR_INVALIDDATA;
         if (result != AVERROR(EAGAIN))
             return result < 0 ? fail_to_decode(self, result, error) : STOKER_OK;
@@ -211,6 +213,7 @@ static stoker_status seek_to_next(video *self, stoker_error **error)
 
 stoker_status video_decode_next(video *self, stoker_error **error)
 {
+    assert(self->next < self->wanted_count);
     TRY(self->table->kind == TABLE_DECODED ? count_up_to_next(self, error)
                                            : seek_to_next(self, error));
     self->next++;

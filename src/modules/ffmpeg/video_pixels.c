@@ -1,42 +1,11 @@
-/* Says which way up a stream is and what a frame's values mean, and converts rare formats. */
+/* Says what a frame's values mean, and converts rare formats and sizes. */
+#include <libavutil/dovi_meta.h>
 #include <libavutil/pixdesc.h>
-#include <math.h>
 #include <string.h>
 
+#include "base/checked.h"
 #include "base/error.h"
 #include "video.h"
-
-static bool find_display_matrix(const AVStream *stream, int32_t matrix[9])
-{
-    size_t size = 0;
-#if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(60, 31, 100)
-    const AVCodecParameters *header = stream->codecpar;
-    const AVPacketSideData *side = av_packet_side_data_get(
-        header->coded_side_data, header->nb_coded_side_data, AV_PKT_DATA_DISPLAYMATRIX);
-    const uint8_t *data = side ? side->data : NULL;
-    size = side ? side->size : size;
-#else
-    const uint8_t *data = av_stream_get_side_data(stream, AV_PKT_DATA_DISPLAYMATRIX, &size);
-#endif
-    if (!data || size < 9 * sizeof *matrix)
-        return false;
-    memcpy(matrix, data, 9 * sizeof *matrix);
-    return true;
-}
-
-/* The matrix takes the stored x, y to m[0] x + m[3] y, m[1] x + m[4] y. Other angles than right
- * ones go to the nearest. */
-orientation video_orientation(const AVStream *stream)
-{
-    int32_t m[9];
-    if (!find_display_matrix(stream, m))
-        return (orientation){0};
-    bool transpose =
-        fabs((double)m[1]) + fabs((double)m[3]) > fabs((double)m[0]) + fabs((double)m[4]);
-    return (orientation){.reverse_rows = (transpose ? m[3] : m[4]) < 0,
-                         .reverse_columns = (transpose ? m[1] : m[0]) < 0,
-                         .transpose = transpose};
-}
 
 /* A stream that does not say is taken as BT.601, as FFmpeg takes it. */
 static void set_weights(yuv_format *format, enum AVColorSpace space)
@@ -75,11 +44,43 @@ static bool is_full_range(const AVFrame *frame, const AVPixFmtDescriptor *pixels
            (grey && frame->color_range != AVCOL_RANGE_MPEG);
 }
 
-static stoker_status scale_to_rgb(video *self, bool full_range, stoker_error **error)
+/* Some decoders forget what the container said if the stream does not repeat it. */
+static hdr_format hdr_of(const video *self)
 {
     const AVFrame *frame = self->frame;
-    enum AVPixelFormat target = self->options.deep ? AV_PIX_FMT_RGB48 : AV_PIX_FMT_RGB24;
-    if (!self->scaled) {
+    const AVCodecParameters *header = self->stream->codecpar;
+    bool tagged = frame->color_trc != AVCOL_TRC_UNSPECIFIED;
+    enum AVColorTransferCharacteristic transfer = tagged ? frame->color_trc : header->color_trc;
+    enum AVColorPrimaries primaries = tagged ? frame->color_primaries : header->color_primaries;
+    if (transfer != AVCOL_TRC_SMPTE2084 && transfer != AVCOL_TRC_ARIB_STD_B67)
+        return (hdr_format){0};
+    return (hdr_format){transfer == AVCOL_TRC_SMPTE2084 ? TRANSFER_PQ : TRANSFER_HLG,
+                        primaries == AVCOL_PRI_BT709      ? PRIMARIES_BT709
+                        : primaries == AVCOL_PRI_SMPTE432 ? PRIMARIES_P3
+                                                          : PRIMARIES_BT2020};
+}
+
+/* These are not Y'CbCr, and any of its matrices would give false colours. */
+static stoker_status check_colour_space(const video *self, enum AVColorSpace space,
+                                        stoker_error **error)
+{
+    enum { PROFILE_WITHOUT_BASE = 5 };
+    const AVDOVIDecoderConfigurationRecord *dolby = (const void *)video_side_data(
+        self->stream, AV_PKT_DATA_DOVI_CONF, offsetof(AVDOVIDecoderConfigurationRecord, dv_level));
+    const char *name = dolby && dolby->dv_profile == PROFILE_WITHOUT_BASE ? "Dolby Vision profile 5"
+                       : space == AVCOL_SPC_YCGCO                         ? "YCgCo"
+                       : space == AVCOL_SPC_ICTCP                         ? "ICtCp"
+                                                                          : NULL;
+    return name ? FAIL_SAMPLE(error, "the colours are %s, which cannot be converted to RGB", name)
+                : STOKER_OK;
+}
+
+static stoker_status scale(video *self, enum AVPixelFormat target, enum AVColorSpace space,
+                           bool full_range, stoker_error **error)
+{
+    const AVFrame *frame = self->frame;
+    if (!self->scaled || self->scaled->format != target) {
+        av_frame_free(&self->scaled);
         self->scaled = av_frame_alloc();
         if (!self->scaled)
             return FAIL_MEMORY(error);
@@ -95,11 +96,26 @@ static stoker_status scale_to_rgb(video *self, bool full_range, stoker_error **e
     if (!self->scaler)
         return FAIL_SAMPLE(error, "frames in the pixel format %s cannot be converted",
                            av_get_pix_fmt_name(frame->format));
-    const int *weights = sws_getCoefficients(frame->colorspace);
-    sws_setColorspaceDetails(self->scaler, weights, full_range, weights, 1, 0, 1 << 16, 1 << 16);
+    const int *weights = sws_getCoefficients(space);
+    if (av_pix_fmt_desc_get(target)->flags & AV_PIX_FMT_FLAG_RGB)
+        sws_setColorspaceDetails(self->scaler, weights, full_range, weights, 1, 0, 1 << 16,
+                                 1 << 16);
     int result = sws_scale(self->scaler, (const uint8_t *const *)frame->data, frame->linesize, 0,
                            frame->height, self->scaled->data, self->scaled->linesize);
     return result < 0 ? media_fail(NULL, result, "a frame cannot be converted", error) : STOKER_OK;
+}
+
+static stoker_status settle_geometry(video *self, stoker_error **error)
+{
+    int64_t width = video_shown_width(self), height = self->frame->height;
+    if (width * height > minimum(self->options.max_pixels, INT_MAX))
+        return FAIL_SAMPLE(error, "too many pixels: a frame is %lldx%lld, and max_pixels is %lld",
+                           (long long)width, (long long)height,
+                           (long long)self->options.max_pixels);
+    self->height = (int)height;
+    self->width = (int)width;
+    self->turn = video_orientation(self);
+    return STOKER_OK;
 }
 
 stoker_status video_describe_frame(video *self, video_frame *frame, stoker_error **error)
@@ -108,21 +124,31 @@ stoker_status video_describe_frame(video *self, video_frame *frame, stoker_error
     const AVPixFmtDescriptor *pixels = av_pix_fmt_desc_get(source->format);
     if (!pixels || source->height < 1 || source->width < 1)
         return FAIL_SAMPLE(error, "the data is damaged: a frame has no pixels");
-    if (!self->height) {
-        self->height = source->height;
-        self->width = source->width;
-    }
+    if (!self->height)
+        TRY(settle_geometry(self, error));
     *frame = (video_frame){.height = self->height,
                            .width = self->width,
-                           .is_rgb = !is_plain_yuv(pixels) || source->height != self->height ||
-                                     source->width != self->width,
+                           .turn = self->turn,
+                           .hdr = hdr_of(self),
+                           .is_rgb = !is_plain_yuv(pixels),
                            .format = {.depth = pixels->comp[0].depth,
                                       .column_shift = pixels->log2_chroma_w,
                                       .row_shift = pixels->log2_chroma_h,
                                       .full_range = is_full_range(source, pixels)}};
-    set_weights(&frame->format, source->colorspace);
-    if (frame->is_rgb) {
-        TRY(scale_to_rgb(self, frame->format.full_range, error));
+    enum AVColorSpace space = source->colorspace;
+    if (space == AVCOL_SPC_UNSPECIFIED)
+        space = self->stream->codecpar->color_space;
+    if (space == AVCOL_SPC_UNSPECIFIED && frame->hdr.transfer != TRANSFER_SDR)
+        space = AVCOL_SPC_BT2020_NCL;
+    if (!self->options.tone_map)
+        frame->hdr = (hdr_format){0};
+    TRY(check_colour_space(self, space, error));
+    set_weights(&frame->format, space);
+    if (frame->is_rgb || source->height != self->height || source->width != self->width) {
+        bool deep = self->options.deep || frame->hdr.transfer != TRANSFER_SDR;
+        enum AVPixelFormat rgb = deep ? AV_PIX_FMT_RGB48 : AV_PIX_FMT_RGB24;
+        TRY(scale(self, frame->is_rgb ? rgb : source->format, space, frame->format.full_range,
+                  error));
         source = self->scaled;
     }
     for (int i = 0; i < 3; i++) {

@@ -1,4 +1,5 @@
 /* Finds out which frames a stream has, when each is shown, and where decoding can start. */
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,29 +8,29 @@
 #include "video.h"
 
 /* A table while it grows. */
-typedef struct draft {
+typedef struct table_builder {
     group *groups;
     int64_t *times;
     int64_t group_count, frames;
-} draft;
+} table_builder;
 
-static bool add_group(draft *table, group added)
+static bool add_group(table_builder *table, group added)
 {
     int count = (int)table->group_count++;
     return av_dynarray2_add((void **)&table->groups, &count, sizeof added, (uint8_t *)&added);
 }
 
-static bool add_time(draft *table, int64_t time)
+static bool add_time(table_builder *table, int64_t time)
 {
     int count = (int)table->frames++;
     return av_dynarray2_add((void **)&table->times, &count, sizeof time, (uint8_t *)&time);
 }
 
-static void draft_clear(draft *table)
+static void builder_clear(table_builder *table)
 {
     av_free(table->groups);
     av_free(table->times);
-    *table = (draft){0};
+    *table = (table_builder){0};
 }
 
 static size_t table_bytes(int64_t group_count, int64_t frames)
@@ -38,7 +39,7 @@ static size_t table_bytes(int64_t group_count, int64_t frames)
                     size_of_array(frames, sizeof(int64_t)));
 }
 
-static stoker_status keep_table(video *self, const draft *made, table_kind kind,
+static stoker_status keep_table(video *self, const table_builder *made, table_kind kind,
                                 stoker_error **error)
 {
     if (made->frames < 1 || !made->groups)
@@ -48,9 +49,9 @@ static stoker_status keep_table(video *self, const draft *made, table_kind kind,
     self->table = self->own_table = table;
     if (!table)
         return FAIL_MEMORY(error);
-    *table = (frame_table){kind, made->frames, made->group_count};
+    *table = (frame_table){.kind = kind, .frames = made->frames, .group_count = made->group_count};
     memcpy(table->groups, made->groups, made->group_count * sizeof(group));
-    table->groups[made->group_count] = (group){made->frames, .mark = INT64_MAX};
+    table->groups[made->group_count] = (group){made->frames, .key_order = INT64_MAX};
     if (made->times)
         memcpy(table_times(table), made->times, made->frames * sizeof(int64_t));
     return STOKER_OK;
@@ -62,11 +63,6 @@ static bool is_intra_only(const video *self)
     return codec && (codec->props & AV_CODEC_PROP_INTRA_ONLY);
 }
 
-static bool is_format(const video *self, const char *name)
-{
-    return strncmp(self->file.format->iformat->name, name, strlen(name)) == 0;
-}
-
 /* Older codecs have packets with two frames or none, AVI has no times for reordered frames, and
  * broadcasts give each field a packet. */
 static bool packets_are_frames(const video *self)
@@ -75,8 +71,9 @@ static bool packets_are_frames(const video *self)
     if (is_intra_only(self) || codec == AV_CODEC_ID_VP9 || codec == AV_CODEC_ID_AV1)
         return true;
     if (codec == AV_CODEC_ID_MPEG4)
-        return is_format(self, "mov");
-    return (codec == AV_CODEC_ID_H264 || codec == AV_CODEC_ID_HEVC) && !is_format(self, "avi") &&
+        return media_is_in(&self->file, "mov");
+    return (codec == AV_CODEC_ID_H264 || codec == AV_CODEC_ID_HEVC) &&
+           !media_is_in(&self->file, "avi") &&
            !(self->file.format->iformat->flags & AVFMT_NOTIMESTAMPS);
 }
 
@@ -115,7 +112,7 @@ static stoker_status read_times(video *self, int64_t number, stoker_error **erro
     TRY(video_go_to(self, number, error));
     while (found < count) {
         TRY(video_read_packet(self, error));
-        if (packet_mark(self) >= wanted[1].mark || self->packet->pts == AV_NOPTS_VALUE)
+        if (packet_order(self) >= wanted[1].key_order || self->packet->pts == AV_NOPTS_VALUE)
             return STOKER_END;
         if (key_time == AV_NOPTS_VALUE)
             key_time = self->packet->pts;
@@ -127,10 +124,10 @@ static stoker_status read_times(video *self, int64_t number, stoker_error **erro
 }
 
 /* STOKER_END if there is no index that has every packet once, and knows the key frames. */
-static stoker_status read_index(video *self, draft *made, stoker_error **error)
+static stoker_status read_index(video *self, table_builder *made, stoker_error **error)
 {
     int count = avformat_index_get_entries_count(self->stream);
-    if (!is_format(self, "mov") || count < 1 || self->file.fragmented)
+    if (!media_is_in(&self->file, "mov") || count < 1 || self->file.fragmented)
         return STOKER_END;
     AVIndexEntry last = {.pos = -1, .timestamp = INT64_MIN};
     for (int i = 0; i < count; i++) {
@@ -161,7 +158,7 @@ static stoker_status read_index(video *self, draft *made, stoker_error **error)
 }
 
 /* STOKER_END if the packets' times do not put the frames in order. */
-static stoker_status scan_packets(video *self, draft *made, stoker_error **error)
+static stoker_status scan_packets(video *self, table_builder *made, stoker_error **error)
 {
     const AVPacket *packet = self->packet;
     stoker_status status;
@@ -171,7 +168,7 @@ static stoker_status scan_packets(video *self, draft *made, stoker_error **error
             return STOKER_END;
         if (packet->flags & AV_PKT_FLAG_KEY) {
             /* These demuxers seek by the time of decoding. */
-            bool by_dts = is_format(self, "mpeg") || is_format(self, "flv");
+            bool by_dts = media_is_in(&self->file, "mpeg,mpegts,flv");
             int64_t seek_time = by_dts && packet->dts != AV_NOPTS_VALUE ? packet->dts : packet->pts;
             before_group = latest;
             if (!add_group(made, (group){made->frames, packet->pts, seek_time, packet->pts}))
@@ -191,7 +188,7 @@ static stoker_status scan_packets(video *self, draft *made, stoker_error **error
 }
 
 /* A stream that was cut out of another may start with frames that refer to what is gone. */
-static stoker_status drop_orphans(video *self, draft *made, stoker_error **error)
+static stoker_status drop_leading_frames(video *self, table_builder *made, stoker_error **error)
 {
     if (!made->times || !made->groups || made->times[0] >= made->groups[0].key_time)
         return STOKER_OK;
@@ -210,17 +207,17 @@ static stoker_status drop_orphans(video *self, draft *made, stoker_error **error
     return STOKER_OK;
 }
 
-static stoker_status table_from_packets(video *self, draft *made, stoker_error **error)
+static stoker_status table_from_packets(video *self, table_builder *made, stoker_error **error)
 {
     if (!self->at_start)
         TRY(video_open_stream(self, self->file.bytes, error));
     TRY(scan_packets(self, made, error));
-    TRY(drop_orphans(self, made, error));
+    TRY(drop_leading_frames(self, made, error));
     return keep_table(self, made, TABLE_SCANNED, error);
 }
 
 /* Where a frame has no time, or one out of order, it follows the last by a period. */
-static int64_t time_after(const video *self, const draft *made)
+static int64_t time_after(const video *self, const table_builder *made)
 {
     int64_t time = self->frame->best_effort_timestamp;
     if (!made->frames)
@@ -236,7 +233,7 @@ static int64_t time_after(const video *self, const draft *made)
     return av_sat_add64(last, maximum(period, 1));
 }
 
-static stoker_status table_from_frames(video *self, draft *made, stoker_error **error)
+static stoker_status table_from_frames(video *self, table_builder *made, stoker_error **error)
 {
     if (!self->at_start)
         TRY(video_open_stream(self, self->file.bytes, error));
@@ -253,7 +250,7 @@ static stoker_status table_from_frames(video *self, draft *made, stoker_error **
 
 stoker_status video_make_table(video *self, video_contents *learnt, stoker_error **error)
 {
-    static stoker_status (*const ways[])(video *, draft *,
+    static stoker_status (*const ways[])(video *, table_builder *,
                                          stoker_error **) = {[TABLE_INDEXED] = read_index,
                                                              [TABLE_SCANNED] = table_from_packets,
                                                              [TABLE_DECODED] = table_from_frames};
@@ -265,20 +262,24 @@ stoker_status video_make_table(video *self, video_contents *learnt, stoker_error
     stoker_status status = STOKER_END;
     for (size_t way = packets_are_frames(self) ? TABLE_INDEXED : TABLE_DECODED;
          status == STOKER_END && way < COUNT_OF(ways); way++) {
-        draft made = {0};
+        table_builder made = {0};
+        self->table = NULL;
         status = ways[way](self, &made, error);
-        draft_clear(&made);
+        builder_clear(&made);
         /* A flush would keep the stream's headers, which a known table leaves a decoder without. */
         avcodec_free_context(&self->decoder);
     }
-    const frame_table *table = self->table;
-    if (status == STOKER_OK && table->kind != TABLE_INDEXED)
+    TRY(status);
+    frame_table *table = self->table;
+    table->coded_turn = self->coded_turn;
+    if (table->kind != TABLE_INDEXED)
         *learnt = (video_contents){table, table_bytes(table->group_count, table->frames)};
-    return status;
+    return STOKER_OK;
 }
 
 int64_t video_group_of(const video *self, int64_t frame)
 {
+    assert(frame >= 0 && frame < self->table->frames);
     int64_t low = 0, high = self->table->group_count;
     while (high - low > 1) {
         int64_t middle = low + (high - low) / 2;

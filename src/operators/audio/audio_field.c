@@ -7,7 +7,7 @@
 
 #include "base/tensor.h"
 #include "kernels/element.h"
-#include "pipeline/setup_facts.h"
+#include "pipeline/lineage.h"
 
 const char *const padding_names[] = {"constant", "edge", "reflect", "symmetric", "wrap", NULL};
 
@@ -112,19 +112,29 @@ stoker_status audio_output_part(stoker_sample *sample, int64_t first, int64_t le
 stoker_status rate_setup(rate_source *source, stoker_setup *setup, stoker_error **error)
 {
     source->is_field = !stoker_setup_count(setup, "sr");
-    const stoker_tensor *field;
-    if (!source->is_field) {
-        const char *known = stoker_setup_varies(setup, "sr") ? NULL : setup_input_rate_field(setup);
-        source->is_checked = known;
-        return known ? stoker_setup_input(setup, known, &field, error) : STOKER_OK;
-    }
-    stoker_status status = stoker_setup_input(setup, "sample_rate", &field, error);
-    if (status != STOKER_OK) {
+    source->is_checked = !source->is_field && !stoker_setup_varies(setup, "sr") &&
+                         setup_rate_knowledge(setup, 0) == RATE_CERTAIN;
+    stoker_status status =
+        source->is_field || source->is_checked ? setup_take_rate(setup, 0, error) : STOKER_OK;
+    if (status != STOKER_OK)
         error_prefix(error, "give sr, or a sample rate in a field");
-        return status;
-    }
-    return field->rank == 0 ? STOKER_OK
-                            : FAIL_INVALID(error, "the field \"sample_rate\" must be one number");
+    return status;
+}
+
+static stoker_status check_rate(double found, int64_t *rate, stoker_error **error)
+{
+    if (!(found >= 1 && found <= HIGHEST_RATE) || found != floor(found))
+        return FAIL_SAMPLE(error, "the sample rate must be a whole number from 1 to %.0f, not %g",
+                           HIGHEST_RATE, found);
+    *rate = (int64_t)found;
+    return STOKER_OK;
+}
+
+stoker_status rate_in_input(const stoker_sample *sample, size_t input, int64_t *rate,
+                            stoker_error **error)
+{
+    const stoker_tensor *field = stoker_sample_input(sample, input);
+    return check_rate(element_load(field->data, field->dtype), rate, error);
 }
 
 stoker_status rate_of_sample(rate_source source, const stoker_sample *sample, int64_t *rate,
@@ -139,17 +149,7 @@ stoker_status rate_of_sample(rate_source source, const stoker_sample *sample, in
                            "sr is %.10g, but the sample rate is %.10g; leave sr out, or first "
                            "change the rate with decode_audio's rate or resample",
                            found, stated);
-    if (!(found >= 1 && found <= HIGHEST_RATE) || found != floor(found))
-        return FAIL_SAMPLE(error, "the sample rate must be a whole number from 1 to %.0f, not %g",
-                           HIGHEST_RATE, found);
-    *rate = (int64_t)found;
-    return STOKER_OK;
-}
-
-stoker_status rate_declare(stoker_setup *setup, stoker_error **error)
-{
-    stoker_tensor rate = {.size = sizeof rate, .dtype = STOKER_INT64};
-    return stoker_setup_output(setup, stoker_setup_string(setup, "rate_output", 0), &rate, error);
+    return check_rate(found, rate, error);
 }
 
 stoker_status rate_write(stoker_sample *sample, int64_t rate, stoker_error **error)

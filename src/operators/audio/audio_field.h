@@ -43,10 +43,12 @@ stoker_status audio_output_part(stoker_sample *sample, int64_t first, int64_t le
 #define SR_PARAMETER                                                                               \
     STOKER_PARAMETER("sr", INT,                                                                    \
                      "The input's sample rate, which it does not change. By default the "          \
-                     "field sample_rate."),                                                        \
+                     "one that came with it, as in the field sample_rate."),                       \
         .per_sample = true, .minimum = 1, .maximum = HIGHEST_RATE
 #define RATE_OUTPUT_PARAMETER                                                                      \
-    STOKER_PARAMETER("rate_output", STRING, "The field that gets the result's sample rate."),      \
+    STOKER_PARAMETER("rate_output", STRING,                                                        \
+                     "The field that gets the result's sample rate. If the default has another "   \
+                     "waveform's, it is OUTPUT_sample_rate."),                                     \
         .default_json = "\"sample_rate\""
 
 /* Whether a step has its sample rate from input 1, or else from the argument "sr". */
@@ -58,8 +60,9 @@ typedef struct rate_source {
 stoker_status rate_setup(rate_source *source, stoker_setup *setup, stoker_error **error);
 stoker_status rate_of_sample(rate_source source, const stoker_sample *sample, int64_t *rate,
                              stoker_error **error);
-/* Declare and write the field of the argument "rate_output", as output 1. */
-stoker_status rate_declare(stoker_setup *setup, stoker_error **error);
+stoker_status rate_in_input(const stoker_sample *sample, size_t input, int64_t *rate,
+                            stoker_error **error);
+/* Writes what setup_declare_rate() declared. */
 stoker_status rate_write(stoker_sample *sample, int64_t rate, stoker_error **error);
 
 #define LENGTH_PARAMETERS                                                                          \

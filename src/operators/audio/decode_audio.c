@@ -5,6 +5,8 @@
 
 #include "engine/file_reference.h"
 #include "operators/audio/resampling.h"
+#include "operators/video/frame_choice.h"
+#include "pipeline/lineage.h"
 #include "pipeline/setup_facts.h"
 
 /* A header is believed up to this many samples for each byte of its file. */
@@ -16,12 +18,14 @@ typedef struct decode_audio {
     audio_request request;
     int64_t rate; /* 0: the file's. */
     double longest_seconds;
-    bool has_duration;
+    segment part;
+    frame_source_options clip_options; /* For finding when a clip is shown. */
 } decode_audio;
 
 /* In samples of the file. */
 typedef struct demand {
     const audio_request *request;
+    int64_t origin; /* The track's number of the sample that an excerpt calls 0. */
     int64_t count;
     int64_t guess;    /* At how many there are. */
     bool is_too_long; /* To find all `count` is to pass max_duration. */
@@ -31,13 +35,20 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
 {
     decode_audio *self = state;
     *self = (decode_audio){
-        .request = {.mono = stoker_setup_int(setup, "mono", 0),
+        .request = {.stream.by_number = stoker_setup_count(setup, "stream"),
+                    .mono = stoker_setup_int(setup, "mono", 0),
                     .exact = stoker_setup_int(setup, "exact", 0)},
         .rate = stoker_setup_int(setup, "rate", 0),
         .longest_seconds = stoker_setup_float(setup, "max_duration", 0),
-        .has_duration = stoker_setup_count(setup, "duration"),
     };
     TRY(file_bytes_input(setup, error));
+    TRY(segment_setup(&self->part, setup, setup_input_is_main_file(setup), error));
+    if (self->part.clip_start.is_taken) {
+        self->clip_options =
+            (frame_source_options){.max_pixels = MOST_FRAME_PIXELS, .cache = contents_cache_new()};
+        if (!self->clip_options.cache)
+            return FAIL_MEMORY(error);
+    }
     setup_take_references(setup);
     TRY(audio_driver_find(&self->driver, error));
     stoker_tensor audio = {.size = sizeof audio,
@@ -46,8 +57,13 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
                            .shape = {STOKER_VARIES, STOKER_VARIES}};
     memcpy(audio.layout, self->request.mono ? "T" : "CT", audio.rank);
     TRY(stoker_setup_output(setup, NULL, &audio, error));
-    TRY(rate_declare(setup, error));
+    TRY(setup_declare_rate(setup, error));
     return stoker_setup_remove(setup, NULL, error);
+}
+
+static void release(void *state)
+{
+    contents_cache_free(((decode_audio *)state)->clip_options.cache);
 }
 
 static stoker_status make_room(stoker_sample *sample, excerpt *read, int64_t capacity,
@@ -92,7 +108,8 @@ static stoker_status check_limits(const decode_audio *self, const demand *asked,
     float value;
     stoker_status status = self->driver->open(&request, &track, &facts, error);
     if (status == STOKER_OK)
-        status = self->driver->seek(track, read->first + minimum(asked->count, most) - 1, error);
+        status = self->driver->seek(
+            track, asked->origin + read->first + minimum(asked->count, most) - 1, error);
     if (status == STOKER_OK)
         status = self->driver->read(track, 1, &value, 1, &found, error);
     self->driver->close(track);
@@ -108,7 +125,7 @@ static stoker_status read_samples(const decode_audio *self, stoker_sample *sampl
 {
     int64_t most = MOST_AUDIO_VALUES / read->channels, bound = minimum(asked->count, most);
     bool checked = false;
-    TRY(self->driver->seek(track, read->first, error));
+    TRY(self->driver->seek(track, asked->origin + read->first, error));
     do {
         if (read->count == most)
             return refuse_values(error);
@@ -129,7 +146,7 @@ static stoker_status read_samples(const decode_audio *self, stoker_sample *sampl
 
 static stoker_status decode(const decode_audio *self, stoker_sample *sample, audio_track *track,
                             const audio_request *request, const audio_facts *facts,
-                            stoker_error **error)
+                            time_window window, stoker_error **error)
 {
     if (facts->rate > (int64_t)HIGHEST_RATE)
         return FAIL_SAMPLE(error, "the header claims a sample rate of %" PRId64, facts->rate);
@@ -137,45 +154,76 @@ static stoker_status decode(const decode_audio *self, stoker_sample *sample, aud
     resampling change;
     TRY(resampling_plan(&change, self->driver, facts->rate, rate, error));
 
-    double offset = stoker_sample_number(sample, "offset");
-    int64_t first = llrint(offset * (double)rate), end;
-    int64_t longest = llrint(self->longest_seconds * (double)rate), wanted = longest + 1;
-    if (self->has_duration)
-        wanted = minimum(wanted, llrint(stoker_sample_number(sample, "duration") * (double)rate));
+    int64_t first = llrint(fmin(fmax(window.offset, 0), 2 * LONGEST_SECONDS) * (double)rate), end;
+    int64_t longest = llrint(self->longest_seconds * (double)rate);
+    int64_t wanted = llrint(fmin(window.duration * (double)rate, (double)longest + 1));
     excerpt source = {.channels = facts->channels};
     /* Even an empty window must start inside the audio. */
     resampling_needs(&change, first, first + maximum(wanted, 1), &source.first, &end);
     int64_t guess =
         minimum(facts->expected - source.first, request->bytes.size * PLAUSIBLE_COMPRESSION);
-    demand asked = {request, end - source.first, maximum(guess, 0) + SMALLEST_GUESS,
-                    wanted > longest};
+    demand asked = {request, llrint(fmin(window.offset, 0) * (double)facts->rate),
+                    end - source.first, maximum(guess, 0) + SMALLEST_GUESS, wanted > longest};
     TRY(read_samples(self, sample, track, &asked, &source, error));
 
     int64_t left = resampling_length(&change, source.first + source.count) - first;
-    if (source.count == 0 || left <= 0)
-        return FAIL_SAMPLE(error, "the audio ends before the offset of %g s", offset);
-    int64_t count = minimum(left, wanted), shape[] = {source.channels, count};
+    left = source.count ? maximum(left, 0) : 0;
+    /* A clip is as long as its frames are shown, even where the sound has ended. */
+    bool is_clip = self->part.clip_start.is_taken;
+    if (!left && !is_clip)
+        return FAIL_SAMPLE(error, "the audio ends before the offset of %g s", window.offset);
+    int64_t count = is_clip ? wanted : minimum(left, wanted), shape[] = {source.channels, count};
     if (count > longest)
         return refuse_duration(self, error);
-    excerpt target = {NULL, source.channels, count, first, count};
+    excerpt target = {NULL, source.channels, count, first, minimum(left, count)};
     int rank = self->request.mono ? 1 : 2;
     TRY(audio_output(sample, rank, shape + 2 - rank, &target.values, error));
-    TRY(resampling_run(&change, sample, &source, &target, error));
+    if (target.count < count)
+        memset(target.values, 0, target.channels * count * sizeof *target.values);
+    if (target.count)
+        TRY(resampling_run(&change, sample, &source, &target, error));
     return rate_write(sample, rate, error);
+}
+
+/* Turns a window within the sample's clip into one within the file. */
+static stoker_status place_in_clip(const decode_audio *self, stoker_sample *sample,
+                                   audio_request *request, time_window *window,
+                                   stoker_error **error)
+{
+    clip_range clip;
+    TRY(segment_clip(&self->part, sample, &clip, error));
+    request->video_stream = clip.stream;
+    frame_source video = {.options = &self->clip_options, .sample = sample, .stream = clip.stream};
+    time_window shown;
+    stoker_status status = frame_source_open_file(&video, error);
+    if (status == STOKER_OK)
+        status = clip_window(&video, clip, &shown, error);
+    frame_source_close(&video);
+    TRY(status);
+    if (window->offset >= shown.duration)
+        return FAIL_SAMPLE(error, "offset is %g s, but the reader's clip lasts %g s",
+                           window->offset, shown.duration);
+    *window = (time_window){shown.offset + window->offset,
+                            fmin(window->duration, shown.duration - window->offset)};
+    return STOKER_OK;
 }
 
 static stoker_status run(const void *state, stoker_sample *sample, stoker_error **error)
 {
     const decode_audio *self = state;
     audio_request request = self->request;
-    request.stream = (int64_t)stoker_sample_number(sample, "stream");
+    request.stream.number = (int64_t)stoker_sample_number(sample, "stream");
+    time_window window;
+    TRY(segment_window(&self->part, sample, &window, error));
+    if (self->part.clip_start.is_taken)
+        TRY(place_in_clip(self, sample, &request, &window, error));
     audio_track *track = NULL;
     audio_facts facts;
     stoker_status status = sample_open_bytes(sample, &request.bytes, error);
     if (status == STOKER_OK)
         status = self->driver->open(&request, &track, &facts, error);
     if (status == STOKER_OK)
-        status = decode(self, sample, track, &request, &facts, error);
+        status = decode(self, sample, track, &request, &facts, window, error);
     self->driver->close(track);
     media_bytes_close(&request.bytes);
     return status;
@@ -186,12 +234,16 @@ static const stoker_parameter parameters[] = {
      .minimum = 1, .maximum = HIGHEST_RATE},
     {STOKER_PARAMETER("mono", BOOL, "Give the mean of the channels, as T, in place of CT."),
      .default_json = "true"},
-    {STOKER_PARAMETER("offset", FLOAT, "Where the result starts, in seconds."), .per_sample = true,
-     .maximum = LONGEST_SECONDS, .default_json = "0.0"},
+    {STOKER_PARAMETER("offset", FLOAT,
+                      "Where the result starts, in seconds. In a video they count from the first "
+                      "frame, and below 0 reach the sound before it."),
+     .per_sample = true, .minimum = -LONGEST_SECONDS, .maximum = LONGEST_SECONDS,
+     .default_json = "0.0"},
     {STOKER_PARAMETER("duration", FLOAT, "The most seconds to give; by default all that follow."),
      .per_sample = true, .maximum = LONGEST_SECONDS},
-    {STOKER_PARAMETER("stream", INT, "Which of the file's audio streams, from 0."),
-     .per_sample = true, .maximum = 1e6, .default_json = "0"},
+    {STOKER_PARAMETER("stream", INT,
+                      "Which of the file's audio streams, from 0. By default the main one."),
+     .per_sample = true, .maximum = 1e6},
     {STOKER_PARAMETER("exact", BOOL,
                       "False lets AAC and Opus skip to the offset. The window then lies at the "
                       "same samples, but their values differ slightly."),
@@ -214,12 +266,15 @@ const stoker_operator decode_audio_operator = {
            "Gives float32 with a full scale of 1, and its sample rate. The format is told by "
            "content. A window equals the whole result's samples from round(offset * rate) on, "
            "round(duration * rate) of them. `rate` works as the step resample does. Lossless "
-           "formats equal librosa.load. Needs the ffmpeg module.",
+           "formats equal librosa.load. Where a sample has `offset` and `duration`, as from a "
+           "manifest, or `clip_start` and `clip_length`, as from read_clips, that part of `data` "
+           "stands for the whole. Needs the ffmpeg module.",
     .input = "data",
     .output = "audio",
     .parameters = parameters,
     .extensions = extensions,
     .state_size = sizeof(decode_audio),
     .setup = setup,
+    .release = release,
     .run = run,
 };

@@ -1,5 +1,6 @@
 /* resample: a waveform at another sample rate. */
 #include "operators/audio/resampling.h"
+#include "pipeline/lineage.h"
 
 typedef struct resample {
     const audio_driver *driver;
@@ -14,7 +15,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     TRY(rate_setup(&self->rate, setup, error));
     TRY(audio_driver_find(&self->driver, error));
     TRY(audio_declare(setup, input, STOKER_VARIES, error));
-    return rate_declare(setup, error);
+    return setup_declare_rate(setup, error);
 }
 
 static stoker_status run(const void *state, stoker_sample *sample, stoker_error **error)

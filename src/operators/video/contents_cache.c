@@ -11,16 +11,17 @@
 #define MOST_BYTES (64 * MIB)
 enum { BUCKETS = 4096 };
 
-typedef struct kept {
-    struct kept *next;
+typedef struct cache_entry {
+    struct cache_entry *next;
     file_reference place;
+    stream_choice stream;
     size_t size;
     int64_t data[]; /* Then the path. */
-} kept;
+} cache_entry;
 
 struct contents_cache {
     atomic_size_t bytes;
-    kept *_Atomic buckets[BUCKETS];
+    cache_entry *_Atomic buckets[BUCKETS];
 };
 
 contents_cache *contents_cache_new(void)
@@ -31,7 +32,7 @@ contents_cache *contents_cache_new(void)
 void contents_cache_free(contents_cache *cache)
 {
     for (int i = 0; cache && i < BUCKETS; i++) {
-        for (kept *each = cache->buckets[i], *next; each; each = next) {
+        for (cache_entry *each = cache->buckets[i], *next; each; each = next) {
             next = each->next;
             free(each);
         }
@@ -50,30 +51,33 @@ static bool same_place(const file_reference *a, const file_reference *b)
            a->version == b->version && strcmp(a->path, b->path) == 0;
 }
 
-video_contents contents_cache_find(const contents_cache *cache, const file_reference *place)
+video_contents contents_cache_find(const contents_cache *cache, const file_reference *place,
+                                   stream_choice stream)
 {
-    for (const kept *each = cache->buckets[bucket_of(place)]; each; each = each->next) {
-        if (same_place(&each->place, place))
+    for (const cache_entry *each = cache->buckets[bucket_of(place)]; each; each = each->next) {
+        if (same_place(&each->place, place) && each->stream.by_number == stream.by_number &&
+            each->stream.number == stream.number)
             return (video_contents){each->data, each->size};
     }
     return (video_contents){0};
 }
 
-void contents_cache_add(contents_cache *cache, const file_reference *place, video_contents contents)
+void contents_cache_add(contents_cache *cache, const file_reference *place, stream_choice stream,
+                        video_contents contents)
 {
     size_t path_bytes = strlen(place->path) + 1;
-    size_t bytes = size_add(sizeof(kept) + path_bytes, contents.size), used = cache->bytes;
-    if (contents_cache_find(cache, place).data)
+    size_t bytes = size_add(sizeof(cache_entry) + path_bytes, contents.size), used = cache->bytes;
+    if (contents_cache_find(cache, place, stream).data)
         return;
     do {
         if (bytes > MOST_BYTES - used)
             return;
     } while (!atomic_compare_exchange_weak(&cache->bytes, &used, used + bytes));
-    kept *added = malloc(bytes);
+    cache_entry *added = malloc(bytes);
     if (!added)
         return;
-    kept *_Atomic *bucket = &cache->buckets[bucket_of(place)];
-    *added = (kept){*bucket, *place, contents.size};
+    cache_entry *_Atomic *bucket = &cache->buckets[bucket_of(place)];
+    *added = (cache_entry){*bucket, *place, stream, contents.size};
     added->place.path =
         memcpy(mempcpy(added->data, contents.data, contents.size), place->path, path_bytes);
     while (!atomic_compare_exchange_weak(bucket, &added->next, added))

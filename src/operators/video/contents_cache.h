@@ -13,8 +13,9 @@ contents_cache *contents_cache_new(void);
 /* Takes NULL too. */
 void contents_cache_free(contents_cache *cache);
 /* Empty if the cache does not have it. Lasts as long as the cache. */
-video_contents contents_cache_find(const contents_cache *cache, const file_reference *place);
-void contents_cache_add(contents_cache *cache, const file_reference *place,
+video_contents contents_cache_find(const contents_cache *cache, const file_reference *place,
+                                   stream_choice stream);
+void contents_cache_add(contents_cache *cache, const file_reference *place, stream_choice stream,
                         video_contents contents);
 
 #endif

@@ -12,7 +12,6 @@
 
 #define MOST_FRAME_NUMBER 0x1p40
 #define MOST_SECONDS 1e9
-enum { CLIP_START_INPUT = 1, CLIP_LENGTH_INPUT = 2 };
 enum { RGB = 3, TIMESTAMPS_OUTPUT = 1, NUMBERS_OUTPUT = 2 };
 
 typedef struct decoding {
@@ -21,7 +20,8 @@ typedef struct decoding {
     int64_t *listed;
     int64_t max_clip_pixels;
     bool timestamps;
-    bool clipped; /* The sample has the fields of read_clips. */
+    segment part;
+    stream_choice stream;
 } decoding;
 
 /* One of a clip's frames, and its place there. */
@@ -68,8 +68,10 @@ static const stoker_parameter parameters[] = {
                       "For a video shorter than the clip: repeat its last frame, loop it, or make "
                       "it a bad sample."),
      .default_json = "\"repeat\"", .choices = policies},
-    {STOKER_PARAMETER("stream", INT, "Which of the file's video streams, from 0."),
-     .default_json = "0", .maximum = INT32_MAX},
+    {STOKER_PARAMETER("stream", INT,
+                      "Which of the file's video streams, from 0. By default the main one, and "
+                      "never a thumbnail."),
+     .maximum = INT32_MAX},
     {STOKER_PARAMETER("timestamps", BOOL,
                       "Also give `timestamps`, in seconds after the video's first frame, and "
                       "`frame_numbers`. With `output`, they are OUTPUT_timestamps and "
@@ -77,7 +79,13 @@ static const stoker_parameter parameters[] = {
      .default_json = "false"},
     {STOKER_PARAMETER("dtype", CHOICE, "The type of a value. Values are scaled to its range."),
      .default_json = "\"uint8\"", .choices = dtypes},
-    {STOKER_PARAMETER("orient", BOOL, "Turn the frames upright, as the display matrix says."),
+    {STOKER_PARAMETER("orient", BOOL, "Turn the frames upright, as the file says."),
+     .default_json = "true"},
+    {STOKER_PARAMETER("square_pixels", BOOL,
+                      "Stretch frames whose pixels are not square to the width at which they are "
+                      "shown."),
+     .default_json = "true"},
+    {STOKER_PARAMETER("tone_map", BOOL, "Turn HDR (PQ or HLG) into ordinary BT.709 colours."),
      .default_json = "true"},
     {STOKER_PARAMETER("folder_fps", FLOAT, "The frame rate that a folder of frames has."),
      .default_json = "30", .minimum = 1e-6, .maximum = 1e6},
@@ -127,26 +135,10 @@ static stoker_status declare_row(stoker_setup *step, const char *name, stoker_dt
     return status;
 }
 
-static stoker_status clip_input(stoker_setup *step, const char *name, stoker_error **error)
-{
-    const stoker_tensor *field;
-    TRY(stoker_setup_input(step, name, &field, error));
-    if (field->dtype == STOKER_INT64 && field->rank == 0)
-        return STOKER_OK;
-    return FAIL_INVALID(error,
-                        "the field \"%s\" counts a clip's frames, so it must be one int64, not %s "
-                        "of rank %d; rename it if it means something else",
-                        name, stoker_dtype_name(field->dtype), field->rank);
-}
-
 static stoker_status declare_fields(decoding *self, stoker_setup *step, stoker_error **error)
 {
     TRY(file_bytes_input(step, error));
-    self->clipped = setup_field(step, "clip_start") && setup_field(step, "clip_length");
-    if (self->clipped) {
-        TRY(clip_input(step, "clip_start", error));
-        TRY(clip_input(step, "clip_length", error));
-    }
+    TRY(segment_setup(&self->part, step, true, error));
     setup_take_references(step);
     int64_t frames = self->choice.count ? self->choice.count : STOKER_VARIES;
     stoker_tensor video = {.size = sizeof video,
@@ -170,12 +162,15 @@ static stoker_status setup(void *state, stoker_setup *step, stoker_error **error
     TRY(read_frames(self, step, error));
     self->timestamps = stoker_setup_int(step, "timestamps", 0);
     self->max_clip_pixels = stoker_setup_int(step, "max_pixels", 0);
+    self->stream =
+        (stream_choice){stoker_setup_count(step, "stream"), stoker_setup_int(step, "stream", 0)};
     bool deep = stoker_setup_int(step, "dtype", 0) == 1;
     self->options =
-        (frame_source_options){.stream = stoker_setup_int(step, "stream", 0),
-                               .max_pixels = self->max_clip_pixels,
+        (frame_source_options){.max_pixels = self->max_clip_pixels,
                                .orient = stoker_setup_int(step, "orient", 0),
                                .deep = deep,
+                               .square_pixels = stoker_setup_int(step, "square_pixels", 0),
+                               .tone_map = stoker_setup_int(step, "tone_map", 0),
                                .folder_fps = stoker_setup_float(step, "folder_fps", 0),
                                .convert = deep ? yuv_to_rgb16 : chosen_kernels()->yuv_to_rgb8,
                                .cache = contents_cache_new()};
@@ -232,38 +227,22 @@ static stoker_status sort_frames(clip *made, int64_t *frames, stoker_error **err
     return STOKER_OK;
 }
 
-static stoker_status find_clip(const decoding *self, const stoker_sample *sample,
-                               frame_choice *choice, stoker_error **error)
-{
-    choice->clip_length = INT64_MAX;
-    if (!self->clipped)
-        return STOKER_OK;
-    choice->clip_start = *(const int64_t *)stoker_sample_input(sample, CLIP_START_INPUT)->data;
-    choice->clip_length = *(const int64_t *)stoker_sample_input(sample, CLIP_LENGTH_INPUT)->data;
-    if (choice->clip_start >= 0 && choice->clip_length >= 1)
-        return STOKER_OK;
-    return FAIL_SAMPLE(error,
-                       "clip_start must be at least 0 and clip_length at least 1, not %" PRId64
-                       " and %" PRId64,
-                       choice->clip_start, choice->clip_length);
-}
-
 /* Goes as far as the first frame, since a header's size is not always that of the frames. */
 static stoker_status open_clip(const decoding *self, stoker_sample *sample, clip *made,
                                stoker_error **error)
 {
     frame_source *from = &made->source;
     *from = (frame_source){.options = &self->options, .sample = sample};
+    frame_choice choice = self->choice;
+    TRY(segment_clip(&self->part, sample, &choice.clip, error));
+    TRY(segment_window(&self->part, sample, &choice.window, error));
+    from->stream = self->stream.by_number ? self->stream : choice.clip.stream;
     const file_reference *place = sample_reference(sample);
     TRY(place && place->is_folder ? frame_source_open_folder(from, place->path, error)
                                   : frame_source_open_file(from, error));
-    frame_choice choice = self->choice;
-    TRY(find_clip(self, sample, &choice, error));
     choice.start = (int64_t)stoker_sample_number(sample, "start");
     choice.stride = (int64_t)stoker_sample_number(sample, "stride");
     choice.fps = stoker_sample_number(sample, "fps");
-    choice.offset = stoker_sample_number(sample, "offset");
-    choice.duration = stoker_sample_number(sample, "duration");
     int64_t *frames;
     TRY(choose_frames(from, &choice, &frames, &made->count, error));
     if (self->timestamps)
@@ -351,7 +330,8 @@ const stoker_operator decode_video_operator = {
            "Colours follow the stream's matrix and range, within 1 level of the standard's formula "
            "with each pixel taking the chroma sample that covers it. When a crop follows, only "
            "that part is converted. Where a sample has `clip_start` and `clip_length`, as from "
-           "read_clips, those frames stand for the whole video. Files need the ffmpeg module.",
+           "read_clips, or `offset` and `duration`, as from a manifest, that part stands for the "
+           "whole video. Files need the ffmpeg module.",
     .input = "data",
     .output = "video",
     .parameters = parameters,

@@ -28,15 +28,17 @@ typedef struct timeline {
 static stoker_status time_of(const timeline *line, int64_t frame, double *seconds,
                              stoker_error **error)
 {
-    TRY(line->from->kind->time_of(line->from, line->choice->clip_start + frame, seconds, error));
+    TRY(line->from->kind->time_of(line->from, line->choice->clip.start + frame, seconds, error));
     *seconds -= line->origin;
     return STOKER_OK;
 }
 
-/* The last frame is taken to last as long as the one before it. */
+/* Sets the origin too. The last frame is taken to last as long as the one before it. */
 static stoker_status find_end(timeline *line, stoker_error **error)
 {
     int64_t frames = line->frames;
+    if (line->choice->clip.start)
+        TRY(line->from->kind->time_of(line->from, line->choice->clip.start, &line->origin, error));
     double last, before = -line->from->period;
     TRY(time_of(line, frames - 1, &last, error));
     if (frames > 1)
@@ -65,6 +67,11 @@ static stoker_status frame_at(const timeline *line, double seconds, int64_t *fra
     return STOKER_OK;
 }
 
+static bool is_cut(time_window window)
+{
+    return window.offset > 0 || isfinite(window.duration);
+}
+
 static const char *whole_name(const timeline *line)
 {
     return line->frames < line->from->frames ? "reader's clip" : "video";
@@ -73,20 +80,18 @@ static const char *whole_name(const timeline *line)
 static stoker_status cut_window(timeline *line, stoker_error **error)
 {
     const frame_choice *choice = line->choice;
-    if (choice->clip_start)
-        TRY(line->from->kind->time_of(line->from, choice->clip_start, &line->origin, error));
     TRY(find_end(line, error));
-    if (choice->offset + line->slack >= line->end)
-        return FAIL_SAMPLE(error, "offset is %g s, but the %s lasts %g s", choice->offset,
+    if (choice->window.offset + line->slack >= line->end)
+        return FAIL_SAMPLE(error, "offset is %g s, but the %s lasts %g s", choice->window.offset,
                            whole_name(line), line->end);
-    double stop = choice->duration ? fmin(choice->offset + choice->duration, line->end) : line->end;
+    double stop = fmin(choice->window.offset + choice->window.duration, line->end);
     if (choice->fps) {
-        double places = ceil((stop - choice->offset - 2 * line->slack) * choice->fps);
+        double places = ceil((stop - choice->window.offset - 2 * line->slack) * choice->fps);
         line->places = (int64_t)fmin(fmax(places, 1), MOST_PLACES);
         return STOKER_OK;
     }
     int64_t last;
-    TRY(frame_at(line, choice->offset + line->slack, &line->first_frame, error));
+    TRY(frame_at(line, choice->window.offset + line->slack, &line->first_frame, error));
     TRY(frame_at(line, stop - line->slack, &last, error));
     line->places = maximum(last - line->first_frame, 0) + 1;
     return STOKER_OK;
@@ -97,8 +102,8 @@ static stoker_status place_to_frame(const timeline *line, int64_t *number, stoke
     const frame_choice *choice = line->choice;
     int64_t place = choice->start + *number;
     if (choice->fps)
-        return frame_at(line, choice->offset + (double)place / choice->fps + line->slack, number,
-                        error);
+        return frame_at(line, choice->window.offset + (double)place / choice->fps + line->slack,
+                        number, error);
     *number = line->first_frame + place;
     return STOKER_OK;
 }
@@ -106,7 +111,7 @@ static stoker_status place_to_frame(const timeline *line, int64_t *number, stoke
 static stoker_status fail_short(const timeline *line, int64_t needed, stoker_error **error)
 {
     const frame_choice *choice = line->choice;
-    bool whole = !choice->offset && !choice->duration;
+    bool whole = !is_cut(choice->window);
     return FAIL_SAMPLE(error, "the clip needs %" PRId64 " frames, but the %s has %" PRId64 "%s",
                        choice->start + needed, whole ? whole_name(line) : "window",
                        choice->start + line->places, choice->fps ? " at that rate" : "");
@@ -156,15 +161,35 @@ static stoker_status choose_spread(const timeline *line, int64_t *places, int64_
     return STOKER_OK;
 }
 
+static stoker_status begin_timeline(timeline *line, frame_source *from, const frame_choice *choice,
+                                    stoker_error **error)
+{
+    if (choice->clip.start >= from->frames)
+        return FAIL_SAMPLE(error, "clip_start is %" PRId64 ", but the video has %" PRId64 " frames",
+                           choice->clip.start, from->frames);
+    int64_t length = minimum(choice->clip.length, from->frames - choice->clip.start);
+    *line = (timeline){from, choice, .frames = length, .places = length};
+    return STOKER_OK;
+}
+
+stoker_status clip_window(frame_source *from, clip_range clip, time_window *shown,
+                          stoker_error **error)
+{
+    const frame_choice choice = {.clip = clip};
+    timeline line;
+    TRY(begin_timeline(&line, from, &choice, error));
+    TRY(find_end(&line, error));
+    *shown = (time_window){line.origin, line.end};
+    bool is_last = clip.start + line.frames == from->frames;
+    return is_last ? STOKER_OK : time_of(&line, line.frames, &shown->duration, error);
+}
+
 stoker_status choose_frames(frame_source *from, const frame_choice *choice, int64_t **frames,
                             int64_t *count, stoker_error **error)
 {
-    if (choice->clip_start >= from->frames)
-        return FAIL_SAMPLE(error, "clip_start is %" PRId64 ", but the video has %" PRId64 " frames",
-                           choice->clip_start, from->frames);
-    int64_t length = minimum(choice->clip_length, from->frames - choice->clip_start);
-    timeline line = {from, choice, .frames = length, .places = length};
-    if (choice->fps || choice->offset || choice->duration)
+    timeline line;
+    TRY(begin_timeline(&line, from, choice, error));
+    if (choice->fps || is_cut(choice->window))
         TRY(cut_window(&line, error));
     line.places -= choice->start;
     if (line.places < 1)
@@ -184,7 +209,7 @@ stoker_status choose_frames(frame_source *from, const frame_choice *choice, int6
         TRY(choose_clip(&line, *frames, *count, error));
     for (int64_t i = 0; i < *count; i++) {
         TRY(place_to_frame(&line, &(*frames)[i], error));
-        (*frames)[i] += choice->clip_start;
+        (*frames)[i] += choice->clip.start;
     }
     return STOKER_OK;
 }

@@ -3,15 +3,18 @@
 #define STOKER_OPERATORS_VIDEO_FRAME_SOURCE_H
 
 #include "base/memory.h"
+#include "io/storage.h"
 #include "operators/video/contents_cache.h"
 
 /* Of the files that FFmpeg is asked to decode. Ends with NULL. */
 extern const char *const video_extensions[];
 
+/* For a file that is opened only to count or time its frames. */
+#define MOST_FRAME_PIXELS (INT64_C(1) << 28)
+
 typedef struct frame_source_options {
-    int64_t stream;
     int64_t max_pixels; /* Of one frame. */
-    bool orient, deep;
+    bool orient, deep, square_pixels, tone_map;
     double folder_fps;
     yuv_kernel convert;
     contents_cache *cache;
@@ -22,6 +25,7 @@ typedef struct frame_source {
     const struct frame_source_kind *kind;
     const frame_source_options *options;
     stoker_sample *sample;
+    stream_choice stream;
     int64_t frames;
     double period;         /* The seconds of a frame, as the source has it; or 0. */
     int64_t height, width; /* Upright, once frames have been requested. */
@@ -32,11 +36,12 @@ typedef struct frame_source {
     void *video;
     orientation turn;
     video_frame frame;
-    raster stored; /* Room for a rectangle that is yet to be turned. */
+    raster stored;     /* Room for a rectangle that is yet to be turned. */
+    uint16_t *hdr_row; /* Room for a row that is yet to be tone-mapped. */
 
     /* A folder's: */
     const char *folder;
-    const char **names;
+    storage_listing listing; /* Starts with the pictures, in their order. */
     arena picture_memory;
     image_job picture;
 

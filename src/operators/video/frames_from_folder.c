@@ -1,10 +1,7 @@
 /* The frames of a clip that is a folder of pictures. Only those that are wanted are read. */
-#include <dirent.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/checked.h"
 #include "base/error.h"
@@ -18,7 +15,8 @@ static const char digits[] = "0123456789";
 /* Byte order, except that runs of digits compare as numbers. */
 static int compare_names(const void *first, const void *second)
 {
-    const char *a = *(const char *const *)first, *b = *(const char *const *)second;
+    const storage_entry *one = first, *other = second;
+    const char *a = one->name, *b = other->name;
     while (*a || *b) {
         if (!strspn(a, digits) || !strspn(b, digits)) {
             if (*a != *b)
@@ -35,54 +33,37 @@ static int compare_names(const void *first, const void *second)
         a += a_length;
         b += b_length;
     }
-    return text_compare(first, second);
+    return strcmp(one->name, other->name);
 }
 
-/* Opening a pipe would wait for a writer. A link that leads nowhere stays, to be reported. */
-static bool is_other_than_file(DIR *stream, const struct dirent *found)
+/* A link that leads nowhere stays, to be reported. */
+static bool is_picture(const storage_entry *entry)
 {
-    struct stat facts;
-    return found->d_type != DT_REG && fstatat(dirfd(stream), found->d_name, &facts, 0) == 0 &&
-           !S_ISREG(facts.st_mode);
+    return (entry->kind == STORAGE_FILE || entry->kind == STORAGE_NOTHING) &&
+           !name_is_litter(entry->name) && name_has_extension(entry->name, image_extensions);
 }
 
-/* Puts the pictures' names one after another, each with its terminator. */
-static stoker_status list_names(frame_source *self, buffer *names, stoker_error **error)
+static stoker_status list_pictures(frame_source *self, stoker_error **error)
 {
-    DIR *stream = opendir(self->folder);
-    int problem = errno;
-    while (stream) {
-        errno = 0;
-        const struct dirent *found = readdir(stream);
-        problem = errno;
-        if (!found)
-            break;
-        if (name_is_litter(found->d_name) || !name_has_extension(found->d_name, image_extensions) ||
-            is_other_than_file(stream, found))
-            continue;
-        buffer_add(names, found->d_name, strlen(found->d_name) + 1);
-        self->frames++;
+    storage_listing *listing = &self->listing;
+    stoker_status status = storage_list(self->folder, listing, error);
+    if (status != STOKER_OK) {
+        error_prefix(error, "cannot read the folder");
+        return status;
     }
-    if (stream)
-        closedir(stream);
-    if (!stream || problem)
-        return FAIL_SYSTEM(error, STOKER_BAD_SAMPLE, problem, "cannot read the folder");
-    if (names->failed)
-        return FAIL_MEMORY(error);
-    return names->data ? STOKER_OK : FAIL_SAMPLE(error, "the folder has no pictures");
+    for (size_t i = 0; i < listing->count; i++) {
+        if (is_picture(&listing->entries[i]))
+            listing->entries[self->frames++] = listing->entries[i];
+    }
+    if (!self->frames)
+        return FAIL_SAMPLE(error, "the folder has no pictures");
+    qsort(listing->entries, self->frames, sizeof *listing->entries, compare_names);
+    return STOKER_OK;
 }
 
-static stoker_status sort_names(frame_source *self, const buffer *names, stoker_error **error)
+static const char *name_of_frame(const frame_source *self)
 {
-    char *text = stoker_sample_scratch(self->sample, names->length);
-    self->names = stoker_sample_scratch(self->sample, size_of_array(self->frames, sizeof(char *)));
-    if (!text || !self->names)
-        return FAIL_MEMORY(error);
-    memcpy(text, names->data, names->length);
-    for (int64_t i = 0; i < self->frames; i++, text += strlen(text) + 1)
-        self->names[i] = text;
-    qsort(self->names, self->frames, sizeof(char *), compare_names);
-    return STOKER_OK;
+    return self->listing.entries[self->wanted[self->given]].name;
 }
 
 static stoker_status time_of(frame_source *self, int64_t frame, double *seconds,
@@ -135,14 +116,14 @@ static stoker_status name_frame(const frame_source *self, stoker_status status,
                                 stoker_error **error)
 {
     if (status != STOKER_OK)
-        error_prefix(error, "%s", self->names[self->wanted[self->given]]);
+        error_prefix(error, "%s", name_of_frame(self));
     return status;
 }
 
 static stoker_status load(frame_source *self, int64_t wanted_count, stoker_error **error)
 {
     (void)wanted_count;
-    char *path = path_join(self->folder, self->names[self->wanted[self->given]]);
+    char *path = path_join(self->folder, name_of_frame(self));
     stoker_status status = path ? read_picture(self, path, error) : FAIL_MEMORY(error);
     free(path);
     return name_frame(self, status == STOKER_OK ? measure_picture(self, error) : status, error);
@@ -173,10 +154,5 @@ stoker_status frame_source_open_folder(frame_source *self, const char *path, sto
                                 .user = self,
                                 .allocate = allocate,
                                 .warn = warn};
-    buffer names = {0};
-    stoker_status status = list_names(self, &names, error);
-    if (status == STOKER_OK)
-        status = sort_names(self, &names, error);
-    free(names.data);
-    return status;
+    return list_pictures(self, error);
 }

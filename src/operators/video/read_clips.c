@@ -11,12 +11,10 @@
 #include "operators/read/file_reader.h"
 #include "operators/video/frame_source.h"
 
-/* A file that needs more is left for decode_video to refuse or to take. */
-#define MOST_FRAME_PIXELS (INT64_C(1) << 28)
-
 typedef struct clip_set {
     file_set files;
-    int64_t length, step, stream;
+    int64_t length, step;
+    stream_choice stream;
     int64_t *firsts; /* The index of each file's first clip, and then the number of clips. */
 } clip_set;
 
@@ -33,19 +31,21 @@ static const stoker_parameter parameters[] = {
      .choices = label_type_names, .default_json = "\"int\""},
     {STOKER_PARAMETER("classes", STRING, "The classes in the order of their labels."),
      .min_count = 1, .max_count = MOST_NAMES},
-    {STOKER_PARAMETER(
-         "stream", INT,
-         "Which of a file's video streams to count the frames of. Give decode_video the same."),
-     .default_json = "0", .maximum = INT32_MAX},
+    {STOKER_PARAMETER("stream", INT,
+                      "Which of a file's video streams to take, from 0; it becomes the field "
+                      "`clip_stream`. By default the main one."),
+     .maximum = INT32_MAX},
     {ENCODING_PARAMETER},
     {0},
 };
 
-static stoker_status declare_clip(stoker_setup *setup, stoker_error **error)
+static stoker_status declare_clip(const clip_set *self, stoker_setup *setup, stoker_error **error)
 {
     const stoker_tensor number = {sizeof number, .dtype = STOKER_INT64};
     TRY(stoker_setup_output(setup, "clip_start", &number, error));
-    return stoker_setup_output(setup, "clip_length", &number, error);
+    TRY(stoker_setup_output(setup, "clip_length", &number, error));
+    return self->stream.by_number ? stoker_setup_output(setup, "clip_stream", &number, error)
+                                  : STOKER_OK;
 }
 
 static stoker_status setup_clips(void *state, stoker_setup *setup, stoker_error **error)
@@ -54,7 +54,8 @@ static stoker_status setup_clips(void *state, stoker_setup *setup, stoker_error 
     self->length = stoker_setup_int(setup, "length", 0);
     self->step =
         stoker_setup_count(setup, "step") ? stoker_setup_int(setup, "step", 0) : self->length;
-    self->stream = stoker_setup_int(setup, "stream", 0);
+    self->stream =
+        (stream_choice){stoker_setup_count(setup, "stream"), stoker_setup_int(setup, "stream", 0)};
     label_type type = (label_type)stoker_setup_int(setup, "label_type", 0);
     bool listed = stoker_setup_count(setup, "path");
     if (!listed && !stoker_setup_count(setup, "root"))
@@ -63,7 +64,7 @@ static stoker_status setup_clips(void *state, stoker_setup *setup, stoker_error 
         return FAIL_INVALID(error, "label_type \"float\" needs a list");
     TRY(file_reader_setup(&self->files, listed || type == LABEL_TEXT ? type : LABEL_CLASS, setup,
                           error));
-    return declare_clip(setup, error);
+    return declare_clip(self, setup, error);
 }
 
 /* A bad file has one clip, so that it is reported as any bad sample is. */
@@ -76,7 +77,7 @@ static stoker_status count_clips(const clip_set *self, const video_driver *drive
     stoker_status status = file_set_open(&self->files, entry, &file, &failure);
     if (status == STOKER_OK) {
         void *video;
-        media_bytes bytes = {.size = file.length, .is_file = true, .descriptor = file.descriptor};
+        media_bytes bytes = {file, .size = file.length, .read = source_read};
         video_options options = {.stream = self->stream, .max_pixels = MOST_FRAME_PIXELS};
         status = driver->open(bytes, &options, &video, &facts, &failure);
         driver->close(video);
@@ -120,7 +121,7 @@ static stoker_status open_clips(void *state, stoker_setup *setup, stoker_data_se
     TRY(list_clips(self, setup, error));
     TRY(file_reader_opened(&self->files, setup, data_set, error));
     data_set->sample_count = self->firsts[self->files.table.count];
-    return declare_clip(setup, error);
+    return declare_clip(self, setup, error);
 }
 
 static int64_t file_of(const clip_set *self, int64_t index)
@@ -138,13 +139,15 @@ static stoker_status read_clip(const void *state, stoker_sample *sample, int64_t
 {
     const clip_set *self = state;
     int64_t file = file_of(self, index);
-    const stoker_tensor *start, *length;
     size_t output = self->files.labelled ? 2 : 1;
     TRY(file_reader_read(&self->files, sample, file, error));
-    TRY(stoker_sample_output(sample, output, NULL, &start, error));
-    TRY(stoker_sample_output(sample, output + 1, NULL, &length, error));
-    *(int64_t *)start->data = (index - self->firsts[file]) * self->step;
-    *(int64_t *)length->data = self->length;
+    const int64_t numbers[] = {(index - self->firsts[file]) * self->step, self->length,
+                               self->stream.number};
+    for (size_t i = 0; i < COUNT_OF(numbers) - !self->stream.by_number; i++) {
+        const stoker_tensor *field;
+        TRY(stoker_sample_output(sample, output + i, NULL, &field, error));
+        *(int64_t *)field->data = numbers[i];
+    }
     return STOKER_OK;
 }
 
@@ -201,7 +204,8 @@ const stoker_operator read_clips_operator = {
     .doc =
         "Reads every clip of the videos in a folder or a list as a sample of its own.\n\n"
         "It gives `data` and `label`, and in frames `clip_start` and `clip_length`, within which "
-        "decode_video then chooses. Frames after a video's last whole clip are not covered. "
+        "decode_video and decode_audio then choose. Frames after a video's last whole clip are not "
+        "covered. "
         "A video that is shorter than a clip, or bad, is one sample. Opening counts every "
         "file's frames, and needs the ffmpeg module.",
     .output = "data",

@@ -85,6 +85,8 @@ def test_a_lossless_file_gives_its_samples(folder, name):
 @pytest.mark.parametrize("name", LOSSY)
 def test_a_lossy_file_equals_the_commands_decode(folder, name):
     expected = np.fromfile(folder / f"{name}.raw", np.float32).reshape(-1, 2).T
+    # The command gives all of the last frame, past the end of the edit list.
+    expected = expected[:, : STEREO.shape[1]] if name == "a.m4a" else expected
     assert_close(decode((folder / name).read_bytes(), mono=False), expected, 1e-6)
 
 
@@ -260,11 +262,14 @@ def test_an_ape_tag_with_a_picture_is_no_damage(folder):
     assert len(tagged) < len(whole) + 1152
 
 
-def test_an_mp3_that_is_cut_between_frames_is_known_by_its_header(folder):
-    # FFmpeg 8's stated length leaves out the encoder's delay and padding, which hides fewer frames.
-    frame_bytes = 128000 // 8 * 1152 // RATE
-    with pytest.raises(sk.SampleError, match=r"ends after \d+ of \d+ samples"):
-        decode((folder / "a.mp3").read_bytes()[: -4 * frame_bytes])
+@pytest.mark.parametrize("lost", [1, 4])
+@pytest.mark.parametrize("after", [0, 100])
+@pytest.mark.parametrize("window", [{}, {"offset": 2, "duration": 0.1}])
+def test_an_mp3_that_lacks_whole_frames_is_known_by_its_header(folder, lost, after, window):
+    data, frame_bytes = (folder / "a.mp3").read_bytes(), 128000 // 8 * 1152 // RATE
+    end = len(data) - after * frame_bytes
+    with pytest.raises(sk.SampleError, match=f"has {127 - lost} of 127 frames"):
+        decode(data[: end - lost * frame_bytes] + data[end:], **window)
 
 
 def test_one_wrong_bit_in_a_flac_file_is_found(folder):

@@ -138,7 +138,6 @@ def test_a_fixed_length_gives_dense_batches():
         (lambda: STEPS.fix_length(size=9000).spectrogram(n_fft=1 << 18, hop_length=1), "limit"),
         (lambda: STEPS.mel_spectrogram(fmin=9000), "fmin must be below half the sample rate"),
         (lambda: STEPS.mel_spectrogram(fmin=90, fmax=90), "fmin must be below fmax"),
-        (lambda: STEPS.select(fields=["audio"]).mel_spectrogram(), "give sr"),
         (lambda: STEPS.mfcc(n_mels=10), "from 20 to 4096 mel bands, not 10"),
         (lambda: STEPS.cast(input="audio", dtype="int16").mfcc(), "must be float32, not int16"),
         (lambda: STEPS.to_decibels(ref=2, ref_max=True), "either ref or ref_max"),
@@ -147,6 +146,11 @@ def test_a_fixed_length_gives_dense_batches():
 def test_what_cannot_work_says_why(steps, message):
     with pytest.raises(sk.Error, match=message):
         run(steps(), sound(1000))
+
+
+def test_a_waveform_without_a_rate_needs_sr():
+    with pytest.raises(sk.InvalidError, match="give sr"):
+        STEPS.mel_spectrogram().apply(audio=sound(1000))
 
 
 def test_a_sample_rate_of_zero_is_a_bad_sample():

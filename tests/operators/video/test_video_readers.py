@@ -219,7 +219,7 @@ def test_the_readers_clip_holds_through_concat_views_and_a_crop(classes):
         (0, 0, {}, "at least 1, not 0 and 0"),
         (5, 2, {"frames": [2]}, "needs 3 frames, but the reader's clip has 2"),
         (5, 2, {"offset": 1}, "offset is 1 s, but the reader's clip lasts 0.08 s"),
-        (0.5, 2, {}, '"clip_start" counts a clip.s frames, so it must be one int64'),
+        (0.5, 2, {}, '"clip_start" names a clip.s frames, so it must be one int64'),
     ],
 )
 def test_a_clip_that_the_video_lacks_is_refused(classes, start, length, choice, message):

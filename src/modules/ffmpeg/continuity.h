@@ -1,0 +1,27 @@
+/* Notices that a demuxer has passed over packets, which would move all later ones. */
+#ifndef STOKER_MODULES_FFMPEG_CONTINUITY_H
+#define STOKER_MODULES_FFMPEG_CONTINUITY_H
+
+#include "media.h"
+
+/* Starts zeroed, and is shown every packet of one stream, from its first and without a seek. */
+typedef struct continuity {
+    int64_t packets, packet_bytes;
+
+    /* The entries of an AVI index that have been passed. */
+    int entries, smallest_entry;
+    int64_t entry_bytes;
+
+    int64_t last_dts, last_step; /* The step is 0 until it is known. */
+    int64_t latest_pts;
+    int64_t suspect_until; /* Packets with a lower number lie next to damage. */
+} continuity;
+
+/* These take the next packet, or NULL at the end; and at most one of them takes each. */
+bool continuity_lacks_chunks(continuity *seen, const media *file, AVStream *stream,
+                             const AVPacket *packet);
+/* `complained` says that the demuxer logged an error on its way to the packet. */
+bool continuity_lacks_frames(continuity *seen, const media *file, AVStream *stream,
+                             const AVPacket *packet, bool complained);
+
+#endif
