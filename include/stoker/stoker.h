@@ -145,6 +145,12 @@ typedef struct stoker_batch stoker_batch;
 
 STOKER_API stoker_batch *stoker_batch_retain(stoker_batch *batch);
 STOKER_API void stoker_batch_release(stoker_batch *batch);
+/* A reference to one field, by its number, which keeps that field's tensors but not the memory of
+ * the others. With no other reference, the batch serves only for these two calls and for
+ * stoker_batch_use_on_stream() and stoker_batch_copy_to_host(). The fields on a device or in pinned
+ * memory are one allocation, which any of them keeps. */
+STOKER_API void stoker_batch_retain_field(stoker_batch *batch, size_t field);
+STOKER_API void stoker_batch_release_field(stoker_batch *batch, size_t field);
 STOKER_API int64_t stoker_batch_row_count(const stoker_batch *batch);
 STOKER_API size_t stoker_batch_field_count(const stoker_batch *batch);
 /* NULL past the last field. */
@@ -272,7 +278,7 @@ typedef struct stoker_loader_options {
     int32_t threads;  /* 0: this process's share of the CPUs. */
     int32_t prefetch; /* The most batches computed ahead. 0: chosen as the loader runs. */
     int32_t rank;
-    int32_t world_size;             /* 0: one, with a warning if the environment has several. */
+    int32_t world_size;             /* 0: one, but an error if a launcher has started several. */
     int64_t max_consecutive_errors; /* More bad samples in a row are fatal. 0: 1000. */
     stoker_progress_callback progress;
     void *progress_user;
@@ -296,8 +302,8 @@ typedef struct stoker_loader_options {
 /* Runs a pipeline on a pool of threads, which start when the first batch is asked for. In the
  * child of a fork() after that, calls that return a status give STOKER_FORKED.
  *
- * A loader has one place in its data. The functions that use it (next, begin, set_epoch, epoch,
- * state, load_state) are for one thread at a time. The others may be called from any
+ * A loader has one place in its data. The functions that use it (next, peek, begin, set_epoch,
+ * epoch, state, load_state) are for one thread at a time. The others may be called from any
  * thread at any time, except that closing must come last. */
 typedef struct stoker_loader stoker_loader;
 
@@ -314,6 +320,10 @@ STOKER_API void stoker_loader_close(stoker_loader *loader);
 /* Gives the caller the next batch, waiting at most `timeout_ms`. Returns STOKER_END once after
  * an epoch's last batch; the call after that starts the next epoch. */
 STOKER_API stoker_status stoker_loader_next(stoker_loader *loader, int64_t timeout_ms,
+                                            stoker_batch **batch, stoker_error **error);
+/* Likewise, but the batch does not count as delivered: the state stays before it, and
+ * stoker_loader_next() then gives it at once. STOKER_END does not end the epoch either. */
+STOKER_API stoker_status stoker_loader_peek(stoker_loader *loader, int64_t timeout_ms,
                                             stoker_batch **batch, stoker_error **error);
 /* Makes the call that is waiting for a batch, or else the next one that has to wait, return
  * STOKER_INTERRUPTED within 50 ms. Safe in a signal handler. */
@@ -407,8 +417,8 @@ typedef struct stoker_server_options {
     size_t size;
     /* tcp://HOST:PORT, where port * is any free one, or ipc://PATH. NULL: tcp://127.0.0.1:7867. */
     const char *address;
-    /* Files: the server's secret key, and the clients' public keys, one on each line. An address
-     * that other machines can reach needs both. */
+    /* Files: the server's secret key, and the clients' public keys, one on each line. Without
+     * them the address must be local, and only this process's user is served. */
     const char *secret_key, *allowed_keys;
     int64_t max_batch_size; /* 0: 4096. */
     int64_t memory_bytes;   /* For batches, being computed or kept for other clients. 0: 2 GiB. */

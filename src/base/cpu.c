@@ -3,12 +3,12 @@
 
 #include <limits.h>
 #include <pthread.h>
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/affinity.h"
 #include "base/checked.h"
 
 #if defined(__x86_64__)
@@ -16,8 +16,6 @@
 #elif defined(__AARCH64EL__)
 #include <sys/auxv.h>
 #endif
-
-enum { MOST_CPUS = 8192 };
 
 static instruction_set best;
 
@@ -147,8 +145,8 @@ int cpu_share(int online, int allowed, int quota)
 int cpu_default_threads(void)
 {
     int online = (int)maximum(1, sysconf(_SC_NPROCESSORS_ONLN));
-    cpu_set_t mask[MOST_CPUS / CPU_SETSIZE];
-    int allowed =
-        sched_getaffinity(0, sizeof mask, mask) == 0 ? CPU_COUNT_S(sizeof mask, mask) : online;
-    return cpu_share(online, allowed, cpu_quota("/proc/self/cgroup", "/sys/fs/cgroup"));
+    affinity allowed;
+    affinity_find(&allowed);
+    return cpu_share(online, allowed.count ? allowed.count : online,
+                     cpu_quota("/proc/self/cgroup", "/sys/fs/cgroup"));
 }

@@ -3,6 +3,7 @@
 
 #include <signal.h>
 
+#include "base/affinity.h"
 #include "base/checked.h"
 #include "base/cpu.h"
 
@@ -16,6 +17,11 @@ int thread_create(pthread_t *id, void *(*body)(void *argument), void *argument)
     pthread_sigmask(SIG_SETMASK, &blocked, &before);
     int problem = pthread_create(id, NULL, body, argument);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    affinity allowed;
+    affinity_find(&allowed);
+    /* If the system refuses, the thread is only slower. */
+    if (!problem && allowed.widened)
+        pthread_setaffinity_np(*id, sizeof allowed.sets, allowed.sets);
     return problem;
 }
 

@@ -163,7 +163,7 @@ static outcome measure(const arguments *given, json_t *report)
     tally taken;
 
     double opened_at = seconds_now();
-    outcome result = open_loader(given, &loader);
+    outcome result = open_loader_to_inspect(given, &loader);
     if (result || (result = check_countable(loader, given)) ||
         (result = consume(loader, "starting", 1, 0, &taken)))
         goto done;

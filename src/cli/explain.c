@@ -46,7 +46,7 @@ static void print_as_text(const stoker_loader *loader, const char *plan)
 static outcome explain(const arguments *given)
 {
     stoker_loader *loader = NULL;
-    outcome result = open_loader(given, &loader);
+    outcome result = open_loader_to_inspect(given, &loader);
     if (result)
         return result;
     char *plan = NULL;

@@ -114,6 +114,13 @@ outcome open_loader(const arguments *given, stoker_loader **loader)
     return result ? result : open_pipeline(given, pipeline, recipe_shuffles, loader);
 }
 
+outcome open_loader_to_inspect(const arguments *given, stoker_loader **loader)
+{
+    arguments whole = *given;
+    whole.world_size += !given->rank && !given->world_size;
+    return open_loader(&whole, loader);
+}
+
 outcome open_pipeline(const arguments *given, stoker_pipeline *pipeline, bool recipe_shuffles,
                       stoker_loader **loader)
 {

@@ -16,6 +16,8 @@ outcome load_pipeline(const arguments *given, stoker_pipeline **pipeline, bool *
 outcome load_source(const arguments *given, stoker_pipeline **pipeline);
 stoker_loader_options loader_options_of(const arguments *given, bool recipe_shuffles);
 outcome open_loader(const arguments *given, stoker_loader **loader);
+/* For a command that hands no samples on, and so needs no rank under a launcher. */
+outcome open_loader_to_inspect(const arguments *given, stoker_loader **loader);
 /* Likewise for a pipeline that has been loaded, which it releases. */
 outcome open_pipeline(const arguments *given, stoker_pipeline *pipeline, bool recipe_shuffles,
                       stoker_loader **loader);

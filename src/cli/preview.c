@@ -96,7 +96,7 @@ static outcome preview(const arguments *given)
 
     stoker_loader *loader = NULL;
     stoker_batch *batch = NULL;
-    outcome result = open_loader(&one_batch, &loader);
+    outcome result = open_loader_to_inspect(&one_batch, &loader);
     if (!result)
         result = next_batch(loader, &batch);
     if (!result)

@@ -81,9 +81,9 @@ const command serve_command = {
     .summary = "compute batches for loaders in other processes and machines",
     .usage = "PIPELINE [OPTIONS]",
     .details = "Serves one pipeline until SIGINT or SIGTERM, and first prints its address:\n"
-               "tcp://HOST:PORT, where port * is any free one, or ipc://PATH. An address that\n"
-               "is not local needs --secret-key and --allowed-keys. Each client chooses its\n"
-               "own batch size, order, rank and policies.\n",
+               "tcp://HOST:PORT, where port * is any free one, or ipc://PATH. It serves only\n"
+               "your own user; other users and machines need --secret-key and --allowed-keys.\n"
+               "Each client chooses its own batch size, order, rank and policies.\n",
     .examples = "  stoker serve imagenet-train photos/\n"
                 "  stoker serve train.json --bind 'tcp://*:7867' \\\n"
                 "      --secret-key server.key --allowed-keys clients.pub\n",

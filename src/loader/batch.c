@@ -1,6 +1,7 @@
 /* Reference-counted batches of dense and ragged fields. */
 #include "loader/batch.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -66,16 +67,26 @@ static bool field_open(stoker_batch *batch, batch_field *field, const plan_value
     return place_dense(batch, field, &all) && field->name;
 }
 
-static void batch_free(stoker_batch *batch)
+static void drop_field_reference(stoker_batch *batch)
 {
-    for (size_t i = 0; i < batch->field_count + batch->carried_count; i++)
-        field_close(batch, &batch->fields[i]);
-    for (size_t i = 0; i < batch->error_slots; i++)
-        stoker_error_free(batch->errors[i]);
-    free(batch->errors);
+    if (--batch->field_references >= 0)
+        return;
     device_batch_free(batch->device);
     pool_release(batch->blocks);
     free(batch);
+}
+
+/* Fields that have references of their own stay. */
+static void batch_free(stoker_batch *batch)
+{
+    for (size_t i = 0; i < batch->field_count + batch->carried_count; i++) {
+        if (--batch->fields[i].references < 0)
+            field_close(batch, &batch->fields[i]);
+    }
+    for (size_t i = 0; i < batch->error_slots; i++)
+        stoker_error_free(batch->errors[i]);
+    free(batch->errors);
+    drop_field_reference(batch);
 }
 
 stoker_batch *batch_new(const plan *built, pool *blocks, loader_device *device, int64_t rows)
@@ -296,6 +307,20 @@ void stoker_batch_release(stoker_batch *batch)
 {
     if (batch && --batch->references == 0)
         batch_free(batch);
+}
+
+void stoker_batch_retain_field(stoker_batch *batch, size_t field)
+{
+    assert(field < batch->field_count && batch->fields[field].references >= 0);
+    batch->field_references++;
+    batch->fields[field].references++;
+}
+
+void stoker_batch_release_field(stoker_batch *batch, size_t field)
+{
+    if (--batch->fields[field].references < 0)
+        field_close(batch, &batch->fields[field]);
+    drop_field_reference(batch);
 }
 
 int64_t stoker_batch_row_count(const stoker_batch *batch)

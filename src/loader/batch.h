@@ -9,6 +9,7 @@ struct loader_device;
 
 struct stoker_batch {
     atomic_long references;
+    atomic_long field_references; /* Their sum, likewise. At -1 this record goes. */
     pool *blocks;
     struct device_batch *device; /* NULL unless it is pinned or for a device. */
     long plan_number;

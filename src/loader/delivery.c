@@ -40,6 +40,7 @@ void loader_drop_queue(stoker_loader *loader)
     }
     loader->newest = NULL;
     loader->queued = 0;
+    loader->queued_bytes = 0;
 }
 
 void loader_seek(stoker_loader *loader, const order *epoch, int64_t position, phase now)
@@ -178,61 +179,75 @@ static stoker_status await_front(stoker_loader *loader, int64_t timeout_ms, job 
     return status;
 }
 
-/* Moves past the front job, and gives its batch if it has one. */
-static stoker_status take_front(stoker_loader *loader, job *front, stoker_batch **batch,
-                                stoker_error **error)
+/* Moves past the front job. Gives its batch if `batch` is not NULL. */
+static void take_front(stoker_loader *loader, job *front, stoker_batch **batch)
 {
-    if (front->share.rows == 0 && front->share.start == 0)
-        return FAIL(error, STOKER_FATAL,
-                    "%s: the stream ended before it filled a step of epoch %" PRId64,
-                    loader->plan.steps[0].label, front->order.epoch);
     assert(front->ready && front->share.start == loader->position);
-    bool gives = front->share.rows > 0 && !front->vacant;
-    int64_t bad_samples = (int64_t)front->batch->error_count;
-    if (front->share.rows > 0) {
-        if (loader->unseen && !batch_take_errors(front->batch, loader->unseen))
-            return FAIL_MEMORY(error);
-        stoker_batch_release(loader->unseen);
-        loader->unseen = front->vacant ? stoker_batch_retain(front->batch) : NULL;
-    }
     loader->position = schedule_after(&loader->schedule, &front->order, &front->share);
-
     pthread_mutex_lock(&loader->lock);
-    loader->bad_samples += bad_samples;
+    loader->bad_samples += (int64_t)front->errors_reported;
     loader->cursor.samples = front->order.samples;
     loader->queue = front->next;
+    loader->queued_bytes -= front->bytes;
     if (--loader->queued == 0)
         loader->newest = NULL;
     loader->consumer_waits = false;
     workers_wake(loader);
-    if (gives) {
+    if (batch) {
         *batch = hand_over(loader, front);
     } else {
         pthread_mutex_unlock(&loader->lock);
         job_free(front);
     }
+}
+
+/* Waits until the front job has the next batch to deliver, and passes those that have none. */
+static stoker_status await_batch(stoker_loader *loader, int64_t timeout_ms, job **found,
+                                 stoker_error **error)
+{
+    TRY(loader_check_process(loader, error));
+    if (loader->phase != PHASE_RUNNING)
+        TRY(stoker_loader_begin(loader, error));
+    while (!epoch_is_over(loader)) {
+        TRY(await_front(loader, timeout_ms, found, error));
+        job *front = *found;
+        TRY(report_errors(loader, front, error));
+        if (front->share.rows == 0 && front->share.start == 0)
+            return FAIL(error, STOKER_FATAL,
+                        "%s: the stream ended before it filled a step of epoch %" PRId64,
+                        loader->plan.steps[0].label, front->order.epoch);
+        if (front->share.rows > 0) {
+            if (loader->unseen && !batch_take_errors(front->batch, loader->unseen))
+                return FAIL_MEMORY(error);
+            stoker_batch_release(loader->unseen);
+            loader->unseen = front->vacant ? stoker_batch_retain(front->batch) : NULL;
+            if (!front->vacant)
+                return STOKER_OK;
+        }
+        take_front(loader, front, NULL);
+    }
+    return STOKER_END;
+}
+
+stoker_status stoker_loader_peek(stoker_loader *loader, int64_t timeout_ms, stoker_batch **batch,
+                                 stoker_error **error)
+{
+    job *front;
+    TRY(await_batch(loader, timeout_ms, &front, error));
+    *batch = stoker_batch_retain(front->batch);
     return STOKER_OK;
 }
 
 stoker_status stoker_loader_next(stoker_loader *loader, int64_t timeout_ms, stoker_batch **batch,
                                  stoker_error **error)
 {
-    TRY(loader_check_process(loader, error));
-    if (loader->phase != PHASE_RUNNING)
-        TRY(stoker_loader_begin(loader, error));
-    stoker_batch *taken = NULL;
-    while (!taken) {
-        if (epoch_is_over(loader)) {
-            loader->phase = PHASE_ENDED;
-            return STOKER_END;
-        }
-        job *front;
-        TRY(await_front(loader, timeout_ms, &front, error));
-        TRY(report_errors(loader, front, error));
-        TRY(take_front(loader, front, &taken, error));
-    }
-    *batch = taken;
-    return STOKER_OK;
+    job *front;
+    stoker_status status = await_batch(loader, timeout_ms, &front, error);
+    if (status == STOKER_OK)
+        take_front(loader, front, batch);
+    else if (status == STOKER_END)
+        loader->phase = PHASE_ENDED;
+    return status;
 }
 
 /* Needs the lock. */

@@ -39,7 +39,8 @@ typedef struct job {
     /* Under the loader's lock. */
     struct job *next;
     int64_t claimed, finished; /* Rows. */
-    bool ready;
+    bool queued, ready;        /* One that is not queued is a request. */
+    size_t bytes;              /* Its part of the queue's: a guess, until it is ready. */
 
     /* The consumer's, once it is ready. */
     int64_t rows_reported;

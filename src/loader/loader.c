@@ -57,10 +57,11 @@ static stoker_status read_options(stoker_loader_options *options,
     TRY(check_range("rank", options->rank, 0, maximum(options->world_size, 1) - 1, error));
 
     if (!options->world_size && launcher_world_size() > 1) {
-        stoker_log(STOKER_LOG_WARNING,
-                   "this process is one of %d ranks, but its loader reads every sample; give rank "
-                   "and world_size, or rank \"auto\", to share the data out",
-                   launcher_world_size());
+        return FAIL_INVALID(error,
+                            "this process is one of %d ranks, and its loader has no rank; give "
+                            "rank \"auto\" to share the data out, or rank 0 and world_size 1 for "
+                            "each process to read all of it",
+                            launcher_world_size());
     }
     if (!options->world_size)
         options->world_size = 1;

@@ -72,10 +72,12 @@ struct stoker_loader {
     struct loader_device *device; /* NULL unless batches are pinned or go to a device. */
     thread *threads;              /* Room for the workers, then for read-ahead. */
     int thread_count, idle_workers;
+    bool waking; /* One of the idle workers has been signalled. */
     bool stopping;
 
     job *queue, *newest; /* The steps from `position` on. */
     int64_t queued;
+    size_t queued_bytes;
     job *requests;   /* For stoker_loader_batch() and for a server's clients; served first. */
     int ready_event; /* An eventfd that is told of each finished job, or -1. Its maker closes it. */
     bool streaming, consumer_waits, out_of_memory;
@@ -124,7 +126,10 @@ stoker_status workers_start(stoker_loader *loader, stoker_error **error);
 job *workers_new_job(stoker_loader *loader, const order *epoch, step_share share);
 /* A job that has unclaimed rows, or NULL. */
 job *workers_find_job(stoker_loader *loader);
+/* Wakes one worker if there is work. Each calls this again once it has claimed its own. */
 void workers_wake(stoker_loader *loader);
+/* Waits for that. Gives back a scratch arena, if there is one, that stays unused for long. */
+void workers_rest(stoker_loader *loader, arena *scratch);
 /* Has the workers make a job that is outside the queue. It must be withdrawn, ready or not. */
 void workers_request(stoker_loader *loader, job *work);
 void workers_withdraw(stoker_loader *loader, const job *work);

@@ -13,6 +13,7 @@
 #define CLAIM_NS INT64_C(100000)
 #define KEEP_SCRATCH_NS NS_PER_SECOND
 #define STOP_NS (500 * NS_PER_MS)
+#define WINDOW_BYTES (1024 * MIB)
 #define STRETCH_BYTES (256 * MIB)
 
 enum { LEAST_WINDOW = 2, WINDOW_ROWS_PER_THREAD = 8, STRETCH_ROWS_PER_THREAD = 512 };
@@ -25,12 +26,13 @@ static bool window_has_room(const stoker_loader *loader)
     if (options->prefetch)
         return loader->queued < options->prefetch;
     int64_t rows = loader->queued * options->batch_size;
-    if (loader->queued < LEAST_WINDOW || rows < (int64_t)WINDOW_ROWS_PER_THREAD * options->threads)
+    if (loader->queued < LEAST_WINDOW)
         return true;
-    return loader->consumer_waits && loader->queue && !loader->queue->ready &&
-           loader->batch_bytes &&
-           size_of_array(loader->queued + 1, loader->batch_bytes) <= STRETCH_BYTES &&
-           rows < (int64_t)STRETCH_ROWS_PER_THREAD * options->threads;
+    size_t bytes = size_add(loader->queued_bytes, loader->newest->bytes);
+    if (rows < (int64_t)WINDOW_ROWS_PER_THREAD * options->threads)
+        return bytes <= WINDOW_BYTES;
+    return loader->consumer_waits && !loader->queue->ready && loader->batch_bytes &&
+           bytes <= STRETCH_BYTES && rows < (int64_t)STRETCH_ROWS_PER_THREAD * options->threads;
 }
 
 job *workers_new_job(stoker_loader *loader, const order *epoch, step_share share)
@@ -40,6 +42,12 @@ job *workers_new_job(stoker_loader *loader, const order *epoch, step_share share
     return job_new(loader->blocks, loader->remote ? NULL : loader->device, epoch, share,
                    filler_rule_of(options->on_error == STOKER_ON_ERROR_REPLACE,
                                   options->max_consecutive_errors));
+}
+
+static void count_bytes(stoker_loader *loader, job *work, size_t bytes)
+{
+    loader->queued_bytes += bytes - work->bytes;
+    work->bytes = bytes;
 }
 
 static job *open_next_job(stoker_loader *loader)
@@ -64,21 +72,34 @@ static job *open_next_job(stoker_loader *loader)
     *(loader->queue ? &loader->newest->next : &loader->queue) = work;
     loader->newest = work;
     loader->queued++;
+    work->queued = true;
+    size_t dense_bytes = batch_bytes(work->batch);
+    count_bytes(loader, work,
+                dense_bytes > loader->batch_bytes ? dense_bytes : loader->batch_bytes);
     loader->planned_start = schedule_after(&loader->schedule, planned, &share);
     return work;
 }
 
-job *workers_find_job(stoker_loader *loader)
+static job *unclaimed_job(const stoker_loader *loader)
 {
     for (job *work = loader->requests; work; work = work->next) {
         if (work->claimed < work->share.rows)
             return work;
     }
-    if (loader->queue && loader->newest->claimed < loader->newest->share.rows)
-        return loader->newest;
-    bool may_open =
-        loader->streaming && !loader->out_of_memory && !loader->pulling && window_has_room(loader);
-    return may_open ? open_next_job(loader) : NULL;
+    return loader->queue && loader->newest->claimed < loader->newest->share.rows ? loader->newest
+                                                                                 : NULL;
+}
+
+static bool may_open_job(const stoker_loader *loader)
+{
+    return loader->streaming && !loader->out_of_memory && !loader->pulling &&
+           window_has_room(loader);
+}
+
+job *workers_find_job(stoker_loader *loader)
+{
+    job *work = unclaimed_job(loader);
+    return !work && may_open_job(loader) ? open_next_job(loader) : work;
 }
 
 void job_cancel(job *work)
@@ -105,6 +126,7 @@ static int64_t run_rows(stoker_loader *loader, job *work, runner *with, int64_t 
     int64_t first = work->claimed, count = minimum(wanted, work->share.rows - first);
     assert(count > 0 && !work->ready);
     work->claimed += count;
+    workers_wake(loader);
     if (work == loader->newest)
         read_ahead_follow(loader, work);
     pthread_mutex_unlock(&loader->lock);
@@ -119,8 +141,11 @@ static int64_t run_rows(stoker_loader *loader, job *work, runner *with, int64_t 
     if (work->finished == work->share.rows && !work->cancelled) {
         pthread_mutex_unlock(&loader->lock);
         job_finish(work, with);
-        size_t bytes = work->fatal || work->cancelled ? 0 : batch_bytes(work->batch);
+        size_t bytes =
+            work->fatal || work->cancelled ? 0 : batch_bytes(work->batch) + work->item_memory.total;
         pthread_mutex_lock(&loader->lock);
+        if (work->queued && !work->cancelled)
+            count_bytes(loader, work, bytes);
         if (bytes && work->share.rows == loader->options.batch_size)
             loader->batch_bytes = bytes;
         work->ready = true;
@@ -145,7 +170,6 @@ static void pull_items(stoker_loader *loader, job *work, runner *with)
     pthread_mutex_lock(&loader->lock);
     loader->pulling = false;
     collect_timers(loader, with);
-    workers_wake(loader);
     if (work->cancelled) {
         job_free(work);
         return;
@@ -157,15 +181,16 @@ static void pull_items(stoker_loader *loader, job *work, runner *with)
     pthread_cond_broadcast(&loader->work_done);
 }
 
-static void rest(stoker_loader *loader, runner *with)
+void workers_rest(stoker_loader *loader, arena *scratch)
 {
     loader->idle_workers++;
-    if (!with->scratch->blocks)
+    if (!scratch || !scratch->blocks)
         pthread_cond_wait(&loader->work_wanted, &loader->lock);
     else if (!condition_wait_until(&loader->work_wanted, &loader->lock,
                                    clock_ns(CLOCK_MONOTONIC) + KEEP_SCRATCH_NS))
-        arena_free(with->scratch);
+        arena_free(scratch);
     loader->idle_workers--;
+    loader->waking = false;
 }
 
 static void *work_until_stopped(void *argument)
@@ -181,7 +206,7 @@ static void *work_until_stopped(void *argument)
         else if (work)
             wanted = run_rows(loader, work, &self->runner, wanted);
         else
-            rest(loader, &self->runner);
+            workers_rest(loader, self->runner.scratch);
     }
     return thread_exit(self);
 }
@@ -236,10 +261,13 @@ stoker_status workers_start(stoker_loader *loader, stoker_error **error)
     return STOKER_OK;
 }
 
+/* Waking all would make each batch cost in proportion to the threads. */
 void workers_wake(stoker_loader *loader)
 {
-    if (loader->idle_workers)
-        pthread_cond_broadcast(&loader->work_wanted);
+    if (!loader->idle_workers || loader->waking || !(unclaimed_job(loader) || may_open_job(loader)))
+        return;
+    loader->waking = true;
+    pthread_cond_signal(&loader->work_wanted);
 }
 
 void workers_request(stoker_loader *loader, job *work)

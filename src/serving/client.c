@@ -100,7 +100,7 @@ static stoker_status ask(connection *line, download *wanted, const progress *mad
             return FAIL(error, STOKER_IO, "%s: the handshake failed: %s", owner->place.address,
                         owner->place.peer_count
                             ? "the server has another key, or none, or is not Stoker's"
-                            : "the server needs keys, or is not Stoker's");
+                            : "the server needs keys, is another user's, or is not Stoker's");
         }
         nanosleep(&(struct timespec){.tv_nsec = RETRY_NS}, NULL);
     }

@@ -134,12 +134,11 @@ void *remote_work(void *argument)
     while (!loader->stopping) {
         job *work = workers_find_job(loader);
         if (!work) {
-            loader->idle_workers++;
-            pthread_cond_wait(&loader->work_wanted, &loader->lock);
-            loader->idle_workers--;
+            workers_rest(loader, NULL);
             continue;
         }
         work->claimed = work->share.rows;
+        workers_wake(loader);
         pthread_mutex_unlock(&loader->lock);
         fetch_job(loader, &line, work);
         pthread_mutex_lock(&loader->lock);

@@ -164,11 +164,13 @@ def test_a_state_follows_its_data_and_no_other(stoker, tmp_path):
     assert "damaged" in resume(data_set(tmp_path / "a", 12), 2)
 
 
-def test_a_loader_without_a_rank_warns_under_a_launcher(stoker, tmp_path):
-    pipeline = stoker.pipeline(data_set(tmp_path, 2))
-    launcher = {"WORLD_SIZE": "4"}
-    assert "one of 4 ranks" in stoker("explain", pipeline, env=launcher).stderr
-    assert not stoker("explain", pipeline, "--rank", 1, "--world-size", 4, env=launcher).stderr
+def test_under_a_launcher_only_a_command_that_hands_samples_on_needs_a_rank(stoker, tmp_path):
+    pipeline = stoker.pipeline(data_set(tmp_path / "data", 2))
+    launcher = {"RANK": "1", "WORLD_SIZE": "4"}
+    refusal = stoker("run", pipeline, "-o", tmp_path / "out", env=launcher, code=2).stderr
+    assert "one of 4 ranks" in refusal
+    stoker("run", pipeline, "-o", tmp_path / "out", "--world-size", 1, env=launcher)
+    assert not stoker("explain", pipeline, env=launcher).stderr
 
 
 @pytest.mark.parametrize("place", [1, 2])

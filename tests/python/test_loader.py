@@ -135,14 +135,6 @@ def test_a_tolerated_error_is_listed_and_logged(one_bad, caplog, policy, count):
     assert "002.png" in caplog.text
 
 
-def test_reading_everything_as_one_of_several_ranks_warns_at_the_callers_line(monkeypatch):
-    monkeypatch.setenv("WORLD_SIZE", "4")
-    monkeypatch.setenv("RANK", "1")
-    with pytest.warns(sk.StokerWarning, match="one of 4 ranks") as caught:
-        sk.Loader(numbers(3))
-    assert caught[0].filename == __file__
-
-
 @pytest.mark.parametrize(
     "options",
     [

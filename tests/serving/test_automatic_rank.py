@@ -90,3 +90,56 @@ def test_the_command_takes_auto(stoker, tmp_path):
     steps = [{"op": "read_folder", "root": tmp_path, "extensions": "png"}]
     assert stoker.rows(steps, "index", "--rank", "auto", env=TORCHRUN) == [2, 5]
     assert stoker.rows(steps, "index", "--rank=auto") == list(range(6))
+
+
+def torch_group(monkeypatch, rank, world_size):
+    answers = {
+        "is_available": 1,
+        "is_initialized": 1,
+        "get_rank": rank,
+        "get_world_size": world_size,
+    }
+    group = types.SimpleNamespace(**{name: (lambda v=v: v) for name, v in answers.items()})
+    monkeypatch.setitem(sys.modules, "torch.distributed", group)
+    torch = types.SimpleNamespace(cuda=types.SimpleNamespace(device_count=lambda: 0))
+    monkeypatch.setitem(sys.modules, "torch", torch)
+
+
+def jax_group(monkeypatch, rank, world_size):
+    runtime = types.SimpleNamespace(global_state=types.SimpleNamespace(client=object()))
+    monkeypatch.setitem(sys.modules, "jax._src.distributed", runtime)
+    jax = types.SimpleNamespace(process_index=lambda: rank, process_count=lambda: world_size)
+    monkeypatch.setitem(sys.modules, "jax", jax)
+
+
+def torchrun(monkeypatch, rank, world_size):
+    monkeypatch.setenv("RANK", str(rank))
+    monkeypatch.setenv("WORLD_SIZE", str(world_size))
+
+
+@pytest.mark.parametrize("join", [torchrun, torch_group, jax_group])
+def test_one_of_several_ranks_must_say_what_it_reads(monkeypatch, join):
+    join(monkeypatch, 0, 1)
+    assert rows(sk.Loader(numbers(4)), "number") == [0, 1, 2, 3]
+    join(monkeypatch, 1, 2)
+    with pytest.raises(sk.InvalidError, match=r'one of 2 ranks.*"auto".*rank 0 and world_size 1'):
+        sk.Loader(numbers(4))
+    assert rows(sk.Loader(numbers(4), rank="auto"), "number") == [1, 3]
+    assert rows(sk.Loader(numbers(4), rank=0, world_size=1), "number") == [0, 1, 2, 3]
+
+
+def test_dataloader_workers_need_a_share_each(monkeypatch):
+    class Batches:
+        pass
+
+    worker = types.SimpleNamespace(dataset=Batches(), id=1, num_workers=2)
+    data = types.SimpleNamespace(IterableDataset=Batches, get_worker_info=lambda: worker)
+    monkeypatch.setitem(sys.modules, "torch.utils.data", data)
+    for share in {}, {"rank": 0, "world_size": 1}, {"rank": 0, "world_size": 2}:
+        with pytest.raises(sk.InvalidError, match="2 workers would give the same samples"):
+            list(sk.Loader(numbers(8), **share))
+    assert rows(sk.Loader(numbers(8), rank=3, world_size=4), "number") == [3, 7]
+    worker.id, worker.num_workers = 0, 1
+    assert rows(sk.Loader(numbers(2)), "number") == [0, 1]
+    worker.dataset, worker.num_workers = [], 2  # Its items are shared out by their index.
+    assert rows(sk.Loader(numbers(2)), "number") == [0, 1]

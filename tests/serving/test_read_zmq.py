@@ -4,6 +4,7 @@ import contextlib
 import json
 import shutil
 import tempfile
+from socket import create_server
 
 import numpy as np
 import pytest
@@ -85,6 +86,20 @@ def test_no_sample_is_lost_between_epochs(address, sender):
     assert [numbers(loader) for _ in range(3)] == [[0, 1, 2, 3, 4], [5, 6, 7], [8, 9, 10, 11]]
 
 
+@pytest.mark.parametrize("scheme", ["ipc", "tcp"])
+def test_nothing_is_lost_when_a_sender_exits_before_the_trainer_reads(address, scheme):
+    if scheme == "tcp":
+        with create_server(("127.0.0.1", 0)) as free:
+            address = f"tcp://127.0.0.1:{free.getsockname()[1]}"
+    loader = sk.Loader(sk.read_zmq(address, fields=NUMBER, timeout=10), 50)
+    with zmq.Context() as context, context.socket(zmq.PUSH) as socket:
+        socket.linger = 10_000
+        socket.connect(address)
+        for message in [*(sample(x=x) for x in range(200)), END]:
+            socket.send_multipart(message)
+    assert numbers(loader) == list(range(200))
+
+
 def test_several_senders_feed_one_reader(address, sender):
     for first in (0, 50):
         sender(*(sample(x=x) for x in range(first, first + 50)))
@@ -158,6 +173,7 @@ def await_event(socket, event, address):
 def test_the_sender_of_an_oversized_field_is_disconnected(address, sender):
     loader = sk.Loader(sk.read_zmq(address, fields={"x": "int64 [?]"}, max_megabytes=1))
     with zmq.Context() as context, context.socket(zmq.PUSH) as socket:
+        socket.linger = 10_000
         socket.linger = 0
         await_event(socket, zmq.EVENT_DISCONNECTED, address)
     sender(sample(x=[5]), END)
@@ -176,6 +192,7 @@ def test_only_listed_senders_are_heard(address, sender, tmp_path):
     access = {"secret_key": tmp_path / "reader.key", "allowed_keys": tmp_path / "friend.pub"}
     loader = sk.Loader(sk.read_zmq(address, fields=NUMBER, **access))
     with zmq.Context() as context, context.socket(zmq.PUSH) as socket:
+        socket.linger = 10_000
         for name, value in (curve("stranger") | {"linger": 0}).items():
             setattr(socket, name, value)
         await_event(socket, zmq.EVENT_HANDSHAKE_FAILED_AUTH, address)

@@ -9,6 +9,7 @@
 #include <zmq.h>
 
 #include "base/host.h"
+#include "proxy.h"
 #include "zap_handler.h"
 
 /* ZeroMQ's own limit is 1000 messages for each peer. */
@@ -21,6 +22,7 @@ struct message_socket {
     pid_t process;
     void *context, *socket, *watcher;
     zap_handler zap;
+    proxy *proxy;
     char address[LONGEST_ADDRESS];
     const char *file;                          /* Of an ipc socket that this one made. */
     zmq_msg_t frames[MESSAGE_MOST_FRAMES + 1]; /* The last takes any further ones. */
@@ -69,7 +71,7 @@ static bool connect_to(message_socket *self, const endpoint *place)
            zmq_connect(self->socket, place->address) == 0;
 }
 
-/* ZeroMQ would remove whatever is at the path: a user's file, or a running server's socket. */
+/* Only a dead server's socket may be replaced: not a user's file, nor a running server's. */
 static bool path_is_free(const char *path)
 {
     struct stat file;
@@ -90,8 +92,24 @@ static bool path_is_free(const char *path)
     return stale;
 }
 
-static bool listen_at(message_socket *self, const endpoint *place)
+static bool admit_only_own_user(message_socket *self)
 {
+    uid_t user = geteuid();
+    return zmq_setsockopt(self->socket, ZMQ_IPC_FILTER_UID, &user, sizeof user) == 0;
+}
+
+static bool listen_through_proxy(message_socket *self, const endpoint *place)
+{
+    return (self->proxy = proxy_open(place->address, place->peer_count > 0)) &&
+           admit_only_own_user(self) &&
+           zmq_bind(self->socket, proxy_inner_address(self->proxy)) == 0 &&
+           !(errno = proxy_start(self->proxy));
+}
+
+/* Keys say who may come in. Without them, only this process's user may. */
+static bool listen_at(message_socket *self, const socket_request *request)
+{
+    const endpoint *place = request->place;
     if (place->peer_count && ((errno = zap_handler_start(&self->zap, self->context, place)) ||
                               !set_text(self->socket, ZMQ_ZAP_DOMAIN, "stoker") ||
                               !set_number(self->socket, ZMQ_CURVE_SERVER, 1) ||
@@ -99,7 +117,12 @@ static bool listen_at(message_socket *self, const endpoint *place)
         return false;
     const char *path =
         strncmp(place->address, ipc, strlen(ipc)) == 0 ? place->address + strlen(ipc) : NULL;
-    if ((path && !path_is_free(path)) || zmq_bind(self->socket, place->address) != 0)
+    if (path && (!path_is_free(path) || (*path != '@' && unlink(path) != 0 && errno != ENOENT)))
+        return false;
+    bool proxied = path ? request->role == SOCKET_COLLECTS : !place->peer_count;
+    if (proxied ? !listen_through_proxy(self, place)
+                : !(place->peer_count || admit_only_own_user(self)) ||
+                      zmq_bind(self->socket, place->address) != 0)
         return false;
     /* Any other path could mean another file by the time that it is closed. */
     self->file = path && *path == '/' ? path : NULL;
@@ -121,6 +144,7 @@ static bool is_usable(const message_socket *self)
 static void free_socket(message_socket *self)
 {
     drop_frames(self);
+    proxy_close(self->proxy);
     if (self->file)
         unlink(self->file);
     /* ZeroMQ's thread would block for ever on an event that nobody is left to take. */
@@ -166,19 +190,23 @@ static stoker_status open_socket(const socket_request *request, message_socket *
     if ((self->context = zmq_ctx_new()) &&
         zmq_ctx_set(self->context, ZMQ_IO_THREADS, request->threads) == 0 &&
         (self->socket = zmq_socket(self->context, types[request->role])) &&
-        set_limits(self->socket, request) && (asks ? connect_to : listen_at)(self, place)) {
+        set_limits(self->socket, request) &&
+        (asks ? connect_to(self, place) : listen_at(self, request))) {
         *socket = self;
         return STOKER_OK;
     }
     stoker_fail(error, STOKER_IO, "cannot %s %s: %s", asks ? "connect to" : "listen on",
-                place->address, zmq_strerror(errno));
+                place->address,
+                errno == ENOTSUP ? "this system does not tell which user connects to a port; use "
+                                   "an ipc:// address, or keys"
+                                 : zmq_strerror(errno));
     free_socket(self);
     return STOKER_IO;
 }
 
 static const char *address_of(const message_socket *self)
 {
-    return self->address;
+    return self->proxy ? proxy_address(self->proxy) : self->address;
 }
 
 static bool take_message(message_socket *self, void *from, message *received)

@@ -1,9 +1,10 @@
 /* Answers ZeroMQ's authentication requests (ZAP, RFC 27) from a list of keys. */
 #include "zap_handler.h"
 
-#include <signal.h>
 #include <string.h>
 #include <zmq.h>
+
+#include "quiet_thread.h"
 
 enum { REQUEST_ID = 1, MECHANISM = 5, CLIENT_KEY = 6, REQUEST_FRAMES = 7 };
 enum { KEY_BYTES = 32, LONGEST_FRAME = 256 };
@@ -74,12 +75,8 @@ int zap_handler_start(zap_handler *self, void *context, const endpoint *place)
     if (zmq_setsockopt(self->socket, ZMQ_LINGER, &linger, sizeof linger) != 0 ||
         zmq_bind(self->socket, "inproc://zeromq.zap.01") != 0)
         problem = errno;
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     if (!problem)
-        problem = pthread_create(&self->thread, NULL, answer_until_terminated, self);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+        problem = quiet_thread_create(&self->thread, answer_until_terminated, self);
     self->running = !problem;
     if (problem)
         zmq_close(self->socket);

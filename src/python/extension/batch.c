@@ -20,14 +20,15 @@ static void batch_free(PyObject *self)
 }
 
 /* A tensor, or for a ragged field a list of them. */
-static PyObject *field_object(stoker_batch *batch, const char *name)
+static PyObject *field_object(stoker_batch *batch, size_t field)
 {
+    const char *name = stoker_batch_field_name(batch, field);
     const stoker_tensor *dense = stoker_batch_dense(batch, name);
     if (dense)
-        return tensor_view(batch, dense);
+        return tensor_view(batch, field, dense);
     PyObject *rows = PyList_New(0);
     for (int64_t row = 0; rows && row < stoker_batch_row_count(batch); row++)
-        list_extend(&rows, tensor_view(batch, stoker_batch_ragged(batch, name, row)));
+        list_extend(&rows, tensor_view(batch, field, stoker_batch_ragged(batch, name, row)));
     return rows;
 }
 
@@ -37,7 +38,7 @@ static PyObject *get_fields(PyObject *self, PyObject *Py_UNUSED(unused))
     PyObject *fields = PyDict_New();
     for (size_t i = 0; fields && i < stoker_batch_field_count(batch); i++) {
         const char *name = stoker_batch_field_name(batch, i);
-        PyObject *field = field_object(batch, name);
+        PyObject *field = field_object(batch, i);
         if (!field || PyDict_SetItemString(fields, name, field) != 0)
             Py_CLEAR(fields);
         Py_XDECREF(field);

@@ -38,6 +38,7 @@ typedef struct loan {
     plain_loan plain;
     versioned_loan versioned;
     stoker_batch *batch;
+    size_t field;
     int64_t shape[STOKER_MAX_RANK], strides[STOKER_MAX_RANK];
 } loan;
 
@@ -46,7 +47,7 @@ static const char plain_name[] = "dltensor", versioned_name[] = "dltensor_versio
 /* The borrower may call this on any thread, with no GIL, and after the interpreter has gone. */
 static void end_loan(loan *lent)
 {
-    stoker_batch_release(lent->batch);
+    stoker_batch_release_field(lent->batch, lent->field);
     free(lent);
 }
 
@@ -136,7 +137,9 @@ static PyObject *lend(const tensor_object *self, bool versioned)
                              .strides = lent->strides};
     lent->plain = (plain_loan){described, lent, end_plain};
     lent->versioned = (versioned_loan){PROTOCOL_MAJOR, 0, lent, end_versioned, 0, described};
-    lent->batch = stoker_batch_retain(self->batch);
+    stoker_batch_retain_field(self->batch, self->field);
+    lent->batch = self->batch;
+    lent->field = self->field;
     PyObject *capsule = versioned ? PyCapsule_New(&lent->versioned, versioned_name, drop_capsule)
                                   : PyCapsule_New(&lent->plain, plain_name, drop_capsule);
     if (!capsule)

@@ -58,10 +58,11 @@ PyObject *messages_take(PyObject *module, PyObject *unused);
 typedef struct tensor_object {
     PyObject base;
     stoker_batch *batch; /* NULL if the data is the object's own, or there is none. */
+    size_t field;        /* All that it keeps of the batch. */
     stoker_tensor tensor;
 } tensor_object;
 
-PyObject *tensor_view(stoker_batch *batch, const stoker_tensor *tensor);
+PyObject *tensor_view(stoker_batch *batch, size_t field, const stoker_tensor *tensor);
 /* Of a contiguous tensor, or of a description with no data. */
 PyObject *tensor_copy(const stoker_tensor *tensor);
 /* Sets dtype and layout from their names. */

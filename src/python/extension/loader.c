@@ -3,6 +3,8 @@
 
 #include <unistd.h>
 
+enum { ERRORS_KEPT = 10000 };
+
 /* Calls and the lock belong to threads that a fork leaves behind. */
 static void adopt(loader_object *self)
 {
@@ -182,6 +184,14 @@ static PyObject *awaited(visit *call, stoker_batch *batch)
     return NULL;
 }
 
+static void note_move(const visit *call, long long iteration)
+{
+    if (call->status == STOKER_OK) {
+        call->self->iteration = iteration;
+        call->self->offered = NULL;
+    }
+}
+
 static PyObject *next_batch(PyObject *self, PyObject *arguments)
 {
     long long timeout_ms;
@@ -190,6 +200,7 @@ static PyObject *next_batch(PyObject *self, PyObject *arguments)
         return NULL;
     stoker_batch *batch = NULL;
     call.status = stoker_loader_next(call.loader, timeout_ms, &batch, &call.error);
+    note_move(&call, 0);
     return awaited(&call, batch);
 }
 
@@ -215,14 +226,64 @@ static PyObject *interrupt(PyObject *object, PyObject *Py_UNUSED(unused))
     Py_RETURN_NONE;
 }
 
-static PyObject *begin(PyObject *self, PyObject *Py_UNUSED(unused))
+/* Takes an iterator's number. Its threads may all call this, and again after Ctrl-C. */
+static PyObject *begin(PyObject *self, PyObject *arguments)
 {
+    long long iteration;
     visit call;
-    if (!visit_begin(&call, self, USES_PLACE))
+    if (!PyArg_ParseTuple(arguments, "L", &iteration) || !visit_begin(&call, self, USES_PLACE))
         return NULL;
-    call.status = stoker_loader_begin(call.loader, &call.error);
+    if (call.self->iteration != iteration) {
+        call.status = stoker_loader_begin(call.loader, &call.error);
+        note_move(&call, iteration);
+    }
     visit_end(&call);
     return result_none(call.status, call.error);
+}
+
+static PyObject *peek(PyObject *self, PyObject *arguments)
+{
+    long long iteration, timeout_ms;
+    visit call;
+    if (!PyArg_ParseTuple(arguments, "LL", &iteration, &timeout_ms) ||
+        !visit_begin(&call, self, USES_PLACE))
+        return NULL;
+    stoker_batch *batch = NULL;
+    if (call.self->iteration == iteration) {
+        call.status = stoker_loader_peek(call.loader, timeout_ms, &batch, &call.error);
+        call.self->offered = batch;
+    } else {
+        call.status = stoker_fail(&call.error, STOKER_INVALID,
+                                  "this iterator was ended by a newer one, set_epoch() or "
+                                  "load_state_dict(); a loader has one place in its data");
+    }
+    return awaited(&call, batch);
+}
+
+/* Takes (value, batch, its errors, the loader's errors), and counts the batch from peek() as
+ * delivered. False if another thread has been quicker. It keeps the GIL, as it need not wait. */
+static PyObject *take(PyObject *object, PyObject *offer)
+{
+    loader_object *self = (loader_object *)object;
+    PyObject *value, *batch, *errors, *log;
+    if (!PyArg_ParseTuple(offer, "OO!OO!", &value, batch_type, &batch, &errors, &PyList_Type, &log))
+        return NULL;
+    adopt(self);
+    if (pthread_mutex_trylock(&self->place_lock) != 0)
+        WITHOUT_GIL(pthread_mutex_lock(&self->place_lock));
+    stoker_batch *taken = NULL;
+    if (!self->closing && self->offered == ((batch_object *)batch)->batch) {
+        stoker_loader_next(self->loader, 0, &taken, NULL);
+        self->offered = NULL;
+    }
+    pthread_mutex_unlock(&self->place_lock);
+    if (!taken)
+        Py_RETURN_FALSE;
+    stoker_batch_release(taken);
+    if (PyList_SetSlice(log, PY_SSIZE_T_MAX, PY_SSIZE_T_MAX, errors) != 0 ||
+        PyList_SetSlice(log, 0, PyList_Size(log) - ERRORS_KEPT, NULL) != 0)
+        return NULL;
+    Py_RETURN_TRUE;
 }
 
 static PyObject *set_epoch(PyObject *self, PyObject *arguments)
@@ -232,6 +293,7 @@ static PyObject *set_epoch(PyObject *self, PyObject *arguments)
     if (!PyArg_ParseTuple(arguments, "L", &epoch) || !visit_begin(&call, self, USES_PLACE))
         return NULL;
     call.status = stoker_loader_set_epoch(call.loader, epoch, &call.error);
+    note_move(&call, 0);
     visit_end(&call);
     return result_none(call.status, call.error);
 }
@@ -275,6 +337,7 @@ static PyObject *load_state(PyObject *self, PyObject *arguments)
     if (!PyArg_ParseTuple(arguments, "s", &json) || !visit_begin(&call, self, USES_PLACE))
         return NULL;
     call.status = stoker_loader_load_state(call.loader, json, &call.error);
+    note_move(&call, 0);
     visit_end(&call);
     return result_none(call.status, call.error);
 }
@@ -284,7 +347,9 @@ static PyMethodDef methods[] = {
     {"next", next_batch, METH_VARARGS, NULL},
     {"batch", any_batch, METH_VARARGS, NULL},
     {"interrupt", interrupt, METH_NOARGS, NULL},
-    {"begin", begin, METH_NOARGS, NULL},
+    {"begin", begin, METH_VARARGS, NULL},
+    {"peek", peek, METH_VARARGS, NULL},
+    {"take", take, METH_O, NULL},
     {"set_epoch", set_epoch, METH_VARARGS, NULL},
     {"epoch", get_epoch, METH_NOARGS, NULL},
     {"state", get_state, METH_NOARGS, NULL},

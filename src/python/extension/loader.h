@@ -12,7 +12,9 @@ typedef struct loader_object {
     bool closing;
     int calls; /* In progress; the last to return after close() does the closing. */
     pid_t process;
-    pthread_mutex_t place_lock; /* Taken without the GIL. */
+    pthread_mutex_t place_lock;  /* Waited for without the GIL. It guards the next two as well. */
+    long long iteration;         /* The number of the iterator that has the place, or 0. */
+    const stoker_batch *offered; /* What peek() has given, while that is still the next batch. */
 } loader_object;
 
 /* One call into the library, made without the GIL. */

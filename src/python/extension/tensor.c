@@ -9,11 +9,13 @@ static size_t tensor_bytes(const stoker_tensor *tensor)
     return (size_t)stoker_tensor_count(tensor) * stoker_dtype_size(tensor->dtype);
 }
 
-PyObject *tensor_view(stoker_batch *batch, const stoker_tensor *tensor)
+PyObject *tensor_view(stoker_batch *batch, size_t field, const stoker_tensor *tensor)
 {
     tensor_object *self = PyObject_New(tensor_object, tensor_type);
     if (self) {
-        self->batch = stoker_batch_retain(batch);
+        stoker_batch_retain_field(batch, field);
+        self->batch = batch;
+        self->field = field;
         self->tensor = *tensor;
     }
     return (PyObject *)self;
@@ -99,7 +101,7 @@ static void tensor_free(PyObject *object)
 {
     tensor_object *self = (tensor_object *)object;
     if (self->batch)
-        stoker_batch_release(self->batch);
+        stoker_batch_release_field(self->batch, self->field);
     else
         free(self->tensor.data);
     object_free(object);

@@ -10,6 +10,7 @@ from typing import Any
 from ._errors import InvalidError, file_path
 from ._runtime import info
 
+RANK_AUTO = -1
 _FOREVER = -1
 # Where one of these is set, the library shares the host's CPUs out by itself.
 _RANKS_ON_HOST = (
@@ -20,18 +21,51 @@ _RANKS_ON_HOST = (
 )
 
 
-def with_torch_rank(options: dict[str, Any]) -> dict[str, Any]:
-    """Takes the rank from torch.distributed if that is running, and otherwise changes nothing."""
+def _running_group() -> tuple[int, int, int] | None:
+    """The rank, the world size and the ranks on this host, from a framework that knows them."""
     group = sys.modules.get("torch.distributed")
-    if options["world_size"] or not (group and group.is_available() and group.is_initialized()):
+    if group and group.is_available() and group.is_initialized():
+        # Asking the other ranks would hang whenever one of them makes no loader.
+        size = group.get_world_size()
+        return group.get_rank(), size, min(size, sys.modules["torch"].cuda.device_count() or size)
+    # Before JAX 0.5 nothing public tells whether it runs, short of starting its back ends.
+    runtime = sys.modules.get("jax._src.distributed")
+    if runtime and runtime.global_state.client:
+        return sys.modules["jax"].process_index(), sys.modules["jax"].process_count(), 1
+    return None
+
+
+def with_group_rank(options: dict[str, Any]) -> dict[str, Any]:
+    """Does for torch.distributed and jax.distributed what the library does for launchers."""
+    if options["world_size"] or options["rank"] > 0 or not (group := _running_group()):
         return options
-    found = {"rank": group.get_rank(), "world_size": group.get_world_size()}
+    rank, world_size, neighbours = group
+    if options["rank"] != RANK_AUTO and world_size > 1:
+        raise InvalidError(
+            f"this process is one of {world_size} ranks, and its loader has no rank; give "
+            'rank "auto" to share the data out, or rank 0 and world_size 1 for each process to '
+            "read all of it"
+        )
+    found = {"rank": rank, "world_size": world_size}
     chooses_threads = not options["threads"] and not options["remote"]
     if chooses_threads and not any(name in os.environ for name in _RANKS_ON_HOST):
-        # Asking the other ranks would hang whenever one of them makes no loader.
-        neighbours = min(found["world_size"], sys.modules["torch"].cuda.device_count() or 2**31)
         found["threads"] = max(1, info()["default_threads"] // neighbours)
     return options | found
+
+
+def check_worker_share(rank: int, world_size: int) -> None:
+    """Each worker of a DataLoader runs an IterableDataset whole, so each needs its own share."""
+    data = sys.modules.get("torch.utils.data")
+    worker = data.get_worker_info() if data else None
+    if not (data and worker and isinstance(worker.dataset, data.IterableDataset)):
+        return
+    count = worker.num_workers
+    if world_size % count or rank % count != worker.id:
+        raise InvalidError(
+            f"each of a DataLoader's {count} workers would give the same samples; a loader has "
+            "threads of its own, so set num_workers=0, or open it in the worker with "
+            f"rank=rank * {count} + get_worker_info().id and world_size=world_size * {count}"
+        )
 
 
 def key_file(name: str, path: str | os.PathLike[str] | None) -> bytes:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import json
+import operator
 import os
 import threading
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,7 +12,7 @@ from typing import Any, Literal, Self
 
 from . import _native
 from ._devices import CPU, device_options, loader_converter
-from ._distributed import remote_options, with_torch_rank
+from ._distributed import RANK_AUTO, check_worker_share, remote_options, with_group_rank
 from ._errors import InvalidError, SampleError, choice, flag, optional_count, whole_number
 from ._fields import OWN_FIELDS, field_names
 from ._frameworks import Framework, field_value
@@ -21,8 +23,7 @@ from ._runtime import POLL_MS, interruptibly, report_messages, with_data
 from ._steps import Step
 
 _INT64, _EPOCHS = 2**63 - 1, 2**32 - 1
-_ERRORS_KEPT = 10_000
-_RANK_AUTO = -1
+_iterations = itertools.count(1)
 
 
 class Loader:
@@ -40,7 +41,8 @@ class Loader:
         last: A last step that is not full is smaller, is left out, or is padded with filler.
         on_error: A bad sample raises SampleError, is left out, or is replaced with filler.
         rank: This process's number, from 0. "auto" takes it and world_size from
-            torch.distributed, torchrun, MPI or Slurm.
+            torch.distributed, jax.distributed, torchrun, MPI or Slurm. Under those, a loader needs
+            that, or rank=0 and world_size=1 to read everything.
         world_size: How many processes share each epoch.
         framework: Whose arrays a batch has. On a GPU, "numpy" gives DeviceArrays.
         device: "cpu", "cuda" or "cuda:N": where every field lies but `index` and text.
@@ -102,7 +104,7 @@ class Loader:
             "on_error": choice("on_error", on_error, ("raise", "skip", "replace")),
             "threads": optional_count("threads", threads, lowest=0),
             "prefetch": optional_count("prefetch", prefetch, lowest=0),
-            "rank": _RANK_AUTO if rank == "auto" else optional_count("rank", rank, lowest=0),
+            "rank": RANK_AUTO if rank == "auto" else optional_count("rank", rank, lowest=0),
             "world_size": optional_count("world_size", world_size),
             "max_consecutive_errors": optional_count(
                 "max_consecutive_errors", max_consecutive_errors
@@ -117,12 +119,9 @@ class Loader:
     def _open(self) -> None:
         self._convert = loader_converter(self._framework, self._options)
         self.errors: list[SampleError] = []
-        self._iteration = 0
         # What a copy must do to get to this loader's place, or None once batches have moved it.
         self._moves: dict[str, Any] | None = {}
-        options = self._options
-        if options["rank"] == _RANK_AUTO:
-            options = with_torch_rank(options)
+        options = with_group_rank(self._options)
         try:
             steps = self._with_outputs()
             self._native = with_data(lambda wanted: _native.open(steps, wanted, **options))
@@ -159,7 +158,8 @@ class Loader:
             self.set_epoch(moves["epoch"])
 
     def __iter__(self) -> Iterator[Any]:
-        return _Iterator(self)
+        # Ctrl-C can strike at any line of Python, so none runs once a batch counts as delivered.
+        return map(operator.itemgetter(0), filter(self._native.take, _Offers(self)))
 
     def __len__(self) -> int:
         """The steps in a whole epoch, which all ranks share."""
@@ -227,7 +227,6 @@ class Loader:
     def set_epoch(self, epoch: int) -> None:
         """Chooses the next iteration's epoch. Keeps a position restored in that epoch."""
         self._native.set_epoch(whole_number("epoch", epoch, 0, _EPOCHS))
-        self._iteration += 1
         self._moves = (self._moves or {}) | {"epoch": epoch}
 
     def state_dict(self) -> dict[str, Any]:
@@ -247,7 +246,6 @@ class Loader:
                 f"cannot load the state: it is not from state_dict(): {error}"
             ) from None
         interruptibly(lambda: self._native.load_state(text))
-        self._iteration += 1
         self._moves = {"state": json.loads(text)}
 
     def batch(self, epoch: int, step: int) -> Any:
@@ -296,11 +294,11 @@ class Loader:
         steps = [
             ReplayedStep(
                 name=name,
-                operator=operator,
+                operator=operator_name,
                 parameters=json.loads(parameters),
                 fields={field: field_value(field, tensor) for field, tensor in fields},
             )
-            for name, operator, parameters, fields in traces
+            for name, operator_name, parameters, fields in traces
         ]
         return Replay(key=key, index=index, epoch=chosen, steps=steps, error=error)
 
@@ -325,13 +323,16 @@ class Loader:
         return Preview(png=self._native.preview(batch, field, columns), keys=keys)
 
 
-class _Iterator:
-    """Begins its epoch when first asked for a batch, since frameworks call iter() to probe."""
+class _Offers:
+    """The coming batches, converted but not yet counted as delivered.
+
+    It begins its epoch when first asked for a batch, since frameworks call iter() to probe.
+    """
 
     def __init__(self, loader: Loader) -> None:
         self._loader = loader
-        self._iteration: int | None = None
-        self._ended = False
+        self._iteration = next(_iterations)
+        self._begun = self._ended = False
         # A torch prefetcher reads a batch on a side stream and drops it, and only then makes its
         # main stream wait. So the batch is kept until the next one is asked for.
         on_gpu = loader._options["pin_memory"] or loader._options["device"] != CPU
@@ -341,30 +342,25 @@ class _Iterator:
     def __iter__(self) -> Self:
         return self
 
-    def __next__(self) -> Any:
+    def __next__(self) -> tuple[Any, _native.Batch, list[SampleError], list[SampleError]]:
         loader, self._latest = self._loader, None
         if self._ended:
             raise StopIteration
-        if self._iteration is None:
-            loader._native.begin()
-            self._iteration = loader._iteration = loader._iteration + 1
+        if not self._begun:
+            check_worker_share(loader.rank, loader.world_size)
             loader._moves = None
-        elif self._iteration != loader._iteration:
-            raise InvalidError(
-                "this iterator was ended by a newer one, set_epoch() or load_state_dict(); "
-                "a loader has one place in its data"
-            )
+            loader._native.begin(self._iteration)
+            self._begun = True
         try:
-            batch = loader._next()
+            # Python handles signals between the calls.
+            while (batch := loader._native.peek(self._iteration, POLL_MS)) is None:
+                report_messages()
         except StopIteration:
             self._ended = True
             raise
-        if errors := batch.errors():
-            loader.errors += errors
-            del loader.errors[:-_ERRORS_KEPT]
         if self._keeps_latest:
             self._latest = batch
-        return loader._unpack(batch)
+        return loader._unpack(batch), batch, batch.errors(), loader.errors
 
 
 class _DataSet:

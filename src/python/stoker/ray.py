@@ -18,6 +18,7 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 
 from . import _loader, _ray_worker
+from ._distributed import check_worker_share
 from ._errors import FatalError, InvalidError, SampleError, choice, whole_number
 from ._fields import field_names
 from ._frameworks import need
@@ -28,6 +29,7 @@ from ._ray_worker import Array, Computed, Description, Worker, converted, return
 __all__ = ["Loader", "read"]
 
 _MOST = 2**31 - 1
+_ERRORS_KEPT = 10_000
 # A machine may die again and again, but a batch that kills its actor must not be tried for ever.
 _ACTOR_OPTIONS = {"max_restarts": -1, "max_task_retries": 5}
 
@@ -222,8 +224,8 @@ class Loader:
         else:
             self._seek(self._epoch + 1, 0, "running")
 
-    def _ask_ahead(self) -> None:
-        while len(self._asked) < self._prefetch:
+    def _ask_ahead(self, count: int) -> None:
+        while len(self._asked) < count:
             epoch, position = self._epoch, self._position
             if self._asked:
                 epoch, position = self._asked[-1].place[0], self._after(self._asked[-1].place[1])
@@ -237,7 +239,7 @@ class Loader:
 
     def _await_front(self) -> Computed:
         if self._front is None:
-            self._ask_ahead()
+            self._ask_ahead(self._prefetch)
             try:
                 self._front = self._wait(self._asked[0].result)
             except Exception:
@@ -263,7 +265,7 @@ class Loader:
             _ray_worker.report_errors(batch.errors)
         self._errors_raised, self._consecutive_errors = 0, run
         self.errors += batch.errors
-        del self.errors[: -_loader._ERRORS_KEPT]
+        del self.errors[:-_ERRORS_KEPT]
 
     def _next(self) -> Any:
         if not self._has_step(self._position):
@@ -272,11 +274,13 @@ class Loader:
         self._report(batch)
         names = self._outputs or batch.fields
         fields = {name: converted(batch.fields[name], self._convert) for name in names}
-        self._front = None
-        self._asked.popleft()
-        self._position = self._after(self._position)
-        self._ask_ahead()
-        return fields if self._outputs is None else tuple(fields[name] for name in self._outputs)
+        value = fields if self._outputs is None else tuple(fields[name] for name in self._outputs)
+        following = self._after(self._position)
+        self._ask_ahead(self._prefetch + 1)
+        # Ctrl-C strikes at calls, so there is none once the batch counts as delivered.
+        del self._asked[0]
+        self._front, self._position = None, following
+        return value
 
 
 class _Iterator:
@@ -294,6 +298,7 @@ class _Iterator:
         if self._ended:
             raise StopIteration
         if self._iteration is None:
+            check_worker_share(self._loader.rank, self._loader.world_size)
             self._loader._begin()
             self._iteration = self._loader._iteration
         elif self._iteration != self._loader._iteration:
