@@ -37,6 +37,11 @@ foreach(call malloc calloc realloc reallocarray aligned_alloc strdup strndup vas
   target_link_options(test_failures PRIVATE LINKER:--wrap=${call})
 endforeach()
 
+# Handing a file to libjpeg changes no pixel, so these count how often that happens.
+foreach(name test_codecs_jpeg test_seek_index)
+  target_link_options(${name} PRIVATE LINKER:--wrap=libjpeg_decode)
+endforeach()
+
 add_subdirectory(base)
 add_subdirectory(device)
 add_subdirectory(fuzz)

@@ -6,6 +6,7 @@
 #include "base/cpu.h"
 #include "kernels/audio/kernels.h"
 #include "kernels/colour/rows.h"
+#include "kernels/jpeg/kernels.h"
 #include "kernels/matrix.h"
 #include "kernels/png.h"
 #include "kernels/rows.h"
@@ -20,6 +21,7 @@ typedef struct kernels {
     colour_kernels colour;
     audio_kernels audio;
     void (*unfilter_png)(const png_band *band);
+    jpeg_kernels jpeg;
     yuv_kernel yuv_to_rgb8;
     matrix_multiply *multiply_matrices; /* Adds the terms in order. */
     void (*warp)(const struct warp_job *job);
@@ -47,6 +49,7 @@ kernel_file fill_rows, fill_colour, fill_filters, fill_noise, fill_audio, fill_y
 kernel_file fill_rows_avx2, fill_colour_avx2, fill_spaces_avx2, fill_filters_avx2, fill_noise_avx2,
     fill_audio_avx2, fill_yuv_avx2, fill_matrix_avx2, fill_warp_avx2, fill_crc32c_avx2;
 kernel_file fill_rows_neon;
+kernel_file fill_jpeg, fill_jpeg_avx2, fill_jpeg_avx512, fill_jpeg_neon;
 kernel_file fill_png, fill_png_avx2, fill_png_neon;
 
 #endif

@@ -147,8 +147,11 @@ def test_a_large_blank_picture_is_not_taken_for_a_false_header(
 
 def test_scans_of_a_jpeg(bad_sample):
     data = saved("JPEG", progressive=True)
-    last_scan = data[data.rindex(b"\xff\xda") : -2]
-    assert "more than 1000 scans" in bad_sample(data[:-2] + last_scan * 1000 + data[-2:], DECODE)
+    # Its one code ends 16384 blocks, so that it can be repeated without being corrupt.
+    table = bytes.fromhex("ffc4 0014 10 01") + bytes(15) + b"\xe0"
+    scan = bytes.fromhex("ffda 0008 01 0100 013f00 0001")
+    data = data[:-2] + table + scan * 1000 + data[-2:]
+    assert "more than 1000 scans" in bad_sample(data, DECODE)
 
 
 def test_pixels_of_an_enlarged_picture(bad_sample):

@@ -174,10 +174,8 @@ def test_pictures_come_upright_unless_asked_not_to(stoker, orientation):
 
 
 def damaged_files():
-    jpeg, png = encode(noise(64, 64, 3), "JPEG"), encode(noise(8, 8, 3), "PNG")
+    png = encode(noise(8, 8, 3), "PNG")
     return {
-        "cut and closed": jpeg[: len(jpeg) // 2] + b"\xff\xd9",
-        "stray bytes": jpeg.replace(b"\xff\xdb", b"stray\xff\xdb", 1),
         "pixel checksum": png[:-16] + b"\0\0\0\0" + png[-12:],
     }
 
@@ -189,7 +187,15 @@ def test_damage_that_pillow_accepts_is_decoded_with_a_warning(stoker, name):
     assert_same(stoker.rows(steps, "image")[0], pillow(file, "RGB"))
     log = stoker("run", stoker.pipeline(steps), "--output", stoker.folder / "warned").stderr
     assert "0000.jpg" in log
-    assert "Corrupt JPEG data" in log or "damaged PNG" in log
+    assert "damaged PNG" in log
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+def test_a_jpeg_that_pillow_would_fill_with_grey_is_a_bad_sample(stoker, progressive):
+    jpeg = encode(noise(64, 64, 3), "JPEG", progressive=progressive)
+    steps = steps_for(stoker, [jpeg[: len(jpeg) // 2] + b"\xff\xd9"])
+    result = stoker("check", stoker.pipeline(steps), code=1)
+    assert "0000.jpg: damaged JPEG: " in result.stdout
 
 
 CAUSES = {

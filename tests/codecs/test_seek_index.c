@@ -4,43 +4,43 @@
 #include "codecs/jpeg/index.h"
 
 /* Holds one entry, and offers it for every file. */
-typedef struct shelf {
+typedef struct one_entry {
     jpeg_index_keeper keeper;
     size_t room;
     file_bytes entry;
     int made;
-} shelf;
+} one_entry;
 
 static const uint8_t *find(jpeg_index_keeper *keeper, const image_job *job, uint64_t key,
                            size_t *bytes)
 {
     (void)job, (void)key;
-    *bytes = ((shelf *)keeper)->entry.size;
-    return ((shelf *)keeper)->entry.data;
+    *bytes = ((one_entry *)keeper)->entry.size;
+    return ((one_entry *)keeper)->entry.data;
 }
 
 static size_t room(jpeg_index_keeper *keeper, size_t file_bytes)
 {
     (void)file_bytes;
-    return ((shelf *)keeper)->room;
+    return ((one_entry *)keeper)->room;
 }
 
 static void keep(jpeg_index_keeper *keeper, uint64_t key, const uint8_t *entry, size_t bytes)
 {
     (void)key;
-    shelf *self = (shelf *)keeper;
+    one_entry *self = (one_entry *)keeper;
     assert_in_range(bytes, 1, self->room);
     free(self->entry.data);
     self->entry = (file_bytes){memcpy(malloc(bytes), entry, bytes), bytes};
     self->made++;
 }
 
-static shelf kept;
+static one_entry kept;
 
 static void start_index(size_t bytes)
 {
     free(kept.entry.data);
-    kept = (shelf){{find, room, keep}, .room = bytes};
+    kept = (one_entry){{find, room, keep}, .room = bytes};
     test_keeper = &kept.keeper;
 }
 
@@ -61,12 +61,13 @@ static decoded decode_plainly(file_bytes file)
     return whole;
 }
 
-/* Falling back on libjpeg would hide a wrong point, but takes a second set of output rows. */
+/* Falling back on libjpeg would hide a wrong point. */
 static void check_indexed_area(const char *name, file_bytes file, const decoded *whole,
-                               image_rectangle area, int allocations)
+                               image_rectangle area)
 {
+    left_to_libjpeg = 0;
     decoded part = decode(file, plain_rgb, &area);
-    if (!is_part_of(&part, whole) || part.warnings || part.allocations > allocations)
+    if (!is_part_of(&part, whole) || part.warnings || left_to_libjpeg)
         fail_msg("%s: top %d, left %d, height %d, width %d", name, (int)area.top, (int)area.left,
                  (int)area.height, (int)area.width);
     decoded_free(&part);
@@ -80,18 +81,17 @@ static void check_recipe(recipe how, int rectangles)
     snprintf(name, sizeof name, "%dx%d, sampling %s, restart %d, orientation %d, quality %d",
              how.width, how.height, how.sampling, how.restart_interval, how.orientation,
              how.quality);
+    if (is_rare(how))
+        return;
     file_bytes file = make_jpeg(how);
     decoded whole = decode_plainly(file);
-    if (how.space != JCS_YCCK)
-        check_whole(file, how, &whole);
+    check_whole(file, how, &whole);
     random_stream stream = random_open(0, hash_string(HASH_START, name), 0, 0);
     for (size_t i = 0; i < COUNT_OF(rooms); i++) {
-        start_index(rooms[i]);
-        /* Making an entry and using one each take one block of memory more than neither. */
+        start_index(how.scans == PROGRESSIVE ? 5 * rooms[i] + 100 : rooms[i]);
         for (int j = 0; j < rectangles; j++)
-            check_indexed_area(name, file, &whole, random_area(&stream, whole.shape),
-                               whole.allocations + 1);
-        check_indexed_area(name, file, &whole, whole.area, whole.allocations + 1);
+            check_indexed_area(name, file, &whole, random_area(&stream, whole.shape));
+        check_indexed_area(name, file, &whole, whole.area);
         assert_int_equal(kept.made, 1);
     }
     decoded_free(&whole);
@@ -106,9 +106,11 @@ static void crops_match_for_every_sampling_size_and_restart_interval(void **stat
     for (size_t sampling = 0; sampling < COUNT_OF(samplings); sampling++)
         for (size_t size = 0; size < COUNT_OF(sizes); size++)
             for (size_t interval = 0; interval < COUNT_OF(intervals); interval++)
-                check_recipe((recipe){sizes[size][0], sizes[size][1], JCS_YCbCr,
-                                      samplings[sampling], .restart_interval = intervals[interval]},
-                             minimum(sizes[size][0] * sizes[size][1], 8));
+                for (int scans = ONE_SCAN; scans <= PROGRESSIVE; scans++)
+                    check_recipe((recipe){sizes[size][0], sizes[size][1], JCS_YCbCr,
+                                          samplings[sampling], scans,
+                                          .restart_interval = intervals[interval]},
+                                 minimum(sizes[size][0] * sizes[size][1], 8));
 }
 
 static void crops_match_for_every_orientation_and_colour_space(void **state)
@@ -117,8 +119,8 @@ static void crops_match_for_every_orientation_and_colour_space(void **state)
     static const J_COLOR_SPACE spaces[] = {JCS_YCbCr, JCS_RGB, JCS_GRAYSCALE, JCS_YCCK};
     for (int orientation = 1; orientation <= 8; orientation++)
         for (size_t space = 0; space < COUNT_OF(spaces); space++)
-            for (int sampling = 0; sampling < (spaces[space] == JCS_GRAYSCALE ? 1 : 4); sampling++)
-                check_recipe((recipe){139, 77, spaces[space], samplings[sampling],
+            for (int sampling = 0; sampling < 4; sampling++)
+                check_recipe((recipe){139, 77, spaces[space], samplings[sampling], orientation % 2,
                                       .orientation = orientation},
                              6);
 }
@@ -127,7 +129,7 @@ static void crops_match_at_every_quality_with_fitted_huffman_tables(void **state
 {
     (void)state;
     for (int quality = 1; quality <= 100; quality++)
-        check_recipe((recipe){203, 90, JCS_YCbCr, samplings[quality % 4],
+        check_recipe((recipe){203, 90, JCS_YCbCr, samplings[quality % 4], quality / 4 % 2,
                               .restart_interval = quality % 3 ? 0 : quality / 3,
                               .quality = quality},
                      5);
@@ -184,19 +186,24 @@ static void a_changed_file_does_not_use_the_entry_of_the_old_one(void **state)
 {
     (void)state;
     for (int round = 0; round < 1500; round++) {
-        recipe how = {93, 61, JCS_YCbCr, samplings[round % 4], .restart_interval = round % 3 * 2};
+        recipe how = {93,
+                      61,
+                      JCS_YCbCr,
+                      samplings[round % 4],
+                      round / 4 % 2,
+                      .restart_interval = round % 3 * 2};
         file_bytes file = make_jpeg(how);
         start_index(1000);
         decoded old = decode(file, plain_rgb, &(image_rectangle){0, 0, 1, 1});
         assert_int_equal(kept.made, 1);
 
-        const uint8_t *scan_header = memmem(file.data, file.size, "\xff\xda", 2);
-        int64_t first = scan_header + 2 + scan_header[3] - file.data;
+        int64_t first = (int64_t)first_scan_data(file);
         random_stream stream = random_open(0, 0, 0, round);
         int64_t place = random_integer(&stream, first, (int64_t)file.size - 3);
         file.data[place] = round % 7 ? random_bits(&stream) : UINT8_MAX;
         decoded whole = decode_plainly(file);
-        check_whole(file, how, &whole);
+        if (whole.status == STOKER_OK)
+            check_whole(file, how, &whole);
         for (int i = 0; i < 3; i++)
             check_area("changed", file, plain_rgb, &whole, random_area(&stream, whole.shape));
         decoded_free(&old);
@@ -208,10 +215,10 @@ static void a_changed_file_does_not_use_the_entry_of_the_old_one(void **state)
 static void files_of_other_kinds_and_files_with_no_room_get_no_entry(void **state)
 {
     (void)state;
-    static const recipe kinds[] = {{64, 64, JCS_YCbCr, "111111", .scans = PROGRESSIVE},
+    static const recipe kinds[] = {{64, 64, JCS_YCbCr, "111111", .scans = COARSE_ONLY},
                                    {64, 64, JCS_YCbCr, "111111", .scans = SCAN_PER_CHANNEL},
                                    {64, 64, JCS_YCbCr, "111111", .arithmetic = true},
-                                   {64, 64, JCS_GRAYSCALE, .sampling = "22"},
+                                   {64, 64, JCS_YCbCr, .sampling = "421111"},
                                    {64, 64, JCS_YCbCr, .sampling = "111111"}};
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         file_bytes file = make_jpeg(kinds[i]);
@@ -227,9 +234,10 @@ static void files_of_other_kinds_and_files_with_no_room_get_no_entry(void **stat
 static void running_out_of_memory_at_any_point_is_reported(void **state)
 {
     (void)state;
-    file_bytes file = make_jpeg((recipe){80, 56, JCS_YCbCr, .sampling = "111111"});
-    start_index(1000);
-    for (int pass = 0; pass < 2; pass++) {
+    for (int pass = 0; pass < 4; pass++) {
+        file_bytes file = make_jpeg((recipe){80, 56, JCS_YCbCr, "111111", .scans = pass / 2});
+        if (pass % 2 == 0)
+            start_index(1000);
         stoker_status status = STOKER_NO_MEMORY;
         for (int failing = 1; status == STOKER_NO_MEMORY; failing++) {
             decoded result = decode_failing(file, plain_rgb, NULL, failing);
@@ -238,8 +246,8 @@ static void running_out_of_memory_at_any_point_is_reported(void **state)
         }
         assert_int_equal(status, STOKER_OK);
         assert_int_equal(kept.made, 1);
+        free(file.data);
     }
-    free(file.data);
 }
 
 int main(void)

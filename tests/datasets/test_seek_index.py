@@ -148,7 +148,7 @@ def test_a_cut_or_newer_stored_index_is_ignored_with_a_warning(stoker, photos, s
 
 def test_files_that_can_have_no_entry_are_passed_over(stoker, photos):
     Image.open(photos / "a" / "00.jpg").save(photos / "a" / "other.png")
-    Image.open(photos / "a" / "00.jpg").save(photos / "a" / "scans.jpg", progressive=True)
+    Image.new("RGB", (8, 8)).save(photos / "a" / "tiny.jpg")
     (photos / "a" / "cut.jpg").write_bytes((photos / "a" / "00.jpg").read_bytes()[:9000])
     (photos / "a" / "empty.jpg").touch()
     assert f"indexed {COUNT} JPEGs in {COUNT + 4} samples" in stoker("index", photos).stderr

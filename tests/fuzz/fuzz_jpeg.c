@@ -1,12 +1,16 @@
-/* A libFuzzer target: no seek index, sound or damaged, may change a pixel of any JPEG, sound or
- * damaged, or make the decoder leave its buffers. An input is a JPEG and then a `choices`. */
+/* A libFuzzer target: a JPEG, sound or damaged, is refused or has libjpeg's pixels, and no seek
+ * index, sound or damaged, may change one or make the decoder leave its buffers. An input is a JPEG
+ * and then a `choices`. */
 #include <endian.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/checked.h"
 #include "codecs/jpeg/index.h"
+#include "codecs/jpeg/libjpeg.h"
+#include "codecs/jpeg/markers.h"
 #include "datasets/indexes/seek_file.h"
 #include "fuzz.h"
 
@@ -20,7 +24,7 @@ typedef struct choices {
     damage damages[4];
 } choices;
 
-enum { MOST_PIXELS = 1 << 17, MOST_BLOCKS = 32 };
+enum { MOST_PIXELS = 1 << 17, MOST_BLOCKS = 128 };
 
 typedef struct decoding {
     stoker_status status;
@@ -31,14 +35,14 @@ typedef struct decoding {
 } decoding;
 
 /* Offers its one entry, or what a stored file has, for every JPEG. */
-typedef struct shelf {
+typedef struct one_entry {
     jpeg_index_keeper keeper;
     size_t room;
     uint8_t *entry;
     size_t bytes;
     uint64_t key;
     const seek_file *file;
-} shelf;
+} one_entry;
 
 static void *allocate(void *user, size_t bytes)
 {
@@ -65,7 +69,7 @@ static void decoding_free(decoding *result)
 static const uint8_t *find(jpeg_index_keeper *keeper, const image_job *job, uint64_t key,
                            size_t *bytes)
 {
-    const shelf *self = (shelf *)keeper;
+    const one_entry *self = (one_entry *)keeper;
     *bytes = self->bytes;
     return self->file ? seek_file_find(self->file, job, key, bytes) : self->entry;
 }
@@ -73,12 +77,12 @@ static const uint8_t *find(jpeg_index_keeper *keeper, const image_job *job, uint
 static size_t room(jpeg_index_keeper *keeper, size_t file_bytes)
 {
     (void)file_bytes;
-    return ((shelf *)keeper)->room;
+    return ((one_entry *)keeper)->room;
 }
 
 static void keep(jpeg_index_keeper *keeper, uint64_t key, const uint8_t *entry, size_t bytes)
 {
-    shelf *self = (shelf *)keeper;
+    one_entry *self = (one_entry *)keeper;
     insist(bytes <= self->room, "an entry fits its room");
     insist(!self->entry || bytes == self->bytes, "a file's entry is always as long");
     if (!self->entry)
@@ -88,7 +92,7 @@ static void keep(jpeg_index_keeper *keeper, uint64_t key, const uint8_t *entry, 
     self->key = key;
 }
 
-static void decode(image_job job, image_rectangle area, shelf *index, decoding *result)
+static void decode(image_job job, image_rectangle area, one_entry *index, decoding *result)
 {
     *result = (decoding){0};
     job.user = result;
@@ -96,8 +100,8 @@ static void decode(image_job job, image_rectangle area, shelf *index, decoding *
     result->status = image_decode(&job, area, &result->pixels, NULL);
 }
 
-static void compare(const image_job *job, image_rectangle area, shelf *index, const decoding *plain,
-                    const char *claim)
+static void compare(const image_job *job, image_rectangle area, one_entry *index,
+                    const decoding *plain, const char *claim)
 {
     decoding other;
     decode(*job, area, index, &other);
@@ -121,7 +125,7 @@ static void spoil(const choices *chosen, uint8_t *data, size_t bytes)
         data[place_of(&chosen->damages[i], bytes)] ^= chosen->damages[i].change;
 }
 
-static void write_spoilt_file(const char *path, const shelf *index, const choices *chosen)
+static void write_spoilt_file(const char *path, const one_entry *index, const choices *chosen)
 {
     seek_writer writer;
     insist(seek_writer_open(&writer, path, NULL) == STOKER_OK &&
@@ -142,7 +146,7 @@ static void write_spoilt_file(const char *path, const shelf *index, const choice
     free(content);
 }
 
-static void try_stored(const image_job *job, image_rectangle area, shelf *index,
+static void try_stored(const image_job *job, image_rectangle area, one_entry *index,
                        const decoding *plain, const choices *chosen)
 {
     char path[64];
@@ -159,7 +163,7 @@ static void try_stored(const image_job *job, image_rectangle area, shelf *index,
 }
 
 /* With a matching checksum the pixels may be anything. */
-static void try_forged(const image_job *job, image_rectangle area, shelf *index,
+static void try_forged(const image_job *job, image_rectangle area, one_entry *index,
                        const choices *chosen)
 {
     uint64_t checksum;
@@ -172,11 +176,34 @@ static void try_forged(const image_job *job, image_rectangle area, shelf *index,
     decoding_free(&result);
 }
 
+/* libjpeg's own results differ for coefficients out of range, by processor and when it reduces. */
+static void compare_with_libjpeg(image_job job, image_rectangle area, const decoding *plain)
+{
+#ifdef __x86_64__
+    decoding memory = {0};
+    image_header header = {0};
+    raster expected;
+    job.user = &memory;
+    stoker_status status = jpeg_markers_read(&job, &header, NULL);
+    if (status == STOKER_OK && plain->status == STOKER_OK && job.halvings == 0 &&
+        header.channels != 4 && libjpeg_decode(&job, &header, area, &expected, NULL) == STOKER_OK) {
+        for (int64_t row = 0; row < area.height; row++)
+            insist(memcmp(raster_row(&expected, row),
+                          plain->pixels.data + row * plain->pixels.row_stride, area.width * 3) == 0,
+                   "the pixels are libjpeg's");
+    }
+    decoding_free(&memory);
+#else
+    (void)job, (void)area, (void)plain;
+#endif
+}
+
 static void try_indexes(const image_job *job, image_rectangle area, const choices *chosen)
 {
     decoding plain;
     decode(*job, area, NULL, &plain);
-    shelf index = {{find, room, keep}, .room = (size_t)chosen->room * 8};
+    compare_with_libjpeg(*job, area, &plain);
+    one_entry index = {{find, room, keep}, .room = (size_t)chosen->room * 8};
     compare(job, area, &index, &plain, "making an entry changes nothing");
     if (index.entry) {
         compare(job, area, &index, &plain, "using an entry changes nothing");
@@ -210,10 +237,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     uint8_t *file = memcpy(malloc(size), data, size);
 
     decoding memory = {0};
-    shelf index = {{find, room, keep}, .room = (size_t)chosen.room * 8};
+    one_entry index = {{find, room, keep}, .room = (size_t)chosen.room * 8};
     image_job job = {.data = file,
                      .size = size,
-                     .options = {IMAGE_RGB, STOKER_UINT8, true, .max_pixels = MOST_PIXELS},
+                     .options = {IMAGE_RGB, STOKER_UINT8, false, .max_pixels = MOST_PIXELS},
                      .user = &memory,
                      .allocate = allocate,
                      .warn = warn,

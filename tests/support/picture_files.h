@@ -37,6 +37,8 @@ static const image_options plain_rgb = {IMAGE_RGB, STOKER_UINT8, true, .max_pixe
 
 /* The seek index that decoding uses, if any. */
 static struct jpeg_index_keeper *test_keeper;
+/* Of the pictures that are decoded, and of their `shape`. */
+static int test_halvings;
 
 static inline void *test_allocate(void *user, size_t bytes)
 {
@@ -67,12 +69,15 @@ static inline decoded decode_failing(file_bytes file, image_options options,
     image_job job = {.data = exact,
                      .size = file.size,
                      .options = options,
+                     .halvings = test_halvings,
                      .user = &result,
                      .allocate = test_allocate,
                      .warn = test_warn,
                      .seek_index = test_keeper};
     stoker_error *error = NULL;
     result.status = image_measure(&job, result.shape, &error);
+    for (int axis = 0; axis < 2; axis++)
+        result.shape[axis] = divide_up(result.shape[axis], 1 << test_halvings);
     result.area = area ? *area : (image_rectangle){0, 0, result.shape[0], result.shape[1]};
     if (result.status == STOKER_OK)
         result.status = image_decode(&job, result.area, &result.pixels, &error);

@@ -1,6 +1,8 @@
 /* Lays out, writes and checks one JPEG's entry in a seek index. */
 #include "codecs/jpeg/index.h"
 
+#include <endian.h>
+
 #include "codecs/codec.h"
 
 /* Little-endian. The checksum is of all that follows it. */
@@ -10,13 +12,13 @@ typedef struct entry_header {
     uint16_t column_step, row_step;
 } entry_header;
 
+_Static_assert(sizeof(entry_header) == JPEG_ENTRY_HEADER_BYTES, "it has no padding");
+
 enum {
     BIT_BYTES = sizeof(uint32_t),
     DC_BYTES = sizeof(uint16_t),
     /* Closer points save no time that can be measured. */
-    CLOSEST_COLUMNS = 4,
-    /* A bit's position has to fit in 32 bits. */
-    LARGEST_FILE_BYTES = UINT32_MAX / 8
+    CLOSEST_COLUMNS = 4
 };
 
 /* The two halves of a 128-bit product, joined, so that every bit reaches every other. */
@@ -64,30 +66,33 @@ uint64_t jpeg_index_hash(const uint8_t *data, size_t bytes)
     return hash;
 }
 
-static size_t point_bytes(const jpeg_index_grid *grid)
+size_t jpeg_point_bytes(int components)
 {
-    return BIT_BYTES + (size_t)grid->components * DC_BYTES;
+    return BIT_BYTES + (size_t)components * DC_BYTES;
 }
 
-static int64_t points_in_row(const jpeg_index_grid *grid)
+static size_t row_bytes(const jpeg_index_grid *grid)
 {
-    return divide_up(grid->columns, grid->column_step);
+    return grid->progressive
+               ? (size_t)grid->column_step
+               : divide_up(grid->columns, grid->column_step) * jpeg_point_bytes(grid->components);
 }
 
 size_t jpeg_index_bytes(const jpeg_index_grid *grid)
 {
-    return sizeof(entry_header) +
-           points_in_row(grid) * divide_up(grid->rows, grid->row_step) * point_bytes(grid);
+    return sizeof(entry_header) + divide_up(grid->rows, grid->row_step) * row_bytes(grid);
 }
 
-bool jpeg_index_plan(jpeg_index_grid *grid, size_t file_bytes, size_t room)
+bool jpeg_index_plan(jpeg_index_grid *grid, size_t room)
 {
-    if (file_bytes > LARGEST_FILE_BYTES || room < sizeof(entry_header) + 2 * point_bytes(grid))
+    size_t point_bytes = grid->progressive ? row_bytes(grid) : jpeg_point_bytes(grid->components);
+    if (room < sizeof(entry_header) + 2 * point_bytes)
         return false;
-    int64_t points = (int64_t)((room - sizeof(entry_header)) / point_bytes(grid));
+    int64_t points = (int64_t)((room - sizeof(entry_header)) / point_bytes);
     grid->row_step = divide_up(grid->rows, points);
-    grid->column_step =
-        maximum(divide_up(grid->columns, maximum(points / grid->rows, 1)), CLOSEST_COLUMNS);
+    if (!grid->progressive)
+        grid->column_step =
+            maximum(divide_up(grid->columns, maximum(points / grid->rows, 1)), CLOSEST_COLUMNS);
     return true;
 }
 
@@ -111,46 +116,43 @@ bool jpeg_index_check(jpeg_index_grid *grid, const uint8_t *entry, size_t bytes,
            le64toh(header.checksum) == checksum_of(entry, bytes);
 }
 
-int64_t jpeg_index_unit_before(const jpeg_index_grid *grid, int64_t unit)
+int64_t jpeg_index_mcu_before(const jpeg_index_grid *grid, int64_t mcu, size_t *offset)
 {
-    int64_t row = unit / grid->columns, column = unit % grid->columns;
+    int64_t row = mcu / grid->columns, column = mcu % grid->columns;
     if (row % grid->row_step != 0)
         column = grid->columns - 1;
-    return (row - row % grid->row_step) * grid->columns + column - column % grid->column_step;
+    row /= grid->row_step;
+    column /= grid->column_step;
+    *offset =
+        sizeof(entry_header) + row * row_bytes(grid) + column * jpeg_point_bytes(grid->components);
+    return row * grid->row_step * grid->columns + column * grid->column_step;
 }
 
-int64_t jpeg_index_unit_after(const jpeg_index_grid *grid, int64_t unit)
+jpeg_point jpeg_point_get(const uint8_t *stored, int components)
 {
-    int64_t before = jpeg_index_unit_before(grid, unit), column = before % grid->columns;
-    return column + grid->column_step < grid->columns
-               ? before + grid->column_step
-               : before - column + grid->row_step * grid->columns;
-}
-
-static size_t point_offset(const jpeg_index_grid *grid, int64_t unit)
-{
-    int64_t row = unit / grid->columns, column = unit % grid->columns;
-    int64_t number = row / grid->row_step * points_in_row(grid) + column / grid->column_step;
-    return sizeof(entry_header) + number * point_bytes(grid);
-}
-
-unit_point jpeg_index_get(const jpeg_index_grid *grid, const uint8_t *entry, int64_t unit)
-{
-    const uint8_t *stored = entry + point_offset(grid, unit);
-    unit_point point = {.bit = little_32(stored)};
-    for (size_t i = 0; i < (size_t)grid->components; i++)
-        point.last_dc[i] = little_16(stored + BIT_BYTES + i * DC_BYTES);
+    jpeg_point point = {.bit = little_32(stored)};
+    for (size_t i = 0; i < (size_t)components; i++)
+        point.predictors[i] = little_16(stored + BIT_BYTES + i * DC_BYTES);
     return point;
 }
 
-void jpeg_index_put(const jpeg_index_grid *grid, uint8_t *entry, int64_t unit,
-                    const unit_point *point)
+uint8_t *jpeg_point_put(uint8_t *stored, int components, const jpeg_point *point)
 {
     uint32_t bit = htole32(point->bit);
-    uint8_t *stored = mempcpy(entry + point_offset(grid, unit), &bit, BIT_BYTES);
-    for (int i = 0; i < grid->components; i++) {
-        uint16_t dc = htole16(point->last_dc[i]);
+    stored = mempcpy(stored, &bit, BIT_BYTES);
+    for (int i = 0; i < components; i++) {
+        uint16_t dc = htole16(point->predictors[i]);
         stored = mempcpy(stored, &dc, DC_BYTES);
+    }
+    return stored;
+}
+
+void jpeg_index_fill(const jpeg_index_grid *grid, uint8_t *entry, const jpeg_point *points)
+{
+    uint8_t *next = entry + sizeof(entry_header);
+    for (int64_t row = 0; row < grid->rows; row += grid->row_step) {
+        for (int64_t column = 0; column < grid->columns; column += grid->column_step)
+            next = jpeg_point_put(next, grid->components, &points[row * grid->columns + column]);
     }
 }
 

@@ -2,6 +2,7 @@
 #include "datasets/indexes/seek_index.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/checked.h"
 
