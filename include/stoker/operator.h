@@ -116,6 +116,11 @@ STOKER_API stoker_status stoker_setup_bind(stoker_setup *setup, const stoker_bin
  * region or a warp that works in place. Other steps declare the ones that they read and write. */
 STOKER_API const stoker_binding *stoker_setup_companion(const stoker_setup *setup, size_t number);
 
+/* Inside `views`, a name such as "mask" stands for the view's own companion, in every function
+ * here. This gives the field that a name stands for. For NULL it gives the view's field, or NULL
+ * outside a view. */
+STOKER_API const char *stoker_setup_view(const stoker_setup *setup, const char *name);
+
 /* What was given to stoker_step_new_custom(), or NULL. */
 STOKER_API void *stoker_setup_user(const stoker_setup *setup);
 /* For a step whose outputs depend on data. Returns true if the pipeline is only being checked:

@@ -84,7 +84,9 @@ static stoker_status open_image(const image_job *job, opened_image *image, stoke
                            (long long)job->options.page, image->codec->name);
     if (mode == IMAGE_INDEX)
         TRY(check_index_mode(job, image, error));
-    if (job->options.orient)
+    if (job->orientation)
+        image->turn = orientation_choose((orientation_tags){.exif = job->orientation});
+    else if (job->options.orient)
         image->turn = orientation_choose(image->header.orientation);
     image->channels = mode == IMAGE_UNCHANGED ? image->header.channels : image_mode_channels(mode);
     return STOKER_OK;
@@ -98,6 +100,27 @@ stoker_status image_measure(const image_job *job, int64_t shape[3], stoker_error
     shape[1] = image.turn.transpose ? image.header.height : image.header.width;
     shape[2] = image.channels;
     return STOKER_OK;
+}
+
+static void ignore(void *user, const char *message)
+{
+    (void)user, (void)message;
+}
+
+stored_image image_as_stored(const image_job *job)
+{
+    image_job quiet = *job;
+    quiet.warn = ignore;
+    const image_codec *codec;
+    image_header header = {0};
+    if (codec_find(job->data, job->size, &codec, NULL) != STOKER_OK ||
+        codec->read_header(&quiet, &header, NULL) != STOKER_OK)
+        return (stored_image){.orientation = ORIENTATION_UPRIGHT};
+    const orientation_tags tags = header.orientation;
+    const orientation turn = orientation_choose(tags);
+    const int number = tags.exif ? tags.exif : tags.xmp;
+    return (stored_image){header.height, header.width,
+                          orientation_turns(turn) ? number : ORIENTATION_UPRIGHT, turn.transpose};
 }
 
 stoker_status image_reduction(const image_job *job, int64_t most, int *halvings,

@@ -36,7 +36,8 @@ typedef struct image_job {
     const uint8_t *data;
     size_t size;
     image_options options;
-    int halvings; /* Of height and width, rounding up. 0, or what image_reduction() allows. */
+    int halvings;    /* Of height and width, rounding up. 0, or what image_reduction() allows. */
+    int orientation; /* If not 0: EXIF's number to turn by, whatever the file and `orient` say. */
     void *user;
     /* Gives 64-byte aligned memory, or NULL. The caller frees it when done with the pixels. */
     void *(*allocate)(void *user, size_t bytes);
@@ -55,6 +56,14 @@ typedef struct image_pixels {
     int64_t row_stride, pixel_stride; /* In bytes. */
 } image_pixels;
 
+enum { ORIENTATION_UPRIGHT = 1 };
+
+typedef struct stored_image {
+    int64_t height, width;
+    int orientation; /* EXIF's 1 to 8. */
+    bool transposed; /* By that orientation. */
+} stored_image;
+
 /* The usual extensions of the formats that can be decoded. Ends with NULL. */
 extern const char *const image_extensions[];
 
@@ -62,6 +71,8 @@ extern const char *const image_extensions[];
 int image_mode_channels(image_mode mode);
 /* Gives the height, width and channels of the result, from the file's header. */
 stoker_status image_measure(const image_job *job, int64_t shape[3], stoker_error **error);
+/* From the file's header, in silence. A file that has none counts as upright and empty. */
+stored_image image_as_stored(const image_job *job);
 /* Gives the most halvings that the format can do cheaply and that shrink by at most `most`, and how
  * many pixels the picture then reaches past the upright one's top and left. */
 stoker_status image_reduction(const image_job *job, int64_t most, int *halvings,

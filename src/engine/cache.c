@@ -1,7 +1,10 @@
 /* cache: keeps samples as they are at this step, so that the steps before it run only once.
  *
  * Nothing is ever evicted. Every epoch reads every sample once, so replacing one kept sample by
- * another could only turn a later hit into a miss. That also makes it free of locks. */
+ * another could only turn a later hit into a miss. That also makes it free of locks.
+ *
+ * A stateful step, such as a Python function, may give other results in another epoch. After one,
+ * each epoch computes samples anew until enough of them have equalled what was kept. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -10,17 +13,19 @@
 #include "base/tensor.h"
 #include "engine/runner.h"
 
-enum { MEGABYTE = 1000000 };
+enum { MEGABYTE = 1000000, MOST_COMPARED = 32, SAMPLES_PER_COMPARED = 8, EPOCH_SHIFT = 8 };
 
 /* A kept sample is a tensor for each input, followed by their data. */
 typedef struct store {
     atomic_size_t used;
-    atomic_bool full;
+    atomic_bool full, outdated;
+    _Atomic uint64_t agreed; /* An epoch, and in the low bits how many of its samples were equal. */
     _Atomic(const stoker_tensor *) samples[]; /* By index. */
 } store;
 
 typedef struct cache {
-    block *memory; /* Starts with the store. Pages cost nothing until they are written. */
+    block *memory;     /* Starts with the store. Pages cost nothing until they are written. */
+    uint64_t compared; /* How many samples an epoch compares before it trusts the others. */
 } cache;
 
 static stoker_status check_place(const stoker_setup *setup, stoker_error **error)
@@ -38,6 +43,15 @@ static stoker_status check_place(const stoker_setup *setup, stoker_error **error
     return STOKER_OK;
 }
 
+static bool follows_stateful_step(const stoker_setup *setup)
+{
+    const plan *built = setup->built;
+    bool follows = built->first_part && built->stateful;
+    for (const plan_step *step = built->steps; step < setup->step; step++)
+        follows |= step->known->op.stateful;
+    return follows;
+}
+
 static stoker_status setup(void *state, stoker_setup *setup, stoker_error **error)
 {
     cache *self = state;
@@ -52,6 +66,8 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
 
     int64_t megabytes = stoker_setup_int(setup, "megabytes", 0),
             samples = setup->built->data_set.sample_count;
+    if (follows_stateful_step(setup))
+        self->compared = minimum(MOST_COMPARED, divide_up(samples, SAMPLES_PER_COMPARED));
     size_t budget = size_of_array(megabytes, MEGABYTE);
     size_t table_bytes = size_round_up(
         size_add(sizeof(store), size_of_array(samples, sizeof(void *))), MEMORY_ALIGNMENT);
@@ -88,6 +104,39 @@ static size_t room_for(size_t bytes)
     return size_round_up(size_add(bytes, MEMORY_ALIGNMENT), MEMORY_ALIGNMENT);
 }
 
+static uint64_t agreed_in(uint64_t agreed, int64_t epoch)
+{
+    return agreed >> EPOCH_SHIFT == (uint64_t)epoch ? agreed % (1 << EPOCH_SHIFT) : 0;
+}
+
+static bool is_unchanged(const stoker_sample *sample, const stoker_tensor *tensors)
+{
+    bool same = true;
+    for (size_t i = 0; same && i < sample->step->inputs.count; i++) {
+        const stoker_tensor *fresh = stoker_sample_input(sample, i);
+        same = memcmp(fresh->shape, tensors[i].shape, fresh->rank * sizeof *fresh->shape) == 0 &&
+               memcmp(fresh->data, tensors[i].data, tensor_bytes(fresh)) == 0;
+    }
+    return same;
+}
+
+static void compare(const cache *self, stoker_sample *sample, const stoker_tensor *tensors)
+{
+    store *kept = block_data(self->memory);
+    if (!is_unchanged(sample, tensors)) {
+        if (!atomic_exchange(&kept->outdated, true))
+            stoker_sample_warn(sample, "an earlier step has given another result for this sample, "
+                                       "so from here on every sample is computed anew");
+        return;
+    }
+    const int64_t epoch = sample->place.epoch;
+    uint64_t agreed = atomic_load(&kept->agreed), count;
+    while ((count = agreed_in(agreed, epoch)) < self->compared &&
+           !atomic_compare_exchange_weak(&kept->agreed, &agreed,
+                                         (uint64_t)epoch << EPOCH_SHIFT | (count + 1)))
+        continue;
+}
+
 static stoker_status run(const void *state, stoker_sample *sample, stoker_error **error)
 {
     const cache *self = state;
@@ -95,7 +144,12 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
     if (sample->has_drawn)
         return FAIL(error, STOKER_FATAL,
                     "an earlier step drew random numbers, so its result cannot be kept");
-    if (atomic_load(&kept->samples[sample->place.index]))
+    if (atomic_load(&kept->outdated))
+        return STOKER_OK;
+    const stoker_tensor *earlier = atomic_load(&kept->samples[sample->place.index]);
+    if (earlier && self->compared)
+        compare(self, sample, earlier);
+    if (earlier)
         return STOKER_OK;
     size_t count = sample->step->inputs.count, bytes = room_for(count * sizeof(stoker_tensor));
     for (size_t i = 0; i < count; i++)
@@ -114,10 +168,14 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
     return STOKER_OK;
 }
 
-const stoker_tensor *cache_find(const plan_step *step, int64_t index)
+const stoker_tensor *cache_find(const plan_step *step, const sample_place *place)
 {
-    store *kept = block_data(((const cache *)step->state)->memory);
-    return atomic_load(&kept->samples[index]);
+    const cache *self = step->state;
+    store *kept = block_data(self->memory);
+    if (atomic_load(&kept->outdated) ||
+        agreed_in(atomic_load(&kept->agreed), place->epoch) < self->compared)
+        return NULL;
+    return atomic_load(&kept->samples[place->index]);
 }
 
 static void release(void *state)
@@ -138,7 +196,9 @@ const stoker_operator cache_operator = {
     .name = "cache",
     .doc = "Keeps samples in memory, so that the steps before it run only once for each.\n\n"
            "It keeps those that come first until the budget is spent and evicts none, so a cache "
-           "of half the data set saves half the work. It cannot follow a random step. Every loader "
+           "of half the data set saves half the work. It cannot follow a random step. After a "
+           "Python step it compares some samples in each epoch, and stops serving any if they have "
+           "changed. Every loader "
            "has its own, and a shuffle deals samples to other ranks each epoch: a rank gains only "
            "the share of the whole data set that it has seen and can hold.",
     .parameters = parameters,

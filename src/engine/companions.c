@@ -13,6 +13,8 @@
 #include "kernels/element.h"
 #include "kernels/parts.h"
 
+#define NO_COMPANION "; if it is not to follow the picture, give it the role \"none\" with set_role"
+
 static stoker_status check_size(const stoker_binding *binding, const stoker_tensor *field,
                                 const stoker_tensor *image, stoker_error **error)
 {
@@ -23,7 +25,7 @@ static stoker_status check_size(const stoker_binding *binding, const stoker_tens
         return STOKER_OK;
     return FAIL_SAMPLE(error,
                        "\"%s\" is %" PRId64 "x%" PRId64 " (height x width), but \"%s\" is %" PRId64
-                       "x%" PRId64,
+                       "x%" PRId64 NO_COMPANION,
                        binding->field, own[0], own[1], binding->picture, size[0], size[1]);
 }
 
@@ -57,7 +59,8 @@ stoker_status companions_take(const companion_list *list, const stoker_tensor *i
     for (size_t i = 0; i < list->count; i++) {
         if (companion_follows_boxes(list, i, &tensors[i]) &&
             tensors[i].shape[0] != tensors[list->boxes].shape[0]) {
-            return FAIL_SAMPLE(error, "\"%s\" has %" PRId64 " rows, but \"%s\" has %" PRId64,
+            return FAIL_SAMPLE(error,
+                               "\"%s\" has %" PRId64 " rows, but \"%s\" has %" PRId64 NO_COMPANION,
                                list->bindings[i]->field, tensors[i].shape[0],
                                list->bindings[list->boxes]->field, tensors[list->boxes].shape[0]);
         }
@@ -204,6 +207,11 @@ stoker_status companions_move(const companion_list *list, stoker_sample *sample,
         const bool *rows = companion_follows_boxes(list, i, &tensors[i]) ? kept : NULL;
         if ((int)i == list->boxes)
             continue;
+        if (list->unpaired[i] && along.mirrors)
+            return FAIL_INVALID(error,
+                                "\"%s\" cannot be mirrored, as the data gives no one set of left "
+                                "and right keypoints; give flip_pairs, or none, with set_role",
+                                binding->field);
         if (rows || points)
             TRY(copy_rows(sample, rows, &tensors[i], error));
         if (points)

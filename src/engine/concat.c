@@ -5,27 +5,20 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/tensor.h"
+#include "engine/concat_classes.h"
 #include "engine/runner.h"
-
-typedef struct part {
-    plan plan;
-    int64_t first;     /* The index of its first sample. */
-    int *outputs;      /* By its field: which output of concat that is, or -1. */
-    int64_t *relabels; /* By its label, if its classes are not those of the whole. */
-} part;
 
 typedef struct concat {
     arena memory;
-    part *parts;
+    concat_part *parts;
     size_t count;
-    int label_output;
 } concat;
 
 static stoker_status build_parts(concat *self, stoker_setup *setup, stoker_error **error)
 {
     const step_extras *extras = setup->step->extras;
-    self->parts =
-        arena_zeroed(&self->memory, size_of_array((int64_t)extras->part_count, sizeof(part)));
+    self->parts = arena_zeroed(&self->memory,
+                               size_of_array((int64_t)extras->part_count, sizeof(concat_part)));
     if (!self->parts)
         return FAIL_MEMORY(error);
     for (size_t i = 0; i < extras->part_count; i++) {
@@ -51,16 +44,17 @@ static stoker_status build_parts(concat *self, stoker_setup *setup, stoker_error
     return STOKER_OK;
 }
 
-static const plan_value *field_of(const part *each, const char *name)
+static const plan_value *field_of(const concat_part *each, const char *name)
 {
     return value_named(&each->plan.fields, name);
 }
 
 /* Declares a field if every part has it. */
 static stoker_status declare_field(const concat *self, stoker_setup *setup, const plan_value *first,
-                                   stoker_error **error)
+                                   const binding_link *const *bindings, stoker_error **error)
 {
     stoker_tensor merged = first->declared;
+    value_scale scale = first->scale;
     for (size_t i = 1; i < self->count; i++) {
         const plan_value *other = field_of(&self->parts[i], first->name);
         if (!other)
@@ -71,16 +65,25 @@ static stoker_status declare_field(const concat *self, stoker_setup *setup, cons
                                 "%zu than in pipeline 1",
                                 first->name, i + 1);
         }
+        scale = scale_of_either(scale, other->scale);
     }
-    return stoker_setup_output(setup, first->name, &merged, error);
+    TRY(stoker_setup_output(setup, first->name, &merged, error));
+    setup->step->outputs.items[setup->step->outputs.count - 1]->scale = scale;
+    return plan_join_bindings(setup, bindings, self->count, first->name, error);
 }
 
 static stoker_status declare_fields(const concat *self, stoker_setup *setup, stoker_error **error)
 {
     const value_list *fields = &self->parts[0].plan.fields;
-    setup->built->bindings = self->parts[0].plan.bindings;
+    const binding_link **bindings =
+        arena_take(&setup->built->memory, self->count * sizeof(binding_link *));
+    if (!bindings)
+        return FAIL_MEMORY(error);
+    for (size_t i = 0; i < self->count; i++)
+        bindings[i] = self->parts[i].plan.bindings;
+    setup->built->bindings = bindings[0];
     for (size_t i = 0; !setup->built->deferred && i < fields->count; i++)
-        TRY(declare_field(self, setup, fields->items[i], error));
+        TRY(declare_field(self, setup, fields->items[i], bindings, error));
     return STOKER_OK;
 }
 
@@ -92,7 +95,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     return declare_fields(state, setup, error);
 }
 
-static stoker_status match_outputs(concat *self, part *each, const value_list *outputs,
+static stoker_status match_outputs(concat *self, concat_part *each, const value_list *outputs,
                                    stoker_error **error)
 {
     const value_list *fields = &each->plan.fields;
@@ -110,62 +113,6 @@ static stoker_status match_outputs(concat *self, part *each, const value_list *o
     return STOKER_OK;
 }
 
-/* Whether the part's label is still the class number that its reader gave. */
-static bool labels_are_classes(const part *each)
-{
-    const plan_value *label = field_of(each, "label");
-    return label && label == value_named(&each->plan.steps[0].outputs, "label") &&
-           label->declared.dtype == STOKER_INT64 && label->declared.rank == 0;
-}
-
-static bool has_classes(const part *each, const stoker_data_set *wanted)
-{
-    const stoker_data_set *own = &each->plan.data_set;
-    bool same = own->class_count == wanted->class_count;
-    for (int64_t i = 0; same && i < own->class_count; i++)
-        same = strcmp(own->class_names[i], wanted->class_names[i]) == 0;
-    return same;
-}
-
-/* Gives the union of the parts' classes in byte order, so that no two classes share a label. */
-static stoker_status merge_classes(concat *self, int64_t listed, stoker_data_set *whole,
-                                   stoker_error **error)
-{
-    const char **names = arena_take(&self->memory, size_of_array(listed, sizeof(char *))),
-               **end = names;
-    if (!names)
-        return FAIL_MEMORY(error);
-    for (const part *each = self->parts; each < self->parts + self->count; each++)
-        end = mempcpy(end, each->plan.data_set.class_names,
-                      each->plan.data_set.class_count * sizeof(char *));
-    qsort(names, listed, sizeof(char *), text_compare);
-    int64_t count = 0;
-    for (int64_t i = 0; i < listed; i++) {
-        if (count == 0 || strcmp(names[i], names[count - 1]) != 0)
-            names[count++] = names[i];
-    }
-    for (part *each = self->parts; self->label_output >= 0 && each < self->parts + self->count;
-         each++) {
-        const stoker_data_set *own = &each->plan.data_set;
-        if (!labels_are_classes(each) && field_of(each, "label")->declared.dtype != STOKER_TEXT)
-            return FAIL_INVALID(error, "the pipelines have different classes and change their "
-                                       "labels; give every reader the same classes");
-        if (!labels_are_classes(each))
-            continue;
-        each->relabels =
-            arena_take(&self->memory, size_of_array(own->class_count, sizeof(int64_t)));
-        if (!each->relabels)
-            return FAIL_MEMORY(error);
-        for (int64_t i = 0; i < own->class_count; i++)
-            each->relabels[i] = (const char **)bsearch(&own->class_names[i], names, count,
-                                                       sizeof(char *), text_compare) -
-                                names;
-    }
-    whole->class_names = names;
-    whole->class_count = count;
-    return STOKER_OK;
-}
-
 static stoker_status open_parts(void *state, stoker_setup *setup, stoker_data_set *whole,
                                 stoker_error **error)
 {
@@ -173,50 +120,31 @@ static stoker_status open_parts(void *state, stoker_setup *setup, stoker_data_se
     const value_list *outputs = &setup->step->outputs;
     TRY(build_parts(self, setup, error));
     TRY(declare_fields(self, setup, error));
-    size_t label = value_list_find(outputs, "label");
-    self->label_output = label < outputs->count ? (int)label : -1;
     setup->built->first_part = &self->parts[0].plan;
-
-    const stoker_data_set *first = &self->parts[0].plan.data_set;
-    bool all_named = true, all_same = true;
-    int64_t classes = 0;
-    for (part *each = self->parts; each < self->parts + self->count; each++) {
+    for (concat_part *each = self->parts; each < self->parts + self->count; each++) {
         TRY(match_outputs(self, each, outputs, error));
         each->first = whole->sample_count;
         whole->sample_count += each->plan.samples;
-        classes += each->plan.data_set.class_count;
-        all_named &= each->plan.data_set.class_count > 0;
-        all_same &= has_classes(each, first);
     }
-    if (all_same) {
-        whole->class_names = first->class_names;
-        whole->class_count = first->class_count;
-    }
-    return all_named && !all_same ? merge_classes(self, classes, whole, error) : STOKER_OK;
+    return concat_join_classes(self->parts, self->count, &self->memory, whole, error);
 }
 
 /* Turns an index of the whole into one of the part's reader. */
-static const part *locate(const concat *self, int64_t *index)
+static const concat_part *locate(const concat *self, int64_t *index)
 {
     size_t low = 0, high = self->count;
     while (high - low > 1) {
         size_t middle = (low + high) / 2;
         *(self->parts[middle].first <= *index ? &low : &high) = middle;
     }
-    const part *found = &self->parts[low];
+    const concat_part *found = &self->parts[low];
     *index = plan_pick(&found->plan, 0, 0, *index - found->first);
     return found;
 }
 
-static void relabel(const part *from, int64_t *label)
-{
-    if (from->relabels && *label >= 0 && *label < from->plan.data_set.class_count)
-        *label = from->relabels[*label];
-}
-
 typedef struct handover {
     runner *outer;
-    const part *from;
+    const concat_part *from;
 } handover;
 
 /* The part's last steps write straight into the outputs. */
@@ -239,9 +167,13 @@ static stoker_status read_sample(const void *state, stoker_sample *sample, int64
     handover to = {sample, locate(self, &index)};
     TRY(runner_run_inside(sample, &to.from->plan, index, &(sample_sink){place_field, .target = &to},
                           to.from->outputs, error));
-    if (to.from->relabels)
-        relabel(to.from,
-                sample->values[sample->step->outputs.items[self->label_output]->number].data);
+    for (size_t i = 0; to.from->relabels && i < to.from->plan.fields.count; i++) {
+        if (!to.from->relabelled[i])
+            continue;
+        const plan_value *output = sample->step->outputs.items[to.from->outputs[i]];
+        const stoker_tensor *labels = &sample->values[output->number];
+        concat_relabel(to.from, labels->data, stoker_tensor_count(labels));
+    }
     return STOKER_OK;
 }
 
@@ -275,25 +207,27 @@ static void read_ahead(const void *state, int64_t index)
 
 static bool label(const void *state, int64_t index, int64_t *value)
 {
-    const part *from = locate(state, &index);
+    const concat_part *from = locate(state, &index);
     const stoker_reader *inner = from->plan.reader;
-    if (!inner->label || !labels_are_classes(from) ||
+    const plan_value *labels = field_of(from, "label");
+    labels = labels ? labels : field_of(from, "box_labels");
+    if (!inner->label || !labels || !value_has_classes(labels) ||
         !inner->label(from->plan.steps[0].state, index, value))
         return false;
-    relabel(from, value);
+    concat_relabel(from, value, 1);
     return true;
 }
 
 static bool number(const void *state, int64_t index, size_t output, double *value)
 {
     const concat *self = state;
-    const part *from = locate(self, &index);
+    const concat_part *from = locate(self, &index);
     const plan *inner = &from->plan;
     const value_list *read = &inner->steps[0].outputs;
     /* Only a value that no later step has replaced is still a field. */
     for (size_t i = 0; inner->reader->number && i < read->count; i++) {
         int field = read->items[i]->field;
-        if (field >= 0 && from->outputs[field] == (int)output && (int)output != self->label_output)
+        if (field >= 0 && from->outputs[field] == (int)output && !value_has_classes(read->items[i]))
             return inner->reader->number(inner->steps[0].state, index, i, value);
     }
     return false;
@@ -331,7 +265,7 @@ const stoker_operator concat_operator = {
     .name = "concat",
     .doc = "Reads the samples of several pipelines as one data set.\n\n"
            "It gives the fields that all of them have. If their readers name different classes, "
-           "labels are renumbered by the union of the names, in byte order.",
+           "labels and box labels are renumbered by the union of the names, in byte order.",
     .parameters = parameters,
     .state_size = sizeof(concat),
     .setup = setup,

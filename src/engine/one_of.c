@@ -45,6 +45,7 @@ static stoker_status join_field(const one_of *self, stoker_setup *setup, const p
 {
     plan_step *step = setup->step;
     stoker_tensor merged = first->declared;
+    value_scale scale = first->scale;
     bool changed = false;
     for (size_t i = 0; i < self->count; i++) {
         const plan_value *value = value_named(&step->branch_fields[i], first->name);
@@ -55,6 +56,7 @@ static stoker_status join_field(const one_of *self, stoker_setup *setup, const p
         if (!plan_bindings_agree(setup->built, step->branch_bindings[0], step->branch_bindings[i],
                                  first->name))
             return refuse(setup, first->name, i, "the role or box format of", error);
+        scale = scale_of_either(scale, value->scale);
         changed |= value != value_named(&setup->built->fields, first->name);
     }
     for (size_t i = 0; changed && i < self->count; i++) {
@@ -64,7 +66,11 @@ static stoker_status join_field(const one_of *self, stoker_setup *setup, const p
         TRY(plan_list_add(setup->built, &step->inputs, value, error));
         value->readers++;
     }
-    return changed ? stoker_setup_output(setup, first->name, &merged, error) : STOKER_OK;
+    if (!changed)
+        return STOKER_OK;
+    TRY(stoker_setup_output(setup, first->name, &merged, error));
+    step->outputs.items[step->outputs.count - 1]->scale = scale;
+    return STOKER_OK;
 }
 
 static stoker_status setup(void *state, stoker_setup *setup, stoker_error **error)
@@ -87,6 +93,9 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
             TRY(stoker_setup_remove(setup, before->items[field]->name, error));
     }
     setup->built->bindings = setup->step->branch_bindings[0];
+    for (size_t field = 0; field < branches->count; field++)
+        TRY(plan_join_bindings(setup, setup->step->branch_bindings, self->count,
+                               branches->items[field]->name, error));
     return STOKER_OK;
 }
 

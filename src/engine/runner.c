@@ -282,7 +282,7 @@ stoker_status runner_run_sample(runner *self, stoker_error **error)
     while (self->goal && last > 0 && built->stages[last - 1].steps >= self->goal)
         last--;
     const stoker_tensor *kept = built->after_cache && built->after_cache <= last
-                                    ? cache_find(built->cache_step, self->place.index)
+                                    ? cache_find(built->cache_step, &self->place)
                                     : NULL;
     for (size_t i = 0; kept && i < built->cache_step->inputs.count; i++) {
         const plan_value *value = built->cache_step->inputs.items[i];

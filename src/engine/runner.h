@@ -123,7 +123,7 @@ void replay_note_region(runner *self, const stoker_region *region);
 /* Takes the reference. */
 void replay_note_draw(const runner *self, json_t *lazy);
 /* A tensor for each of the cache step's inputs, or NULL. */
-const stoker_tensor *cache_find(const plan_step *step, int64_t index);
+const stoker_tensor *cache_find(const plan_step *step, const sample_place *place);
 stoker_status pixel_stage_run(runner *self, const plan_stage *stage, stoker_error **error);
 
 /* For the present step. These need only the shape of its input 0: */

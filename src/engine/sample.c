@@ -33,6 +33,11 @@ stoker_dtype sample_output_dtype(const stoker_sample *sample, size_t output)
     return sample->step->outputs.items[output]->declared.dtype;
 }
 
+value_scale sample_input_scale(const stoker_sample *sample)
+{
+    return sample->step->inputs.items[0]->scale;
+}
+
 int64_t stoker_sample_row_count(const stoker_sample *sample)
 {
     return sample->step->known->op.per_batch ? sample->sink->row : 1;

@@ -5,11 +5,14 @@
 #include <stoker/operator.h>
 
 #include "kernels/kernels.h"
+#include "pipeline/setup_facts.h"
 
 /* The memory behind stoker_sample_scratch(). */
 arena *sample_arena(stoker_sample *sample);
 const kernels *sample_kernels(const stoker_sample *sample);
 stoker_dtype sample_output_dtype(const stoker_sample *sample, size_t output);
+/* Of input 0. */
+value_scale sample_input_scale(const stoker_sample *sample);
 
 /* The sample's name, to free(); NULL without memory or without a reader. */
 char *sample_key(const stoker_sample *sample);

@@ -20,7 +20,7 @@ static stoker_status add_copy(stoker_setup *setup, const char *source, char *nam
     if (status == STOKER_OK && setup_field(setup, name))
         status = FAIL_INVALID(error, "there is a field \"%s\" already", name);
     if (status == STOKER_OK)
-        status = stoker_setup_output(setup, name, field, error);
+        status = setup_moved_output(setup, name, field, setup_input_count(setup) - 1, error);
     if (status == STOKER_OK && removes)
         status = stoker_setup_remove(setup, source, error);
     free(name);
@@ -43,12 +43,10 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     const char *view = step->outputs.items[0]->name;
     TRY(plan_list_companions(setup, source, error));
     for (size_t i = 0; i < setup->companion_count; i++) {
-        stoker_binding binding = setup->companions[i];
-        TRY(add_copy(setup, binding.field, text_format("%s_%s", view, binding.field), removes,
+        const stoker_binding *binding = &setup->companions[i];
+        TRY(add_copy(setup, binding->field, text_format("%s_%s", view, binding->field), removes,
                      error));
-        binding.field = step->outputs.items[i + 1]->name;
-        binding.picture = view;
-        TRY(stoker_setup_bind(setup, &binding, error));
+        TRY(plan_copy_binding(setup, binding, step->outputs.items[i + 1]->name, view, error));
     }
     return STOKER_OK;
 }
@@ -81,7 +79,8 @@ const stoker_operator views_operator = {
     .doc =
         "Makes several views of one field, each through its own steps and with its own draws.\n\n"
         "Inside a view, every step reads and writes the view's field unless it names another. "
-        "A view has its own companions, named as in `view1_boxes`.",
+        "A view has its own companions, named as in `view1_boxes`; inside it, `boxes` stands for "
+        "that.",
     .parameters = parameters,
     .setup = setup,
     .run = run,

@@ -81,6 +81,7 @@ static stoker_status list_companions(companion_list *list, const stoker_setup *s
             return FAIL_INVALID(error, "a picture can have at most %d companions", MOST_COMPANIONS);
         if (binding->role == STOKER_ROLE_BOXES && list->boxes < 0)
             list->boxes = (int)list->count;
+        list->unpaired[list->count] = setup_is_unpaired(setup, binding->field);
         list->bindings[list->count++] = binding;
     }
     return STOKER_OK;
@@ -103,7 +104,7 @@ stoker_status companions_declare(companion_list *list, stoker_setup *setup, size
                 result->shape[tensor_axis(result, 'H') + side];
         if (binding->role == STOKER_ROLE_BOXES || companion_follows_boxes(list, i, input))
             output.shape[0] = STOKER_VARIES;
-        TRY(stoker_setup_output(setup, binding->field, &output, error));
+        TRY(setup_moved_output(setup, binding->field, &output, inputs + i, error));
     }
     return STOKER_OK;
 }

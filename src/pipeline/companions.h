@@ -10,6 +10,7 @@ enum { MOST_COMPANIONS = 32 };
 typedef struct companion_list {
     size_t count;
     const stoker_binding *bindings[MOST_COMPANIONS];
+    bool unpaired[MOST_COMPANIONS]; /* Keypoints whose left and right are not known. */
     size_t first_input; /* They are the step's inputs from this one on, and outputs 1 and on. */
     int boxes;          /* The first that is boxes, which the rows of the others follow; or -1. */
 } companion_list;

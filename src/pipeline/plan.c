@@ -177,7 +177,10 @@ stoker_status plan_build(plan *built, stoker_pipeline *pipeline, const plan_requ
     built->instructions = cpu_instruction_set();
     built->kernels = kernels_for(built->instructions);
     TRY(set_up_steps(built, request, error));
-    return request->dry ? STOKER_OK : make_stages(built, request->no_fuse, error);
+    if (request->dry)
+        return STOKER_OK;
+    TRY(plan_check_unsettled(built, error));
+    return make_stages(built, request->no_fuse, error);
 }
 
 void plan_free(plan *built)

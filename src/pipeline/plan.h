@@ -16,6 +16,8 @@ typedef struct plan_value {
     size_t number;
     const char *name;
     stoker_tensor declared;
+    const struct plan_step *writer;  /* NULL for a field of a sample in memory. */
+    const struct plan_value *origin; /* The value that it has the numbers of, moved; or NULL. */
     size_t readers;
     value_scale scale;
     size_t reference_takers; /* Readers that need no more than a file_reference. */
@@ -67,7 +69,9 @@ typedef struct binding_link {
     const struct binding_link *earlier;
     stoker_binding binding;
     const char *box_format; /* Of boxes that have no role because they are not xyxy; or NULL. */
-    const char *maker;      /* The step that gave them that format. */
+    const char *maker;      /* The step that gave them that format, or that found a conflict. */
+    bool conflicts;         /* It has no role because the pipelines that were joined disagree. */
+    bool pairs_unknown;     /* Of keypoints that cannot be mirrored until flip pairs are given. */
 } binding_link;
 
 typedef struct plan {
@@ -164,14 +168,34 @@ const plan_value *step_input_for(const plan_step *step, size_t output);
 const char *plan_default_picture(const plan *built);
 /* That picture, or the sound of a sample in which no picture could still be decoded. */
 const char *plan_default_field(const plan *built);
-/* A field's role, with the name of its picture filled in. */
+/* The latest link that names a field, or NULL. */
+const binding_link *binding_find(const binding_link *links, const char *field);
+/* A field's role, with the name of its picture filled in. usual_role() has no part in it. */
 stoker_binding plan_binding(const plan *built, const char *field);
 /* Whether two lists of bindings give a field one role, picture and format. */
 bool plan_bindings_agree(const plan *built, const binding_link *one, const binding_link *other,
                          const char *field);
+/* Brings the bindings of a field in the `count` pipelines of one_of or concat to one. */
+stoker_status plan_join_bindings(stoker_setup *setup, const binding_link *const *lists,
+                                 size_t count, const char *field, stoker_error **error);
+/* Gives `field` the binding of a companion of the step, but to `picture`. */
+stoker_status plan_copy_binding(stoker_setup *setup, const stoker_binding *companion,
+                                const char *field, const char *picture, stoker_error **error);
+/* The role that a field's name and shape suggest, where no binding gives it one. */
+stoker_role usual_role(const plan *built, const plan_value *value);
+bool usual_name_has_pixels(const char *name);
+/* Whether another step does to `field` just what this one does to its input. */
+bool setup_is_repeated_for(const stoker_setup *setup, const char *field);
+/* Fails if a batch would have boxes or points of an unknown format that a step has left behind. */
+stoker_status plan_check_unsettled(const plan *built, stoker_error **error);
 /* Finds what stoker_setup_companion() gives. */
 stoker_status plan_list_companions(stoker_setup *setup, const char *followed, stoker_error **error);
 
+/* An argument of a step that may not have been set up, or NULL. */
+const char *step_string(const plan_step *step, const char *name);
+bool value_is_written_by(const plan_value *value, const char *operator_name);
+/* What is known of a value that is one of two. */
+value_scale scale_of_either(value_scale one, value_scale other);
 /* The place of a name in the list, or its count. */
 size_t value_list_find(const value_list *list, const char *name);
 /* NULL if the list has none. */

@@ -57,14 +57,38 @@ stoker_status stoker_setup_example(stoker_setup *setup, stoker_batch **batch, st
     return status;
 }
 
+static const char *name_in_view(const plan_step *view, const char *name)
+{
+    if (!view)
+        return name;
+    name = name_in_view(view->view, name);
+    const size_t place = value_list_find(&view->inputs, name);
+    return place > 0 && place < view->inputs.count ? view->outputs.items[place]->name : name;
+}
+
+const char *stoker_setup_view(const stoker_setup *setup, const char *name)
+{
+    const plan_step *step = setup->step, *view = step->view;
+    if (!view || !name)
+        return view ? view->outputs.items[0]->name : name;
+    /* A step on the view's source takes that one's companions, and the others list real fields. */
+    const char *input = stoker_setup_string(setup, "input", 0);
+    if ((input && strcmp(input, view->inputs.items[0]->name) == 0) ||
+        step->known->structure != STRUCTURE_NONE || step->known->op.per_batch)
+        return name;
+    return name_in_view(view, name);
+}
+
 static const char *default_input(const stoker_setup *setup)
 {
     const char *given = stoker_setup_string(setup, "input", 0);
     const char *own = setup->step->known->op.input;
     if (given || !own)
-        return given;
-    if (setup->step->view)
-        return setup->step->view->outputs.items[0]->name;
+        return given ? stoker_setup_view(setup, given) : NULL;
+    if (setup->step->view) {
+        const char *companion = stoker_setup_view(setup, own);
+        return companion != own ? companion : stoker_setup_view(setup, NULL);
+    }
     return strcmp(own, "image") == 0 ? plan_default_field(setup->built) : own;
 }
 
@@ -74,7 +98,7 @@ static const char *default_output(const stoker_setup *setup)
                *own = setup->step->known->op.output;
     bool in_view = setup->step->view && setup->step->known->op.input;
     if (given)
-        return given;
+        return stoker_setup_view(setup, given);
     const char *input = default_input(setup);
     /* A decoded mask is still the mask, and must not take the place of its picture. */
     bool decodes_companion = setup->step->known->op.decoder && input &&
@@ -120,7 +144,7 @@ stoker_status stoker_setup_input(stoker_setup *setup, const char *name, const st
     value_list *inputs = &setup->step->inputs;
     if (name) {
         plan_value *value;
-        TRY(find_field(setup, name, &value, error));
+        TRY(find_field(setup, stoker_setup_view(setup, name), &value, error));
         TRY(plan_list_add(setup->built, inputs, value, error));
         value->readers += step_does_work(setup->step) || setup->step->known->op.sampler;
     } else if (inputs->count == 0) {
@@ -137,7 +161,9 @@ stoker_status stoker_setup_output(stoker_setup *setup, const char *name, const s
     bool per_batch = setup->step->known->op.per_batch;
     if (per_batch && field->dtype == STOKER_TEXT)
         return FAIL_INVALID(error, "a per-batch step cannot write text");
-    TRY(plan_add_value(setup->built, outputs, name ? name : default_output(setup), field, error));
+    name = name ? stoker_setup_view(setup, name) : default_output(setup);
+    TRY(plan_add_value(setup->built, outputs, name, field, error));
+    outputs->items[outputs->count - 1]->writer = setup->step;
     outputs->items[outputs->count - 1]->per_batch = per_batch;
     return STOKER_OK;
 }
@@ -180,7 +206,8 @@ static stoker_status name_step(stoker_setup *setup, stoker_error **error)
 static stoker_status bind_variable(stoker_setup *setup, variable *bound, stoker_error **error)
 {
     plan_value *value;
-    TRY(find_field(setup, json_string_value(bound->content), &value, error));
+    TRY(find_field(setup, stoker_setup_view(setup, json_string_value(bound->content)), &value,
+                   error));
     if (setup->step->known->op.per_batch)
         return FAIL_INVALID(error, "%s cannot be a field in a per-batch step",
                             bound->parameter->name);

@@ -51,6 +51,17 @@ bool stoker_setup_varies(const stoker_setup *setup, const char *name)
     return json_is_object(json_object_get(setup->step->arguments, name));
 }
 
+const char *step_string(const plan_step *step, const char *name)
+{
+    return json_string_value(json_array_get(json_object_get(step->arguments, name), 0));
+}
+
+bool setup_was_given(const stoker_setup *setup, const char *name)
+{
+    const json_t *given = json_object_get(setup->step->given, name);
+    return given && !json_is_null(given);
+}
+
 bool setup_is_lone_number(const stoker_setup *setup, const char *name)
 {
     return json_is_number(json_object_get(setup->step->given, name));

@@ -8,7 +8,7 @@
 
 const stoker_tensor *setup_field(const stoker_setup *setup, const char *name)
 {
-    const plan_value *value = value_named(&setup->built->fields, name);
+    const plan_value *value = value_named(&setup->built->fields, stoker_setup_view(setup, name));
     return value ? &value->declared : NULL;
 }
 
@@ -75,6 +75,21 @@ value_scale setup_input_scale(const stoker_setup *setup)
 void setup_set_scale(stoker_setup *setup, value_scale scale)
 {
     setup->step->outputs.items[0]->scale = scale;
+}
+
+stoker_status setup_moved_output(stoker_setup *setup, const char *name, const stoker_tensor *field,
+                                 size_t input, stoker_error **error)
+{
+    TRY(stoker_setup_output(setup, name, field, error));
+    plan_value *moved = setup->step->outputs.items[setup->step->outputs.count - 1];
+    moved->origin = setup->step->inputs.items[input];
+    moved->scale = moved->origin->scale;
+    return STOKER_OK;
+}
+
+size_t setup_input_count(const stoker_setup *setup)
+{
+    return setup->step->inputs.count;
 }
 
 stoker_status setup_check_scaled(const stoker_setup *setup, stoker_error **error)

@@ -7,15 +7,18 @@
 /* What is known of a field's values, so that a step in the wrong place can be refused. */
 typedef enum value_scale {
     SCALE_UNKNOWN,
-    SCALE_UNIT,       /* Floats in 0..1, cast from uint8 or uint16. */
-    SCALE_UNSCALED,   /* The numbers of a uint8 or uint16, in a dtype of another full scale. */
-    SCALE_NORMALIZED, /* A picture that is no longer in 0..1. */
+    SCALE_UNIT,         /* Floats in 0..1, cast from uint8 or uint16. */
+    SCALE_UNSCALED,     /* The numbers of a uint8 or uint16, in a dtype of another full scale. */
+    SCALE_NORMALIZED,   /* A picture that is no longer in 0..1. */
+    SCALE_STANDARDIZED, /* About 0, with neither black nor white. */
     SCALE_POWER,
     SCALE_DECIBELS
 } value_scale;
 
 /* Declares input 0, which must be a file's bytes. */
 stoker_status file_bytes_input(stoker_setup *setup, stoker_error **error);
+/* Tells an argument from its default. */
+bool setup_was_given(const stoker_setup *setup, const char *name);
 /* Tells the argument 5 from the list [5]. */
 bool setup_is_lone_number(const stoker_setup *setup, const char *name);
 /* The field of an output that has been declared. */
@@ -41,6 +44,11 @@ bool setup_input_is_mask(const stoker_setup *setup);
 bool setup_works_in_place(const stoker_setup *setup);
 value_scale setup_input_scale(const stoker_setup *setup);
 void setup_set_scale(stoker_setup *setup, value_scale scale);
+/* Declares an output, as stoker_setup_output() does, that has the numbers of an input in other
+ * places. What is known of them still holds. */
+stoker_status setup_moved_output(stoker_setup *setup, const char *name, const stoker_tensor *field,
+                                 size_t input, stoker_error **error);
+size_t setup_input_count(const stoker_setup *setup);
 /* Fails if input 0 is SCALE_UNSCALED. */
 stoker_status setup_check_scaled(const stoker_setup *setup, stoker_error **error);
 /* For a sampler whose order is made for steps of this many samples. */
@@ -53,6 +61,13 @@ const char *setup_input_box_format(const stoker_setup *setup);
  * outlast the plan, are not xyxy and so cannot move with it. */
 stoker_status setup_bind_boxes(stoker_setup *setup, const char *picture, const char *format,
                                stoker_error **error);
+/* Fails if the pipelines of an earlier step disagree on what input 0 is. */
+stoker_status setup_check_conflict(const stoker_setup *setup, stoker_error **error);
+/* Makes a mirror image of these keypoints an error, until they are bound anew. */
+stoker_status setup_bind_unpaired(stoker_setup *setup, const char *field, stoker_error **error);
+bool setup_is_unpaired(const stoker_setup *setup, const char *field);
+/* What a field is to a geometric step on its picture. */
+stoker_binding setup_field_binding(const stoker_setup *setup, const char *field);
 /* Gives output 0 the role and the companions of input 0. */
 stoker_status setup_pass_roles(stoker_setup *setup, stoker_error **error);
 /* For a geometric step: fails if it would move input 0 away from annotations that cannot follow. */

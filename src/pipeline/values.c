@@ -18,6 +18,20 @@ plan_value *value_named(const value_list *list, const char *name)
     return place < list->count ? list->items[place] : NULL;
 }
 
+bool value_is_written_by(const plan_value *value, const char *operator_name)
+{
+    return value->writer && !value->writer->extras->custom &&
+           strcmp(value->writer->known->op.name, operator_name) == 0;
+}
+
+/* The one that makes steps refuse, if either does. */
+value_scale scale_of_either(value_scale one, value_scale other)
+{
+    if (one == other || one == SCALE_UNSCALED || one == SCALE_NORMALIZED)
+        return one;
+    return other == SCALE_UNSCALED || other == SCALE_NORMALIZED ? other : SCALE_UNKNOWN;
+}
+
 stoker_status plan_list_add(plan *built, value_list *list, plan_value *value, stoker_error **error)
 {
     if (list->count == list->capacity) {

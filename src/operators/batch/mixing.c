@@ -14,6 +14,21 @@ const stoker_parameter mixing_parameters[] = {
     {0},
 };
 
+/* A companion that is not among the labels, or NULL. */
+static const stoker_binding *first_unmixed(const stoker_setup *setup)
+{
+    const stoker_binding *companion;
+    for (size_t i = 0; (companion = stoker_setup_companion(setup, i)); i++) {
+        bool mixed = false;
+        for (size_t label = 0; label < stoker_setup_count(setup, "labels"); label++)
+            mixed |= strcmp(stoker_setup_string(setup, "labels", label), companion->field) == 0;
+        /* A role that comes only from the name "label" does not stand against the step's word. */
+        if (!mixed || strncmp(companion->field, "label", strlen("label")) != 0)
+            break;
+    }
+    return companion;
+}
+
 static stoker_status declare_labels(const mixing *self, stoker_setup *setup, const char *name,
                                     stoker_error **error)
 {
@@ -41,7 +56,7 @@ stoker_status mixing_setup(void *state, stoker_setup *setup, stoker_error **erro
     if (!setup_input_is_dense(setup, 0))
         return FAIL_INVALID(error, "the input is ragged; crop, resize, pad or stack it first");
     TRY(stoker_setup_output(setup, NULL, input, error));
-    const stoker_binding *companion = stoker_setup_companion(setup, 0);
+    const stoker_binding *companion = first_unmixed(setup);
     if (companion && setup_works_in_place(setup)) {
         return FAIL_INVALID(error,
                             "\"%s\" would no longer match the picture; paste and mosaic take it "

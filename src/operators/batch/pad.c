@@ -36,8 +36,29 @@ static bool has_target(const stoker_setup *setup)
            stoker_setup_int(setup, "multiple", 0) > 1;
 }
 
+static bool starts_with_objects(const stoker_setup *setup, const char *name,
+                                const stoker_tensor *field)
+{
+    const stoker_role role = setup_field_binding(setup, name).role;
+    return role == STOKER_ROLE_BOXES || role == STOKER_ROLE_BOX_DATA ||
+           role == STOKER_ROLE_BOX_MASKS || (role == STOKER_ROLE_KEYPOINTS && field->rank == 3);
+}
+
+/* Whether one `multiple` is meant for pixels, and so not for the number of objects. */
+static bool rounds_pixels(const stoker_setup *setup, const batch_fields *chosen)
+{
+    bool pixels = false;
+    for (size_t i = 0; i < chosen->count; i++) {
+        const stoker_role role = setup_field_binding(setup, chosen->names[i]).role;
+        pixels |= role == STOKER_ROLE_BOX_MASKS ||
+                  (role == STOKER_ROLE_NONE && tensor_is_picture(chosen->fields[i]));
+    }
+    return pixels && !stoker_setup_count(setup, "axes") &&
+           stoker_setup_count(setup, "multiple") == 1;
+}
+
 static stoker_status plan_padding(padding *plan, const stoker_setup *setup, const char *name,
-                                  stoker_tensor *field, stoker_error **error)
+                                  bool pixels, stoker_tensor *field, stoker_error **error)
 {
     unsigned named;
     TRY(setup_axes(setup, "axes", field->rank, &named, error));
@@ -51,6 +72,8 @@ static stoker_status plan_padding(padding *plan, const stoker_setup *setup, cons
         return FAIL_INVALID(error, "no axis of \"%s\" varies; name those to pad as axes", name);
     TRY(by_axis(setup, "size", name, plan->count, plan->size, error));
     TRY(by_axis(setup, "multiple", name, plan->count, plan->multiple, error));
+    if (pixels && plan->count && plan->axes[0] == 0 && starts_with_objects(setup, name, field))
+        plan->multiple[0] = 1;
     for (int i = 0; i < plan->count; i++) {
         int64_t *extent = &field->shape[plan->axes[i]];
         *extent = plan->size[i] == LONGEST ? *extent : plan->size[i];
@@ -83,11 +106,14 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     if (!chosen->count && has_target(setup))
         return FAIL_INVALID(error, "no field is ragged; name one as input, or use pad_image");
     self->truncate = stoker_setup_int(setup, "truncate", 0);
+    const bool pixels = rounds_pixels(setup, chosen);
     for (size_t i = 0; i < chosen->count; i++) {
         padding *plan = &self->paddings[i];
         stoker_tensor output = *chosen->fields[i];
-        plan->fill = stoker_setup_float(setup, "fill", fills > 1 ? i : 0);
-        TRY(plan_padding(plan, setup, chosen->names[i], &output, error));
+        plan->fill = setup_was_given(setup, "fill")
+                         ? stoker_setup_float(setup, "fill", fills > 1 ? i : 0)
+                         : setup_field_binding(setup, chosen->names[i]).fill;
+        TRY(plan_padding(plan, setup, chosen->names[i], pixels, &output, error));
         TRY(stoker_setup_output(setup, chosen->outputs[i], &output, error));
         if (plan->count)
             TRY(declare_lengths(setup, chosen->outputs[i], plan->count, error));
@@ -155,10 +181,15 @@ static const stoker_parameter parameters[] = {
     {STOKER_PARAMETER("size", INT, "The length to pad to, or one for each axis. -1: the longest."),
      .minimum = LONGEST, .maximum = MOST_VALUES, .min_count = 1, .max_count = FIELD_AXES,
      .default_json = "-1"},
-    {STOKER_PARAMETER("multiple", INT, "That length is rounded up to a multiple of this."),
+    {STOKER_PARAMETER("multiple", INT,
+                      "That length is rounded up to a multiple of this. Where pictures are padded, "
+                      "one value leaves the number of boxes alone."),
      .minimum = 1, .maximum = MOST_VALUES, .min_count = 1, .max_count = FIELD_AXES,
      .default_json = "1"},
-    {STOKER_PARAMETER("fill", FLOAT, "The value of the padding: one, or one for each input."),
+    {STOKER_PARAMETER(
+         "fill", FLOAT,
+         "The value of the padding: one, or one for each input. Unless it is given, a mask "
+         "has the fill of its role."),
      .min_count = 1, .max_count = MOST_INPUTS, .default_json = "0"},
     {AXES_PARAMETER("axes", "The axes of a sample to pad; by default those that vary.")},
     {STOKER_PARAMETER("truncate", BOOL, "Cut a row that is longer than size, rather than fail."),

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/tensor.h"
+#include "pipeline/setup_facts.h"
 
 stoker_status boxes_input(stoker_setup *setup, const char *name, const stoker_tensor **field,
                           stoker_error **error)
@@ -27,6 +28,13 @@ stoker_status boxes_of_picture(const stoker_setup *setup, const char **name, sto
     }
     return FAIL_INVALID(error, "the picture has no boxes as pixel x0, y0, x1, y1: that is the "
                                "field \"boxes\", or one named by set_role");
+}
+
+const char *boxes_label_field(const stoker_setup *setup)
+{
+    const char *name = stoker_setup_string(setup, "label_field", 0);
+    const bool other = !setup_was_given(setup, "label_field") && !setup_field(setup, name);
+    return other && setup_field(setup, "labels") ? "labels" : name;
 }
 
 stoker_status boxes_count(const stoker_tensor *boxes, int64_t *count, stoker_error **error)

@@ -23,5 +23,7 @@ stoker_status boxes_check_column(const stoker_tensor *column, const char *name, 
 stoker_status boxes_take_rows(const companion_list *list, stoker_sample *sample,
                               const int64_t *rows, int64_t count, stoker_tensor *tensors,
                               stoker_error **error);
+/* The argument `label_field`, or by default "labels" in a sample that has no "box_labels". */
+const char *boxes_label_field(const stoker_setup *setup);
 
 #endif

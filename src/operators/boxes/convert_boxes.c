@@ -31,6 +31,8 @@ static int64_t input_format(const stoker_setup *setup)
 static stoker_status setup(void *state, stoker_setup *setup, stoker_error **error)
 {
     convert_boxes *self = state;
+    if (!stoker_setup_count(setup, "in_fmt"))
+        TRY(setup_check_conflict(setup, error));
     self->from = input_format(setup);
     self->to = stoker_setup_int(setup, "out_fmt", 0);
     const stoker_tensor *boxes, *picture;

@@ -20,6 +20,7 @@ typedef struct encode_boxes {
     float threshold;
     int64_t background;
     bool offsets;
+    bool background_chosen; /* The user's, who may mean a class by it. */
 } encode_boxes;
 
 static stoker_status declare_outputs(const encode_boxes *self, stoker_setup *setup,
@@ -46,7 +47,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
         return FAIL_INVALID(error, "anchors need pictures of one size; resize or crop them first");
     TRY(boxes_of_picture(setup, &name, error));
     TRY(boxes_input(setup, name, &boxes, error));
-    self->label_field = stoker_setup_string(setup, "label_field", 0);
+    self->label_field = boxes_label_field(setup);
     TRY(boxes_column_input(setup, self->label_field, error));
     self->extents[0] = (double)size[1];
     self->extents[1] = (double)size[0];
@@ -54,6 +55,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
         self->weights[i] = stoker_setup_float(setup, "weights", i);
     self->threshold = (float)stoker_setup_float(setup, "iou_threshold", 0);
     self->background = stoker_setup_int(setup, "background", 0);
+    self->background_chosen = setup_was_given(setup, "background");
     self->offsets = stoker_setup_int(setup, "offsets", 0);
     TRY(anchors_make(&self->anchors, setup, size[0], size[1], error));
     return declare_outputs(self, setup, error);
@@ -108,6 +110,21 @@ static void encode(const encode_boxes *self, const double anchor[4], const doubl
     }
 }
 
+/* Not a bad sample: leaving such samples out would lose the class in another way. */
+static stoker_status check_background(const encode_boxes *self, const stoker_tensor *labels,
+                                      stoker_error **error)
+{
+    for (int64_t row = 0; !self->background_chosen && row < stoker_tensor_count(labels); row++) {
+        if (tensor_number(labels, row) == (double)self->background)
+            return FAIL_INVALID(error,
+                                "a box has the label 0, which is also that of the background; set "
+                                "background to a number that is no class, or first add 1 to the "
+                                "labels with compute(\"%s + 1\")",
+                                self->label_field);
+    }
+    return STOKER_OK;
+}
+
 static stoker_status run(const void *state, stoker_sample *sample, stoker_error **error)
 {
     const encode_boxes *self = state;
@@ -117,6 +134,7 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
     int32_t *matches;
     TRY(boxes_count(boxes, &count, error));
     TRY(boxes_check_column(labels, self->label_field, count, error));
+    TRY(check_background(self, labels, error));
     TRY(match(self, sample, count, &matches, error));
     TRY(stoker_sample_output(sample, 0, NULL, &targets, error));
     TRY(stoker_sample_output(sample, 1, NULL, &classes, error));
@@ -166,7 +184,9 @@ static const stoker_parameter parameters[] = {
      .default_json = "true"},
     {STOKER_PARAMETER("weights", FLOAT, "Factors for the offsets of x, y, width and height."),
      .min_count = 4, .max_count = 4, .default_json = "[10, 10, 5, 5]"},
-    {STOKER_PARAMETER("background", INT, "The label of an anchor without a box."),
+    {STOKER_PARAMETER(
+         "background", INT,
+         "The label of an anchor without a box. Unless it is given, no box may have it."),
      .default_json = "0"},
     {STOKER_PARAMETER("label_field", STRING, "The field that has the boxes' labels."),
      .default_json = "\"box_labels\""},

@@ -47,7 +47,9 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
                           : INT64_MAX;
     size_t inputs = 1;
     for (int column = self->label_count ? LABELS : KEEP; column < COLUMNS; column++) {
-        self->columns[column] = stoker_setup_string(setup, column_parameters[column], 0);
+        self->columns[column] = column == LABELS
+                                    ? boxes_label_field(setup)
+                                    : stoker_setup_string(setup, column_parameters[column], 0);
         if (self->columns[column]) {
             TRY(boxes_column_input(setup, self->columns[column], error));
             self->column_inputs[column] = inputs++;

@@ -23,7 +23,7 @@ stoker_status collage_setup(collage *self, stoker_setup *setup, const int64_t *s
     stoker_tensor result = *input;
     if (size)
         memcpy(result.shape + tensor_axis(input, 'H'), size, 2 * sizeof *size);
-    TRY(stoker_setup_output(setup, NULL, &result, error));
+    TRY(setup_moved_output(setup, NULL, &result, 0, error));
     TRY(companions_declare(&self->companions, setup, 1, &result, error));
     for (size_t i = 0; i < self->companions.count; i++) {
         const stoker_binding *binding = self->companions.bindings[i];

@@ -2,6 +2,7 @@
 #include "operators/colour/edits.h"
 
 #include "kernels/warp.h"
+#include "operators/colour/standardized.h"
 
 typedef struct series {
     const edit *edits;
@@ -45,10 +46,17 @@ static bool edit_frame(const canvas_context *context, void *job, const canvas *s
 stoker_status edits_run(stoker_sample *sample, const edit *edits, size_t count,
                         stoker_error **error)
 {
-    for (size_t i = 0; i < count; i++) {
-        if (!edits[i].warp && adjustment_needs_colours(edits[i].change.kind))
+    if (standardized_takes(sample, edits, count))
+        return standardized_run(sample, edits, count, error);
+    bool clips = false;
+    for (const edit *next = edits; next < edits + count; next++) {
+        const adjustment_kind kind = next->change.kind;
+        if (!next->warp && adjustment_needs_colours(kind))
             TRY(frames_check_colours(stoker_sample_input(sample, 0), STOKER_BAD_SAMPLE, error));
+        clips |= !next->warp && kind != ADJUST_AUTOCONTRAST && kind != ADJUST_INVERT;
     }
+    if (clips)
+        TRY(frames_check_range(sample, error));
     series job = {.edits = edits, .count = count};
     return frames_run(sample, &(frame_work){.edit = edit_frame, .job = &job}, error);
 }

@@ -6,6 +6,7 @@
 #include "base/tensor.h"
 #include "engine/sample.h"
 #include "kernels/colour/noise.h"
+#include "kernels/element.h"
 #include "kernels/parts.h"
 #include "pipeline/setup_facts.h"
 
@@ -49,6 +50,34 @@ stoker_status frames_setup_colours(void *state, stoker_setup *setup, stoker_erro
     TRY(frames_input(setup, &input, error));
     TRY(frames_check_colours(input, STOKER_INVALID, error));
     return frames_setup(state, setup, error);
+}
+
+/* Resizing and noise overshoot, but seldom by half of white. */
+static bool is_mostly_in_range(const stoker_tensor *field)
+{
+    enum { MOST_LOOKED_AT = 4096, ONE_OUTLIER_IN = 100 };
+    const int64_t count = stoker_tensor_count(field);
+    /* No multiple of 2 or 3, so that it comes to every channel. */
+    const int64_t step = count / MOST_LOOKED_AT / 6 * 6 + 1;
+    int64_t seen = 0, outliers = 0;
+    for (int64_t i = 0; i < count; i += step, seen++) {
+        const double value = tensor_number(field, i);
+        outliers += value < -0.5 || value > 1.5;
+    }
+    return outliers * ONE_OUTLIER_IN <= seen;
+}
+
+stoker_status frames_check_range(const stoker_sample *sample, stoker_error **error)
+{
+    const stoker_tensor *input = stoker_sample_input(sample, 0);
+    const value_scale scale = sample_input_scale(sample);
+    if (scale == SCALE_STANDARDIZED)
+        return FAIL_INVALID(error,
+                            "it works on values in 0..1, so it must come before standardize");
+    if (scale == SCALE_UNIT || !dtype_is_float(input->dtype) || is_mostly_in_range(input))
+        return STOKER_OK;
+    return FAIL_SAMPLE(error, "it would clip floats that lie far outside 0..1; scale them to that "
+                              "range first, or use standardize");
 }
 
 /* The frames of the input or of the output. */

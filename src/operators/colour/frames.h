@@ -26,6 +26,8 @@ stoker_status frames_setup(void *state, stoker_setup *setup, stoker_error **erro
 stoker_status frames_setup_colours(void *state, stoker_setup *setup, stoker_error **error);
 stoker_status frames_check_colours(const stoker_tensor *field, stoker_status code,
                                    stoker_error **error);
+/* For a step that clips: fails if input 0 is floats that were never meant to lie in 0..1. */
+stoker_status frames_check_range(const stoker_sample *sample, stoker_error **error);
 /* Writes output 0 from input 0. */
 stoker_status frames_run(stoker_sample *sample, const frame_work *work, stoker_error **error);
 

@@ -28,6 +28,7 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
     const stoker_tensor *input = stoker_sample_input(sample, 0);
     const int64_t *size = input->shape + tensor_axis(input, 'H');
     TRY(frames_check_colours(input, STOKER_BAD_SAMPLE, error));
+    TRY(frames_check_range(sample, error));
     if (size[0] > LONGEST_JPEG_SIDE || size[1] > LONGEST_JPEG_SIDE)
         return FAIL_SAMPLE(error, "JPEG cannot hold a side of over %d pixels", LONGEST_JPEG_SIDE);
     int quality = (int)stoker_sample_number(sample, "quality");

@@ -17,6 +17,7 @@ static bool edit_frame(const canvas_context *context, void *job, const canvas *s
 static stoker_status run(const void *state, stoker_sample *sample, stoker_error **error)
 {
     (void)state;
+    TRY(frames_check_range(sample, error));
     shot_noise own = {stoker_sample_number(sample, "photons"), frames_noise(sample)};
     return frames_run(sample, &(frame_work){.edit = edit_frame, .job = &own}, error);
 }

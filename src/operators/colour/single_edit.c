@@ -3,13 +3,18 @@
 
 #include <string.h>
 
+#include "pipeline/setup_facts.h"
+
 stoker_status single_edit_setup(single_edit *self, adjustment_kind kind,
                                 const char *amount_parameter, stoker_setup *setup,
                                 stoker_error **error)
 {
     *self = (single_edit){kind, amount_parameter};
-    return adjustment_needs_colours(kind) ? frames_setup_colours(self, setup, error)
-                                          : frames_setup(self, setup, error);
+    TRY(adjustment_needs_colours(kind) ? frames_setup_colours(self, setup, error)
+                                       : frames_setup(self, setup, error));
+    if (kind == ADJUST_AUTOCONTRAST && setup_input_scale(setup) == SCALE_STANDARDIZED)
+        setup_set_scale(setup, SCALE_UNKNOWN);
+    return STOKER_OK;
 }
 
 static adjustment change_of(const single_edit *self, const stoker_sample *sample)

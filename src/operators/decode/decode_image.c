@@ -4,12 +4,14 @@
 #include "base/error.h"
 #include "codecs/colour_mask.h"
 #include "datasets/indexes/seek_index.h"
+#include "operators/decode/annotated_photo.h"
 #include "pipeline/setup_facts.h"
 
 typedef struct decoding {
     image_options options;
     mask_colour *colours;
     seek_index *index; /* The loader's, or NULL. */
+    annotated_photo annotated;
 } decoding;
 
 static const char *const modes[] = {
@@ -57,6 +59,10 @@ static const stoker_parameter parameters[] = {
     {STOKER_PARAMETER("color_ids", INT,
                       "The value to give for each of colors, in place of 0, 1, 2 and so on."),
      .minimum = INT32_MIN, .maximum = INT32_MAX, .max_count = MOST_COLOURS},
+    {STOKER_PARAMETER("upright_annotations", BOOL,
+                      "Masks, boxes and keypoints are for the upright picture. Otherwise a mask's "
+                      "size must tell, where EXIF data turns its photo."),
+     .default_json = "false"},
     {0},
 };
 
@@ -126,6 +132,8 @@ static stoker_status setup(void *state, stoker_setup *step, stoker_error **error
         .layout = "HWC"};
     ((decoding *)state)->index = setup_seek_index(step);
     TRY(stoker_setup_output(step, NULL, &image, error));
+    TRY(annotated_photo_declare(&((decoding *)state)->annotated, step, options->mode == IMAGE_INDEX,
+                                error));
     return stoker_setup_remove(step, NULL, error);
 }
 
@@ -139,29 +147,33 @@ static void warn(void *sample, const char *message)
     stoker_sample_warn(sample, message);
 }
 
-static image_job job_for(const decoding *state, stoker_sample *sample)
+static stoker_status make_job(const decoding *state, stoker_sample *sample, image_job *job,
+                              stoker_error **error)
 {
     const stoker_tensor *data = stoker_sample_input(sample, 0);
-    return (image_job){.data = data->data,
+    *job = (image_job){.data = data->data,
                        .size = data->shape[0],
                        .options = state->options,
                        .user = sample,
                        .allocate = allocate,
                        .warn = warn,
                        .seek_index = seek_index_keeper(state->index)};
+    return annotated_photo_align(&state->annotated, sample, job, error);
 }
 
 static stoker_status measure(const void *state, stoker_sample *sample, int64_t shape[3],
                              stoker_error **error)
 {
-    image_job job = job_for(state, sample);
+    image_job job;
+    TRY(make_job(state, sample, &job, error));
     return image_measure(&job, shape, error);
 }
 
 static stoker_status reduce(const void *state, stoker_sample *sample, stoker_reduction *reduction,
                             stoker_error **error)
 {
-    image_job job = job_for(state, sample);
+    image_job job;
+    TRY(make_job(state, sample, &job, error));
     int halvings;
     int64_t overhang[2];
     TRY(image_reduction(&job, reduction->most, &halvings, overhang, error));
@@ -175,7 +187,8 @@ static stoker_status decode_reduced(const void *state, stoker_sample *sample, in
                                     const stoker_region *region, stoker_tensor *pixels,
                                     stoker_error **error)
 {
-    image_job job = job_for(state, sample);
+    image_job job;
+    TRY(make_job(state, sample, &job, error));
     while (1 << job.halvings < factor)
         job.halvings++;
     image_rectangle area = {region->top, region->left, region->height, region->width};

@@ -9,6 +9,7 @@
 #include "datasets/annotations/coco.h"
 #include "io/path.h"
 #include "operators/read/file_reader.h"
+#include "pipeline/setup_facts.h"
 
 /* Masks and then keypoints follow, each if it is asked for. */
 enum { DATA_OUTPUT, BOXES_OUTPUT, LABELS_OUTPUT, CROWDS_OUTPUT, ID_OUTPUT, OPTIONAL_OUTPUTS };
@@ -107,14 +108,7 @@ static stoker_status bind_keypoints(const coco_state *self, stoker_setup *setup,
         fits &= binding.flip_pairs[i] < self->coco.most_keypoints;
     if (fits && !skeleton->differs)
         return binding.flip_pair_count ? stoker_setup_bind(setup, &binding, error) : STOKER_OK;
-    if (self->coco.most_keypoints)
-        stoker_log(STOKER_LOG_WARNING,
-                   "%s: %s, so a flip will swap no keypoints unless set_role gives flip_pairs",
-                   self->options.path,
-                   skeleton->differs
-                       ? "the categories differ in their left and right keypoints"
-                       : "the objects have fewer keypoints than their category names");
-    return STOKER_OK;
+    return self->coco.most_keypoints ? setup_bind_unpaired(setup, binding.field, error) : STOKER_OK;
 }
 
 static stoker_status open_coco(void *state, stoker_setup *setup, stoker_data_set *data_set,
@@ -169,7 +163,8 @@ static stoker_status settle_size(const coco_state *self, const stoker_tensor *da
                            "%" PRId32 "x%" PRId32 " (height x width)%s",
                            shape[0], shape[1], image->height, image->width,
                            shape[0] == image->width && shape[1] == image->height
-                               ? "; if the file has an EXIF rotation, see orient"
+                               ? "; if they ignore an EXIF rotation, give orient=false both here "
+                                 "and to decode_image"
                                : "");
     image->height = (int32_t)shape[0];
     image->width = (int32_t)shape[1];

@@ -10,14 +10,14 @@ static stoker_status setup_copy(void *state, stoker_setup *setup, stoker_error *
     (void)state;
     const stoker_tensor *input;
     TRY(stoker_setup_input(setup, stoker_setup_string(setup, "input", 0), &input, error));
-    return stoker_setup_output(setup, NULL, input, error);
+    return setup_moved_output(setup, NULL, input, 0, error);
 }
 
 static stoker_status setup_rename(void *state, stoker_setup *setup, stoker_error **error)
 {
     TRY(setup_copy(state, setup, error));
     TRY(setup_pass_roles(setup, error));
-    return stoker_setup_remove(setup, stoker_setup_string(setup, "input", 0), error);
+    return stoker_setup_remove(setup, setup_input_name(setup), error);
 }
 
 static stoker_status run(const void *state, stoker_sample *sample, stoker_error **error)

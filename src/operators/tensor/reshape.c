@@ -96,7 +96,8 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     stoker_tensor output;
     TRY(shape_after(self, input, &output, STOKER_INVALID, error));
     TRY(setup_layout(setup, &output, error));
-    return stoker_setup_output(setup, NULL, &output, error);
+    return output.dtype == input->dtype ? setup_moved_output(setup, NULL, &output, 0, error)
+                                        : stoker_setup_output(setup, NULL, &output, error);
 }
 
 static stoker_status run(const void *state, stoker_sample *sample, stoker_error **error)

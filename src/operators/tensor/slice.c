@@ -80,7 +80,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
         *extent = range_of(self, given, *extent).count;
     if (self->has_fill)
         TRY(check_enlarged(&output, STOKER_INVALID, error));
-    return stoker_setup_output(setup, NULL, &output, error);
+    return setup_moved_output(setup, NULL, &output, 0, error);
 }
 
 static stoker_status run(const void *state, stoker_sample *sample, stoker_error **error)

@@ -18,7 +18,9 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     self->epsilon = stoker_setup_float(setup, "epsilon", 0);
     stoker_tensor output = *input;
     output.dtype = setup_dtype(setup, statistics_dtype(input->dtype));
-    return stoker_setup_output(setup, NULL, &output, error);
+    TRY(stoker_setup_output(setup, NULL, &output, error));
+    setup_set_scale(setup, SCALE_STANDARDIZED);
+    return STOKER_OK;
 }
 
 static stoker_status run(const void *state, stoker_sample *sample, stoker_error **error)

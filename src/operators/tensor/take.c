@@ -60,7 +60,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     if (indices->dtype == STOKER_BOOL)
         output.shape[self->axis] = STOKER_VARIES;
     TRY(check_enlarged(&output, STOKER_INVALID, error));
-    return stoker_setup_output(setup, NULL, &output, error);
+    return setup_moved_output(setup, NULL, &output, 0, error);
 }
 
 /* Turns the values of `indices`, which `places` has, into places inside the axis. */

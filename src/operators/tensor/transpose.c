@@ -30,7 +30,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
                                 layout, input->layout);
     }
     stoker_tensor output = tensor_transposed(input, order);
-    return stoker_setup_output(setup, NULL, &output, error);
+    return setup_moved_output(setup, NULL, &output, 0, error);
 }
 
 static stoker_status run(const void *state, stoker_sample *sample, stoker_error **error)

@@ -29,7 +29,7 @@ static stoker_status add_member(volume_set *set, stoker_setup *setup, volume_mem
         output.shape[member.first_axis + i] = size[i];
     if (size)
         TRY(check_enlarged(&output, STOKER_INVALID, error));
-    return stoker_setup_output(setup, member.name, &output, error);
+    return setup_moved_output(setup, member.name, &output, set->count - 1, error);
 }
 
 stoker_status volume_set_declare(volume_set *set, stoker_setup *setup, const int64_t *size,
@@ -38,6 +38,7 @@ stoker_status volume_set_declare(volume_set *set, stoker_setup *setup, const int
     volume_member first = {.is_mask = setup_input_role(setup) == STOKER_ROLE_MASK,
                            .fill = stoker_setup_float(setup, "fill", 0)};
     TRY(add_member(set, setup, first, size, error));
+    TRY(setup_check_left_behind(setup, error));
     const stoker_binding *bound;
     for (size_t i = 0; setup_works_in_place(setup) && (bound = stoker_setup_companion(setup, i));
          i++) {

@@ -72,7 +72,8 @@ def test_the_instruction_set_changes_no_bit(name, monkeypatch):
 
 @each_step
 def test_tiny_empty_and_not_finite_pictures_do_no_harm(name):
-    odd = np.resize(np.array([np.nan, np.inf, -np.inf, -5, 1e38, 0, 0.5], np.float32), (9, 40, 3))
+    odd = np.full((9, 40, 3), 0.5, np.float32)
+    odd[4, :4].flat = [np.nan, np.inf, -np.inf, -5, 1e38, 0]
     for picture in (
         odd,
         noise(1, 1, 3),

@@ -71,10 +71,9 @@ def test_a_flip_swaps_keypoints_named_left_and_right(tmp_path, pair):
     assert flipped_order(tmp_path, names, [], names) == [0, 7, 2, 3, 4, 5, 6, 1, 8]
 
 
-def test_skeletons_that_disagree_swap_nothing(tmp_path):
-    with pytest.warns(sk.StokerWarning, match="differ in their left and right"):
-        order = flipped_order(tmp_path, ["left", "right", "top"], ["top", "left", "right"])
-    assert order == [0, 1, 2]
+def test_skeletons_that_disagree_are_not_mirrored(tmp_path):
+    with pytest.raises(sk.InvalidError, match="cannot be mirrored.*flip_pairs"):
+        flipped_order(tmp_path, ["left", "right", "top"], ["top", "left", "right"])
 
 
 @pytest.mark.parametrize(
