@@ -11,6 +11,9 @@ BREAKS = {
     "stoker.Pipeline.decode_audio: stream had the default 0": "write `stream=0`",
     "stoker.Pipeline.decode_video: stream had the default 0": "write `stream=0`",
     "stoker.read_clips: stream had the default 0": "write `stream=0`",
+    "stoker.Pipeline.apply: seed had the default 0": "give `apply` `seed=0`",
+    "stoker.Pipeline.apply: epoch had the default 0": "give `apply` `seed=0`",
+    "stoker.Pipeline.apply: position had the default 0": "give `apply` `seed=0`",
 }
 
 

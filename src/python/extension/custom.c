@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* As in _custom.py. */
+/* As in _steps.py. */
 enum { READER = 1, STREAM = 2, PER_BATCH = 4, STATEFUL = 8, OPTIONAL = 16, RANDOM = 32 };
 
 typedef struct custom_operator {
@@ -158,8 +158,8 @@ static stoker_status run_python(const custom_state *state, stoker_sample *sample
         list_extend(&inputs, copy_input(sample, i));
     PyObject *draws = inputs ? draws_new(sample) : NULL, *arrays = NULL;
     if (draws) {
-        arrays = PyObject_CallMethod(inside.step, "run", "OLOO", state->prepared, (long long)index,
-                                     inputs, draws);
+        arrays = PyObject_CallMethod(inside.step, "run", "OLLOO", state->prepared, (long long)index,
+                                     (long long)stoker_sample_epoch(sample), inputs, draws);
         draws_expire(draws);
     }
     if (arrays)
@@ -215,9 +215,22 @@ static size_t name_sample(const void *Py_UNUSED(state), int64_t index, char *buf
     return snprintf(buffer, capacity, "sample %" PRId64, index);
 }
 
+/* A step that lends no columns gives the sample as columns of one row. */
 static uint64_t probe(const void *memory, int64_t index)
 {
-    return columns_hash(&((const custom_state *)memory)->columns, index);
+    const custom_state *state = memory;
+    stay inside;
+    if (state->columns.count || stay_begin(&inside, state, index, NULL) != STOKER_OK)
+        return columns_hash(&state->columns, index);
+    column_list row = {0};
+    PyObject *list =
+        PyObject_CallMethod(inside.step, "probe", "OL", state->prepared, (long long)index);
+    uint64_t hash = list && columns_borrow(&row, list) ? columns_hash(&row, 0) : 0;
+    PyErr_Clear(); /* Reading the sample reports it. */
+    free(row.items);
+    Py_XDECREF(list);
+    stay_end(&inside, STOKER_OK, NULL);
+    return hash;
 }
 
 static stoker_status restart(void *memory, int64_t epoch, stoker_error **error)

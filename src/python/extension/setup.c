@@ -41,6 +41,24 @@ static PyObject *field_names(PyObject *object, PyObject *Py_UNUSED(unused))
     return names;
 }
 
+static PyObject *view(PyObject *object, PyObject *arguments)
+{
+    setup_object *self = if_live(object);
+    const char *name;
+    if (!self || !PyArg_ParseTuple(arguments, "z", &name))
+        return NULL;
+    return Py_BuildValue("z", stoker_setup_view(self->setup, name));
+}
+
+static PyObject *first_companion(PyObject *object, PyObject *Py_UNUSED(unused))
+{
+    setup_object *self = if_live(object);
+    if (!self)
+        return NULL;
+    const stoker_binding *binding = stoker_setup_companion(self->setup, 0);
+    return Py_BuildValue("z", binding ? binding->field : NULL);
+}
+
 static PyObject *declare_input(PyObject *object, PyObject *arguments)
 {
     setup_object *self = if_live(object);
@@ -126,6 +144,8 @@ static PyObject *set_samples(PyObject *object, PyObject *count)
 
 static PyMethodDef methods[] = {
     {"field_names", field_names, METH_NOARGS, NULL},
+    {"view", view, METH_VARARGS, NULL},
+    {"first_companion", first_companion, METH_NOARGS, NULL},
     {"input", declare_input, METH_VARARGS, NULL},
     {"output", declare_output, METH_VARARGS, NULL},
     {"defer", defer, METH_NOARGS, NULL},

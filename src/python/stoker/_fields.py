@@ -103,6 +103,10 @@ def guess_layout(shape: Sequence[int]) -> str:
     return "HW" if len(shape) == 2 else ""
 
 
+def layout_of(given: str | None, shape: Sequence[int]) -> str:
+    return guess_layout(shape) if given is None else given
+
+
 def open_field(name: str, dtype: str, shape: Sequence[int], layout: str) -> Field:
     """Any extent may vary but the channels, so that a resize makes a picture dense."""
     if layout and len(layout) != len(shape):

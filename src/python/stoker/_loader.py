@@ -132,6 +132,8 @@ class Loader:
                 error.args = (str(error).replace(added, "outputs:", 1),)
             raise
         self._samples, self._steps, self._rank, self._world_size = self._native.sizes()
+        if self._pipeline is not None:
+            self._pipeline._check_ranks(self._world_size)
 
     def _with_outputs(self) -> _native.Pipeline:
         """Has the library check their names, and keep no other field."""

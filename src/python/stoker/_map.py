@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _native
+from . import _native, _torchvision
 from ._errors import Error, InvalidError, SampleError, choice
 from ._fields import (
     VARIES,
@@ -71,6 +71,8 @@ class Map(CustomStep):
         self.outputs = _names_if_given("output", options["output"]) or self.inputs
         self.function = Function(fn, keywords, len(self.inputs) or 1)
         self.culprit = self.function.name
+        converts = len(self.inputs) < 2 and not self.jit and not self.function.keywords
+        self.converts = converts and _torchvision.needs_conversion(self.function.fn)
         self.measure = None
         if callable(options["shape"]):
             self.measure = Function(options["shape"], {}, self.function.inputs)
@@ -94,7 +96,9 @@ class Map(CustomStep):
             self.kind |= Kind.RANDOM
         if self.options["p"] is not None:
             self.kind |= Kind.OPTIONAL
-            self.default_input = (self.inputs or ("image",))[0]
+        if self.options["p"] is not None or self.converts:
+            self.default_input = "image"
+            self.arguments["input"] = self.inputs[0] if self.inputs else None
 
     def _plan(self, inputs: list[Field], names: tuple[str, ...]) -> Plan:
         shape = self.options["shape"]
@@ -113,13 +117,28 @@ class Map(CustomStep):
         return Plan(inputs, names, self.per_batch, shapes, dtypes)
 
     def _declare_inputs(self, setup: _native.Setup) -> list[Field]:
-        present = setup.field_names()
-        usual = "image" if self.default_input or "image" in present or not present else present[0]
         fields = []
-        for place, name in enumerate(self.inputs or (usual,)):
+        for place, name in enumerate(self.inputs or (self._usual_input(setup),)):
             tensor = setup.input(None if self.default_input and place == 0 else name)
             fields.append(Field(name, tensor.dtype, tensor.shape, tensor.layout))
+        in_place = self.outputs in ((), (fields[0].name,))
+        moves = self.converts and in_place and _torchvision.moves_pixels(self.function.fn)
+        if moves and (companion := setup.first_companion()):
+            raise InvalidError(
+                f'the transform of torchvision would move the picture without "{companion}"; '
+                "use steps such as flip() and resize(), which move both"
+            )
         return fields
+
+    def _usual_input(self, setup: _native.Setup) -> str:
+        present = setup.field_names()
+        if view := setup.view(None):
+            return view
+        if "image" in present or not present:
+            return "image"
+        if self.default_input:  # The library has chosen, in this order.
+            return "video" if "video" in present else "audio"
+        return present[0]
 
     def set_up(self, setup: _native.Setup) -> Plan | None:
         inputs = self._declare_inputs(setup)
@@ -159,9 +178,13 @@ class Map(CustomStep):
             if example is None:
                 break
             fields = example.fields()
-            values = [_example_value(fields, field, self.per_batch) for field in plan.inputs]
+            values = [
+                _example_value(field.name, fields[setup.view(field.name) or ""], self.per_batch)
+                for field in plan.inputs
+            ]
             try:
-                results = self._compute(plan, values, Random(_native.stand_in_draws()))
+                with _torchvision.refusing_ignored_arrays():
+                    results = self._compute(plan, values, Random(_native.stand_in_draws()))
                 return [
                     self._field_of(plan, *output, values) for output in zip(plan.names, results)
                 ]
@@ -197,7 +220,12 @@ class Map(CustomStep):
     def _compute(self, plan: Plan, values: list[Any], rng: Random) -> Sequence[Any]:
         functions = plan.compiled or self
         if not self.fills:
-            results = self._split(functions.function(*values, rng), plan.names)
+            layout = plan.inputs[0].layout
+            if self.converts and "HW" in layout and isinstance(values[0], np.ndarray):
+                returned = _torchvision.transformed(self.function.fn, values[0], layout)
+            else:
+                returned = functions.function(*values, rng)
+            results = self._split(returned, plan.names)
             return [_converted(*output, plan.dtypes) for output in zip(plan.names, results)]
         if functions.measure:
             measured = functions.measure(*values, rng)
@@ -214,7 +242,9 @@ class Map(CustomStep):
             raise WrongValue("an array of its own, but it is to fill the one that it is given")
         return outputs
 
-    def run(self, plan: Plan, index: int, inputs: list[Any], draws: _native.Draws) -> list[Any]:
+    def run(
+        self, plan: Plan, index: int, epoch: int, inputs: list[Any], draws: _native.Draws
+    ) -> list[Any]:
         values = [_value(field.name, tensor) for field, tensor in zip(plan.inputs, inputs)]
         results = self._compute(plan, values, Random(draws))
         if plan.compiled:
@@ -238,8 +268,8 @@ def _value(name: str, tensor: Any) -> Any:
     return value[()] if isinstance(value, np.ndarray) and not value.ndim else value
 
 
-def _example_value(fields: dict[str, Any], field: Field, per_batch: bool) -> Any:
-    rows = field_value(field.name, fields[field.name])
+def _example_value(name: str, field: Any, per_batch: bool) -> Any:
+    rows = field_value(name, field)
     return rows if per_batch else rows[0]
 
 

@@ -5,16 +5,18 @@ from __future__ import annotations
 import functools
 import json
 import os
+import random
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from . import _native
+from ._arrays import ArrayReader
 from ._errors import InvalidError, choice, file_path, flag, string, whole_number
 from ._fields import OWN_FIELDS, WrongValue, as_array, by_field, guess_layout
 from ._frameworks import Framework, converter, field_value
 from ._map import Map
 from ._operators import _Operators
-from ._readers import ArrayReader, IndexedReader, StreamReader
+from ._readers import IndexedReader, StreamReader
 from ._reports import Preview
 from ._runtime import operators, report_messages
 from ._steps import CustomStep, Kind, Step
@@ -53,6 +55,10 @@ class Pipeline(_Operators):
     def _steps(self) -> list[Step]:
         loaded = json.loads(self._loaded.to_json())["steps"] if self._loaded else []
         return [*(Step(step.pop("op"), step) for step in loaded), *self._added]
+
+    def _check_ranks(self, world_size: int) -> None:
+        if world_size > 1 and self._added and isinstance(self._added[0], StreamReader):
+            self._added[0].check_ranks(world_size)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _from_steps, (self._steps(),)
@@ -94,7 +100,8 @@ class Pipeline(_Operators):
 
         `fn` runs on several threads at once, and once more when a loader opens, where the first
         sample fixes each output's dtype and rank. If it has a parameter `rng`, that is a
-        stoker.Random. If it has a parameter `out`, it fills that and returns nothing.
+        stoker.Random. If it has a parameter `out`, it fills that and returns nothing. A
+        transform of torchvision is given the picture as a tensor or a Pillow image.
 
         Args:
             jit: "numba" compiles `fn`, which then needs no GIL.
@@ -136,9 +143,9 @@ class Pipeline(_Operators):
         sample: Mapping[str, Any] | None = None,
         /,
         *,
-        seed: int = 0,
-        epoch: int = 0,
-        position: int = 0,
+        seed: int | None = None,
+        epoch: int | None = None,
+        position: int | None = None,
         framework: Framework = "numpy",
         layout: Layouts = None,
         **fields: Any,
@@ -146,14 +153,17 @@ class Pipeline(_Operators):
         """Runs the steps on one sample in memory, on this thread, and returns its fields.
 
         The sample, a dict or keywords, takes the place of the reader if there is one. `seed`,
-        `epoch` and `position` fix the random draws, as in a loader.
+        `epoch` and `position` fix the random draws, as in a loader; one that is left out is 0.
+        Without any of them each call draws anew, from a seed that the module `random` gives.
         """
+        if seed is None and epoch is None and position is None:
+            seed = random.getrandbits(64)
         convert = converter(framework)
         batch = self._without_reader.apply(
             _input_fields({**(sample or {}), **fields}, layout),
-            whole_number("seed", seed, 0, 2**64 - 1),
-            whole_number("epoch", epoch, 0, 2**32 - 1),
-            whole_number("position", position, 0, 2**63 - 1),
+            whole_number("seed", 0 if seed is None else seed, 0, 2**64 - 1),
+            whole_number("epoch", 0 if epoch is None else epoch, 0, 2**32 - 1),
+            whole_number("position", 0 if position is None else position, 0, 2**63 - 1),
         )
         report_messages()
         return {
@@ -258,12 +268,14 @@ def read_python(
     shape: Shape | Mapping[str, Shape] | None = None,
     layout: Layouts = None,
     thread_safe: bool = False,
+    same_on_all_ranks: bool = False,
     name: str | None = None,
 ) -> Pipeline:
     """Reads the items of anything with __len__ and __getitem__, or of an iterable as a stream.
 
     An item is a dict of values, a tuple or one value. A value is an array or anything that
     becomes one, a number, text or bytes. The first item fixes each field's dtype and rank.
+    If the data set has set_epoch(), that is called with the loader's epoch.
 
     Args:
         dataset: The items, or a function that gives a new iterable of them for each epoch.
@@ -272,6 +284,8 @@ def read_python(
         shape: Makes the first field dense; or a dict by field.
         layout: The first field's axes, such as "CHW", or a dict by field. By default guessed.
         thread_safe: Let several threads be in __getitem__ at once.
+        same_on_all_ranks: Says that a stream has all samples on every rank, although it knows
+            the number of ranks.
         name: The step's name.
     """
     options = {"fields": fields, "shape": shape, "layout": layout, "name": name}
@@ -279,14 +293,16 @@ def read_python(
         return Pipeline()._with(
             IndexedReader(dataset, thread_safe=flag("thread_safe", thread_safe), **options)
         )
-    return Pipeline()._with(StreamReader(dataset, **options))
+    same = flag("same_on_all_ranks", same_on_all_ranks)
+    return Pipeline()._with(StreamReader(dataset, same_on_all_ranks=same, **options))
 
 
 def read_arrays(**arrays: Any) -> Pipeline:
-    """Reads row i of each array as sample i, with no GIL and no copy of the arrays.
+    """Reads row i of each array as sample i, with no copy of the arrays.
 
     Each keyword names a field. A list of arrays, strings or bytes gives a ragged one. Two keywords
-    are options unless they are given arrays: `layout`, as in read_python(), and `name`.
+    are options unless they are given arrays: `layout`, as in read_python(), and `name`. Memory
+    maps, and large arrays of h5py, Zarr and the like, stay on disk.
     """
     options = {
         option: arrays.pop(option)

@@ -1,4 +1,4 @@
-"""Readers over the user's own objects: arrays, data sets and iterables."""
+"""Readers over the user's own data sets and iterables."""
 
 from __future__ import annotations
 
@@ -8,10 +8,8 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from . import _native
-from ._errors import DataError, InvalidError, SampleError
+from ._errors import DataError, FatalError, InvalidError, SampleError
 from ._fields import (
     VARIES,
     Field,
@@ -20,83 +18,16 @@ from ._fields import (
     by_field,
     conform,
     field_names,
-    guess_layout,
+    layout_of,
     open_field,
     read_shape,
     with_shape,
 )
 from ._runtime import is_opening
 from ._steps import TRIAL_SAMPLES, CustomStep, Kind, show_call
+from ._wrapped import EpochGate, epoch_takers, sign_of_own_share
 
 _END = object()
-
-
-class ArrayReader(CustomStep):
-    kind = Kind.READER
-
-    def __init__(self, arrays: dict[str, Any], layout: Any = None, name: str | None = None) -> None:
-        super().__init__("read_arrays", {"name": name})
-        if not arrays:
-            raise InvalidError("read_arrays needs at least one array, as in read_arrays(image=...)")
-        layouts = by_field("layout", layout, list(arrays))
-        self.fields: list[Field] = []
-        self.columns: list[Any] = []
-        for field_name, values in arrays.items():
-            try:
-                field, column = _column(field_name, values, layouts.get(field_name))
-            except WrongValue as error:
-                raise InvalidError(f"read_arrays was given {error}") from None
-            self.fields.append(field)
-            self.columns.append(column)
-        if len({len(column) for column in self.columns}) > 1:
-            lengths = ", ".join(f"{key} has {len(rows)}" for key, rows in zip(arrays, self.columns))
-            raise InvalidError(f"read_arrays needs as many rows in each array, but {lengths}")
-
-    def set_up(self, setup: _native.Setup) -> None:
-        for field in self.fields:
-            setup.output(*field)
-
-    def open(self, setup: _native.Setup) -> object:
-        self.set_up(setup)
-        borrowed = [
-            (field.dtype, _table(rows), True)
-            if isinstance(rows, list)
-            else (field.dtype, rows, False)
-            for field, rows in zip(self.fields, self.columns)
-        ]
-        setup.use_columns(borrowed)
-        setup.set_samples(len(self.columns[0]))
-        return borrowed, self.columns
-
-    def __repr__(self) -> str:
-        shown = [
-            f"{field.name}=<{len(rows)} rows of {field.dtype}>"
-            for field, rows in zip(self.fields, self.columns)
-        ]
-        return show_call(self.operator, *shown, arguments=self.arguments)
-
-
-def _column(name: str, values: Any, layout: str | None) -> tuple[Field, Any]:
-    """One array of rows, or for a ragged field a list of contiguous arrays."""
-    if isinstance(values, np.ndarray) and values.dtype.kind in "OUS":
-        values = values.tolist()
-    if isinstance(values, list | tuple) and values:
-        first, dtype = as_array(name, values[0])
-        if first.ndim:
-            field = open_field(name, dtype, first.shape, _layout(layout, first.shape))
-            return field, [np.ascontiguousarray(conform(field, value)) for value in values]
-    array, dtype = as_array(name, values)
-    if not array.ndim or isinstance(values, str | bytes):
-        raise WrongValue(f'one value for "{name}", which needs a row for each sample')
-    return Field(name, dtype, array.shape[1:], _layout(layout, array.shape[1:])), array
-
-
-def _layout(given: str | None, shape: Sequence[int]) -> str:
-    return guess_layout(shape) if given is None else given
-
-
-def _table(rows: list[Any]) -> Any:
-    return np.array([(row.ctypes.data, *row.shape) for row in rows], np.uint64)
 
 
 class _ItemReader(CustomStep):
@@ -139,7 +70,7 @@ class _ItemReader(CustomStep):
         fields = []
         for name, value in values.items():
             array, dtype = as_array(name, value)
-            field = open_field(name, dtype, array.shape, _layout(layouts.get(name), array.shape))
+            field = open_field(name, dtype, array.shape, layout_of(layouts.get(name), array.shape))
             fields.append(with_shape(field, read_shape(shapes[name])) if name in shapes else field)
         return fields
 
@@ -191,18 +122,36 @@ class IndexedReader(_ItemReader):
         iterates = any(base.__name__ == "IterableDataset" for base in kind.__mro__)
         return hasattr(kind, "__len__") and hasattr(kind, "__getitem__") and not iterates
 
-    def open(self, setup: _native.Setup) -> object:
-        count = len(self.dataset)
-        setup.set_samples(count)
-        fields = self._declare(setup, lambda index: self.dataset[index] if index < count else _END)
-        # Data sets are written for DataLoader's processes, and many share one open file.
-        return fields, contextlib.nullcontext() if self.thread_safe else threading.Lock()
+    def _in_epoch(self, epoch: int) -> contextlib.AbstractContextManager[None]:
+        gate: EpochGate | None = vars(self).get("_gate")
+        return gate.reading(epoch) if gate else contextlib.nullcontext()
 
-    def run(self, prepared: Any, index: int, inputs: object, draws: object) -> list[Any]:
-        fields, lock = prepared
-        with lock:
+    def open(self, setup: _native.Setup) -> object:
+        if takers := epoch_takers(self.dataset):
+            vars(self).setdefault("_gate", EpochGate(takers))  # One for all loaders of this step.
+        with self._in_epoch(0):
+            count = len(self.dataset)
+            fields = self._declare(setup, lambda at: self.dataset[at] if at < count else _END)
+        setup.set_samples(count)
+        # Data sets are written for DataLoader's processes, and many share one open file.
+        return fields, count, contextlib.nullcontext() if self.thread_safe else threading.Lock()
+
+    def run(
+        self, prepared: Any, index: int, epoch: int, inputs: object, draws: object
+    ) -> list[Any]:
+        fields, count, lock = prepared
+        with lock, self._in_epoch(epoch):
+            if "_gate" in vars(self) and len(self.dataset) != count:
+                raise FatalError(
+                    f"set_epoch({epoch}) changed the data set's length from {count} to "
+                    f"{len(self.dataset)}; make a new loader for each length"
+                )
             item = self.dataset[index]
         return self._arrays(item, fields)
+
+    def probe(self, prepared: object, index: int) -> list[Any]:
+        """Nothing, as an item may be drawn at random."""
+        return []
 
 
 class _Replayed:
@@ -243,31 +192,47 @@ class _Pass:
 class StreamReader(_ItemReader):
     kind = Kind.READER | Kind.STREAM | Kind.STATEFUL
 
-    def __init__(self, dataset: Any, **options: Any) -> None:
+    def __init__(self, dataset: Any, *, same_on_all_ranks: bool, **options: Any) -> None:
         if not (isinstance(dataset, Iterable) or callable(dataset)):
             found = type(dataset).__name__
             raise InvalidError(f"read_python takes a data set or an iterable, not a {found}")
         super().__init__(dataset, **options)
+        self.same_on_all_ranks = same_on_all_ranks
 
-    def _start(self) -> _Replayed:
+    def check_ranks(self, world_size: int) -> None:
+        if not self.same_on_all_ranks and (sign := sign_of_own_share(self.dataset, world_size)):
+            raise InvalidError(
+                f"read_python: the stream uses {sign}, and if it takes its own share, sharing it "
+                f"among {world_size} ranks again loses samples; give the loader world_size=1 and "
+                "no rank, or if every rank's stream has all samples, give read_python "
+                "same_on_all_ranks=True"
+            )
+
+    def _start(self, epoch: int) -> _Replayed:
+        for taker in epoch_takers(self.dataset):
+            taker.set_epoch(epoch)
         if isinstance(self.dataset, Iterator):
             shared: _Replayed = vars(self).setdefault("_replayed", _Replayed(self.dataset))
             return shared
         source = self.dataset if isinstance(self.dataset, Iterable) else self.dataset()
+        for taker in epoch_takers(source) if source is not self.dataset else ():
+            taker.set_epoch(epoch)
         return _Replayed(iter(source))
 
     def open(self, setup: _native.Setup) -> _Pass:
         setup.set_samples(VARIES)
-        items = self._start()
+        items = self._start(0)
         return _Pass(items, self._declare(setup, items.item))
 
     def restart(self, current: _Pass, epoch: int) -> None:
         # Epoch 0 goes on with the opening's pass: an iterable that drains a queue looks like any
         # other, and a new pass would miss what the opening took.
         if current.begun or epoch > 0:
-            current.items = self._start()
+            current.items = self._start(epoch)
 
-    def run(self, current: _Pass, index: int, inputs: object, draws: object) -> list[Any] | None:
+    def run(
+        self, current: _Pass, index: int, epoch: int, inputs: object, draws: object
+    ) -> list[Any] | None:
         current.begun |= not is_opening()
         item = current.items.item(index)
         return None if item is _END else self._arrays(item, current.fields)

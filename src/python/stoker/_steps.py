@@ -105,7 +105,8 @@ class Kind(enum.IntFlag):
 
 
 class CustomStep(Step):
-    """The extension calls set_up(), run() and blame(), and on a reader open() and restart().
+    """The extension calls set_up(), run() and blame(), and on a reader open(), and restart()
+    or probe().
 
     What set_up() or open() returns comes back to the others, so that a step can serve several
     loaders. The collector cannot see that value, so it should not lead back to a loader.
@@ -141,7 +142,7 @@ class CustomStep(Step):
         kind: type[Error] = FatalError
         cause: BaseException | None = exception
         text = self.describe(exception)
-        if index < 0 and isinstance(exception, Error):
+        if isinstance(exception, Error if index < 0 else FatalError):
             kind, cause, text = type(exception), exception.__cause__, str(exception)
         elif isinstance(exception, MemoryError):
             kind = OutOfMemoryError
