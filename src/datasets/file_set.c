@@ -111,6 +111,8 @@ bool file_set_exists(const file_set *files, const char *name, size_t length)
 
 void file_set_warn_of_root(const file_set *files, const char *path)
 {
+    if (storage_scope_has_failed())
+        return;
     stoker_log(STOKER_LOG_WARNING,
                "%s: none of the first files exists; relative paths start at %s, which root can "
                "change",

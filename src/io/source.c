@@ -9,6 +9,7 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/random.h"
+#include "io/prefetch.h"
 #include "io/storage_call.h"
 
 /* A handle outlives its replacement for as long as another thread is reading it. */
@@ -51,6 +52,11 @@ static shared_handle *current_handle(source_file *file)
     return used;
 }
 
+static bool same_version(const storage_info *a, const storage_info *b)
+{
+    return a->size == b->size && a->version == b->version;
+}
+
 /* The first opening learns what the file is, and each later one must find the same. */
 static storage_result open_handle(source_file *file, shared_handle **used, storage_cause *cause)
 {
@@ -63,7 +69,7 @@ static storage_result open_handle(source_file *file, shared_handle **used, stora
     if (result != STORAGE_OK)
         return result;
     assert(found.kind == STORAGE_FILE && found.size >= 0);
-    bool changed = known && (found.size != known->size || found.version != known->version);
+    bool changed = known && !same_version(&found, known);
     *used = changed ? NULL : malloc(sizeof **used);
     if (!*used) {
         file->driver->close(handle);
@@ -81,6 +87,22 @@ static storage_result open_handle(source_file *file, shared_handle **used, stora
     return STORAGE_OK;
 }
 
+static storage_result open_first(source_file *file, storage_cause *cause)
+{
+    const storage_info *fetched = prefetch_find_file(file->path), *known = &file->info;
+    if (fetched && (known->kind != STORAGE_FILE || same_version(fetched, known))) {
+        file->info = *fetched;
+        return STORAGE_OK;
+    }
+    shared_handle *used;
+    storage_result result = open_handle(file, &used, cause);
+    if (result == STORAGE_OK) {
+        release_handle(file, used, false);
+        prefetch_finish_piece(prefetch_start_piece(file->path, &file->info, 0, 0), true);
+    }
+    return result;
+}
+
 static stoker_status open_source(source *input, const char *path, storage_info known,
                                  stoker_error **error)
 {
@@ -92,23 +114,18 @@ static stoker_status open_source(source *input, const char *path, storage_info k
     *file = (source_file){.info = known, .lock = PTHREAD_MUTEX_INITIALIZER};
     memcpy(file->path, path, path_bytes);
     storage_call call;
-    shared_handle *used = NULL;
     stoker_status status = storage_call_begin(&call, path, "cannot open the file", error);
     if (status == STOKER_OK) {
         file->driver = call.driver;
         while (storage_call_again(&call))
-            call.result = open_handle(file, &used, &call.cause);
+            call.result = open_first(file, &call.cause);
         status = storage_call_end(&call, error);
     }
-    if (!used) {
-        assert(status != STOKER_OK);
+    if (status == STOKER_OK)
+        *input = (source){.length = file->info.size, .version = file->info.version, .file = file};
+    else
         free(file);
-        return status;
-    }
-    *input = (source){.length = file->info.size, .version = file->info.version, .file = file};
-    input->descriptor = file->driver == &local_storage ? *(int *)used->handle : -1;
-    release_handle(file, used, false);
-    return STOKER_OK;
+    return status;
 }
 
 stoker_status source_open(source *input, const char *path, stoker_error **error)
@@ -135,26 +152,44 @@ static storage_result read_once(source_file *file, const storage_range *ranges, 
     return result == STORAGE_ABSENT ? STORAGE_CHANGED : result;
 }
 
+static stoker_status read_file(source_file *file, const storage_range *ranges, size_t count,
+                               stoker_error **error)
+{
+    storage_call call;
+    TRY(storage_call_begin(&call, file->path, "cannot read the file", error));
+    while (storage_call_again(&call))
+        call.result = read_once(file, ranges, count, &call.cause);
+    return storage_call_end(&call, error);
+}
+
 stoker_status source_read_ranges(const source *input, const storage_range *ranges, size_t count,
                                  stoker_error **error)
 {
-    bool empty = true;
+    source_file *file = input->file;
+    bool done = true;
     for (const storage_range *range = ranges; range < ranges + count; range++) {
         if (range->offset < 0 || range->offset > input->length ||
             range->bytes > (uint64_t)(input->length - range->offset))
             return FAIL_SAMPLE(error, "the data ends early (the file is truncated)");
-        if (input->memory && range->bytes)
+        if (!range->bytes)
+            continue;
+        assert(input->memory || file);
+        if (input->memory)
             memcpy(range->target, input->memory + range->offset, range->bytes);
-        empty &= !range->bytes;
+        else
+            done = done && prefetch_read(file->path, &file->info, range);
     }
-    if (input->memory || empty)
+    if (done)
         return STOKER_OK;
-    assert(input->file);
-    storage_call call;
-    TRY(storage_call_begin(&call, input->file->path, "cannot read the file", error));
-    while (storage_call_again(&call))
-        call.result = read_once(input->file, ranges, count, &call.cause);
-    return storage_call_end(&call, error);
+    TRY(read_file(file, ranges, count, error));
+    for (const storage_range *range = ranges; range < ranges + count; range++) {
+        prefetch_piece *piece =
+            prefetch_start_piece(file->path, &file->info, range->offset, range->bytes);
+        if (piece && range->bytes)
+            memcpy(piece->range.target, range->target, range->bytes);
+        prefetch_finish_piece(piece, true);
+    }
+    return STOKER_OK;
 }
 
 stoker_status source_read(const source *input, int64_t offset, void *target, size_t bytes,
@@ -175,7 +210,12 @@ uint64_t source_hash_start(const source *input, uint64_t hash)
 void source_read_ahead(const source *input, int64_t offset, int64_t bytes)
 {
     source_file *file = input->file;
-    shared_handle *used = file && file->driver->advise && bytes > 0 ? current_handle(file) : NULL;
+    if (!file || offset < 0 || (bytes = minimum(bytes, input->length - offset)) <= 0)
+        return;
+    prefetch_piece *piece = prefetch_start_piece(file->path, &file->info, offset, bytes);
+    if (piece)
+        prefetch_finish_piece(piece, read_file(file, &piece->range, 1, NULL) == STOKER_OK);
+    shared_handle *used = !piece && file->driver->advise ? current_handle(file) : NULL;
     if (!used)
         return;
     file->driver->advise(used->handle, offset, bytes);

@@ -11,7 +11,6 @@ typedef struct source {
     uint64_t version;         /* As in storage_info. Every read gives bytes of this version. */
     const char *memory;       /* If not NULL, the bytes themselves, in place of a file. */
     struct source_file *file; /* Private. */
-    int descriptor;           /* Of a local file, for FFmpeg alone. */
 } source;
 
 /* Refuses folders, pipes and devices, without waiting. After a failure, `input` is closed. */
@@ -31,7 +30,8 @@ stoker_status source_read_ranges(const source *input, const storage_range *range
                                  stoker_error **error);
 /* Of the length and the first few thousand bytes. Saved states hold the result. */
 uint64_t source_hash_start(const source *input, uint64_t hash);
-/* Says that a range will be read soon. */
+/* For a reader's `read_ahead`: fetches a range for the sample (see io/prefetch.h), or, where there
+ * is no room for it, tells the storage that it will be read soon. */
 void source_read_ahead(const source *input, int64_t offset, int64_t bytes);
 void source_close(source *input);
 

@@ -5,12 +5,16 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "io/prefetch.h"
 #include "io/storage_call.h"
 
 stoker_status storage_identify(const char *path, storage_info *info, stoker_error **error)
 {
     storage_call call;
-    *info = (storage_info){0};
+    const storage_info *fetched = prefetch_find_file(path);
+    *info = fetched ? *fetched : (storage_info){0};
+    if (fetched)
+        return STOKER_OK;
     TRY(storage_call_begin(&call, path, NULL, error));
     while (storage_call_again(&call))
         call.result = call.driver->identify(path, info, &call.cause);

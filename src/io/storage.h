@@ -62,6 +62,8 @@ void storage_scope_begin(storage_scope *scope);
 /* For reading what can be done without, such as the cache: nothing is waited for. Drop the result
  * of ending it. */
 void storage_scope_begin_optional(storage_scope *scope);
+/* Whether the thread's scope has failed, so that what seems absent may not be. */
+bool storage_scope_has_failed(void);
 /* Takes the work's own outcome. If storage failed, that failure takes its place, with the path. */
 stoker_status storage_scope_end(storage_scope *scope, stoker_status status, stoker_error **error);
 

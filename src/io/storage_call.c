@@ -88,6 +88,11 @@ void storage_scope_begin(storage_scope *scope)
     innermost = scope;
 }
 
+bool storage_scope_has_failed(void)
+{
+    return innermost && innermost->failure;
+}
+
 static bool never(void *user)
 {
     (void)user;
@@ -147,7 +152,7 @@ static stoker_status fail(stoker_error *failure, const char *path, stoker_error 
 stoker_status storage_call_begin(storage_call *call, const char *path, const char *action,
                                  stoker_error **error)
 {
-    if (innermost && innermost->failure)
+    if (storage_scope_has_failed())
         return error_copy(innermost->failure, error);
     stoker_error *missing = NULL;
     if (find_driver(path, &call->driver, &missing) != STOKER_OK)

@@ -5,6 +5,7 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/thread.h"
+#include "io/stalls.h"
 #include "loader/loader.h"
 
 #define INTERRUPT_CHECK_NS (40 * NS_PER_MS)
@@ -115,6 +116,11 @@ static stoker_status await(stoker_loader *loader, job *const *link, int64_t time
             condition_wait_until(&loader->work_done, &loader->lock,
                                  minimum(deadline_ns, now_ns + INTERRUPT_CHECK_NS));
             now_ns = clock_ns(CLOCK_MONOTONIC);
+            if (now_ns - started_ns >= INTERRUPT_CHECK_NS || now_ns >= deadline_ns) {
+                pthread_mutex_unlock(&loader->lock);
+                stalls_report();
+                pthread_mutex_lock(&loader->lock);
+            }
         }
     }
     loader->wait_ns += now_ns - started_ns;
@@ -160,12 +166,29 @@ static stoker_batch *hand_over(stoker_loader *loader, job *work)
     return batch;
 }
 
+/* Needs the lock. The workers start again from the cursor once the consumer asks. */
+static void forget_failed_jobs(stoker_loader *loader)
+{
+    loader_drop_queue(loader);
+    loader->planned = loader->cursor;
+    loader->planned_start = loader->position;
+    loader->streaming = loader->consumer_waits = false;
+}
+
+static bool front_failed(const stoker_loader *loader)
+{
+    return loader->queue && loader->queue->ready && job_storage_failed(loader->queue);
+}
+
 static stoker_status await_front(stoker_loader *loader, int64_t timeout_ms, job **front,
                                  stoker_error **error)
 {
     pthread_mutex_lock(&loader->lock);
     stoker_status status = workers_start(loader, error);
     if (status == STOKER_OK) {
+        /* Storage that failed while the consumer was away may be back. */
+        if (!loader->consumer_waits && front_failed(loader))
+            forget_failed_jobs(loader);
         loader->streaming = true;
         loader->out_of_memory = false;
         /* It stays set between the calls of a consumer that polls. */
@@ -173,6 +196,10 @@ static stoker_status await_front(stoker_loader *loader, int64_t timeout_ms, job 
         if (loader->consumer_waits)
             workers_wake(loader);
         status = await(loader, &loader->queue, timeout_ms, error);
+    }
+    if (status == STOKER_OK && front_failed(loader)) {
+        status = error_copy(loader->queue->fatal, error);
+        forget_failed_jobs(loader);
     }
     *front = loader->queue;
     pthread_mutex_unlock(&loader->lock);

@@ -122,6 +122,8 @@ void job_run_row(job *work, int64_t row, runner *with)
 
 void job_finish(job *work, runner *with)
 {
+    if (job_storage_failed(work))
+        return;
     int64_t kept = 0;
     for (int64_t row = 0; row < work->share.rows; row++) {
         if (!work->failed[row] || work->filler.replaces)

@@ -63,4 +63,11 @@ void job_run_row(job *work, int64_t row, runner *with);
 /* Called once, after every row. */
 void job_finish(job *work, runner *with);
 
+/* Such a job gives no batch, but the same one may work when it is made again. */
+static inline bool job_storage_failed(const job *work)
+{
+    const stoker_error *fatal = work->fatal;
+    return fatal && stoker_error_code(fatal) == STOKER_IO;
+}
+
 #endif

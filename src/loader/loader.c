@@ -146,7 +146,6 @@ stoker_status loader_open(stoker_pipeline *pipeline, const stoker_loader_options
     pthread_mutex_init(&opened->lock, NULL);
     condition_init(&opened->work_wanted);
     condition_init(&opened->work_done);
-    condition_init(&opened->reads_wanted);
 
     stoker_status status = prepare(opened, pipeline, options, remote, error);
     if (status == STOKER_OK)
@@ -168,7 +167,7 @@ void loader_release(stoker_loader *loader)
     loader_device_close(loader->device);
     pthread_cond_destroy(&loader->work_wanted);
     pthread_cond_destroy(&loader->work_done);
-    pthread_cond_destroy(&loader->reads_wanted);
+    read_ahead_free(&loader->ahead);
     pthread_mutex_destroy(&loader->lock);
     free(loader->threads);
     free(loader->timers);
@@ -301,7 +300,7 @@ stoker_status stoker_loader_profile(stoker_loader *loader, char **json, stoker_e
         (json_int_t)loader->batches, "samples", (json_int_t)loader->samples, "bad_samples",
         (json_int_t)loader->bad_samples, "wait_seconds", (double)loader->wait_ns / NS_PER_SECOND,
         "peak_batch_bytes", (json_int_t)(loader->blocks ? pool_peak_bytes(loader->blocks) : 0),
-        "read_ahead", loader->reads_ahead, "stages", stages);
+        "read_ahead", loader->ahead.window != NULL, "stages", stages);
     loader_device *device = loader->device;
     pthread_mutex_unlock(&loader->lock);
     if (json_object_set_new(profile, "seek_index", seeking_describe(loader)) != 0 ||

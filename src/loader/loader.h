@@ -11,8 +11,9 @@
 
 #include "datasets/indexes/seek_index.h"
 #include "loader/job.h"
+#include "loader/read_ahead.h"
 
-enum { READ_AHEAD_THREADS = 8, PROBES = 8 };
+enum { PROBES = 8 };
 
 typedef enum phase {
     PHASE_CHOSEN,   /* The next iteration starts at the cursor. */
@@ -67,7 +68,7 @@ struct stoker_loader {
     uint64_t fingerprint, probes[PROBES];
 
     pthread_mutex_t lock; /* Guards all that follows. */
-    pthread_cond_t work_wanted, work_done, reads_wanted;
+    pthread_cond_t work_wanted, work_done;
     pool *blocks;
     struct loader_device *device; /* NULL unless batches are pinned or go to a device. */
     thread *threads;              /* Room for the workers, then for read-ahead. */
@@ -87,10 +88,7 @@ struct stoker_loader {
     stream_cursor stream;
     size_t batch_bytes; /* Of the last that was finished. */
 
-    int stall_score;
-    bool reads_ahead;
-    order reading; /* The epoch that the two positions are in. */
-    int64_t claimed_position, ahead_position;
+    read_ahead ahead;
 
     timer *timers;
     int64_t batches, samples, bad_samples, wait_ns;
@@ -112,7 +110,7 @@ stoker_status loader_check_access(const stoker_loader *loader, int64_t epoch, st
 extern const example_maker loader_examples;
 void loader_release(stoker_loader *loader);
 /* Fills in `fingerprint` and `probes`. */
-void loader_identify(stoker_loader *loader);
+stoker_status loader_identify(stoker_loader *loader, stoker_error **error);
 /* Moves the cursor, and keeps the prefetched batches if they start there. */
 void loader_seek(stoker_loader *loader, const order *epoch, int64_t position, phase now);
 /* The order of any epoch under the present seed. Any thread. */
@@ -141,9 +139,5 @@ int thread_start(stoker_loader *loader, void *(*body)(void *self));
 void *thread_exit(thread *self);
 /* Frees a job that is in no list any more, now or when its running rows are done. */
 void job_cancel(job *work);
-
-/* Tells read-ahead how far the workers have come, and whether a read kept one waiting. */
-void read_ahead_follow(stoker_loader *loader, const job *work);
-void read_ahead_note(stoker_loader *loader, bool stalled);
 
 #endif

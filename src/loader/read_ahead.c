@@ -1,56 +1,276 @@
-/* Hides slow storage: once reads keep workers waiting, extra threads fetch the coming samples into
- * the system's cache. With fast storage they never start. */
+/* Each thread has one sample in flight. A thread is added whenever a worker has to wait while none
+ * is idle, so their number comes to be the latency times the workers' rate. */
+#include "loader/read_ahead.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
 #include "base/checked.h"
+#include "base/cpu.h"
+#include "base/thread.h"
+#include "io/prefetch.h"
+#include "io/storage.h"
 #include "loader/loader.h"
 
-/* A stall adds 2 to the score and a quick read takes 1 away. */
-enum { STARTING_SCORE = 12, AHEAD_SAMPLES = 256 };
+#define BUDGET_BYTES (256 * MIB)
+#define QUICK_FETCH_NS INT64_C(50000)
 
-static void *read_until_stopped(void *argument)
+enum {
+    FIRST_THREADS = 8,
+    SAMPLES_PER_THREAD = 4,
+    SLOTS = 2 * SAMPLES_PER_THREAD * READ_AHEAD_THREADS
+};
+/* A stall adds to the score and a quick read takes 1 away. At 0, workers read for themselves. */
+enum { STALL_POINTS = 2, STARTING_SCORE = 12, HIGHEST_SCORE = 256 };
+
+typedef enum slot_state { SLOT_EMPTY, SLOT_FETCHING, SLOT_READY } slot_state;
+
+typedef struct slot {
+    slot_state state;
+    bool awaited;
+    int64_t epoch, position, index;
+    prefetch fetched;
+} slot;
+
+typedef struct fetch_window {
+    pthread_cond_t fetch_wanted, fetch_done;
+    int threads, idle_threads;
+    prefetch_budget budget;
+    slot slots[SLOTS]; /* A ring, by this rank's rows. */
+} fetch_window;
+
+static slot *slot_at(const stoker_loader *loader, const order *epoch, int64_t position)
+{
+    int64_t stride = loader->options.world_size;
+    uint64_t earlier = (uint64_t)epoch->epoch * divide_up(epoch->samples, stride);
+    return &loader->ahead.window->slots[(earlier + position / stride) % SLOTS];
+}
+
+/* Positions past the end of an epoch stand for this rank's first ones in the next. */
+static int64_t in_next_epoch(const stoker_loader *loader, int64_t position)
+{
+    int64_t stride = loader->options.world_size;
+    return (position - loader->ahead.reading.samples) / stride * stride + loader->options.rank;
+}
+
+static void empty_slot(slot *place)
+{
+    assert(place->state != SLOT_FETCHING);
+    prefetch_free(&place->fetched);
+    place->state = SLOT_EMPTY;
+}
+
+/* What was fetched for a place that the consumer has left would hold its memory for ever. */
+static void drop_unwanted(read_ahead *ahead)
+{
+    for (slot *each = ahead->window->slots; each < ahead->window->slots + SLOTS; each++) {
+        bool wanted =
+            each->epoch == ahead->reading.epoch
+                ? each->position >= ahead->claimed_position && each->position < ahead->next_position
+                : each->epoch == ahead->reading.epoch + 1 &&
+                      ahead->next_position > ahead->reading.samples;
+        if (each->state == SLOT_READY && !each->awaited && !wanted)
+            empty_slot(each);
+    }
+}
+
+/* Half of the budget is left for the fetches in flight, whose sizes are not yet known. */
+static bool has_work(stoker_loader *loader)
+{
+    read_ahead *ahead = &loader->ahead;
+    const fetch_window *window = ahead->window;
+    int64_t reach = (int64_t)window->threads * SAMPLES_PER_THREAD * loader->options.world_size;
+    int64_t position = ahead->next_position, samples = ahead->reading.samples;
+    if (!ahead->active || position >= ahead->claimed_position + reach ||
+        (position >= samples &&
+         (loader->plan.stateful || in_next_epoch(loader, position) >= samples)))
+        return false;
+    if (window->budget.used > BUDGET_BYTES / 2)
+        drop_unwanted(ahead);
+    return window->budget.used <= BUDGET_BYTES / 2;
+}
+
+static void add_to_score(read_ahead *ahead, bool stalled)
+{
+    int score = ahead->stall_score + (stalled ? STALL_POINTS : -1);
+    ahead->stall_score = (int)maximum(0, minimum(score, HIGHEST_SCORE));
+}
+
+/* A failure is left for the worker to meet, retry and report. Returns whether it had to wait. */
+static bool fetch(const stoker_loader *loader, int64_t index, prefetch *fetched)
+{
+    storage_scope scope;
+    int64_t waited_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - clock_ns(CLOCK_MONOTONIC);
+    storage_scope_begin_optional(&scope);
+    scope.prefetch = fetched;
+    loader->plan.reader->read_ahead(loader->plan.steps[0].state, index);
+    storage_scope_end(&scope, STOKER_OK, NULL);
+    fetched->recording = false;
+    return waited_ns + clock_ns(CLOCK_MONOTONIC) - clock_ns(CLOCK_THREAD_CPUTIME_ID) >
+           QUICK_FETCH_NS;
+}
+
+static void fetch_next(stoker_loader *loader)
+{
+    read_ahead *ahead = &loader->ahead;
+    fetch_window *window = ahead->window;
+    int64_t position = ahead->next_position;
+    ahead->next_position += loader->options.world_size;
+    order epoch = ahead->reading;
+    if (position >= epoch.samples) {
+        position = in_next_epoch(loader, position);
+        epoch = order_of_epoch(epoch.plan, epoch.seed, epoch.shuffle, epoch.epoch + 1);
+    }
+    slot *place = slot_at(loader, &epoch, position);
+    if (place->state == SLOT_FETCHING || place->awaited)
+        return;
+    empty_slot(place);
+    *place = (slot){SLOT_FETCHING, .epoch = epoch.epoch, .position = position,
+                    .index = order_index(&epoch, position),
+                    .fetched = {&window->budget, .recording = true}};
+    if (window->idle_threads && has_work(loader))
+        pthread_cond_signal(&window->fetch_wanted);
+    pthread_mutex_unlock(&loader->lock);
+    bool waited = fetch(loader, place->index, &place->fetched);
+    pthread_mutex_lock(&loader->lock);
+    place->state = SLOT_READY;
+    if (place->awaited)
+        pthread_cond_broadcast(&window->fetch_done);
+    if (ahead->active) {
+        add_to_score(ahead, waited);
+        ahead->active = ahead->stall_score > 0;
+    }
+}
+
+static void *fetch_until_stopped(void *argument)
 {
     thread *self = argument;
     stoker_loader *loader = self->loader;
-    const int64_t stride = loader->options.world_size;
     pthread_setname_np(pthread_self(), "stoker-reader");
     pthread_mutex_lock(&loader->lock);
+    fetch_window *window = loader->ahead.window;
     while (!loader->stopping) {
-        int64_t position = maximum(loader->ahead_position, loader->claimed_position);
-        if (position >=
-            minimum(loader->reading.samples, loader->claimed_position + AHEAD_SAMPLES * stride)) {
-            pthread_cond_wait(&loader->reads_wanted, &loader->lock);
+        if (has_work(loader)) {
+            fetch_next(loader);
             continue;
         }
-        loader->ahead_position = position + stride;
-        int64_t index = order_index(&loader->reading, position);
-        pthread_cond_signal(&loader->reads_wanted);
-        pthread_mutex_unlock(&loader->lock);
-        loader->plan.reader->read_ahead(loader->plan.steps[0].state, index);
-        pthread_mutex_lock(&loader->lock);
+        window->idle_threads++;
+        pthread_cond_wait(&window->fetch_wanted, &loader->lock);
+        window->idle_threads--;
     }
     return thread_exit(self);
 }
 
+/* Fewer threads, or none, only cost speed. */
+static void add_thread(stoker_loader *loader)
+{
+    fetch_window *window = loader->ahead.window;
+    if (window->threads < READ_AHEAD_THREADS && !loader->stopping &&
+        thread_start(loader, fetch_until_stopped) == 0)
+        window->threads++;
+}
+
 void read_ahead_follow(stoker_loader *loader, const job *work)
 {
+    read_ahead *ahead = &loader->ahead;
     int64_t position = share_position(&work->share, work->claimed);
-    if (work->order.epoch != loader->reading.epoch || position < loader->claimed_position)
-        loader->ahead_position = 0;
-    loader->reading = work->order;
-    loader->claimed_position = position;
-    if (loader->reads_ahead)
-        pthread_cond_signal(&loader->reads_wanted);
+    if (work->order.epoch == ahead->reading.epoch + 1 &&
+        ahead->next_position >= ahead->reading.samples) {
+        ahead->next_position = in_next_epoch(loader, ahead->next_position);
+        ahead->claimed_position = 0;
+        ahead->reading.epoch++;
+    }
+    bool goes_on = work->order.epoch == ahead->reading.epoch &&
+                   work->order.seed == ahead->reading.seed && position >= ahead->claimed_position &&
+                   position < ahead->next_position &&
+                   (ahead->next_position - position) % loader->options.world_size == 0;
+    if (!goes_on)
+        ahead->next_position = position;
+    ahead->reading = work->order;
+    ahead->claimed_position = position;
+    if (ahead->active && ahead->window->idle_threads)
+        pthread_cond_signal(&ahead->window->fetch_wanted);
 }
 
 void read_ahead_note(stoker_loader *loader, bool stalled)
 {
-    if (loader->reads_ahead || !loader->plan.reader->read_ahead || loader->plan.stream ||
+    read_ahead *ahead = &loader->ahead;
+    if (ahead->active || !loader->plan.reader->read_ahead || loader->plan.stream ||
         loader->stopping || loader->thread_count < loader->options.threads)
         return;
-    loader->stall_score = (int)maximum(0, loader->stall_score + (stalled ? 2 : -1));
-    if (loader->stall_score < STARTING_SCORE)
+    add_to_score(ahead, stalled);
+    if (ahead->stall_score < STARTING_SCORE)
         return;
-    loader->reads_ahead = true;
-    /* Fewer threads, or none, only cost speed. */
-    for (int i = 0; i < READ_AHEAD_THREADS && thread_start(loader, read_until_stopped) == 0; i++)
-        continue;
+    if (!ahead->window) {
+        if (!(ahead->window = calloc(1, sizeof *ahead->window)))
+            return;
+        ahead->window->budget.limit = BUDGET_BYTES;
+        condition_init(&ahead->window->fetch_wanted);
+        condition_init(&ahead->window->fetch_done);
+        for (int i = 0; i < FIRST_THREADS; i++)
+            add_thread(loader);
+    }
+    ahead->stall_score = HIGHEST_SCORE / 4;
+    ahead->active = true;
+}
+
+static prefetch take_fetched(stoker_loader *loader, const job *work, int64_t row)
+{
+    fetch_window *window = loader->ahead.window;
+    int64_t position = share_position(&work->share, row);
+    int64_t index = order_index(&work->order, position);
+    prefetch taken = {0};
+    pthread_mutex_lock(&loader->lock);
+    slot *place = slot_at(loader, &work->order, position);
+    bool found = place->state != SLOT_EMPTY && !place->awaited && place->index == index &&
+                 place->position == position && place->epoch == work->order.epoch;
+    if ((!found || place->state != SLOT_READY) && !window->idle_threads)
+        add_thread(loader);
+    if (found) {
+        place->awaited = true;
+        while (place->state == SLOT_FETCHING)
+            pthread_cond_wait(&window->fetch_done, &loader->lock);
+        taken = place->fetched;
+        *place = (slot){SLOT_EMPTY};
+    }
+    pthread_mutex_unlock(&loader->lock);
+    return taken;
+}
+
+static bool is_wanted(void *user)
+{
+    const job *work = user;
+    return !work->cancelled && !work->fatal;
+}
+
+void read_ahead_run_row(stoker_loader *loader, job *work, int64_t row, runner *with)
+{
+    prefetch fetched = {0};
+    if (loader->ahead.active && !share_row_is_filler(&work->share, row))
+        fetched = take_fetched(loader, work, row);
+    storage_scope scope = {.keep_waiting = is_wanted, .user = work, .prefetch = &fetched};
+    storage_scope_begin(&scope);
+    if (!job_storage_failed(work))
+        job_run_row(work, row, with);
+    storage_scope_end(&scope, STOKER_OK, NULL);
+    prefetch_free(&fetched);
+}
+
+void read_ahead_stop(read_ahead *ahead)
+{
+    if (ahead->window)
+        pthread_cond_broadcast(&ahead->window->fetch_wanted);
+}
+
+void read_ahead_free(read_ahead *ahead)
+{
+    fetch_window *window = ahead->window;
+    if (!window)
+        return;
+    for (slot *each = window->slots; each < window->slots + SLOTS; each++)
+        empty_slot(each);
+    assert(window->budget.used == 0);
+    pthread_cond_destroy(&window->fetch_wanted);
+    pthread_cond_destroy(&window->fetch_done);
+    free(window);
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "io/storage.h"
 #include "loader/loader.h"
 #include "pipeline/json.h"
 
@@ -16,10 +17,17 @@ typedef struct state {
     uint64_t seed, fingerprint, probes[PROBES];
 } state;
 
-void loader_identify(stoker_loader *loader)
+static bool is_not_interrupted(void *loader)
+{
+    return !atomic_exchange(&((stoker_loader *)loader)->interrupted, false);
+}
+
+stoker_status loader_identify(stoker_loader *loader, stoker_error **error)
 {
     if (loader->identified)
-        return;
+        return STOKER_OK;
+    storage_scope scope = {.keep_waiting = is_not_interrupted, .user = loader};
+    storage_scope_begin(&scope);
     const stoker_reader *reader = loader->plan.reader;
     const void *data_set = loader->plan.steps[0].state;
     int64_t last = loader->plan.data_set.sample_count - 1;
@@ -28,14 +36,16 @@ void loader_identify(stoker_loader *loader)
         int64_t index = last / (PROBES - 1) * i + last % (PROBES - 1) * i / (PROBES - 1);
         loader->probes[i] = reader->probe(data_set, index);
     }
+    TRY(storage_scope_end(&scope, STOKER_OK, error));
     loader->identified = true;
+    return STOKER_OK;
 }
 
 /* 64-bit numbers are strings, which every JSON library keeps whole. */
 stoker_status stoker_loader_state(stoker_loader *loader, char **json, stoker_error **error)
 {
     TRY(loader_check_process(loader, error));
-    loader_identify(loader);
+    TRY(loader_identify(loader, error));
     const order *cursor = &loader->cursor;
     buffer text = {0};
     buffer_print(&text,
@@ -100,7 +110,7 @@ static stoker_status check_data(stoker_loader *loader, const state *saved, stoke
         return FAIL_INVALID(error, "it is from other data, with %lld samples and not %" PRId64,
                             saved->samples, loader->cursor.samples);
     }
-    loader_identify(loader);
+    TRY(loader_identify(loader, error));
     if (saved->fingerprint != loader->fingerprint)
         return FAIL_INVALID(error, "it is from other data, with other names, labels or sampling");
     /* Mending a bad file is a common reason to resume, so a minority may differ. */

@@ -132,7 +132,7 @@ static int64_t run_rows(stoker_loader *loader, job *work, runner *with, int64_t 
     pthread_mutex_unlock(&loader->lock);
     int64_t started_ns = clock_ns(CLOCK_MONOTONIC);
     for (int64_t row = first; row < first + count && !work->cancelled; row++)
-        job_run_row(work, row, with);
+        read_ahead_run_row(loader, work, row, with);
     int64_t row_ns = (clock_ns(CLOCK_MONOTONIC) - started_ns) / count + 1;
     pthread_mutex_lock(&loader->lock);
 
@@ -291,7 +291,7 @@ void workers_stop(stoker_loader *loader)
 {
     loader->stopping = true;
     pthread_cond_broadcast(&loader->work_wanted);
-    pthread_cond_broadcast(&loader->reads_wanted);
+    read_ahead_stop(&loader->ahead);
     int64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + STOP_NS;
     for (int i = 0; i < loader->thread_count; i++) {
         const thread *each = &loader->threads[i];

@@ -1,4 +1,5 @@
 /* One number for a pipeline and its data, by which a client knows a restarted server again. */
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -43,7 +44,7 @@ static bool hash_steps(const stoker_pipeline *pipeline, uint64_t *hash)
 
 bool server_identity(stoker_loader *loader, uint64_t *identity)
 {
-    loader_identify(loader);
+    assert(loader->identified);
     uint64_t hash = hash_number(HASH_START, loader->fingerprint);
     hash = hash_number(hash_number(hash, loader->plan.samples), loader->plan.data_set.sample_count);
     for (int i = 0; i < PROBES; i++)

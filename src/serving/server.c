@@ -106,6 +106,7 @@ static stoker_status describe(stoker_server *self, stoker_error **error)
 {
     const plan *built = &self->loader->plan;
     char *explained;
+    TRY(loader_identify(self->loader, error));
     if (!server_identity(self->loader, &self->identity))
         return FAIL_MEMORY(error);
     TRY(stoker_loader_explain(self->loader, &explained, error));

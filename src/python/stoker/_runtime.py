@@ -64,7 +64,11 @@ def report_messages(opening_thread: int | None = None) -> None:
             logging.getLogger("stoker").log(logging.WARNING if is_warning else logging.INFO, text)
 
 
-def interruptibly(work: Callable[[], Result], cancel: Callable[[], None] | None = None) -> Result:
+def interruptibly(
+    work: Callable[[], Result],
+    cancel: Callable[[], None] | None = None,
+    meanwhile: Callable[[], None] | None = None,
+) -> Result:
     """Keeps the main thread, which alone can handle Ctrl-C, out of a call that may stall."""
     if threading.current_thread() is not threading.main_thread():
         return work()
@@ -85,6 +89,8 @@ def interruptibly(work: Callable[[], Result], cancel: Callable[[], None] | None 
     try:
         while helper.is_alive():
             helper.join(POLL_MS / 1000)
+            if meanwhile and helper.is_alive():
+                meanwhile()
     except BaseException:
         if cancel:
             cancel()
@@ -123,6 +129,6 @@ def with_data(call: Callable[[Callable[[], bool]], Result], clean_up_seconds: fl
 
     report_messages()
     try:
-        return interruptibly(call_here, cancel)
+        return interruptibly(call_here, cancel, lambda: report_messages(opening_thread))
     finally:
         report_messages(opening_thread)
