@@ -19,9 +19,11 @@ static stoker_status kind_of(const file_set *files, const char *name, storage_ki
     char path[PATH_MAX];
     storage_info info = {0};
     stoker_error *failure = NULL;
-    stoker_status status = file_set_locate(files, name, strlen(name), path)
-                               ? storage_identify(path, &info, &failure)
-                               : STOKER_OK;
+    /* A web address in a cell is not followed just to see what it is. */
+    stoker_status status =
+        !path_scheme_length(name) && file_set_locate(files, name, strlen(name), path)
+            ? storage_identify(path, &info, &failure)
+            : STOKER_OK;
     *kind = status == STOKER_OK ? info.kind : STORAGE_NOTHING;
     /* A name that can never be read is its own sample's trouble. */
     status = status == STOKER_BAD_SAMPLE ? STOKER_OK : status;

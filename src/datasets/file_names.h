@@ -15,7 +15,8 @@ typedef struct file_names {
  * the name as it is written. */
 stoker_status file_names_add(file_names *names, const char *name, size_t length,
                              const sample_label *label, stoker_error **error);
-/* Whether a name, as written or with slashes, leads to a sample's kind of file. */
+/* Whether a name, as written or with slashes, leads to a sample's kind of file. A URL never does.
+ */
 stoker_status file_names_exists(const file_set *files, const char *name, bool *exists,
                                 stoker_error **error);
 /* For a set that is filled from the table at `path`. If the first names that lack an extension lead

@@ -147,6 +147,12 @@ static stoker_status add_samples(file_set *files, folder_tree *tree, stoker_erro
     if (!files->labelled)
         return add_all_under(files, top, &(sample_label){0}, error);
 
+    if (!files->labels.classes_fixed && !files->of_folders && 2 * loose_files > tree->file_count)
+        return FAIL(error, STOKER_IO,
+                    "%s: most of the files (%" PRId64 " of %" PRId64
+                    ") lie beside the class folders and would be left out; read them all with "
+                    "read_glob, or only those in the folders by giving classes",
+                    files->root[0] ? files->root : ".", loose_files, tree->file_count);
     if (top->has_files)
         folder_tree_omit(tree, OMITTED_NO_CLASS, top, ".");
     for (size_t i = 0; i < top->count; i++) {

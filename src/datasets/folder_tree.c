@@ -152,6 +152,13 @@ static stoker_status take_entry(walk *state, folder_node *folder, const storage_
             TRY(resolve(state, folder, name, &real_path, error));
         reason = judge(state, folder, found, real_path);
     }
+    const label_set *labels = &state->files->labels;
+    if (reason == OMITTED_BROKEN_LINK && !*path_extension(name) &&
+        (folder->parent || !labels->classes_fixed || name_set_find(&labels->classes, name) >= 0))
+        return FAIL(
+            error, STOKER_IO,
+            "%s%s%s: this link is broken, and may stand for a folder of samples; mend or remove it",
+            state->files->root, folder->path, name);
     if (reason == OMITTED_EXTENSION && tree->other_extensions.count < MOST_OTHER_EXTENSIONS)
         name_set_add(&tree->other_extensions, path_extension(name));
     if (reason != OMISSION_REASONS) {

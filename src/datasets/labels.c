@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/characters.h"
 #include "base/error.h"
 
 enum { LONGEST_FLOAT = 400, LARGEST_EXPONENT = 100000 };
@@ -166,7 +167,7 @@ static void note_mark(label_set *labels, const decimal *number, int64_t line)
 }
 
 /* Nearly every label is a few digits, which need no checks. */
-static bool parse_digits(const char *text, int64_t *value)
+static inline bool parse_digits(const char *text, int64_t *value)
 {
     enum { SAFE_DIGITS = 18 };
     int64_t sum = 0;
@@ -188,10 +189,6 @@ bool text_to_integer(const char *text, int64_t *value)
 static stoker_status parse_number(label_set *labels, const char *text, int64_t line, int64_t *value,
                                   stoker_error **error)
 {
-    if (labels->type == LABEL_INT && parse_digits(text, value)) {
-        labels->has_bare_number = true;
-        return STOKER_OK;
-    }
     decimal number;
     double real = 0;
     if (scan_decimal(text, &number)) {
@@ -236,6 +233,10 @@ stoker_status label_set_parse(label_set *labels, const char *text, int64_t line,
                               sample_label *label, stoker_error **error)
 {
     *label = (sample_label){0};
+    if (labels->type == LABEL_INT && parse_digits(text, &label->number)) {
+        labels->has_bare_number = true;
+        return STOKER_OK;
+    }
     if (labels->type == LABEL_INT || labels->type == LABEL_FLOAT)
         return parse_number(labels, text, line, &label->number, error);
     if (labels->type == LABEL_TEXT) {
@@ -270,6 +271,47 @@ static stoker_status refuse_split_class(const name_set *classes, stoker_error **
     return STOKER_OK;
 }
 
+/* Without case, spaces or a closing full stop, with full-width letters as ASCII, and with any
+ * accented Latin letter as "?", whether or not its accent is a character of its own. */
+static void fold_name(const char *name, buffer *folded)
+{
+    folded->length = 0;
+    for (const uint8_t *at = (const uint8_t *)name; *at; at++) {
+        uint8_t letter = *at;
+        if (letter == 0xEF && (at[1] == 0xBC || at[1] == 0xBD) && at[2]) {
+            letter = (at[1] == 0xBC ? 0x20 : 0x60) + (at[2] & 0x3F);
+            at += 2;
+        } else if (((letter >= 0xC3 && letter <= 0xC5) || letter == 0xCC) && at[1]) {
+            folded->length -= letter == 0xCC && folded->length;
+            letter = '?';
+            at++;
+        }
+        if (letter != ' ' && (letter != '.' || at[1]))
+            buffer_add(folded, &(uint8_t){ascii_lower(letter)}, 1);
+    }
+    buffer_add(folded, "", 0);
+}
+
+/* Single letters are left alone, since "a" and "A" are classes of handwriting. */
+static void warn_of_similar_classes(const name_set *classes)
+{
+    name_set seen = {0};
+    buffer folded = {0};
+    for (int64_t i = 0; i < classes->count; i++) {
+        fold_name(classes->names[i], &folded);
+        const char *key = folded.length > 1 ? folded.data : classes->names[i];
+        int64_t other = folded.failed ? -1 : name_set_add(&seen, key);
+        if (other >= 0 && other < i)
+            stoker_log(STOKER_LOG_WARNING,
+                       "\"%.80s\" and \"%.80s\" are two classes; if they are one, write it one way",
+                       classes->names[other], classes->names[i]);
+        if (other != i)
+            break;
+    }
+    free(folded.data);
+    name_set_free(&seen);
+}
+
 stoker_status label_set_finish(label_set *labels, stoker_error **error)
 {
     if (labels->doubtful_line && !labels->comma_line)
@@ -288,8 +330,10 @@ stoker_status label_set_finish(label_set *labels, stoker_error **error)
                     " has a point; write all %ss one way",
                     labels->comma_line, noun(labels), labels->point_line, noun(labels));
     if (labels->type == LABEL_CLASS && !labels->classes_fixed) {
-        if (labels->has_lines)
+        if (labels->has_lines) {
             TRY(refuse_split_class(&labels->classes, error));
+            warn_of_similar_classes(&labels->classes);
+        }
         labels->renumbered = name_set_sort(&labels->classes);
         if (!labels->renumbered)
             return FAIL_MEMORY(error);

@@ -1,6 +1,7 @@
 /* Stores each sample's name as the bytes that differ from the name before it. */
 #include "datasets/sample_table.h"
 
+#include <endian.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -34,9 +35,12 @@ static uint64_t take_number(const uint8_t **at)
 static size_t shared_length(const char *a, const char *b, size_t limit)
 {
     size_t length = 0;
-    while (length + sizeof(uint64_t) <= limit &&
-           memcmp(a + length, b + length, sizeof(uint64_t)) == 0)
-        length += sizeof(uint64_t);
+    for (uint64_t first, second; length + sizeof first <= limit; length += sizeof first) {
+        memcpy(&first, a + length, sizeof first);
+        memcpy(&second, b + length, sizeof second);
+        if (first != second)
+            return length + __builtin_ctzll(le64toh(first ^ second)) / 8;
+    }
     while (length < limit && a[length] == b[length])
         length++;
     return length;
@@ -55,8 +59,11 @@ stoker_status sample_table_add(sample_table *table, const char *name, size_t len
         shared = shared_length(table->last, name,
                                length < table->last_length ? length : table->last_length);
     size_t rest = length - shared;
-    uint8_t *start = (uint8_t *)buffer_reserve(
-        &table->entries, size_add(MOST_NUMBER_BYTES + rest, label->text_length));
+    buffer *entries = &table->entries;
+    size_t most = size_add(MOST_NUMBER_BYTES + rest, label->text_length);
+    uint8_t *start =
+        (uint8_t *)(most < entries->capacity - entries->length ? entries->data + entries->length
+                                                               : buffer_reserve(entries, most));
     if (!start || table->offsets.failed)
         return FAIL_MEMORY(error);
 

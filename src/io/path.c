@@ -16,6 +16,10 @@
 
 size_t path_scheme_length(const char *path)
 {
+    /* Every line of a list is asked, and strchr() is much the quicker way to say no. */
+    if (!strchr(path, ':'))
+        return 0;
+
     size_t length = 0;
     for (char letter; (letter = path[length]); length++) {
         bool alphabetic = (letter | ' ') >= 'a' && (letter | ' ') <= 'z';

@@ -15,6 +15,7 @@
 #include "base/random.h"
 #include "datasets/labels.h"
 
+#include "datasets/tables/row.h"
 #include "io/text_file.h"
 
 #define BYTES(literal) (literal), sizeof(literal) - 1
@@ -111,6 +112,41 @@ static void bytes_in_memory_are_decoded_by_their_mark(void **state)
     free(text.data);
 }
 
+static void the_shortcut_splits_as_the_full_splitter_does(void **state)
+{
+    (void)state;
+    static table_row full, quick;
+    static const char unusual[] = " \t,;|\"'#\\\xC2\xA0";
+    random_stream random = random_open(1, 2, 3, 4);
+    int shortcuts = 0;
+    assert_non_null(buffer_reserve(&quick.storage, 64));
+    for (int round = 0; round < 200000; round++) {
+        char line[48] = "";
+        size_t length = random_integer(&random, 0, 32);
+        for (size_t at = 0; at < length; at++)
+            line[at] = (random_integer(&random, 0, 10)
+                            ? "abc0123./-x"
+                            : unusual)[random_integer(&random, 0, sizeof unusual - 1)];
+        line[length] = '\n';
+        row_format format = {unusual[round % 5], '"', 1 + round % 3, round >> 1 & 1,
+                             .has_extensions = round & 1};
+        format.last_has_rest =
+            format.separator == ' ' && round >> 2 & 1 && format.width > format.path_column + 1;
+        size_t found = row_split_plain(&quick, &format, line, sizeof line);
+        if (!found)
+            continue;
+        shortcuts += quick.count > 1;
+        row_split(&full, &format, line, length);
+        assert_int_equal(found, length);
+        assert_int_equal(quick.count, full.count);
+        for (int i = 0; i < full.count; i++)
+            assert_string_equal(quick.cells[i].text, full.cells[i].text);
+    }
+    assert_true(shortcuts > 1000);
+    free(full.storage.data);
+    free(quick.storage.data);
+}
+
 static void integer_labels_are_exact_or_refused(void **state)
 {
     (void)state;
@@ -199,6 +235,7 @@ int main(void)
         cmocka_unit_test(what_is_not_text_is_refused_with_the_cause),
         cmocka_unit_test(characters_and_line_ends_survive_the_ends_of_chunks),
         cmocka_unit_test(bytes_in_memory_are_decoded_by_their_mark),
+        cmocka_unit_test(the_shortcut_splits_as_the_full_splitter_does),
         cmocka_unit_test(integer_labels_are_exact_or_refused),
         cmocka_unit_test(many_classes_are_numbered_in_byte_order),
         cmocka_unit_test(the_table_gives_back_what_was_added),

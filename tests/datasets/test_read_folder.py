@@ -96,12 +96,27 @@ def test_links_are_followed_but_each_folder_is_read_once(stoker, root, tmp_path)
 def test_a_broken_link_is_a_sample_that_fails_by_name(stoker, root):
     make(root, "cat/1.jpg")
     (root / "cat/2.jpg").symlink_to("nowhere")
-    (root / "dog").symlink_to("unmounted")
+    (root / "dog.txt").symlink_to("unmounted")
     result = stoker("check", stoker.pipeline(folder(root, extensions=["jpg"])), "--json", code=1)
     [bad] = json.loads(result.stdout)["bad"]
     assert bad["key"] == f"{root}/cat/2.jpg"
     assert "No such file" in bad["message"]
-    assert "1 broken link: dog" in result.stderr
+    assert "1 broken link: dog.txt" in result.stderr
+
+
+def test_a_class_is_not_lost_with_its_storage(stoker, root):
+    make(root, "dog/1.jpg")
+    (root / "cat").symlink_to("unmounted")
+    said = stoker("explain", stoker.pipeline(folder(root, extensions=["jpg"])), code=1).stderr
+    assert f"{root}/cat: this link is broken" in said
+    assert samples(stoker, root, extensions=["jpg"], classes=["dog"]) == [("dog/1.jpg", 0)]
+
+
+def test_one_subfolder_does_not_replace_the_files_beside_it(stoker, root):
+    make(root, "1.jpg", "2.jpg", "thumbnails/1.jpg")
+    said = stoker("explain", stoker.pipeline(folder(root)), code=1).stderr
+    assert "(2 of 3) lie beside the class folders" in said
+    assert samples(stoker, root, classes=["thumbnails"]) == [("thumbnails/1.jpg", 0)]
 
 
 def test_a_pipe_is_left_out(stoker, root):

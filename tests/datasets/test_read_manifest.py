@@ -225,6 +225,9 @@ def test_a_missing_file_costs_its_row(manifests):
         ("path,n\na.wav,3.0\n", 'line 2: "n" has whole numbers written as 3.0'),
         ('{"n": "3"}\n', 'line 1: "n" has its numbers in quotes'),
         ("path,n\na.wav,1\nTotal,1\n", "footer"),
+        ("n,label\n1,cat\n2,Cat.\n", '"cat" and "Cat." are two classes'),
+        ("n,label\n1,café\n2,cafe\u0301\n", "are two classes"),
+        ("n,label\n1,cat\n2,\uff43at\n", "are two classes"),
         ("path,n,N\na.wav,1,2\n", 'two columns are named "n"'),
     ],
 )
@@ -328,6 +331,8 @@ def test_a_default_label_of_3_point_0_is_a_whole_number(manifests):
             {"n": [1], "text": ["привет"]},
         ),
         ("id,n\nb,1\na,2\n", {"fields": {"data": "id"}}, {"data": [b"b.wav", b"a.wav"]}),
+        ("x a.wav\ny b.wav\n", {}, {"data": [b"a.wav", b"b.wav"], "label": [0, 1]}),
+        ("path,url\na.wav,none://x/a.jpg\n", {}, {"data": [b"a.wav"], "url": ["none://x/a.jpg"]}),
         ("file,path\n1.jpg,cat/1.jpg\n", {}, {"data": [b"cat/1.jpg"], "file": ["1.jpg"]}),
         ("path,note\na.wav,b.wav\na.wav,x\n", {}, {"data": [b"a.wav"] * 2, "note": ["b.wav", "x"]}),
     ],

@@ -102,6 +102,7 @@ static void take_rows(table_reader *table, file_set *files)
         bool labelled = cell.length > 0;
         first_lines[labelled] = first_lines[labelled] ? first_lines[labelled] : table->line;
         sample_label label = {0};
+        stoker_status status;
         if (!path.length)
             table_fail(table, "the path is missing");
         else if (first_lines[!labelled] && files->labels.type != LABEL_TEXT)
@@ -109,11 +110,11 @@ static void take_rows(table_reader *table, file_set *files)
                        "%s label, but line %" PRId64 " has %s; give every sample a label (such as "
                        "-1), or set label_column to \"none\"",
                        labelled ? "a" : "no", first_lines[!labelled], labelled ? "none" : "one");
-        else if (!labelled ||
-                 table_check(table, label_set_parse(&files->labels, cell.text, table->line, &label,
-                                                    table->error)))
-            table_check(table,
-                        file_names_add(&names, path.text, path.length, &label, table->error));
+        else if ((labelled && (status = label_set_parse(&files->labels, cell.text, table->line,
+                                                        &label, table->error)) != STOKER_OK) ||
+                 (status = file_names_add(&names, path.text, path.length, &label, table->error)) !=
+                     STOKER_OK)
+            table_check(table, status);
     }
     files->labelled = first_lines[true] > 0;
     if (table->status == STOKER_OK)

@@ -1,6 +1,7 @@
 /* Copies a row and cuts the copy into cells. */
 #include "datasets/tables/row.h"
 
+#include <endian.h>
 #include <string.h>
 
 #include "datasets/file_names.h"
@@ -43,12 +44,17 @@ static char *unquote(char *start, const char *close)
     return target;
 }
 
+static char *word_end(char *text)
+{
+    return text + strcspn(text, " \t");
+}
+
 static char *path_end(char *start, bool has_extension, int spare_words)
 {
-    char *first = start + strcspn(start, " \t"), *end = first;
+    char *first = word_end(start), *end = first;
     while (has_extension && (has_extension = !looks_like_file_name(start, end - start)) && *end)
-        end += 1 + strcspn(end + 1, " \t");
-    for (end = has_extension ? first : end; spare_words--; end += strcspn(end, " \t"))
+        end = word_end(end + 1);
+    for (end = has_extension ? first : end; spare_words--; end = word_end(end))
         end += padding(end, ' ');
     return end;
 }
@@ -58,8 +64,7 @@ static void split(table_row *row, const row_format *format, const char *text, si
 {
     row->written = row->count = 0;
     row->open_quote = false;
-    char *at =
-        length < row->storage.capacity ? row->storage.data : buffer_reserve(&row->storage, length);
+    char *at = buffer_reserve(&row->storage, length);
     if (!at)
         return;
     char *end = mempcpy(at, text, length), separator = format->separator;
@@ -81,7 +86,7 @@ static void split(table_row *row, const row_format *format, const char *text, si
              : quoted                        ? at + ((spaces ? close + 1 : after) - at)
              : !spaces                       ? strchrnul(at, separator)
              : column == format->path_column ? path_end(at, format->has_extensions, spare_words)
-                                             : at + strcspn(at, " \t");
+                                             : word_end(at);
         char *stop = quoted ? unquote(start, close) : trim_end(start, at);
         *stop = '\0';
         row->cells[row->written++] = (row_cell){start, .length = stop - start};
@@ -101,4 +106,39 @@ void row_split(table_row *row, const row_format *format, const char *text, size_
     path = row_at(row, format->path_column);
     if (had_extension && !looks_like_file_name(path.text, path.length))
         split(row, format, text, length, 0);
+}
+
+#define EACH_BYTE(value) (UINT64_C(0x0101010101010101) * (uint8_t)(value))
+
+size_t row_split_plain(table_row *row, const row_format *format, const char *text, size_t available)
+{
+    char *copy = row->storage.data, separator = format->separator;
+    size_t start = 0, limit = available < row->storage.capacity ? available : row->storage.capacity;
+    int count = 0;
+    for (uint64_t at = 0, word; at + sizeof word <= limit; at += sizeof word) {
+        memcpy(&word, text + at, sizeof word);
+        memcpy(copy + at, &word, sizeof word);
+        /* The top bit of each separator, and of each byte beyond ASCII or not above the quotes. */
+        uint64_t low = le64toh(word) & EACH_BYTE(0x7F);
+        uint64_t ordinary = (low + EACH_BYTE(0x7F - '\'')) &
+                            ((low ^ EACH_BYTE(separator & 0x7F)) + EACH_BYTE(0x7F));
+        for (uint64_t special = (~ordinary | le64toh(word)) & EACH_BYTE(0x80); special;
+             special &= special - 1) {
+            size_t end = at + __builtin_ctzll(special) / 8;
+            if (end == start || count == format->width ||
+                (text[end] != separator && text[end] != '\n'))
+                return 0;
+            copy[end] = '\0';
+            row->cells[count++] = (row_cell){copy + start, .length = end - start};
+            if (separator == ' ' && count - 1 == format->path_column && format->has_extensions &&
+                !looks_like_file_name(text + start, end - start))
+                return 0;
+            start = end + 1;
+            if (text[end] == '\n') {
+                row->written = row->count = count;
+                return end;
+            }
+        }
+    }
+    return 0;
 }

@@ -30,6 +30,11 @@ typedef struct row_format {
 } row_format;
 
 void row_split(table_row *row, const row_format *format, const char *text, size_t length);
+/* A shortcut to the same cells for the usual line: ASCII, with no quotes, padding or empty cells.
+ * It finds the line's end among the `available` bytes too, and returns its length; or 0 for any
+ * other. */
+size_t row_split_plain(table_row *row, const row_format *format, const char *text,
+                       size_t available);
 /* The first quote that is not doubled, or NULL. */
 const char *row_closing_quote(const char *text, const char *end, char quote);
 /* Whether only padding lies between `text` and the end of its cell. */

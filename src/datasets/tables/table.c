@@ -144,7 +144,9 @@ static bool next_text_row(table_reader *table)
         if (repeat && table->header_may_be_a_row)
             return table_fail(table, "the row is the same as the first; set header to true if that "
                                      "names the columns, or to false if it is a sample");
-        comment_mark mark = table_mark(table);
+        char first = table->row.cells[0].text[0];
+        comment_mark mark =
+            first == '#' || first == '/' || first == '`' ? table_mark(table) : UNMARKED;
         if (repeat || (mark && is_comment(table, mark)))
             continue;
         return table->row.count <= table->format.width ||

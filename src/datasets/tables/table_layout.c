@@ -85,11 +85,12 @@ static bool is_usual(int count, survey head)
 }
 
 /* Where spaces separate, the words before a path are columns if they are numbers or quoted, if the
- * header says so, or if they must be the label. */
+ * header says so, or if they vary and can only be a label or an id. */
 static int words_before_path(table_reader *table, place start)
 {
     int fewest = MOST_WORDS_BEFORE_PATH, heading_at = -1;
-    bool columns = true, ends_lines = true;
+    bool columns = true, ends_lines = true, vary = false;
+    size_t first = SIZE_MAX;
     go_to(table, start);
     for (int rows = 0; rows < HEAD_ROWS && read_unmarked(table, MARKED); rows++) {
         const table_row *row = &table->row;
@@ -103,8 +104,13 @@ static int words_before_path(table_reader *table, place start)
         fewest = (int)minimum(fewest, at);
         columns &= text_is_number(row->cells[0].text) || table->text[table->row_start] == '"';
         ends_lines &= at == row->count - 1;
+        first = first == SIZE_MAX ? table->row_start : first;
+        vary |= memcmp(table->text + first, row->cells[0].text, row->cells[0].length) != 0;
     }
-    bool apart = columns || heading_at == fewest || (ends_lines && table->options.has_text_label);
+    const table_options *options = &table->options;
+    bool apart = columns || heading_at == fewest ||
+                 (ends_lines && vary &&
+                  (options->has_text_label || options->label_column || !options->is_list));
     return apart && fewest < MOST_WORDS_BEFORE_PATH ? fewest : 0;
 }
 
@@ -189,7 +195,7 @@ static row_look look_at_row(const table_reader *table, survey head)
     look.named = wide && (look.asked || numbered || headed || (look.named && !fits));
     look.unlike_samples = misfits > 0;
     look.may_be_header = look.named || (look.full && !fits);
-    look.is_sample = !look.named && look.full && !misfits;
+    look.is_sample = look.full && (!misfits || looks_like_file_name(path.text, path.length));
     return look;
 }
 

@@ -97,6 +97,16 @@ static size_t quoted_end(table_reader *table)
 
 bool table_read_row(table_reader *table)
 {
+    size_t length = row_split_plain(&table->row, &table->format, table->text + table->next,
+                                    table->length - table->next);
+    if (length) {
+        table->row_start = table->next;
+        table->row_end = table->next + length;
+        table->next += length + 1;
+        table->line = ++table->lines_passed;
+        return table->status == STOKER_OK;
+    }
+
     do {
         size_t start = table->next, end = line_end(table, start);
         if (start == table->length)
