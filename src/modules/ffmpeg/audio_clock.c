@@ -64,12 +64,12 @@ stoker_status track_set_clock(audio_track *track, stoker_error **error)
  * wander by the largest. */
 static double shortest_gap(const audio_track *track, int64_t samples)
 {
-    enum { VORBIS_BLOCK = 2048, WMA_PACKET = 16384 };
+    enum { LONG_BLOCK = 2048 };
     double rate = (double)track->rate;
     if (track->decoder->codec_id == AV_CODEC_ID_VORBIS)
-        return SHORTEST_GAP + VORBIS_BLOCK / rate;
+        return SHORTEST_GAP + LONG_BLOCK / rate;
     if (track_is_in(track, "asf"))
-        return SHORTEST_GAP + WMA_PACKET / rate;
+        return SHORTEST_OVERLAP + (double)minimum(samples, LONG_BLOCK) / rate;
     return fmax(SHORTEST_GAP, fmin(0.75 * (double)samples / rate, LONGEST_JITTER));
 }
 

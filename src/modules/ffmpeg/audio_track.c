@@ -56,7 +56,7 @@ static bool follows_a_gap(const audio_track *track)
     /* At the end, parsers complain of sound files too. */
     if (!track->holds_packet)
         return strstr(ffmpeg_log_complaint(), "CRC") && track_is_in(track, "ogg");
-    if (*ffmpeg_log_complaint() && track_is_in(track, "ogg,matroska"))
+    if (*ffmpeg_log_complaint() && track_is_in(track, "ogg,matroska,nut"))
         return true;
     if (expected == AV_NOPTS_VALUE || found == AV_NOPTS_VALUE || found <= expected)
         return false;

@@ -93,6 +93,7 @@ stoker_status video_find_start(media_bytes bytes, stream_choice stream, video_st
 stoker_status video_open_stream(video *self, media_bytes bytes, stoker_error **error);
 /* Reads the stream's next packet into `packet`, or returns STOKER_END. */
 stoker_status video_read_packet(video *self, stoker_error **error);
+stoker_status video_fail_lost(int64_t frames, stoker_error **error);
 /* Makes the next packet the first of a group; for group 0, the first of the stream. */
 stoker_status video_go_to(video *self, int64_t number, stoker_error **error);
 

@@ -8,15 +8,22 @@ stoker_status video_open_stream(video *self, media_bytes bytes, stoker_error **e
     media_close(&self->file);
     self->packet_waits = false;
     self->at_start = true;
-    self->seen = (continuity){0};
     TRY(media_open(&self->file, bytes, AVMEDIA_TYPE_VIDEO, error));
+    unsigned errors = ffmpeg_log_demuxer_errors();
     TRY(media_choose_stream(&self->file, AVMEDIA_TYPE_VIDEO, self->options.stream,
                             self->options.max_pixels, &self->stream, error));
+    self->seen = (continuity){.has_complained = ffmpeg_log_demuxer_errors() != errors};
     const AVCodecParameters *header = self->stream->codecpar;
     if ((int64_t)header->width * header->height > self->options.max_pixels)
         return FAIL_SAMPLE(error, "too many pixels: the header gives %dx%d, and max_pixels is %lld",
                            header->width, header->height, (long long)self->options.max_pixels);
     return STOKER_OK;
+}
+
+stoker_status video_fail_lost(int64_t frames, stoker_error **error)
+{
+    return FAIL_SAMPLE(error, "the data is damaged: frames are lost after the first %lld",
+                       (long long)frames);
 }
 
 /* The table is made from one pass over all packets, so that pass alone must notice lost ones. */
@@ -27,8 +34,7 @@ static stoker_status check_continuity(video *self, const AVPacket *packet, unsig
     if (self->table || !continuity_lacks_frames(&self->seen, &self->file, self->stream, packet,
                                                 ffmpeg_log_demuxer_errors() != errors_before))
         return packet ? STOKER_OK : STOKER_END;
-    return FAIL_SAMPLE(error, "the data is damaged: frames are lost after the first %lld",
-                       (long long)frames);
+    return video_fail_lost(frames, error);
 }
 
 static void note_key_frame(video *self)

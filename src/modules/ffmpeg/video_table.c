@@ -233,6 +233,25 @@ static int64_t time_after(const video *self, const table_builder *made)
     return av_sat_add64(last, maximum(period, 1));
 }
 
+/* The decoder of MPEG-1 and MPEG-2 passes in silence over a picture whose header is damaged. That
+ * leaves a packet without a frame, and a gap in the frames' times that the packets' do not have. */
+static stoker_status check_decoded(const video *self, const table_builder *made,
+                                   stoker_error **error)
+{
+    enum AVCodecID codec = self->decoder->codec_id;
+    if ((codec != AV_CODEC_ID_MPEG1VIDEO && codec != AV_CODEC_ID_MPEG2VIDEO) ||
+        self->seen.packets <= made->frames)
+        return STOKER_OK;
+    const int64_t *times = made->times;
+    for (int64_t i = 3, gaps = 0; i < made->frames - 1; i++) {
+        int64_t usual = maximum(av_sat_sub64(times[i - 1], times[i - 2]),
+                                av_sat_sub64(times[i - 2], times[i - 3]));
+        if (is_gap(av_sat_sub64(times[i], times[i - 1]), usual) && ++gaps > self->seen.gaps)
+            return video_fail_lost(i, error);
+    }
+    return STOKER_OK;
+}
+
 static stoker_status table_from_frames(video *self, table_builder *made, stoker_error **error)
 {
     if (!self->at_start)
@@ -245,7 +264,8 @@ static stoker_status table_from_frames(video *self, table_builder *made, stoker_
         if (!add_time(made, time_after(self, made)))
             return FAIL_MEMORY(error);
     }
-    return status == STOKER_END ? keep_table(self, made, TABLE_DECODED, error) : status;
+    TRY(status == STOKER_END ? check_decoded(self, made, error) : status);
+    return keep_table(self, made, TABLE_DECODED, error);
 }
 
 stoker_status video_make_table(video *self, video_contents *learnt, stoker_error **error)

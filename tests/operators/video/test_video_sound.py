@@ -131,6 +131,8 @@ def without_packet(path, kind, number):
         ("a.avi", "-c:v mjpeg"),
         ("b.avi", "-c:v mpeg4 -g 1"),
         ("a.ts", f"{H264} -g 1"),
+        ("a.flv", f"{H264} -g 1"),
+        ("a.ogv", "-c:v libtheora -g 1 -page_duration 40000"),
     ],
 )
 @pytest.mark.parametrize("number", [14, 36])
@@ -138,6 +140,24 @@ def test_a_lost_frame_does_not_give_its_number_to_the_next(tmp_path, name, optio
     data = without_packet(encode(options, tmp_path / name), "v", number)
     with pytest.raises(sk.SampleError, match="frames are lost after the first"):
         clip(data, frames=[-1])
+
+
+@pytest.mark.parametrize("name", ["a.ts", "a.m2ts"])
+def test_a_frame_that_is_lost_with_its_pes_header_is_noticed(tmp_path, name):
+    parts = encode(f"{H264} -g 1", tmp_path / name).read_bytes().split(b"\0\0\1\xe0")
+    data = b"\0\0\1\xe0".join(parts[:10]) + bytes(4) + b"\0\0\1\xe0".join(parts[10:])
+    with pytest.raises(sk.SampleError, match="frames are lost after the first 9"):
+        clip(data, frames=[20])
+
+
+def test_an_mpeg_picture_that_the_decoder_passes_over_is_noticed(tmp_path):
+    data = bytearray(encode("-c:v mpeg2video -g 1", tmp_path / "a.ts").read_bytes())
+    at = -1
+    for _ in range(10):
+        at = data.index(b"\0\0\1\0", at + 1)
+    data[at : at + 6] = bytes(6)
+    with pytest.raises(sk.SampleError, match="frames are lost"):
+        clip(bytes(data), frames=[20])
 
 
 def test_transport_streams_that_were_joined_lose_nothing(tmp_path):
