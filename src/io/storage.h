@@ -11,9 +11,6 @@
 #include "base/string_store.h"
 #include "io/storage_driver.h"
 
-/* Adds a driver's schemes for the rest of the process, ahead of any that had them. */
-stoker_status storage_register(const storage_driver *driver, stoker_error **error);
-
 /* Follows links. To find nothing is no error, but the kind STORAGE_NOTHING. */
 stoker_status storage_identify(const char *path, storage_info *info, stoker_error **error);
 /* Makes the error of a file that a whole data set needs: a STOKER_BAD_SAMPLE becomes STOKER_IO, and

@@ -2,7 +2,6 @@
 #include "io/storage_call.h"
 
 #include <assert.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -15,26 +14,7 @@
 
 enum { DEFAULT_RETRY_SECONDS = 10, FIRST_WAIT_MS = 10, LONGEST_WAIT_MS = 2000, NAP_MS = 40 };
 
-typedef struct registration {
-    const storage_driver *driver;
-    struct registration *next;
-} registration;
-
-static registration *_Atomic registered;
 static _Thread_local storage_scope *innermost;
-
-stoker_status storage_register(const storage_driver *driver, stoker_error **error)
-{
-    assert(driver->schemes && driver->open && driver->read && driver->close && driver->list &&
-           driver->identify);
-    registration *added = malloc(sizeof *added);
-    if (!added)
-        return FAIL_MEMORY(error);
-    *added = (registration){driver, registered};
-    while (!atomic_compare_exchange_weak(&registered, &added->next, added))
-        continue;
-    return STOKER_OK;
-}
 
 static bool serves(const storage_driver *driver, const char *path, size_t length)
 {
@@ -52,11 +32,6 @@ static stoker_status find_driver(const char *path, const storage_driver **driver
     *driver = &local_storage;
     if (!length)
         return STOKER_OK;
-    for (const registration *each = registered; each; each = each->next) {
-        *driver = each->driver;
-        if (serves(*driver, path, length))
-            return STOKER_OK;
-    }
     const void *table;
     stoker_status status = host_find(HOST_STORAGE, &table, error);
     if (status != STOKER_OK) {
@@ -64,6 +39,8 @@ static stoker_status find_driver(const char *path, const storage_driver **driver
         return status;
     }
     *driver = table;
+    assert((*driver)->schemes && (*driver)->open && (*driver)->read && (*driver)->close &&
+           (*driver)->list && (*driver)->identify);
     return serves(*driver, path, length)
                ? STOKER_OK
                : FAIL_INVALID(error, "cannot read %.*s:// URLs; download or mount the data",

@@ -97,13 +97,16 @@ static void add_to_score(read_ahead *ahead, bool stalled)
 }
 
 /* A failure is left for the worker to meet, retry and report. Returns whether it had to wait. */
-static bool fetch(const stoker_loader *loader, int64_t index, prefetch *fetched)
+static bool fetch(const stoker_loader *loader, const sample_place *place, prefetch *fetched)
 {
+    if (loader->plan.after_cache && cache_find(loader->plan.cache_step, place))
+        return false;
     storage_scope scope;
+    fetched->recording = true;
     int64_t waited_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - clock_ns(CLOCK_MONOTONIC);
     storage_scope_begin_optional(&scope);
     scope.prefetch = fetched;
-    loader->plan.reader->read_ahead(loader->plan.steps[0].state, index);
+    loader->plan.reader->read_ahead(loader->plan.steps[0].state, place->index);
     storage_scope_end(&scope, STOKER_OK, NULL);
     fetched->recording = false;
     return waited_ns + clock_ns(CLOCK_MONOTONIC) - clock_ns(CLOCK_THREAD_CPUTIME_ID) >
@@ -126,12 +129,12 @@ static void fetch_next(stoker_loader *loader)
         return;
     empty_slot(place);
     *place = (slot){SLOT_FETCHING, .epoch = epoch.epoch, .position = position,
-                    .index = order_index(&epoch, position),
-                    .fetched = {&window->budget, .recording = true}};
+                    .index = order_index(&epoch, position), .fetched = {&window->budget}};
     if (window->idle_threads && has_work(loader))
         pthread_cond_signal(&window->fetch_wanted);
     pthread_mutex_unlock(&loader->lock);
-    bool waited = fetch(loader, place->index, &place->fetched);
+    bool waited = fetch(loader, &(sample_place){epoch.seed, epoch.epoch, position, place->index},
+                        &place->fetched);
     pthread_mutex_lock(&loader->lock);
     place->state = SLOT_READY;
     if (place->awaited)

@@ -33,7 +33,7 @@ def run(modules, tmp_path, cache):
 
     def run(script, root, **variables):
         head = f"""
-        import logging, signal, time, warnings
+        import ctypes, logging, signal, time, warnings
         sys.path.insert(0, {str(HERE)!r})
         sys.dont_write_bytecode = True
         from storage_double import *
@@ -136,6 +136,25 @@ def test_whichever_call_fails_the_batches_and_the_state_are_those_of_local_files
     script = f"print(*fail_each_call(lambda root: {READERS[name]}, root))"
     calls, reported = map(int, run(script, data).split())
     assert calls >= reported > 2
+
+
+@pytest.mark.parametrize("name", ["glob", "recordio"])
+def test_whichever_system_call_fails_on_local_files_is_repeated(run, data, slow_storage, name):
+    script = f"""
+        calls, failing = (
+            ctypes.c_long.in_dll(ctypes.CDLL(None), name) for name in ["calls", "failing_call"]
+        )
+        steps = {READERS[name]}
+        expected = epoch(steps)
+        calls.value = 0
+        epoch(steps)
+        for number in range(1, calls.value + 1):
+            calls.value, failing.value = 0, number
+            assert epoch(steps) == expected, number
+        failing.value = 0
+        print(number)
+        """
+    assert int(run(script, data, LD_PRELOAD=os.environ["LD_PRELOAD"])) > 10
 
 
 @pytest.mark.parametrize("on_error", ["raise", "skip", "replace"])
@@ -257,6 +276,20 @@ def test_a_tar_is_indexed_in_large_pieces_and_long_members_are_skipped(run, tmp_
     assert film_bytes < 1_000_000
 
 
+def test_what_the_cache_step_holds_is_not_fetched_ahead(run, tmp_path):
+    for number in range(100):
+        (tmp_path / f"{number}.bin").write_bytes(b"bytes")
+    script = """
+        loader = sk.Loader(sk.read_glob(url(root) + "/*.bin").cache(), 10, threads=1, prefetch=1)
+        double.delay_ms = 2
+        for _ in range(8):
+            double.opens = 0
+            list(loader)
+        print(loader.profile()["read_ahead"], double.opens)
+        """
+    assert run(script, tmp_path) == "True 0\n"
+
+
 @pytest.mark.parametrize("kind", ["files", "recordio"])
 def test_slow_storage_has_many_calls_in_flight_and_little_is_fetched_twice(run, tmp_path, kind):
     samples = numbered(1500)
@@ -303,3 +336,14 @@ def test_a_scheme_that_nothing_serves_is_refused(run, data):
             print(error)
         """
     assert "other://host/a.tfrecord: cannot read other:// URLs" in run(script, data)
+
+
+def test_a_fifo_among_the_samples_is_bad_and_not_waited_for(run, tmp_path):
+    os.mkfifo(tmp_path / "pipe.jpg")
+    (tmp_path / "a.jpg").write_bytes(b"a")
+    (tmp_path / "list.txt").write_text("a.jpg 0\npipe.jpg 0\n")
+    script = """
+        loader = sk.Loader(sk.read_list(root + "/list.txt"), 2, on_error="skip")
+        print(len(list(loader)), *loader.errors)
+        """
+    assert "pipe.jpg: cannot open the file: this is a pipe or a device" in run(script, tmp_path)

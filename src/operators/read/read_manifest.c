@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "datasets/tables/manifest.h"
+#include "io/path.h"
 #include "kernels/element.h"
 #include "operators/read/file_reader.h"
 
@@ -123,8 +124,8 @@ static stoker_status give_field(const manifest *rows, size_t number, stoker_samp
         return FAIL_SAMPLE(error, "the row has no path for \"%s\"", field->name);
     stoker_status status = file_reader_give_file(values, &entry, sample, number, &output, error);
     if (status != STOKER_OK && field != rows->main_file)
-        error_prefix(error, "%s: %s%s", field->name, entry.name[0] == '/' ? "" : values->root,
-                     entry.name);
+        error_prefix(error, "%s: %s%s", field->name,
+                     path_is_absolute(entry.name) ? "" : values->root, entry.name);
     return status;
 }
 
