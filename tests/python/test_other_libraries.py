@@ -216,3 +216,19 @@ def test_a_transform_may_not_move_a_picture_without_its_mask(v2):
     with pytest.raises(sk.InvalidError, match='without "mask"'):
         masked.map(v2.RandomHorizontalFlip())
     assert_all_equal(rows(masked.map(v2.RandomInvert(p=1)), "image"), [255 - PHOTO])
+
+
+@pytest.mark.parametrize("prefetch", [1, 8])
+def test_leaving_an_epoch_early_loses_nothing_of_an_iterator(prefetch):
+    def refilled():
+        buffer = np.zeros(1, np.int64)
+        for buffer[0] in range(100):
+            yield {"number": buffer}
+
+    pipeline = sk.read_python(refilled(), shape=1)
+    loader = sk.Loader(pipeline, 4, prefetch=prefetch)
+    found = [next(iter(loader))["number"] for _ in range(3)]
+    loader.close()
+    second = sk.Loader(pipeline, 3, prefetch=prefetch)
+    found += [batch["number"] for batch in second]
+    assert np.concatenate(found).ravel().tolist() == list(range(100))

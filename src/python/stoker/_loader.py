@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import json
+import math
 import operator
 import os
 import threading
@@ -132,8 +133,10 @@ class Loader:
                 error.args = (str(error).replace(added, "outputs:", 1),)
             raise
         self._samples, self._steps, self._rank, self._world_size = self._native.sizes()
-        if self._pipeline is not None:
-            self._pipeline._check_ranks(self._world_size)
+        stream = None if self._pipeline is None else self._pipeline._stream()
+        if stream and self._world_size > 1:
+            stream.check_ranks(self._world_size)
+        self._one_shot = stream.one_shot() if stream else None
 
     def _with_outputs(self) -> _native.Pipeline:
         """Has the library check their names, and keep no other field."""
@@ -351,6 +354,8 @@ class _Offers:
         if not self._begun:
             check_worker_share(loader.rank, loader.world_size)
             loader._moves = None
+            if loader._one_shot:
+                loader._one_shot.delivered(0)
             loader._native.begin(self._iteration)
             self._begun = True
         try:
@@ -359,7 +364,13 @@ class _Offers:
                 report_messages()
         except StopIteration:
             self._ended = True
+            if loader._one_shot:
+                loader._one_shot.delivered(math.inf)
             raise
+        if loader._one_shot:
+            step = loader.batch_size * loader.world_size
+            last = int(field_value("index", batch.fields()["index"]).max())
+            loader._one_shot.delivered((last // step + 1) * step)
         if self._keeps_latest:
             self._latest = batch
         return loader._unpack(batch), batch, batch.errors(), loader.errors

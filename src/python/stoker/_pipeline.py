@@ -56,9 +56,9 @@ class Pipeline(_Operators):
         loaded = json.loads(self._loaded.to_json())["steps"] if self._loaded else []
         return [*(Step(step.pop("op"), step) for step in loaded), *self._added]
 
-    def _check_ranks(self, world_size: int) -> None:
-        if world_size > 1 and self._added and isinstance(self._added[0], StreamReader):
-            self._added[0].check_ranks(world_size)
+    def _stream(self) -> StreamReader | None:
+        first = self._added[0] if self._added else None
+        return first if isinstance(first, StreamReader) else None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _from_steps, (self._steps(),)

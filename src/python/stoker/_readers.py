@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import collections
 import contextlib
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -23,11 +22,10 @@ from ._fields import (
     read_shape,
     with_shape,
 )
+from ._replayed import END, Replayed
 from ._runtime import is_opening
 from ._steps import TRIAL_SAMPLES, CustomStep, Kind, show_call
 from ._wrapped import EpochGate, epoch_takers, sign_of_own_share
-
-_END = object()
 
 
 class _ItemReader(CustomStep):
@@ -79,7 +77,7 @@ class _ItemReader(CustomStep):
         failures = []
         for index in range(TRIAL_SAMPLES):
             try:
-                if (item := fetch(index)) is _END:
+                if (item := fetch(index)) is END:
                     break
                 fields = self._fields_of(item)
             except InvalidError:
@@ -131,7 +129,7 @@ class IndexedReader(_ItemReader):
             vars(self).setdefault("_gate", EpochGate(takers))  # One for all loaders of this step.
         with self._in_epoch(0):
             count = len(self.dataset)
-            fields = self._declare(setup, lambda at: self.dataset[at] if at < count else _END)
+            fields = self._declare(setup, lambda at: self.dataset[at] if at < count else END)
         setup.set_samples(count)
         # Data sets are written for DataLoader's processes, and many share one open file.
         return fields, count, contextlib.nullcontext() if self.thread_safe else threading.Lock()
@@ -154,37 +152,10 @@ class IndexedReader(_ItemReader):
         return []
 
 
-class _Replayed:
-    """An iterator that can be read only once, with the items that openings have looked at."""
-
-    def __init__(self, source: Iterator[Any]) -> None:
-        self._source = source
-        self._seen: collections.deque[tuple[Any, Exception | None]] = collections.deque()
-        self._lock = threading.Lock()
-
-    def _take(self) -> tuple[Any, Exception | None]:
-        try:
-            return next(self._source, _END), None
-        except Exception as failure:
-            return None, failure
-
-    def item(self, index: int) -> Any:
-        with self._lock:
-            if is_opening():
-                while len(self._seen) <= index:
-                    self._seen.append(self._take())
-                item, failure = self._seen[index]
-            else:
-                item, failure = self._seen.popleft() if self._seen else self._take()
-        if failure:
-            raise failure
-        return item
-
-
 class _Pass:
     """One loader's way through a stream."""
 
-    def __init__(self, items: _Replayed, fields: list[Field]) -> None:
+    def __init__(self, items: Replayed, fields: list[Field]) -> None:
         self.items, self.fields = items, fields
         self.begun = False
 
@@ -208,16 +179,22 @@ class StreamReader(_ItemReader):
                 "same_on_all_ranks=True"
             )
 
-    def _start(self, epoch: int) -> _Replayed:
+    def one_shot(self) -> Replayed | None:
+        """The items of an iterator, which all epochs and loaders share."""
+        if not isinstance(self.dataset, Iterator):
+            return None
+        shared: Replayed = vars(self).setdefault("_replayed", Replayed(self.dataset))
+        return shared
+
+    def _start(self, epoch: int) -> Replayed:
         for taker in epoch_takers(self.dataset):
             taker.set_epoch(epoch)
-        if isinstance(self.dataset, Iterator):
-            shared: _Replayed = vars(self).setdefault("_replayed", _Replayed(self.dataset))
+        if shared := self.one_shot():
             return shared
         source = self.dataset if isinstance(self.dataset, Iterable) else self.dataset()
         for taker in epoch_takers(source) if source is not self.dataset else ():
             taker.set_epoch(epoch)
-        return _Replayed(iter(source))
+        return Replayed(iter(source))
 
     def open(self, setup: _native.Setup) -> _Pass:
         setup.set_samples(VARIES)
@@ -229,10 +206,11 @@ class StreamReader(_ItemReader):
         # other, and a new pass would miss what the opening took.
         if current.begun or epoch > 0:
             current.items = self._start(epoch)
+        current.items.take_back()
 
     def run(
         self, current: _Pass, index: int, epoch: int, inputs: object, draws: object
     ) -> list[Any] | None:
         current.begun |= not is_opening()
         item = current.items.item(index)
-        return None if item is _END else self._arrays(item, current.fields)
+        return None if item is END else self._arrays(item, current.fields)
