@@ -131,11 +131,38 @@ static const plan_step *first_motion(const plan *built)
     return NULL;
 }
 
+/* Whether it is a file of the reader's that was decoded after `motion`, and not moved by name. */
+static bool is_decoded_late(const plan *built, const plan_value *value, const plan_step *motion)
+{
+    const char *name = value->name;
+    if (!usual_name_has_pixels(name) && plan_binding(built, name).role != STOKER_ROLE_MASK)
+        return false;
+    while (value->origin)
+        value = value->origin;
+    const plan_step *decoder = value->writer;
+    const bool decodes =
+        value_is_written_by(value, "decode_image") || value_is_written_by(value, "decode_numpy");
+    const binding_link *link = binding_find(built->bindings, name);
+    if (!decodes || decoder < motion || (link && link->binding.role == STOKER_ROLE_NONE))
+        return false;
+    for (const plan_step *step = decoder; step < built->steps + built->step_count; step++) {
+        const char *input = step_string(step, "input");
+        if ((step->known->op.region || step->known->op.warp) && input && strcmp(input, name) == 0)
+            return false;
+    }
+    return true;
+}
+
 stoker_status plan_check_unsettled(const plan *built, stoker_error **error)
 {
     const plan_step *motion = first_motion(built);
     for (size_t i = 0; motion && i < built->fields.count; i++) {
         const plan_value *value = built->fields.items[i];
+        if (is_decoded_late(built, value, motion))
+            return FAIL_INVALID(error,
+                                "%s moves the picture before \"%s\" is decoded; decode that first, "
+                                "or give it the role \"none\" with set_role",
+                                motion->label, value->name);
         const bool as_read = !value->writer || value->writer->known->op.reader;
         if (is_among(unsettled_names, value->name) && as_read && !value->readers &&
             value->declared.rank > 0 && value->declared.dtype != STOKER_TEXT &&

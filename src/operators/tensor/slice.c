@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "operators/tensor/common.h"
+#include "operators/tensor/cut_check.h"
 
 typedef struct slice {
     int axis;
@@ -80,7 +81,8 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
         *extent = range_of(self, given, *extent).count;
     if (self->has_fill)
         TRY(check_enlarged(&output, STOKER_INVALID, error));
-    return setup_moved_output(setup, NULL, &output, 0, error);
+    TRY(setup_moved_output(setup, NULL, &output, 0, error));
+    return check_cut(setup, self->axis, error);
 }
 
 static stoker_status run(const void *state, stoker_sample *sample, stoker_error **error)

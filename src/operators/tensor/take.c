@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "operators/tensor/common.h"
+#include "operators/tensor/cut_check.h"
 
 typedef struct take {
     int axis;
@@ -60,7 +61,8 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     if (indices->dtype == STOKER_BOOL)
         output.shape[self->axis] = STOKER_VARIES;
     TRY(check_enlarged(&output, STOKER_INVALID, error));
-    return setup_moved_output(setup, NULL, &output, 0, error);
+    TRY(setup_moved_output(setup, NULL, &output, 0, error));
+    return check_cut(setup, self->axis, error);
 }
 
 /* Turns the values of `indices`, which `places` has, into places inside the axis. */

@@ -155,3 +155,22 @@ def test_pad_rounds_up_pixels_but_not_objects_and_fills_a_mask_as_its_role_says(
     assert (batch["mask"][1, 3:] == 255).all() and (batch["image"][1, 3:] == 0).all()
     (batch,) = sk.Loader(objects.pad("boxes", multiple=[16, 1]), 2)
     assert batch["boxes"].shape == (2, 16, 4)
+
+
+def test_a_slice_may_not_part_a_picture_from_its_mask():
+    sample, cut = {"image": PHOTO, "mask": PLANE}, STEPS.slice(step=-1, axis=1)
+    for refused in (cut, STEPS.take([1, 0])):
+        with pytest.raises(sk.InvalidError, match='"mask" would no longer match'):
+            refused.apply(sample)
+    found = cut.slice(step=-1, axis=1, input="mask").take([0], axis=-1).apply(sample)
+    assert_all_equal([found["image"][..., 0], found["mask"]], [PLANE[:, ::-1]] * 2)
+
+
+def test_a_map_may_not_be_decoded_after_its_picture_has_moved():
+    sample = {"data": png(PHOTO), "depth": png(PLANE)}
+    late = STEPS.decode_image().flip().decode_image(input="depth", output="depth", mode="index")
+    with pytest.raises(sk.InvalidError, match='before "depth" is decoded'):
+        late.apply(sample)
+    assert (
+        late.flip(input="depth").apply(sample)["depth"][..., 0].tolist() == PLANE[:, ::-1].tolist()
+    )
