@@ -1,6 +1,7 @@
 """read_coco. pycocotools made the masks in data/coco: `./dev compare-coco --write-fixtures`."""
 
 import copy
+import gzip
 import json
 import random
 import shutil
@@ -120,6 +121,7 @@ SAVED_AS = {
     "annotations first": json.dumps(DOCUMENT, sort_keys=True),
     "CRLF and a mark": "\ufeff" + PRETTY.replace("\n", "\r\n"),
     "UTF-16": PRETTY.encode("utf-16"),
+    "gzip": gzip.compress(PLAIN.encode()),
     "comments and commas": "// by hand\n" + PRETTY.replace("\n  ]", ", /* end */\n  ]"),
     "ids as strings": PLAIN.replace('"image_id": 7', '"image_id": "7"').replace(": 5,", ': "5",'),
     "ids as floats": PLAIN.replace('"id": 7', '"id": 7.0').replace(": 4,", ": 4.0,"),

@@ -331,6 +331,7 @@ def test_a_default_label_of_3_point_0_is_a_whole_number(manifests):
             {"n": [1], "text": ["привет"]},
         ),
         ("id,n\nb,1\na,2\n", {"fields": {"data": "id"}}, {"data": [b"b.wav", b"a.wav"]}),
+        ('s\tt\nw\tx\n"a\tb"\n', {}, {"s": ["w", '"a'], "t": ["x", 'b"']}),
         ("x a.wav\ny b.wav\n", {}, {"data": [b"a.wav", b"b.wav"], "label": [0, 1]}),
         ("path,url\na.wav,none://x/a.jpg\n", {}, {"data": [b"a.wav"], "url": ["none://x/a.jpg"]}),
         ("file,path\n1.jpg,cat/1.jpg\n", {}, {"data": [b"cat/1.jpg"], "file": ["1.jpg"]}),

@@ -95,6 +95,22 @@ static size_t quoted_end(table_reader *table)
     return doubtful ? 0 : end;
 }
 
+/* Among tabs, two stray quotes in different cells would join them and leave the row short. */
+static void split_row(table_reader *table)
+{
+    row_format format = table->format;
+    const char *text = table->text + table->row_start;
+    size_t length = table->row_end - table->row_start;
+    row_split(&table->row, &format, text, length);
+    if (format.separator != '\t' || table->options.quotes || table->row.open_quote ||
+        table->row.written >= format.width || table->lines_passed > table->line)
+        return;
+    format.quote = '\0';
+    row_split(&table->spare, &format, text, length);
+    if (table->spare.written == format.width)
+        row_split(&table->row, &format, text, length);
+}
+
 bool table_read_row(table_reader *table)
 {
     size_t length = row_split_plain(&table->row, &table->format, table->text + table->next,
@@ -118,7 +134,7 @@ bool table_read_row(table_reader *table)
         table->line = ++table->lines_passed;
         for (;;) {
             table->row_end = end;
-            row_split(&table->row, &table->format, table->text + start, end - start);
+            split_row(table);
             if (!table->row.open_quote || !(end = quoted_end(table)))
                 break;
             for (size_t at = table->row_end; at < end; at++)

@@ -113,7 +113,7 @@ def test_members_need_not_be_adjacent(stoker, tmp_path, pack):
 
 
 def test_the_key_ends_at_the_first_dot_and_fields_have_types(stoker, tmp_path):
-    members = {"jpg": b"J", "png": b"P", "seg.png": b"M", "txt": "é\n".encode()}
+    members = {"jpg": b"J", "png": b"P", "seg.png": b"M", "txt": "é\n".encode("utf-16")}
     members |= {"tags.json": b"[1, -2]", "score": b" 0.5\r\n", "cls": b"\xef\xbb\xbf5000000000"}
     path = write_tar(
         tmp_path / "shard", [(f"a.b/c.{name}", data) for name, data in members.items()]
