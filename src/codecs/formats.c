@@ -1,6 +1,7 @@
 /* Tells from a file's content which codec decodes it, or why none does. */
 #include "base/host.h"
 #include "codecs/codec.h"
+#include "codecs/frame_list.h"
 
 static const image_codec *const codecs[] = {&jpeg_codec, &png_codec, &webp_codec,
                                             &bmp_codec,  &gif_codec, &pnm_codec};
@@ -82,6 +83,8 @@ static stoker_status explain_refusal(const uint8_t *data, size_t size, stoker_er
             return FAIL_SAMPLE(error, "the %s format is not supported; convert it to PNG or TIFF",
                                unsupported[i].format);
     }
+    if (HAS_TEXT(data, size, 0, FRAME_LIST_MARK))
+        return FAIL_SAMPLE(error, "this is a list of frames, not one image; use decode_video");
     if (HAS_TEXT(data, size, 0, "\x93NUMPY"))
         return FAIL_SAMPLE(error, "the file is a NumPy array, not an image; use decode_numpy");
     if (is_markup_with(data, size, "<svg") && !is_markup_with(data, size, "<html"))
@@ -110,6 +113,12 @@ stoker_status codec_find(const uint8_t *data, size_t size, const image_codec **c
             return find_in_module(i, codec, error);
     }
     return explain_refusal(data, size, error);
+}
+
+bool image_is_recognised(const uint8_t *data, size_t size)
+{
+    const image_codec *codec;
+    return codec_find(data, size, &codec, NULL) == STOKER_OK;
 }
 
 stoker_status codec_explain(const uint8_t *data, size_t size, stoker_status status,

@@ -67,6 +67,8 @@ typedef struct stored_image {
 /* The usual extensions of the formats that can be decoded. Ends with NULL. */
 extern const char *const image_extensions[];
 
+/* Whether the bytes start like a file that can be decoded. */
+bool image_is_recognised(const uint8_t *data, size_t size);
 /* 0 if the file decides. */
 int image_mode_channels(image_mode mode);
 /* Gives the height, width and channels of the result, from the file's header. */

@@ -171,7 +171,7 @@ def test_a_bad_file_costs_one_sample_even_the_first(stoker, tmp_path):
         "ends after 63 of 64 bytes": good[:-1],
         "the header ends early": good[:50],
         "not a .npy file": b"<html></html>",
-        ".npz": archive.getvalue(),
+        ".npz file is truncated": archive.getvalue()[:-30],
         "pickled": np.array([{}]),
         "named fields": np.zeros(2, "i4,f4"),
         "dtype <c8": np.zeros(2, "<c8"),

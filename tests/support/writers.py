@@ -100,6 +100,10 @@ MESSAGES = {
     "Entry": ["1 key string", "2 value Feature"],
     "Features": ["1 feature *Entry"],
     "Example": ["1 features Features"],
+    "FeatureList": ["1 feature *Feature"],
+    "ListEntry": ["1 key string", "2 value FeatureList"],
+    "FeatureLists": ["1 feature_list *ListEntry"],
+    "SequenceExample": ["1 context Features", "2 feature_lists FeatureLists"],
     "Datum": [
         *("1 channels int32", "2 height int32", "3 width int32", "4 data bytes"),
         *("5 label int32", "6 float_data *float", "7 encoded bool"),

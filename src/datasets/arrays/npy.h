@@ -12,6 +12,9 @@ typedef struct npy_array {
 
 /* Also makes sure that the file holds the whole array. Errors are as source_read()'s. */
 stoker_status npy_read_header(const source *input, npy_array *array, stoker_error **error);
+/* Likewise for a .npy file that is a part of `input`. */
+stoker_status npy_read_header_at(const source *input, int64_t offset, int64_t size,
+                                 npy_array *array, stoker_error **error);
 
 /* Narrow what `array` describes, within its bounds: to a range of one axis, or to one row. */
 void npy_slice(npy_array *array, int axis, int64_t start, int64_t length);

@@ -18,7 +18,7 @@ static stoker_status refuse_other_format(const char *start, size_t length, stoke
     if (strncmp(start, "\x93NUMPY", minimum((int64_t)length, MARK_BYTES)) == 0)
         return FAIL_SAMPLE(error, "the header ends early (the file is truncated)");
     if (strncmp(start, "PK\3\4", 4) == 0)
-        return FAIL_SAMPLE(error, "this is a zip file such as .npz, not .npy; unzip it first");
+        return FAIL_SAMPLE(error, "this is a zip file such as .npz, where a .npy file is needed");
     if (strncmp(start, "version https://git-lfs", strlen("version https://git-lfs")) == 0)
         return FAIL_SAMPLE(error, "this is a git-lfs pointer, not an array; run git lfs pull");
     return FAIL_SAMPLE(error, "this is not a .npy file");
@@ -94,11 +94,12 @@ static stoker_status lay_out(npy_array *array, int64_t file_length, stoker_error
     return STOKER_OK;
 }
 
-stoker_status npy_read_header(const source *input, npy_array *array, stoker_error **error)
+stoker_status npy_read_header_at(const source *input, int64_t offset, int64_t size,
+                                 npy_array *array, stoker_error **error)
 {
     char start[START_BYTES + 1] = "";
-    size_t length = minimum(input->length, START_BYTES);
-    TRY(source_read(input, 0, start, length, error));
+    size_t length = minimum(size, START_BYTES);
+    TRY(source_read(input, offset, start, length, error));
     if (length < PREFIX || memcmp(start, "\x93NUMPY", MARK_BYTES) != 0)
         return refuse_other_format(start, length, error);
     const uint8_t *bytes = (const uint8_t *)start + MARK_BYTES;
@@ -108,7 +109,7 @@ stoker_status npy_read_header(const source *input, npy_array *array, stoker_erro
     *array = (npy_array){.tensor = {.size = sizeof array->tensor}, .offset = prefix};
     for (int at = MARK_BYTES + 2, shift = 0; at < prefix; at++, shift += 8)
         array->offset += (int64_t)(uint8_t)start[at] << shift;
-    if (array->offset > input->length)
+    if (array->offset > size)
         return refuse_other_format(start, length, error);
     start[minimum(array->offset, START_BYTES)] = '\0';
 
@@ -118,5 +119,12 @@ stoker_status npy_read_header(const source *input, npy_array *array, stoker_erro
     if (!array->fortran_order && strncmp(order, "False", 5) != 0)
         return FAIL_SAMPLE(error, "the header is damaged: it has no order of axes");
     TRY(parse_shape(value_of(dictionary, "shape"), &array->tensor, error));
-    return lay_out(array, input->length, error);
+    TRY(lay_out(array, size, error));
+    array->offset += offset;
+    return STOKER_OK;
+}
+
+stoker_status npy_read_header(const source *input, npy_array *array, stoker_error **error)
+{
+    return npy_read_header_at(input, 0, input->length, array, error);
 }

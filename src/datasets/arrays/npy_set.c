@@ -15,40 +15,83 @@
 
 enum { MOST_FILES_TRIED = 1000, PROGRESS_FILES = 256 };
 
-static stoker_status open_file(const npy_set *arrays, int64_t file, sample_entry *entry,
-                               source *input, npy_array *array, stoker_error **error)
+/* Of the compressed arrays whose rows are samples, which are held in memory. */
+#define MOST_UNPACKED_BYTES (INT64_C(4) << 30)
+
+static stoker_status open_source(const npy_set *arrays, int64_t file, npy_sample *opened,
+                                 stoker_error **error)
 {
-    sample_table_get(&arrays->files.table, file, entry);
     char path[PATH_MAX];
     /* Rows were counted in one version of the file, and must come from it. */
     const file_version *known = arrays->versions ? &arrays->versions[file] : NULL;
     if (known && known->length &&
-        file_set_locate(&arrays->files, entry->name, entry->name_length, path))
-        TRY(source_open_version(input, path, known->length, known->version, error));
-    else
-        TRY(file_set_open(&arrays->files, entry, input, error));
-    stoker_status status = npy_read_header(input, array, error);
-    if (status == STOKER_OK && arrays->rows && array->tensor.rank == 0)
+        file_set_locate(&arrays->files, opened->entry.name, opened->entry.name_length, path))
+        return source_open_version(&opened->file, path, known->length, known->version, error);
+    return file_set_open(&arrays->files, &opened->entry, &opened->file, error);
+}
+
+static stoker_status open_file(const npy_set *arrays, int64_t file, npy_sample *opened,
+                               stoker_error **error)
+{
+    opened->file = (source){0};
+    opened->own = (npz_array){0};
+    sample_table_get(&arrays->files.table, file, &opened->entry);
+    const npz_array *found = arrays->zipped ? arrays->zipped[file] : NULL;
+    if (!found || !found->unpacked.memory)
+        TRY(open_source(arrays, file, opened, error));
+    stoker_status status =
+        found ? STOKER_OK : npz_find(&opened->file, arrays->data_choice, &opened->own, error);
+    found = found ? found : &opened->own;
+    opened->array = found->array;
+    opened->bytes = *npz_bytes(found, &opened->file);
+    if (status == STOKER_OK && arrays->rows && found->array.tensor.rank == 0)
         status = FAIL_SAMPLE(error, "the array is one number, and has no rows");
     if (status != STOKER_OK)
-        source_close(input);
+        npy_sample_close(opened);
     return status;
 }
 
+void npy_sample_close(npy_sample *opened)
+{
+    npz_array_free(&opened->own);
+    source_close(&opened->file);
+}
+
+/* So that a row costs no search of a zip, and no unpacking. */
+static stoker_status keep_zipped(npy_set *arrays, int64_t file, npz_array *found,
+                                 stoker_error **error)
+{
+    arrays->unpacked_bytes += found->unpacked.length;
+    if (arrays->unpacked_bytes > MOST_UNPACKED_BYTES)
+        return FAIL_SAMPLE(error, "the rows of compressed arrays are held in memory, and these are "
+                                  "over 4 GiB; save them with numpy.savez or numpy.save");
+    arrays->zipped[file] = malloc(sizeof *found);
+    if (!arrays->zipped[file])
+        return FAIL_MEMORY(error);
+    *arrays->zipped[file] = *found;
+    *found = (npz_array){0};
+    return STOKER_OK;
+}
+
 /* While the set is being opened, a bad file is no longer one sample's fault. */
-static stoker_status describe_file(const npy_set *arrays, int64_t file, npy_array *array,
+static stoker_status describe_file(npy_set *arrays, int64_t file, npy_array *array,
                                    stoker_error **error)
 {
-    sample_entry entry;
-    source input;
-    if (open_file(arrays, file, &entry, &input, array, error) == STOKER_OK) {
-        if (arrays->versions)
-            arrays->versions[file] = (file_version){input.length, input.version};
-        source_close(&input);
-        return STOKER_OK;
+    npy_sample opened;
+    stoker_status status = open_file(arrays, file, &opened, error);
+    if (status == STOKER_OK) {
+        *array = opened.array;
+        if (arrays->rows)
+            arrays->versions[file] = (file_version){opened.file.length, opened.file.version};
+        if (arrays->rows && opened.own.zipped)
+            status = keep_zipped(arrays, file, &opened.own, error);
+        npy_sample_close(&opened);
     }
+    if (status == STOKER_OK || status == STOKER_UNAVAILABLE)
+        return status;
     error_set_code(error, STOKER_IO);
-    error_prefix(error, "%s%s", path_is_absolute(entry.name) ? "" : arrays->files.root, entry.name);
+    error_prefix(error, "%s%s", path_is_absolute(opened.entry.name) ? "" : arrays->files.root,
+                 opened.entry.name);
     return STOKER_IO;
 }
 
@@ -71,7 +114,8 @@ static stoker_status count_rows(npy_set *arrays, const scan_progress *progress,
     int64_t files = arrays->files.table.count;
     arrays->row_ends = calloc(files, sizeof *arrays->row_ends);
     arrays->versions = calloc(files, sizeof *arrays->versions);
-    if (!arrays->row_ends || !arrays->versions)
+    arrays->zipped = calloc(files, sizeof(npz_array *));
+    if (!arrays->row_ends || !arrays->versions || !arrays->zipped)
         return FAIL_MEMORY(error);
     for (int64_t file = 0; file < files; file++) {
         if (file % PROGRESS_FILES == 0)
@@ -94,8 +138,8 @@ static stoker_status open_labels(npy_set *arrays, const char *path, stoker_error
     stoker_status status = source_open(&arrays->label_file, path, error);
     arrays->has_label_array = status == STOKER_OK;
     if (status == STOKER_OK)
-        status = npy_read_header(&arrays->label_file, &arrays->label_array, error);
-    const stoker_tensor *labels = &arrays->label_array.tensor;
+        status = npz_find(&arrays->label_file, arrays->label_choice, &arrays->labels, error);
+    const stoker_tensor *labels = &arrays->labels.array.tensor;
     if (status == STOKER_OK && labels->shape[0] != arrays->count)
         status =
             FAIL(error, STOKER_IO, "there are %" PRId64 " labels for %" PRId64 " samples%s",
@@ -111,7 +155,7 @@ static stoker_status open_labels(npy_set *arrays, const char *path, stoker_error
 stoker_status npy_set_load(npy_set *arrays, const char *const *paths, const char *labels,
                            const scan_progress *progress, stoker_error **error)
 {
-    static const char *const extensions[] = {"npy", NULL};
+    static const char *const extensions[] = {"npy", "npz", NULL};
     if (!paths[1] && pattern_is_folder(paths[0])) {
         TRY(folder_load(&arrays->files, paths[0], extensions, progress, error));
     } else {
@@ -124,6 +168,13 @@ stoker_status npy_set_load(npy_set *arrays, const char *const *paths, const char
 
 void npy_set_free(npy_set *arrays)
 {
+    for (int64_t file = 0; arrays->zipped && file < arrays->files.table.count; file++) {
+        if (arrays->zipped[file])
+            npz_array_free(arrays->zipped[file]);
+        free(arrays->zipped[file]);
+    }
+    free(arrays->zipped);
+    npz_array_free(&arrays->labels);
     file_set_free(&arrays->files);
     free(arrays->row_ends);
     free(arrays->versions);
@@ -148,34 +199,34 @@ int64_t npy_set_locate(const npy_set *arrays, int64_t index, int64_t *row)
     return file;
 }
 
-stoker_status npy_set_open(const npy_set *arrays, int64_t index, sample_entry *entry, source *input,
-                           npy_array *array, stoker_error **error)
+stoker_status npy_set_open(const npy_set *arrays, int64_t index, npy_sample *opened,
+                           stoker_error **error)
 {
     int64_t row;
-    TRY(open_file(arrays, npy_set_locate(arrays, index, &row), entry, input, array, error));
-    if (row >= array->tensor.shape[0]) {
-        source_close(input);
+    TRY(open_file(arrays, npy_set_locate(arrays, index, &row), opened, error));
+    if (row >= opened->array.tensor.shape[0]) {
+        npy_sample_close(opened);
         return FAIL_SAMPLE(error, "the array has lost rows since it was opened");
     }
     if (row >= 0)
-        npy_pick_row(array, row);
+        npy_pick_row(&opened->array, row);
     return STOKER_OK;
 }
 
 bool npy_set_has_integer_labels(const npy_set *arrays)
 {
-    const stoker_tensor *labels = &arrays->label_array.tensor;
+    const stoker_tensor *labels = &arrays->labels.array.tensor;
     return arrays->has_label_array && labels->rank == 1 && !dtype_is_float(labels->dtype);
 }
 
 stoker_status npy_set_integer_label(const npy_set *arrays, int64_t index, int64_t *label,
                                     stoker_error **error)
 {
-    npy_array one = arrays->label_array;
+    npy_array one = arrays->labels.array;
     npy_pick_row(&one, index);
     uint64_t stored;
     /* One element has no gaps and no order, and so needs no scratch memory. */
-    TRY(npy_read(&arrays->label_file, &one, &stored, NULL, error));
+    TRY(npy_read(npz_bytes(&arrays->labels, &arrays->label_file), &one, &stored, NULL, error));
     if (one.tensor.dtype == STOKER_UINT64 && stored > INT64_MAX)
         return FAIL_SAMPLE(error, "the label %" PRIu64 " does not fit in an int64", stored);
     element_convert(label, STOKER_INT64, &stored, one.tensor.dtype);

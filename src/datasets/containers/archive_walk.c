@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/name_set.h"
+#include "datasets/containers/member_names.h"
 #include "datasets/containers/source_kind.h"
 #include "datasets/containers/walk.h"
 
@@ -22,6 +23,7 @@ typedef struct archive_walk {
     void *reader;
     bool zip, in_damage;
     int64_t data_end;
+    buffer zip_name;
     /* Filled at the first hard link, by a pass of its own, so that other archives do not pay. */
     bool targets_known;
     name_set target_names;
@@ -84,37 +86,10 @@ static void stop(walk *self)
     archive_walk *own = self->own;
     own->driver->close(own->reader);
     name_set_free(&own->target_names);
+    free(own->zip_name.data);
     free(own->targets.data);
     free(own->last_targets.data);
     free(own);
-}
-
-static const char *without_leading_dots(const char *name)
-{
-    while (name[0] == '/' || (name[0] == '.' && name[1] == '/'))
-        name++;
-    return name;
-}
-
-/* False for what is no part of a sample: hidden files, macOS's additions, WebDataset's own
- * __NAME__ members, and names with no extension. */
-static bool split_name(const char *name, found_part *found)
-{
-    name = without_leading_dots(name);
-    const char *slash = strrchr(name, '/'), *base = slash ? slash + 1 : name;
-    const char *dot = strchr(base, '.');
-    size_t first = strcspn(name, "/");
-    if (!dot || dot == base || strncmp(name, "__MACOSX/", strlen("__MACOSX/")) == 0 ||
-        (first >= 4 && !strncmp(name, "__", 2) && !strncmp(name + first - 2, "__", 2)) ||
-        text_equal_any_case(base, "Thumbs.db") || text_equal_any_case(base, "desktop.ini"))
-        return false;
-    for (const char *part = name; part < base; part = strchr(part, '/') + 1) {
-        if (part[0] == '.' && part[1] != '.' && part[1] != '/')
-            return false;
-    }
-    found->key = span_of(name, dot - name);
-    found->part.name = span_of_text(dot + 1);
-    return true;
 }
 
 /* Adds the member's data to the walk's content, or passes over it. A zip member can unpack to any
@@ -138,7 +113,7 @@ static stoker_status take_data(walk *self, bool keep, int64_t size, stoker_error
 static bool add_target(archive_walk *own, const char *name, link_target target)
 {
     int64_t known = own->target_names.count;
-    int64_t number = name_set_add(&own->target_names, without_leading_dots(name));
+    int64_t number = name_set_add(&own->target_names, member_path(name));
     if (number == known)
         buffer_add(&own->last_targets, &(int64_t){-1}, sizeof(int64_t));
     if (number < 0 || own->last_targets.failed)
@@ -154,7 +129,7 @@ static bool add_target(archive_walk *own, const char *name, link_target target)
  */
 static const link_target *find_target(const archive_walk *own, const char *name, int64_t before)
 {
-    int64_t number = name_set_find(&own->target_names, without_leading_dots(name));
+    int64_t number = name_set_find(&own->target_names, member_path(name));
     if (number < 0)
         return NULL;
     const link_target *targets = (const link_target *)own->targets.data;
@@ -177,7 +152,7 @@ static stoker_status collect_targets(archive_walk *own, walk *again, stoker_erro
             break;
         if (again->content.length)
             memcpy(target.content, again->content.data, minimum(member.size, PART_KEPT_BYTES));
-        if (!add_target(own, member.name, target))
+        if (!add_target(own, member.exact_name, target))
             return FAIL_MEMORY(error);
     }
     return byte_stream_check(&again->bytes, error);
@@ -238,6 +213,44 @@ static int64_t find_zip_header(walk *self, int64_t data_offset, int *method)
         }
     }
     return -1;
+}
+
+/* The name in the member's own header, if that is marked as UTF-8. */
+static const char *exact_zip_name(walk *self, const archive_member *member)
+{
+    enum { FLAGS_OFFSET = 6, IN_UTF8 = 1 << 11 };
+    buffer *name = &((archive_walk *)self->own)->zip_name;
+    int method;
+    uint8_t header[ZIP_HEADER_BYTES];
+    int64_t at = span_is_ascii(span_of_text(member->name))
+                     ? -1
+                     : find_zip_header(self, member->offset, &method);
+    if (at < 0 || !byte_stream_read_at(&self->bytes, at, header, sizeof header) ||
+        !(load_little_32(header + FLAGS_OFFSET) & IN_UTF8))
+        return member->name;
+    size_t length = load_little_32(header + ZIP_LENGTHS_OFFSET) & 0xFFFF;
+    char *text = buffer_reserve(name, length + 1);
+    self->content.failed |= !text;
+    if (!text || !byte_stream_read_at(&self->bytes, at + ZIP_HEADER_BYTES, text, length))
+        return member->name;
+    text[length] = '\0';
+    /* As libarchive does for the names that some programs of Windows write. */
+    for (char *mark = strchr(text, '/') ? NULL : text; mark && (mark = strchr(mark, '\\'));)
+        *mark = '/';
+    return text;
+}
+
+static bool name_member(walk *self, const archive_member *member, found_part *found)
+{
+    span extension;
+    if (!member_split(member->name, self->options.group, &found->key, &found->part.name))
+        return false;
+    const char *exact =
+        ((archive_walk *)self->own)->zip ? exact_zip_name(self, member) : member->exact_name;
+    if (exact == member->name ||
+        !member_split(exact, self->options.group, &found->exact_key, &extension))
+        found->exact_key = found->key;
+    return true;
 }
 
 static void place_zip_member(walk *self, found_part *found)
@@ -346,7 +359,7 @@ static stoker_status next(walk *self, found_part *found, stoker_error **error)
             member.problem = "of an impossible size";
         own->data_end =
             member.offset + divide_up(member.problem ? 0 : member.size, TAR_BLOCK) * TAR_BLOCK;
-        if (!member.is_folder && split_name(member.name, found))
+        if (!member.is_folder && name_member(self, &member, found))
             return place_member(self, &member, found, error);
     }
 }

@@ -128,10 +128,12 @@ static stoker_status take_tensor(record *item, span tensor, record_value *value,
 {
     int64_t type = number_in(tensor, TENSOR_TYPE);
     proto_field field;
-    if (type == CAFFE2_BYTE || type == CAFFE2_STRING) {
-        proto_find(tensor, type == CAFFE2_BYTE ? TENSOR_BYTES : TENSOR_STRINGS, WIRE_BYTES, &field);
+    if (type == CAFFE2_STRING)
+        return record_strings(item, tensor, TENSOR_STRINGS, value, error);
+    if (type == CAFFE2_BYTE) {
+        proto_find(tensor, TENSOR_BYTES, WIRE_BYTES, &field);
         *value = (record_value){.count = 1, .bytes = field.bytes};
-        return type == CAFFE2_BYTE ? shape_tensor(tensor, value, error) : STOKER_OK;
+        return shape_tensor(tensor, value, error);
     }
     if (type == 0 || type == CAFFE2_FLOAT) {
         TRY(record_numbers(item, tensor, TENSOR_FLOATS, WIRE_32, value, error));

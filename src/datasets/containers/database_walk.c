@@ -1,11 +1,15 @@
 /* Finds the entries of LMDB and LevelDB databases. */
 #include "base/error.h"
 #include "datasets/containers/walk.h"
+#include "io/storage.h"
 
 static stoker_status start(walk *self, stoker_error **error)
 {
     const database_driver *driver = self->driver;
-    return driver->open(self->path, &self->own, error);
+    if (driver->open)
+        return driver->open(self->path, &self->own, error);
+    TRY(storage_blame(source_open(&self->file, self->path, error), NULL, error));
+    return driver->open_file(&self->file, source_read, &self->own, error);
 }
 
 static void stop(walk *self)

@@ -5,6 +5,7 @@
 
 #include "base/host.h"
 #include "base/span.h"
+#include "io/source.h"
 
 /* Writes one new file or database, from one thread. */
 typedef struct writer_driver {
@@ -33,9 +34,10 @@ typedef enum archive_kind {
 } archive_kind;
 
 typedef struct archive_member {
-    const char *name;
-    const char *link;    /* The member that this is a hard link to, or NULL. */
-    const char *problem; /* Why it cannot be read, to follow "it is"; or NULL. */
+    const char *name;       /* libarchive composes its accents, if it is marked as UTF-8. */
+    const char *exact_name; /* A tar's as it is stored; otherwise `name`. */
+    const char *link;       /* The member that this is a hard link to, or NULL. */
+    const char *problem;    /* Why it cannot be read, to follow "it is"; or NULL. */
     bool is_folder;
     int64_t header_offset; /* In a tar. Set with STOKER_BAD_SAMPLE too. */
     int64_t offset, size;  /* Of its data. */
@@ -64,8 +66,11 @@ typedef struct database_entry {
 
 /* Reading writes nothing to a database and takes none of its locks. */
 typedef struct database_driver {
-    /* Close the database after a failure too. */
+    /* A driver has one of these, for a folder or for a file, which it borrows. Close the database
+     * after a failure too. */
     stoker_status (*open)(const char *path, void **database, stoker_error **error);
+    stoker_status (*open_file)(const source *file, source_reader *read, void **database,
+                               stoker_error **error);
     /* Goes once through the entries, in the order of their keys, and then gives STOKER_END. */
     stoker_status (*next)(void *database, database_entry *entry, stoker_error **error);
     /* Optional, and for any thread: copies a value, which must have this size. */

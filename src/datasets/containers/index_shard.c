@@ -45,6 +45,20 @@ static stoker_status choose_file(shard *each, const char *path, const storage_in
     return each->file.path ? STOKER_OK : FAIL_MEMORY(error);
 }
 
+/* Frees an index that lacks exact keys, as those of release 0.1.0 do. */
+static bool is_complete(const index_job *job, shard_index *index)
+{
+    span records = job->set->options.format->grouped ? shard_index_records(index) : (span){0};
+    for (span description; span_take_sized(&records, &description);) {
+        span key, parts = description_parts(description, &key);
+        if (!span_is_ascii(key) && !take_exact_key(&parts, &key)) {
+            shard_index_free(index);
+            return false;
+        }
+    }
+    return true;
+}
+
 /* STOKER_END if the cache lacks it. The stamp of an unpacked shard covers its copy too. */
 static stoker_status load(index_job *job, stoker_error **error)
 {
@@ -52,11 +66,13 @@ static stoker_status load(index_job *job, stoker_error **error)
     storage_info copy;
     if (!job->index_path)
         return STOKER_END;
-    if (shard_index_load(&each->index, job->index_path, job->identity, job->found.stamp))
+    if (shard_index_load(&each->index, job->index_path, job->identity, job->found.stamp) &&
+        is_complete(job, &each->index))
         return choose_file(each, each->path, &job->found.info, error);
     if (job->unpacked_path && storage_identify(job->unpacked_path, &copy, NULL) == STOKER_OK &&
         shard_index_load(&each->index, job->index_path, job->identity,
-                         shard_stamp_with_copy(job->found.stamp, &copy)))
+                         shard_stamp_with_copy(job->found.stamp, &copy)) &&
+        is_complete(job, &each->index))
         return choose_file(each, job->unpacked_path, &copy, error);
     return STOKER_END;
 }
@@ -119,7 +135,8 @@ static stoker_status copy_earlier_index(index_job *job, stoker_error **error)
     if (!job->index_path)
         return STOKER_END;
     TRY(shard_alias_path(job->each->path, &job->found, job->kind, &job->alias_path, error));
-    if (!shard_alias_follow(job->alias_path, job->identity, &job->found, &earlier))
+    if (!shard_alias_follow(job->alias_path, job->identity, &job->found, &earlier) ||
+        !is_complete(job, &earlier))
         return STOKER_END;
     shard_index_begin(index, job->identity);
     for (int64_t i = 0; i < earlier.count; i++)

@@ -1,20 +1,19 @@
 /* Names the values of a WebDataset sample by the extensions of its members. */
-#include "base/characters.h"
 #include "base/error.h"
+#include "datasets/containers/member_names.h"
 #include "datasets/containers/record.h"
 
-bool member_is_named(span extension, span name)
+static stoker_status find_part(record *item, span name, bool (*matches)(span, span),
+                               record_value *value, stoker_error **error)
 {
-    span dot;
-    if (name.size && name.data[0] == '.')
-        span_take(&name, 1, &dot);
-    if (extension.size != name.size)
-        return false;
-    for (size_t i = 0; i < name.size; i++) {
-        if (ascii_lower(extension.data[i]) != ascii_lower(name.data[i]))
-            return false;
+    for (span parts = item->parts; part_next(&parts, &value->part);) {
+        if (matches(value->part.name, name)) {
+            value->unread = true;
+            value->gzipped = member_is_gzipped(value->part.name);
+            return record_check_part(item, &value->part, error);
+        }
     }
-    return true;
+    return STOKER_END;
 }
 
 static stoker_status find(record *item, span name, record_value *value, stoker_error **error)
@@ -29,13 +28,8 @@ static stoker_status find(record *item, span name, record_value *value, stoker_e
         value->bytes = span_of(start, end - start);
         return STOKER_OK;
     }
-    for (span parts = item->parts; part_next(&parts, &value->part);) {
-        if (member_is_named(value->part.name, name)) {
-            value->unread = true;
-            return record_check_part(item, &value->part, error);
-        }
-    }
-    return STOKER_END;
+    stoker_status status = find_part(item, name, member_is_named, value, error);
+    return status == STOKER_END ? find_part(item, name, member_unpacks_to, value, error) : status;
 }
 
 static void list(const record *item, buffer *names)
@@ -46,3 +40,5 @@ static void list(const record *item, buffer *names)
 }
 
 const record_schema member_schema = {find, list};
+/* The values that share a number in a database are named like members. */
+const record_schema numbered_schema = {find, list};

@@ -48,6 +48,30 @@ static inline bool part_next(span *parts, record_part *part)
     return true;
 }
 
+/* An archive's key that is not ASCII may have had its accents composed. Such a record starts with a
+ * part of this name, which is no member's, and keeps the key as it is stored. */
+#define EXACT_KEY_PART "/"
+
+static inline bool span_is_ascii(span text)
+{
+    uint8_t bits = 0;
+    for (size_t i = 0; i < text.size; i++)
+        bits |= text.data[i];
+    return bits < 0x80;
+}
+
+/* Takes that part off `parts`, and replaces `key`, if it is there. */
+static inline bool take_exact_key(span *parts, span *key)
+{
+    span rest = *parts;
+    record_part part;
+    if (!span_starts_with(rest, span_of_text("\1" EXACT_KEY_PART)) || !part_next(&rest, &part))
+        return false;
+    *parts = rest;
+    *key = part.kept;
+    return true;
+}
+
 /* Gives what follows the key. */
 static inline span description_parts(span description, span *key)
 {

@@ -15,6 +15,8 @@ void record_describe(record *item, shard_set *set, shard *home, int64_t number, 
     item->home = home;
     item->number = number;
     item->parts = description_parts(description, &item->key);
+    item->composed_key = item->key;
+    take_exact_key(&item->parts, &item->key);
     item->body = (span){0};
 }
 
@@ -213,22 +215,6 @@ stoker_status record_load(record *item, const record_part *part, span *bytes, st
         return FAIL_MEMORY(error);
     TRY(record_copy(item, part, memory, error));
     *bytes = span_of(memory, part->size);
-    return STOKER_OK;
-}
-
-stoker_status record_numbers(record *item, span message, uint64_t field, wire_type wire,
-                             record_value *value, stoker_error **error)
-{
-    value->kind = wire == WIRE_VARINT ? VALUE_INTEGERS : VALUE_FLOATS;
-    value->count = proto_numbers(message, field, wire, NULL);
-    if (value->count < 0)
-        return FAIL_SAMPLE(error, "a list of numbers is malformed");
-    void *numbers = record_memory(item, size_of_array(value->count + 1, sizeof(int64_t)));
-    if (!numbers)
-        return FAIL_MEMORY(error);
-    proto_numbers(message, field, wire, numbers);
-    value->integers = numbers;
-    value->floats = numbers;
     return STOKER_OK;
 }
 

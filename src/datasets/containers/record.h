@@ -14,7 +14,8 @@ typedef struct record {
     shard *home;
     int64_t number; /* In its shard. */
     span key, parts;
-    span body; /* What a schema has read and checked, for the next field. */
+    span composed_key; /* `key`, perhaps with its accents composed. */
+    span body;         /* What a schema has read and checked, for the next field. */
 } record;
 
 typedef enum value_kind { VALUE_BYTES, VALUE_INTEGERS, VALUE_FLOATS } value_kind;
@@ -26,7 +27,11 @@ typedef struct record_value {
     const int64_t *integers;
     const double *floats;
     bool unread; /* The bytes are still in `part`, so that they can go straight to their place. */
+    bool gzipped;
     record_part part;
+    span strings; /* If they came as a repeated field of a protocol buffer: its message, and number.
+                   */
+    uint64_t strings_field;
     int64_t height, width, channels; /* If the bytes or floats are a picture; or else 0. */
     bool planar;
 } record_value;
@@ -40,12 +45,10 @@ typedef struct record_schema {
 } record_schema;
 
 extern const record_schema member_schema, example_schema, recordio_schema, datum_schema,
-    tensor_protos_schema, raw_schema;
+    tensor_protos_schema, raw_schema, numbered_schema;
 
 /* The schema that a database's value fits. */
 const record_schema *database_schema_of(span value);
-/* Whether an archive's member has this extension, in any case. */
-bool member_is_named(span extension, span name);
 
 void record_describe(record *item, shard_set *set, shard *home, int64_t number, span description);
 /* Points `item` at the record with this place in an indexed set. */
@@ -68,6 +71,11 @@ stoker_status record_load(record *item, const record_part *part, span *bytes, st
 /* Fills `value` with a repeated field of a protocol buffer. */
 stoker_status record_numbers(record *item, span message, uint64_t field, wire_type wire,
                              record_value *value, stoker_error **error);
+/* Likewise with a repeated field of strings. */
+stoker_status record_strings(record *item, span message, uint64_t field, record_value *value,
+                             stoker_error **error);
+/* Replaces a gzipped value's bytes with what they unpack to. */
+stoker_status record_gunzip(record *item, record_value *value, stoker_error **error);
 /* Puts the offset of the record's start before an error's message, if it has one. */
 void record_place_error(const record *item, stoker_error **error);
 

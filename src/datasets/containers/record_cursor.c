@@ -2,15 +2,19 @@
  * is complete, or once too much is waiting behind it. */
 #include "datasets/containers/record_cursor.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "datasets/containers/member_names.h"
 
 #define MOST_WAITING_BYTES (128 * MIB)
+enum { MOST_PARTS_SEARCHED = 32 };
 
 typedef struct group {
     buffer description;
     uint64_t served;
+    int64_t parts;
 } group;
 
 static int64_t group_count(const record_cursor *cursor)
@@ -23,14 +27,34 @@ static group *group_at(const record_cursor *cursor, int64_t number)
     return (group *)cursor->groups.data + number;
 }
 
-static bool has_part(const group *each, span name)
+/* Names a part in the set of those that come too late in their groups to be searched for. */
+static const char *late_name(record_cursor *cursor, int64_t number, span name)
 {
+    cursor->given.length = 0;
+    buffer_print(&cursor->given, "%" PRId64 "/%.*s", number, (int)name.size,
+                 name.size ? (const char *)name.data : "");
+    return cursor->given.failed ? "" : cursor->given.data;
+}
+
+static bool has_part(record_cursor *cursor, int64_t number, span name)
+{
+    const group *each = group_at(cursor, number);
     span key, parts = description_parts(span_of_buffer(&each->description), &key);
-    for (record_part part; part_next(&parts, &part);) {
+    take_exact_key(&parts, &key);
+    record_part part;
+    for (int i = 0; i < MOST_PARTS_SEARCHED && part_next(&parts, &part); i++) {
         if (span_equal(part.name, name))
             return true;
     }
-    return false;
+    return each->parts > MOST_PARTS_SEARCHED &&
+           name_set_find(&cursor->late_parts, late_name(cursor, number, name)) >= 0;
+}
+
+/* Whether a part that no field takes is data all the same, under a name such as "a.2.jpg". */
+static bool is_other_data(const walk_options *options, span name)
+{
+    return options->group == GROUP_AUTO && !member_names_a_field(name) &&
+           options->serves(options->user, member_last_extension(name)) & options->main_field;
 }
 
 /* Where the number of the key's latest group is kept, -1 at first. NULL without memory. */
@@ -51,13 +75,16 @@ static stoker_status add_to_group(record_cursor *cursor, const found_part *found
     const walk_options *options = &cursor->pass.options;
     bool damage = found->part.storage == PART_DAMAGE;
     uint64_t served = options->serves ? options->serves(options->user, found->part.name) : 0;
+    uint64_t wanted = options->group == GROUP_NONE ? options->main_field : UINT64_MAX;
+    if (options->group >= GROUP_LAST_DOT && !(served & wanted) && !damage)
+        return STOKER_OK;
     int64_t *newest = newest_of(cursor, found->key);
     if (!newest)
         return FAIL_MEMORY(error);
     bool gone = *newest < cursor->next_group;
-    if (gone && *newest >= 0 && !served && !damage)
+    if (gone && *newest >= 0 && !served && !damage && !is_other_data(options, found->part.name))
         return STOKER_OK;
-    if (gone || has_part(group_at(cursor, *newest), found->part.name)) {
+    if (gone || has_part(cursor, *newest, found->part.name)) {
         *newest = group_count(cursor);
         buffer_add(&cursor->groups, &(group){0}, sizeof(group));
         if (cursor->groups.failed)
@@ -68,10 +95,16 @@ static stoker_status add_to_group(record_cursor *cursor, const found_part *found
     size_t before = chosen->description.length;
     if (!before)
         buffer_add_sized(&chosen->description, found->key);
+    if (!before && !span_is_ascii(found->key))
+        part_add(&chosen->description,
+                 &(record_part){span_of_text(EXACT_KEY_PART), .kept = found->exact_key});
     part_add(&chosen->description, &found->part);
+    if (++chosen->parts > MOST_PARTS_SEARCHED &&
+        name_set_add(&cursor->late_parts, late_name(cursor, *newest, found->part.name)) < 0)
+        return FAIL_MEMORY(error);
     chosen->served |= damage ? options->needed : served;
     cursor->waiting_bytes += chosen->description.length - before;
-    return chosen->description.failed ? FAIL_MEMORY(error) : STOKER_OK;
+    return chosen->description.failed || cursor->given.failed ? FAIL_MEMORY(error) : STOKER_OK;
 }
 
 static bool next_is_ready(const record_cursor *cursor)
@@ -130,5 +163,6 @@ void record_cursor_close(record_cursor *cursor)
     free(cursor->newest.data);
     free(cursor->given.data);
     name_set_free(&cursor->keys);
+    name_set_free(&cursor->late_parts);
     *cursor = (record_cursor){0};
 }

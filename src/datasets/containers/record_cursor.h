@@ -9,7 +9,7 @@
 typedef struct record_cursor {
     walk pass;
     buffer given; /* The description last handed out. */
-    name_set keys;
+    name_set keys, late_parts;
     buffer newest; /* By key, the number of its latest group. */
     buffer groups;
     int64_t next_group, open_group;

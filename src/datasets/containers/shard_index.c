@@ -40,6 +40,7 @@ void shard_index_add(shard_index *index, span description)
 {
     span key, parts = description_parts(description, &key);
     uint64_t hash = hash_span(index->fingerprint, key);
+    take_exact_key(&parts, &key);
     for (record_part part; part_next(&parts, &part);) {
         hash = hash_number(hash_span(hash, part.name), part.size);
         /* Saved states hold the fingerprint, so the wording of messages stays out of it. */
@@ -133,6 +134,21 @@ span shard_index_get(const shard_index *index, int64_t number)
     for (int64_t i = 0; i <= number % RUN_RECORDS; i++)
         span_take_sized(&rest, &description);
     return description;
+}
+
+span shard_index_records(const shard_index *index)
+{
+    return index->count
+               ? span_of(index->bytes.data + index->runs[0], index->bytes.length - index->runs[0])
+               : (span){0};
+}
+
+stoker_status shard_index_replace(shard_index *index, shard_index *rewritten, stoker_error **error)
+{
+    shard_index_free(index);
+    *index = *rewritten;
+    *rewritten = (shard_index){0};
+    return shard_index_finish(index, 0, error);
 }
 
 void shard_index_free(shard_index *index)

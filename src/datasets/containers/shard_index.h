@@ -23,6 +23,10 @@ stoker_status shard_index_finish(shard_index *index, uint64_t stamp, stoker_erro
 /* False unless the file is there, whole, and made for this identity and stamp. */
 bool shard_index_load(shard_index *index, const char *path, const char *identity, uint64_t stamp);
 span shard_index_get(const shard_index *index, int64_t number);
+/* All descriptions, for span_take_sized(). */
+span shard_index_records(const shard_index *index);
+/* Finishes `rewritten`, and moves it to `index`. That changes nothing in the cache. */
+stoker_status shard_index_replace(shard_index *index, shard_index *rewritten, stoker_error **error);
 void shard_index_free(shard_index *index);
 
 #endif

@@ -78,7 +78,7 @@ static void warn_of_damage(const shard *each)
     }
 }
 
-static void count_records(shard_set *set)
+void shard_set_count(shard_set *set)
 {
     int64_t faulty = 0;
     for (shard *each = set->shards; each < set->shards + set->count; each++) {
@@ -112,8 +112,6 @@ stoker_status shard_set_open(shard_set *set, const scan_progress *progress, stok
         TRY(locate(&set->shards[i], format, error));
     }
     TRY(index_shards(set, progress, error));
-    if (!set->compressed)
-        count_records(set);
     for (int64_t i = 0; set->compressed && i < set->count; i++)
         shard_index_free(&set->shards[i].index);
     return STOKER_OK;

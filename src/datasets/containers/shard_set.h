@@ -37,6 +37,8 @@ typedef struct shard_set {
 stoker_status shard_set_add(shard_set *set, const char *pattern, stoker_error **error);
 /* Loads the indexes, and first builds those that the cache lacks. Errors name the shard. */
 stoker_status shard_set_open(shard_set *set, const scan_progress *progress, stoker_error **error);
+/* Numbers the records of indexed shards, once any index has been rewritten, and warns of damage. */
+void shard_set_count(shard_set *set);
 /* The shard that has the record with this place. */
 shard *shard_set_find(const shard_set *set, int64_t place);
 /* Opens a database in this process if need be, and copies one value out of it. */

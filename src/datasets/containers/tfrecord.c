@@ -88,6 +88,7 @@ static stoker_status load_body(record *item, stoker_error **error)
 
 /* Goes through the features, of which a message made by joining others has several groups. */
 typedef struct feature_cursor {
+    uint64_t kind; /* EXAMPLE_FEATURES or EXAMPLE_SEQUENCES. */
     span example, features, name, feature;
 } feature_cursor;
 
@@ -106,34 +107,51 @@ static bool next_feature(feature_cursor *at)
         }
         if (at->features.size || !proto_next(&at->example, &field))
             return false;
-        if (field.number == EXAMPLE_FEATURES && field.wire == WIRE_BYTES)
+        if (field.number == at->kind && field.wire == WIRE_BYTES)
             at->features = field.bytes;
     }
 }
 
-static stoker_status take_strings(record *item, span list, record_value *value,
-                                  stoker_error **error)
+/* False if the message is malformed. `found->name.data` is NULL if it lacks the name. */
+static bool find_feature(span example, uint64_t kind, span name, feature_cursor *found)
 {
-    uint8_t *joined = NULL;
-    size_t room = list.size;
-    for (proto_field field; proto_next(&list, &field);) {
-        if (field.number != LIST_VALUE || field.wire != WIRE_BYTES)
-            continue;
-        if (++value->count == 1) {
-            value->bytes = field.bytes;
-            continue;
-        }
-        if (!joined) {
-            joined = record_memory(item, room);
-            if (!joined)
-                return FAIL_MEMORY(error);
-            value->bytes.data = memcpy(joined, value->bytes.data, value->bytes.size);
-        }
-        joined[value->bytes.size++] = '\n';
-        memcpy(joined + value->bytes.size, field.bytes.data, field.bytes.size);
-        value->bytes.size += field.bytes.size;
+    feature_cursor at = {.kind = kind, .example = example};
+    *found = (feature_cursor){0};
+    while (next_feature(&at)) {
+        if (span_equal(at.name, name))
+            *found = at;
     }
-    return list.size ? FAIL_SAMPLE(error, "a list of strings is malformed") : STOKER_OK;
+    return !at.example.size && !at.features.size;
+}
+
+/* Its number is 0 if the feature is empty. */
+static proto_field list_in(span feature)
+{
+    proto_field list;
+    if (!proto_find(feature, FEATURE_INTEGERS, WIRE_BYTES, &list) &&
+        !proto_find(feature, FEATURE_FLOATS, WIRE_BYTES, &list))
+        proto_find(feature, FEATURE_BYTES, WIRE_BYTES, &list);
+    return list;
+}
+
+/* Lists that are written one after another are one list. */
+static stoker_status join_steps(record *item, span steps, proto_field *joined, stoker_error **error)
+{
+    uint8_t *memory = record_memory(item, steps.size + 1);
+    if (!memory)
+        return FAIL_MEMORY(error);
+    *joined = (proto_field){.bytes.data = memory};
+    for (proto_field step; proto_next(&steps, &step);) {
+        proto_field list = step.number == SEQUENCE_STEP ? list_in(step.bytes) : (proto_field){0};
+        if (!list.number)
+            continue;
+        if (joined->number && joined->number != list.number)
+            return FAIL_SAMPLE(error, "the steps of a feature list are of different kinds");
+        joined->number = list.number;
+        memcpy(memory + joined->bytes.size, list.bytes.data, list.bytes.size);
+        joined->bytes.size += list.bytes.size;
+    }
+    return steps.size ? FAIL_SAMPLE(error, "a feature list is malformed") : STOKER_OK;
 }
 
 static stoker_status find(record *item, span name, record_value *value, stoker_error **error)
@@ -143,29 +161,29 @@ static stoker_status find(record *item, span name, record_value *value, stoker_e
         *value = (record_value){.count = 1, .bytes = item->body};
         return STOKER_OK;
     }
-    feature_cursor at = {.example = item->body}, found = {0};
-    while (next_feature(&at)) {
-        if (span_equal(at.name, name))
-            found = at;
-    }
-    if (at.example.size || at.features.size)
+    feature_cursor found;
+    if (!find_feature(item->body, EXAMPLE_FEATURES, name, &found))
         return FAIL_SAMPLE(error, "the record is not a tf.train.Example; the name __record__ in "
                                   "fields gives its bytes");
-    if (!found.name.data)
-        return STOKER_END;
-    proto_field list;
-    if (proto_find(found.feature, FEATURE_INTEGERS, WIRE_BYTES, &list))
+    proto_field list = list_in(found.feature);
+    if (!found.name.data) {
+        if (!find_feature(item->body, EXAMPLE_SEQUENCES, name, &found) || !found.name.data)
+            return STOKER_END;
+        TRY(join_steps(item, found.feature, &list, error));
+    }
+    if (list.number == FEATURE_INTEGERS)
         return record_numbers(item, list.bytes, LIST_VALUE, WIRE_VARINT, value, error);
-    if (proto_find(found.feature, FEATURE_FLOATS, WIRE_BYTES, &list))
+    if (list.number == FEATURE_FLOATS)
         return record_numbers(item, list.bytes, LIST_VALUE, WIRE_32, value, error);
-    proto_find(found.feature, FEATURE_BYTES, WIRE_BYTES, &list);
-    return take_strings(item, list.bytes, value, error);
+    return record_strings(item, list.bytes, LIST_VALUE, value, error);
 }
 
 static void list(const record *item, buffer *names)
 {
-    for (feature_cursor at = {.example = item->body}; next_feature(&at);)
-        buffer_print(names, ", %.*s", SPAN_TEXT(at.name));
+    for (uint64_t kind = EXAMPLE_FEATURES; kind <= EXAMPLE_SEQUENCES; kind++) {
+        for (feature_cursor at = {.kind = kind, .example = item->body}; next_feature(&at);)
+            buffer_print(names, ", %.*s", SPAN_TEXT(at.name));
+    }
 }
 
 const record_schema example_schema = {find, list};

@@ -11,6 +11,7 @@ typedef struct walk walk;
 /* Lasts until the walk goes on. */
 typedef struct found_part {
     span key;
+    span exact_key; /* In an archive: `key` with its accents as they are stored. */
     record_part part;
 } found_part;
 
@@ -32,6 +33,9 @@ typedef struct container_format {
 extern const container_format webdataset_format, tfrecord_format, recordio_format, lmdb_format,
     leveldb_format;
 
+/* Which members of an archive make a sample: those whose names agree up to a dot, or each alone. */
+typedef enum grouping { GROUP_AUTO, GROUP_FIRST_DOT, GROUP_LAST_DOT, GROUP_NONE } grouping;
+
 typedef struct walk_options {
     const container_format *format;
     const char *prefix; /* Of the keys to take from a database, or NULL. */
@@ -40,6 +44,8 @@ typedef struct walk_options {
     uint64_t (*serves)(const void *user, span name);
     const void *user;
     uint64_t needed;
+    uint64_t main_field; /* The bit of the one that is the sample's data. */
+    grouping group;      /* A walk takes GROUP_AUTO as GROUP_FIRST_DOT. */
 } walk_options;
 
 struct walk {

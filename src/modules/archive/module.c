@@ -12,7 +12,10 @@
 typedef struct reader {
     struct archive *archive;
     archive_input input;
-    locale_t names; /* libarchive converts names to the locale's encoding, or loses them. */
+    /* libarchive converts names to the locale's encoding, and composes their accents as it does.
+     * One that it cannot convert it leaves as stored in a tar, and loses in a zip. */
+    locale_t unicode, ascii;
+    struct archive_entry *composed;
 } reader;
 
 static stoker_status fail_with(struct archive *archive, stoker_status code, stoker_error **error)
@@ -87,7 +90,10 @@ static stoker_status open_reader(const archive_input *input, archive_kind kind, 
         return FAIL_MEMORY(error);
     self->input = *input;
     if (kind == ARCHIVE_KIND_TAR || kind == ARCHIVE_KIND_ZIP)
-        self->names = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+        self->unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+    if (kind == ARCHIVE_KIND_TAR && (!(self->ascii = newlocale(LC_CTYPE_MASK, "C", (locale_t)0)) ||
+                                     !(self->composed = archive_entry_new())))
+        return FAIL_MEMORY(error);
     support(self->archive, kind);
     if (archive_read_open2(self->archive, &self->input, NULL, read_input, skip_input, NULL) !=
         ARCHIVE_OK)
@@ -113,11 +119,19 @@ static const char *problem_of(struct archive_entry *entry)
     return archive_entry_sparse_count(entry) ? "sparse; make the archive without --sparse" : NULL;
 }
 
+static const char *compose(const reader *self, const char *name)
+{
+    uselocale(self->unicode);
+    return archive_entry_update_pathname_utf8(self->composed, name)
+               ? archive_entry_pathname(self->composed)
+               : name;
+}
+
 static stoker_status next_member(void *opened, archive_member *member, stoker_error **error)
 {
     reader *self = opened;
     struct archive_entry *entry;
-    locale_t before = uselocale(self->names);
+    locale_t before = uselocale(self->ascii ? self->ascii : self->unicode);
     int result = archive_read_next_header(self->archive, &entry);
     *member = (archive_member){.header_offset = archive_read_header_position(self->archive)};
     if (result == ARCHIVE_OK || result == ARCHIVE_WARN) {
@@ -129,6 +143,9 @@ static stoker_status next_member(void *opened, archive_member *member, stoker_er
         member->size = archive_entry_size(entry) < 0 ? 0 : archive_entry_size(entry);
         if (!member->name)
             member->name = "unreadable-name.unknown";
+        member->exact_name = member->name;
+        if (self->ascii && result == ARCHIVE_WARN)
+            member->name = compose(self, member->name);
     }
     uselocale(before);
     if (member->name || result == ARCHIVE_EOF)
@@ -158,8 +175,11 @@ static void close_reader(void *opened)
     if (!self)
         return;
     archive_read_free(self->archive);
-    if (self->names)
-        freelocale(self->names);
+    archive_entry_free(self->composed);
+    if (self->unicode)
+        freelocale(self->unicode);
+    if (self->ascii)
+        freelocale(self->ascii);
     free(self);
 }
 

@@ -1,23 +1,33 @@
-/* Checks the pages of an LMDB file, whose numbers have the writer's byte order and word size. */
+/* Walks the tree of an LMDB file, whose numbers have the writer's byte order and word size. */
 #include "pages.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/error.h"
 
 #define MAGIC UINT32_C(0xBEEFC0DE)
 #define NO_PAGE SIZE_MAX
 enum { BRANCH = 1, LEAF = 2, PAGE_KINDS = 0x6F, VALUE_ELSEWHERE = 1, DUPLICATE_KEYS = 4 };
-enum { DATA_VERSION = 1, SMALLEST_PAGE = 512, LARGEST_PAGE = 65536, DEEPEST_TREE = 32 };
+enum { ENCRYPTED = 0x2000, SMALLEST_PAGE = 512, LARGEST_PAGE = 65536, DEEPEST_TREE = 32 };
 
+/* A page starts with its number, in version 3 its transaction, and then this. */
 typedef struct page_header {
-    size_t number;
     uint16_t unused, flags, slots_end, nodes_start;
 } page_header;
+
+/* LMDB 0.9 writes version 1, and LMDB 1.0 version 3. */
+typedef struct layout {
+    uint32_t version;
+    size_t header_bytes;
+    size_t base;          /* What places in a page are counted from. */
+    size_t key_alignment; /* A key is padded to a multiple of this. */
+} layout;
+
+static const layout layouts[] = {
+    {1, sizeof(size_t) + sizeof(page_header), 0, 1},
+    {3, 2 * sizeof(size_t) + sizeof(page_header), 2 * sizeof(size_t) + sizeof(page_header), 2},
+};
 
 typedef struct node_header {
     uint32_t size_or_child;
@@ -26,158 +36,204 @@ typedef struct node_header {
 } node_header;
 
 typedef struct tree {
-    uint32_t page_size; /* In the tree of free pages only. */
+    uint32_t page_size; /* In the tree of free pages only, whose flags are the file's. */
     uint16_t flags, depth;
     size_t branches, leaves, overflows, entries, root;
 } tree;
 
+/* What follows the header of each of the first two pages. */
 typedef struct meta_page {
-    page_header header;
     uint32_t magic, version;
     size_t address, map_size;
     tree free, main;
     size_t last_page, transaction;
 } meta_page;
 
-typedef struct survey {
-    int descriptor;
+typedef struct open_page {
+    size_t number, next_slot, slots_end;
+    uint8_t *bytes;
+} open_page;
+
+typedef struct cursor {
+    const source *file;
+    source_reader *read;
+    const layout *form;
     meta_page meta;
     size_t page_size, pages_left;
-    int64_t length, first_key_offset;
-} survey;
+    open_page path[DEEPEST_TREE]; /* From the root down. */
+    int depth;
+} cursor;
 
-static bool is_meta(int descriptor, off_t offset, meta_page *meta)
+/* Leaves `meta` zeroed if the file ends first. */
+static stoker_status read_meta(const cursor *self, size_t page_start, meta_page *meta,
+                               stoker_error **error)
 {
-    return pread(descriptor, meta, sizeof *meta, offset) == sizeof *meta && meta->magic == MAGIC &&
-           meta->version == DATA_VERSION && meta->free.page_size >= SMALLEST_PAGE &&
-           meta->free.page_size <= LARGEST_PAGE &&
-           !(meta->free.page_size & (meta->free.page_size - 1));
+    size_t offset = page_start + self->form->header_bytes;
+    *meta = (meta_page){0};
+    if (offset + sizeof *meta > (uint64_t)self->file->length)
+        return STOKER_OK;
+    return self->read(self->file, (int64_t)offset, meta, sizeof *meta, error);
 }
 
-static stoker_status start_survey(int descriptor, survey *work, stoker_error **error)
+static bool is_sound(const cursor *self, const meta_page *meta)
 {
-    *work = (survey){.descriptor = descriptor};
+    uint32_t size = meta->free.page_size;
+    return meta->magic == MAGIC && meta->version == self->form->version && size >= SMALLEST_PAGE &&
+           size <= LARGEST_PAGE && !(size & (size - 1));
+}
+
+static stoker_status find_layout(cursor *self, stoker_error **error)
+{
+    for (size_t i = 0; i < sizeof layouts / sizeof *layouts; i++) {
+        self->form = &layouts[i];
+        TRY(read_meta(self, 0, &self->meta, error));
+        if (self->meta.magic == MAGIC && self->meta.version != self->form->version)
+            return FAIL(error, STOKER_IO,
+                        "the database is in version %" PRIu32 " of LMDB's format; only those of "
+                        "LMDB 0.9 and 1.0 can be read, so copy it with mdb_dump and mdb_load",
+                        self->meta.version);
+        if (is_sound(self, &self->meta))
+            return STOKER_OK;
+    }
+    return FAIL(error, STOKER_IO, "this is not an LMDB database of this processor's kind");
+}
+
+static stoker_status choose_meta(cursor *self, stoker_error **error)
+{
     meta_page second;
-    struct stat facts;
-    if (fstat(descriptor, &facts) != 0 || !is_meta(descriptor, 0, &work->meta))
-        return FAIL(error, STOKER_IO, "this is not an LMDB database of this processor's kind");
-    work->length = facts.st_size;
-    work->page_size = work->meta.free.page_size;
-    if (!is_meta(descriptor, (off_t)work->page_size, &second) ||
-        second.free.page_size != work->page_size)
+    TRY(find_layout(self, error));
+    self->page_size = self->meta.free.page_size;
+    TRY(read_meta(self, self->page_size, &second, error));
+    if (!is_sound(self, &second) || second.free.page_size != self->page_size)
         return FAIL(error, STOKER_IO, "the database is damaged or cut short at byte %zu",
-                    work->page_size);
-    if (second.transaction > work->meta.transaction)
-        work->meta = second;
-    if (work->meta.last_page > SIZE_MAX / 2 / work->page_size)
+                    self->page_size);
+    if (second.transaction > self->meta.transaction)
+        self->meta = second;
+    if (self->meta.last_page > SIZE_MAX / 2 / self->page_size)
         return FAIL(error, STOKER_IO,
                     "the database is damaged in its first two pages, or too large");
-    work->pages_left = work->length / work->page_size;
+    self->pages_left = self->file->length / self->page_size;
     return STOKER_OK;
 }
 
-static stoker_status fail_damaged(const survey *work, size_t page, stoker_error **error)
+static stoker_status fail_damaged(const cursor *self, size_t page, stoker_error **error)
 {
     return FAIL(error, STOKER_IO, "the database is damaged in the page at byte %zu",
-                page * work->page_size);
+                page * self->page_size);
 }
 
 /* Free pages at the end need not be in the file, so only those that are used must be. */
-static stoker_status check_reach(const survey *work, size_t from, size_t page, uint64_t bytes,
+static stoker_status check_reach(const cursor *self, size_t from, size_t page, uint64_t bytes,
                                  stoker_error **error)
 {
-    if (page < 2 || page > work->meta.last_page)
-        return fail_damaged(work, from, error);
-    if (page * work->page_size + bytes > (uint64_t)work->length)
+    if (page < 2 || page > self->meta.last_page)
+        return fail_damaged(self, from, error);
+    if (page * self->page_size + bytes > (uint64_t)self->file->length)
         return FAIL(error, STOKER_IO,
                     "the database ends at byte %" PRId64 ", but has data up to byte %" PRIu64
                     " (the file is truncated)",
-                    work->length, page * work->page_size + bytes);
+                    self->file->length, page * self->page_size + bytes);
     return STOKER_OK;
 }
 
-static stoker_status check_page(survey *work, size_t from, size_t number, int depth,
-                                stoker_error **error);
-
-static stoker_status check_node(survey *work, size_t number, const uint8_t *page, size_t at,
-                                int depth, stoker_error **error)
+/* A tree with more pages than the file has some of them twice. */
+static stoker_status descend(cursor *self, size_t from, size_t number, stoker_error **error)
 {
-    node_header node;
-    if (at % 2 || at + sizeof node > work->page_size)
-        return fail_damaged(work, number, error);
-    memcpy(&node, page + at, sizeof node);
-    uint64_t value_at = at + sizeof node + node.key_size;
-    if (value_at > work->page_size)
-        return fail_damaged(work, number, error);
-    if (depth > 1)
-        return check_page(work, number, (size_t)((uint64_t)node.flags << 32 | node.size_or_child),
-                          depth - 1, error);
-    if (!work->first_key_offset)
-        work->first_key_offset = (int64_t)(number * work->page_size + at + sizeof node);
+    TRY(check_reach(self, from, number, self->page_size, error));
+    if (!self->pages_left--)
+        return fail_damaged(self, from, error);
+    open_page *page = &self->path[self->depth++];
+    if (!page->bytes && !(page->bytes = malloc(self->page_size)))
+        return FAIL_MEMORY(error);
+    TRY(self->read(self->file, (int64_t)(number * self->page_size), page->bytes, self->page_size,
+                   error));
+    page_header header;
+    memcpy(&page->number, page->bytes, sizeof page->number);
+    memcpy(&header, page->bytes + self->form->header_bytes - sizeof header, sizeof header);
+    page->next_slot = self->form->header_bytes;
+    page->slots_end = self->form->base + header.slots_end;
+    bool is_leaf = self->depth == self->meta.main.depth;
+    if (page->number != number || (header.flags & PAGE_KINDS) != (is_leaf ? LEAF : BRANCH) ||
+        page->slots_end < page->next_slot + (is_leaf ? 1 : 2) * sizeof(uint16_t) ||
+        page->slots_end % 2 || page->slots_end > self->page_size)
+        return fail_damaged(self, number, error);
+    return STOKER_OK;
+}
+
+stoker_status pages_open(const source *file, source_reader *read, void **opened,
+                         stoker_error **error)
+{
+    cursor *self = *opened = calloc(1, sizeof *self);
+    if (!self)
+        return FAIL_MEMORY(error);
+    *self = (cursor){.file = file, .read = read};
+    TRY(choose_meta(self, error));
+    const tree *entries = &self->meta.main;
+    if (self->meta.free.flags & ENCRYPTED)
+        return FAIL(error, STOKER_IO, "the database is encrypted, and cannot be read");
+    if (entries->flags & DUPLICATE_KEYS)
+        return FAIL(error, STOKER_IO,
+                    "the database has several values a key, which cannot be read");
+    if (entries->root == NO_PAGE)
+        return STOKER_OK;
+    if (entries->depth < 1 || entries->depth > DEEPEST_TREE)
+        return fail_damaged(self, 0, error);
+    return descend(self, 0, entries->root, error);
+}
+
+/* `key_at` is a place in the leaf. */
+static stoker_status describe(const cursor *self, const open_page *leaf, node_header node,
+                              size_t key_at, database_entry *entry, stoker_error **error)
+{
     if (node.flags > VALUE_ELSEWHERE)
         return FAIL(
             error, STOKER_IO,
             "the page at byte %zu is damaged, or lists named databases, which cannot be read",
-            number * work->page_size);
+            leaf->number * self->page_size);
     size_t elsewhere;
-    if (value_at + (node.flags ? sizeof elsewhere : node.size_or_child) > work->page_size)
-        return fail_damaged(work, number, error);
+    uint64_t value_at = key_at + node.key_size + node.key_size % self->form->key_alignment;
+    if (value_at + (node.flags ? sizeof elsewhere : node.size_or_child) > self->page_size)
+        return fail_damaged(self, leaf->number, error);
+    *entry = (database_entry){.key = span_of(leaf->bytes + key_at, node.key_size),
+                              .offset = (int64_t)(leaf->number * self->page_size + value_at),
+                              .size = node.size_or_child};
     if (!node.flags)
         return STOKER_OK;
-    memcpy(&elsewhere, page + value_at, sizeof elsewhere);
-    return check_reach(work, number, elsewhere, sizeof(page_header) + (uint64_t)node.size_or_child,
-                       error);
+    memcpy(&elsewhere, leaf->bytes + value_at, sizeof elsewhere);
+    entry->offset = (int64_t)(elsewhere * self->page_size + self->form->header_bytes);
+    return check_reach(self, leaf->number, elsewhere,
+                       self->form->header_bytes + (uint64_t)entry->size, error);
 }
 
-static stoker_status check_nodes(survey *work, size_t number, const uint8_t *page, int depth,
-                                 stoker_error **error)
+stoker_status pages_next(void *opened, database_entry *entry, stoker_error **error)
 {
-    page_header header;
-    memcpy(&header, page, sizeof header);
-    size_t fewest = depth > 1 ? 2 : 1;
-    if (header.number != number || (header.flags & PAGE_KINDS) != (depth > 1 ? BRANCH : LEAF) ||
-        header.slots_end < sizeof header + fewest * sizeof(uint16_t) || header.slots_end % 2 ||
-        header.slots_end > work->page_size)
-        return fail_damaged(work, number, error);
-    for (size_t slot = sizeof header; slot < header.slots_end; slot += sizeof(uint16_t)) {
-        uint16_t at;
-        memcpy(&at, page + slot, sizeof at);
-        TRY(check_node(work, number, page, at, depth, error));
+    cursor *self = opened;
+    while (self->depth > 0) {
+        open_page *page = &self->path[self->depth - 1];
+        if (page->next_slot == page->slots_end) {
+            self->depth--;
+            continue;
+        }
+        uint16_t slot;
+        node_header node;
+        memcpy(&slot, page->bytes + page->next_slot, sizeof slot);
+        page->next_slot += sizeof slot;
+        size_t at = self->form->base + slot;
+        if (at % 2 || at + sizeof node > self->page_size)
+            return fail_damaged(self, page->number, error);
+        memcpy(&node, page->bytes + at, sizeof node);
+        if (self->depth == self->meta.main.depth)
+            return describe(self, page, node, at + sizeof node, entry, error);
+        TRY(descend(self, page->number, (size_t)((uint64_t)node.flags << 32 | node.size_or_child),
+                    error));
     }
-    return STOKER_OK;
+    return STOKER_END;
 }
 
-/* `depth` is 1 for a leaf. A tree with more pages than the file has some of them twice. */
-static stoker_status check_page(survey *work, size_t from, size_t number, int depth,
-                                stoker_error **error)
+void pages_close(void *opened)
 {
-    TRY(check_reach(work, from, number, work->page_size, error));
-    if (!work->pages_left--)
-        return fail_damaged(work, from, error);
-    uint8_t *page = malloc(work->page_size);
-    if (!page)
-        return FAIL_MEMORY(error);
-    off_t offset = (off_t)(number * work->page_size);
-    stoker_status status =
-        pread(work->descriptor, page, work->page_size, offset) == (ssize_t)work->page_size
-            ? check_nodes(work, number, page, depth, error)
-            : FAIL(error, STOKER_IO, "cannot read the page at byte %" PRId64, (int64_t)offset);
-    free(page);
-    return status;
-}
-
-stoker_status pages_check_tree(int descriptor, int64_t *first_key_offset, stoker_error **error)
-{
-    survey work;
-    TRY(start_survey(descriptor, &work, error));
-    const tree *entries = &work.meta.main;
-    if (entries->flags & DUPLICATE_KEYS)
-        return FAIL(error, STOKER_IO,
-                    "the database has several values a key, which cannot be read");
-    if (entries->root != NO_PAGE && (entries->depth < 1 || entries->depth > DEEPEST_TREE))
-        return fail_damaged(&work, 0, error);
-    if (entries->root != NO_PAGE)
-        TRY(check_page(&work, 0, entries->root, entries->depth, error));
-    *first_key_offset = work.first_key_offset;
-    return STOKER_OK;
+    cursor *self = opened;
+    for (int i = 0; self && i < DEEPEST_TREE; i++)
+        free(self->path[i].bytes);
+    free(self);
 }

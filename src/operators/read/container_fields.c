@@ -7,14 +7,16 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "codecs/image.h"
 #include "engine/file_reference.h"
 #include "io/text_file.h"
 
-enum { NUMBER_TEXT_BYTES = 32, PNM_HEADER_BYTES = 64, MOST_LISTED_BYTES = 600 };
+enum { NUMBER_TEXT_BYTES = 32, MOST_LISTED_BYTES = 600 };
 
 static const char spaces[] = " \t\r\n", list_marks[] = " \t\r\n,;[]()";
 
-const char *const field_type_names[] = {"bytes", "text", "int", "float", "ints", "floats", NULL};
+const char *const field_type_names[] = {"bytes", "text",   "int",    "float",
+                                        "ints",  "floats", "frames", NULL};
 
 bool sources_next(const char **sources, span *name)
 {
@@ -51,6 +53,12 @@ stoker_status field_find(const container_field *field, const record_schema *sche
         status = span_equal(name, span_of_text("__key__")) ? find_key(item, value, error)
                                                            : schema->find(item, name, value, error);
     }
+    if (status != STOKER_OK || !value->gzipped || field->as_stored)
+        return status;
+    const span member = value->part.name;
+    status = record_gunzip(item, value, error);
+    if (status == STOKER_BAD_SAMPLE)
+        error_prefix(error, "the member .%.*s", SPAN_TEXT(member));
     return status;
 }
 
@@ -68,6 +76,13 @@ stoker_status field_missing(const container_field *field, const record_schema *s
     return STOKER_BAD_SAMPLE;
 }
 
+/* The strings are joined, so the bytes start with the first. */
+bool value_lists_pictures(const record_value *value)
+{
+    return value->kind == VALUE_BYTES && value->count > 1 &&
+           image_is_recognised(value->bytes.data, value->bytes.size);
+}
+
 /* One number may be a list of one box, so only `types` can make it a scalar. */
 void field_infer(container_field *field, const record_value *value)
 {
@@ -76,6 +91,8 @@ void field_infer(container_field *field, const record_value *value)
         field->type = FIELD_INTS;
     else if (value->kind == VALUE_FLOATS)
         field->type = value->channels ? FIELD_FLOAT_PIXELS : FIELD_FLOATS;
+    else if (value_lists_pictures(value))
+        field->type = FIELD_FRAMES;
     else if (value->count)
         field->type = value->channels ? FIELD_PIXELS : FIELD_BYTES;
 }
@@ -88,7 +105,7 @@ stoker_tensor field_declaration(const container_field *field)
         [FIELD_INTS] = STOKER_INT64,   [FIELD_FLOATS] = STOKER_FLOAT32,
         [FIELD_CLASS] = STOKER_INT64,  [FIELD_ENCODED] = STOKER_UINT8,
         [FIELD_PIXELS] = STOKER_UINT8, [FIELD_FLOAT_PIXELS] = STOKER_FLOAT32,
-        [FIELD_UNKNOWN] = STOKER_UINT8};
+        [FIELD_FRAMES] = STOKER_UINT8, [FIELD_UNKNOWN] = STOKER_UINT8};
     field_type type = field->type;
     if (type == FIELD_PIXELS || type == FIELD_FLOAT_PIXELS)
         return (stoker_tensor){sizeof(stoker_tensor), .dtype = dtypes[type], .rank = 3,
@@ -127,9 +144,11 @@ static stoker_status need_one(const record_value *value, stoker_error **error)
     if (value->count == 1)
         return STOKER_OK;
     if (value->kind == VALUE_BYTES)
-        return FAIL_SAMPLE(error,
-                           "it has %" PRId64 " strings, not one; the type \"text\" joins them",
-                           value->count);
+        return FAIL_SAMPLE(
+            error,
+            "it has %" PRId64
+            " strings, not one; the type \"text\" joins them, and \"frames\" makes a clip of them",
+            value->count);
     return FAIL_SAMPLE(
         error, "it has %" PRId64 " numbers, not one; in types, make it \"ints\" or \"floats\"",
         value->count);
@@ -229,6 +248,16 @@ stoker_status field_integer(const container_field *field, record *item, record_v
     if (field->type == FIELD_CLASS) {
         char *word;
         TRY(field_word(item, value, &word, error));
+        /* Classes that were typed have their accents composed, though a Mac's folders have not. */
+        if (name_set_find(&field->labels->classes, word) < 0 &&
+            !span_equal(item->key, item->composed_key)) {
+            const span exact = item->key;
+            item->key = item->composed_key;
+            stoker_status status = field_find(field, &member_schema, item, value, error);
+            item->key = exact;
+            TRY(status);
+            TRY(field_word(item, value, &word, error));
+        }
         return class_number(field->labels, word, number, error);
     }
     TRY(as_numbers(item, value, true, false, error));
@@ -255,50 +284,6 @@ static stoker_status give_numbers(const container_field *field, record *item, re
         else
             *(double *)tensor->data = real;
     }
-    return STOKER_OK;
-}
-
-static void interleave(const record_value *value, bool bgr, void *target)
-{
-    int64_t pixels = value->height * value->width, channels = value->channels;
-    for (int64_t channel = 0; channel < channels; channel++) {
-        int64_t stored = bgr && channels >= 3 && channel < 3 ? 2 - channel : channel;
-        int64_t from = value->planar ? stored * pixels : stored,
-                step = value->planar ? 1 : channels;
-        for (int64_t to = channel; to < pixels * channels; to += channels, from += step) {
-            if (value->kind == VALUE_BYTES)
-                ((uint8_t *)target)[to] = value->bytes.data[from];
-            else
-                ((float *)target)[to] = (float)value->floats[from];
-        }
-    }
-}
-
-static stoker_status give_pixels(const container_field *field, const record *item,
-                                 const record_value *value, size_t output, stoker_error **error)
-{
-    if (!value->channels || (value->kind == VALUE_BYTES) != (field->type == FIELD_PIXELS))
-        return FAIL_SAMPLE(error, "it does not hold pixels of the kind that the first sample has");
-    const stoker_tensor *tensor;
-    const int64_t shape[] = {value->height, value->width, value->channels};
-    TRY(stoker_sample_output(item->sample, output, shape, &tensor, error));
-    interleave(value, field->bgr, tensor->data);
-    return STOKER_OK;
-}
-
-static stoker_status give_pnm(const container_field *field, const record *item,
-                              const record_value *value, size_t output, stoker_error **error)
-{
-    if (value->kind != VALUE_BYTES || (value->channels != 1 && value->channels != 3))
-        return FAIL_SAMPLE(error,
-                           "it holds pixels that are decoded already; leave out the decoder");
-    char header[PNM_HEADER_BYTES];
-    int length = snprintf(header, sizeof header, "P%d %" PRId64 " %" PRId64 " 255\n",
-                          value->channels == 1 ? 5 : 6, value->width, value->height);
-    int64_t size = length + (int64_t)value->bytes.size;
-    const stoker_tensor *tensor;
-    TRY(stoker_sample_output(item->sample, output, &size, &tensor, error));
-    interleave(value, field->bgr, mempcpy(tensor->data, header, length));
     return STOKER_OK;
 }
 
@@ -336,6 +321,8 @@ static stoker_status give_bytes(const container_field *field, record *item, reco
         TRY(load_bytes(item, value, error));
         TRY(decode_marked(item, &value->bytes, error));
     }
+    if (field->type != FIELD_TEXT && value_lists_pictures(value))
+        return field_give_frames(item, value, output, error);
     if (field->type != FIELD_TEXT && value->count)
         TRY(need_one(value, error));
     if (lies_long_in_file(item, value) && sample_may_refer(item->sample, output))
@@ -358,9 +345,11 @@ stoker_status field_give(const container_field *field, record *item, record_valu
     switch (field->type) {
     case FIELD_PIXELS:
     case FIELD_FLOAT_PIXELS:
-        return give_pixels(field, item, value, output, error);
+        return field_give_pixels(field, item, value, output, error);
+    case FIELD_FRAMES:
+        return field_give_frames(item, value, output, error);
     case FIELD_ENCODED:
-        return value->channels ? give_pnm(field, item, value, output, error)
+        return value->channels ? field_give_pnm(field, item, value, output, error)
                                : give_bytes(field, item, value, output, error);
     case FIELD_BYTES:
     case FIELD_TEXT:

@@ -12,6 +12,7 @@ typedef enum field_type {
     FIELD_FLOAT,
     FIELD_INTS,
     FIELD_FLOATS,
+    FIELD_FRAMES, /* Pictures for decode_video. */
     /* Users cannot name those that follow. */
     FIELD_CLASS,
     FIELD_ENCODED, /* Bytes for a decoder, so bare pixels become a PNM file. */
@@ -29,6 +30,7 @@ typedef struct container_field {
     field_type type;
     int64_t channels; /* Of pixels. */
     bool bgr;
+    bool as_stored;          /* A gzipped member is not unpacked. */
     const label_set *labels; /* For FIELD_CLASS. */
 } container_field;
 
@@ -40,11 +42,20 @@ stoker_status field_find(const container_field *field, const record_schema *sche
 /* The error for that, which lists what the record has. */
 stoker_status field_missing(const container_field *field, const record_schema *schema,
                             const record *item, stoker_error **error);
+bool value_lists_pictures(const record_value *value);
 /* Settles an unknown type by a value. */
 void field_infer(container_field *field, const record_value *value);
 stoker_tensor field_declaration(const container_field *field);
 stoker_status field_give(const container_field *field, record *item, record_value *value,
                          size_t output, stoker_error **error);
+
+/* For field_give(): pixels as they are, pixels as a file for a decoder, and a list of frames. */
+stoker_status field_give_pixels(const container_field *field, const record *item,
+                                const record_value *value, size_t output, stoker_error **error);
+stoker_status field_give_pnm(const container_field *field, const record *item,
+                             const record_value *value, size_t output, stoker_error **error);
+stoker_status field_give_frames(const record *item, const record_value *value, size_t output,
+                                stoker_error **error);
 
 /* For FIELD_INT and FIELD_CLASS. */
 stoker_status field_integer(const container_field *field, record *item, record_value *value,

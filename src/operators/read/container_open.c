@@ -1,20 +1,13 @@
 /* Opens a container reader's shards, and learns from a few records what its arguments left open. */
 #include "base/error.h"
+#include "datasets/containers/numbered_keys.h"
 #include "operators/read/container_reader.h"
 
 enum { MOST_EXAMPLES = 16, RECORDS_A_REPORT = 1024 };
 
 static stoker_status start_stream(container_reader *self, stoker_error **error)
 {
-    walk_options *options = &self->shards.options;
-    options->serves = container_fields_served;
-    options->user = self;
-    options->needed = 0;
-    for (size_t i = 0; i < self->field_count; i++) {
-        /* __key__ and __folder__ wait for no member. */
-        if (strncmp(self->fields[i].sources, "__", 2) != 0)
-            options->needed |= UINT64_C(1) << i;
-    }
+    container_tell_fields(self, &self->shards.options);
     shard_stream_free(self->stream);
     self->stream = shard_stream_new(&self->shards);
     return self->stream ? STOKER_OK : FAIL_MEMORY(error);
@@ -73,6 +66,11 @@ static bool learn_from(container_reader *self, record *item, bool *label_in_doub
             else
                 field_infer(field, &value);
         }
+        /* Then a later list of one picture is a clip too. */
+        if (field->type == FIELD_ENCODED && self->schema == &example_schema &&
+            field_find(field, self->schema, item, &value, NULL) == STOKER_OK &&
+            value_lists_pictures(&value))
+            field->type = FIELD_FRAMES;
         unknown |= field->type == FIELD_UNKNOWN;
     }
     return unknown || *label_in_doubt;
@@ -122,6 +120,55 @@ static stoker_status collect_classes(container_reader *self, const container_fie
     return status == STOKER_OK ? label_set_finish(&self->labels, error) : status;
 }
 
+/* The index has entries and members as they are stored, and samples may be made otherwise. */
+static stoker_status form_samples(container_reader *self, stoker_error **error)
+{
+    shard_set *set = &self->shards;
+    if (!self->schema && set->options.format == &lmdb_format && set->count &&
+        numbered_keys_are_counted(set->shards)) {
+        self->schema = &numbered_schema;
+        container_default_sources(self);
+    }
+    walk_options fields = set->options;
+    container_tell_fields(self, &fields);
+    const group_rules rules = {&fields, self->plain_files};
+    for (shard *each = set->shards; each < set->shards + set->count; each++) {
+        stoker_status status =
+            self->schema == &numbered_schema ? numbered_keys_join(set, each, error)
+            : self->schema == &member_schema ? regroup_shard(&rules, &each->index, error)
+                                             : STOKER_OK;
+        if (status != STOKER_OK) {
+            error_prefix(error, "%s", each->name);
+            return status;
+        }
+    }
+    shard_set_count(set);
+    return STOKER_OK;
+}
+
+/* A stream cannot be grouped again, so its first records choose for all. */
+static stoker_status choose_grouping(container_reader *self, stoker_error **error)
+{
+    record item = {0};
+    group_verdict verdict = VERDICT_SOUND;
+    stoker_status status = STOKER_OK;
+    for (int seen = 0; status == STOKER_OK && verdict == VERDICT_SOUND && seen < MOST_EXAMPLES;
+         seen++) {
+        status = shard_stream_next(self->stream, &item, error);
+        if (status == STOKER_OK)
+            verdict = container_judge(self, &item);
+    }
+    TRY(status == STOKER_END ? STOKER_OK : status);
+    if (verdict == VERDICT_AMBIGUOUS) {
+        regroup_explain(verdict, item.key, item.parts, STOKER_INVALID, error);
+        error_prefix(error, "%s", item.home->name);
+        return STOKER_INVALID;
+    }
+    if (verdict == VERDICT_SEVERAL)
+        self->shards.options.group = GROUP_LAST_DOT;
+    return start_stream(self, error);
+}
+
 static stoker_status open_shards(container_reader *self, const stoker_setup *setup,
                                  stoker_error **error)
 {
@@ -131,6 +178,8 @@ static stoker_status open_shards(container_reader *self, const stoker_setup *set
         TRY(shard_set_add(shards, stoker_setup_string(setup, parameter, i), error));
     scan_progress progress = file_reader_progress(setup);
     TRY(shard_set_open(shards, &progress, error));
+    if (!shards->compressed)
+        TRY(form_samples(self, error));
     if (!shards->compressed && !shards->records)
         return FAIL(error, STOKER_IO, "%s%s no samples%s", shards->shards[0].name,
                     shards->count > 1 ? " and the other shards have" : " has",
@@ -141,7 +190,8 @@ static stoker_status open_shards(container_reader *self, const stoker_setup *set
                "%s is compressed (%s), so the shards are a stream, with no length and no shuffle; "
                "set unpack to true to have both",
                shards->compressed->name, shards->compression);
-    return start_stream(self, error);
+    TRY(start_stream(self, error));
+    return self->judges_groups ? choose_grouping(self, error) : STOKER_OK;
 }
 
 stoker_status container_open(void *state, stoker_setup *setup, stoker_data_set *data_set,

@@ -39,6 +39,9 @@ static stoker_status read_record(const void *state, stoker_sample *sample, int64
     else
         locate(self, index, &item);
     TRY(record_check(&item, error));
+    group_verdict verdict = self->stream ? container_judge(self, &item) : VERDICT_SOUND;
+    if (verdict != VERDICT_SOUND)
+        return regroup_explain(verdict, item.key, item.parts, STOKER_BAD_SAMPLE, error);
     stoker_status status = give_fields(self, &item, error);
     if (status == STOKER_BAD_SAMPLE)
         record_place_error(&item, error);

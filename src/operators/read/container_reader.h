@@ -2,6 +2,7 @@
 #ifndef STOKER_OPERATORS_READ_CONTAINER_READER_H
 #define STOKER_OPERATORS_READ_CONTAINER_READER_H
 
+#include "datasets/containers/regroup.h"
 #include "datasets/containers/shard_stream.h"
 #include "operators/read/container_fields.h"
 #include "operators/read/file_reader.h"
@@ -15,6 +16,8 @@ typedef struct container_reader {
     container_field fields[MOST_CONTAINER_FIELDS];
     size_t field_count;
     bool default_fields; /* Then `label` is left out if the data has none. */
+    bool judges_groups;  /* It reads archives, and has not been told how to group their members. */
+    bool plain_files;    /* As in group_rules. */
     buffer extensions;
     label_set labels;
     shard_stream *stream; /* If the shards are compressed. */
@@ -22,8 +25,9 @@ typedef struct container_reader {
 
 #define CONTAINER_PARAMETERS(fields_doc)                                                           \
     {STOKER_PARAMETER("fields", MAP, fields_doc)},                                                 \
-        {STOKER_PARAMETER("types", MAP,                                                            \
-                          "For any of the fields: bytes, text, int, float, ints or floats.")},     \
+        {STOKER_PARAMETER(                                                                         \
+            "types", MAP,                                                                          \
+            "For any of the fields: bytes, text, int, float, ints, floats or frames.")},           \
         {STOKER_PARAMETER("label_type", CHOICE,                                                    \
                           "int gives int64 and float float64, as stored; class numbers the names " \
                           "in byte order; text keeps them."),                                      \
@@ -58,6 +62,10 @@ stoker_status container_declare(const container_reader *self, stoker_setup *setu
 const container_field *container_label_field(const container_reader *self);
 /* The fields that an archive's member of this name serves, a bit each. */
 uint64_t container_fields_served(const void *state, span name);
+/* Sets what `options` has about the fields. */
+void container_tell_fields(const container_reader *self, walk_options *options);
+/* For a record of a stream. */
+group_verdict container_judge(const container_reader *self, const record *item);
 
 stoker_status container_open(void *state, stoker_setup *setup, stoker_data_set *data_set,
                              stoker_error **error);

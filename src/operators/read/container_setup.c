@@ -1,6 +1,8 @@
 /* Takes in a container reader's arguments, and works out its fields without the data. */
 
 #include "base/error.h"
+#include "codecs/image.h"
+#include "datasets/containers/member_names.h"
 #include "operators/read/container_reader.h"
 
 const container_field *container_label_field(const container_reader *self)
@@ -23,6 +25,8 @@ void container_default_sources(container_reader *self)
     } else if (self->schema == &example_schema) {
         data = "image/encoded";
         label = "image/class/label";
+    } else if (self->schema == &numbered_schema) {
+        data = "image";
     } else if (self->schema == &tensor_protos_schema) {
         data = "0";
         label = "1";
@@ -34,10 +38,8 @@ void container_default_sources(container_reader *self)
 static stoker_status take_default_fields(container_reader *self, const stoker_setup *setup,
                                          stoker_error **error)
 {
-    static const char *const pictures[] = {"jpg", "jpeg", "png", "webp", "bmp",
-                                           "gif", "ppm",  "pgm", NULL};
     const char *const *extensions = stoker_setup_extensions(setup);
-    for (extensions = extensions ? extensions : pictures; *extensions; extensions++)
+    for (extensions = extensions ? extensions : image_extensions; *extensions; extensions++)
         buffer_print(&self->extensions, "%s%s", *extensions, extensions[1] ? ";" : "");
     buffer_add(&self->extensions, "", 0);
     if (self->extensions.failed)
@@ -78,11 +80,16 @@ static field_type type_of_label(const container_reader *self, const container_fi
     return names && self->labels.type == LABEL_INT ? FIELD_CLASS : types[self->labels.type];
 }
 
+static bool is_of_kind(span extension, span name)
+{
+    return member_is_named(extension, name) || member_unpacks_to(extension, name);
+}
+
 static field_type usual_type(const container_reader *self, const container_field *field,
                              bool decoder_follows)
 {
     static const char *const texts[] = {"txt", "text", "transcript", "__key__", "__folder__", NULL};
-    const char *dot = strrchr(field->sources, '.'), *extension = dot ? dot + 1 : field->sources;
+    const span extension = member_last_extension(span_of_text(field->sources));
     bool may_hold_pixels = !self->shards.options.format->recognise && self->schema != &raw_schema;
     if (strcmp(field->name, "label") == 0)
         return type_of_label(self, field);
@@ -92,9 +99,13 @@ static field_type usual_type(const container_reader *self, const container_field
         return decoder_follows ? FIELD_ENCODED : may_hold_pixels ? FIELD_UNKNOWN : FIELD_BYTES;
     if (self->schema != &member_schema)
         return FIELD_UNKNOWN;
-    if (text_equal_any_case(extension, "cls"))
+    if (is_of_kind(extension, span_of_text("cls")))
         return FIELD_INT;
-    return text_find(texts, extension) >= 0 ? FIELD_TEXT : FIELD_BYTES;
+    for (const char *const *text = texts; *text; text++) {
+        if (is_of_kind(extension, span_of_text(*text)))
+            return FIELD_TEXT;
+    }
+    return FIELD_BYTES;
 }
 
 static stoker_status take_types(container_reader *self, const stoker_setup *setup,
@@ -113,10 +124,11 @@ static stoker_status take_types(container_reader *self, const stoker_setup *setu
         int type = text_find(field_type_names, given);
         if (type < 0)
             return FAIL_INVALID(error,
-                                "the type of \"%s\" must be bytes, text, int, float, ints or "
-                                "floats, not \"%s\"",
+                                "the type of \"%s\" must be bytes, text, int, float, ints, "
+                                "floats or frames, not \"%s\"",
                                 name, given);
         field->type = (field_type)type;
+        field->as_stored = type == FIELD_BYTES;
     }
     return STOKER_OK;
 }
@@ -148,6 +160,7 @@ stoker_status container_setup(container_reader *self, const container_format *fo
     for (container_field *field = self->fields; field < self->fields + self->field_count; field++) {
         field->type = usual_type(self, field, stoker_setup_extensions(setup) != NULL);
         field->labels = &self->labels;
+        self->plain_files |= self->default_fields || strcmp(field->sources, "__folder__") == 0;
     }
     TRY(take_types(self, setup, error));
     for (size_t i = 0; i < self->field_count; i++) {
@@ -166,7 +179,29 @@ uint64_t container_fields_served(const void *state, span name)
     for (size_t i = 0; i < self->field_count; i++) {
         const char *sources = self->fields[i].sources;
         for (span wanted; sources_next(&sources, &wanted);)
-            served |= (uint64_t)member_is_named(name, wanted) << i;
+            served |= (uint64_t)is_of_kind(name, wanted) << i;
     }
     return served;
+}
+
+void container_tell_fields(const container_reader *self, walk_options *options)
+{
+    options->serves = container_fields_served;
+    options->user = self;
+    options->needed = options->main_field = 0;
+    for (size_t i = 0; i < self->field_count; i++) {
+        const container_field *field = &self->fields[i];
+        /* __key__ and __folder__ wait for no member. */
+        if (!field->sources || strncmp(field->sources, "__", 2) == 0)
+            continue;
+        options->needed |= UINT64_C(1) << i;
+        if (!options->main_field || strcmp(field->name, "data") == 0)
+            options->main_field = UINT64_C(1) << i;
+    }
+}
+
+group_verdict container_judge(const container_reader *self, const record *item)
+{
+    const group_rules rules = {&self->shards.options, self->plain_files};
+    return self->judges_groups ? regroup_judge(&rules, item->parts) : VERDICT_SOUND;
 }

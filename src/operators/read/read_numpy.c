@@ -9,6 +9,7 @@
 #include "base/random.h"
 #include "base/tensor.h"
 #include "datasets/arrays/npy_set.h"
+#include "io/path.h"
 #include "operators/crop_start.h"
 #include "operators/read/file_reader.h"
 
@@ -34,7 +35,8 @@ static const stoker_parameter parameters[] = {
      .required = true, .min_count = 1, .max_count = MOST_NAMES},
     {STOKER_PARAMETER("rows", BOOL, "Each row of an array, along its first axis, is a sample."),
      .default_json = "false"},
-    {STOKER_PARAMETER("labels", PATH, "A .npy file with a row for each sample, to give as label.")},
+    {STOKER_PARAMETER("labels", PATH,
+                      "A .npy or .npz file with a row for each sample, to give as label.")},
     {STOKER_PARAMETER("classes", STRING, "The class folders in the order of their labels."),
      .min_count = 1, .max_count = MOST_NAMES},
     {STOKER_PARAMETER("shape", INT,
@@ -49,6 +51,8 @@ static const stoker_parameter parameters[] = {
      .choices = places},
     {STOKER_PARAMETER("crop_start", INT, "In place of crop_at: the crop's start on each axis."),
      BY_AXIS(0)},
+    {STOKER_PARAMETER("array", STRING, "The array to read from a .npz file that has several.")},
+    {STOKER_PARAMETER("labels_array", STRING, "Likewise for labels.")},
     {0},
 };
 
@@ -83,6 +87,12 @@ static stoker_status setup_numpy(void *state, stoker_setup *setup, stoker_error 
     if (stoker_setup_count(setup, "classes") && stoker_setup_count(setup, "labels"))
         return FAIL_INVALID(error, "classes cannot go with labels");
     self->arrays.rows = stoker_setup_int(setup, "rows", 0);
+    self->arrays.data_choice = (npz_choice){stoker_setup_string(setup, "array", 0), "array",
+                                            self->arrays.rows || self->cropped_axes};
+    self->arrays.label_choice =
+        (npz_choice){stoker_setup_string(setup, "labels_array", 0), "labels_array", true};
+    if (self->arrays.label_choice.name && !stoker_setup_count(setup, "labels"))
+        return FAIL_INVALID(error, "labels_array needs labels, which may be the same file as path");
     TRY(file_reader_take_classes(&self->arrays.files.labels, LABEL_CLASS, setup, error));
     stoker_setup_defer(setup);
     return STOKER_OK;
@@ -146,7 +156,7 @@ static stoker_status open_numpy(void *state, stoker_setup *setup, stoker_data_se
         data_set->class_count = arrays->files.labels.classes.count;
         data_set->class_names = arrays->files.labels.classes.names;
     } else if (!npy_set_has_integer_labels(arrays)) {
-        npy_array row = arrays->label_array;
+        npy_array row = arrays->labels.array;
         npy_pick_row(&row, 0);
         label = row.tensor;
     }
@@ -201,12 +211,10 @@ static stoker_status read_numpy(const void *state, stoker_sample *sample, int64_
 {
     const numpy_state *self = state;
     const npy_set *arrays = &self->arrays;
-    sample_entry entry;
-    source input;
-    npy_array array;
-    TRY(npy_set_open(arrays, index, &entry, &input, &array, error));
-    stoker_status status = give_data(self, &input, &array, sample, error);
-    source_close(&input);
+    npy_sample opened;
+    TRY(npy_set_open(arrays, index, &opened, error));
+    stoker_status status = give_data(self, &opened.bytes, &opened.array, sample, error);
+    npy_sample_close(&opened);
     TRY(status);
     if (npy_set_has_integer_labels(arrays)) {
         const stoker_tensor *label;
@@ -214,13 +222,15 @@ static stoker_status read_numpy(const void *state, stoker_sample *sample, int64_
         return npy_set_integer_label(arrays, index, label->data, error);
     }
     if (arrays->has_label_array) {
-        array = arrays->label_array;
+        npy_array array = arrays->labels.array;
         npy_pick_row(&array, index);
-        return give_array(&arrays->label_file, &array, sample, LABEL_OUTPUT, error);
+        return give_array(npz_bytes(&arrays->labels, &arrays->label_file), &array, sample,
+                          LABEL_OUTPUT, error);
     }
     if (!arrays->files.labelled)
         return STOKER_OK;
-    return file_reader_give_label(&arrays->files.labels, &entry.label, sample, LABEL_OUTPUT, error);
+    return file_reader_give_label(&arrays->files.labels, &opened.entry.label, sample, LABEL_OUTPUT,
+                                  error);
 }
 
 static size_t key_of(const void *state, int64_t index, char *key, size_t capacity)
@@ -263,15 +273,13 @@ static uint64_t probe(const void *state, int64_t index)
     const npy_set *arrays = state;
     if (!arrays->rows)
         return file_set_probe(&arrays->files, index);
-    sample_entry entry;
-    source input;
-    npy_array row;
-    if (npy_set_open(arrays, index, &entry, &input, &row, NULL) != STOKER_OK)
+    npy_sample row;
+    if (npy_set_open(arrays, index, &row, NULL) != STOKER_OK)
         return HASH_START;
     char start[PROBE_BYTES];
-    size_t bytes = minimum(npy_span(&row), PROBE_BYTES);
-    bool sound = source_read(&input, row.offset, start, bytes, NULL) == STOKER_OK;
-    source_close(&input);
+    size_t bytes = minimum(npy_span(&row.array), PROBE_BYTES);
+    bool sound = source_read(&row.bytes, row.array.offset, start, bytes, NULL) == STOKER_OK;
+    npy_sample_close(&row);
     return hash_bytes(HASH_START, start, sound ? bytes : 0);
 }
 
@@ -279,15 +287,23 @@ static uint64_t probe(const void *state, int64_t index)
 static void read_ahead(const void *state, int64_t index)
 {
     const numpy_state *self = state;
-    sample_entry entry;
-    source input;
-    npy_array array;
-    if (npy_set_open(&self->arrays, index, &entry, &input, &array, NULL) != STOKER_OK)
+    npy_sample opened;
+    if (!self->arrays.rows) {
+        /* To open a zip may be to unpack it. */
+        sample_table_get(&self->arrays.files.table, index, &opened.entry);
+        if (text_equal_any_case(path_extension(opened.entry.name), "npz")) {
+            if (!self->cropped_axes)
+                file_set_read_ahead(&self->arrays.files, index);
+            return;
+        }
+    }
+    if (npy_set_open(&self->arrays, index, &opened, NULL) != STOKER_OK)
         return;
-    int64_t span = npy_span(&array);
-    if (!self->cropped_axes && span > 0 && (size_t)span == tensor_bytes(&array.tensor))
-        source_read_ahead(&input, array.offset, span);
-    source_close(&input);
+    int64_t span = npy_span(&opened.array);
+    if (!self->cropped_axes && !opened.bytes.memory && span > 0 &&
+        (size_t)span == tensor_bytes(&opened.array.tensor))
+        source_read_ahead(&opened.bytes, opened.array.offset, span);
+    npy_sample_close(&opened);
 }
 
 static void release(void *state)
@@ -309,7 +325,7 @@ static const stoker_reader reader = {
 const stoker_operator read_numpy_operator = {
     .size = sizeof(stoker_operator),
     .name = "read_numpy",
-    .doc = "Reads arrays from .npy files: one a file, or one a row.\n\n"
+    .doc = "Reads arrays from .npy and .npz files: one a file, or one a row.\n\n"
            "The first sample fixes dtype and rank. With a crop, only that region is read from "
            "disk. Class folders give a label, as in read_folder.",
     .output = "data",

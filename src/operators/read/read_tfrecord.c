@@ -16,7 +16,7 @@ static stoker_status setup_tfrecord(void *state, stoker_setup *setup, stoker_err
 const stoker_operator read_tfrecord_operator = {
     .size = sizeof(stoker_operator),
     .name = "read_tfrecord",
-    .doc = "Reads TFRecord files of tf.train.Example records.\n\n"
+    .doc = "Reads TFRecord files of tf.train.Example or SequenceExample records.\n\n"
            "They need no index files, and every checksum is verified. Numbers other than the label "
            "are lists unless types says otherwise.",
     .output = "data",

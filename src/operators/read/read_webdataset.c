@@ -1,17 +1,27 @@
 /* The read_webdataset operator. */
 #include "operators/read/container_reader.h"
 
+static const char *const groupings[] = {"auto", "first_dot", "last_dot", "none", NULL};
+
 static const stoker_parameter parameters[] = {
     SHARD_PARAMETERS,
     CONTAINER_PARAMETERS("The extension of each field's member, with \";\" between choices; "
                          "__key__ and __folder__ give its name and folder. By default data is what "
                          "the following decoder takes, or a picture, and label is any cls."),
+    {STOKER_PARAMETER("group", CHOICE,
+                      "Which members make a sample: those whose names agree up to the first dot, "
+                      "as in WebDataset, or up to the last, or each alone. auto takes the first, "
+                      "but for names such as cat.1.jpg and cat.2.jpg."),
+     .choices = groupings, .default_json = "\"auto\""},
     {0},
 };
 
 static stoker_status setup_webdataset(void *state, stoker_setup *setup, stoker_error **error)
 {
-    return container_setup(state, &webdataset_format, &member_schema, setup, error);
+    container_reader *self = state;
+    self->shards.options.group = (grouping)stoker_setup_int(setup, "group", 0);
+    self->judges_groups = self->shards.options.group == GROUP_AUTO;
+    return container_setup(self, &webdataset_format, &member_schema, setup, error);
 }
 
 const stoker_operator read_webdataset_operator = {

@@ -1,6 +1,8 @@
 /* Decoding the bytes of a file that holds one plain array. */
 #include "operators/sources/array_file.h"
 
+#include <stdlib.h>
+
 #include "kernels/element.h"
 #include "pipeline/setup_facts.h"
 
@@ -34,6 +36,7 @@ static stoker_status find_first(const array_file *self, stoker_setup *setup, sto
             return tried ? STOKER_BAD_SAMPLE : status;
         source bytes = bytes_of(setup_example_field(setup, batch, name));
         status = find_in(self, &bytes, found, tried ? NULL : error);
+        free((void *)found->unpacked.memory);
         setup_release_example(setup, batch);
         if (status != STOKER_OK)
             continue;
@@ -94,28 +97,37 @@ static void store_scaled(const stored_array *found, char *values, const stoker_t
     }
 }
 
-stoker_status array_file_run(const void *state, stoker_sample *sample, stoker_error **error)
+static stoker_status give(const array_file *self, const source *bytes, const stored_array *found,
+                          stoker_sample *sample, stoker_error **error)
 {
-    const array_file *self = state;
-    source bytes = bytes_of(stoker_sample_input(sample, 0));
-    stored_array found;
-    TRY(find_in(self, &bytes, &found, error));
-    const stoker_tensor *stored = &found.array.tensor, *output;
-    if (stored->rank != self->field.rank || (!self->converts && found.dtype != self->field.dtype))
+    const stoker_tensor *stored = &found->array.tensor, *output;
+    if (stored->rank != self->field.rank || (!self->converts && found->dtype != self->field.dtype))
         return FAIL_SAMPLE(error, "this is %s of rank %d, but the field is %s of rank %d",
-                           stoker_dtype_name(found.dtype), stored->rank,
+                           stoker_dtype_name(found->dtype), stored->rank,
                            stoker_dtype_name(self->field.dtype), self->field.rank);
     TRY(stoker_sample_output(sample, 0, stored->shape, &output, error));
-    bool scaled = found.scale != 1 || found.zero != 0;
+    bool scaled = found->scale != 1 || found->zero != 0;
     void *values = scaled ? stoker_sample_scratch(sample, tensor_bytes(stored))
                           : sample_workspace(sample, output, stored->dtype);
-    void *scratch = stoker_sample_scratch(sample, npy_scratch_bytes(&found.array));
+    void *scratch = stoker_sample_scratch(sample, npy_scratch_bytes(&found->array));
     if (!values || !scratch)
         return FAIL_MEMORY(error);
-    TRY(npy_read(&bytes, &found.array, values, scratch, error));
+    TRY(npy_read(bytes, &found->array, values, scratch, error));
     if (scaled)
-        store_scaled(&found, values, output);
+        store_scaled(found, values, output);
     else
         workspace_store(output, values, stored->dtype);
     return STOKER_OK;
+}
+
+stoker_status array_file_run(const void *state, stoker_sample *sample, stoker_error **error)
+{
+    source bytes = bytes_of(stoker_sample_input(sample, 0));
+    stored_array found;
+    stoker_status status = find_in(state, &bytes, &found, error);
+    if (status == STOKER_OK)
+        status =
+            give(state, found.unpacked.memory ? &found.unpacked : &bytes, &found, sample, error);
+    free((void *)found.unpacked.memory);
+    return status;
 }

@@ -18,6 +18,7 @@ typedef struct stored_array {
     npy_array array;
     double scale, zero;
     stoker_dtype dtype;
+    source unpacked; /* If this has `memory`, from malloc(), the array lies there. */
 } stored_array;
 
 /* A step's state. */
@@ -26,6 +27,7 @@ typedef struct array_file {
     stoker_status (*find)(const struct array_file *self, const source *bytes, stored_array *found,
                           stoker_error **error);
     int64_t part; /* For `find`, in a format that has several. */
+    const char *part_name;
     stoker_tensor field;
     bool converts;
 } array_file;

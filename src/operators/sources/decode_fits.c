@@ -25,7 +25,7 @@ static stoker_status find(const array_file *self, const source *bytes, stored_ar
 {
     fits_image image;
     TRY(fits_find_image(bytes, self->part, &image, error));
-    *found = (stored_array){image.array, image.scale, image.zero, dtype_of_values(&image)};
+    *found = (stored_array){image.array, image.scale, image.zero, .dtype = dtype_of_values(&image)};
     return STOKER_OK;
 }
 

@@ -3,6 +3,7 @@
 #define STOKER_OPERATORS_VIDEO_FRAME_SOURCE_H
 
 #include "base/memory.h"
+#include "base/span.h"
 #include "io/storage.h"
 #include "operators/video/contents_cache.h"
 
@@ -39,7 +40,8 @@ typedef struct frame_source {
     raster stored;     /* Room for a rectangle that is yet to be turned. */
     uint16_t *hdr_row; /* Room for a row that is yet to be tone-mapped. */
 
-    /* A folder's: */
+    /* A folder's or a list's: */
+    span *files; /* Of a list. */
     const char *folder;
     storage_listing listing; /* Starts with the pictures, in their order. */
     arena picture_memory;
@@ -63,6 +65,8 @@ typedef struct frame_source_kind {
 /* These open input 0. Close the source after a failure too. */
 stoker_status frame_source_open_file(frame_source *self, stoker_error **error);
 stoker_status frame_source_open_folder(frame_source *self, const char *path, stoker_error **error);
+/* `list` is what follows FRAME_LIST_MARK. */
+stoker_status frame_source_open_list(frame_source *self, span list, stoker_error **error);
 void frame_source_close(frame_source *self);
 
 #endif

@@ -4,6 +4,7 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/host.h"
+#include "codecs/frame_list.h"
 #include "operators/video/frame_source.h"
 
 enum { HDR_PIXEL_BYTES = 3 * sizeof(uint16_t) };
@@ -98,6 +99,12 @@ stoker_status frame_source_open_file(frame_source *self, stoker_error **error)
 {
     static const frame_source_kind kind = {time_of, load, render};
     const frame_source_options *given = self->options;
+    const stoker_tensor *input = stoker_sample_input(self->sample, 0);
+    span list = sample_reference(self->sample) ? (span){0} : span_of(input->data, input->shape[0]),
+         mark;
+    if (span_take(&list, strlen(FRAME_LIST_MARK), &mark) &&
+        span_equal(mark, span_of_text(FRAME_LIST_MARK)))
+        return frame_source_open_list(self, list, error);
     const void *driver;
     TRY(host_find(HOST_VIDEO, &driver, error));
     self->driver = driver;

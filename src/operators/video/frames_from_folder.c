@@ -1,4 +1,5 @@
-/* The frames of a clip that is a folder of pictures. Only those that are wanted are read. */
+/* The frames of a clip that is a folder or a list of pictures. Only those that are wanted are read.
+ */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -115,7 +116,9 @@ static stoker_status measure_picture(frame_source *self, stoker_error **error)
 static stoker_status name_frame(const frame_source *self, stoker_status status,
                                 stoker_error **error)
 {
-    if (status != STOKER_OK)
+    if (status != STOKER_OK && self->files)
+        error_prefix(error, "frame %" PRId64, self->wanted[self->given]);
+    else if (status != STOKER_OK)
         error_prefix(error, "%s", name_of_frame(self));
     return status;
 }
@@ -129,6 +132,16 @@ static stoker_status load(frame_source *self, int64_t wanted_count, stoker_error
     return name_frame(self, status == STOKER_OK ? measure_picture(self, error) : status, error);
 }
 
+static stoker_status load_listed(frame_source *self, int64_t wanted_count, stoker_error **error)
+{
+    (void)wanted_count;
+    const span file = self->files[self->wanted[self->given]];
+    arena_reset(&self->picture_memory);
+    self->picture.data = file.data;
+    self->picture.size = file.size;
+    return name_frame(self, measure_picture(self, error), error);
+}
+
 static stoker_status render(frame_source *self, image_rectangle area, const raster *target,
                             stoker_error **error)
 {
@@ -140,12 +153,10 @@ static stoker_status render(frame_source *self, image_rectangle area, const rast
     return STOKER_OK;
 }
 
-stoker_status frame_source_open_folder(frame_source *self, const char *path, stoker_error **error)
+static void start_pictures(frame_source *self, const frame_source_kind *kind)
 {
-    static const frame_source_kind kind = {time_of, load, render};
     const frame_source_options *options = self->options;
-    self->kind = &kind;
-    self->folder = path;
+    self->kind = kind;
     self->period = 1 / options->folder_fps;
     self->picture = (image_job){.options = {.mode = IMAGE_RGB,
                                             .dtype = options->deep ? STOKER_UINT16 : STOKER_UINT8,
@@ -154,5 +165,29 @@ stoker_status frame_source_open_folder(frame_source *self, const char *path, sto
                                 .user = self,
                                 .allocate = allocate,
                                 .warn = warn};
+}
+
+stoker_status frame_source_open_folder(frame_source *self, const char *path, stoker_error **error)
+{
+    static const frame_source_kind kind = {time_of, load, render};
+    start_pictures(self, &kind);
+    self->folder = path;
     return list_pictures(self, error);
+}
+
+stoker_status frame_source_open_list(frame_source *self, span list, stoker_error **error)
+{
+    static const frame_source_kind kind = {time_of, load_listed, render};
+    start_pictures(self, &kind);
+    span rest = list, file;
+    while (span_take_sized(&rest, &file))
+        self->frames++;
+    if (rest.size || !self->frames)
+        return FAIL_SAMPLE(error, "the list of frames is empty or damaged");
+    self->files = stoker_sample_scratch(self->sample, size_of_array(self->frames, sizeof file));
+    if (!self->files)
+        return FAIL_MEMORY(error);
+    for (int64_t i = 0; i < self->frames; i++)
+        span_take_sized(&list, &self->files[i]);
+    return STOKER_OK;
 }

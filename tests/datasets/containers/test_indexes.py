@@ -4,6 +4,7 @@ import fcntl
 import os
 import struct
 import subprocess
+import tarfile
 
 import pytest
 from conftest import needs_module
@@ -135,3 +136,19 @@ def test_the_cache_is_the_users_own(stoker, tmp_path, monkeypatch, xdg, place):
     pairs(stoker, step, env={"HOME": str(tmp_path), "XDG_CACHE_HOME": xdg.format(tmp_path)})
     assert len(list((tmp_path / place / "indexes").iterdir())) == 1
     assert (tmp_path / place).stat().st_mode & 0o077 == 0
+
+
+@needs_module("archive")
+def test_an_index_with_composed_keys_gives_the_stored_ones_and_keeps_its_fingerprint(
+    stoker, tmp_path
+):
+    """Release 0.1.0 wrote such indexes, and its states hold their fingerprint."""
+    path = write_tar(tmp_path / "a.tar", [("e\u0301.txt", b"text")], format=tarfile.PAX_FORMAT)
+    records = [("\u00e9".encode(), [(b"txt", 1536, 4, b"text")])]
+    stored, old = index_by_the_manual(tmp_path / "cache", "archive", path, records)
+    stored.parent.mkdir(parents=True)
+    stored.write_bytes(old)
+    step = reader("webdataset", path, fields={"key": "__key__"})
+    (batch,) = stoker.batches([step], env={"STOKER_CACHE_DIR": str(tmp_path / "cache")})
+    assert str(batch["key"][0]) == "e\u0301"
+    assert stored.read_bytes()[40:48] == old[40:48]
