@@ -112,7 +112,7 @@ static stoker_status view_decode(view *self, stoker_error **error)
 }
 
 static stoker_status view_render(view *self, const stoker_value_map *map,
-                                 const stoker_tensor *target, stoker_error **error)
+                                 const stoker_tensor *target, bool is_final, stoker_error **error)
 {
     int64_t planes = planes_of(&self->source), parts = parts_of(&self->source);
     for (int64_t part = 0; part < parts; part++) {
@@ -125,8 +125,13 @@ static stoker_status view_render(view *self, const stoker_value_map *map,
         arena *scratch = self->runner->scratch;
         if (!row_store_open(&store, self->runner->plan->kernels, from.dtype, &to, &own, scratch) ||
             (self->tables &&
-             !row_store_look_up(&store, self->tables + part % planes * TABLE_ENTRIES, scratch)) ||
-            !resample(&from, &self->rows, &self->columns, self->filter, &store, scratch))
+             !row_store_look_up(&store, self->tables + part % planes * TABLE_ENTRIES, scratch)))
+            return FAIL_MEMORY(error);
+        if (is_final)
+            row_store_stream(&store);
+        bool made = resample(&from, &self->rows, &self->columns, self->filter, &store, scratch);
+        row_store_close(&store);
+        if (!made)
             return FAIL_MEMORY(error);
     }
     return STOKER_OK;
@@ -173,7 +178,7 @@ static stoker_status view_settle(view *self, stoker_error **error)
         !axis_is_whole(&self->columns, shown.shape[rows + 1])) {
         shown = view_shape(self);
         TRY(give_scratch(self, &shown, error));
-        TRY(view_render(self, &unchanged, &shown, error));
+        TRY(view_render(self, &unchanged, &shown, false, error));
     }
     view_start(self, &shown);
     return STOKER_OK;
@@ -320,7 +325,9 @@ static stoker_status view_finish(view *self, const stoker_value_map *map, const 
         return deferred_keep(self->runner, output, shape, mapped, error);
     }
     TRY(runner_allocate(self->runner, output, shape, error));
-    return view_render(self, map, &self->runner->values[output->number], error);
+    bool is_final =
+        self->runner->sink && !self->runner->outer && output->field >= 0 && !output->readers;
+    return view_render(self, map, &self->runner->values[output->number], is_final, error);
 }
 
 stoker_status pixel_stage_run(runner *self, const plan_stage *stage, stoker_error **error)

@@ -18,7 +18,8 @@ static const struct level {
                             fill_filters_avx2, fill_noise_avx2, fill_audio_avx2, fill_yuv_avx2,
                             fill_matrix_avx2, fill_warp_avx2, fill_crc32c_avx2, fill_jpeg_avx2,
                             NULL}},
-    {INSTRUCTIONS_AVX512, INSTRUCTIONS_AVX2, (kernel_file *const[]){fill_jpeg_avx512, NULL}},
+    {INSTRUCTIONS_AVX512, INSTRUCTIONS_AVX2,
+     (kernel_file *const[]){fill_rows_avx512, fill_jpeg_avx512, NULL}},
 #elif defined(__AARCH64EL__)
     {INSTRUCTIONS_NEON, INSTRUCTIONS_SCALAR,
      (kernel_file *const[]){fill_rows_neon, fill_png_neon, fill_jpeg_neon, NULL}},

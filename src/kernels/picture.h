@@ -35,6 +35,10 @@ bool row_store_open(row_store *store, const kernels *with, stoker_dtype source_d
                     const picture *target, const stoker_value_map *map, arena *scratch);
 /* Gives an open store of uint8 rows its `tables`. */
 bool row_store_look_up(row_store *store, const uint8_t *tables, arena *scratch);
+/* Tells an open store that its target will not be read soon, so that rows may bypass the caches.
+ * No other thread may see them before the store is closed. */
+void row_store_stream(row_store *store);
+void row_store_close(const row_store *store);
 /* Where to make row `y` so that storing it is no work: in the target if possible, else `spare`. */
 uint8_t *row_store_place(const row_store *store, int64_t y, uint8_t *spare);
 /* Starts to fetch the memory of row `y`, which in a batch is seldom in any cache. */

@@ -5,13 +5,16 @@
 #include "kernels/element.h"
 #include "kernels/picture.h"
 
+enum { ROWS_AHEAD = 4 };
+
 typedef struct pass {
     const picture *source;
     const kernels *kernels;
     taps across, down;
-    bool in_doubles; /* Filtered rows hold doubles, not the source's dtype. */
-    int64_t values;  /* In a row of the result. */
-    uint8_t *ring;   /* The filtered rows: source row y in slot y % down.width. */
+    span used_rows, used_columns; /* Of the source. */
+    bool in_doubles;              /* Filtered rows hold doubles, not the source's dtype. */
+    int64_t values;               /* In a row of the result. */
+    uint8_t *ring;                /* The filtered rows: source row y in slot y % down.width. */
     size_t ring_stride;
     int64_t next_row;     /* The first source row that has not been filtered yet. */
     const uint8_t **rows; /* Those under the present output row. */
@@ -61,6 +64,14 @@ static void blend_bytes(const pass *work, const int16_t *weights, uint8_t *targe
                                    target);
 }
 
+/* A cached picture is seldom in any of the processor's caches, and the processor is slow to see
+ * the pattern in a crop's rows. Unless this is inlined, GCC drops it for having no effect. */
+SPECIALISED void expect_bytes(const uint8_t *start, int64_t bytes)
+{
+    for (int64_t at = 0; at < bytes + CACHE_LINE_BYTES - 1; at += CACHE_LINE_BYTES)
+        __builtin_prefetch(start + at);
+}
+
 /* Points work->rows at the filtered source rows from `first` on, filtering those that are new. */
 static void gather_rows(pass *work, int64_t first)
 {
@@ -73,6 +84,10 @@ static void gather_rows(pass *work, int64_t first)
         work->rows[tap] = filtered;
         if (first + tap < work->next_row)
             continue;
+        if (first + tap + ROWS_AHEAD < work->used_rows.start + work->used_rows.size)
+            expect_bytes(row + ROWS_AHEAD * source->row_stride +
+                             work->used_columns.start * source->pixel_stride,
+                         work->used_columns.size * source->pixel_stride);
         if (source->dtype == STOKER_UINT8)
             work->kernels->rows.filter_row(row, &work->across, (int)source->channels, filtered);
         else if (work->in_doubles)
@@ -91,6 +106,8 @@ static bool pass_open(pass *work, const axis *rows, const axis *columns, stoker_
     if (!taps_make(&work->across, columns, filter, !bytes, scratch) ||
         !taps_make(&work->down, rows, filter, !bytes, scratch))
         return false;
+    work->used_rows = axis_source(rows, filter);
+    work->used_columns = axis_source(columns, filter);
     work->in_doubles = !bytes && (work->across.width > 1 || work->down.width > 1);
     work->values = work->across.count * source->channels;
     size_t value_bytes = work->in_doubles ? sizeof(double) : (size_t)source->channel_stride;
@@ -114,6 +131,8 @@ static bool store_rectangle(const picture *source, const axis *rows, const axis 
     if (columns->flip && !spare)
         return false;
     for (int64_t i = 0; i < rows->window.size; i++, row += source->row_stride) {
+        if (i + ROWS_AHEAD < rows->window.size)
+            expect_bytes(row + ROWS_AHEAD * source->row_stride, width * bytes);
         const int64_t y = rows->flip ? rows->window.size - 1 - i : i;
         uint8_t *mirrored = spare ? row_store_place(store, y, spare) : NULL;
         if (mirrored) {

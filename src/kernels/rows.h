@@ -7,6 +7,7 @@
 struct taps;
 
 enum {
+    CACHE_LINE_BYTES = 64,
     ROW_SLACK_BYTES = 64,
     PATTERN_LENGTH = 24 /* Whole pixels of 1 to 4 channels, and whole vectors of 8 floats. */
 };
@@ -14,6 +15,7 @@ enum {
 /* Value i of a row becomes value * scale[i % PATTERN_LENGTH] + offset[i % PATTERN_LENGTH]. */
 typedef struct pattern {
     float scale[PATTERN_LENGTH], offset[PATTERN_LENGTH];
+    bool streams; /* The target is whole cache lines, which may be written past the caches. */
 } pattern;
 
 typedef void (*convert_kernel)(const uint8_t *source, int64_t count, const pattern *map,

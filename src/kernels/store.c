@@ -61,6 +61,28 @@ bool row_store_look_up(row_store *store, const uint8_t *tables, arena *scratch)
     return store->looked_up;
 }
 
+void row_store_stream(row_store *store)
+{
+    /* Smaller pictures make batches that stay in a cache. */
+    enum { LEAST_BYTES = 128 << 10 };
+    const picture *target = &store->target;
+    const int64_t planes = store->packed ? 1 : target->channels,
+                  row = target->width * target->pixel_stride;
+    const uintptr_t places = (uintptr_t)target->data | row | target->row_stride |
+                             (store->packed ? 0 : target->channel_stride);
+    for (int64_t plane = 0; store->convert && plane < planes; plane++)
+        store->patterns[plane].streams =
+            places % CACHE_LINE_BYTES == 0 && planes * target->height * row >= LEAST_BYTES;
+}
+
+void row_store_close(const row_store *store __attribute__((unused)))
+{
+#if defined(__x86_64__)
+    if (store->patterns->streams)
+        __builtin_ia32_sfence();
+#endif
+}
+
 /* `target` may be `row`. */
 static void look_up_row(const row_store *store, const uint8_t *row, uint8_t *target)
 {
@@ -92,14 +114,14 @@ uint8_t *row_store_place(const row_store *store, int64_t y, uint8_t *spare)
 void row_store_expect(const row_store *store, int64_t y)
 {
     /* In a longer row the processor finds the pattern itself. Rows of bytes gain nothing. */
-    enum { LINE_BYTES = 64, MOST_BYTES = 1024 };
-    if (!store->convert)
+    enum { MOST_BYTES = 1024 };
+    if (!store->convert || store->patterns->streams)
         return;
     const picture *target = &store->target;
     const uint8_t *start = target->data + y * target->row_stride;
     int64_t bytes = minimum(target->width * target->pixel_stride, MOST_BYTES);
     for (int64_t plane = 0; plane < (store->packed ? 1 : target->channels); plane++) {
-        for (int64_t at = 0; at < bytes; at += LINE_BYTES)
+        for (int64_t at = 0; at < bytes; at += CACHE_LINE_BYTES)
             __builtin_prefetch(start + plane * target->channel_stride + at, 1);
     }
 }

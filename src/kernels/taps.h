@@ -54,7 +54,7 @@ typedef struct taps {
     int16_t *weights; /* For uint8: `width` an output. */
     double *precise;  /* For other dtypes, in place of `weights`. */
     void *prepared;   /* A kernel's own arrangement of the weights. */
-    bool narrow;      /* Which of its arrangements that is. */
+    enum { TAPS_BY_PIXEL, TAPS_NARROW, TAPS_PERMUTED } arrangement; /* Which that is. */
 } taps;
 
 /* False without memory. */

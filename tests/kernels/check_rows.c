@@ -59,9 +59,9 @@ CHECK(split_and_mirror_row, 5 * WIDEST)
 /* Also where float16 overflows or underflows. */
 CHECK(convert, 47 * WIDEST)
 {
-    const int64_t count = any_length(WIDEST, USUAL);
+    pattern map = {.streams = any_kind(5, 1) == 0};
+    const int64_t count = map.streams ? 32 * (1 + below(7)) : any_length(WIDEST, USUAL);
     const int exponent = 12 - (int)(turn / WIDEST);
-    pattern map;
     for (int i = 0; i < PATTERN_LENGTH; i++) {
         map.scale[i] = ldexpf(i % 2 ? 1 : (float)within(3), exponent);
         map.offset[i] = ldexpf((float)(below(8193) - 4096), exponent);

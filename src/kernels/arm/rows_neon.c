@@ -167,6 +167,30 @@ static void split_row(const uint8_t *source, int64_t pixels, int channels, uint8
     }
 }
 
+static uint8x16_t reversed(uint8x16_t bytes)
+{
+    return vrev64q_u8(vextq_u8(bytes, bytes, VECTOR_BYTES / 2));
+}
+
+static void mirror_row(const uint8_t *source, int64_t pixels, int64_t bytes, uint8_t *target)
+{
+    if ((bytes != 1 && bytes != 3) || pixels < VECTOR_BYTES) {
+        scalar_kernels()->rows.mirror_row(source, pixels, bytes, target);
+        return;
+    }
+    for (int64_t next = 0; next < pixels; next += VECTOR_BYTES) {
+        const int64_t x = minimum(next, pixels - VECTOR_BYTES), from = pixels - VECTOR_BYTES - x;
+        if (bytes == 1) {
+            vst1q_u8(target + x, reversed(vld1q_u8(source + from)));
+        } else {
+            const uint8x16x3_t planes = vld3q_u8(source + 3 * from);
+            const uint8x16x3_t turned = {
+                {reversed(planes.val[0]), reversed(planes.val[1]), reversed(planes.val[2])}};
+            vst3q_u8(target + 3 * x, turned);
+        }
+    }
+}
+
 SPECIALISED void convert_four(uint32x4_t source, const pattern *map, int64_t place, void *target,
                               stoker_dtype dtype)
 {
@@ -234,6 +258,7 @@ void fill_rows_neon(kernels *table)
     table->rows.filter_row = filter_row;
     table->rows.blend_rows = blend_rows;
     table->rows.split_row = split_row;
+    table->rows.mirror_row = mirror_row;
     table->rows.to_float32 = to_float32;
     table->rows.to_float16 = to_float16;
     table->rows.to_bfloat16 = to_bfloat16;

@@ -1,4 +1,4 @@
-/* The scalar references of the colour loops, and the choice of faster ones. */
+/* The scalar references of the colour loops. */
 #include "kernels/colour/rows.h"
 
 #include <stdbool.h>

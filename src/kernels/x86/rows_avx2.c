@@ -50,8 +50,8 @@ static bool prepare_row(taps *table, int channels, arena *scratch)
 {
     if (channels > MOST_CHANNELS)
         return true;
-    table->narrow = narrow_row_fits(table, channels);
-    if (table->narrow)
+    table->arrangement = narrow_row_fits(table, channels) ? TAPS_NARROW : TAPS_BY_PIXEL;
+    if (table->arrangement == TAPS_NARROW)
         return narrow_row_prepare(table, channels, scratch);
     int64_t pixels = divide_up(table->count, GROUP_PIXELS) * GROUP_PIXELS;
     int64_t pairs = (table->width + 1) / 2;
@@ -129,7 +129,7 @@ static void filter_row(const uint8_t *source, const taps *table, int channels, u
     int pairs = (table->width + 1) / 2;
     if (channels > MOST_CHANNELS)
         scalar_kernels()->rows.filter_row(source, table, channels, target);
-    else if (table->narrow)
+    else if (table->arrangement == TAPS_NARROW)
         narrow_row_filter(source, table, target);
     else if (pairs == 1)
         filter_groups(source, table, channels, target, 1);
@@ -215,22 +215,26 @@ static void split_row(const uint8_t *source, int64_t pixels, int channels, uint8
 }
 
 SPECIALISED void convert_eight(const uint8_t *source, __m256 scale, __m256 offset, void *target,
-                               stoker_dtype dtype)
+                               stoker_dtype dtype, bool streams)
 {
     __m256 values = _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)source)));
     values = _mm256_add_ps(_mm256_mul_ps(values, scale), offset);
-    if (dtype == STOKER_FLOAT32) {
+    __m256i bits = _mm256_castps_si256(values);
+    __m256i odd = _mm256_and_si256(_mm256_srli_epi32(bits, 16), _mm256_set1_epi32(1));
+    bits = _mm256_add_epi32(bits, _mm256_add_epi32(odd, _mm256_set1_epi32(0x7FFF)));
+    bits = _mm256_srli_epi32(bits, 16);
+    const __m128i halves =
+        dtype == STOKER_FLOAT16
+            ? _mm256_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT)
+            : _mm_packus_epi32(_mm256_castsi256_si128(bits), _mm256_extracti128_si256(bits, 1));
+    if (dtype == STOKER_FLOAT32 && streams)
+        _mm256_stream_ps(target, values);
+    else if (dtype == STOKER_FLOAT32)
         _mm256_storeu_ps(target, values);
-    } else if (dtype == STOKER_FLOAT16) {
-        _mm_storeu_si128(target, _mm256_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT));
-    } else {
-        __m256i bits = _mm256_castps_si256(values);
-        __m256i odd = _mm256_and_si256(_mm256_srli_epi32(bits, 16), _mm256_set1_epi32(1));
-        bits = _mm256_add_epi32(bits, _mm256_add_epi32(odd, _mm256_set1_epi32(0x7FFF)));
-        bits = _mm256_srli_epi32(bits, 16);
-        _mm_storeu_si128(target, _mm_packus_epi32(_mm256_castsi256_si128(bits),
-                                                  _mm256_extracti128_si256(bits, 1)));
-    }
+    else if (streams)
+        _mm_stream_si128(target, halves);
+    else
+        _mm_storeu_si128(target, halves);
 }
 
 SPECIALISED void convert(const uint8_t *restrict source, int64_t count, const pattern *restrict map,
@@ -242,16 +246,17 @@ SPECIALISED void convert(const uint8_t *restrict source, int64_t count, const pa
 #pragma GCC unroll 3
         for (int64_t k = 0; k < PATTERN_LENGTH; k += 8) {
             convert_eight(source + at + k, _mm256_loadu_ps(map->scale + k),
-                          _mm256_loadu_ps(map->offset + k), target + (at + k) * bytes, dtype);
+                          _mm256_loadu_ps(map->offset + k), target + (at + k) * bytes, dtype,
+                          map->streams);
         }
     }
     for (int64_t k = 0; at < count; k += 8, at += 8) {
         __m256 scale = _mm256_loadu_ps(map->scale + k), offset = _mm256_loadu_ps(map->offset + k);
         float tail[8];
         if (at + 8 <= count) {
-            convert_eight(source + at, scale, offset, target + at * bytes, dtype);
+            convert_eight(source + at, scale, offset, target + at * bytes, dtype, map->streams);
         } else {
-            convert_eight(source + at, scale, offset, tail, dtype);
+            convert_eight(source + at, scale, offset, tail, dtype, false);
             memcpy(target + at * bytes, tail, (count - at) * bytes);
         }
     }
