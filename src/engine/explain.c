@@ -24,7 +24,11 @@ static void print_stage(const plan *built, size_t number, buffer *text)
     if (first->choice)
         buffer_print(text, "\n     only if %s chooses its pipeline %zu", first->choice->label,
                      first->branch + 1);
-    if (first->known->op.decoder && stage->count > 1 && first[1].known->op.region)
+    if (stage->is_continued)
+        buffer_print(text, "\n     leaves the decoding to the pipeline that is chosen, if it can");
+    if (stage->continues
+            ? first->known->op.region != NULL
+            : first->known->op.decoder && stage->count > 1 && first[1].known->op.region)
         buffer_print(text, "\n     decodes only the region that is needed");
     if (first->known->op.per_batch)
         buffer_print(text, "\n     runs once a batch");

@@ -17,7 +17,7 @@ enum { TABLE_ENTRIES = 256 };
 
 typedef struct view {
     runner *runner;
-    const plan_stage *stage;
+    const plan_stage *stage, *decoding; /* The second starts with the decoder, if there is one. */
     stoker_tensor source; /* Has no data while it is still encoded, nor if it is a lazy picture. */
     const lazy_picture *lazy; /* The source, if a device is to make it. */
     axis rows, columns;
@@ -57,7 +57,7 @@ static stoker_tensor view_shape(const view *self)
 /* Lets the decoder do part of a shrinking, and moves the view to the picture that it will give. */
 static stoker_status view_reduce(view *self, int64_t *factor, stoker_error **error)
 {
-    const plan_step *step = self->stage->steps;
+    const plan_step *step = self->decoding->steps;
     int64_t most = minimum(self->rows.crop.size / self->rows.resized,
                            self->columns.crop.size / self->columns.resized);
     *factor = 1;
@@ -79,7 +79,7 @@ static stoker_status view_decode(view *self, stoker_error **error)
 {
     if (self->source.data || self->lazy)
         return STOKER_OK;
-    const plan_step *step = self->stage->steps, *present = self->runner->step;
+    const plan_step *step = self->decoding->steps, *present = self->runner->step;
     int64_t factor;
     TRY(runner_enter(self->runner, step, error));
     TRY(view_reduce(self, &factor, error));
@@ -101,7 +101,7 @@ static stoker_status view_decode(view *self, stoker_error **error)
         factor > 1
             ? decoder->decode_reduced(step->state, self->runner, factor, &region, pixels, error)
             : decoder->decode(step->state, self->runner, &region, pixels, error);
-    runner_lap(self->runner, self->stage->timer);
+    runner_lap(self->runner, self->decoding->timer);
     TRY(status);
     int64_t bytes = (int64_t)stoker_dtype_size(self->source.dtype);
     if (!self->source.data || strides[2] != bytes || strides[1] != bytes * shape[2])
@@ -330,15 +330,40 @@ static stoker_status view_finish(view *self, const stoker_value_map *map, const 
     return view_render(self, map, &self->runner->values[output->number], is_final, error);
 }
 
+/* Leaves the view to the chosen pipeline of a one_of, if that goes on with it. */
+static stoker_status view_hand_on(const view *self, const plan_value *output, bool *handed,
+                                  stoker_error **error)
+{
+    runner *sample = self->runner;
+    const plan_stage *end = sample->plan->stages + sample->plan->stage_count;
+    const plan_step *present = sample->step;
+    for (const plan_stage *next = self->stage + 1; !*handed && next < end; next++) {
+        if (next->continues == self->stage && (!sample->goal || next->steps < sample->goal))
+            TRY(runner_reaches(sample, next->steps, handed, error));
+    }
+    sample->step = present;
+    if (!*handed)
+        return STOKER_OK;
+    view *kept = arena_take(sample->scratch, sizeof *kept);
+    if (!kept)
+        return FAIL_MEMORY(error);
+    *kept = *self;
+    sample->stand_ins[output->number].view = kept;
+    return STOKER_OK;
+}
+
 stoker_status pixel_stage_run(runner *self, const plan_stage *stage, stoker_error **error)
 {
     const plan_step *last = &stage->steps[stage->count - 1];
-    view chain = {.runner = self, .stage = stage, .idle = true};
-    chain.deferred = runner_defers(self, last->outputs.items[0]);
+    view chain = {.runner = self, .decoding = stage, .idle = true};
     stoker_value_map map = unchanged;
     size_t input = stage->steps->inputs.items[0]->number;
     view_start(&chain, &self->values[input]);
     chain.lazy = self->stand_ins[input].picture;
+    if (self->stand_ins[input].view)
+        chain = *self->stand_ins[input].view;
+    chain.stage = stage;
+    chain.deferred = runner_defers(self, last->outputs.items[0]);
     for (const plan_step *step = stage->steps; step <= last; step++) {
         const stoker_operator *op = &step->known->op;
         if (!step_does_work(step))
@@ -359,5 +384,8 @@ stoker_status pixel_stage_run(runner *self, const plan_stage *stage, stoker_erro
             return STOKER_OK;
         self->values[step->outputs.items[0]->number] = view_shape(&chain);
     }
-    return view_finish(&chain, &map, last->outputs.items[0], error);
+    bool handed = false;
+    if (stage->is_continued && !chain.idle)
+        TRY(view_hand_on(&chain, last->outputs.items[0], &handed, error));
+    return handed ? STOKER_OK : view_finish(&chain, &map, last->outputs.items[0], error);
 }

@@ -75,7 +75,7 @@ stoker_status runner_replay(runner *self, const sample_place *place, stoker_trac
         if (status != STOKER_OK || !reaches)
             continue;
         self->notes = json_pack("{sb s{} s[]}", "ran", true, "numbers", "draws");
-        status = self->notes ? runner_run_stage(self, &(plan_stage){step, 1, 0}, &failure)
+        status = self->notes ? runner_run_stage(self, &(plan_stage){step, .count = 1}, &failure)
                              : FAIL_MEMORY(&failure);
         if (status == STOKER_OK)
             status = report(self, step, callback, user, &failure);

@@ -33,6 +33,7 @@ typedef struct stand_in {
     const struct file_reference *reference; /* The place of a long file. */
     const struct lazy_picture *picture;     /* How a device is to make one sample's pixels. */
     struct device_rows *rows;               /* Or those of the whole batch. */
+    const struct view *view;                /* A picture whose decoding waits for a later stage. */
 } stand_in;
 
 /* Operators see the runner as their stoker_sample. */

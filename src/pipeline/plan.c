@@ -2,6 +2,7 @@
 #include "pipeline/plan.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/checked.h"
 #include "base/error.h"
@@ -17,8 +18,8 @@ static bool step_reads(const plan_step *step, const plan_value *value)
     return reads;
 }
 
-/* Whether `next` can go on with the chain from `start` to `last`. */
-static bool joins(const plan_step *start, const plan_step *last, const plan_step *next)
+/* Whether `next` is of a kind that can go on with the chain from `start` to `last`. */
+static bool follows(const plan_step *start, const plan_step *last, const plan_step *next)
 {
     bool moves = last->known->op.decoder || last->known->op.region;
     bool maps = next->looks_up || next->known->op.value_map;
@@ -29,9 +30,59 @@ static bool joins(const plan_step *start, const plan_step *last, const plan_step
         if (step_reads(next, start->outputs.items[i]))
             return false;
     }
-    const plan_value *between = last->outputs.items[0];
-    return next->choice == last->choice && next->branch == last->branch &&
-           next->inputs.items[0] == between && between->readers == 1 && between->field < 0;
+    return next->inputs.items[0] == last->outputs.items[0] && last->outputs.items[0]->field < 0;
+}
+
+static bool joins(const plan_step *start, const plan_step *last, const plan_step *next)
+{
+    return follows(start, last, next) && next->choice == last->choice &&
+           next->branch == last->branch && last->outputs.items[0]->readers == 1;
+}
+
+/* Whether they lie in different pipelines of a one_of, so that no sample reaches both. */
+static bool exclude_each_other(const plan_step *one, const plan_step *other)
+{
+    for (; one->choice; one = one->choice) {
+        for (const plan_step *each = other; each->choice; each = each->choice) {
+            if (each->choice == one->choice)
+                return each->branch != one->branch;
+        }
+    }
+    return false;
+}
+
+/* Whether a sample that reaches `taker` has no other use for its input 0. A one_of around it hands
+ * on what it has made instead. */
+static bool is_only_reader(const plan *built, const plan_step *taker)
+{
+    const plan_value *value = taker->inputs.items[0];
+    const plan_step *around = taker->choice;
+    bool only = strcmp(taker->outputs.items[0]->name, value->name) == 0;
+    for (size_t i = 1; i < taker->inputs.count; i++)
+        only &= taker->inputs.items[i] != value;
+    for (const plan_step *step = built->steps; step < built->steps + built->step_count; step++) {
+        if (step == around)
+            around = around->choice;
+        else if (step != taker && step_reads(step, value))
+            only &= exclude_each_other(step, taker);
+    }
+    return only;
+}
+
+static void continue_decoder(plan *built, plan_stage *stage)
+{
+    const plan_step *first = stage->steps;
+    if (!first->choice || stage == built->stages)
+        return;
+    plan_stage *before = stage - 1;
+    while (before > built->stages && exclude_each_other(before->steps, first))
+        before--;
+    const plan_step *start = before->steps;
+    if ((before->continues || (start->known->op.decoder && start->outputs.count == 1)) &&
+        follows(start, start + before->count - 1, first) && is_only_reader(built, first)) {
+        stage->continues = before;
+        before->is_continued = true;
+    }
 }
 
 /* How many steps from `first` on are one stage. Steps that do no work may lie among them. */
@@ -90,7 +141,10 @@ static stoker_status make_stages(plan *built, bool no_fuse, stoker_error **error
         if (!step_does_work(steps))
             continue;
         count = no_fuse ? 1 : chain_length(built, steps);
-        built->stages[built->stage_count++] = (plan_stage){steps, count, built->timer_count};
+        built->stages[built->stage_count++] =
+            (plan_stage){steps, count, .timer = built->timer_count};
+        if (!no_fuse)
+            continue_decoder(built, &built->stages[built->stage_count - 1]);
         built->sample_stages += !steps->known->op.per_batch;
         if (steps == built->cache_step)
             built->after_cache = built->stage_count;

@@ -63,6 +63,9 @@ typedef struct plan_stage {
     const plan_step *steps;
     size_t count;
     size_t timer; /* If a decoder is joined with other steps, they have the timer after this. */
+    /* A pipeline of one_of can go on with the chain before it, whose decoder then waits for it. */
+    const struct plan_stage *continues;
+    bool is_continued;
 } plan_stage;
 
 typedef struct binding_link {
