@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import random
 import re
 import signal
 import subprocess
@@ -146,6 +147,12 @@ class Stoker:
 @pytest.fixture
 def stoker(tmp_path_factory):
     return Stoker(tmp_path_factory.mktemp("stoker"))
+
+
+@pytest.fixture(autouse=True)
+def _same_draws_in_every_run():
+    """Pipeline.apply() takes its seed from here."""
+    random.seed(0)
 
 
 @pytest.fixture(autouse=True)

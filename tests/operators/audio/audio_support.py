@@ -26,6 +26,7 @@ def sound(length, channels=None, seed=0):
 
 def run(steps, audio, rate=16000, **options):
     layout = {"audio": options.pop("layout", "CT"[-audio.ndim :])}
+    options.setdefault("seed", 0)
     return steps.apply(audio=audio, sample_rate=np.int64(rate), layout=layout, **options)["audio"]
 
 
