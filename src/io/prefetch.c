@@ -40,7 +40,8 @@ prefetch_piece *prefetch_start_piece(const char *path, const storage_info *info,
         return NULL;
     prefetch_budget *budget = fetched->budget;
     size_t path_bytes = strlen(path) + 1, cost = sizeof(prefetch_piece) + path_bytes + bytes;
-    prefetch_piece *piece = (budget->used += cost) <= budget->limit ? malloc(cost) : NULL;
+    size_t used = atomic_fetch_add(&budget->used, cost) + cost;
+    prefetch_piece *piece = used <= budget->limit ? malloc(cost) : NULL;
     if (!piece) {
         budget->used -= cost;
         return NULL;
