@@ -1,4 +1,4 @@
-"""Compares Stoker with DALI and torchvision on a folder of photos that has a folder per class."""
+"""Compares Stoker with its peers on a folder of photos that has a folder per class."""
 
 import argparse
 import functools
@@ -27,10 +27,11 @@ from measure import (
     speed,
 )
 from modes import INDEX_OFF, INDEXED, compare_modes, compare_reduced
+from picture_kinds import compare_pictures
 
 TRAIN, VALIDATION = "imagenet-train", "imagenet-val"
 HUGE_SIZE, HUGE_COUNT, PHOTOS_BESIDE_HUGE = (6000, 5000), 3, 200
-PHOTOS_FOR_MODES = 1000
+PHOTOS_FOR_MODES, PHOTOS_FOR_PICTURES = 1000, 200
 TRIAL_ROUNDS, TRIAL_SECONDS = 3, 2.0
 SPEED_UNIT = "samples/s: median (slowest to fastest run)"
 
@@ -52,7 +53,7 @@ def describe_machine(settings: Settings) -> None:
         f"torchvision {versions.get('torchvision', 'absent')}"
     )
     print(
-        f"{settings.threads} threads, batch {settings.batch_size}, "
+        f"Unless a table says otherwise: {settings.threads} threads, batch {settings.batch_size}, "
         f"{settings.rounds} alternating runs of {settings.seconds:g} s after a warm-up\n"
         "Files are in the page cache. Unless a row says otherwise, Stoker's seek index is on,\n"
         "and is built in memory as it runs; no stored index is used.",
@@ -200,8 +201,12 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--seconds", type=float, default=4, help="of each run (default 4)")
     parser.add_argument("--rounds", type=int, default=5, help="runs of each loader (default 5)")
     parser.add_argument("--lines", type=int, default=10**7, help="for --list (default 10 million)")
-    tables = parser.add_argument_group("tables (by default, --speed)")
+    parser.add_argument(
+        "--baseline", type=Path, metavar="STOKER", help="for --pictures: another build's command"
+    )
+    tables = parser.add_argument_group("tables (by default, --pictures and --speed)")
     for name, meaning in {
+        "--pictures": "CPU time on each kind of picture, beside Pillow-SIMD, Variopinta and DALI",
         "--speed": "both recipes, indexed and with no cache, beside DALI and torchvision",
         "--modes": "indexed, building the index, index off and cached; also 4:2:0 and large photos",
         "--reduce": "reduced-size decoding of large photos against exact decoding",
@@ -232,6 +237,9 @@ def main() -> None:
         options.rounds,
     )
     tables = {
+        "pictures": lambda: compare_pictures(
+            settings, find_photos(settings.folder, PHOTOS_FOR_PICTURES), options.baseline
+        ),
         "speed": lambda: compare_speed(settings),
         "modes": lambda: compare_modes(
             settings,
@@ -250,8 +258,9 @@ def main() -> None:
     # A stored seek index would make a first pass look like a later one.
     os.environ["STOKER_CACHE_DIR"] = ""
     describe_machine(settings)
+    chosen = [name for name in tables if options.all or getattr(options, name)]
     try:
-        for name in [name for name in tables if options.all or getattr(options, name)] or ["speed"]:
+        for name in chosen or ["pictures", "speed"]:
             tables[name]()
     except LoaderError as error:
         sys.exit(str(error))

@@ -100,12 +100,17 @@ def prepare_torchvision(options: argparse.Namespace) -> Start:
     return start
 
 
-def samples_per_second(batches: Iterator[Any], seconds: float, group: int) -> float:
+def time_batches(batches: Iterator[Any], seconds: float, group: int) -> dict[str, float]:
     """Counts `group` batches at a time, since workers that each make a batch finish together."""
-    started, samples = time.perf_counter(), 0
+    started, cpu_started, samples = time.perf_counter(), time.process_time(), 0
     while (elapsed := time.perf_counter() - started) < seconds or not samples:
         samples += sum(len(next(batches)) for _ in range(group))
-    return samples / elapsed
+    cpu_seconds = time.process_time() - cpu_started  # Of threads, and not of worker processes.
+    return {"samples_per_second": samples / elapsed, "samples": samples, "cpu_seconds": cpu_seconds}
+
+
+def samples_per_second(batches: Iterator[Any], seconds: float, group: int) -> float:
+    return time_batches(batches, seconds, group)["samples_per_second"]
 
 
 def peak_memory_bytes() -> int:
@@ -133,8 +138,8 @@ def main() -> None:
     shape = tuple(first.shape[1:] if options.loader == "torchvision" else first[0].shape())
     assert shape == (3, SIDE, SIDE), shape
 
-    samples_per_second(batches, min(WARM_UP_SECONDS, options.seconds), options.threads)
-    result["samples_per_second"] = samples_per_second(batches, options.seconds, options.threads)
+    time_batches(batches, min(WARM_UP_SECONDS, options.seconds), options.threads)
+    result |= time_batches(batches, options.seconds, options.threads)
     result["peak_memory_bytes"] = peak_memory_bytes()
     print(json.dumps(result))
 

@@ -31,10 +31,25 @@ def recipes(name: str, mode: str = "") -> Cells:
     return Cells("recipes", "against the faster", f"^{name},{mode}")
 
 
+def pictures(row: str) -> Cells:
+    return Cells("images", "against the fastest", f"^{row},")
+
+
 DETECTION = Cells("detection", "Stoker is", "^(DALI|torchvision)")
 AUDIO = Cells("audio", "Stoker's lead", r"^(DALI|librosa),\d")
 LEAST, MOST = "at least", "at most"
 TARGETS = [
+    (
+        "JPEG with no index, over the fastest peer",
+        pictures("JPEGs as given, no index"),
+        LEAST,
+        "2.5x",
+    ),
+    ("JPEG with the seek index, over the fastest peer", pictures("the same.*"), LEAST, "4x"),
+    ("4:2:0 JPEG, over the fastest peer", pictures("saved as 4:2:0"), LEAST, "3.2x"),
+    ("large JPEG, over the fastest peer", pictures("2000x1500"), LEAST, "4x"),
+    ("progressive JPEG, over the fastest peer", pictures("progressive"), LEAST, "1.8x"),
+    ("PNG, over the fastest peer", pictures("PNG"), LEAST, "1.15x"),
     ("imagenet-train and -val with no cache, over DALI", images(".*", "index off"), LEAST, "1.8x"),
     ("imagenet-train with the seek index, over DALI", modes("indexed"), LEAST, "3x"),
     ("the pass that builds the index, over DALI", modes("building the index"), LEAST, "1.5x"),

@@ -133,6 +133,10 @@ CASES = {
         ),
         f"{CROP}, invert, rotate, one_of, normalize",
     ),
+    "one of, after the decoder": (
+        lambda: photos().one_of([cropped(steps), steps.resize(size=(40, 36))]).normalize(),
+        f"{CROP}, resize, one_of, normalize",
+    ),
     "views": (
         lambda: photos().views([cropped(steps).normalize(), cropped(steps, 16)]),
         f"{CROP}, normalize, {CROP}",
