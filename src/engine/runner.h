@@ -122,7 +122,7 @@ stoker_status runner_check_outputs(const runner *self, size_t first, stoker_erro
 void runner_lap(runner *self, size_t number);
 void replay_note_region(runner *self, const stoker_region *region);
 /* Takes the reference. */
-void replay_note_draw(const runner *self, json_t *lazy);
+void replay_note_draw(const runner *self, json_t *drawn);
 /* A tensor for each of the cache step's inputs, or NULL. */
 const stoker_tensor *cache_find(const plan_step *step, const sample_place *place);
 stoker_status pixel_stage_run(runner *self, const plan_stage *stage, stoker_error **error);

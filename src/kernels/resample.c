@@ -84,7 +84,9 @@ static void gather_rows(pass *work, int64_t first)
         work->rows[tap] = filtered;
         if (first + tap < work->next_row)
             continue;
-        if (first + tap + ROWS_AHEAD < work->used_rows.start + work->used_rows.size)
+        /* Only a filter uses every row. */
+        if (work->down.width > 1 &&
+            first + tap + ROWS_AHEAD < work->used_rows.start + work->used_rows.size)
             expect_bytes(row + ROWS_AHEAD * source->row_stride +
                              work->used_columns.start * source->pixel_stride,
                          work->used_columns.size * source->pixel_stride);
