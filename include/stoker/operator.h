@@ -306,6 +306,10 @@ typedef struct stoker_reader {
     bool (*label)(const void *state, int64_t index, int64_t *label);
     /* Optional: likewise gives the value of an output of rank 0, for stoker_setup_lengths(). */
     bool (*number)(const void *state, int64_t index, size_t output, double *value);
+    /* Only for a live stream, whose items cannot be read again. Says that the items which `read`
+     * has given with an index below `end` are delivered; after `restart`, it gives the others
+     * again. Such a stream serves one rank, and in a resumed epoch its first index is not 0. */
+    void (*acknowledge)(void *state, int64_t end);
 } stoker_reader;
 
 /* What a sampler has chosen. */

@@ -42,6 +42,7 @@ void loader_drop_queue(stoker_loader *loader)
     loader->newest = NULL;
     loader->queued = 0;
     loader->queued_bytes = 0;
+    loader->stream_moved = true;
 }
 
 void loader_seek(stoker_loader *loader, const order *epoch, int64_t position, phase now)
@@ -214,6 +215,7 @@ static void take_front(stoker_loader *loader, job *front, stoker_batch **batch)
     pthread_mutex_lock(&loader->lock);
     loader->bad_samples += (int64_t)front->errors_reported;
     loader->cursor.samples = front->order.samples;
+    loader->stream_delivered = loader->position;
     loader->queue = front->next;
     loader->queued_bytes -= front->bytes;
     if (--loader->queued == 0)

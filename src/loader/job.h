@@ -14,6 +14,7 @@ typedef struct stream_item {
 
 /* How far a stream has been read. */
 typedef struct stream_cursor {
+    bool open; /* Otherwise the stream must restart. */
     int64_t epoch, position;
 } stream_cursor;
 

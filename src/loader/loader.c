@@ -123,6 +123,11 @@ static stoker_status prepare(stoker_loader *loader, stoker_pipeline *pipeline,
                         : loader->schedule.kind->count(&loader->schedule, &loader->cursor);
     if (loader->plan.stream && options->shuffle)
         return FAIL_INVALID(error, "a stream cannot be shuffled");
+    if (loader->plan.stream && loader->plan.reader->acknowledge && options->world_size > 1)
+        return FAIL_INVALID(error,
+                            "%s: no other rank gets its samples, so they cannot be shared out; "
+                            "give each process a source of its own, rank 0 and world_size 1",
+                            loader->plan.steps[0].label);
     if (loader->steps == 0) {
         return FAIL_INVALID(error,
                             "an epoch has no steps: one takes %" PRId64 " samples, there are "

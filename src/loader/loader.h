@@ -66,6 +66,7 @@ struct stoker_loader {
     stoker_batch *unseen; /* Holds the errors of vacant steps for the next batch. */
     bool identified;
     uint64_t fingerprint, probes[PROBES];
+    uint64_t labels[PROBES]; /* Each of a group of samples, or 0 if one of them has no label. */
 
     pthread_mutex_t lock; /* Guards all that follows. */
     pthread_cond_t work_wanted, work_done;
@@ -86,7 +87,9 @@ struct stoker_loader {
     int64_t planned_start;
     bool pulling; /* A worker is reading the stream, and owns `stream`. */
     stream_cursor stream;
-    size_t batch_bytes; /* Of the last that was finished. */
+    bool stream_moved;        /* Jobs have been dropped since the last pull. */
+    int64_t stream_delivered; /* The position delivered since then, or 0. */
+    size_t batch_bytes;       /* Of the last that was finished. */
 
     read_ahead ahead;
 
@@ -109,7 +112,7 @@ stoker_status loader_check_access(const stoker_loader *loader, int64_t epoch, st
 /* For plan_request. */
 extern const example_maker loader_examples;
 void loader_release(stoker_loader *loader);
-/* Fills in `fingerprint` and `probes`. */
+/* Fills in `fingerprint`, `probes` and `labels`. */
 stoker_status loader_identify(stoker_loader *loader, stoker_error **error);
 /* Moves the cursor, and keeps the prefetched batches if they start there. */
 void loader_seek(stoker_loader *loader, const order *epoch, int64_t position, phase now);

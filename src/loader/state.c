@@ -4,22 +4,40 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/checked.h"
 #include "base/error.h"
 #include "io/storage.h"
 #include "loader/loader.h"
 #include "pipeline/json.h"
 
-enum { FORMAT_VERSION = 1, HEXADECIMAL = 16, DECIMAL = 10 };
+enum { FORMAT_VERSION = 1, HEXADECIMAL = 16, DECIMAL = 10, LABELS_PER_GROUP = 32 };
 
 typedef struct state {
     json_int_t epoch, position, samples;
     int shuffle;
-    uint64_t seed, fingerprint, probes[PROBES];
+    uint64_t seed, fingerprint, probes[PROBES], labels[PROBES];
 } state;
 
 static bool is_not_interrupted(void *loader)
 {
     return !atomic_exchange(&((stoker_loader *)loader)->interrupted, false);
+}
+
+/* A container's labels lie inside its records, out of the fingerprint's reach, and reading all of
+ * them would take an epoch. So the data is cut into equal runs, and one label stands for each. */
+static uint64_t hash_labels(const plan *built, int64_t group)
+{
+    int64_t count = built->data_set.sample_count;
+    int64_t run = divide_up(count, (int64_t)PROBES * LABELS_PER_GROUP), label;
+    uint64_t hash = HASH_START;
+    for (int64_t first = group * run; first < count; first += PROBES * run) {
+        /* At an even spacing, labels that repeat with a period could all be the same one. */
+        uint64_t offset = (hash_number(HASH_START, first) >> 8) % minimum(run, count - first);
+        if (!built->reader->label(built->steps[0].state, first + (int64_t)offset, &label))
+            return 0;
+        hash = hash_number(hash, label);
+    }
+    return group < count ? hash : 0;
 }
 
 stoker_status loader_identify(stoker_loader *loader, stoker_error **error)
@@ -36,9 +54,19 @@ stoker_status loader_identify(stoker_loader *loader, stoker_error **error)
         int64_t index = last / (PROBES - 1) * i + last % (PROBES - 1) * i / (PROBES - 1);
         loader->probes[i] = reader->probe(data_set, index);
     }
+    for (int64_t i = 0; reader->label && !loader->plan.stream && i < PROBES; i++)
+        loader->labels[i] = hash_labels(&loader->plan, i);
     TRY(storage_scope_end(&scope, STOKER_OK, error));
     loader->identified = true;
     return STOKER_OK;
+}
+
+static void print_hashes(buffer *text, const char *key, const uint64_t hashes[PROBES])
+{
+    buffer_print(text, ", \"%s\": [", key);
+    for (int i = 0; i < PROBES; i++)
+        buffer_print(text, "%s\"%016" PRIx64 "\"", i ? ", " : "", hashes[i]);
+    buffer_print(text, "]");
 }
 
 /* 64-bit numbers are strings, which every JSON library keeps whole. */
@@ -51,13 +79,13 @@ stoker_status stoker_loader_state(stoker_loader *loader, char **json, stoker_err
     buffer_print(&text,
                  "{\"stoker_state\": %d, \"epoch\": %" PRId64 ", \"position\": %" PRId64
                  ", \"seed\": \"%" PRIu64 "\", \"shuffle\": %s, \"samples\": %" PRId64
-                 ", \"fingerprint\": \"%016" PRIx64 "\", \"probes\": [",
+                 ", \"fingerprint\": \"%016" PRIx64 "\"",
                  FORMAT_VERSION, cursor->epoch, loader->position, cursor->seed,
                  cursor->shuffle ? "true" : "false",
                  cursor->samples == ENDLESS ? STOKER_VARIES : cursor->samples, loader->fingerprint);
-    for (int i = 0; i < PROBES; i++)
-        buffer_print(&text, "%s\"%016" PRIx64 "\"", i ? ", " : "", loader->probes[i]);
-    buffer_print(&text, "]}");
+    print_hashes(&text, "probes", loader->probes);
+    print_hashes(&text, "labels", loader->labels);
+    buffer_print(&text, "}");
     return buffer_finish(&text, json, error);
 }
 
@@ -92,10 +120,12 @@ static stoker_status read_state(json_t *document, state *saved, stoker_error **e
                  read_number(fingerprint, HEXADECIMAL, &saved->fingerprint) &&
                  saved->position >= 0 && saved->position <= saved->samples && saved->samples > 0 &&
                  saved->samples <= ENDLESS;
+    const json_t *labels = json_object_get(document, "labels");
     for (int i = 0; sound && i < PROBES; i++)
-        sound = read_number(json_array_get(probes, i), HEXADECIMAL, &saved->probes[i]);
+        sound = read_number(json_array_get(probes, i), HEXADECIMAL, &saved->probes[i]) &&
+                (!labels || read_number(json_array_get(labels, i), HEXADECIMAL, &saved->labels[i]));
     if (!sound)
-        return FAIL_INVALID(error, "its seed, position, fingerprint or probes are damaged");
+        return FAIL_INVALID(error, "its seed, position, fingerprint, probes or labels are damaged");
     return loader_check_epoch(saved->epoch, error);
 }
 
@@ -113,6 +143,11 @@ static stoker_status check_data(stoker_loader *loader, const state *saved, stoke
     TRY(loader_identify(loader, error));
     if (saved->fingerprint != loader->fingerprint)
         return FAIL_INVALID(error, "it is from other data, with other names, labels or sampling");
+    for (int i = 0; i < PROBES; i++) {
+        if (saved->labels[i] && loader->labels[i] && saved->labels[i] != loader->labels[i])
+            return FAIL_INVALID(error,
+                                "it is from other data, with the same names but other labels");
+    }
     /* Mending a bad file is a common reason to resume, so a minority may differ. */
     int differing = 0;
     for (int i = 0; i < PROBES; i++)
@@ -127,7 +162,7 @@ stoker_status stoker_loader_load_state(stoker_loader *loader, const char *json,
 {
     TRY(loader_check_process(loader, error));
     json_t *document = NULL;
-    state saved;
+    state saved = {0};
     stoker_status status = document_parse(json, &document, error);
     if (status == STOKER_OK)
         status = read_state(document, &saved, error);

@@ -6,7 +6,8 @@
 static stoker_status restart(const job *work, stream_cursor *cursor, const plan *built,
                              stoker_error **error)
 {
-    *cursor = (stream_cursor){work->order.epoch, 0};
+    *cursor = (stream_cursor){true, work->order.epoch,
+                              built->reader->acknowledge ? work->share.start : 0};
     stoker_status status = built->reader->restart(built->steps[0].state, cursor->epoch, error);
     if (status == STOKER_OK)
         return STOKER_OK;
@@ -36,7 +37,7 @@ static stoker_status pull_step(job *work, stream_cursor *cursor, runner *with, s
     if (!items)
         return FAIL_MEMORY(error);
     work->item_count = work->share.rows + 1;
-    if (work->share.start == 0 || cursor->epoch != work->order.epoch ||
+    if (!cursor->open || work->share.start == 0 || cursor->epoch != work->order.epoch ||
         cursor->position != work->share.start)
         TRY(restart(work, cursor, with->plan, error));
     for (; cursor->position < work->share.end && !work->cancelled; cursor->position++) {
@@ -69,7 +70,7 @@ int64_t job_pull(job *work, stream_cursor *cursor, runner *with)
     if (status == STOKER_OK)
         return ENDLESS;
     int64_t length = status == STOKER_END ? cursor->position : work->share.start;
-    cursor->position = -1;
+    cursor->open = false;
     if (length < work->share.start)
         stoker_fail(&error, STOKER_FATAL, "the stream ends before the position that was restored");
     if (error)

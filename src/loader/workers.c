@@ -165,7 +165,15 @@ static void pull_items(stoker_loader *loader, job *work, runner *with)
 {
     work->claimed = work->share.rows;
     loader->pulling = true;
+    const stoker_reader *reader = loader->plan.reader;
+    int64_t delivered = loader->stream_delivered;
+    if (reader->acknowledge && loader->stream_moved)
+        loader->stream.open = false;
+    loader->stream_delivered = 0;
+    loader->stream_moved = false;
     pthread_mutex_unlock(&loader->lock);
+    if (reader->acknowledge)
+        reader->acknowledge(loader->plan.steps[0].state, delivered);
     int64_t samples = job_pull(work, &loader->stream, with);
     pthread_mutex_lock(&loader->lock);
     loader->pulling = false;

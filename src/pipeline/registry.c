@@ -114,8 +114,9 @@ static stoker_status read_callbacks(entry *added, stoker_error **error)
     TRY(check_kind(op, error));
     if (op->reader) {
         stoker_reader *reader = &added->reader;
-        if (!record_read(reader, sizeof *reader, op->reader, sizeof *reader) || !reader->open ||
-            !reader->read || !reader->key)
+        if (!record_read(reader, sizeof *reader, op->reader,
+                         offsetof(stoker_reader, acknowledge)) ||
+            !reader->open || !reader->read || !reader->key)
             return FAIL_INVALID(error, "a reader needs its size, open, read and key");
         op->reader = reader;
     }

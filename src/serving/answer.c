@@ -46,7 +46,7 @@ static size_t send_slot(stoker_server *self, const frame *peer, wire_reply reply
                         const cached_batch *item)
 {
     run.bytes = run.bytes < WIRE_MOST_PIECE_BYTES ? run.bytes : WIRE_MOST_PIECE_BYTES;
-    wire_slot slot = window_show(&self->shared, item->serial, reply.offset, run);
+    wire_slot slot = shared_memory_show(&self->shared, item->serial, reply.offset, run);
     uint8_t place[WIRE_SLOT_BYTES];
     wire_write_slot(&slot, place);
     reply.answer = WIRE_SLOT;
@@ -163,6 +163,8 @@ static bool take_request(stoker_server *self, const message *received)
             stoker_fail(&error, STOKER_INVALID, "a malformed request: it has several frames");
         else if (request.subject == WIRE_DESCRIPTION)
             send_piece(self, peer, &request, &self->description, NULL);
+        else if (request.subject == WIRE_LABELS)
+            send_piece(self, peer, &request, &self->labels, NULL);
         else if (request.subject == WIRE_KEY)
             send_key(self, peer, &request, &error);
         else if (check_step(self, &request.step, &error) == STOKER_OK)

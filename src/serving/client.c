@@ -44,7 +44,7 @@ void connection_close(connection *line)
     if (line->socket)
         line->owner->driver->close(line->socket);
     line->socket = NULL;
-    window_close(&line->view);
+    shared_memory_close(&line->view);
     line->blind = false;
 }
 
@@ -164,12 +164,12 @@ static stoker_status take_slot(connection *line, download *wanted, progress *mad
         return FAIL(error, STOKER_FATAL, "a malformed reply: no slot was asked for");
     wire_slot slot;
     TRY(wire_read_slot(place->data, place->bytes, reply, &slot, error));
-    const char *piece = window_look(&line->view, &slot);
+    const char *piece = shared_memory_look(&line->view, &slot);
     line->blind = !piece;
     if (!piece)
         return STOKER_OK;
     wanted->take_data(wanted, piece, slot.bytes);
-    made->overtaken = !window_unchanged(&line->view, &slot);
+    made->overtaken = !shared_memory_unchanged(&line->view, &slot);
     made->offset = made->overtaken ? 0 : made->offset + slot.bytes;
     return STOKER_OK;
 }

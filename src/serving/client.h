@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 
 #include "io/sockets/endpoint.h"
-#include "serving/window.h"
+#include "serving/shared_memory.h"
 
 /* What all connections to one server share. */
 typedef struct client {
@@ -23,7 +23,7 @@ typedef struct connection {
     client *owner;
     message_socket *socket;
     uint64_t requests;
-    window view;
+    shared_memory view;
     bool blind; /* The server's shared memory is out of reach. */
 } connection;
 

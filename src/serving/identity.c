@@ -49,6 +49,8 @@ bool server_identity(stoker_loader *loader, uint64_t *identity)
     hash = hash_number(hash_number(hash, loader->plan.samples), loader->plan.data_set.sample_count);
     for (int i = 0; i < PROBES; i++)
         hash = hash_number(hash, loader->probes[i]);
+    for (int i = 0; i < PROBES; i++)
+        hash = loader->labels[i] ? hash_number(hash, loader->labels[i]) : hash;
     *identity = hash;
     return hash_steps(loader->plan.pipeline, identity);
 }

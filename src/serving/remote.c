@@ -45,6 +45,27 @@ static stoker_status take_description(download *self, const buffer *head, uint64
                                  error);
 }
 
+static stoker_status take_labels(download *self, const buffer *head, uint64_t total,
+                                 stoker_error **error)
+{
+    (void)total;
+    return wire_read_labels(head->data, head->length, ((inquiry *)self)->link->labels, error);
+}
+
+/* A server of release 0.1 refuses this, and its labels stay unknown. */
+static stoker_status ask_for_labels(connection *line, inquiry *asked, stoker_error **error)
+{
+    asked->base = (download){WIRE_LABELS, .go_on = keep_asking, .take_head = take_labels};
+    stoker_error *failure = NULL;
+    stoker_status status = connection_download(line, &asked->base, &failure);
+    if (status == STOKER_FATAL)
+        status = STOKER_OK;
+    else if (failure)
+        status = error_copy(failure, error);
+    stoker_error_free(failure);
+    return status;
+}
+
 /* The connection does not outlast this, so that a loader has no threads until it is used. */
 static stoker_status ask_for_description(remote *link, const stoker_loader_options *options,
                                          stoker_error **error)
@@ -55,6 +76,8 @@ static stoker_status ask_for_description(remote *link, const stoker_loader_optio
                      .started_ns = clock_ns(CLOCK_MONOTONIC)};
     connection line = {.owner = &link->server};
     stoker_status status = connection_download(&line, &asked.base, error);
+    if (status == STOKER_OK)
+        status = ask_for_labels(&line, &asked, error);
     connection_close(&line);
     return status;
 }
@@ -66,6 +89,7 @@ static void adopt_description(stoker_loader *loader, const wire_description *des
                                               described->class_count, described->classes};
     loader->fingerprint = described->fingerprint;
     memcpy(loader->probes, described->probes, sizeof loader->probes);
+    memcpy(loader->labels, loader->link->labels, sizeof loader->labels);
     loader->identified = true;
 }
 

@@ -10,6 +10,7 @@ typedef struct remote {
     client server;
     arena memory;
     wire_description description;
+    uint64_t labels[WIRE_PROBES];
     _Atomic(connection *) spare; /* For calls that are served on the caller's thread. */
 } remote;
 

@@ -19,7 +19,7 @@ enum {
     DEFAULT_MOST_ROWS = 4096,
     WORKERS_PER_SOCKET_THREAD = 4,
     MOST_SOCKET_THREADS = 32,
-    BUDGETS_PER_WINDOW = 8
+    BUDGETS_PER_SHARED_MEMORY = 8
 };
 
 static stoker_status read_options(stoker_server_options *options,
@@ -98,7 +98,7 @@ static stoker_status set_limits(stoker_server *self, const stoker_server_options
     self->batches.loader = self->loader;
     self->batches.budget_bytes = options->memory_bytes;
     if (!self->place.peer_count)
-        window_create(&self->shared, options->memory_bytes / BUDGETS_PER_WINDOW);
+        shared_memory_create(&self->shared, options->memory_bytes / BUDGETS_PER_SHARED_MEMORY);
     return STOKER_OK;
 }
 
@@ -124,7 +124,10 @@ static stoker_status describe(stoker_server *self, stoker_error **error)
         self->description.head.length > WIRE_MOST_HEAD_BYTES)
         return FAIL_INVALID(error, "%" PRId64 " classes are too many to serve",
                             described.class_count);
-    return document_of_head(&self->description) ? STOKER_OK : FAIL_MEMORY(error);
+    wire_write_labels(self->loader->labels, &self->labels.head);
+    return document_of_head(&self->description) && document_of_head(&self->labels)
+               ? STOKER_OK
+               : FAIL_MEMORY(error);
 }
 
 static stoker_status start(stoker_server *self, stoker_error **error)
@@ -182,7 +185,8 @@ static void free_server(stoker_server *server)
     }
     stoker_loader_close(server->loader);
     document_free(&server->description);
-    window_close(&server->shared);
+    document_free(&server->labels);
+    shared_memory_close(&server->shared);
     endpoint_free(&server->place);
     free(server);
 }

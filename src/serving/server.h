@@ -4,7 +4,7 @@
 
 #include "io/sockets/endpoint.h"
 #include "serving/batch_cache.h"
-#include "serving/window.h"
+#include "serving/shared_memory.h"
 
 enum { LONGEST_PEER_NAME = 255, MOST_WAITERS = 4096 };
 /* Small enough to be copied within the caches, and large enough for round trips not to show. */
@@ -32,9 +32,9 @@ struct stoker_server {
 
     uint64_t identity;
     int64_t most_rows;
-    document description;
+    document description, labels;
     batch_cache batches;
-    window shared;                /* Has no memory if there are keys, or the system refused. */
+    shared_memory shared;         /* Has no memory if there are keys, or the system refused. */
     waiter waiters[MOST_WAITERS]; /* In the order of their coming. */
     size_t waiter_count;
     char piece[PIECE_BYTES];

@@ -26,7 +26,12 @@ enum {
 #define WIRE_MOST_HEAD_BYTES (64 * MIB)
 #define WIRE_MOST_DOCUMENT_BYTES (UINT64_C(8) << 30)
 
-typedef enum wire_subject { WIRE_DESCRIPTION = 1, WIRE_BATCH = 2, WIRE_KEY = 3 } wire_subject;
+typedef enum wire_subject {
+    WIRE_DESCRIPTION = 1,
+    WIRE_BATCH = 2,
+    WIRE_KEY = 3,
+    WIRE_LABELS = 4
+} wire_subject;
 
 /* All that a batch depends on, beside the server's data and pipeline. */
 typedef struct wire_step {
@@ -105,6 +110,7 @@ void wire_write_slot(const wire_slot *slot, uint8_t bytes[WIRE_SLOT_BYTES]);
 /* These add a head, with its prefix, to an empty buffer. */
 void wire_write_description(const wire_description *description, buffer *document);
 void wire_write_key(const char *key, buffer *document);
+void wire_write_labels(const uint64_t labels[WIRE_PROBES], buffer *document);
 void wire_write_batch(const wire_batch *batch, buffer *document);
 
 /* Gives the request's number, or 0, also on failure. */
@@ -124,6 +130,8 @@ stoker_status wire_read_description(const void *head, size_t bytes, arena *memor
                                     wire_description *description, stoker_error **error);
 stoker_status wire_read_key(const void *head, size_t bytes, arena *memory, const char **key,
                             stoker_error **error);
+stoker_status wire_read_labels(const void *head, size_t bytes, uint64_t labels[WIRE_PROBES],
+                               stoker_error **error);
 /* Checks that the tensors, which get no data, fill the rest of the document's `total` exactly. */
 stoker_status wire_read_batch(const void *head, size_t bytes, uint64_t total, int64_t rows_asked,
                               arena *memory, wire_batch *batch, stoker_error **error);

@@ -91,7 +91,7 @@ stoker_status wire_read_request(const void *data, size_t bytes, wire_request *re
     if (version != WIRE_VERSION)
         return FAIL(error, STOKER_FATAL, "this server speaks version %d of the protocol, not %u",
                     WIRE_VERSION, version);
-    require(&from, subject >= WIRE_DESCRIPTION && subject <= WIRE_KEY, "its subject is unknown");
+    require(&from, subject >= WIRE_DESCRIPTION && subject <= WIRE_LABELS, "its subject is unknown");
     request->subject = subject;
     request->offset = take_within(&from, 8, 0, WIRE_MOST_DOCUMENT_BYTES, "the offset is too large");
     bool batch = subject == WIRE_BATCH;
@@ -190,6 +190,16 @@ stoker_status wire_read_description(const void *head, size_t bytes, arena *memor
     description->class_count = (int64_t)count;
     description->classes = classes;
     return finish(&from, "description", error);
+}
+
+stoker_status wire_read_labels(const void *head, size_t bytes, uint64_t labels[WIRE_PROBES],
+                               stoker_error **error)
+{
+    cursor from = {.at = head, .left = bytes};
+    take_number(&from, WIRE_PREFIX_BYTES);
+    for (int i = 0; i < WIRE_PROBES; i++)
+        labels[i] = take_number(&from, 8);
+    return finish(&from, "list of labels", error);
 }
 
 stoker_status wire_read_key(const void *head, size_t bytes, arena *memory, const char **key,

@@ -103,6 +103,14 @@ void wire_write_key(const char *key, buffer *document)
     finish_head(document);
 }
 
+void wire_write_labels(const uint64_t labels[WIRE_PROBES], buffer *document)
+{
+    add_number(document, 0, WIRE_PREFIX_BYTES);
+    for (int i = 0; i < WIRE_PROBES; i++)
+        add_number(document, labels[i], 8);
+    finish_head(document);
+}
+
 static void add_error(buffer *document, const wire_error *error)
 {
     add_number(document, error->row, 4);

@@ -1,9 +1,11 @@
 """read_zmq takes samples from a sender that is written here, with pyzmq."""
 
 import contextlib
+import itertools
 import json
 import shutil
 import tempfile
+import time
 from socket import create_server
 
 import numpy as np
@@ -98,6 +100,35 @@ def test_nothing_is_lost_when_a_sender_exits_before_the_trainer_reads(address, s
         for message in [*(sample(x=x) for x in range(200)), END]:
             socket.send_multipart(message)
     assert numbers(loader) == list(range(200))
+
+
+@pytest.mark.parametrize("steps", [1, 2, 4])
+def test_leaving_an_epoch_early_loses_no_sample(address, sender, steps):
+    sender(*(sample(x=x) for x in range(8)), END, *(sample(x=x) for x in range(8, 12)), END)
+    loader = sk.Loader(sk.read_zmq(address, fields=NUMBER, timeout=10), 2, prefetch=8)
+    found = numbers(itertools.islice(loader, steps))
+    time.sleep(0.1)  # The workers read ahead.
+    while len(found) < 12:
+        found += numbers(loader)
+    assert found == list(range(12))
+
+
+def test_the_sample_that_a_map_is_tried_on_is_delivered(address, sender):
+    sender(*(sample(x=x) for x in range(4)), END)
+    doubled = sk.read_zmq(address, fields=NUMBER, timeout=10).map(lambda x: 2 * x)
+    assert numbers(sk.Loader(doubled)) == [0, 2, 4, 6]
+
+
+def test_resuming_discards_no_sample(address, sender):
+    loader = sk.Loader(sk.read_zmq(address, fields=NUMBER, samples=5, timeout=10))
+    loader.load_state_dict(loader.state_dict() | {"position": 3})
+    sender(*(sample(x=x) for x in range(7)))
+    assert (numbers(loader), numbers(loader)) == ([0, 1], [2, 3, 4, 5, 6])
+
+
+def test_it_is_not_shared_out_among_ranks(address):
+    with pytest.raises(sk.InvalidError, match="source of its own, rank 0 and world_size 1"):
+        sk.Loader(sk.read_zmq(address, fields=NUMBER), rank=0, world_size=2)
 
 
 def test_several_senders_feed_one_reader(address, sender):

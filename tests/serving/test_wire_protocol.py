@@ -118,7 +118,7 @@ def test_a_batch_and_a_key_are_laid_out_as_documented(shared, context):
         ([request(), b"more"], "several frames"),
         ([request(), *[b""] * 500], "several frames"),
         ([request(version=2) + b"new"], "speaks version 1 of the protocol, not 2"),
-        ([request(subject=4)], "its subject is unknown"),
+        ([request(subject=5)], "its subject is unknown"),
         ([request(flags=8)], "a flag is unknown"),
         ([request(rows=0)], "the rows are out of range"),
         ([request(rows=2**32 - 1)], "the rows are out of range"),

@@ -129,10 +129,12 @@ void container_release(void *state)
     free(self->extensions.data);
 }
 
-#define COMMON_CALLBACKS                                                                           \
-    .size = sizeof(stoker_reader), .open = container_open, .read = read_record,                    \
-    .key = name_record, .fingerprint = fingerprint, .probe = probe, .read_ahead = read_ahead,      \
-    .restart = restart
-
-const stoker_reader container_reads = {COMMON_CALLBACKS};
-const stoker_reader container_reads_and_labels = {COMMON_CALLBACKS, .label = find_label};
+const stoker_reader container_reads = {.size = sizeof(stoker_reader),
+                                       .open = container_open,
+                                       .read = read_record,
+                                       .key = name_record,
+                                       .fingerprint = fingerprint,
+                                       .probe = probe,
+                                       .read_ahead = read_ahead,
+                                       .restart = restart,
+                                       .label = find_label};

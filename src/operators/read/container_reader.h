@@ -71,8 +71,7 @@ stoker_status container_open(void *state, stoker_setup *setup, stoker_data_set *
                              stoker_error **error);
 void container_release(void *state);
 
-/* The second gives labels from the index alone, for formats that have them there. */
-extern const stoker_reader container_reads, container_reads_and_labels;
+extern const stoker_reader container_reads;
 
 /* For read_lmdb and read_leveldb: the parameters, and their `setup`. */
 extern const stoker_parameter database_parameters[];

@@ -23,5 +23,5 @@ const stoker_operator read_recordio_operator = {
     .state_size = sizeof(container_reader),
     .setup = setup_recordio,
     .release = container_release,
-    .reader = &container_reads_and_labels,
+    .reader = &container_reads,
 };

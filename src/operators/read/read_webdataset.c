@@ -36,5 +36,5 @@ const stoker_operator read_webdataset_operator = {
     .state_size = sizeof(container_reader),
     .setup = setup_webdataset,
     .release = container_release,
-    .reader = &container_reads_and_labels,
+    .reader = &container_reads,
 };

@@ -1,4 +1,5 @@
 /* The read_zmq operator. */
+#include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,12 +14,22 @@
 
 enum { POLL_MS = 40, MEGABYTE = 1000000 };
 
+/* A copy of a message, kept until its sample has been delivered. */
+typedef struct kept_message {
+    struct kept_message *next;
+    int64_t index; /* That it was last read with. */
+    bool ends;     /* It has been read, and is an end message. */
+    message copy;
+    char bytes[];
+} kept_message;
+
 /* What reading changes. One thread reads a stream at a time. */
 typedef struct inbox {
     const message_driver *driver;
     endpoint place;
     message_socket *socket;
     int64_t waiting_since_ns;
+    kept_message *oldest, **unread; /* The link to the one that is read next, if it has come. */
 } inbox;
 
 typedef struct zmq_state {
@@ -82,6 +93,7 @@ static stoker_status open_zmq(void *state, stoker_setup *setup, stoker_data_set 
     inbox *incoming = self->incoming = calloc(1, sizeof *incoming);
     if (!incoming)
         return FAIL_MEMORY(error);
+    incoming->unread = &incoming->oldest;
     TRY(endpoint_read(&incoming->place, stoker_setup_string(setup, "address", 0), true,
                       stoker_setup_string(setup, "secret_key", 0),
                       stoker_setup_string(setup, "allowed_keys", 0), error));
@@ -93,6 +105,15 @@ static stoker_status open_zmq(void *state, stoker_setup *setup, stoker_data_set 
     return declare_fields(self, setup, error);
 }
 
+static void forget_oldest(inbox *incoming)
+{
+    kept_message *gone = incoming->oldest;
+    incoming->oldest = gone->next;
+    if (incoming->unread == &gone->next)
+        incoming->unread = &incoming->oldest;
+    free(gone);
+}
+
 static void release_zmq(void *state)
 {
     inbox *incoming = ((zmq_state *)state)->incoming;
@@ -100,6 +121,8 @@ static void release_zmq(void *state)
         return;
     if (incoming->socket)
         incoming->driver->close(incoming->socket);
+    while (incoming->oldest)
+        forget_oldest(incoming);
     endpoint_free(&incoming->place);
     free(incoming);
 }
@@ -125,16 +148,55 @@ static stoker_status receive(const zmq_state *self, message *received, stoker_er
                        self->timeout);
 }
 
+static kept_message *keep(const message *received)
+{
+    size_t count = minimum((int64_t)received->count, MESSAGE_MOST_FRAMES), bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        bytes = size_add(bytes, received->frames[i].bytes);
+    kept_message *kept = malloc(size_add(sizeof *kept, bytes));
+    if (!kept)
+        return NULL;
+    *kept = (kept_message){.copy.count = received->count};
+    char *at = kept->bytes;
+    for (size_t i = 0; i < count; i++) {
+        kept->copy.frames[i] = (frame){at, received->frames[i].bytes};
+        at = mempcpy(at, received->frames[i].data, received->frames[i].bytes);
+    }
+    return kept;
+}
+
+static stoker_status read_message(const zmq_state *self, int64_t index, stoker_tensor *sent,
+                                  stoker_error **error)
+{
+    inbox *incoming = self->incoming;
+    if (!*incoming->unread) {
+        message received;
+        TRY(receive(self, &received, error));
+        if (!(*incoming->unread = keep(&received)))
+            return FAIL_MEMORY(error);
+    }
+    kept_message *next = *incoming->unread;
+    next->index = index;
+    incoming->unread = &next->next;
+    stoker_status status =
+        sample_message_read(&next->copy, self->fields, self->field_count, sent, error);
+    next->ends = status == STOKER_END;
+    if (!next->ends || index > 0)
+        return status;
+    /* It is the end of the epoch before, whose last batch has been delivered. */
+    assert(next == incoming->oldest);
+    forget_oldest(incoming);
+    return STOKER_TIMEOUT;
+}
+
 static stoker_status read_zmq(const void *state, stoker_sample *sample, int64_t index,
                               stoker_error **error)
 {
     const zmq_state *self = state;
     if (self->samples && index >= self->samples)
         return STOKER_END;
-    message received;
     stoker_tensor sent[SAMPLE_MOST_FIELDS];
-    TRY(receive(self, &received, error));
-    TRY(sample_message_read(&received, self->fields, self->field_count, sent, error));
+    TRY(read_message(self, index, sent, error));
     for (size_t i = 0; i < self->field_count; i++) {
         const stoker_tensor *output;
         TRY(stoker_sample_output(sample, i, sent[i].shape, &output, error));
@@ -153,12 +215,27 @@ static size_t key_of(const void *state, int64_t index, char *key, size_t capacit
 static stoker_status restart(void *state, int64_t epoch, stoker_error **error)
 {
     (void)epoch, (void)error;
-    ((zmq_state *)state)->incoming->waiting_since_ns = 0;
+    inbox *incoming = ((zmq_state *)state)->incoming;
+    incoming->waiting_since_ns = 0;
+    if (incoming->oldest && incoming->oldest->ends)
+        forget_oldest(incoming);
+    incoming->unread = &incoming->oldest;
     return STOKER_OK;
 }
 
-static const stoker_reader reader = {
-    .size = sizeof reader, .open = open_zmq, .read = read_zmq, .key = key_of, .restart = restart};
+static void acknowledge(void *state, int64_t end)
+{
+    inbox *incoming = ((zmq_state *)state)->incoming;
+    while (incoming->unread != &incoming->oldest && incoming->oldest->index < end)
+        forget_oldest(incoming);
+}
+
+static const stoker_reader reader = {.size = sizeof reader,
+                                     .open = open_zmq,
+                                     .read = read_zmq,
+                                     .key = key_of,
+                                     .restart = restart,
+                                     .acknowledge = acknowledge};
 
 const stoker_operator read_zmq_operator = {
     .size = sizeof(stoker_operator),

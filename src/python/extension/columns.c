@@ -79,6 +79,30 @@ stoker_status columns_read(const column_list *columns, stoker_sample *sample, in
     return STOKER_OK;
 }
 
+bool column_integer(const column *source, int64_t index, int64_t *value)
+{
+    stoker_tensor row = row_of(source, index);
+    union {
+        uint8_t u8;
+        int8_t i8;
+        uint16_t u16;
+        int16_t i16;
+        uint32_t u32;
+        int32_t i32;
+        int64_t i64;
+    } found = {.i64 = 0};
+    if (row.rank != 0 || row.dtype < STOKER_UINT8 || row.dtype > STOKER_INT64 ||
+        row.dtype == STOKER_UINT64)
+        return false;
+    memcpy(&found, row.data, stoker_dtype_size(row.dtype));
+    const int64_t by_dtype[] = {
+        [STOKER_UINT8] = found.u8,  [STOKER_INT8] = found.i8,    [STOKER_UINT16] = found.u16,
+        [STOKER_INT16] = found.i16, [STOKER_UINT32] = found.u32, [STOKER_INT32] = found.i32,
+        [STOKER_INT64] = found.i64};
+    *value = by_dtype[row.dtype];
+    return true;
+}
+
 uint64_t columns_hash(const column_list *columns, int64_t index)
 {
     uint64_t hash = FNV_START;

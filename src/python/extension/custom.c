@@ -87,6 +87,7 @@ static stoker_status prepare(custom_state *state, const char *method, stoker_set
     if (status != STOKER_OK)
         return status;
     state->output_count = 0;
+    state->has_label = false;
     Py_CLEAR(state->prepared);
     PyObject *handle = setup_new(setup, state);
     if (handle) {
@@ -233,6 +234,13 @@ static uint64_t probe(const void *memory, int64_t index)
     return hash;
 }
 
+static bool find_label(const void *memory, int64_t index, int64_t *label)
+{
+    const custom_state *state = memory;
+    return state->has_label && state->label_output < state->columns.count &&
+           column_integer(&state->columns.items[state->label_output], index, label);
+}
+
 static stoker_status restart(void *memory, int64_t epoch, stoker_error **error)
 {
     const custom_state *state = memory;
@@ -259,6 +267,7 @@ static void set_callbacks(custom_operator *custom, int kind)
                                      .open = open_data,
                                      .read = read_sample,
                                      .key = name_sample,
+                                     .label = find_label,
                                      .probe = kind & STREAM ? NULL : probe,
                                      .restart = kind & STREAM ? restart : NULL};
     stoker_operator *op = &custom->op;

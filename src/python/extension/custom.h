@@ -42,6 +42,8 @@ bool columns_borrow(column_list *columns, PyObject *list);
 /* These need no GIL. */
 stoker_status columns_read(const column_list *columns, stoker_sample *sample, int64_t index,
                            stoker_error **error);
+/* False unless the column has one integer a row. */
+bool column_integer(const column *source, int64_t index, int64_t *value);
 uint64_t columns_hash(const column_list *columns, int64_t index);
 
 /* ---- custom.c and setup.c ---- */
@@ -56,6 +58,8 @@ typedef struct custom_state {
     int64_t samples;
     stoker_dtype *output_dtypes;
     size_t output_count;
+    bool has_label;
+    size_t label_output;
 } custom_state;
 
 /* From (step, kind, operator's name, default input, default output). */

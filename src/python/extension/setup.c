@@ -2,6 +2,7 @@
 #include "custom.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct setup_object {
     PyObject base;
@@ -96,6 +97,10 @@ static PyObject *declare_output(PyObject *object, PyObject *arguments)
     if (!dtypes)
         return PyErr_NoMemory();
     state->output_dtypes = dtypes;
+    if (strcmp(name, "label") == 0) {
+        state->has_label = true;
+        state->label_output = state->output_count;
+    }
     dtypes[state->output_count++] = field.dtype;
     stoker_error *error = NULL;
     stoker_status status = stoker_setup_output(self->setup, name, &field, &error);
