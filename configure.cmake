@@ -37,6 +37,9 @@ stoker_toggle(FFMPEG "Audio and video, through FFmpeg"
               PKG_CONFIG libavformat libavcodec libavutil libswscale soxr)
 stoker_toggle(FFTW "Spectrograms, through FFTW" HEADER fftw3.h LIBRARY fftw3f_threads fftw3f)
 stoker_toggle(GLOG "A log sink for glog" LANGUAGES CXX FIND_PACKAGE glog CONFIG TARGETS glog::glog)
+stoker_toggle(HEIF "AVIF and HEIC, through libavif and libheif"
+              PKG_CONFIG libavif>=0.11 libheif>=1.15)
+stoker_toggle(JXL "JPEG XL, through libjxl" PKG_CONFIG libjxl>=0.7)
 stoker_toggle(LEVELDB "LevelDB databases" LANGUAGES CXX
               FIND_PACKAGE leveldb CONFIG TARGETS leveldb::leveldb)
 # Only some distributions give LMDB a pkg-config file.

@@ -69,7 +69,7 @@ outputs:
       script:
         file: build-output.sh
         env:
-          MODULES: archive ffmpeg fftw leveldb lmdb onednn openblas opencv tiff
+          MODULES: archive ffmpeg fftw heif jxl leveldb lmdb onednn openblas opencv tiff
     requirements:
       build:
         - ${{ compiler("c") }}
@@ -84,6 +84,9 @@ outputs:
         - fftw
         - leveldb
         - libarchive
+        - libavif
+        - libheif * lgpl*
+        - libjxl
         - libopencv * headless*
         - libtiff
         - lmdb
@@ -100,6 +103,7 @@ outputs:
         - lmdb >=0.9,<0.10
         # What these export names no variant.
         - ffmpeg * lgpl*
+        - libheif * lgpl*
         - libopencv * headless*
         - onednn * omp*
         - ${{ pin_subpackage("stoker", exact=True) }}
@@ -108,10 +112,11 @@ outputs:
     tests:
       - script:
           - debian/tests/modules "$PREFIX"/lib/stoker-0/*.so
-          - python debian/tests/use-module ffmpeg fftw onednn openblas opencv tiff
+          - python debian/tests/use-module ffmpeg fftw heif jxl onednn openblas opencv tiff
         files:
           source:
             - debian/tests/{modules,use-module}
+            - tests/data/modern/
             - tests/data/awkward/ok/tiff_lzw.tif
             - tests/data/awkward/expected/tiff_lzw.tif.png
 

@@ -17,6 +17,8 @@ typedef enum host_service {
     HOST_VIDEO,   /* video_driver */
     HOST_FFT,     /* fft_driver */
     HOST_TIFF,    /* image_driver */
+    HOST_HEIF,    /* image_driver */
+    HOST_JXL,     /* image_driver */
     HOST_MATRIX,  /* matrix_driver */
     HOST_ONEDNN,  /* onednn_driver */
     HOST_CUDA,    /* device_driver */

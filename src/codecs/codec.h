@@ -9,6 +9,7 @@
 #include "codecs/image.h"
 #include "codecs/orientation.h"
 #include "codecs/raster.h"
+#include "kernels/video/tone_map.h"
 
 /* The picture as it is stored, before any turning. */
 typedef struct image_header {
@@ -20,6 +21,7 @@ typedef struct image_header {
     bool has_palette;
     bool has_pages; /* The format has, and its codec heeds the choice of one. */
     orientation_tags orientation;
+    hdr_format hdr;
 } image_header;
 
 typedef struct image_codec {
@@ -36,7 +38,14 @@ typedef struct image_codec {
 extern const image_codec jpeg_codec, png_codec, webp_codec, bmp_codec, gif_codec, pnm_codec;
 
 /* The core recognises these formats, so their codecs do not. */
-typedef enum module_format { FORMAT_TIFF, FORMAT_JPEG2000, MODULE_FORMATS } module_format;
+typedef enum module_format {
+    FORMAT_TIFF,
+    FORMAT_JPEG2000,
+    FORMAT_AVIF,
+    FORMAT_HEIC,
+    FORMAT_JPEGXL,
+    MODULE_FORMATS
+} module_format;
 
 /* The table of a module of formats, which fills in its own. */
 typedef struct image_driver {

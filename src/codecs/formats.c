@@ -6,9 +6,9 @@
 static const image_codec *const codecs[] = {&jpeg_codec, &png_codec, &webp_codec,
                                             &bmp_codec,  &gif_codec, &pnm_codec};
 
-const char *const image_extensions[] = {"jpg",  "jpeg", "jpe", "jfif", "png", "webp", "bmp",
-                                        "gif",  "pbm",  "pgm", "ppm",  "pnm", "pam",  "tif",
-                                        "tiff", "jp2",  "j2k", "avif", NULL};
+const char *const image_extensions[] = {"jpg", "jpeg", "jpe",  "jfif", "png", "webp", "bmp",  "gif",
+                                        "pbm", "pgm",  "ppm",  "pnm",  "pam", "tif",  "tiff", "jp2",
+                                        "j2k", "avif", "heic", "heif", "hif", "jxl",  NULL};
 
 typedef struct signature {
     const char *format;
@@ -30,13 +30,20 @@ static const struct {
     {{"TIFF", AT(0, "MM\0+")}, HOST_TIFF, FORMAT_TIFF},
     {{"JPEG 2000", AT(4, "jP  \r\n\x87\n")}, HOST_TIFF, FORMAT_JPEG2000},
     {{"JPEG 2000", AT(0, "\xff\x4f\xff\x51")}, HOST_TIFF, FORMAT_JPEG2000},
+    {{"AVIF", AT(4, "ftypavi")}, HOST_HEIF, FORMAT_AVIF},
+    {{"HEIC", AT(4, "ftyphei")}, HOST_HEIF, FORMAT_HEIC},
+    {{"HEIC", AT(4, "ftyphev")}, HOST_HEIF, FORMAT_HEIC},
+    {{"HEIC or AVIF", AT(4, "ftypmif1")}, HOST_HEIF, FORMAT_HEIC},
+    {{"HEIC or AVIF", AT(4, "ftypmsf1")}, HOST_HEIF, FORMAT_HEIC},
+    {{"JPEG XL", AT(4, "JXL \r\n\x87\n")}, HOST_JXL, FORMAT_JPEGXL},
+    {{"JPEG XL", AT(0, "\xff\x0a")}, HOST_JXL, FORMAT_JPEGXL},
 };
 
 static const signature unsupported[] = {
-    {"AVIF", AT(4, "ftypavi")},           {"HEIC", AT(4, "ftyphei")},
-    {"JPEG XL", AT(4, "JXL \r\n\x87\n")}, {"JPEG XL", AT(0, "\xff\x0a")},
-    {"OpenEXR", AT(0, "v/1\x01")},        {"PDF", AT(0, "%PDF-")},
-    {"Photoshop", AT(0, "8BPS")},         {"Radiance HDR", AT(0, "#?RADIANCE")},
+    {"OpenEXR", AT(0, "v/1\x01")},
+    {"PDF", AT(0, "%PDF-")},
+    {"Photoshop", AT(0, "8BPS")},
+    {"Radiance HDR", AT(0, "#?RADIANCE")},
 };
 
 static bool is_marked(const uint8_t *data, size_t size, const signature *mark)

@@ -155,6 +155,27 @@ static stoker_status decode_colour_mask(const image_job *job, const opened_image
     return STOKER_OK;
 }
 
+/* HDR would look grey and flat if its values were taken as they are. */
+static stoker_status map_tones(const image_job *job, hdr_format format, raster *picture,
+                               stoker_error **error)
+{
+    const image_mode mode = job->options.mode;
+    if (format.transfer == TRANSFER_SDR || mode == IMAGE_UNCHANGED || mode == IMAGE_INDEX ||
+        picture->values != RASTER_LEVELS)
+        return STOKER_OK;
+    image_job deep = *job;
+    deep.options.dtype = STOKER_UINT16;
+    const int channels = mode == IMAGE_RGBA ? 4 : 3;
+    TRY(raster_convert(&deep, picture, channels, error));
+    const int64_t run = channels == 3 ? picture->width : 1;
+    for (int64_t y = 0; y < picture->height; y++) {
+        uint16_t *row = (uint16_t *)raster_row(picture, y);
+        for (int64_t x = 0; x < picture->width; x += run)
+            tone_map(format, row + x * channels, run, true, row + x * channels);
+    }
+    return STOKER_OK;
+}
+
 stoker_status image_decode(const image_job *job, image_rectangle area, image_pixels *pixels,
                            stoker_error **error)
 {
@@ -171,6 +192,7 @@ stoker_status image_decode(const image_job *job, image_rectangle area, image_pix
     TRY(is_colour_mask(job, &image.header)
             ? decode_colour_mask(job, &image, area, &picture, error)
             : image.codec->decode(job, &image.header, area, &picture, error));
+    TRY(map_tones(job, image.header.hdr, &picture, error));
     TRY(raster_convert(job, &picture, image.channels, error));
     TRY(orientation_apply(job, image.turn, &picture, error));
     *pixels = (image_pixels){picture.data, picture.stride, raster_pixel_bytes(&picture)};

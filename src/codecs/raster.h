@@ -117,6 +117,17 @@ static inline stoker_status raster_add_palette(const image_job *job, raster *pic
     return STOKER_OK;
 }
 
+/* Undoes premultiplication in a row of levels, whose alpha follows its `colours`. */
+static inline void raster_divide_by_alpha(const raster *picture, uint8_t *row, int colours)
+{
+    for (int64_t i = 0; i < picture->width * picture->channels; i += picture->channels) {
+        uint32_t alpha = raster_load(picture, row, i + colours), full = picture->max_value;
+        for (int64_t k = i; k < i + colours; k++)
+            raster_store(picture, row, k,
+                         alpha ? minimum(raster_load(picture, row, k) * full / alpha, full) : 0);
+    }
+}
+
 /* Narrows the view, and moves no pixels. */
 static inline void raster_crop(raster *picture, image_rectangle area)
 {

@@ -14,6 +14,8 @@ const known_module known_modules[] = {
     {"ffmpeg", "USE_FFMPEG", "stoker-cpu", OPERATORS(NULL)},
     {"fftw", "USE_FFTW", "stoker-cpu", OPERATORS(NULL)},
     {"glog", "USE_GLOG", "stoker-dist", OPERATORS(NULL)},
+    {"heif", "USE_HEIF", "stoker-cpu", OPERATORS(NULL)},
+    {"jxl", "USE_JXL", "stoker-cpu", OPERATORS(NULL)},
     {"leveldb", "USE_LEVELDB", "stoker-cpu", OPERATORS(NULL)},
     {"lmdb", "USE_LMDB", "stoker-cpu", OPERATORS(NULL)},
     {"onednn", "USE_ONEDNN", "stoker-cpu", OPERATORS(NULL)},

@@ -44,8 +44,8 @@ def test_crops_refer_to_the_upright_picture_in_every_format(stoker, options):
 
 def test_a_folder_is_read_for_the_usual_extensions(stoker, tmp_path):
     names = ["jpg", "JPEG", "jpe", "jfif", "png", "webp", "bmp", "gif", "pbm", "pgm", "ppm", "pnm"]
-    names += ["pam", "tif", "TIFF", "jp2", "j2k", "avif"]
-    for extension in [*names, "heic", "txt"]:
+    names += ["pam", "tif", "TIFF", "jp2", "j2k", "avif", "HEIC", "heif", "hif", "jxl"]
+    for extension in [*names, "dcm", "txt"]:
         (tmp_path / f"a.{extension}").write_bytes(encode(noise(2, 2), "PNG"))
     steps = [{"op": "read_folder", "root": tmp_path}, {"op": "decode_image"}]
     assert len(stoker.rows(steps, "image")) == len(names)
@@ -238,8 +238,8 @@ def test_a_truncated_file_says_how_far_it_got(stoker, kind):
 
 
 UNSUPPORTED = {
-    "HEIC": b"\0\0\0\x18ftypheic\0\0\0\0mif1heic",
-    "JPEG XL": b"\0\0\0\x0cJXL \r\n\x87\n\0\0\0\x14ftypjxl ",
+    "DICOM": bytes(128) + b"DICM",
+    "PDF": b"%PDF-1.7\n%and so on",
     "SVG": b'<?xml version="1.0"?>\n<svg width="1" height="1"/>',
 }
 

@@ -157,8 +157,8 @@ def test_no_samples_is_an_error_that_says_why(stoker, root):
     assert f"{root}: No such file" in messages(stoker, root, code=1)
     root.mkdir()
     assert "no samples: the folder is empty" in messages(stoker, root, code=1)
-    make(root, "a/1.heic", "a/2.heic")
+    make(root, "a/1.dcm", "a/2.dcm")
     report = messages(stoker, root, code=1, extensions=["jpg"])
-    assert "no samples: left out 2 files with other extensions (.heic)" in report
+    assert "no samples: left out 2 files with other extensions (.dcm)" in report
     assert "not among the given classes" in messages(stoker, root, code=1, classes=["b"])
-    assert "must be a folder" in messages(stoker, root / "a/1.heic", code=1)
+    assert "must be a folder" in messages(stoker, root / "a/1.dcm", code=1)

@@ -11,6 +11,7 @@
 #include "datasets/matches.h"
 #include "io/path.h"
 #include "io/patterns.h"
+#include "io/storage.h"
 #include "kernels/element.h"
 
 enum { MOST_FILES_TRIED = 1000, PROGRESS_FILES = 256 };
@@ -87,12 +88,10 @@ static stoker_status describe_file(npy_set *arrays, int64_t file, npy_array *arr
             status = keep_zipped(arrays, file, &opened.own, error);
         npy_sample_close(&opened);
     }
-    if (status == STOKER_OK || status == STOKER_UNAVAILABLE)
-        return status;
-    error_set_code(error, STOKER_IO);
-    error_prefix(error, "%s%s", path_is_absolute(opened.entry.name) ? "" : arrays->files.root,
-                 opened.entry.name);
-    return STOKER_IO;
+    if (status != STOKER_OK)
+        error_prefix(error, "%s%s", path_is_absolute(opened.entry.name) ? "" : arrays->files.root,
+                     opened.entry.name);
+    return storage_blame(status, NULL, error);
 }
 
 static stoker_status find_first_sound_file(npy_set *arrays, stoker_error **error)
@@ -145,11 +144,7 @@ static stoker_status open_labels(npy_set *arrays, const char *path, stoker_error
             FAIL(error, STOKER_IO, "there are %" PRId64 " labels for %" PRId64 " samples%s",
                  labels->shape[0], arrays->count,
                  arrays->count == 1 && !arrays->rows ? "; to read an array's rows, set rows" : "");
-    if (status == STOKER_OK)
-        return STOKER_OK;
-    error_set_code(error, STOKER_IO);
-    error_prefix(error, "%s", path);
-    return STOKER_IO;
+    return storage_blame(status, path, error);
 }
 
 stoker_status npy_set_load(npy_set *arrays, const char *const *paths, const char *labels,

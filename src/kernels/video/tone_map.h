@@ -14,7 +14,7 @@ typedef struct hdr_format {
 } hdr_format;
 
 /* Takes `count` packed RGB pixels in PQ or HLG, and gives uint16_t values if `deep`, or else bytes.
- * Each pixel is mapped alone, by one fixed curve. */
+ * Each pixel is mapped alone, by one fixed curve. If `deep`, `target` may be `source`. */
 void tone_map(hdr_format format, const uint16_t *source, int64_t count, bool deep, void *target);
 
 #endif

@@ -15,16 +15,6 @@ static stoker_status read_palette(const tiff_file *file, raster *picture, stoker
     return STOKER_OK;
 }
 
-static void divide_by_alpha(const raster *picture, uint8_t *row, int colours)
-{
-    for (int64_t i = 0; i < picture->width * picture->channels; i += picture->channels) {
-        uint32_t alpha = raster_load(picture, row, i + colours), full = picture->max_value;
-        for (int64_t k = i; k < i + colours; k++)
-            raster_store(picture, row, k,
-                         alpha ? minimum(raster_load(picture, row, k) * full / alpha, full) : 0);
-    }
-}
-
 static void invert_grey(const raster *picture, uint8_t *row)
 {
     for (int64_t i = 0; i < picture->width * picture->channels; i += picture->channels)
@@ -109,7 +99,7 @@ stoker_status tiff_interpret(const tiff_file *file, const tiff_storage *stored, 
         if (tiff_is_lab(stored))
             lab_to_rgb(stored, picture, row, colours);
         else if (stored->premultiplied)
-            divide_by_alpha(picture, row, colours);
+            raster_divide_by_alpha(picture, row, colours);
         if (stored->photometric == PHOTOMETRIC_MINISWHITE)
             invert_grey(picture, row);
         if (has_ink)

@@ -217,8 +217,8 @@ const stoker_operator decode_image_operator = {
     .size = sizeof(stoker_operator),
     .name = "decode_image",
     .doc = "Decodes an image file to an HWC picture.\n\n"
-           "It takes JPEG, PNG, WebP, BMP, GIF, PNM and PAM, and with the tiff module TIFF and "
-           "JPEG 2000. "
+           "It takes JPEG, PNG, WebP, BMP, GIF, PNM and PAM, and with their modules TIFF, JPEG "
+           "2000, AVIF, HEIC and JPEG XL. "
            "The format is told by content, and the pixels equal Pillow's. Of an animation it gives "
            "the first frame. When a crop follows, only that part of a JPEG is decoded.",
     .input = "data",
