@@ -240,6 +240,7 @@ static stoker_status await_batch(stoker_loader *loader, int64_t timeout_ms, job 
     while (!epoch_is_over(loader)) {
         TRY(await_front(loader, timeout_ms, found, error));
         job *front = *found;
+        assert(front);
         TRY(report_errors(loader, front, error));
         if (front->share.rows == 0 && front->share.start == 0)
             return FAIL(error, STOKER_FATAL,

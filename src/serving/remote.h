@@ -15,7 +15,7 @@ typedef struct remote {
 } remote;
 
 /* Of remote_driver. */
-void *remote_work(void *self);
+void *remote_work(void *argument);
 stoker_status remote_sample(stoker_loader *loader, int64_t epoch, int64_t position,
                             stoker_batch **batch, stoker_error **error);
 /* Downloads on the calling thread. */
