@@ -17,28 +17,28 @@ typedef struct entry_label {
 } entry_label;
 
 typedef struct collector {
-    jpeg_index_keeper keeper;
+    jpeg_index_keeper store;
     buffer entries;
     size_t file_bytes;
 } collector;
 
-static const uint8_t *find_nothing(jpeg_index_keeper *keeper, const image_job *job, uint64_t key,
+static const uint8_t *find_nothing(jpeg_index_keeper *store, const image_job *job, uint64_t key,
                                    size_t *bytes)
 {
-    (void)keeper, (void)job, (void)key;
+    (void)store, (void)job, (void)key;
     *bytes = 0;
     return NULL;
 }
 
-static size_t room(jpeg_index_keeper *keeper, size_t file_bytes)
+static size_t room(jpeg_index_keeper *store, size_t file_bytes)
 {
-    ((collector *)keeper)->file_bytes = file_bytes;
+    ((collector *)store)->file_bytes = file_bytes;
     return seek_index_allowance(file_bytes);
 }
 
-static void collect(jpeg_index_keeper *keeper, uint64_t key, const uint8_t *entry, size_t bytes)
+static void collect(jpeg_index_keeper *store, uint64_t key, const uint8_t *entry, size_t bytes)
 {
-    collector *self = (collector *)keeper;
+    collector *self = (collector *)store;
     buffer_add(&self->entries, &(entry_label){key, bytes, self->file_bytes}, sizeof(entry_label));
     buffer_add(&self->entries, entry, bytes);
 }
@@ -66,8 +66,8 @@ static void *allocate(void *sample, size_t bytes)
 static stoker_status make_entries(const void *state, stoker_sample *sample, stoker_error **error)
 {
     (void)state;
-    collector made = {.keeper = {find_nothing, room, collect}};
-    image_job job = {.user = sample, .allocate = allocate, .seek_index = &made.keeper};
+    collector made = {.store = {find_nothing, room, collect}};
+    image_job job = {.user = sample, .allocate = allocate, .seek_index = &made.store};
     const stoker_tensor *field;
     bool has_memory = true;
     for (size_t i = 0; has_memory && (field = stoker_sample_input(sample, i)); i++) {

@@ -26,7 +26,7 @@ static int count_found(seek_index *index)
     int found = 0;
     for (int number = 0; number < KEYS; number++) {
         size_t bytes;
-        const uint8_t *entry = index->keeper.find(&index->keeper, &job, key_of(number), &bytes);
+        const uint8_t *entry = index->store.find(&index->store, &job, key_of(number), &bytes);
         if (entry && (bytes != ENTRY_BYTES || memcmp(entry, &number, sizeof number) != 0))
             return -1;
         found += entry != NULL;
@@ -40,7 +40,7 @@ static void *keep_all(void *user)
     uint8_t entry[ENTRY_BYTES] = {0};
     for (int number = 0; number < KEYS; number++) {
         memcpy(entry, &number, sizeof number);
-        index->keeper.keep(&index->keeper, key_of(number), entry, sizeof entry);
+        index->store.keep(&index->store, key_of(number), entry, sizeof entry);
     }
     return count_found(index) < 0 ? NULL : index;
 }

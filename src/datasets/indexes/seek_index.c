@@ -39,10 +39,10 @@ static const held_entry *find_in_chain(const held_entry *held, uint64_t key)
 }
 
 /* Memory comes first, since that is where the replacement of a damaged stored entry is. */
-static const uint8_t *find(jpeg_index_keeper *keeper, const image_job *job, uint64_t key,
+static const uint8_t *find(jpeg_index_keeper *store, const image_job *job, uint64_t key,
                            size_t *bytes)
 {
-    seek_index *index = (seek_index *)keeper;
+    seek_index *index = (seek_index *)store;
     const held_entry *held = find_in_chain(index->buckets[key % index->bucket_count], key);
     if (held) {
         index->found_held++;
@@ -59,9 +59,9 @@ static const uint8_t *find(jpeg_index_keeper *keeper, const image_job *job, uint
     return NULL;
 }
 
-static size_t room(jpeg_index_keeper *keeper, size_t file_bytes)
+static size_t room(jpeg_index_keeper *store, size_t file_bytes)
 {
-    seek_index *index = (seek_index *)keeper;
+    seek_index *index = (seek_index *)store;
     size_t bytes = seek_index_allowance(file_bytes);
     if (bytes > index->share_bytes)
         bytes = index->share_bytes;
@@ -90,9 +90,9 @@ static bool insert(seek_index *index, held_entry *held)
     return false;
 }
 
-static void keep(jpeg_index_keeper *keeper, uint64_t key, const uint8_t *entry, size_t bytes)
+static void keep(jpeg_index_keeper *store, uint64_t key, const uint8_t *entry, size_t bytes)
 {
-    seek_index *index = (seek_index *)keeper;
+    seek_index *index = (seek_index *)store;
     if (!reserve(index, bytes + HELD_OVERHEAD))
         return;
     held_entry *held = malloc(sizeof *held + bytes);
@@ -110,7 +110,7 @@ static void keep(jpeg_index_keeper *keeper, uint64_t key, const uint8_t *entry, 
 
 bool seek_index_open(seek_index *index, size_t budget_bytes, int64_t files)
 {
-    index->keeper = (jpeg_index_keeper){find, room, keep};
+    index->store = (jpeg_index_keeper){find, room, keep};
     index->budget_bytes = budget_bytes;
     index->bucket_count = maximum(
         minimum(files > 0 ? files : BUCKETS_FOR_A_STREAM, (int64_t)(budget_bytes / SMALLEST_SHARE)),
@@ -134,9 +134,9 @@ bool seek_index_add_file(seek_index *index, const char *path)
     return true;
 }
 
-jpeg_index_keeper *seek_index_keeper(seek_index *index)
+jpeg_index_keeper *seek_index_store(seek_index *index)
 {
-    return index && index->buckets ? &index->keeper : NULL;
+    return index && index->buckets ? &index->store : NULL;
 }
 
 void seek_index_close(seek_index *index)

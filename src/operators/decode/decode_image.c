@@ -157,7 +157,7 @@ static stoker_status make_job(const decoding *state, stoker_sample *sample, imag
                        .user = sample,
                        .allocate = allocate,
                        .warn = warn,
-                       .seek_index = seek_index_keeper(state->index)};
+                       .seek_index = seek_index_store(state->index)};
     return annotated_photo_align(&state->annotated, sample, job, error);
 }
 
