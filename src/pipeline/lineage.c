@@ -1,6 +1,7 @@
 /* Follows a step's input back through the plan: to the file that it is, or to its sample rate. */
 #include "pipeline/lineage.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -100,13 +101,15 @@ static rate rate_at_source(const stoker_setup *setup, const plan_value *sound)
  * then has written its field too. */
 static rate trace_rate(const stoker_setup *setup, const plan_value *sound)
 {
+    assert(sound);
     const plan_step *writer = writer_of(setup, sound);
     if (!writer)
         return rate_at_source(setup, sound);
     if (gives_rate(writer))
         return (rate){writer->outputs.items[1], RATE_CERTAIN};
-    if (original_of(writer, sound))
-        return trace_rate(setup, original_of(writer, sound));
+    const plan_value *original = original_of(writer, sound);
+    if (original)
+        return trace_rate(setup, original);
     const char *input = writer->known->op.input;
     if (input && strcmp(input, "audio") == 0 && is_built_in(writer))
         return trace_rate(setup, writer->inputs.items[0]);

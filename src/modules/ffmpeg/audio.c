@@ -41,10 +41,11 @@ static stoker_status seek(audio_track *track, int64_t first, stoker_error **erro
 }
 
 /* Compilers vectorise a run of constant length without being asked. */
+enum { RUN = 8 };
+
 static void add_integers(const int32_t *source, int64_t step, int64_t count, float scale,
                          float *restrict target)
 {
-    enum { RUN = 8 };
     int64_t done = 0;
     for (; step == 1 && done + RUN <= count; done += RUN) {
         for (int i = 0; i < RUN; i++)
@@ -52,6 +53,17 @@ static void add_integers(const int32_t *source, int64_t step, int64_t count, flo
     }
     for (; done < count; done++)
         target[done] += (float)source[done * step] * scale;
+}
+
+static void add_floats(const float *source, int64_t step, int64_t count, float *restrict target)
+{
+    int64_t done = 0;
+    for (; step == 1 && done + RUN <= count; done += RUN) {
+        for (int i = 0; i < RUN; i++)
+            target[done + i] += source[done + i];
+    }
+    for (; done < count; done++)
+        target[done] += source[done * step];
 }
 
 /* Adds the next `count` samples of a channel to the target. */
@@ -88,8 +100,7 @@ static void add_channel(const audio_track *track, int channel, int64_t count,
             target[i] += (float)((const double *)source)[i * step];
         break;
     default:
-        for (int64_t i = 0; i < count; i++)
-            target[i] += ((const float *)source)[i * step];
+        add_floats(source, step, count, target);
     }
 }
 

@@ -7,7 +7,6 @@
 #include "audio_track.h"
 #include "base/checked.h"
 #include "base/error.h"
-#include "video.h"
 
 /* In seconds. Timestamps are often rounded to milliseconds, and a recorder's jitter by more. */
 #define ROUNDING 0.0015
@@ -18,23 +17,6 @@
 #define SHORTEST_RESTART 0.25
 #define LONGEST_BROADCAST_GAP 10.0
 #define MOST_SAMPLES 0x1p52
-
-static stoker_status find_video_start(audio_track *track, video_start *start, stoker_error **error)
-{
-    const media *file = &track->file;
-    *start = (video_start){AV_NOPTS_VALUE, {1, 1}};
-    if (file->hidden_video == HIDDEN_VIDEO_STARTS_AT_ZERO) {
-        start->timestamp = 0;
-        return STOKER_OK;
-    }
-    AVStream *stream;
-    bool may_have_video =
-        file->hidden_video == HIDDEN_VIDEO_MAY_START_LATER ||
-        media_find_stream(file, AVMEDIA_TYPE_VIDEO, (stream_choice){0}, &stream) ||
-        track_is_in(track, "flv,mpeg");
-    return may_have_video ? video_find_start(file->bytes, track->request.video_stream, start, error)
-                          : STOKER_OK;
-}
 
 static int64_t to_samples(const audio_track *track, double seconds)
 {
@@ -47,7 +29,7 @@ stoker_status track_set_clock(audio_track *track, stoker_error **error)
         return STOKER_OK;
     track->follows_timestamps = track_is_in(track, "mov,matroska,mpegts,mpeg,flv,asf,mxf,nut");
     video_start start;
-    TRY(find_video_start(track, &start, error));
+    TRY(track_find_video_start(track, &start, error));
     track->has_video = start.timestamp != AV_NOPTS_VALUE;
     if (!track->has_video)
         return STOKER_OK;

@@ -88,7 +88,7 @@ static stoker_status read_packet(audio_track *track, stoker_error **error)
     ffmpeg_log_forget();
     do {
         av_packet_unref(packet);
-        result = track->wav.end ? cut_wav_packet(track) : av_read_frame(track->file.format, packet);
+        result = track->wav.end ? cut_wav_packet(track) : track_demux(track);
         if (result >= 0 && packet->stream_index == track->stream->index)
             track_repair_packet(track);
     } while (result >= 0 && (packet->stream_index != track->stream->index || !packet->size));
@@ -241,6 +241,7 @@ stoker_status track_start(audio_track *track, stoker_error **error)
     TRY(media_choose_stream(&track->file, AVMEDIA_TYPE_AUDIO, request.stream, MEDIA_MOST_PIXELS,
                             &track->stream, error));
     track_repair_codec(track);
+    track_watch_video(track);
     track->reads_flac = track_is_in(track, "flac");
     int64_t header_end = avio_tell(track->file.input);
     if (track_is_in(track, "wav") && track_sample_bytes(track)) {
@@ -266,6 +267,8 @@ stoker_status track_start(audio_track *track, stoker_error **error)
 void track_stop(audio_track *track)
 {
     av_freep(&track->flac.samples);
+    while (track->probe.queued)
+        av_packet_free(&track->probe.queue[--track->probe.queued]);
     av_frame_free(&track->frame);
     av_packet_free(&track->packet);
     avcodec_free_context(&track->decoder);

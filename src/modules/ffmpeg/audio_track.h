@@ -8,7 +8,7 @@
 #include "codecs/audio_driver.h"
 #include "continuity.h"
 #include "flac_frame.h"
-#include "media.h"
+#include "video.h"
 
 /* Where a WAV file says that its samples lie. The end is INT64_MAX if it leaves that open. */
 typedef struct wav_data {
@@ -22,6 +22,17 @@ wav_data wav_find_data(media *file);
 typedef struct xing_header {
     int64_t frames, bytes;
 } xing_header;
+
+enum { MOST_QUEUED_PACKETS = 32 };
+
+/* The first two packets of a file's video, which most often come before its first sound. */
+typedef struct video_probe {
+    AVStream *stream; /* NULL if there is none. */
+    int packets;
+    int64_t first_timestamp;              /* AV_NOPTS_VALUE unless that packet is frame 0. */
+    AVPacket *queue[MOST_QUEUED_PACKETS]; /* Sound that was read on the way. */
+    int queued, taken;
+} video_probe;
 
 struct audio_track {
     audio_request request;
@@ -38,6 +49,7 @@ struct audio_track {
     int64_t next_timestamp; /* Where the last packet ended, or AV_NOPTS_VALUE. */
     int64_t origin_sample;  /* The number of the first frame's first sample. */
     bool has_video;
+    video_probe probe;
     bool follows_timestamps; /* They are the container's own, and not counted by the demuxer. */
     int64_t frame_start;     /* The number of the frame's first sample. */
     int64_t decoded;         /* The number of the sample after the frame. */
@@ -80,6 +92,15 @@ void track_repair_codec(audio_track *track);
 void track_repair_packet(audio_track *track);
 /* Whether this may be a FLAC stream whose timestamps the demuxer gets wrong. */
 bool track_has_uneven_blocks(const audio_track *track);
+
+/* ---- audio_video_start.c ---- */
+
+/* Before the first packet: has the demuxer give the video's too, until it has given enough. */
+void track_watch_video(audio_track *track);
+/* As av_read_frame() into `packet`, which may then be of another stream. */
+int track_demux(audio_track *track);
+/* After the first frame. The timestamp is AV_NOPTS_VALUE if there is no video that tells. */
+stoker_status track_find_video_start(audio_track *track, video_start *start, stoker_error **error);
 
 /* ---- audio_clock.c ---- */
 

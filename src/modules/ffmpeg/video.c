@@ -112,9 +112,7 @@ static stoker_status read_start(video *self, media_bytes bytes, video_start *sta
     /* AVI's times are those of its chunks. A decoder would add the delay of reordering to them. */
     bool is_avi = media_is_in(&self->file, "avi");
     *start = (video_start){is_avi ? packet->dts : packet->pts, self->stream->time_base};
-    bool is_shown = (packet->flags & (AV_PKT_FLAG_KEY | AV_PKT_FLAG_DISCARD)) == AV_PKT_FLAG_KEY &&
-                    packet->pts != AV_NOPTS_VALUE;
-    if (is_avi || (is_shown && video_read_packet(self, NULL) == STOKER_OK &&
+    if (is_avi || (video_packet_can_start(packet) && video_read_packet(self, NULL) == STOKER_OK &&
                    (packet->pts > start->timestamp || packet->pts == AV_NOPTS_VALUE)))
         return STOKER_OK;
     /* Which of a cut stream's first frames can be shown, only the decoder knows. */

@@ -83,6 +83,13 @@ typedef struct video_start {
     AVRational time_base;
 } video_start;
 
+/* A stream's first packet is frame 0 if this holds, and the second is not shown before it. */
+static inline bool video_packet_can_start(const AVPacket *packet)
+{
+    return (packet->flags & (AV_PKT_FLAG_KEY | AV_PKT_FLAG_DISCARD)) == AV_PKT_FLAG_KEY &&
+           packet->pts != AV_NOPTS_VALUE;
+}
+
 /* Reads as little as it can, and makes no table. The timestamp may be AV_NOPTS_VALUE. */
 stoker_status video_find_start(media_bytes bytes, stream_choice stream, video_start *start,
                                stoker_error **error);

@@ -111,19 +111,25 @@ static nal_reader take_unit(nal_reader *rest, int length_bytes)
 orientation video_coded_orientation(const AVCodecParameters *header, const AVPacket *packet)
 {
     enum { H264_SEI = 6, H265_SEI = 39, H264_LENGTH_PLACE = 4, H265_LENGTH_PLACE = 21 };
+    enum { H265_SLICE_TYPES = 32 };
     orientation turn = {0};
     bool is_h265 = header->codec_id == AV_CODEC_ID_HEVC;
     if (!is_h265 && header->codec_id != AV_CODEC_ID_H264)
         return turn;
     int place = is_h265 ? H265_LENGTH_PLACE : H264_LENGTH_PLACE;
     bool has_lengths = header->extradata_size > place && header->extradata[0] == 1;
-    for (nal_reader rest = {.next = packet->data, .end = packet->data + packet->size};
-         rest.next < rest.end;) {
-        nal_reader unit = take_unit(&rest, has_lengths ? (header->extradata[place] & 3) + 1 : 0);
-        int first = take_byte(&unit);
-        if (is_h265)
-            take_byte(&unit);
-        if (is_h265 ? (first >> 1 & 63) == H265_SEI : (first & 31) == H264_SEI)
+    int length_bytes = has_lengths ? (header->extradata[place] & 3) + 1 : 0;
+    nal_reader rest = {.next = packet->data, .end = packet->data + packet->size};
+    if (!length_bytes)
+        take_unit(&rest, 0);
+    while (rest.end - rest.next > length_bytes) {
+        int type = is_h265 ? rest.next[length_bytes] >> 1 & 63 : rest.next[length_bytes] & 31;
+        /* Messages come before the slices, whose ends would take long to find. */
+        if (type < (is_h265 ? H265_SLICE_TYPES : H264_SEI))
+            break;
+        nal_reader unit = take_unit(&rest, length_bytes);
+        unit.next += minimum(is_h265 ? 2 : 1, unit.end - unit.next);
+        if (type == (is_h265 ? H265_SEI : H264_SEI))
             read_messages(unit, &turn);
     }
     return turn;
