@@ -10,14 +10,40 @@
 
 enum { START_BYTES = 512, LONGEST_SIGNATURE = 12, SYNC_BYTE = 0x47 };
 
+static bool is_box_type(const uint8_t *type)
+{
+    bool printable = true;
+    for (int i = 0; i < 4; i++)
+        printable &= type[i] >= ' ';
+    return printable;
+}
+
+/* FFmpeg passes in silence over what is no box, and so over any fragment in it or after it. */
+static bool has_fragment_after(media *file, int64_t at)
+{
+    static const char track_fragment[] = "traf\0\0";
+    uint8_t piece[1 << 14];
+    for (int64_t count; (count = media_read_at(file, at, piece, sizeof piece)) > 0;
+         at += (int64_t)(sizeof piece - sizeof track_fragment)) {
+        if (memmem(piece, count, track_fragment, sizeof track_fragment))
+            return true;
+    }
+    return false;
+}
+
 /* The end of the first MP4 box of media or tables that reaches past the file's, or 0. Other boxes
  * do not count, as cameras append trailers that are no boxes at all. */
 static uint64_t mp4_length(media *file)
 {
     uint64_t size = file->bytes.size;
     uint8_t head[16] = {0};
+    bool has_looked = false;
     for (uint64_t at = 0; media_read_at(file, (int64_t)at, head, sizeof head) >= 8;) {
         uint64_t length = AV_RB32(head) == 1 ? AV_RB64(head + 8) : AV_RB32(head);
+        if (file->fragmented && !has_looked && (length < 8 || !is_box_type(head + 4))) {
+            file->lacks_fragments = has_fragment_after(file, (int64_t)at);
+            has_looked = true;
+        }
         if (length < 8 || length > INT64_MAX)
             return 0;
         at += length;
@@ -126,6 +152,8 @@ stoker_status diagnose_length(media *file, const AVInputFormat *format, stoker_e
     uint8_t start[START_BYTES] = {0};
     media_read_at(file, 0, start, START_BYTES);
     unsigned long long declared = declared_length(file, format->name, start);
+    if (file->lacks_fragments)
+        return FAIL_SAMPLE(error, "the data is damaged: fragments of the MP4 are lost");
     if (declared > (unsigned long long)size)
         return FAIL_SAMPLE(error, "the data ends after %lld of %llu bytes (the file is truncated)",
                            size, declared);

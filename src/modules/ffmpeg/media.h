@@ -30,6 +30,7 @@ typedef struct media {
     media_bytes bytes;
     int64_t position;
     bool fragmented; /* An MP4 whose header does not list all of its packets. */
+    bool lacks_fragments;
     /* The first failure of storage, after which nothing is read. FFmpeg takes it for damage. */
     stoker_error *read_failure;
     stoker_status read_status;

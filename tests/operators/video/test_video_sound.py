@@ -160,6 +160,17 @@ def test_an_mpeg_picture_that_the_decoder_passes_over_is_noticed(tmp_path):
         clip(bytes(data), frames=[20])
 
 
+@pytest.mark.parametrize("box", [b"moof", b"mdat"])
+def test_a_lost_fragment_is_noticed_and_a_trailer_is_not(tmp_path, box):
+    path = encode(f"{H264_GROUPS} -movflags frag_keyframe+empty_moov", tmp_path / "a.mp4")
+    data = path.read_bytes()
+    at = data.index(box, data.index(box) + 4)
+    for start in (at, at - 4):
+        with pytest.raises(sk.SampleError, match="fragments of the MP4 are lost"):
+            clip(data[:start] + bytes(at + 4 - start) + data[at + 4 :], frames=[15])
+    assert len(clip(data + bytes(100))) == 40
+
+
 def test_transport_streams_that_were_joined_lose_nothing(tmp_path):
     parts = [
         encode(f"{H264} -bf 0 -output_ts_offset {start}", tmp_path / "a.ts", count=10).read_bytes()
