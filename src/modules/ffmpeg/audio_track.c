@@ -50,10 +50,13 @@ static stoker_status fail_damaged(const audio_track *track, int result, stoker_e
 }
 
 /* These demuxers pass over what they cannot read, which would shift all later samples. */
-static bool follows_a_gap(const audio_track *track)
+static bool follows_a_gap(const audio_track *track, bool has_complained)
 {
     int64_t expected = track->next_timestamp, found = track->packet->pts;
     /* At the end, parsers complain of sound files too. */
+    if (!track->holds_packet && track_is_in(track, "matroska,nut"))
+        return has_complained && expected != AV_NOPTS_VALUE &&
+               continuity_ends_early(&track->file, track->stream, expected);
     if (!track->holds_packet)
         return strstr(ffmpeg_log_complaint(), "CRC") && track_is_in(track, "ogg");
     if (*ffmpeg_log_complaint() && track_is_in(track, "ogg,matroska,nut"))
@@ -136,9 +139,11 @@ stoker_status track_next_packet(audio_track *track, stoker_error **error)
 {
     if (track->holds_packet)
         return STOKER_OK;
+    unsigned errors = ffmpeg_log_demuxer_errors();
     TRY(read_packet(track, error));
-    if (follows_a_gap(track) || continuity_lacks_chunks(&track->seen, &track->file, track->stream,
-                                                        track->holds_packet ? track->packet : NULL))
+    if (follows_a_gap(track, ffmpeg_log_demuxer_errors() != errors) ||
+        continuity_lacks_chunks(&track->seen, &track->file, track->stream,
+                                track->holds_packet ? track->packet : NULL))
         return fail_unreadable(track, error);
     if (!track->holds_packet)
         return STOKER_OK;

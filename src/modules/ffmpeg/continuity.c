@@ -26,7 +26,7 @@ bool continuity_lacks_chunks(continuity *seen, const media *file, AVStream *stre
     return lacks;
 }
 
-static bool ends_early(const continuity *seen, const media *file, const AVStream *stream)
+bool continuity_ends_early(const media *file, const AVStream *stream, int64_t timestamp)
 {
     enum { SLACK_FRAMES = 2 };
     const double least_slack = 0.05;
@@ -34,7 +34,7 @@ static bool ends_early(const continuity *seen, const media *file, const AVStream
     if (stated == 0 && file->format->duration > 0)
         stated = (double)file->format->duration / AV_TIME_BASE;
     double slack = fmax(SLACK_FRAMES * av_q2d(av_inv_q(stream->avg_frame_rate)), least_slack);
-    return (double)seen->latest_pts * av_q2d(stream->time_base) + slack < stated;
+    return (double)timestamp * av_q2d(stream->time_base) + slack < stated;
 }
 
 /* A transport stream's demuxer passes in silence over a PES packet whose header is damaged. */
@@ -89,7 +89,7 @@ bool continuity_lacks_frames(continuity *seen, media *file, AVStream *stream,
     if (continuity_lacks_chunks(seen, file, stream, packet))
         return true;
     if (!packet)
-        return has_skipped && ends_early(seen, file, stream);
+        return has_skipped && continuity_ends_early(file, stream, seen->latest_pts);
     bool lacks = has_skipped || follows_a_gap(seen, file, stream, packet);
     seen->latest_pts = maximum(seen->latest_pts, packet->pts);
     seen->packets++;

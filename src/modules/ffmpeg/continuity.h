@@ -25,6 +25,9 @@ static inline bool is_gap(int64_t step, int64_t usual)
     return usual > 0 && step > usual && step - usual > usual - usual / 3;
 }
 
+/* Whether the header says that a stream lasts well beyond a timestamp. */
+bool continuity_ends_early(const media *file, const AVStream *stream, int64_t timestamp);
+
 /* These take the next packet, or NULL at the end; and at most one of them takes each. */
 bool continuity_lacks_chunks(continuity *seen, const media *file, AVStream *stream,
                              const AVPacket *packet);

@@ -105,3 +105,12 @@ def test_a_wav_of_blocks_ends_where_its_count_does(tmp_path):
     for stated, length in (5000, 5000), (2500, len(whole)):
         struct.pack_into("<I", data, data.index(b"fact") + 8, stated)
         assert_close(decode(data), whole[:length], 0)
+
+
+@pytest.mark.parametrize(("padding", "length"), [(500, 4500), (499, 5000)])
+def test_apples_tag_ends_the_sound_if_its_numbers_add_up(tmp_path, padding, length):
+    tag = f"iTunSMPB= 00000000 00000000 {padding:08X} {4500:016X}"
+    options = ["-c:a", "alac", "-use_editlist", 0, "-movflags", "use_metadata_tags"]
+    audio = np.float32(LEVELS[0, :5000] / 32768)
+    encode(audio, RATE, *options, "-metadata", tag, tmp_path / "a.m4a")
+    assert_close(decode((tmp_path / "a.m4a").read_bytes()), audio[:length], 0)

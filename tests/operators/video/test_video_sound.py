@@ -115,12 +115,12 @@ def test_a_segments_fields_cut_the_picture_too(tmp_path):
     np.testing.assert_array_equal(found["video"], clip(data)[15:25])
 
 
-def without_packet(path, kind, number):
+def without_packet(path, kind, number, reach=8):
     """Zeroes the bytes around the start of a packet, which hold its header."""
     command = ["ffprobe", "-v", "error", "-select_streams", kind, "-show_entries", "packet=pos"]
     packets = json.loads(subprocess.check_output([*command, "-of", "json", path]))["packets"]
     data, start = path.read_bytes(), int(packets[number]["pos"])
-    return data[: start - 8] + bytes(16) + data[start + 8 :]
+    return data[: start - reach] + bytes(2 * reach) + data[start + reach :]
 
 
 @pytest.mark.parametrize(
@@ -187,3 +187,10 @@ def test_lost_sound_is_not_closed_up(tmp_path):
     )
     with pytest.raises(sk.SampleError, match="the audio is damaged after 0.4"):
         sound_of(without_packet(tmp_path / "a.avi", "a", 20), offset=1, duration=0.1)
+
+
+def test_sound_that_loses_its_last_cluster_is_not_just_shorter(tmp_path):
+    ffmpeg(sources(), "-vn -c:a flac", tmp_path / "a.mka")
+    with pytest.raises(sk.SampleError, match="the audio is damaged after 1"):
+        sound_of(without_packet(tmp_path / "a.mka", "a", -4, reach=3))
+    assert len(sound_of((tmp_path / "a.mka").read_bytes() + bytes(64))) == 2 * RATE
