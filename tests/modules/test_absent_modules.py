@@ -1,16 +1,26 @@
 """Without a module, an error names the package that has it."""
 
+import pytest
 from module_support import without_modules
-from support.pictures import AWKWARD, steps_for
+from support.pictures import AWKWARD, DATA, steps_for
 
 ADVICE = "the {0} module is not installed; install libstoker0-{0} (Debian) or stoker-cpu"
 
 
-def test_a_tiff_costs_one_sample(stoker, tmp_path):
-    files = [(AWKWARD / "ok" / name).read_bytes() for name in ("tiff_lzw.tif", "png_rgba.png")]
+@pytest.mark.parametrize(
+    ("name", "kind", "module"),
+    [
+        ("awkward/ok/tiff_lzw.tif", "TIFF", "tiff"),
+        ("modern/ramp.avif", "AVIF", "heif"),
+        ("modern/ramp.heic", "HEIC", "heif"),
+        ("modern/ramp.jxl", "JPEG XL", "jxl"),
+    ],
+)
+def test_a_picture_costs_one_sample(stoker, tmp_path, name, kind, module):
+    files = [(DATA / name).read_bytes(), (AWKWARD / "ok/png_rgba.png").read_bytes()]
     steps, env = steps_for(stoker, files), without_modules(tmp_path)
     report = stoker("check", stoker.pipeline(steps), code=1, env=env).stdout
-    assert f"the TIFF format needs a module: {ADVICE.format('tiff')}" in report
+    assert f"the {kind} format needs a module: {ADVICE.format(module)}" in report
     assert stoker.rows(steps, "index", "--on-error", "skip", "-b", 2, env=env) == [1]
 
 

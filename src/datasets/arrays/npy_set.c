@@ -97,7 +97,7 @@ static stoker_status describe_file(npy_set *arrays, int64_t file, npy_array *arr
 static stoker_status find_first_sound_file(npy_set *arrays, stoker_error **error)
 {
     arrays->count = arrays->files.table.count;
-    npy_array array;
+    npy_array array = {0};
     int64_t file = 0, limit = minimum(arrays->count, MOST_FILES_TRIED);
     while (file < limit && describe_file(arrays, file, &array, NULL) != STOKER_OK)
         file++;
@@ -119,7 +119,7 @@ static stoker_status count_rows(npy_set *arrays, const scan_progress *progress,
     for (int64_t file = 0; file < files; file++) {
         if (file % PROGRESS_FILES == 0)
             TRY(scan_progress_report(progress, "counting rows", file, files));
-        npy_array array;
+        npy_array array = {0};
         TRY(describe_file(arrays, file, &array, error));
         bool first = arrays->count == 0;
         if (__builtin_add_overflow(arrays->count, array.tensor.shape[0], &arrays->count))
