@@ -31,7 +31,7 @@ EXCEPTIONS = {
     "datasets/containers/tfrecord.c": "writes shards for `stoker pack`",
     "tools/pack/": "writes its output folder",
     "modules/archive/": "writes shards for `stoker pack`; it reads through callbacks",
-    "modules/lmdb/": "LMDB maps the file itself; values are then read through a driver",
+    "modules/lmdb/": "LMDB maps a file that it writes; databases are read through a driver",
     "modules/leveldb/": "LevelDB opens its own files",
     "modules/zmq/": "removes the file of a dead socket",
     "cli/": "has only the public API, and handles its own outputs, states and /proc",
