@@ -22,7 +22,7 @@ typedef struct row_store {
     stoker_value_map map;
     bool packed, planar; /* The target's layout. */
     bool copies;         /* Values and dtype stay as they are. */
-    convert_kernel convert;
+    bool converts;       /* From uint8 to floats, by the patterns. */
     pattern patterns[4]; /* One for each plane, or one for packed rows. */
     uint8_t *planes;
     const uint8_t *tables; /* If not NULL: 256 values for each channel, looked up before the map. */

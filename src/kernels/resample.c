@@ -1,4 +1,5 @@
 /* Crops, resizes and flips a picture in one pass, keeping only a few rows in between. */
+#include <assert.h>
 #include <string.h>
 
 #include "base/checked.h"
@@ -76,6 +77,9 @@ SPECIALISED void expect_bytes(const uint8_t *start, int64_t bytes)
 static void gather_rows(pass *work, int64_t first)
 {
     const picture *source = work->source;
+    /* Rows only ever leave the ring, and none is beyond what the source has been asked for. */
+    assert(first + work->down.width >= work->next_row && first >= work->used_rows.start &&
+           first + work->down.width <= work->used_rows.start + work->used_rows.size);
     int slot = (int)(first % work->down.width);
     for (int tap = 0; tap < work->down.width; tap++) {
         const uint8_t *row = source->data + (first + tap) * source->row_stride;

@@ -71,32 +71,21 @@ static void mirror_row(const uint8_t *source, int64_t pixels, int64_t bytes, uin
         mirror_pixels(source, pixels, bytes, target);
 }
 
-static float mapped(const uint8_t *source, int64_t i, const pattern *map)
+static void convert_row(const uint8_t *source, int64_t count, const pattern *map, void *target)
 {
-    float scaled = (float)source[i] * map->scale[i % PATTERN_LENGTH];
-    return scaled + map->offset[i % PATTERN_LENGTH];
-}
-
-static void to_float32(const uint8_t *source, int64_t count, const pattern *map, void *target)
-{
-    for (int64_t i = 0; i < count; i++)
-        ((float *)target)[i] = mapped(source, i, map);
-}
-
-static void to_float16(const uint8_t *source, int64_t count, const pattern *map, void *target)
-{
-    for (int64_t i = 0; i < count; i++)
-        ((uint16_t *)target)[i] = float_to_float16(mapped(source, i, map));
-}
-
-static void to_bfloat16(const uint8_t *source, int64_t count, const pattern *map, void *target)
-{
-    for (int64_t i = 0; i < count; i++)
-        ((uint16_t *)target)[i] = float_to_bfloat16(mapped(source, i, map));
+    for (int64_t i = 0; i < count; i++) {
+        float value =
+            (float)source[i] * map->scale[i % PATTERN_LENGTH] + map->offset[i % PATTERN_LENGTH];
+        if (map->dtype == STOKER_FLOAT32)
+            ((float *)target)[i] = value;
+        else
+            ((uint16_t *)target)[i] =
+                map->dtype == STOKER_FLOAT16 ? float_to_float16(value) : float_to_bfloat16(value);
+    }
 }
 
 void fill_rows(kernels *table)
 {
-    table->rows = (row_kernels){prepare_row, filter_row, blend_rows, split_row,
-                                mirror_row,  to_float32, to_float16, to_bfloat16};
+    table->rows =
+        (row_kernels){prepare_row, filter_row, blend_rows, split_row, mirror_row, convert_row};
 }

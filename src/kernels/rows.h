@@ -2,6 +2,8 @@
 #ifndef STOKER_KERNELS_ROWS_H
 #define STOKER_KERNELS_ROWS_H
 
+#include <stoker/stoker.h>
+
 #include "base/memory.h"
 
 struct taps;
@@ -15,11 +17,9 @@ enum {
 /* Value i of a row becomes value * scale[i % PATTERN_LENGTH] + offset[i % PATTERN_LENGTH]. */
 typedef struct pattern {
     float scale[PATTERN_LENGTH], offset[PATTERN_LENGTH];
-    bool streams; /* The target is whole cache lines, which may be written past the caches. */
+    stoker_dtype dtype; /* float32, float16 or bfloat16. */
+    bool streams;       /* The target is whole cache lines, which may be written past the caches. */
 } pattern;
-
-typedef void (*convert_kernel)(const uint8_t *source, int64_t count, const pattern *map,
-                               void *target);
 
 typedef struct row_kernels {
     /* Called once for a table, before filter_row. False without memory. */
@@ -35,7 +35,7 @@ typedef struct row_kernels {
                       int64_t plane_stride);
     /* Packed pixels of any dtype, and of `bytes` each, in the opposite order. */
     void (*mirror_row)(const uint8_t *source, int64_t pixels, int64_t bytes, uint8_t *target);
-    convert_kernel to_float32, to_float16, to_bfloat16;
+    void (*convert_row)(const uint8_t *source, int64_t count, const pattern *map, void *target);
 } row_kernels;
 
 #endif

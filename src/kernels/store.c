@@ -1,25 +1,20 @@
 /* Stores rows of packed pixels through a value map, in the target's dtype and layout. */
+#include <assert.h>
 #include <string.h>
 
 #include "base/checked.h"
+#include "base/tensor.h"
 #include "kernels/element.h"
 #include "kernels/picture.h"
-
-static convert_kernel converter(const kernels *with, stoker_dtype dtype)
-{
-    return dtype == STOKER_FLOAT32    ? with->rows.to_float32
-           : dtype == STOKER_FLOAT16  ? with->rows.to_float16
-           : dtype == STOKER_BFLOAT16 ? with->rows.to_bfloat16
-                                      : NULL;
-}
 
 static void make_patterns(row_store *store)
 {
     const stoker_value_map *map = &store->map;
     for (int64_t plane = 0; plane < (store->packed ? 1 : store->target.channels); plane++) {
+        pattern *values = &store->patterns[plane];
+        values->dtype = store->target.dtype;
         for (size_t i = 0; i < PATTERN_LENGTH; i++) {
             size_t channel = store->packed ? i : (size_t)plane;
-            pattern *values = &store->patterns[plane];
             values->scale[i] = map->count ? (float)map->scale[channel % map->count] : 1;
             values->offset[i] = map->count ? (float)map->offset[channel % map->count] : 0;
         }
@@ -40,10 +35,10 @@ bool row_store_open(row_store *store, const kernels *with, stoker_dtype source_d
         .planar = target->pixel_stride == bytes,
         .copies = map->count == 0 && target->dtype == source_dtype,
     };
-    if (source_dtype == STOKER_UINT8 && (store->packed || store->planar) &&
-        target->channels <= (int64_t)COUNT_OF(store->patterns))
-        store->convert = converter(with, target->dtype);
-    if (!store->convert)
+    store->converts = source_dtype == STOKER_UINT8 && dtype_is_float(target->dtype) &&
+                      target->dtype != STOKER_FLOAT64 && (store->packed || store->planar) &&
+                      target->channels <= (int64_t)COUNT_OF(store->patterns);
+    if (!store->converts)
         return true;
     make_patterns(store);
     if (!store->packed)
@@ -70,7 +65,7 @@ void row_store_stream(row_store *store)
                   row = target->width * target->pixel_stride;
     const uintptr_t places = (uintptr_t)target->data | row | target->row_stride |
                              (store->packed ? 0 : target->channel_stride);
-    for (int64_t plane = 0; store->convert && plane < planes; plane++)
+    for (int64_t plane = 0; store->converts && plane < planes; plane++)
         store->patterns[plane].streams =
             places % CACHE_LINE_BYTES == 0 && planes * target->height * row >= LEAST_BYTES;
 }
@@ -115,7 +110,7 @@ void row_store_expect(const row_store *store, int64_t y)
 {
     /* In a longer row the processor finds the pattern itself. Rows of bytes gain nothing. */
     enum { MOST_BYTES = 1024 };
-    if (!store->convert || store->patterns->streams)
+    if (!store->converts || store->patterns->streams)
         return;
     const picture *target = &store->target;
     const uint8_t *start = target->data + y * target->row_stride;
@@ -150,6 +145,7 @@ void row_store_put(const row_store *store, int64_t y, const uint8_t *row)
     const picture *target = &store->target;
     uint8_t *start = target->data + y * target->row_stride;
     int channels = (int)target->channels;
+    assert(y >= 0 && y < target->height);
     if (store->tables) {
         uint8_t *changed = row_store_place(store, y, store->looked_up);
         look_up_row(store, row, changed);
@@ -160,13 +156,14 @@ void row_store_put(const row_store *store, int64_t y, const uint8_t *row)
             memcpy(start, row, target->width * target->pixel_stride);
     } else if (store->copies && store->planar && target->pixel_stride == 1) {
         store->kernels->rows.split_row(row, target->width, channels, start, target->channel_stride);
-    } else if (store->convert && store->packed) {
-        store->convert(row, target->width * channels, store->patterns, start);
-    } else if (store->convert) {
+    } else if (store->converts && store->packed) {
+        store->kernels->rows.convert_row(row, target->width * channels, store->patterns, start);
+    } else if (store->converts) {
         store->kernels->rows.split_row(row, target->width, channels, store->planes, target->width);
         for (int channel = 0; channel < channels; channel++) {
-            store->convert(store->planes + channel * target->width, target->width,
-                           &store->patterns[channel], start + channel * target->channel_stride);
+            store->kernels->rows.convert_row(store->planes + channel * target->width, target->width,
+                                             &store->patterns[channel],
+                                             start + channel * target->channel_stride);
         }
     } else {
         put_each_value(store, start, row);

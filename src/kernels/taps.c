@@ -1,6 +1,7 @@
 /* The weights of the antialiased resampling filters, placed as Pillow places them. */
 #include "kernels/taps.h"
 
+#include <assert.h>
 #include <math.h>
 
 #include "base/checked.h"
@@ -158,6 +159,7 @@ bool taps_make(taps *table, const axis *along, stoker_filter filter, bool precis
         int64_t output = along->flip ? table->count - 1 - i : i;
         int64_t start = minimum(reach.start, last_start);
         int64_t place = output * table->width + reach.start - start;
+        assert(start >= 0 && reach.start - start + reach.size <= table->width);
         table->first[output] = (int32_t)(along->crop.start + start);
         double factor = filter == STOKER_FILTER_BILINEAR
                             ? weigh(&at, STOKER_FILTER_BILINEAR, reach, weights)

@@ -57,18 +57,17 @@ CHECK(split_and_mirror_row, 5 * WIDEST)
 }
 
 /* Also where float16 overflows or underflows. */
-CHECK(convert, 47 * WIDEST)
+CHECK(convert_row, 3 * 47 * WIDEST)
 {
-    pattern map = {.streams = any_kind(5, 1) == 0};
+    const stoker_dtype dtypes[] = {STOKER_FLOAT32, STOKER_FLOAT16, STOKER_BFLOAT16};
+    pattern map = {.dtype = dtypes[turn / WIDEST % 3], .streams = any_kind(5, 1) == 0};
     const int64_t count = map.streams ? 32 * (1 + below(7)) : any_length(WIDEST, USUAL);
-    const int exponent = 12 - (int)(turn / WIDEST);
+    const int exponent = 12 - (int)(turn / WIDEST / 3);
     for (int i = 0; i < PATTERN_LENGTH; i++) {
         map.scale[i] = ldexpf(i % 2 ? 1 : (float)within(3), exponent);
         map.offset[i] = ldexpf((float)(below(8193) - 4096), exponent);
     }
     const uint8_t *source = source_row(count);
-    void *floats = output(4 * count), *halves = output(2 * count), *brains = output(2 * count);
-    CALL(rows.to_float32, source, count, &map, floats);
-    CALL(rows.to_float16, source, count, &map, halves);
-    CALL(rows.to_bfloat16, source, count, &map, brains);
+    void *target = output(count * stoker_dtype_size(map.dtype));
+    CALL(rows.convert_row, source, count, &map, target);
 }

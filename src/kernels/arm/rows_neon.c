@@ -237,19 +237,14 @@ SPECIALISED void convert(const uint8_t *restrict source, int64_t count, const pa
     }
 }
 
-static void to_float32(const uint8_t *source, int64_t count, const pattern *map, void *target)
+static void convert_row(const uint8_t *source, int64_t count, const pattern *map, void *target)
 {
-    convert(source, count, map, target, STOKER_FLOAT32);
-}
-
-static void to_float16(const uint8_t *source, int64_t count, const pattern *map, void *target)
-{
-    convert(source, count, map, target, STOKER_FLOAT16);
-}
-
-static void to_bfloat16(const uint8_t *source, int64_t count, const pattern *map, void *target)
-{
-    convert(source, count, map, target, STOKER_BFLOAT16);
+    if (map->dtype == STOKER_FLOAT32)
+        convert(source, count, map, target, STOKER_FLOAT32);
+    else if (map->dtype == STOKER_FLOAT16)
+        convert(source, count, map, target, STOKER_FLOAT16);
+    else
+        convert(source, count, map, target, STOKER_BFLOAT16);
 }
 
 void fill_rows_neon(kernels *table)
@@ -259,7 +254,5 @@ void fill_rows_neon(kernels *table)
     table->rows.blend_rows = blend_rows;
     table->rows.split_row = split_row;
     table->rows.mirror_row = mirror_row;
-    table->rows.to_float32 = to_float32;
-    table->rows.to_float16 = to_float16;
-    table->rows.to_bfloat16 = to_bfloat16;
+    table->rows.convert_row = convert_row;
 }

@@ -29,8 +29,9 @@ static __mmask64 first_bytes(int64_t count)
     return _bzhi_u64(UINT64_MAX, minimum(count, VECTOR_BYTES));
 }
 
-/* The more a row shrinks, the further apart the bytes of a vector lie. */
-typedef enum loading { ONE_FOR_ALL_TAPS, ONE_FOR_A_PAIR, TWO_FOR_A_PAIR } loading;
+/* The more a row shrinks, the further apart the bytes of a vector lie, and the more loads
+ * they take. */
+typedef enum loading { ONE_FOR_ALL_TAPS, TWO_FOR_ALL_TAPS, TWO_FOR_A_PAIR } loading;
 
 /* filter_row makes as many whole pixels in a vector as it has lanes for their values. For each pair
  * of taps, one permutation of the source gives every lane its two bytes as 16-bit numbers. */
@@ -38,7 +39,7 @@ typedef struct row_filter {
     bytes64 order; /* Of a group's values, once they are packed. */
     int64_t groups;
     loading how;
-    int32_t (*loads)[2]; /* For each vector, where its first pair of taps lies in the source. */
+    int32_t (*loads)[2]; /* For each vector, where in the source they start. */
     __m512i vectors[];   /* For each: the permutation, then the weights of each pair. */
 } row_filter;
 
@@ -59,6 +60,7 @@ SPECIALISED void arrange(const taps *table, int channels, row_filter *filter)
     const uint8_t values = (uint8_t)(pixels * channels);
     const bytes64 lane = byte_numbers % values;
     filter->order = lane / 4 * 16 + byte_numbers / values * 4 + lane % 4;
+    const bool by_pair = filter->how == TWO_FOR_A_PAIR;
     __m512i *next = filter->vectors;
     for (int64_t vector = 0; vector < filter->groups * GROUP_VECTORS; vector++) {
         /* Lanes past the end repeat the last pixel. */
@@ -68,8 +70,13 @@ SPECIALISED void arrange(const taps *table, int channels, row_filter *filter)
         const __m512i pixel =
             _mm512_min_epi32((__m512i)(lane_numbers / channels), _mm512_set1_epi32(last));
         const int32_t low = (int32_t)minimum(first[0], first[last]) * channels;
-        const int32_t end = (int32_t)(maximum(first[0], first[last]) + 2) * channels;
-        const int32_t high = (int32_t)maximum(low, end - VECTOR_BYTES);
+        const int32_t end =
+            (int32_t)(maximum(first[0], first[last]) + (by_pair ? 2 : width)) * channels;
+        /* The second load must start within the row. Taps after the first pair need it to adjoin.
+         */
+        const int32_t high = end <= low + VECTOR_BYTES ? low
+                             : by_pair                 ? end - VECTOR_BYTES
+                                                       : low + VECTOR_BYTES;
         filter->loads[vector][0] = low;
         filter->loads[vector][1] = high;
         lanes16 place =
@@ -104,10 +111,10 @@ static bool prepare_row(taps *table, int channels, arena *scratch)
         !(filter->loads = arena_take(scratch, size_of_array(vectors, sizeof *filter->loads))))
         return false;
     filter->groups = groups;
-    filter->how = reach > VECTOR_BYTES ? TWO_FOR_A_PAIR
-                  : reach + (int64_t)(table->width - 2) * channels > VECTOR_BYTES
-                      ? ONE_FOR_A_PAIR
-                      : ONE_FOR_ALL_TAPS;
+    const int64_t whole_reach = reach + (int64_t)(table->width - 2) * channels;
+    filter->how = whole_reach <= VECTOR_BYTES                ? ONE_FOR_ALL_TAPS
+                  : whole_reach <= 2 * (int64_t)VECTOR_BYTES ? TWO_FOR_ALL_TAPS
+                                                             : TWO_FOR_A_PAIR;
     if (channels == 3)
         arrange(table, 3, filter);
     else if (channels == 1)
@@ -139,24 +146,29 @@ SPECIALISED void filter_groups(const uint8_t *source, const taps *table, int64_t
     const int64_t group_bytes = GROUP_VECTORS * (channels == 3 ? LANES - 1 : LANES);
     int32_t(*loads)[2] = filter->loads;
     for (int64_t left = filter->groups; left > 0; left--, target += group_bytes) {
-        __m512i sums[GROUP_VECTORS] = {half, half, half, half};
+        __m512i sums[GROUP_VECTORS], low[GROUP_VECTORS], high[GROUP_VECTORS], places[GROUP_VECTORS];
+#pragma GCC unroll 4
+        for (int k = 0; k < GROUP_VECTORS; k++) {
+            sums[k] = half;
+            low[k] = _mm512_loadu_si512(source + loads[k][0]);
+            high[k] = _mm512_loadu_si512(source + loads[k][1]);
+            places[k] = next[k * (1 + pairs)];
+        }
 #pragma GCC unroll 3
         for (int64_t pair = 0; pair < pairs; pair++) {
-            const int64_t further = 2 * pair * channels;
-            const uint8_t *from = source + (how == ONE_FOR_ALL_TAPS ? 0 : further);
 #pragma GCC unroll 4
             for (int k = 0; k < GROUP_VECTORS; k++) {
-                const __m512i *own = next + k * (1 + pairs),
-                              low = _mm512_loadu_si512(from + loads[k][0]);
-                const __m512i places = how == ONE_FOR_ALL_TAPS
-                                           ? (__m512i)((bytes64)own[0] + (uint8_t)further)
-                                           : own[0];
+                if (how == TWO_FOR_A_PAIR) {
+                    low[k] = _mm512_loadu_si512(source + 2 * pair * channels + loads[k][0]);
+                    high[k] = _mm512_loadu_si512(source + 2 * pair * channels + loads[k][1]);
+                }
                 const __m512i words =
-                    how == TWO_FOR_A_PAIR
-                        ? _mm512_maskz_permutex2var_epi8(low_bytes, low, places,
-                                                         _mm512_loadu_si512(from + loads[k][1]))
-                        : _mm512_maskz_permutexvar_epi8(low_bytes, places, low);
-                sums[k] = _mm512_dpwssd_epi32(sums[k], words, own[1 + pair]);
+                    how == ONE_FOR_ALL_TAPS
+                        ? _mm512_maskz_permutexvar_epi8(low_bytes, places[k], low[k])
+                        : _mm512_maskz_permutex2var_epi8(low_bytes, low[k], places[k], high[k]);
+                sums[k] = _mm512_dpwssd_epi32(sums[k], words, next[k * (1 + pairs) + 1 + pair]);
+                if (how != TWO_FOR_A_PAIR)
+                    places[k] = (__m512i)((bytes64)places[k] + (uint8_t)(2 * channels));
             }
         }
         _mm512_storeu_si512(target, _mm512_permutexvar_epi8(order, to_bytes(sums, shift)));
@@ -173,14 +185,14 @@ static void filter_row(const uint8_t *source, const taps *table, int channels, u
         avx2()->filter_row(source, table, channels, target);
     else if (filter->how == TWO_FOR_A_PAIR)
         filter_groups(source, table, channels, target, pairs, TWO_FOR_A_PAIR);
-    else if (filter->how == ONE_FOR_A_PAIR || pairs > 3)
-        filter_groups(source, table, channels, target, pairs, ONE_FOR_A_PAIR);
+    else if (filter->how == TWO_FOR_ALL_TAPS)
+        filter_groups(source, table, channels, target, pairs, TWO_FOR_ALL_TAPS);
     else if (pairs == 1)
         filter_groups(source, table, channels, target, 1, ONE_FOR_ALL_TAPS);
     else if (pairs == 2)
         filter_groups(source, table, channels, target, 2, ONE_FOR_ALL_TAPS);
     else
-        filter_groups(source, table, channels, target, 3, ONE_FOR_ALL_TAPS);
+        filter_groups(source, table, channels, target, pairs, ONE_FOR_ALL_TAPS);
 }
 
 SPECIALISED void blend_vectors(const uint8_t *const *restrict rows, const int16_t *restrict weights,
@@ -297,19 +309,14 @@ SPECIALISED void convert(const uint8_t *restrict source, int64_t count, const pa
     }
 }
 
-static void to_float32(const uint8_t *source, int64_t count, const pattern *map, void *target)
+static void convert_row(const uint8_t *source, int64_t count, const pattern *map, void *target)
 {
-    convert(source, count, map, target, STOKER_FLOAT32);
-}
-
-static void to_float16(const uint8_t *source, int64_t count, const pattern *map, void *target)
-{
-    convert(source, count, map, target, STOKER_FLOAT16);
-}
-
-static void to_bfloat16(const uint8_t *source, int64_t count, const pattern *map, void *target)
-{
-    convert(source, count, map, target, STOKER_BFLOAT16);
+    if (map->dtype == STOKER_FLOAT32)
+        convert(source, count, map, target, STOKER_FLOAT32);
+    else if (map->dtype == STOKER_FLOAT16)
+        convert(source, count, map, target, STOKER_FLOAT16);
+    else
+        convert(source, count, map, target, STOKER_BFLOAT16);
 }
 
 void fill_rows_avx512(kernels *table)
@@ -318,7 +325,5 @@ void fill_rows_avx512(kernels *table)
     table->rows.filter_row = filter_row;
     table->rows.blend_rows = blend_rows;
     table->rows.split_row = split_row;
-    table->rows.to_float32 = to_float32;
-    table->rows.to_float16 = to_float16;
-    table->rows.to_bfloat16 = to_bfloat16;
+    table->rows.convert_row = convert_row;
 }
