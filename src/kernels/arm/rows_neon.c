@@ -249,10 +249,6 @@ static void convert_row(const uint8_t *source, int64_t count, const pattern *map
 
 void fill_rows_neon(kernels *table)
 {
-    table->rows.prepare_row = prepare_row;
-    table->rows.filter_row = filter_row;
-    table->rows.blend_rows = blend_rows;
-    table->rows.split_row = split_row;
-    table->rows.mirror_row = mirror_row;
-    table->rows.convert_row = convert_row;
+    table->rows =
+        (row_kernels){prepare_row, filter_row, blend_rows, split_row, mirror_row, convert_row};
 }

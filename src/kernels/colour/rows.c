@@ -160,21 +160,11 @@ static void extremes(const uint8_t *values, int count, uint8_t range[2])
     range[1] = high;
 }
 
+/* Comes before the files that fill in the rest of these. */
 void fill_colour(kernels *table)
 {
-    table->colour.split = split;
-    table->colour.merge = merge;
-    table->colour.swap_outer = swap_outer;
-    table->colour.luma = luma;
-    table->colour.to_hsv = to_hsv;
-    table->colour.from_hsv = from_hsv;
-    table->colour.to_ycbcr = to_ycbcr;
-    table->colour.from_ycbcr = from_ycbcr;
-    table->colour.blend = blend;
-    table->colour.add = add;
-    table->colour.look_up = look_up;
-    table->colour.change_bits = change_bits;
-    table->colour.multiply = multiply;
-    table->colour.sum = sum;
-    table->colour.extremes = extremes;
+    table->colour =
+        (colour_kernels){split,    merge,       swap_outer, luma,  to_hsv,
+                         from_hsv, to_ycbcr,    from_ycbcr, blend, add,
+                         look_up,  change_bits, multiply,   sum,   .extremes = extremes};
 }
