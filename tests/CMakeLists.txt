@@ -38,7 +38,7 @@ foreach(call malloc calloc realloc reallocarray aligned_alloc strdup strndup vas
 endforeach()
 
 # Handing a file to libjpeg changes no pixel, so these count how often that happens.
-foreach(name test_codecs_jpeg test_seek_index)
+foreach(name test_codecs_jpeg test_jpeg_shared test_seek_index)
   target_link_options(${name} PRIVATE LINKER:--wrap=libjpeg_decode)
 endforeach()
 

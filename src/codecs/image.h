@@ -43,6 +43,9 @@ typedef struct image_job {
     void *(*allocate)(void *user, size_t bytes);
     /* Told of damage that did not stop the decoding, at most once a file. */
     void (*warn)(void *user, const char *message);
+    /* Gives the same 64-byte aligned memory to each job of one thread, zeroed for the first, or
+     * NULL. It holds a JPEG's look-up tables. Without this function, each file builds its own. */
+    void *(*lasting)(void *user, size_t bytes);
     struct jpeg_index_keeper *seek_index; /* NULL: none is used or made. */
 } image_job;
 

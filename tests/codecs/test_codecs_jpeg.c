@@ -284,7 +284,7 @@ static void a_small_rectangle_takes_little_memory(void **state)
     (void)state;
     file_bytes file = make_jpeg((recipe){800, 600, JCS_YCbCr, .sampling = "221111"});
     decoded part = decode(file, plain_rgb, &(image_rectangle){100, 200, 20, 30});
-    assert_in_range(part.allocated_bytes, 1, file.size + 360 * KIB);
+    assert_in_range(part.allocated_bytes, 1, file.size + 256 * KIB);
     assert_in_range(part.pixels.row_stride, 3 * 30, 3 * 64);
     decoded_free(&part);
     free(file.data);

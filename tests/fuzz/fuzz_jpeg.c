@@ -54,6 +54,15 @@ static void *allocate(void *user, size_t bytes)
     return posix_memalign(block, 64, bytes) == 0 ? memset(*block, filler++, bytes) : NULL;
 }
 
+static void *lasting(void *user, size_t bytes)
+{
+    static void *memory;
+    (void)user;
+    if (!memory && posix_memalign(&memory, 64, bytes) == 0)
+        memset(memory, 0, bytes);
+    return memory;
+}
+
 static void warn(void *user, const char *message)
 {
     (void)message;
@@ -244,6 +253,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                      .user = &memory,
                      .allocate = allocate,
                      .warn = warn,
+                     .lasting = chosen.room % 2 ? lasting : NULL,
                      .seek_index = &index.keeper};
     jpeg_index_file(&job);
     int64_t shape[3];

@@ -3,6 +3,7 @@
 
 #include "codecs/jpeg/parser.h"
 #include "kernels/jpeg/entropy.h"
+#include "kernels/jpeg/walker.h"
 
 CHECK(jpeg_unstuff, 1000)
 {
@@ -64,13 +65,20 @@ static jpeg_lanes *at_their_starts(jpeg_lanes *lanes)
 {
     for (size_t i = 0; i < JPEG_LANES; i++) {
         size_t first = JPEG_STATES + i * JPEG_LANE_VALUES;
-        lanes->lanes[i] =
-            (jpeg_lane){.bit = 101 * i,
-                        .place = first - 1,
-                        .end_place = first + JPEG_LANE_VALUES - lanes->mcu_values + lanes->mcu_last,
-                        .end_bit = 5000};
+        size_t last_mcu = first + JPEG_LANE_VALUES - lanes->mcu_values;
+        lanes->lanes[i] = (jpeg_lane){101 * i, first - 1, .end_place = last_mcu + lanes->mcu_last};
     }
     return lanes;
+}
+
+enum { WALKED_BLOCKS = 40 };
+
+static jpeg_walker *at_their_guesses(jpeg_walker *walker, uint32_t *ends)
+{
+    for (size_t i = 0; i < JPEG_LANES; i++, ends += WALKED_BLOCKS + JPEG_WALK_SLACK_BLOCKS)
+        walker->lanes[i] = (jpeg_walk_lane){101 * i, 5000, &walker->states[walker->before_mcu],
+                                            .block_end = ends, .end = ends + WALKED_BLOCKS};
+    return walker;
 }
 
 CHECK(jpeg_lanes, 100)
@@ -81,8 +89,14 @@ CHECK(jpeg_lanes, 100)
     int count = (int)any_kind(JPEG_LANES, JPEG_LANES - 1) + 1, *stopped = output(2 * sizeof(int));
     CALLING(jpeg.decode_lanes) stopped[0] = with->jpeg.decode_lanes(at_their_starts(lanes), count);
     output_from(lanes->values, sizeof lanes->values);
-    lanes->block_ends = output(COUNT_OF(lanes->values) / JPEG_BLOCK_VALUES * sizeof(uint32_t));
-    CALLING(jpeg.walk_lanes) stopped[1] = with->jpeg.walk_lanes(at_their_starts(lanes), count);
+
+    jpeg_walker *walker = arena_zeroed(scratch(), sizeof *walker);
+    jpeg_walker_prepare(walker, &scan);
+    walker->data = lanes->data;
+    walker->scan = &scan;
+    uint32_t *ends = output(sizeof *ends * JPEG_LANES * (WALKED_BLOCKS + JPEG_WALK_SLACK_BLOCKS));
+    CALLING(jpeg.walk_lanes)
+    stopped[1] = with->jpeg.walk_lanes(at_their_guesses(walker, ends), count);
 }
 
 CHECK(jpeg_bands, 300)

@@ -59,6 +59,16 @@ static inline void test_warn(void *user, const char *message)
     ((decoded *)user)->warnings++;
 }
 
+/* As in a loader, each file finds what the last one left. */
+static inline void *test_lasting(void *user, size_t bytes)
+{
+    static void *memory;
+    (void)user;
+    if (!memory && posix_memalign(&memory, 64, bytes) == 0)
+        memset(memory, 0, bytes);
+    return memory;
+}
+
 /* `area` NULL: the whole picture. */
 static inline decoded decode_failing(file_bytes file, image_options options,
                                      const image_rectangle *area, int failing_allocation)
@@ -73,6 +83,7 @@ static inline decoded decode_failing(file_bytes file, image_options options,
                      .user = &result,
                      .allocate = test_allocate,
                      .warn = test_warn,
+                     .lasting = test_lasting,
                      .seek_index = test_keeper};
     stoker_error *error = NULL;
     result.status = image_measure(&job, result.shape, &error);

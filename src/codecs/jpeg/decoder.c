@@ -5,6 +5,7 @@
 
 #include "codecs/jpeg/markers.h"
 #include "kernels/jpeg/entropy.h"
+#include "kernels/jpeg/lanes.h"
 #include "kernels/kernels.h"
 
 enum {
@@ -81,30 +82,6 @@ jpeg_outcome jpeg_decoder_open(const image_job *job, jpeg_decoder **opened)
     if (job->seek_index)
         find_entry(self);
     return JPEG_OK;
-}
-
-bool jpeg_make_lanes(jpeg_decoder *self)
-{
-    if (self->lanes)
-        return true;
-    const jpeg_scan *scan = &self->scan;
-    const jpeg_step *steps[COUNT_OF(scan->tables)] = {0};
-    for (int i = 0; i < 2 * scan->component_count; i++) {
-        bool is_ac = i % 2;
-        int table = (is_ac ? scan->ac_table : scan->dc_table)[i / 2];
-        int bits = is_ac ? JPEG_AC_LOOKUP_BITS : JPEG_DC_LOOKUP_BITS;
-        if (steps[table])
-            continue;
-        jpeg_step *built = jpeg_allocate(self, 1 << bits, sizeof *built);
-        if (!built)
-            return false;
-        jpeg_steps_build(built, bits, &scan->tables[table], is_ac);
-        steps[table] = built;
-    }
-    self->lanes = jpeg_allocate(self, 1, sizeof *self->lanes);
-    if (self->lanes)
-        jpeg_lanes_prepare(self->lanes, scan, steps, self->data);
-    return self->lanes;
 }
 
 int jpeg_seek(const jpeg_decoder *self, int mcu, jpeg_point *point)

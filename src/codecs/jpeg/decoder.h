@@ -42,7 +42,7 @@ typedef struct jpeg_decoder {
     const uint8_t *entry;
     jpeg_point *points;
 
-    jpeg_lanes *lanes;
+    struct jpeg_tables *tables;
     jpeg_scan scan;
 } jpeg_decoder;
 
@@ -53,8 +53,6 @@ struct jpeg_output;
 jpeg_outcome jpeg_decoder_open(const image_job *job, jpeg_decoder **opened);
 /* Loads the data of the scan that has just been parsed. */
 jpeg_outcome jpeg_load_scan(jpeg_decoder *self);
-/* Makes `lanes` for a sequential scan, unless they have been made. False without memory. */
-bool jpeg_make_lanes(jpeg_decoder *self);
 
 /* Without an entry, walks the whole of a sequential scan, and offers the seek index one. So neither
  * a crop nor the index changes whether a file is refused. */

@@ -5,6 +5,7 @@
 #include <assert.h>
 
 #include "codecs/jpeg/output.h"
+#include "codecs/jpeg/tables.h"
 
 typedef struct row_reader {
     size_t first_place; /* Of its part of the lanes' values. */
@@ -126,9 +127,9 @@ static void stop_lane(reading *self, int number)
 
 jpeg_outcome jpeg_decode_sequential(jpeg_decoder *decoder, jpeg_output *output)
 {
-    if (!jpeg_make_lanes(decoder))
+    jpeg_lanes *lanes = jpeg_get_lanes(decoder);
+    if (!lanes)
         return JPEG_NO_MEMORY;
-    jpeg_lanes *lanes = decoder->lanes;
     reading self = {decoder, output, lanes,
                     .most_mcus = (int)(JPEG_LANE_VALUES / lanes->mcu_values)};
     for (size_t i = 0; i < JPEG_LANES; i++)

@@ -9,8 +9,10 @@
 
 #ifdef __CUDACC__
 #define JPEG_FUNCTION static inline __host__ __device__
+#define JPEG_UNROLLED _Pragma("unroll")
 #else
 #define JPEG_FUNCTION static inline
+#define JPEG_UNROLLED _Pragma("GCC unroll 64")
 #endif
 
 enum {

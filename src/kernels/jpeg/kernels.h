@@ -2,7 +2,10 @@
 #ifndef STOKER_KERNELS_JPEG_KERNELS_H
 #define STOKER_KERNELS_JPEG_KERNELS_H
 
-#include "kernels/jpeg/lanes.h"
+#include "kernels/jpeg/description.h"
+
+struct jpeg_lanes;
+struct jpeg_walker;
 
 /* The kernels on rows may read and write this many pixels past the end of a row. */
 enum { JPEG_SLACK_PIXELS = 128 };
@@ -37,8 +40,9 @@ typedef struct jpeg_kernels {
     /* Copies a scan's data without its stuffed zeros, up to the first 0xff that has none after it.
      * Gives how many bytes it took. Reads nothing past `size`, and may write 64 bytes too many. */
     size_t (*unstuff)(const uint8_t *source, size_t size, uint8_t *target, size_t *written);
-    jpeg_lanes_kernel *decode_lanes; /* Stores `values`, which must start as zeros. */
-    jpeg_lanes_kernel *walk_lanes;   /* Stores `block_ends`. */
+    /* These two run the first `count` lanes until one has ended or failed, and give its number. */
+    int (*decode_lanes)(struct jpeg_lanes *lanes, int count);
+    int (*walk_lanes)(struct jpeg_walker *walker, int count);
     jpeg_band_kernel *start_band, *refine_band;
     /* Leaves the blocks zeroed. May write the samples of one block too many. */
     void (*idct)(const jpeg_blocks *blocks, const uint16_t *quantisation, uint8_t *samples,

@@ -23,31 +23,27 @@ enum {
 typedef struct jpeg_lane {
     size_t bit, place; /* The place of the last value that was read. */
     size_t end_place;  /* The last of a block. */
-    size_t end_bit;    /* Only walking stops here, and may pass it by a few symbols. */
     bool failed;       /* No code matches at `bit`. */
 } jpeg_lane;
 
 typedef struct jpeg_lanes {
     jpeg_lane lanes[JPEG_LANES];
+    int stopped; /* The lane that has left the loop. */
     const uint8_t *data;
-    uint32_t *block_ends; /* In bits, by block. */
-    size_t mcu_values;    /* With the blocks that pad it. */
-    size_t mcu_last;      /* The last place of its last real block. */
+    size_t mcu_values; /* With the blocks that pad it. */
+    size_t mcu_last;   /* The last place of its last real block. */
     /* By block: its tables for DC and for AC. */
     const jpeg_huffman *codes[JPEG_MAX_MCU_BLOCKS][2];
     /* By state: the table, what brings a window down to its look-up, and how far it is to the last
      * place of the block, or from there to the next block's first. */
     const jpeg_step *steps[JPEG_STATES];
     uint8_t shifts[JPEG_STATES], rooms[JPEG_STATES];
-    /* By place. A block's first value is its DC difference. */
+    /* By place, and zeros at first. A block's first value is its DC difference. */
     alignas(64) int16_t values[JPEG_STATES + JPEG_LANES * JPEG_LANE_VALUES];
 } jpeg_lanes;
 
 /* Makes the states of a scan. `steps` has the steps of each of its tables that is in use. */
 void jpeg_lanes_prepare(jpeg_lanes *self, const jpeg_scan *scan, const jpeg_step *const *steps,
                         const uint8_t *data);
-
-/* Runs the first `count` lanes until one has come to its end or failed, and gives its number. */
-typedef int jpeg_lanes_kernel(jpeg_lanes *self, int count);
 
 #endif

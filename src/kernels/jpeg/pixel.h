@@ -70,7 +70,7 @@ JPEG_FUNCTION void jpeg_idct_line(int16_t *line, ptrdiff_t step, int shift)
                         from73 + in5 * IDCT_ODD_5_3 + in3 * IDCT_ODD_3_3,
                         from15 + in5 * IDCT_ODD_5_5 + in3 * IDCT_ODD_5_3,
                         from73 + in7 * IDCT_ODD_7_7 + in1 * IDCT_ODD_7_1};
-#pragma GCC unroll 4
+    JPEG_UNROLLED
     for (int i = 0; i < 4; i++) {
         line[i * step] = jpeg_descale((uint32_t)even[i] + (uint32_t)odd[i], shift);
         line[(7 - i) * step] = jpeg_descale((uint32_t)even[i] - (uint32_t)odd[i], shift);
@@ -93,7 +93,7 @@ JPEG_FUNCTION bool jpeg_dequantise(const int16_t *block, const uint16_t *quantis
                                    int16_t values[JPEG_BLOCK_VALUES])
 {
     int below = 0;
-#pragma GCC unroll 64
+    JPEG_UNROLLED
     for (int i = 0; i < JPEG_BLOCK_VALUES; i++) {
         int place = jpeg_zigzag(i / JPEG_BLOCK_SIZE, i % JPEG_BLOCK_SIZE);
         values[i] = (int16_t)(block[place] * quantisation[place]);

@@ -6,7 +6,7 @@
 
 enum {
     /* A refill of 56 bits serves a round of steps. */
-    JPEG_ROUND_STEPS = 4,
+    JPEG_ROUND_STEPS = 3,
     JPEG_STEP_BITS = 56 / JPEG_ROUND_STEPS,
     JPEG_DC_LOOKUP_BITS = 8,
     JPEG_AC_LOOKUP_BITS = 11,

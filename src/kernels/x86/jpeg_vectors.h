@@ -3,6 +3,8 @@
 #ifndef STOKER_KERNELS_X86_JPEG_VECTORS_H
 #define STOKER_KERNELS_X86_JPEG_VECTORS_H
 
+#include <stdalign.h>
+
 #include "kernels/jpeg/pixel.h"
 
 #define VECTOR_FUNCTION static inline __attribute__((always_inline))

@@ -1,7 +1,10 @@
 /* decode_image: the bytes of an image file to an upright picture. */
 #include <stdlib.h>
 
+#include <string.h>
+
 #include "base/error.h"
+#include "base/memory.h"
 #include "codecs/colour_mask.h"
 #include "datasets/indexes/seek_index.h"
 #include "operators/decode/annotated_photo.h"
@@ -142,6 +145,21 @@ static void *allocate(void *sample, size_t bytes)
     return stoker_sample_scratch(sample, bytes);
 }
 
+static void *lasting(void *sample, size_t bytes)
+{
+    block **memory = stoker_sample_local(sample);
+    if (memory && !*memory && (*memory = block_new(bytes)))
+        memset(block_data(*memory), 0, bytes);
+    return memory && *memory ? block_data(*memory) : NULL;
+}
+
+static void release_local(const void *state, void *local)
+{
+    (void)state;
+    if (*(block **)local)
+        block_free(*(block **)local);
+}
+
 static void warn(void *sample, const char *message)
 {
     stoker_sample_warn(sample, message);
@@ -157,6 +175,7 @@ static stoker_status make_job(const decoding *state, stoker_sample *sample, imag
                        .user = sample,
                        .allocate = allocate,
                        .warn = warn,
+                       .lasting = lasting,
                        .seek_index = seek_index_store(state->index)};
     return annotated_photo_align(&state->annotated, sample, job, error);
 }
@@ -226,6 +245,8 @@ const stoker_operator decode_image_operator = {
     .parameters = parameters,
     .extensions = image_extensions,
     .state_size = sizeof(decoding),
+    .local_size = sizeof(block *),
+    .release_local = release_local,
     .setup = setup,
     .release = release,
     .decoder = &decoder,
