@@ -41,8 +41,11 @@ char *cache_path(const char *folder, const char *identity, const char *suffix)
 }
 
 /* The cache holds names and labels, so it is private unless the user chose a place to share. */
-static int make_folders_above(char *path)
+int cache_make_folders(const char *file)
 {
+    char *path = strdup(file);
+    if (!path)
+        return ENOMEM;
     mode_t mode = secure_getenv(chosen_variable) ? 0777 : 0700;
     int problem = 0;
     for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
@@ -53,6 +56,7 @@ static int make_folders_above(char *path)
             problem = errno;
         *slash = '/';
     }
+    free(path);
     return problem;
 }
 
@@ -61,7 +65,7 @@ static int open_partial(partial_file *file)
     const int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW;
     file->descriptor = open(file->partial, flags, 0666);
     if (file->descriptor < 0 && errno == ENOENT) {
-        int problem = make_folders_above(file->partial);
+        int problem = cache_make_folders(file->partial);
         if (problem)
             return problem;
         file->descriptor = open(file->partial, flags, 0666);

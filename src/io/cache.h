@@ -8,6 +8,9 @@
  * environment names no cache, or without memory, and then errno is ENOMEM. Nothing is created. */
 char *cache_path(const char *folder, const char *identity, const char *suffix);
 
+/* Makes the folders above a file of the cache. Returns 0 or an errno value. */
+int cache_make_folders(const char *file);
+
 /* A file that is being written, and has not yet got its name. */
 typedef struct partial_file {
     const char *path; /* Borrowed. */

@@ -75,11 +75,22 @@ stoker_status seeking_visit_readers(stoker_pipeline *pipeline, reader_visitor vi
     return status;
 }
 
-static stoker_status add_file(void *index, stoker_pipeline *reader, const char *path,
+typedef struct stored_indexes {
+    seek_index *index;
+    buffer missing; /* The paths of those that nobody has written. */
+} stored_indexes;
+
+static stoker_status add_file(void *user, stoker_pipeline *reader, const char *path,
                               stoker_error **error)
 {
     (void)reader;
-    return !path || seek_index_add_file(index, path) ? STOKER_OK : FAIL_MEMORY(error);
+    stored_indexes *self = user;
+    size_t before = self->index->file_count;
+    if (path && !seek_index_add_file(self->index, path))
+        return FAIL_MEMORY(error);
+    if (path && self->index->file_count == before)
+        buffer_print(&self->missing, "%s\n", path);
+    return STOKER_OK;
 }
 
 stoker_status seeking_start(stoker_loader *loader, stoker_error **error)
@@ -93,7 +104,12 @@ stoker_status seeking_start(stoker_loader *loader, stoker_error **error)
     if (!seek_index_open(&loader->seek_index, budget ? (size_t)budget : DEFAULT_BUDGET_BYTES,
                          files))
         return FAIL_MEMORY(error);
-    return seeking_visit_readers(built->pipeline, add_file, &loader->seek_index, error);
+    stored_indexes stored = {.index = &loader->seek_index};
+    stoker_status status = seeking_visit_readers(built->pipeline, add_file, &stored, error);
+    if (loader->options.world_size > 1 && stored.missing.length && !stored.missing.failed)
+        seek_index_share(&loader->seek_index, stored.missing.data);
+    free(stored.missing.data);
+    return status;
 }
 
 json_t *seeking_describe(const stoker_loader *loader)

@@ -21,6 +21,7 @@ EXCEPTIONS = {
     "io/local_storage.c": "is the driver for local files",
     "io/source_stream.c": "reads pipes, which can be neither reopened nor read by ranges",
     "io/cache.c": "writes the cache, under locks that need a descriptor",
+    "io/shared_file.c": "reads and writes a file of the cache while other processes change it",
     "io/path.c": "writes states and pipeline files, and finds where they lie",
     "io/sockets/endpoint.c": "writes key files, and checks who may read them",
     "base/cpu.c": "reads the control group's quota from /proc and /sys",

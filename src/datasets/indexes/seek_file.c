@@ -9,22 +9,17 @@
 
 #include "base/checked.h"
 #include "base/error.h"
+#include "datasets/indexes/slots.h"
 #include "io/storage.h"
 
 static const char signature[] = "Stoker seek 1\n\0";
 
-/* Both are little-endian in a file. */
-typedef struct slot {
-    uint64_t key;
-    uint64_t extent; /* The entry's offset, above SIZE_BITS of its size. 0 in an empty slot. */
-} slot;
-
+/* Little-endian in a file. */
 typedef struct trailer {
     uint64_t table_offset, homes;
 } trailer;
 
-/* A key's slot is one of the WINDOW that start at its home, so one read finds it. */
-enum { WINDOW = 32, SIZE_BITS = 24, HOMES_PER_ENTRY = SEEK_FILE_ENTRY_OVERHEAD / sizeof(slot) };
+enum { HOMES_PER_ENTRY = SEEK_FILE_ENTRY_OVERHEAD / sizeof(slot) };
 
 static bool read_trailer(seek_file *file)
 {
@@ -76,17 +71,9 @@ const uint8_t *seek_file_find(const seek_file *file, const image_job *job, uint6
     int64_t home = (int64_t)(file->table_offset + key % file->homes * sizeof(slot));
     if (!try_to_read(file, home, window, sizeof window))
         return NULL;
-    for (const slot *each = window; each < window + WINDOW; each++) {
-        uint64_t extent = le64toh(each->extent);
-        *bytes = extent % (1 << SIZE_BITS);
-        /* A damaged size must not take more memory than the picture's file has. */
-        if (le64toh(each->key) != key || *bytes == 0 || *bytes > job->size)
-            continue;
-        uint8_t *entry = job->allocate(job->user, *bytes);
-        int64_t offset = (int64_t)(extent >> SIZE_BITS);
-        return entry && try_to_read(file, offset, entry, *bytes) ? entry : NULL;
-    }
-    return NULL;
+    int64_t offset;
+    uint8_t *entry = slots_find(window, job, key, &offset, bytes);
+    return entry && try_to_read(file, offset, entry, *bytes) ? entry : NULL;
 }
 
 void seek_file_close(seek_file *file)

@@ -49,14 +49,12 @@ static const uint8_t *find(jpeg_index_keeper *store, const image_job *job, uint6
         *bytes = held->bytes;
         return held->entry;
     }
-    for (size_t i = 0; i < index->file_count; i++) {
-        const uint8_t *entry = seek_file_find(&index->files[i], job, key, bytes);
-        if (entry) {
-            index->found_stored++;
-            return entry;
-        }
-    }
-    return NULL;
+    const uint8_t *entry = shared_index_find(&index->shared, job, key, bytes);
+    for (size_t i = 0; !entry && i < index->file_count; i++)
+        entry = seek_file_find(&index->files[i], job, key, bytes);
+    if (entry)
+        index->found_stored++;
+    return entry;
 }
 
 static size_t room(jpeg_index_keeper *store, size_t file_bytes)
@@ -93,7 +91,8 @@ static bool insert(seek_index *index, held_entry *held)
 static void keep(jpeg_index_keeper *store, uint64_t key, const uint8_t *entry, size_t bytes)
 {
     seek_index *index = (seek_index *)store;
-    if (!reserve(index, bytes + HELD_OVERHEAD))
+    if (shared_index_add(&index->shared, key, entry, bytes) ||
+        !reserve(index, bytes + HELD_OVERHEAD))
         return;
     held_entry *held = malloc(sizeof *held + bytes);
     if (held) {
@@ -134,6 +133,11 @@ bool seek_index_add_file(seek_index *index, const char *path)
     return true;
 }
 
+void seek_index_share(seek_index *index, const char *identity)
+{
+    shared_index_open(&index->shared, identity, index->bucket_count, index->budget_bytes);
+}
+
 jpeg_index_keeper *seek_index_store(seek_index *index)
 {
     return index && index->buckets ? &index->store : NULL;
@@ -149,6 +153,7 @@ void seek_index_close(seek_index *index)
     }
     for (size_t i = 0; i < index->file_count; i++)
         seek_file_close(&index->files[i]);
+    shared_index_close(&index->shared);
     free((void *)index->buckets);
     free(index->files);
 }

@@ -7,6 +7,7 @@
 
 #include "codecs/jpeg/index.h"
 #include "datasets/indexes/seek_file.h"
+#include "datasets/indexes/shared_index.h"
 
 /* Starts zeroed, and finds and keeps nothing until it is opened. */
 typedef struct seek_index {
@@ -18,6 +19,7 @@ typedef struct seek_index {
     size_t budget_bytes, share_bytes; /* For all, and for one entry. */
     seek_file *files;
     size_t file_count;
+    shared_index shared; /* If it is open, new entries go there while they fit. */
 
     atomic_size_t held_bytes, held_entries;
     atomic_size_t found_held, found_stored;
@@ -32,6 +34,10 @@ size_t seek_index_allowance(size_t file_bytes);
 bool seek_index_open(seek_index *index, size_t budget_bytes, int64_t files);
 /* Uses a stored index too, if there is one at `path`. */
 bool seek_index_add_file(seek_index *index, const char *path);
+
+/* Shares new entries with the host's other processes that give this identity, if that can be done.
+ */
+void seek_index_share(seek_index *index, const char *identity);
 
 /* For an image_job; NULL if `index` is, or is not open. */
 jpeg_index_keeper *seek_index_store(seek_index *index);
