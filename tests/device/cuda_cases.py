@@ -4,9 +4,12 @@ It needs only NumPy, so that it also runs on a GPU machine where nothing can be 
 """
 
 import contextlib
+import functools
 import itertools
 import logging
 import re
+import sys
+import traceback
 from pathlib import Path
 
 import numpy as np
@@ -178,6 +181,8 @@ CASES = {
         "no step",
     ),
 }
+# Between them these launch every kernel, in the time that a sanitizer has.
+BRIEF = ["training", "grey", "four channels", "warps", "erasing", "mixup or cutmix"]
 
 
 def device_steps(loader):
@@ -269,14 +274,22 @@ def check_reuse(driver, pinned=False, stream=None, delay_bytes=0):
 def main():
     logging.getLogger("stoker").setLevel(logging.ERROR)
     driver = Driver()
-    for name in CASES:
-        print(f"  {name}", flush=True)
-        check_case(name)
-    print("  bad samples", flush=True)
-    check_bad_samples()
-    print("  reuse behind a slow consumer", flush=True)
+    checks = {name: functools.partial(check_case, name) for name in CASES}
+    checks["bad samples"] = check_bad_samples
     for pinned, stream in itertools.product((False, True), (None, 1, 2)):
-        check_reuse(driver, pinned, stream, delay_bytes=64 if driver.is_double else 2**26)
+        checks[f"reuse behind a slow consumer, {pinned=}, {stream=}"] = functools.partial(
+            check_reuse, driver, pinned, stream, delay_bytes=64 if driver.is_double else 2**26
+        )
+    failed = []
+    for name in BRIEF if "--brief" in sys.argv else checks:
+        print(f"  {name}", flush=True)
+        try:
+            checks[name]()
+        except Exception:
+            traceback.print_exc()
+            failed.append(name)
+    if failed:
+        sys.exit(f"These failed: {'; '.join(failed)}")
     driver.close()
     print(f"All have the CPU's bytes on {driver.name}.")
 

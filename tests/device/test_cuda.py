@@ -9,14 +9,16 @@ import shutil
 import subprocess
 import sys
 import types
+import venv
 
 import numpy as np
 import pytest
-from conftest import has_module, module_file
+from conftest import SANITIZERS, has_module, module_file
 from support.package import BUILD, ROOT, run_script, sk, write_photos
 
 # isort: split
 import cuda_cases as cases
+import gpu_check
 from cuda_driver import Driver, lent_tensor
 
 DOUBLE = BUILD / "tests/device/double/libcuda.so.1"
@@ -343,12 +345,15 @@ def test_the_module_links_only_libc_and_asks_for_names_that_nvidias_driver_has()
     assert len(names) > 30 and set(names) <= set(exported)
 
 
-def test_gpu_check_runs_from_end_to_end(tmp_path):
-    sanitizer = tmp_path / "compute-sanitizer"
+QUICK_TIMING = ["--seconds=0", "--rounds=1", "--batch-size=1", "--threads=2"]
+
+
+def test_gpu_check_times_first_and_goes_on_after_a_failure(tmp_path):
+    sanitizer, report = tmp_path / "compute-sanitizer", tmp_path / "report.txt"
     sanitizer.write_text('#!/bin/sh\necho "given $*"\n[ "$2" != racecheck ]\n')
     sanitizer.chmod(0o755)
     result = subprocess.run(
-        [ROOT / "dev", "gpu-check", "--no-build", "--seconds=0", "--rounds=1", "--batch-size=1"],
+        [ROOT / "dev", "gpu-check", "--no-build", f"--report={report}", *QUICK_TIMING],
         capture_output=True,
         text=True,
         env=os.environ
@@ -357,10 +362,36 @@ def test_gpu_check_runs_from_end_to_end(tmp_path):
         | {"STOKER_PYTHON": sys.executable},
         check=False,
     )
-    assert result.stderr.endswith("on test double these failed: racecheck\n"), result.stderr
-    assert result.returncode == 1
-    assert "All have the CPU's bytes" in result.stdout
-    assert re.search(r"^[1-9]\d* passed, ", result.stdout, re.M), "the manual's examples"
-    assert len(re.findall(r"^given --tool \w+ .*cuda_cases.py$", result.stdout, re.M)) == 4
-    assert re.search(r'device="cuda"` \| \d+', result.stdout)
-    assert "none of these figures is a measurement" in result.stdout
+    text = report.read_text()
+    assert result.returncode == 1 and result.stdout.startswith(text), result.stderr
+    assert re.findall(r"^(\w+): (?:FAILED|SKIPPED)", text, re.M) == ["racecheck"], text
+    assert re.findall(r"^== (\w+)", text, re.M)[0] == "timing"
+    assert "All have the CPU's bytes" in text
+    assert re.search(r"^[1-9]\d* passed, ", text, re.M), "the manual's examples"
+    assert len(re.findall(r"^given --tool \w+ .*cuda_cases.py --brief$", text, re.M)) == 4
+    assert re.search(r'device="cuda"` \| \d+', text)
+    assert "none of these figures is a measurement" in text
+
+
+def test_a_part_of_gpu_check_that_hangs_is_stopped():
+    result = gpu_check.run_part([sys.executable, "-c", "import time; time.sleep(60)"], 0.1, print)
+    assert result.startswith("FAILED: it was stopped")
+
+
+def test_the_bundle_runs_with_a_python_that_has_no_numpy(tmp_path):
+    if SANITIZERS:
+        pytest.skip("a sanitized build cannot be bundled")
+    bundle, bare = tmp_path / "bundle", tmp_path / "bare"
+    command = [ROOT / "dev", "gpu-bundle", "--no-build", bundle, cases.DATA / "ok"]
+    subprocess.run(command, env=os.environ | {"STOKER_BUILD": str(BUILD)}, check=True)
+    assert sum(path.stat().st_size for path in bundle.rglob("*")) < 35e6
+    venv.create(bare, symlinks=True)
+    result = subprocess.run(
+        [bundle / "run", *QUICK_TIMING],
+        cwd=tmp_path,
+        env={"PATH": str(bare / "bin"), "LD_LIBRARY_PATH": str(DOUBLE.parent)},
+        check=False,
+    )
+    text = (tmp_path / "gpu-report.txt").read_text()
+    assert "timing: passed\ncomparison: passed\nframeworks: passed\nmanual: SKIPPED" in text, text
+    assert result.returncode == ("FAILED" in text)
