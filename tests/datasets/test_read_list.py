@@ -79,6 +79,7 @@ DIALECTS = {
     "R row names": '"path" "label"\n' + lines('"{row}" "{path}" {label}'),
     "titles": "Exported from pets.xlsx,\nMarch,2024\n,\npath,label\n" + COMMAS,
     "count on top": "4\n" + PLAIN,
+    "folder on top": "/data/pets\n" + lines("{path}\t{label}"),
     "Excel's separator": "sep=;\npath;label\n" + lines("{path};{label}"),
     "comments": "# a list, by hand\n" * 200 + lines("{path} {label} # ok\n#gone.jpg 3\n// note"),
     "blank lines": "\n\n" + lines("{path},{label}\n\n \n,,"),
@@ -108,6 +109,10 @@ def test_a_list_of_paths_has_no_label(lists, header):
 @pytest.mark.parametrize("text", [",path\n0,a.jpg\n", "path,label\na.jpg,\n"])
 def test_an_index_or_an_empty_column_is_no_label(lists, text):
     assert lists.samples(text) == [("a.jpg", None)]
+
+
+def test_a_comma_in_every_name_is_no_separator(lists):
+    assert lists.samples("x,y.jpg 1\nx,y.jpg 2\n") == [("x,y.jpg", 1), ("x,y.jpg", 2)]
 
 
 def test_odd_names_are_found_as_written(lists):
@@ -221,6 +226,7 @@ def test_unquoted_captions_stay_whole(lists, separator):
         ("path,age,size\na.jpg,3,4\n", {}, ['"age", "size"']),
         ("path,age\na.jpg,3\n", {"label_column": "size"}, ['"age"']),
         ("path,age\na.jpg,3\n", {"path_column": "file"}, ["no such column"]),
+        ("w " * 3000 + "\n", {"path_column": "5000", "label_type": "text"}, ["column"]),
         ("a.jpg,cat\nb.jpg,dgo\n", {"classes": ["cat", "dog"]}, ["line 2", '"dgo"']),
         ('a.jpg,"open\nb.jpg,shut"\n', {"label_type": "text"}, ["line 1", "set quotes"]),
         ("no suffix\na.jpg\nb.jpg\n", {}, ["line 1", "set header"]),

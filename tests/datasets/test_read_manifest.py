@@ -214,13 +214,18 @@ def test_a_missing_file_costs_its_row(manifests):
     assert all(causes[each["index"]] in each["message"] for each in bad)
 
 
+def test_masks_are_files_although_none_exists(manifests):
+    (bad,) = json.loads(manifests.run("check", "path,mask\na.wav,gone.png\n", code=1).stdout)["bad"]
+    assert "gone.png: cannot open" in bad["message"]
+
+
 @pytest.mark.parametrize(
     ("text", "warning"),
     [
         ("Pets\npath,n\na.wav,1\n", 'line 1: took "Pets" as a title'),
         ("path,n\na.wav,1\nb.wav,2\na.wav,3 kg\n", 'line 4: "n" is no number here'),
         ("path,n\na.wav,1\nb.wav,\n", 'line 3: "n" has no value, and is given as NaN'),
-        ("path,mask\na.wav,gone.png\n", '"mask" is given as text'),
+        ("path,source\na.wav,gone.png\n", '"source" is given as text'),
         ("path,n\ngone.wav,1\n", "none of the first files exists"),
         ("path,n\na.wav,3.0\n", 'line 2: "n" has whole numbers written as 3.0'),
         ('{"n": "3"}\n', 'line 1: "n" has its numbers in quotes'),
@@ -332,6 +337,10 @@ def test_a_default_label_of_3_point_0_is_a_whole_number(manifests):
         ),
         ("id,n\nb,1\na,2\n", {"fields": {"data": "id"}}, {"data": [b"b.wav", b"a.wav"]}),
         ('s\tt\nw\tx\n"a\tb"\n', {}, {"s": ["w", '"a'], "t": ["x", 'b"']}),
+        ("s,n\n```,1\nx,2\n", {}, {"s": ["```", "x"], "n": [1, 2]}),
+        ("code\nint a;\n", {}, {"code": ["int a;"]}),
+        ("x,?\ny,1\nz,2\n", {}, {"column_0": ["x", "y", "z"], "column_1": ["?", "1", "2"]}),
+        ("cat/1 x\nmasks/1 y\n", {"fields": {"kind": "1"}}, {"kind": ["x", "y"]}),
         ("x a.wav\ny b.wav\n", {}, {"data": [b"a.wav", b"b.wav"], "label": [0, 1]}),
         ("path,url\na.wav,none://x/a.jpg\n", {}, {"data": [b"a.wav"], "url": ["none://x/a.jpg"]}),
         ("file,path\n1.jpg,cat/1.jpg\n", {}, {"data": [b"cat/1.jpg"], "file": ["1.jpg"]}),

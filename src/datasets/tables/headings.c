@@ -81,6 +81,11 @@ heading heading_of(const char *name)
                : UNFAMILIAR;
 }
 
+bool heading_is_map(const char *name)
+{
+    return has_any(name, WORDS("mask", "depth", "segmentation"));
+}
+
 int headings_main_column(const char *const *names, const char *const *examples, int count)
 {
     const char *const *companions =

@@ -19,6 +19,8 @@ int column_number(const char *option);
 
 typedef enum heading { UNFAMILIAR, OF_INDEX, OF_PATH, LIKE_LABEL, OF_LABEL } heading;
 heading heading_of(const char *name);
+/* Whether file names under it can only be those of a picture's masks or depth maps. */
+bool heading_is_map(const char *name);
 /* The main one of the columns of files, or -1. Each has a value in `examples`, the others NULL. */
 int headings_main_column(const char *const *names, const char *const *examples, int count);
 

@@ -73,6 +73,7 @@ void column_find_files(manifest_column *column, const char *name, table_reader *
         values[count] = (row_cell){text, .length = strlen(text)};
         count += *text && !text_is_missing_number(text);
     }
+    column->has_files = 2 * file_names > count && heading_is_map(name);
     for (int i = 0; 2 * paths > count && i < count && !column->has_files; i++)
         column->has_files = table_names_a_file(table, values[i]);
     column->example =

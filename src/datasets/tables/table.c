@@ -41,10 +41,10 @@ int table_find(const table_reader *table, const char *name)
 int table_add_column(table_reader *table, const char *plain)
 {
     int known = (int)table->names.count, column = (int)name_set_add(&table->names, plain);
-    if (column < 0 || column == MOST_COLUMNS) {
-        table_fail(table, column < 0 ? "out of memory" : "there are over %d columns", MOST_COLUMNS);
+    if (column == MOST_COLUMNS)
+        table_fail(table, "there are over %d columns", MOST_COLUMNS);
+    if (!table_check(table, column < 0 ? FAIL_MEMORY(table->error) : STOKER_OK))
         return -1;
-    }
     table->wanted[column] |= !table->options.wanted;
     for (const char *const *name = table->options.wanted; column == known && name && *name; name++)
         table->wanted[column] |= headings_agree(*name, plain) || column_number(*name) == column;
@@ -120,7 +120,8 @@ static bool is_comment(table_reader *table, comment_mark mark)
     if (table->lines_passed > table->line)
         return false;
     if (table->options.comments == CHOSEN_YES || table->row.written < format->width ||
-        table->row.count > format->width || table->row.cells[0].text[0] == '`' ||
+        table->row.count > format->width ||
+        (table->row.cells[0].text[0] == '`' && format->width == 1) ||
         (mark == MARKED_AND_SPACED && of_paths))
         return true;
     if (of_paths && (!format->has_extensions || table_names_a_file(table, path)))

@@ -16,8 +16,10 @@ typedef struct place {
 } place;
 
 typedef struct survey {
-    int rows, width, even; /* `even` rows have that many cells. */
-    int split, with_files; /* Rows with two or more values, and those of them with a file name. */
+    int rows, width, even;  /* `even` rows have that many cells. */
+    int split, with_files;  /* Rows with two or more values, and those of them with a file name. */
+    bool starts_with_names; /* The first row is divided, and has no dot in its first cell. */
+    bool first_varies;      /* Not all rows start with the same cell. */
 } survey;
 
 static void go_to(table_reader *table, place start)
@@ -50,6 +52,7 @@ static bool is_path(row_cell cell)
 static survey survey_rows(table_reader *table, place start)
 {
     survey found = {0};
+    size_t top = 0;
     int widths[MOST_COLUMNS + 2] = {0};
     memset(table->columns, 0, sizeof table->columns);
     for (comment_mark skipped = MARKED; !found.rows && skipped <= MARKED_AND_SPACED; skipped++) {
@@ -67,7 +70,12 @@ static survey survey_rows(table_reader *table, place start)
                 column->in_sequence += (unsigned)(column_number(cell.text) - found.rows) <= 1;
                 has_file |= file_name;
             }
-            found.rows++;
+            if (!found.rows++) {
+                found.starts_with_names = row->count > 1 && !strchr(row->cells[0].text, '.');
+                top = table->row_start;
+            }
+            found.first_varies |=
+                strncmp(table->text + top, row->cells[0].text, row->cells[0].length) != 0;
             found.split += row->count > 1;
             found.with_files += has_file && row->count > 1;
             if (++widths[row->written] > found.even ||
@@ -88,78 +96,72 @@ static bool is_usual(int count, survey head)
  * header says so, or if they vary and can only be a label or an id. */
 static int words_before_path(table_reader *table, place start)
 {
-    int fewest = MOST_WORDS_BEFORE_PATH, heading_at = -1;
-    bool columns = true, ends_lines = true, vary = false;
-    size_t first = SIZE_MAX;
-    go_to(table, start);
-    for (int rows = 0; rows < HEAD_ROWS && read_unmarked(table, MARKED); rows++) {
-        const table_row *row = &table->row;
-        int at = 0;
-        while (at < row->count && !is_path(row->cells[at]))
-            at++;
-        for (int i = 0; !rows && at == row->count && i < at && heading_at < 0; i++)
-            heading_at = heading_of(row->cells[i].text) == OF_PATH ? i : -1;
-        if (at == row->count)
-            continue;
-        fewest = (int)minimum(fewest, at);
-        columns &= text_is_number(row->cells[0].text) || table->text[table->row_start] == '"';
-        ends_lines &= at == row->count - 1;
-        first = first == SIZE_MAX ? table->row_start : first;
-        vary |= memcmp(table->text + first, row->cells[0].text, row->cells[0].length) != 0;
-    }
+    survey head = survey_rows(table, start);
+    int words = 0;
+    while (words < MOST_WORDS_BEFORE_PATH && !table->columns[words].paths)
+        words++;
     const table_options *options = &table->options;
-    bool apart = columns || heading_at == fewest ||
-                 (ends_lines && vary &&
-                  (options->has_text_label || options->label_column || !options->is_list));
-    return apart && fewest < MOST_WORDS_BEFORE_PATH ? fewest : 0;
+    go_to(table, start);
+    if (words == MOST_WORDS_BEFORE_PATH || !read_unmarked(table, MARKED))
+        return 0;
+    bool apart = is_usual(table->columns[0].numbers, head) ||
+                 table->text[table->row_start] == '"' ||
+                 heading_of(row_at(&table->row, words).text) == OF_PATH;
+    bool may_be_label = options->has_text_label || options->label_column || !options->is_list;
+    return apart || (may_be_label && head.width == words + 1 && head.first_varies) ? words : 0;
 }
 
 static survey try_spaces(table_reader *table, place start)
 {
     row_format *format = &table->format;
     format->separator = ' ';
-    int given = column_number(table->options.path_column);
+    int given = (int)minimum(column_number(table->options.path_column), MOST_COLUMNS - 1);
     format->path_column = given >= 0 ? given : words_before_path(table, start);
     format->has_extensions = true;
     survey head = survey_rows(table, start);
-    format->has_extensions =
-        is_usual(table->columns[minimum(format->path_column, MOST_COLUMNS)].file_names, head);
+    format->has_extensions = is_usual(table->columns[format->path_column].file_names, head);
     return format->has_extensions ? head : survey_rows(table, start);
 }
 
+/* Spaces separate if they set apart a file name, or with no other separator a number or a path. */
+static bool spaces_separate(table_reader *table, place start, survey other)
+{
+    survey head = try_spaces(table, start);
+    const column_survey *first = table->columns, *last = first + maximum(head.width - 1, 0);
+    bool numbers = is_usual((int)maximum(first->numbers, last->numbers), head);
+    if (!head.split || 2 * head.split < head.rows - 1)
+        return false;
+    if (table->format.has_extensions)
+        return head.with_files && (numbers || !other.starts_with_names);
+    return !other.rows && (numbers || table->options.has_text_label ||
+                           is_usual(first[table->format.path_column].paths, head));
+}
+
+static bool sets_files_apart(survey head)
+{
+    return head.with_files && 2 * head.with_files >= head.rows - 2;
+}
+
+/* Of those that divide most rows, one that sets file names apart comes first, and then the one
+ * that leaves the fewest rows uneven. */
 static void choose_separator(table_reader *table, place start)
 {
-    row_format *format = &table->format, plain = *format;
-    char chosen = '\t'; /* Which leaves a table without separators in one column. */
-    double best = 0;
-    bool has_files = false, has_names = false;
+    row_format *format = &table->format, chosen = *format;
+    chosen.separator = '\t'; /* Which leaves a table without separators in one column. */
+    survey best = {0};
     for (const char *separator = "\t;|,"; *separator; separator++) {
         format->separator = *separator;
         survey head = survey_rows(table, start);
-        bool files = head.with_files && 2 * head.with_files >= head.rows - 2;
-        int even = head.width > 1 && 2 * head.even >= head.rows ? head.even : 0;
-        double share = (even + (files ? head.with_files : 0)) / (head.rows + 0.0001);
-        if (share <= best || (!even && 2 * head.split < head.rows))
-            continue;
-        best = share;
-        chosen = *separator;
-        has_files = files;
-        go_to(table, start);
-        has_names = read_unmarked(table, MARKED) && table->row.written == head.width &&
-                    !strchr(table->row.cells[0].text, '.');
+        head.even *= head.width > 1;
+        int gain = sets_files_apart(head) - sets_files_apart(best);
+        if ((2 * head.split >= head.rows || head.even >= maximum(head.rows - 1, 2)) &&
+            (!best.rows || gain > 0 || (!gain && head.rows - head.even < best.rows - best.even))) {
+            best = head;
+            chosen.separator = *separator;
+        }
     }
-    if (!has_files && !has_names) {
-        survey head = try_spaces(table, start);
-        int numbers = (int)maximum(table->columns[0].numbers,
-                                   table->columns[maximum(head.width - 1, 0)].numbers);
-        if (head.split && 2 * head.split >= head.rows - 1 &&
-            (format->has_extensions
-                 ? head.with_files > 0
-                 : !best && (is_usual(numbers, head) || table->options.has_text_label)))
-            return;
-    }
-    *format = plain;
-    format->separator = chosen;
+    if (sets_files_apart(best) || !spaces_separate(table, start, best))
+        *format = chosen;
 }
 
 typedef struct row_look {
@@ -177,7 +179,8 @@ static row_look look_at_row(const table_reader *table, survey head)
         const column_survey *column = &table->columns[i];
         heading kind = heading_of(cell.text);
         bool numbers = is_usual(column->numbers, head), paths = is_usual(column->paths, head);
-        bool fit = (numbers && (text_is_number(cell.text) || text_is_missing_number(cell.text))) ||
+        bool fit = (numbers && (text_is_number(cell.text) || text_is_missing_number(cell.text) ||
+                                strcmp(cell.text, "?") == 0)) ||
                    (paths && !kind && is_path(cell));
         fits += cell.length && fit;
         misfits += cell.length ? !fit && (numbers || paths) : i == 0 && numbers;
@@ -240,12 +243,13 @@ static place find_header(table_reader *table, place start, survey head)
         row_look look = look_at_row(table, head);
         if (table_mark(table) && (!look.full || table->row.count > head.width))
             continue;
+        row_cell path = row_at(&table->row, table->format.path_column);
         top = rows ? top : this_row(table);
         first = rows == titles ? this_row(table) : first;
         if (choice == CHOSEN_NO)
             return top;
         titles += rows++ == titles && table->format.has_extensions && !look.full &&
-                  !is_path(row_at(&table->row, table->format.path_column));
+                  !looks_like_file_name(path.text, path.length);
         look.may_be_header |= choice == CHOSEN_YES && look.full;
         if (look.named || (look.may_be_header && !chosen.may_be_header)) {
             header = this_row(table);
