@@ -147,8 +147,8 @@ STOKER_API stoker_batch *stoker_batch_retain(stoker_batch *batch);
 STOKER_API void stoker_batch_release(stoker_batch *batch);
 /* A reference to one field, by its number, which keeps that field's tensors but not the memory of
  * the others. With no other reference, the batch serves only for these two calls and for
- * stoker_batch_use_on_stream() and stoker_batch_copy_to_host(). The fields on a device or in pinned
- * memory are one allocation, which any of them keeps. */
+ * stoker_batch_use_on_stream() and stoker_batch_copy_to_host(). The fields on a device are
+ * one allocation, which any of them keeps. */
 STOKER_API void stoker_batch_retain_field(stoker_batch *batch, size_t field);
 STOKER_API void stoker_batch_release_field(stoker_batch *batch, size_t field);
 STOKER_API int64_t stoker_batch_row_count(const stoker_batch *batch);

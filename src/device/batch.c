@@ -96,16 +96,38 @@ json_t *loader_device_describe(loader_device *device)
     return described;
 }
 
-device_batch *device_batch_new(loader_device *device)
+device_batch *device_batch_new(loader_device *device, size_t field_count)
 {
-    device_batch *self = calloc(1, sizeof *self);
-    if (self) {
-        self->buffers = device_pool_retain(device->buffers);
-        self->owner = device;
-        staging_open(&self->work.pinned, self->buffers);
-        pthread_mutex_init(&self->lock, NULL);
-    }
+    device_pool *buffers = device->buffers;
+    size_t count = buffers->computes ? 0 : field_count;
+    device_batch *self = calloc(1, sizeof *self + count * sizeof *self->pinned);
+    if (!self)
+        return NULL;
+    self->buffers = device_pool_retain(buffers);
+    self->owner = device;
+    self->pinned_count = count;
+    staging_open(&self->work.pinned, buffers, buffers->staging_bytes);
+    for (size_t i = 0; i < count; i++)
+        staging_open(&self->pinned[i], buffers,
+                     &buffers->staging_bytes[minimum(i, MOST_STAGINGS - 1)]);
+    pthread_mutex_init(&self->lock, NULL);
     return self;
+}
+
+staging *device_batch_staging(device_batch *self, size_t field)
+{
+    return self->pinned_count ? &self->pinned[field] : &self->work.pinned;
+}
+
+void device_batch_close_field(device_batch *self, size_t field)
+{
+    if (!self->pinned_count)
+        return;
+    /* After a fork the lock may be held for ever, and the streams are not looked at. */
+    bool locked = !device_pool_is_forked(self->buffers) && pthread_mutex_lock(&self->lock) == 0;
+    staging_close(&self->pinned[field], self->streams, self->stream_count);
+    if (locked)
+        pthread_mutex_unlock(&self->lock);
 }
 
 void device_batch_free(device_batch *self)

@@ -35,6 +35,9 @@ typedef struct device_batch {
     pthread_mutex_t lock; /* Guards the streams. */
     void **streams;       /* Those that may be using the batch. */
     size_t stream_count;
+    /* A batch that stays on the CPU is not copied as one, so each field has memory of its own. */
+    size_t pinned_count;
+    staging pinned[];
 } device_batch;
 
 /* Gives NULL if the options ask for no device, or only for pinning that cannot be had. */
@@ -48,11 +51,14 @@ void loader_device_retire(loader_device *device);
 void submission_free(const device_pool *buffers, submission *ended);
 
 /* NULL without memory. */
-device_batch *device_batch_new(loader_device *device);
+device_batch *device_batch_new(loader_device *device, size_t field_count);
 /* Takes NULL too. */
 void device_batch_free(device_batch *self);
 /* Whether a field that the CPU writes, and the consumer gets, is to lie in pinned memory. */
 bool device_batch_stages(const device_batch *self, const char *name, stoker_dtype dtype);
+/* Where such a field lies, and for when nobody holds it any more. */
+staging *device_batch_staging(device_batch *self, size_t field);
+void device_batch_close_field(device_batch *self, size_t field);
 /* Queues the batch's copy and kernels, and points the fields' tensors at their results: `dense` for
  * one that kernels make. It may wait if the device is far behind. */
 stoker_status device_batch_send(device_batch *self, batch_field *fields, size_t field_count,

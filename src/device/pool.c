@@ -9,6 +9,7 @@
 #include "base/host.h"
 
 #define UNIT_BYTES (256 * KIB)
+#define PAGE_BYTES (4 * KIB)
 
 /* Allocating and freeing can stall the whole device, so buffers are roomy and are kept long. */
 enum { HEADROOM_DIVISOR = 8, MOST_OVERSIZE = 4, IDLE_BATCHES_KEPT = 64, MOST_BUSY_PINNED = 4 };
@@ -120,11 +121,17 @@ static void free_idle(device_pool *buffers, int64_t time)
     free_chain(buffers, stale);
 }
 
+/* A field of labels, which may be kept for long, has a pinned buffer to itself. */
+static size_t unit_for(const device_pool *buffers, size_t bytes)
+{
+    return buffers->computes || bytes >= UNIT_BYTES ? UNIT_BYTES : PAGE_BYTES;
+}
+
 /* The latest that is free. Failing that, for device memory, the one likely to be free soonest. */
 static device_buffer *take_idle(device_pool *buffers, bool pinned, size_t bytes)
 {
     device_buffer **chosen = NULL;
-    size_t most = size_multiply(size_add(bytes, UNIT_BYTES), MOST_OVERSIZE);
+    size_t most = size_multiply(size_add(bytes, unit_for(buffers, bytes)), MOST_OVERSIZE);
     pthread_mutex_lock(&buffers->lock);
     for (device_buffer **link = &buffers->idle; *link; link = &(*link)->next) {
         device_buffer *each = *link;
@@ -149,7 +156,8 @@ static stoker_status take_new(device_pool *buffers, bool pinned, size_t bytes,
     if (!made)
         return FAIL_MEMORY(error);
     void *address = NULL;
-    size_t capacity = size_round_up(size_add(bytes, bytes / HEADROOM_DIVISOR), UNIT_BYTES);
+    size_t capacity =
+        size_round_up(size_add(bytes, bytes / HEADROOM_DIVISOR), unit_for(buffers, bytes));
     const device_driver *driver = buffers->driver;
     if (driver->allocate(buffers->context, pinned, capacity, &address, NULL) != STOKER_OK) {
         free_idle(buffers, INT64_MAX);
@@ -220,10 +228,10 @@ void device_pool_give(device_pool *buffers, device_buffer *given, void *const *s
 }
 
 /* A consumer that never waits for the device would otherwise pin memory without bound. */
-static device_buffer *take_overdue(device_pool *buffers)
+static device_buffer *take_overdue(device_pool *buffers, size_t most_busy)
 {
     device_buffer **oldest = NULL;
-    int busy = 0;
+    size_t busy = 0;
     pthread_mutex_lock(&buffers->lock);
     for (device_buffer **link = &buffers->idle; *link; link = &(*link)->next) {
         if ((*link)->pinned && is_busy(buffers, *link)) {
@@ -231,14 +239,14 @@ static device_buffer *take_overdue(device_pool *buffers)
             busy++;
         }
     }
-    device_buffer *overdue = busy > MOST_BUSY_PINNED ? unlink_buffer(oldest) : NULL;
+    device_buffer *overdue = busy > most_busy ? unlink_buffer(oldest) : NULL;
     pthread_mutex_unlock(&buffers->lock);
     return overdue;
 }
 
-void device_pool_tend(device_pool *buffers)
+void device_pool_tend(device_pool *buffers, size_t per_batch)
 {
-    for (device_buffer *overdue; (overdue = take_overdue(buffers));) {
+    for (device_buffer *overdue; (overdue = take_overdue(buffers, MOST_BUSY_PINNED * per_batch));) {
         wait_until_free(buffers, overdue);
         put_back(buffers, overdue);
     }

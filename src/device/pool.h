@@ -22,14 +22,17 @@ typedef struct device_buffer {
     size_t event_count;
 } device_buffer;
 
+enum { MOST_STAGINGS = 32 };
+
 typedef struct device_pool {
     atomic_long references;
     pid_t process;
     const device_driver *driver;
     device_context *context;
     int32_t index;
-    bool computes;               /* Or else it only pins memory. */
-    atomic_size_t staging_bytes; /* What recent batches have needed. */
+    bool computes; /* Or else it only pins memory. */
+    /* What recent batches have needed; by field if it only pins. Later fields share the last. */
+    atomic_size_t staging_bytes[MOST_STAGINGS];
     pthread_mutex_t stream_lock; /* Keeps one batch's work together on Stoker's stream. */
 
     pthread_mutex_t lock; /* Guards all that follows. */
@@ -53,8 +56,9 @@ stoker_status device_pool_take(device_pool *buffers, bool pinned, size_t bytes,
 /* Work that is on these streams by now may go on using the buffer, which may be NULL. */
 void device_pool_give(device_pool *buffers, device_buffer *given, void *const *streams,
                       size_t stream_count);
-/* Once a batch: frees what has long been idle, and waits if the device is far behind. */
-void device_pool_tend(device_pool *buffers);
+/* Once a batch: frees what has long been idle, and waits if the device is far behind. A batch has
+ * up to `per_batch` pinned buffers. */
+void device_pool_tend(device_pool *buffers, size_t per_batch);
 /* Frees the idle buffers, and from now on each that is given back. */
 void device_pool_drain(device_pool *buffers);
 

@@ -267,9 +267,11 @@ stoker_status device_batch_send(device_batch *own, batch_field *fields, size_t f
     sending self = {own, fields, field_count, rows, .work = &own->work, .last = &self.first};
     if (buffers->computes)
         TRY(send_to_device(&self, error));
-    else
-        staging_note_size(&own->work.pinned);
+    for (size_t i = 0; i < own->pinned_count; i++) {
+        TRY(staging_check(&own->pinned[i], error));
+        staging_note_size(&own->pinned[i]);
+    }
     own->owner = NULL;
-    device_pool_tend(buffers);
+    device_pool_tend(buffers, maximum(own->pinned_count, 1));
     return STOKER_OK;
 }

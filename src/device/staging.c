@@ -10,9 +10,9 @@
 
 enum { FORGETTING_DIVISOR = 64 };
 
-void staging_open(staging *self, device_pool *buffers)
+void staging_open(staging *self, device_pool *buffers, atomic_size_t *expected)
 {
-    *self = (staging){.buffers = buffers};
+    *self = (staging){.buffers = buffers, .expected = expected};
     pthread_mutex_init(&self->lock, NULL);
 }
 
@@ -24,7 +24,7 @@ size_t staging_bytes(const staging *self)
 static stoker_status add_chunk(staging *self, size_t bytes, stoker_error **error)
 {
     size_t start = staging_bytes(self);
-    size_t wanted = self->latest ? start : self->buffers->staging_bytes;
+    size_t wanted = self->latest ? start : *self->expected;
     staging_chunk *chunk = malloc(sizeof *chunk);
     if (!chunk)
         return FAIL_MEMORY(error);
@@ -84,9 +84,9 @@ device_offset staging_offset_of(const staging *self, const void *memory)
 
 void staging_note_size(const staging *self)
 {
-    size_t before = self->buffers->staging_bytes, now = staging_bytes(self);
+    size_t before = *self->expected, now = staging_bytes(self);
     before -= before / FORGETTING_DIVISOR;
-    self->buffers->staging_bytes = now > before ? now : before;
+    *self->expected = now > before ? now : before;
 }
 
 void staging_close(staging *self, void *const *streams, size_t stream_count)

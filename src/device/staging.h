@@ -17,12 +17,13 @@ typedef struct staging_chunk {
 
 typedef struct staging {
     device_pool *buffers;
+    atomic_size_t *expected; /* The pool's note of how much room it is likely to need. */
     pthread_mutex_t lock;
     staging_chunk *latest;
     stoker_error *failure; /* Why it gives no more memory. */
 } staging;
 
-void staging_open(staging *self, device_pool *buffers);
+void staging_open(staging *self, device_pool *buffers, atomic_size_t *expected);
 /* Any thread. NULL after a failure. `offset` may be NULL. */
 void *staging_take(staging *self, size_t bytes, device_offset *offset);
 /* The failure, if there has been one. Any thread. */

@@ -21,7 +21,9 @@ static void *take_memory(stoker_batch *batch, const batch_field *field, size_t b
                          block **memory)
 {
     pool_give(batch->blocks, *memory);
-    void *pinned = field->staged ? staging_take(&batch->device->work.pinned, bytes, NULL) : NULL;
+    staging *own =
+        field->staged ? device_batch_staging(batch->device, field - batch->fields) : NULL;
+    void *pinned = own ? staging_take(own, bytes, NULL) : NULL;
     *memory = pinned ? NULL : pool_take(batch->blocks, bytes);
     return *memory ? block_data(*memory) : pinned;
 }
@@ -47,6 +49,8 @@ static void field_close(stoker_batch *batch, batch_field *field)
 {
     free_rows(batch, field);
     pool_give(batch->blocks, field->memory);
+    if (field->staged)
+        device_batch_close_field(batch->device, field - batch->fields);
     free(field->name);
 }
 
@@ -104,7 +108,7 @@ stoker_batch *batch_new(const plan *built, pool *blocks, loader_device *device, 
     batch->errors = calloc(rows, sizeof(stoker_error *));
     batch->error_slots = batch->errors ? rows : 0;
     batch->carried_count = built->carried.count;
-    batch->device = device ? device_batch_new(device) : NULL;
+    batch->device = device ? device_batch_new(device, count) : NULL;
     bool made = batch->errors && (batch->device || !device);
     for (size_t i = 0; made && i < count; i++)
         made = field_open(batch, &batch->fields[i],
@@ -140,7 +144,7 @@ stoker_batch *batch_blank(pool *blocks, loader_device *device, int64_t rows, siz
 {
     stoker_batch *batch = calloc(1, sizeof *batch + field_count * sizeof(batch_field));
     stoker_error **errors = calloc(error_slots + 1, sizeof(stoker_error *));
-    device_batch *part = device ? device_batch_new(device) : NULL;
+    device_batch *part = device ? device_batch_new(device, field_count) : NULL;
     if (!batch || !errors || (device && !part)) {
         device_batch_free(part);
         free(batch);

@@ -182,7 +182,7 @@ static const pass_list *finish(const trial *self, bool planar)
 {
     staging pinned;
     pass_list *list;
-    staging_open(&pinned, buffers);
+    staging_open(&pinned, buffers, buffers->staging_bytes);
     assert_ok(lazy_record(self->lazy, planar, &pinned, scalar_kernels(), &memory, &list, &failure));
     device_pass *pass = list->passes;
     move_out(&pinned, &pass->source,

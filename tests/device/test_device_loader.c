@@ -54,14 +54,16 @@ TEST(a_stream_sees_the_batch_only_once_it_is_told_to_wait)
 static void race_ahead(stoker_loader *loader, CUstream told, CUstream reader)
 {
     static uint8_t seen[STEPS][IMAGE_BYTES];
-    int64_t before = double_count().allocations;
+    int64_t before = double_count().allocations, buffers = 1;
     for (int step = 0; step < STEPS; step++) {
         stoker_batch *batch = next(loader);
+        if (image_of(batch)->device == STOKER_DEVICE_CPU)
+            buffers = (int64_t)stoker_batch_field_count(batch);
         assert_ok(stoker_batch_use_on_stream(batch, told, &failure));
         double_queue_read(reader, seen[step], image_of(batch)->data, IMAGE_BYTES);
         stoker_batch_release(batch);
     }
-    assert_in_range(double_count().allocations - before, 1, 16);
+    assert_in_range(double_count().allocations - before, 1, 16 * buffers);
     stoker_loader_close(loader);
     assert_int_equal(cuStreamSynchronize(reader), CUDA_SUCCESS);
     for (int step = 0; step < STEPS; step++)
@@ -92,6 +94,22 @@ TEST(pinned_memory_waits_for_the_streams_of_a_second_gpu_too)
     race_ahead(OPEN(.pin_memory = true), stream, stream);
     assert_false(cuStreamDestroy(stream) || cuCtxPopCurrent(&other) ||
                  cuDevicePrimaryCtxRelease(second));
+}
+
+TEST(a_kept_label_does_not_keep_its_pinned_image)
+{
+    stoker_loader *loader = OPEN(.pin_memory = true);
+    stoker_batch *batch = next(loader);
+    size_t field = 0;
+    while (strcmp(stoker_batch_field_name(batch, field), "label") != 0)
+        field++;
+    const void *image = image_of(batch)->data, *label = stoker_batch_dense(batch, "label")->data;
+    stoker_batch_retain_field(batch, field);
+    stoker_batch_release(batch);
+    stoker_loader_close(loader);
+    assert_false(double_is_pinned(image, 1));
+    assert_true(double_is_pinned(label, ROWS));
+    stoker_batch_release_field(batch, field);
 }
 
 TEST(pinning_starts_no_context_on_a_gpu_that_is_not_in_use)
@@ -303,6 +321,7 @@ int main(void)
         CASE(device_memory_is_reused_but_not_while_a_consumer_may_read_it),
         CASE(pinned_memory_is_reused_but_not_while_a_consumer_may_copy_it),
         CASE(pinned_memory_waits_for_the_streams_of_a_second_gpu_too),
+        CASE(a_kept_label_does_not_keep_its_pinned_image),
         CASE(pinning_starts_no_context_on_a_gpu_that_is_not_in_use),
         CASE(a_batch_takes_one_copy_and_one_kernel_once_its_size_is_known),
         CASE(batches_outlive_their_loader),
