@@ -133,6 +133,7 @@ typedef struct plan_request {
     uint64_t name_salt;
     const char *const *extensions;
     const example_maker *examples;
+    bool is_part; /* Of a concat, after which more steps may come. */
 } plan_request;
 
 struct stoker_setup {

@@ -8,8 +8,10 @@
 
 static const char *const box_names[] = {"bboxes", "bounding_boxes", "gt_boxes", "gt_bboxes", NULL};
 static const char *const stack_names[] = {"masks", "gt_masks", "instance_masks", NULL};
-static const char *const map_names[] = {"depth",   "depth_map",        "segmentation", "seg",
-                                        "seg_map", "segmentation_map", "sem_seg",      NULL};
+static const char *const map_names[] = {
+    "depth",      "depth_map", "segmentation",      "seg",           "seg_map", "segmentation_map",
+    "sem_seg",    "seg_mask",  "segmentation_mask", "semantic_mask", "gt_mask", "label_map",
+    "annotation", NULL};
 /* Of the boxes, of the pixels or of the whole picture, which only their shape can tell. */
 static const char *const label_names[] = {"label",       "labels",       "classes",
                                           "gt_labels",   "class_labels", "gt_classes",

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/tensor.h"
+#include "engine/runner.h"
 #include "kernels/element.h"
 #include "pipeline/plan.h"
 
@@ -70,6 +71,24 @@ static bool comes_from_decoder(const plan_value *value)
     return writer->known->op.decoder || comes_from_decoder(before);
 }
 
+/* Whether a mask's file is decoded after a cache or a concat, where the photo's file is gone. */
+static bool is_decoded_apart(const stoker_setup *setup, const stoker_binding *binding)
+{
+    const plan *built = setup->built;
+    const stoker_tensor *field = &value_named(&built->fields, binding->field)->declared;
+    if (binding->role != STOKER_ROLE_MASK || field->dtype != STOKER_UINT8 || field->rank != 1)
+        return false;
+    bool cached = false;
+    for (const plan_step *step = setup->step; step < built->steps + built->step_count; step++) {
+        const char *input = step_string(step, "input");
+        if (step->known->original == setup->step->known->original && input &&
+            strcmp(input, binding->field) == 0)
+            return cached;
+        cached |= strcmp(step->known->op.name, "cache") == 0;
+    }
+    return setup->request->is_part;
+}
+
 static bool tells_of_turn(const stoker_binding *binding, const plan_value *value)
 {
     const stoker_tensor field = companion_with_layout(binding->role, &value->declared);
@@ -85,7 +104,8 @@ stoker_status annotated_photo_declare(annotated_photo *self, stoker_setup *setup
     const stoker_binding own = plan_binding(setup->built, output);
     self->upright = is_set(setup->step, "upright_annotations");
     if (strcmp(output, own.picture) != 0 &&
-        (own.role != STOKER_ROLE_NONE || indices || usual_name_has_pixels(output)))
+        (own.role != STOKER_ROLE_NONE || indices || usual_name_has_pixels(output) ||
+         strcmp(output, "label") == 0))
         return find_photo(self, setup, own.picture, error);
     const plan_step *reader = setup->step->inputs.items[0]->writer;
     self->photo_turns = is_set(setup->step, "orient");
@@ -97,7 +117,8 @@ stoker_status annotated_photo_declare(annotated_photo *self, stoker_setup *setup
     const stoker_binding *binding;
     for (size_t i = 0; i < MOST_COMPANIONS && (binding = stoker_setup_companion(setup, i)); i++) {
         const stoker_tensor *field;
-        if (!tells_of_turn(binding, value_named(&setup->built->fields, binding->field)))
+        if (!tells_of_turn(binding, value_named(&setup->built->fields, binding->field)) &&
+            !is_decoded_apart(setup, binding))
             continue;
         TRY(stoker_setup_input(setup, binding->field, &field, error));
         self->annotations[self->count++] = binding;
@@ -158,8 +179,26 @@ static stoker_status refuse(const stored_image *photo, const char *field, made_f
                        photo->orientation, field);
 }
 
+static stoker_status check_mask_file(const stored_image *photo, const char *field,
+                                     const stoker_tensor *file, image_job job, stoker_error **error)
+{
+    job.data = file->data;
+    job.size = file->shape[0];
+    const stored_image mask = image_as_stored(&job);
+    const made_for found = judge_size(photo, mask.height, mask.width);
+    if (!mask.height || mask.orientation != ORIENTATION_UPRIGHT || found == FOR_UPRIGHT)
+        return STOKER_OK;
+    if (found == FOR_EITHER)
+        return refuse(photo, field, found, error);
+    return FAIL_SAMPLE(error,
+                       "EXIF orientation %d turns the photo; for \"%s\" to turn with it, decode "
+                       "that too before cache or concat",
+                       photo->orientation, field);
+}
+
 static stoker_status check_annotations(const annotated_photo *self, stoker_sample *sample,
-                                       const stored_image *photo, stoker_error **error)
+                                       const stored_image *photo, const image_job *job,
+                                       stoker_error **error)
 {
     if (self->as_stored)
         return FAIL_SAMPLE(
@@ -169,7 +208,16 @@ static stoker_status check_annotations(const annotated_photo *self, stoker_sampl
             photo->orientation);
     for (size_t i = 0; i < self->count; i++) {
         const stoker_binding *binding = self->annotations[i];
-        const made_for found = judge(photo, binding->role, stoker_sample_input(sample, 1 + i));
+        const stoker_tensor *given = stoker_sample_input(sample, 1 + i);
+        const plan_value *value = sample->step->inputs.items[1 + i];
+        /* One that is dropped unused cannot be wrong. */
+        if (value->field < 0 && value->readers == 1)
+            continue;
+        if (binding->role == STOKER_ROLE_MASK && given->rank == 1) {
+            TRY(check_mask_file(photo, binding->field, given, *job, error));
+            continue;
+        }
+        const made_for found = judge(photo, binding->role, given);
         if (found != FOR_UPRIGHT)
             return refuse(photo, binding->field, found, error);
     }
@@ -206,5 +254,5 @@ stoker_status annotated_photo_align(const annotated_photo *self, stoker_sample *
     if (photo.orientation == ORIENTATION_UPRIGHT)
         return STOKER_OK;
     return self->mask ? turn_mask(self, &photo, job, error)
-                      : check_annotations(self, sample, &photo, error);
+                      : check_annotations(self, sample, &photo, job, error);
 }

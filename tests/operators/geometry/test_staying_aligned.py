@@ -120,6 +120,34 @@ def test_arrays_for_the_stored_photo_are_not_put_on_the_upright_one(name, stored
         assert_all_equal([found[name]], [given])
 
 
+@pytest.mark.parametrize("between", [lambda steps: steps.cache(), lambda steps: sk.concat([steps])])
+def test_a_mask_that_is_decoded_far_from_its_photo_is_right_or_refused(between):
+    def masks(mask):
+        photos = sk.read_arrays(data=[png(PHOTO, 6)], mask=[mask]).decode_image()
+        return rows(between(photos).decode_image(input="mask", mode="index"), "mask")[0][..., 0]
+
+    assert_all_equal([masks(png(upright(6))), masks(png(PLANE, 6))], [upright(6)] * 2)
+    with pytest.raises(sk.SampleError, match="before cache or concat"):
+        masks(png(PLANE))
+
+
+def test_a_grey_file_named_label_turns_with_its_photo():
+    steps = STEPS.decode_image().decode_image(input="label", output="label", mode="gray")
+    found = steps.apply(data=png(PHOTO, 6), label=png(PLANE))
+    assert_all_equal([found["label"][..., 0]], [upright(6)])
+
+
+def test_a_mask_that_is_dropped_does_not_stop_its_turned_photo():
+    photos = sk.read_arrays(data=[png(PHOTO, 3)], mask=[PLANE]).decode_image()
+    assert_all_equal(rows(photos.select(["image"]), "image"), [PHOTO[::-1, ::-1]])
+
+
+@pytest.mark.parametrize("name", ["segmentation_mask", "label_map", "annotation"])
+def test_masks_as_data_set_hubs_name_them_follow(name):
+    found = STEPS.crop(1, 2, 4, 4).apply({"image": PHOTO, name: PLANE})
+    assert_all_equal([found[name]], [PLANE[1:5, 2:6]])
+
+
 def test_a_reader_of_stored_annotations_needs_a_decoder_that_does_not_turn(tmp_path):
     (tmp_path / "a.png").write_bytes(png(PHOTO, 3))
     objects = [{"image_id": 1, "category_id": 1, "bbox": [0, 0, 2, 2]}]
