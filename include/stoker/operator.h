@@ -310,6 +310,9 @@ typedef struct stoker_reader {
      * has given with an index below `end` are delivered; after `restart`, it gives the others
      * again. Such a stream serves one rank, and in a resumed epoch its first index is not 0. */
     void (*acknowledge)(void *state, int64_t end);
+    /* Optional, for labels that `fingerprint` leaves out: a hash of those of `count` samples, or of
+     * one of them if each takes a read. 0 if it is unknown. A state is refused once it differs. */
+    uint64_t (*hash_labels)(const void *state, int64_t first, int64_t count);
 } stoker_reader;
 
 /* What a sampler has chosen. */

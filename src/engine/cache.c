@@ -3,8 +3,8 @@
  * Nothing is ever evicted. Every epoch reads every sample once, so replacing one kept sample by
  * another could only turn a later hit into a miss. That also makes it free of locks.
  *
- * A stateful step, such as a Python function, may give other results in another epoch. After one,
- * each epoch computes samples anew until enough of them have equalled what was kept. */
+ * A stateful step, such as a Python function, may give other results in another epoch, and which
+ * samples are kept depends on timing. So after one, nothing is kept without the user's word. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -13,19 +13,18 @@
 #include "base/tensor.h"
 #include "engine/runner.h"
 
-enum { MEGABYTE = 1000000, MOST_COMPARED = 32, SAMPLES_PER_COMPARED = 8, EPOCH_SHIFT = 8 };
+enum { MEGABYTE = 1000000 };
 
 /* A kept sample is a tensor for each input, followed by their data. */
 typedef struct store {
     atomic_size_t used;
-    atomic_bool full, outdated;
-    _Atomic uint64_t agreed; /* An epoch, and in the low bits how many of its samples were equal. */
+    atomic_bool full;
     _Atomic(const stoker_tensor *) samples[]; /* By index. */
 } store;
 
 typedef struct cache {
-    block *memory;     /* Starts with the store. Pages cost nothing until they are written. */
-    uint64_t compared; /* How many samples an epoch compares before it trusts the others. */
+    /* Starts with the store; NULL if nothing is kept. Pages cost nothing until they are written. */
+    block *memory;
 } cache;
 
 static stoker_status check_place(const stoker_setup *setup, stoker_error **error)
@@ -56,6 +55,13 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
 {
     cache *self = state;
     TRY(check_place(setup, error));
+    if (follows_stateful_step(setup) && !stoker_setup_int(setup, "pure", 0)) {
+        if (!setup->request->dry)
+            stoker_log(STOKER_LOG_WARNING,
+                       "cache: it keeps nothing, as an earlier step such as a Python function may "
+                       "give other results in another epoch; if none does, set pure to true");
+        return STOKER_OK;
+    }
     setup->built->cache_step = setup->step;
     const stoker_tensor *field;
     const char *name;
@@ -66,8 +72,6 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
 
     int64_t megabytes = stoker_setup_int(setup, "megabytes", 0),
             samples = setup->built->data_set.sample_count;
-    if (follows_stateful_step(setup))
-        self->compared = minimum(MOST_COMPARED, divide_up(samples, SAMPLES_PER_COMPARED));
     size_t budget = size_of_array(megabytes, MEGABYTE);
     size_t table_bytes = size_round_up(
         size_add(sizeof(store), size_of_array(samples, sizeof(void *))), MEMORY_ALIGNMENT);
@@ -104,52 +108,16 @@ static size_t room_for(size_t bytes)
     return size_round_up(size_add(bytes, MEMORY_ALIGNMENT), MEMORY_ALIGNMENT);
 }
 
-static uint64_t agreed_in(uint64_t agreed, int64_t epoch)
-{
-    return agreed >> EPOCH_SHIFT == (uint64_t)epoch ? agreed % (1 << EPOCH_SHIFT) : 0;
-}
-
-static bool is_unchanged(const stoker_sample *sample, const stoker_tensor *tensors)
-{
-    bool same = true;
-    for (size_t i = 0; same && i < sample->step->inputs.count; i++) {
-        const stoker_tensor *fresh = stoker_sample_input(sample, i);
-        same = memcmp(fresh->shape, tensors[i].shape, fresh->rank * sizeof *fresh->shape) == 0 &&
-               memcmp(fresh->data, tensors[i].data, tensor_bytes(fresh)) == 0;
-    }
-    return same;
-}
-
-static void compare(const cache *self, stoker_sample *sample, const stoker_tensor *tensors)
-{
-    store *kept = block_data(self->memory);
-    if (!is_unchanged(sample, tensors)) {
-        if (!atomic_exchange(&kept->outdated, true))
-            stoker_sample_warn(sample, "an earlier step has given another result for this sample, "
-                                       "so from here on every sample is computed anew");
-        return;
-    }
-    const int64_t epoch = sample->place.epoch;
-    uint64_t agreed = atomic_load(&kept->agreed), count;
-    while ((count = agreed_in(agreed, epoch)) < self->compared &&
-           !atomic_compare_exchange_weak(&kept->agreed, &agreed,
-                                         (uint64_t)epoch << EPOCH_SHIFT | (count + 1)))
-        continue;
-}
-
 static stoker_status run(const void *state, stoker_sample *sample, stoker_error **error)
 {
     const cache *self = state;
+    if (!self->memory)
+        return STOKER_OK;
     store *kept = block_data(self->memory);
     if (sample->has_drawn)
         return FAIL(error, STOKER_FATAL,
                     "an earlier step drew random numbers, so its result cannot be kept");
-    if (atomic_load(&kept->outdated))
-        return STOKER_OK;
-    const stoker_tensor *earlier = atomic_load(&kept->samples[sample->place.index]);
-    if (earlier && self->compared)
-        compare(self, sample, earlier);
-    if (earlier)
+    if (atomic_load(&kept->samples[sample->place.index]))
         return STOKER_OK;
     size_t count = sample->step->inputs.count, bytes = room_for(count * sizeof(stoker_tensor));
     for (size_t i = 0; i < count; i++)
@@ -172,9 +140,6 @@ const stoker_tensor *cache_find(const plan_step *step, const sample_place *place
 {
     const cache *self = step->state;
     store *kept = block_data(self->memory);
-    if (atomic_load(&kept->outdated) ||
-        agreed_in(atomic_load(&kept->agreed), place->epoch) < self->compared)
-        return NULL;
     return atomic_load(&kept->samples[place->index]);
 }
 
@@ -188,6 +153,9 @@ static void release(void *state)
 static const stoker_parameter parameters[] = {
     {STOKER_PARAMETER("megabytes", INT, "The most memory to use, in each loader."), .minimum = 1,
      .maximum = 1 << 30, .default_json = "1000"},
+    {STOKER_PARAMETER("pure", BOOL,
+                      "The Python steps before it give the same result for a sample every time."),
+     .default_json = "false"},
     {0},
 };
 
@@ -197,8 +165,7 @@ const stoker_operator cache_operator = {
     .doc = "Keeps samples in memory, so that the steps before it run only once for each.\n\n"
            "It keeps those that come first until the budget is spent and evicts none, so a cache "
            "of half the data set saves half the work. It cannot follow a random step. After a "
-           "Python step it compares some samples in each epoch, and stops serving any if they have "
-           "changed. Every loader "
+           "Python step it keeps nothing unless pure is true. Every loader "
            "has its own, and a shuffle deals samples to other ranks each epoch: a rank gains only "
            "the share of the whole data set that it has seen and can hold.",
     .parameters = parameters,

@@ -25,6 +25,7 @@ static stoker_status build_parts(concat *self, stoker_setup *setup, stoker_error
         plan *inner = &self->parts[self->count++].plan;
         plan_request request = *setup->request;
         request.name_salt = hash_number(setup->step->name_hash, i);
+        request.is_part = true;
         request.extensions = stoker_setup_extensions(setup);
         stoker_status status = plan_build(inner, extras->parts[i], &request, error);
         if (status == STOKER_OK && (!inner->reader || inner->stream))
@@ -218,6 +219,28 @@ static bool label(const void *state, int64_t index, int64_t *value)
     return true;
 }
 
+/* A part's sampling may pick any of its samples, so a run covers a like share of all of them. */
+static uint64_t hash_labels(const void *state, int64_t first, int64_t count)
+{
+    const concat *self = state;
+    uint64_t hash = HASH_START;
+    for (const concat_part *part = self->parts; part < self->parts + self->count; part++) {
+        const plan *inner = &part->plan;
+        double scale = (double)inner->data_set.sample_count / (double)inner->samples;
+        int64_t from = first - part->first, to = from + count;
+        int64_t start = (int64_t)(scale * (double)maximum(from, 0));
+        int64_t end =
+            to < inner->samples ? (int64_t)(scale * (double)to) : inner->data_set.sample_count;
+        if (from >= inner->samples || start >= end || !inner->reader->hash_labels)
+            continue;
+        uint64_t labels = inner->reader->hash_labels(inner->steps[0].state, start, end - start);
+        if (!labels)
+            return 0;
+        hash = hash_number(hash, labels);
+    }
+    return hash;
+}
+
 static bool number(const void *state, int64_t index, size_t output, double *value)
 {
     const concat *self = state;
@@ -251,6 +274,7 @@ static const stoker_reader reader = {
     .read_ahead = read_ahead,
     .label = label,
     .number = number,
+    .hash_labels = hash_labels,
 };
 
 static const stoker_parameter parameters[] = {

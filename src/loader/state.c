@@ -10,7 +10,7 @@
 #include "loader/loader.h"
 #include "pipeline/json.h"
 
-enum { FORMAT_VERSION = 1, HEXADECIMAL = 16, DECIMAL = 10, LABELS_PER_GROUP = 32 };
+enum { FORMAT_VERSION = 1, HEXADECIMAL = 16, DECIMAL = 10, RUNS_PER_GROUP = 32 };
 
 typedef struct state {
     json_int_t epoch, position, samples;
@@ -23,21 +23,21 @@ static bool is_not_interrupted(void *loader)
     return !atomic_exchange(&((stoker_loader *)loader)->interrupted, false);
 }
 
-/* A container's labels lie inside its records, out of the fingerprint's reach, and reading all of
- * them would take an epoch. So the data is cut into equal runs, and one label stands for each. */
+/* The data is cut into equal runs, which are dealt out to the groups. A label that cannot be read
+ * leaves its own group unknown. */
 static uint64_t hash_labels(const plan *built, int64_t group)
 {
     int64_t count = built->data_set.sample_count;
-    int64_t run = divide_up(count, (int64_t)PROBES * LABELS_PER_GROUP), label;
-    uint64_t hash = HASH_START;
+    int64_t run = divide_up(count, (int64_t)PROBES * RUNS_PER_GROUP);
+    uint64_t hash = 0;
     for (int64_t first = group * run; first < count; first += PROBES * run) {
-        /* At an even spacing, labels that repeat with a period could all be the same one. */
-        uint64_t offset = (hash_number(HASH_START, first) >> 8) % minimum(run, count - first);
-        if (!built->reader->label(built->steps[0].state, first + (int64_t)offset, &label))
+        uint64_t labels =
+            built->reader->hash_labels(built->steps[0].state, first, minimum(run, count - first));
+        if (!labels)
             return 0;
-        hash = hash_number(hash, label);
+        hash = hash_number(hash, labels);
     }
-    return group < count ? hash : 0;
+    return hash;
 }
 
 stoker_status loader_identify(stoker_loader *loader, stoker_error **error)
@@ -54,7 +54,7 @@ stoker_status loader_identify(stoker_loader *loader, stoker_error **error)
         int64_t index = last / (PROBES - 1) * i + last % (PROBES - 1) * i / (PROBES - 1);
         loader->probes[i] = reader->probe(data_set, index);
     }
-    for (int64_t i = 0; reader->label && !loader->plan.stream && i < PROBES; i++)
+    for (int64_t i = 0; reader->hash_labels && !loader->plan.stream && i < PROBES; i++)
         loader->labels[i] = hash_labels(&loader->plan, i);
     TRY(storage_scope_end(&scope, STOKER_OK, error));
     loader->identified = true;

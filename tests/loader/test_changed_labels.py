@@ -51,9 +51,40 @@ def test_a_remote_loader_compares_them_too(tmp_path):
     assert_refused(packed(tmp_path / "changed", "tfrecord", labels[::-1]), state)
 
 
-@pytest.mark.parametrize("dtype", ["uint8", "int16", "int64"])
-def test_one_label_of_an_array(dtype):
-    labels = np.arange(100) % 10
-    state = sk.Loader(sk.read_arrays(x=np.arange(100), label=labels.astype(dtype))).state_dict()
-    labels[3] = 4
-    assert_refused(sk.read_arrays(x=np.arange(100), label=labels.astype(dtype)), state)
+@pytest.mark.parametrize(("label", "other"), [("cat", "dog"), (0.5, 0.25)])
+def test_labels_in_records_that_are_not_integers(tmp_path, label, other):
+    first = packed(tmp_path / "first", "tfrecord", [label] * 30)
+    state = sk.Loader(first).state_dict()
+    sk.Loader(first).load_state_dict(state)
+    assert_refused(packed(tmp_path / "changed", "tfrecord", [label] * 29 + [other]), state)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int64", "float32", "U"])
+@pytest.mark.parametrize("name", ["label", "y"])
+@pytest.mark.parametrize("joined", [False, True])
+def test_one_label_of_a_large_array(dtype, name, joined):
+    def reader(labels):
+        arrays = sk.read_arrays(x=np.arange(5000), **{name: labels.astype(dtype)})
+        return (
+            sk.concat([arrays.split(part="train", validation_fraction=0.1)] * 2)
+            if joined
+            else arrays
+        )
+
+    labels = np.arange(5000) % 10
+    state = sk.Loader(reader(labels)).state_dict()
+    sk.Loader(reader(labels.copy())).load_state_dict(state)
+    labels[3333] = 4
+    assert_refused(reader(labels), state)
+
+
+def test_one_label_of_a_npy_file(tmp_path):
+    labels = np.linspace(0, 1, 5000)
+    np.save(tmp_path / "x.npy", np.arange(5000))
+    np.save(tmp_path / "y.npy", labels)
+    reader = sk.read_numpy(tmp_path / "x.npy", rows=True, labels=tmp_path / "y.npy")
+    state = sk.Loader(reader).state_dict()
+    sk.Loader(reader).load_state_dict(state)
+    labels[3333] = 4
+    np.save(tmp_path / "y.npy", labels)
+    assert_refused(reader, state)

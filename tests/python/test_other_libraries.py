@@ -123,23 +123,23 @@ def test_a_stream_with_its_own_share_is_not_shared_again(make):
 
 
 @pytest.mark.parametrize("prefetch", [1, 8])
-def test_a_cache_never_serves_what_a_function_would_now_give_otherwise(prefetch, caplog):
-    schedule = {"add": 0}
-    steps = numbers(40).map(lambda number: number + schedule["add"]).cache()
-    loader = sk.Loader(steps, 4, threads=2, prefetch=prefetch)
-    assert rows(loader, "number") == list(range(40))
-    schedule["add"] = 100
-    assert rows(loader, "number") == list(range(100, 140))
-    assert "computed anew" in caplog.text
+def test_a_cache_never_serves_what_a_function_would_now_give_otherwise(prefetch):
+    changed = {}
+    steps = numbers(400).map(lambda number: number + changed.get(int(number), 0)).cache()
+    with pytest.warns(sk.StokerWarning, match="set pure to true"):
+        loader = sk.Loader(steps, 4, threads=2, prefetch=prefetch)
+    assert rows(loader, "number") == list(range(400))
+    changed[399] = 1
+    assert rows(loader, "number") == [*range(399), 400]
 
 
-def test_a_cache_still_saves_most_calls_of_a_pure_function():
+def test_a_cache_saves_every_call_of_a_pure_function():
     calls = []
-    loader = sk.Loader(numbers(400).map(lambda n: calls.append(n) or -n).cache(), 4, threads=1)
+    loader = sk.Loader(numbers(40).map(lambda n: calls.append(n) or -n).cache(pure=True), 4)
     rows(loader, "number")
     calls.clear()
-    assert rows(loader, "number") == [-number for number in range(400)]
-    assert len(calls) == 32
+    assert rows(loader, "number") == [-number for number in range(40)]
+    assert not calls
 
 
 class OnDisk:

@@ -120,6 +120,35 @@ static bool find_label(const void *state, int64_t index, int64_t *label)
     return found;
 }
 
+static uint64_t hash_value(record *item, record_value *value)
+{
+    if (value->unread && record_load(item, &value->part, &value->bytes, NULL) != STOKER_OK)
+        return 0;
+    if (value->integers)
+        return hash_bytes(HASH_START, value->integers, value->count * sizeof *value->integers);
+    return value->floats
+               ? hash_bytes(HASH_START, value->floats, value->count * sizeof *value->floats)
+               : hash_bytes(HASH_START, value->bytes.data, value->bytes.size);
+}
+
+/* Reading every record would take an epoch, so one stands for all. At an even spacing, labels that
+ * repeat with a period could all be the same one. */
+static uint64_t hash_labels(const void *state, int64_t first, int64_t count)
+{
+    const container_reader *self = state;
+    const container_field *field = container_label_field(self);
+    if (!field)
+        return HASH_START;
+    record item = {0};
+    record_value value;
+    locate(self, first + (int64_t)((hash_number(HASH_START, first) >> 8) % count), &item);
+    bool found = record_check(&item, NULL) == STOKER_OK &&
+                 field_find(field, self->schema, &item, &value, NULL) == STOKER_OK;
+    uint64_t hash = found ? hash_value(&item, &value) : 0;
+    arena_free(&item.memory);
+    return hash;
+}
+
 void container_release(void *state)
 {
     container_reader *self = state;
@@ -137,4 +166,5 @@ const stoker_reader container_reads = {.size = sizeof(stoker_reader),
                                        .probe = probe,
                                        .read_ahead = read_ahead,
                                        .restart = restart,
-                                       .label = find_label};
+                                       .label = find_label,
+                                       .hash_labels = hash_labels};

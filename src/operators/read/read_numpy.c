@@ -15,6 +15,7 @@
 
 enum { DATA_OUTPUT, LABEL_OUTPUT };
 enum { MOST_AXES = STOKER_MAX_RANK - 1, WHOLE_AXIS = -1, PROBE_BYTES = 4096, LABELS_HASHED = 1024 };
+enum { MOST_RUN_BYTES = 256 << 10 };
 typedef enum crop_place { CROP_CENTER, CROP_RANDOM, CROP_GIVEN } crop_place;
 
 typedef struct numpy_state {
@@ -268,6 +269,24 @@ static uint64_t fingerprint(const void *state)
     return hash;
 }
 
+/* An array of masks may be as large as the data, so only the start of a run is read. */
+static uint64_t hash_labels(const void *state, int64_t first, int64_t count)
+{
+    const npy_set *arrays = state;
+    if (!arrays->has_label_array)
+        return HASH_START;
+    const npy_array *labels = &arrays->labels.array;
+    int64_t row_bytes = (int64_t)npy_span(labels) / arrays->count;
+    size_t bytes = minimum(count * row_bytes, MOST_RUN_BYTES);
+    char *run = malloc(bytes + 1);
+    bool sound =
+        run && source_read(npz_bytes(&arrays->labels, &arrays->label_file),
+                           labels->offset + first * row_bytes, run, bytes, NULL) == STOKER_OK;
+    uint64_t hash = sound ? hash_bytes(HASH_START, run, bytes) : 0;
+    free(run);
+    return hash;
+}
+
 static uint64_t probe(const void *state, int64_t index)
 {
     const npy_set *arrays = state;
@@ -320,6 +339,7 @@ static const stoker_reader reader = {
     .probe = probe,
     .read_ahead = read_ahead,
     .label = label_of,
+    .hash_labels = hash_labels,
 };
 
 const stoker_operator read_numpy_operator = {

@@ -241,6 +241,21 @@ static bool find_label(const void *memory, int64_t index, int64_t *label)
            column_integer(&state->columns.items[state->label_output], index, label);
 }
 
+static uint64_t hash_labels(const void *memory, int64_t first, int64_t count)
+{
+    const custom_state *state = memory;
+    stay inside;
+    if (stay_begin(&inside, state, first, NULL) != STOKER_OK)
+        return 0;
+    PyObject *number = PyObject_CallMethod(inside.step, "hash_labels", "OLL", state->prepared,
+                                           (long long)first, (long long)count);
+    uint64_t hash = number ? PyLong_AsUnsignedLongLongMask(number) : 0;
+    PyErr_Clear(); /* Reading the sample reports it. */
+    Py_XDECREF(number);
+    stay_end(&inside, STOKER_OK, NULL);
+    return hash;
+}
+
 static stoker_status restart(void *memory, int64_t epoch, stoker_error **error)
 {
     const custom_state *state = memory;
@@ -268,6 +283,7 @@ static void set_callbacks(custom_operator *custom, int kind)
                                      .read = read_sample,
                                      .key = name_sample,
                                      .label = find_label,
+                                     .hash_labels = hash_labels,
                                      .probe = kind & STREAM ? NULL : probe,
                                      .restart = kind & STREAM ? restart : NULL};
     stoker_operator *op = &custom->op;

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import math
 import threading
+import zlib
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,8 @@ from ._steps import CustomStep, Kind, show_call
 
 # A smaller array is copied once: its rows then need no GIL, and its file may be closed.
 _MOST_COPIED_BYTES = 64 << 20
+_LABELS = ("label", "labels", "target", "targets", "y")
+_MOST_HASHED_BYTES = 256 << 10  # Of one run of labels, which may be masks on disk.
 
 
 @dataclasses.dataclass
@@ -29,6 +33,13 @@ class _Column:
 
     def row(self, index: int) -> Any:
         return conform(self.field, self.rows[index]) if self.by_row else self.rows[index, ...]
+
+    def run_bytes(self, first: int, count: int) -> bytes:
+        count = min(count, 1 + _MOST_HASHED_BYTES // max(self.row(first).nbytes, 1))
+        if isinstance(self.rows, np.ndarray):
+            return self.rows[first : first + count].tobytes()
+        indices = range(first, first + (1 if self.by_row else count))
+        return b"\0".join(self.row(index).tobytes() for index in indices)
 
 
 class _RaggedColumn(_Column):
@@ -78,6 +89,11 @@ class ArrayReader(CustomStep):
     def probe(self, lock: Any, index: int) -> list[tuple[str, Any, bool]]:
         rows = self.run(lock, index, 0, None, None)
         return [(column.field.dtype, row[None], False) for column, row in zip(self.columns, rows)]
+
+    def hash_labels(self, prepared: Any, first: int, count: int) -> int:
+        labels = [column for column in self.columns if column.field.name in _LABELS]
+        with contextlib.nullcontext() if isinstance(prepared, tuple) else prepared:
+            return 1 + sum(zlib.crc32(column.run_bytes(first, count)) for column in labels)
 
     def __repr__(self) -> str:
         shown = [

@@ -151,6 +151,10 @@ class IndexedReader(_ItemReader):
         """Nothing, as an item may be drawn at random."""
         return []
 
+    def hash_labels(self, prepared: object, first: int, count: int) -> int:
+        """The same for all, likewise."""
+        return 1
+
 
 class _Pass:
     """One loader's way through a stream."""
