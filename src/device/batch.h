@@ -61,7 +61,7 @@ staging *device_batch_staging(device_batch *self, size_t field);
 void device_batch_close_field(device_batch *self, size_t field);
 /* Queues the batch's copy and kernels, and points the fields' tensors at their results: `dense` for
  * one that kernels make. It may wait if the device is far behind. */
-stoker_status device_batch_send(device_batch *self, batch_field *fields, size_t field_count,
+stoker_status device_batch_send(device_batch *own, batch_field *fields, size_t field_count,
                                 int64_t rows, stoker_error **error);
 /* These are the public functions of like names. They take NULL too. */
 stoker_status device_batch_use_on_stream(device_batch *self, void *stream, stoker_error **error);

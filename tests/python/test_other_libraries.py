@@ -232,3 +232,10 @@ def test_leaving_an_epoch_early_loses_nothing_of_an_iterator(prefetch):
     second = sk.Loader(pipeline, 3, prefetch=prefetch)
     found += [batch["number"] for batch in second]
     assert np.concatenate(found).ravel().tolist() == list(range(100))
+
+
+def test_a_rare_transform_that_would_ignore_arrays_is_refused():
+    v2 = pytest.importorskip("torchvision.transforms.v2")
+    rare = v2.RandomApply([v2.RandomInvert(1)], p=0)
+    with pytest.raises(sk.InvalidError, match="RandomInvert does nothing"):
+        sk.Loader(PHOTOS.map(lambda image: rare(image)))

@@ -82,16 +82,16 @@ def refusing_ignored_arrays() -> Iterator[None]:
             return
         values = torch.utils._pytree.tree_flatten(inputs)[0]
         pictures = (torch.Tensor, sys.modules["PIL.Image"].Image)
-        is_torchvisions = type(module).__module__.startswith("torchvision.")
+        # RandomApply may pass its transforms over in the few samples that are tried.
+        first = next(iter(_members(module)), None)
         if (
-            is_torchvisions
-            and not hasattr(module, "transforms")
-            and type(module).__name__ not in (*_TAKE_ARRAYS, "Identity")
+            type(first).__module__.startswith("torchvision.")
+            and type(first).__name__ not in (*_TAKE_ARRAYS, "Identity")
             and any(isinstance(value, np.ndarray) for value in values)
             and not any(isinstance(value, pictures) for value in values)
         ):
             raise InvalidError(
-                f"torchvision's {type(module).__name__} does nothing to a NumPy array; give the "
+                f"torchvision's {type(first).__name__} does nothing to a NumPy array; give the "
                 "transform itself to map() for one picture, or start it with v2.ToImage()"
             )
 
