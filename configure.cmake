@@ -54,6 +54,9 @@ stoker_toggle(OPENBLAS "Faster matrix products, through OpenBLAS"
 stoker_toggle(OPENCV "Rare image operators, through OpenCV" LANGUAGES CXX
               HEADER opencv2/imgproc.hpp SUBFOLDERS opencv5 opencv4
               LIBRARY opencv_imgproc opencv_core)
+# Not every distribution gives Snappy a pkg-config file.
+stoker_toggle(PARQUET "Parquet and Arrow, with Snappy, zstd and LZ4"
+              PKG_CONFIG libzstd liblz4 HEADER snappy-c.h LIBRARY snappy)
 stoker_toggle(TIFF "TIFF and JPEG 2000, through libtiff and OpenJPEG"
               PKG_CONFIG libtiff-4>=4.5 libopenjp2>=2.5)
 stoker_toggle(ZMQ "Serving batches, through ZeroMQ" PKG_CONFIG libzmq)

@@ -69,7 +69,7 @@ outputs:
       script:
         file: build-output.sh
         env:
-          MODULES: archive ffmpeg fftw heif jxl leveldb lmdb onednn openblas opencv tiff
+          MODULES: archive ffmpeg fftw heif jxl leveldb lmdb onednn openblas opencv parquet tiff
     requirements:
       build:
         - ${{ compiler("c") }}
@@ -90,12 +90,15 @@ outputs:
         - libopencv * headless*
         - libtiff
         - lmdb
+        - lz4-c
         - onednn * omp*
         - openblas
         - openjpeg
+        - snappy
         - soxr
         - ${{ pin_subpackage("stoker", exact=True) }}
         - zlib
+        - zstd
       run:
         # These three export no run dependency of their own.
         - leveldb >=1.23,<1.24
@@ -112,10 +115,11 @@ outputs:
     tests:
       - script:
           - debian/tests/modules "$PREFIX"/lib/stoker-0/*.so
-          - python debian/tests/use-module ffmpeg fftw heif jxl onednn openblas opencv tiff
+          - python debian/tests/use-module ffmpeg fftw heif jxl onednn openblas opencv parquet tiff
         files:
           source:
             - debian/tests/{modules,use-module}
+            - tests/data/columns/{old,zstd}.parquet
             - tests/data/modern/
             - tests/data/awkward/ok/tiff_lzw.tif
             - tests/data/awkward/expected/tiff_lzw.tif.png

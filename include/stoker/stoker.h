@@ -450,7 +450,8 @@ typedef enum stoker_pack_format {
     STOKER_PACK_WEBDATASET = 0,
     STOKER_PACK_TFRECORD = 1,
     STOKER_PACK_LMDB = 2,
-    STOKER_PACK_LEVELDB = 3
+    STOKER_PACK_LEVELDB = 3,
+    STOKER_PACK_PARQUET = 4
 } stoker_pack_format;
 
 /* What the values of a database are. */

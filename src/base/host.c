@@ -15,7 +15,7 @@ static const char *const providers[HOST_SERVICES] = {
     [HOST_AUDIO] = "ffmpeg",    [HOST_VIDEO] = "ffmpeg",  [HOST_FFT] = "fftw",
     [HOST_TIFF] = "tiff",       [HOST_HEIF] = "heif",     [HOST_JXL] = "jxl",
     [HOST_MATRIX] = "openblas", [HOST_ONEDNN] = "onednn", [HOST_CUDA] = "cuda",
-    [HOST_ZMQ] = "zmq",         [HOST_STORAGE] = "curl",
+    [HOST_ZMQ] = "zmq",         [HOST_STORAGE] = "curl",  [HOST_PARQUET] = "parquet",
 };
 
 static const void *_Atomic tables[HOST_SERVICES];

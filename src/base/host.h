@@ -23,6 +23,7 @@ typedef enum host_service {
     HOST_ONEDNN,  /* onednn_driver */
     HOST_CUDA,    /* device_driver */
     HOST_ZMQ,     /* message_driver */
+    HOST_PARQUET, /* codec_driver */
     HOST_STORAGE, /* storage_driver */
     HOST_SERVICES
 } host_service;

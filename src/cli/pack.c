@@ -1,4 +1,4 @@
-/* `stoker pack` writes a data set as WebDataset, TFRecord, LMDB or LevelDB. */
+/* `stoker pack` writes a data set as WebDataset, TFRecord, Parquet, LMDB or LevelDB. */
 #include "job.h"
 #include "print.h"
 #include "progress.h"
@@ -76,7 +76,7 @@ static outcome pack(const arguments *given)
 /* The choices are in the order of stoker_pack_format and stoker_pack_encoding. */
 static const option options[] = {
     {"output", "DIR", "the folder to make", STORES(TEXT, output), .letter = 'o', .required = true},
-    {"format", "webdataset|tfrecord|lmdb|leveldb", "the container (default webdataset)",
+    {"format", "webdataset|tfrecord|lmdb|leveldb|parquet", "the container (default webdataset)",
      STORES(CHOICE, format)},
     {"encoding", "auto|caffe|caffe2|raw", "a database's values (default auto: the simplest)",
      STORES(CHOICE, encoding)},
@@ -93,7 +93,7 @@ static const option options[] = {
 
 const command pack_command = {
     .name = "pack",
-    .summary = "write a data set as WebDataset, TFRecord, LMDB or LevelDB",
+    .summary = "write a data set as WebDataset, TFRecord, Parquet, LMDB or LevelDB",
     .usage = "SOURCE|PIPELINE --output DIR [OPTIONS]",
     .details = "Writes every sample of a folder, a list, shards, a database or a pipeline. Files\n"
                "are stored as they are, unless they are resized or the pipeline decodes them.\n"

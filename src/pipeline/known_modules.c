@@ -22,6 +22,7 @@ const known_module known_modules[] = {
     {"openblas", "USE_OPENBLAS", "stoker-cpu", OPERATORS(NULL)},
     {"opencv", "USE_OPENCV", "stoker-cpu",
      OPERATORS("clahe", "debayer", "median_blur", "morphology")},
+    {"parquet", "USE_PARQUET", "stoker-cpu", OPERATORS(NULL)},
     {"tiff", "USE_TIFF", "stoker-cpu", OPERATORS(NULL)},
     {"zmq", "USE_ZMQ", "stoker-dist", OPERATORS(NULL)},
     {0},

@@ -10,7 +10,19 @@ from pathlib import Path
 from baselines.releases import HERE, VERSION, is_built
 from conftest import Stoker
 
-MODULES = ["archive", "ffmpeg", "fftw", "heif", "jxl", "leveldb", "lmdb", "opencv", "tiff", "zmq"]
+MODULES = [
+    "archive",
+    "ffmpeg",
+    "fftw",
+    "heif",
+    "jxl",
+    "leveldb",
+    "lmdb",
+    "opencv",
+    "parquet",
+    "tiff",
+    "zmq",
+]
 
 
 def record(release, scratch):

@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import shutil
 import subprocess
 import zipfile
 from pathlib import Path
@@ -100,6 +101,7 @@ def data(tmp_path_factory):
     root = tmp_path_factory.mktemp("data")
     for write_some in [write_files, write_arrays, write_containers, write_videos]:
         write_some(root)
+    shutil.copytree(ROOT / "tests/data/columns", root / "columns")
     return root
 
 
@@ -123,6 +125,8 @@ READERS = {
     "unpacked": "sk.read_webdataset(f'{root}/whole.tgz', unpack=True)",
     "tfrecord": f"sk.read_tfrecord(f'{{root}}/tfrecord').split({HALVES})",
     "recordio": "sk.read_recordio(f'{root}/rec/{{0..1}}.rec')",
+    "parquet": "sk.read_parquet([f'{root}/columns/{name}.parquet' for name in ['old', 'zstd']])",
+    "arrow": "sk.read_arrow(f'{root}/columns/saved')",
     "lengths": "sk.read_list(f'{root}/list.txt').bucket_by_length(batch_size=2, field='data')",
     "clips": "sk.read_clips(f'{root}/videos', length=2).decode_video(frames=1).resize(size=[2, 2])",
 }
@@ -130,7 +134,11 @@ READERS = {
 
 @pytest.mark.parametrize("name", READERS)
 def test_whichever_call_fails_the_batches_and_the_state_are_those_of_local_files(run, data, name):
-    for module, reader in [("archive", "read_webdataset"), ("ffmpeg", "read_clips")]:
+    for module, reader in [
+        ("archive", "read_webdataset"),
+        ("ffmpeg", "read_clips"),
+        ("parquet", "/columns/"),
+    ]:
         if reader in READERS[name] and not has_module(module):
             pytest.skip(f"USE_{module.upper()} is off")
     script = f"print(*fail_each_call(lambda root: {READERS[name]}, root))"

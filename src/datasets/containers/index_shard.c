@@ -31,18 +31,27 @@ static stoker_status name_files(index_job *job, stoker_error **error)
     if (!job->identity)
         return FAIL_MEMORY(error);
     job->index_path = cache_path("indexes", job->identity, SHARD_INDEX_SUFFIX);
-    if (!job->set->unpack)
+    if (!job->set->unpack && !options->columns)
         return STOKER_OK;
     job->unpacked_path = cache_path("unpacked", job->identity, "shard");
     return !job->unpacked_path && errno == ENOMEM ? FAIL_MEMORY(error) : STOKER_OK;
 }
 
-static stoker_status choose_file(shard *each, const char *path, const storage_info *info,
+static stoker_status choose_file(cached_file *file, const char *path, const storage_info *info,
                                  stoker_error **error)
 {
-    each->file =
-        (cached_file){.path = strdup(path), .length = info->size, .version = info->version};
-    return each->file.path ? STOKER_OK : FAIL_MEMORY(error);
+    *file = (cached_file){.path = strdup(path), .length = info->size, .version = info->version};
+    return file->path ? STOKER_OK : FAIL_MEMORY(error);
+}
+
+/* The copy of a file of columns has only some of its values. */
+static stoker_status choose_copy(index_job *job, const storage_info *copy, stoker_error **error)
+{
+    shard *each = job->each;
+    if (!job->set->options.columns)
+        return choose_file(&each->file, job->unpacked_path, copy, error);
+    TRY(choose_file(&each->aside, job->unpacked_path, copy, error));
+    return choose_file(&each->file, each->path, &job->found.info, error);
 }
 
 /* Frees an index that lacks exact keys, as those of release 0.1.0 do. */
@@ -68,12 +77,12 @@ static stoker_status load(index_job *job, stoker_error **error)
         return STOKER_END;
     if (shard_index_load(&each->index, job->index_path, job->identity, job->found.stamp) &&
         is_complete(job, &each->index))
-        return choose_file(each, each->path, &job->found.info, error);
+        return choose_file(&each->file, each->path, &job->found.info, error);
     if (job->unpacked_path && storage_identify(job->unpacked_path, &copy, NULL) == STOKER_OK &&
         shard_index_load(&each->index, job->index_path, job->identity,
                          shard_stamp_with_copy(job->found.stamp, &copy)) &&
         is_complete(job, &each->index))
-        return choose_file(each, job->unpacked_path, &copy, error);
+        return choose_copy(job, &copy, error);
     return STOKER_END;
 }
 
@@ -125,7 +134,7 @@ static stoker_status finish_unpacking(index_job *job, uint64_t *stamp, stoker_er
     storage_info copy;
     TRY(storage_identify(job->unpacked_path, &copy, error));
     *stamp = shard_stamp_with_copy(*stamp, &copy);
-    return choose_file(job->each, job->unpacked_path, &copy, error);
+    return choose_copy(job, &copy, error);
 }
 
 /* STOKER_END unless the shard was indexed under another path or with other permissions. */
@@ -175,8 +184,9 @@ static stoker_status build(index_job *job, stoker_error **error)
     if (now.stamp != job->found.stamp)
         return FAIL(error, STOKER_IO,
                     "it changed while it was being indexed; is it being written?");
-    TRY(unpacks ? finish_unpacking(job, &now.stamp, error)
-                : choose_file(job->each, job->each->path, &now.info, error));
+    TRY(job->partial_copy.partial
+            ? finish_unpacking(job, &now.stamp, error)
+            : choose_file(&job->each->file, job->each->path, &now.info, error));
     TRY(shard_index_finish(&job->each->index, now.stamp, error));
     store(job);
     return STOKER_OK;
@@ -189,8 +199,11 @@ static stoker_status load_or_build(index_job *job, const char **compression, sto
     stoker_status status = load(job, error);
     if (status != STOKER_END)
         return status;
-    walk_options options = {.format = job->set->options.format, .prefix = job->set->options.prefix};
+    const walk_options *given = &job->set->options;
+    const walk_options options = {given->format, given->prefix, .columns = given->columns};
     TRY(walk_open(&job->cursor.pass, &options, job->each->path, error));
+    job->cursor.pass.aside =
+        (walk_aside){job->unpacked_path, &job->partial_copy, .held = &job->tally->held};
     *compression = job->cursor.pass.bytes.compression;
     if (*compression && !job->set->unpack)
         return STOKER_END;

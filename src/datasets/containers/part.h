@@ -10,14 +10,17 @@ typedef enum part_storage {
     PART_ZIPPED = 1,     /* `offset` is that of a zip member's header. */
     PART_BY_KEY = 2,     /* The database has it under the record's key. */
     PART_UNREADABLE = 3, /* `kept` says why. It fails the sample only if a field wants it. */
-    PART_DAMAGE = 4      /* `kept` says what is wrong at `offset`. It fails the sample. */
+    PART_DAMAGE = 4,     /* `kept` says what is wrong at `offset`. It fails the sample. */
+    PART_SNAPPY = 5,     /* In the Snappy data at `offset`; `kept` is a snappy_slice. */
+    PART_ASIDE = 6,      /* `offset` is in the cache's file of decoded values. */
+    PART_HELD = 7        /* `kept` is all of it, for want of a cache. */
 } part_storage;
 
 /* Labels fit in this, and so are known without a read. */
 enum { PART_KEPT_BYTES = 32 };
 
 typedef struct record_part {
-    span name; /* The extension of an archive's member; otherwise empty. */
+    span name; /* The extension of an archive's member, or the kind of a cell. */
     part_storage storage;
     int64_t offset, size;
     span kept; /* None, some or all of its first bytes. */
@@ -39,7 +42,7 @@ static inline bool part_next(span *parts, record_part *part)
     uint64_t storage, offset, size;
     if (!span_take_sized(parts, &part->name) || !span_take_varint(parts, &storage) ||
         !span_take_varint(parts, &offset) || !span_take_varint(parts, &size) ||
-        !span_take_sized(parts, &part->kept) || storage > PART_DAMAGE ||
+        !span_take_sized(parts, &part->kept) || storage > PART_HELD ||
         (offset | size) > INT64_MAX / 2)
         return false;
     part->storage = (part_storage)storage;

@@ -3,9 +3,11 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/error.h"
 #include "base/random.h"
+#include "datasets/columns/stretch.h"
 
 enum { PROBE_BYTES = 4096 };
 
@@ -144,14 +146,44 @@ static stoker_status copy_passed(const record *item, const record_part *part, vo
 /* An index has only the unpacked size of a zip member. Its header and padding are seldom long. */
 static int64_t stored_bytes(const record_part *part)
 {
+    snappy_slice slice;
+    if (part->storage == PART_SNAPPY)
+        return snappy_slice_of(part, &slice) ? (int64_t)slice.stored : 0;
     return part->size + (part->storage == PART_ZIPPED ? part->size / 1000 + 1024 : 0);
+}
+
+static stoker_status copy_slice(const record *item, const source *file, const record_part *part,
+                                void *target, stoker_error **error)
+{
+    snappy_slice slice;
+    if (!snappy_slice_of(part, &slice))
+        return FAIL_SAMPLE(error, "its index in the cache is damaged; delete that");
+    size_t bytes = size_add(slice.unpacked, slice.stored + SNAPPY_HEADROOM);
+    uint8_t *unpacked = item->scratch ? arena_take(item->scratch, bytes) : malloc(bytes);
+    if (!unpacked)
+        return FAIL_MEMORY(error);
+    uint8_t *packed = unpacked + slice.unpacked;
+    stoker_status status =
+        source_read(file, part->offset, packed + SNAPPY_HEADROOM, slice.stored, error);
+    if (status == STOKER_OK)
+        status = snappy_slice_unpack(item->set->driver, packed, &slice, unpacked, error);
+    if (status == STOKER_OK)
+        memcpy(target, unpacked + slice.skipped, part->size);
+    if (!item->scratch)
+        free(unpacked);
+    return status;
+}
+
+static cached_file *file_of(const record *item, const record_part *part)
+{
+    return part->storage == PART_ASIDE ? &item->home->aside : &item->home->file;
 }
 
 static stoker_status copy_from_file(const record *item, const record_part *part, void *target,
                                     stoker_error **error)
 {
     source file;
-    TRY(source_cache_take(&item->set->open_files, &item->home->file, &file, error));
+    TRY(source_cache_take(&item->set->open_files, file_of(item, part), &file, error));
     stoker_status status;
     if (part->storage == PART_ZIPPED) {
         byte_stream bytes;
@@ -159,10 +191,12 @@ static stoker_status copy_from_file(const record *item, const record_part *part,
         if (status == STOKER_OK)
             status = copy_zipped(item, &bytes, part, target, error);
         byte_stream_close(&bytes);
+    } else if (part->storage == PART_SNAPPY) {
+        status = copy_slice(item, &file, part, target, error);
     } else {
         status = source_read(&file, part->offset, target, part->size, error);
     }
-    source_cache_give(&item->set->open_files, &item->home->file, &file);
+    source_cache_give(&item->set->open_files, file_of(item, part), &file);
     return status;
 }
 
@@ -171,14 +205,21 @@ static bool is_kept(const record_part *part)
     return part->kept.size == (uint64_t)part->size;
 }
 
+static bool is_unreadable(const record_part *part)
+{
+    return part->storage == PART_UNREADABLE || part->storage == PART_DAMAGE;
+}
+
 stoker_status record_check_part(const record *item, const record_part *part, stoker_error **error)
 {
-    if (part->storage >= PART_UNREADABLE)
+    if (is_unreadable(part))
         return FAIL_SAMPLE(error, "the member .%.*s is %.*s", SPAN_TEXT(part->name),
                            SPAN_TEXT(part->kept));
     host_service service = item->set->options.format->service;
     if ((part->storage == PART_BY_KEY) != (service == HOST_LEVELDB) ||
-        (part->storage == PART_ZIPPED && service != HOST_ARCHIVE))
+        (part->storage == PART_ZIPPED && service != HOST_ARCHIVE) ||
+        (part->storage > PART_DAMAGE && service != HOST_PARQUET) ||
+        (part->storage == PART_ASIDE && !item->home->aside.path))
         return FAIL_SAMPLE(error, "its index in the cache is damaged; delete that");
     if (part->storage == PART_PLAIN && !item->set->compressed &&
         part->offset + part->size > item->home->file.length)
@@ -235,9 +276,10 @@ uint64_t record_probe(record *item)
 void record_read_ahead(const record *item, const record_part *part)
 {
     source file;
-    if (part->storage > PART_ZIPPED || is_kept(part) ||
-        source_cache_take(&item->set->open_files, &item->home->file, &file, NULL) != STOKER_OK)
+    if (part->storage == PART_BY_KEY || is_unreadable(part) || is_kept(part) ||
+        !file_of(item, part)->path ||
+        source_cache_take(&item->set->open_files, file_of(item, part), &file, NULL) != STOKER_OK)
         return;
     source_read_ahead(&file, part->offset, stored_bytes(part));
-    source_cache_give(&item->set->open_files, &item->home->file, &file);
+    source_cache_give(&item->set->open_files, file_of(item, part), &file);
 }

@@ -148,7 +148,11 @@ stoker_status record_cursor_step(record_cursor *cursor, span *description, stoke
         TRY(walk_next(&cursor->pass, &found, error));
         cursor->given.length = 0;
         buffer_add_sized(&cursor->given, found.key);
-        part_add(&cursor->given, &found.part);
+        if (cursor->pass.options.columns)
+            buffer_add(&cursor->given, found.parts.size ? found.parts.data : (const uint8_t *)"",
+                       found.parts.size);
+        else
+            part_add(&cursor->given, &found.part);
     }
     *description = span_of_buffer(&cursor->given);
     return cursor->given.failed ? FAIL_MEMORY(error) : STOKER_OK;

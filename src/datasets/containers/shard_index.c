@@ -46,6 +46,8 @@ void shard_index_add(shard_index *index, span description)
         /* Saved states hold the fingerprint, so the wording of messages stays out of it. */
         if (part.storage < PART_UNREADABLE)
             hash = hash_span(hash, part.kept);
+        else if (part.storage > PART_DAMAGE) /* Nor does it matter how a long value is stored. */
+            hash = hash_span(hash, (span){0});
         index->damaged += part.storage == PART_DAMAGE;
     }
     index->fingerprint = hash;

@@ -174,6 +174,7 @@ void shard_set_free(shard_set *set)
             ((const database_driver *)set->driver)->close(each->database);
         shard_index_free(&each->index);
         free(each->file.path);
+        free(each->aside.path);
         free(each->path);
     }
     free(set->shards);

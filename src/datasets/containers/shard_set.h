@@ -9,9 +9,10 @@
 #include "io/source_cache.h"
 
 typedef struct shard {
-    const char *name; /* As the user gave it. */
-    char *path;       /* Absolute: the file, or a LevelDB's folder. */
-    cached_file file; /* What is read: the same, or its unpacked copy. */
+    const char *name;  /* As the user gave it. */
+    char *path;        /* Absolute: the file, or a LevelDB's folder. */
+    cached_file file;  /* What is read: the same, or its unpacked copy. */
+    cached_file aside; /* In the cache: its parts of storage PART_ASIDE, if it has any. */
     shard_index index;
     int64_t first; /* The place of its first record in the data set. */
     void *database;

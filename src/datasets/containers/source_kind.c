@@ -16,6 +16,12 @@ typedef struct known_name {
 } known_name;
 
 static const known_name known_names[] = {
+    {"*.parquet", {"read_parquet", "paths"}},
+    {"*.parq", {"read_parquet", "paths"}},
+    {"*.pq", {"read_parquet", "paths"}},
+    {"*.arrow", {"read_arrow", "paths"}},
+    {"*.arrows", {"read_arrow", "paths"}},
+    {"*.feather", {"read_arrow", "paths"}},
     {"*.tfrec*", {"read_tfrecord", "paths"}},
     {"*.record", {"read_tfrecord", "paths"}},
     {"*.record-*", {"read_tfrecord", "paths"}},

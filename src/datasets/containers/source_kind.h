@@ -6,6 +6,8 @@
 #define ARCHIVE_NAMES "*.{tar,tar.*,tgz,zip}"
 #define TFRECORD_NAMES "*{.tfrec*,.record,.record-*,-of-[0-9]*}"
 #define RECORDIO_NAMES "*.rec"
+#define PARQUET_NAMES "*.{parquet,parq,pq}"
+#define ARROW_NAMES "*.{arrow,arrows,feather}"
 
 typedef struct source_kind {
     const char *reader;    /* The operator. */

@@ -1,6 +1,7 @@
 /* What passes over all kinds of container have in common. */
 #include "datasets/containers/walk.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -21,6 +22,8 @@ stoker_status walk_open(walk *self, const walk_options *options, const char *pat
     if (!format->recognise)
         return STOKER_OK;
     TRY(storage_blame(source_open(&self->file, path, error), NULL, error));
+    if (options->columns)
+        return STOKER_OK;
     TRY(byte_stream_open(&self->bytes, self->file, path_is_url(path) ? REMOTE_PIECE : LOCAL_PIECE,
                          error));
     /* The format comes first: a length or a name can start as compressed data does. */
@@ -29,7 +32,7 @@ stoker_status walk_open(walk *self, const walk_options *options, const char *pat
     return byte_stream_decompress(&self->bytes, error);
 }
 
-static const char *what_instead(span start)
+const char *walk_what_instead(span start)
 {
     if (!start.size)
         return ": the file is empty";
@@ -43,13 +46,17 @@ static const char *what_instead(span start)
         return " but a TFRecord file; use read_tfrecord";
     if (recordio_format.recognise(start))
         return " but a RecordIO file; use read_recordio";
+    if (parquet_format.recognise(start))
+        return " but a Parquet file; use read_parquet";
+    if (arrow_format.recognise(start))
+        return " but an Arrow file; use read_arrow";
     return ", or it is damaged or cut short at byte 0";
 }
 
 stoker_status walk_start(walk *self, const partial_file *copy, stoker_error **error)
 {
     const container_format *format = self->options.format;
-    if (format->recognise) {
+    if (format->recognise && !self->options.columns) {
         self->bytes.copy = copy;
         span start = byte_stream_peek(&self->bytes, START_BYTES);
         TRY(byte_stream_check(&self->bytes, error));
@@ -57,7 +64,8 @@ stoker_status walk_start(walk *self, const partial_file *copy, stoker_error **er
         if (!recognised && self->bytes.damage)
             return error_copy(self->bytes.damage, error);
         if (!recognised)
-            return FAIL(error, STOKER_IO, "this is not %s%s", format->title, what_instead(start));
+            return FAIL(error, STOKER_IO, "this is not %s%s", format->title,
+                        walk_what_instead(start));
     }
     return format->start ? format->start(self, error) : STOKER_OK;
 }
@@ -91,6 +99,31 @@ void walk_close(walk *self)
     source_close(&self->file);
     free(self->content.data);
     *self = (walk){0};
+}
+
+stoker_status walk_set_aside(walk_aside *aside, record_part *part, stoker_error **error)
+{
+    enum { MOST_HELD_BYTES = 512 << 20 };
+    int problem = aside->path && !aside->size ? partial_file_start(aside->file, aside->path) : 0;
+    if (problem == EWOULDBLOCK)
+        return STOKER_TIMEOUT;
+    if (problem || !aside->path) {
+        aside->path = NULL;
+        part->storage = PART_HELD;
+        if ((*aside->held += part->size) <= MOST_HELD_BYTES)
+            return STOKER_OK;
+        return FAIL(error, STOKER_IO,
+                    "over 512 MiB of values have to be decoded before they can be read in any "
+                    "order, and there is no cache to keep them in; set STOKER_CACHE_DIR to a "
+                    "writable folder, or rewrite the data with `stoker pack` where there is one");
+    }
+    problem = partial_file_write(aside->file, part->kept.data, part->kept.size);
+    if (problem)
+        return FAIL_SYSTEM(error, STOKER_IO, problem,
+                           "cannot decode values into the cache, which STOKER_CACHE_DIR can move");
+    *part = (record_part){part->name, PART_ASIDE, aside->size, .size = part->size};
+    aside->size += part->size;
+    return STOKER_OK;
 }
 
 bool walk_keeps(const walk *self, span name)

@@ -13,6 +13,7 @@ typedef struct found_part {
     span key;
     span exact_key; /* In an archive: `key` with its accents as they are stored. */
     record_part part;
+    span parts; /* For a row of columns, in place of `part`: all of its own, from part_add(). */
 } found_part;
 
 typedef struct container_format {
@@ -31,14 +32,16 @@ typedef struct container_format {
 } container_format;
 
 extern const container_format webdataset_format, tfrecord_format, recordio_format, lmdb_format,
-    leveldb_format;
+    leveldb_format, parquet_format, arrow_format;
 
 /* Which members of an archive make a sample: those whose names agree up to a dot, or each alone. */
 typedef enum grouping { GROUP_AUTO, GROUP_FIRST_DOT, GROUP_LAST_DOT, GROUP_NONE } grouping;
 
 typedef struct walk_options {
     const container_format *format;
-    const char *prefix; /* Of the keys to take from a database, or NULL. */
+    /* Of the keys to take from a database; or the identity of `columns`; or NULL. */
+    const char *prefix;
+    const struct column_request *columns; /* For Parquet and Arrow, whose `bytes` stay closed. */
     /* For a stream, which keeps the parts that it needs whole: a bit for each field that a part
      * of this name would serve. A record is complete once it has all of `needed`. */
     uint64_t (*serves)(const void *user, span name);
@@ -48,6 +51,14 @@ typedef struct walk_options {
     grouping group;      /* A walk takes GROUP_AUTO as GROUP_FIRST_DOT. */
 } walk_options;
 
+/* Where long values go that no short read of their file gives. */
+typedef struct walk_aside {
+    const char *path;   /* In the cache, or NULL. */
+    partial_file *file; /* It is started by the first value. */
+    int64_t size;
+    _Atomic int64_t *held; /* What all of a data set's indexes hold for want of a cache. */
+} walk_aside;
+
 struct walk {
     walk_options options;
     const char *path;
@@ -55,6 +66,7 @@ struct walk {
     source file;
     byte_stream bytes;
     buffer content; /* Of the current part. */
+    walk_aside aside;
     bool ended, damage_told;
     void *own; /* The format's. */
 };
@@ -74,6 +86,10 @@ void walk_close(walk *self);
 #define LARGEST_UNPACKED_BYTES (INT64_C(1) << 31)
 #define OVER_STREAM_LIMIT "over 2 GiB, which is the limit in a stream; set unpack"
 
+/* What a file with this start is, to follow "this is not" and a format's title. */
+const char *walk_what_instead(span start);
+/* Moves what a part keeps, which is all of it, out of the index. */
+stoker_status walk_set_aside(walk_aside *aside, record_part *part, stoker_error **error);
 bool walk_keeps(const walk *self, span name);
 /* Moves on by `count` bytes and adds the first `keep` to `content`. False if the bytes end. */
 bool walk_take(walk *self, int64_t count, int64_t keep);

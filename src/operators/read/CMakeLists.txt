@@ -1,4 +1,5 @@
 stoker_family(
+  read_arrow
   read_coco
   read_folder
   read_glob
@@ -8,6 +9,7 @@ stoker_family(
   read_manifest
   read_masks
   read_numpy
+  read_parquet
   read_recordio
   read_tfrecord
   read_webdataset

@@ -54,6 +54,15 @@ typedef struct container_reader {
 stoker_status container_setup(container_reader *self, const container_format *format,
                               const record_schema *schema, stoker_setup *setup,
                               stoker_error **error);
+/* Two parts of that: `fields`, and `types`. */
+stoker_status container_take_fields(container_reader *self, const stoker_setup *setup,
+                                    stoker_error **error);
+stoker_status container_take_types(container_reader *self, const stoker_setup *setup,
+                                   stoker_error **error);
+/* The field that a key of a map such as `types` names. */
+stoker_status container_find_field(container_reader *self, const stoker_setup *setup,
+                                   const char *parameter, size_t item, container_field **field,
+                                   stoker_error **error);
 /* Fills in the sources of `data` and `label`, unless `fields` was given. */
 void container_default_sources(container_reader *self);
 stoker_status container_declare(const container_reader *self, stoker_setup *setup,

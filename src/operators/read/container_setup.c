@@ -51,8 +51,8 @@ static stoker_status take_default_fields(container_reader *self, const stoker_se
     return STOKER_OK;
 }
 
-static stoker_status take_fields(container_reader *self, const stoker_setup *setup,
-                                 stoker_error **error)
+stoker_status container_take_fields(container_reader *self, const stoker_setup *setup,
+                                    stoker_error **error)
 {
     size_t count = stoker_setup_count(setup, "fields");
     if (!count)
@@ -108,25 +108,33 @@ static field_type usual_type(const container_reader *self, const container_field
     return FIELD_BYTES;
 }
 
-static stoker_status take_types(container_reader *self, const stoker_setup *setup,
-                                stoker_error **error)
+stoker_status container_find_field(container_reader *self, const stoker_setup *setup,
+                                   const char *parameter, size_t item, container_field **field,
+                                   stoker_error **error)
+{
+    suggestion best = {.word = stoker_setup_key(setup, parameter, item)};
+    for (*field = self->fields; *field < self->fields + self->field_count; ++*field) {
+        if (strcmp((*field)->name, best.word) == 0)
+            return STOKER_OK;
+        suggestion_offer(&best, (*field)->name);
+    }
+    return FAIL_INVALID(error, "%s has \"%s\", which is not in fields%s", parameter, best.word,
+                        best.hint);
+}
+
+stoker_status container_take_types(container_reader *self, const stoker_setup *setup,
+                                   stoker_error **error)
 {
     for (size_t i = 0; i < stoker_setup_count(setup, "types"); i++) {
-        const char *name = stoker_setup_key(setup, "types", i);
         const char *given = stoker_setup_string(setup, "types", i);
-        container_field *field = self->fields, *end = self->fields + self->field_count;
-        suggestion best = {.word = name};
-        for (; field < end && strcmp(field->name, name) != 0; field++)
-            suggestion_offer(&best, field->name);
-        if (field == end)
-            return FAIL_INVALID(error, "types has \"%s\", which is not in fields%s", name,
-                                best.hint);
+        container_field *field;
+        TRY(container_find_field(self, setup, "types", i, &field, error));
         int type = text_find(field_type_names, given);
         if (type < 0)
             return FAIL_INVALID(error,
                                 "the type of \"%s\" must be bytes, text, int, float, ints, "
                                 "floats or frames, not \"%s\"",
-                                name, given);
+                                field->name, given);
         field->type = (field_type)type;
         field->as_stored = type == FIELD_BYTES;
     }
@@ -156,13 +164,13 @@ stoker_status container_setup(container_reader *self, const container_format *fo
     self->schema = schema;
     label_type type = (label_type)stoker_setup_int(setup, "label_type", 0);
     TRY(file_reader_take_classes(&self->labels, type, setup, error));
-    TRY(take_fields(self, setup, error));
+    TRY(container_take_fields(self, setup, error));
     for (container_field *field = self->fields; field < self->fields + self->field_count; field++) {
         field->type = usual_type(self, field, stoker_setup_extensions(setup) != NULL);
         field->labels = &self->labels;
         self->plain_files |= self->default_fields || strcmp(field->sources, "__folder__") == 0;
     }
-    TRY(take_types(self, setup, error));
+    TRY(container_take_types(self, setup, error));
     for (size_t i = 0; i < self->field_count; i++) {
         if (self->fields[i].type == FIELD_UNKNOWN && stoker_setup_defer(setup))
             return STOKER_OK;

@@ -20,6 +20,7 @@ from ._errors import OutOfMemoryError as OutOfMemoryError
 from ._errors import SampleError as SampleError
 from ._errors import StokerWarning as StokerWarning
 from ._errors import UnavailableError as UnavailableError
+from ._huggingface import read_huggingface as read_huggingface
 from ._loader import Loader as Loader
 from ._pipeline import Pipeline as Pipeline
 from ._pipeline import from_json as from_json

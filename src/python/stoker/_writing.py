@@ -28,7 +28,7 @@ def pack(
     pipeline: Pipeline,
     folder: Path,
     *,
-    format: Literal["webdataset", "tfrecord", "lmdb", "leveldb"] = "webdataset",
+    format: Literal["webdataset", "tfrecord", "lmdb", "leveldb", "parquet"] = "webdataset",
     encoding: Literal["auto", "caffe", "caffe2", "raw"] = "auto",
     shard_samples: int | None = None,
     shard_bytes: int | None = None,
@@ -56,7 +56,7 @@ def pack(
     steps = native_steps("pack", pipeline)
     packing = (
         file_path("folder", folder),
-        choice("format", format, ("webdataset", "tfrecord", "lmdb", "leveldb")),
+        choice("format", format, ("webdataset", "tfrecord", "lmdb", "leveldb", "parquet")),
         choice("encoding", encoding, ("auto", "caffe", "caffe2", "raw")),
         optional_count("shard_samples", shard_samples, highest=_INT64),
         optional_count("shard_bytes", shard_bytes, highest=_INT64),

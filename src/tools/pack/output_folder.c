@@ -35,9 +35,19 @@ static bool has_name_like(const char *name, const char *pattern)
 /* These are what --force removes, so a number, written #, is one as the writers pad it. */
 static bool is_packed_file(DIR *folder, const char *name)
 {
-    static const char *const patterns[] = {
-        "shard-#.tar", "shard-#.tfrecord", "classes.txt", "data.mdb", "lock.mdb", "#.ldb",
-        "#.log",       "MANIFEST-#",       "CURRENT",     "LOCK",     "LOG",      "LOG.old"};
+    static const char *const patterns[] = {"shard-#.tar",
+                                           "shard-#.tfrecord",
+                                           "shard-#.parquet",
+                                           "classes.txt",
+                                           "data.mdb",
+                                           "lock.mdb",
+                                           "#.ldb",
+                                           "#.log",
+                                           "MANIFEST-#",
+                                           "CURRENT",
+                                           "LOCK",
+                                           "LOG",
+                                           "LOG.old"};
     struct stat facts;
     if (fstatat(dirfd(folder), name, &facts, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISREG(facts.st_mode))
         return false;

@@ -9,6 +9,7 @@
 #include "datasets/containers/tfrecord.h"
 #include "io/path.h"
 #include "tools/pack/output_folder.h"
+#include "tools/pack/parquet_writer.h"
 #include "tools/pack/pictures.h"
 #include "tools/pack/records.h"
 
@@ -39,6 +40,10 @@ static stoker_status choose_writer(packing *work, stoker_error **error)
             return FAIL_INVALID(error, "a database has no shards");
     } else if (work->options.encoding) {
         return FAIL_INVALID(error, "only LMDB and LevelDB have a choice of encoding");
+    } else if (format == STOKER_PACK_PARQUET) {
+        work->sink.driver = &parquet_writer;
+        work->write = write_parquet_row;
+        work->extension = "parquet";
     } else if (format == STOKER_PACK_TFRECORD) {
         work->sink.driver = &tfrecord_writer;
         work->write = write_example;
@@ -61,7 +66,7 @@ static stoker_status take_options(packing *work, const stoker_loader_options *lo
         return FAIL_INVALID(error, "the options have a wrong size, or need a newer Stoker");
     if (!options->folder || !options->folder[0])
         return FAIL_INVALID(error, "packing needs a folder to write");
-    if (options->format > STOKER_PACK_LEVELDB || options->encoding > STOKER_PACK_ENCODING_RAW ||
+    if (options->format > STOKER_PACK_PARQUET || options->encoding > STOKER_PACK_ENCODING_RAW ||
         options->quality < 0 || options->quality > 100 || options->shard_samples < 0 ||
         options->shard_bytes < 0)
         return FAIL_INVALID(error, "the format, encoding, quality or shard size is out of range");
@@ -230,8 +235,11 @@ static stoker_status pack(packing *work, stoker_pipeline *pipeline, stoker_error
 {
     TRY(output_folder_open(&work->folder, work->options.folder, work->options.overwrite, error));
     TRY(open_loader(work, pipeline, error));
+    work->sink.loader = work->loader;
     TRY(write_samples(work, error));
-    TRY(write_classes(work, error));
+    /* Parquet has them in its metadata, and its readers take every file of a folder for data. */
+    if (work->options.format != STOKER_PACK_PARQUET)
+        TRY(write_classes(work, error));
     return output_folder_finish(&work->folder, error);
 }
 
@@ -243,6 +251,7 @@ stoker_status stoker_pack(stoker_pipeline *pipeline, const stoker_loader_options
     TRY(take_options(&work, loading, options, error));
     stoker_status status = pack(&work, pipeline, error);
     work.sink.driver->close(work.sink.writer);
+    arena_free(&work.sink.memory);
     stoker_loader_close(work.loader);
     output_folder_close(&work.folder);
     if (status == STOKER_OK && sample_count)

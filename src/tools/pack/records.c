@@ -79,7 +79,7 @@ static const char *media_extension_of(span bytes)
 }
 
 /* By content, since other readers choose their decoder by a member's name. */
-static const char *extension_of(span bytes, const char *source)
+const char *packed_extension(span bytes, const char *source)
 {
     static const char *const kinds[][2] = {
         {"\xFF\xD8\xFF", "jpg"}, {"\x89PNG", "png"}, {"GIF8", "gif"}, {"\x93NUMPY", "npy"}};
@@ -149,7 +149,7 @@ static stoker_status write_member(record_sink *sink, const packed_sample *sample
     else if (text || !tensor->rank)
         extension = "txt";
     else if (is_bytes(tensor))
-        extension = extension_of(bytes_of(tensor), is_data ? sample->source : "");
+        extension = packed_extension(bytes_of(tensor), is_data ? sample->source : "");
     char *name = is_data || is_label ? text_format("%s.%s", sample->key, extension)
                                      : text_format("%s.%s.%s", sample->key, field->name, extension);
     if (!name)

@@ -2,6 +2,7 @@
 #ifndef STOKER_TOOLS_PACK_RECORDS_H
 #define STOKER_TOOLS_PACK_RECORDS_H
 
+#include "base/memory.h"
 #include "datasets/containers/drivers.h"
 
 typedef struct packed_field {
@@ -21,10 +22,16 @@ typedef struct record_sink {
     const writer_driver *driver;
     void *writer;
     int64_t bytes;
+    const stoker_loader *loader;   /* That the samples come from. */
+    struct packed_column *columns; /* For Parquet, in `memory`. */
+    arena memory;
 } record_sink;
 
 typedef stoker_status (*sample_writer)(record_sink *sink, const packed_sample *sample,
                                        stoker_error **error);
+
+/* For a file with these bytes, and the name `source`. "bin" if nothing tells. */
+const char *packed_extension(span bytes, const char *source);
 
 stoker_status write_members(record_sink *sink, const packed_sample *sample, stoker_error **error);
 stoker_status write_example(record_sink *sink, const packed_sample *sample, stoker_error **error);

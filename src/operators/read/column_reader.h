@@ -1,0 +1,73 @@
+/* What read_parquet and read_arrow share. Their state is a column_reader. */
+#ifndef STOKER_OPERATORS_READ_COLUMN_READER_H
+#define STOKER_OPERATORS_READ_COLUMN_READER_H
+
+#include "datasets/columns/cells.h"
+#include "operators/read/container_reader.h"
+
+enum { MOST_COLUMN_CHOICES = 8, CHOICE_OF_KEY = -1 };
+
+/* What a field has besides its container_field. */
+typedef struct column_field {
+    int choices[MOST_COLUMN_CHOICES]; /* Places in the request, or CHOICE_OF_KEY. */
+    int choice_count;
+    const column *first; /* Of the first choice; NULL for the key. */
+    stoker_tensor declared;
+    bool as_stored; /* Numbers in their stored shape, which field_give() cannot give. */
+    int64_t empty_shape[MOST_LIST_DEPTH]; /* For the lists inside an empty one. */
+    cell_fill fill;
+    int64_t fill_integer;
+    double fill_real;
+} column_field;
+
+typedef struct column_reader {
+    container_reader base;
+    column_field fields[MOST_CONTAINER_FIELDS];
+    column_file schema; /* Of the first file with rows. Only its columns are used. */
+    column_request request;
+    const column *requested[MOST_CONTAINER_FIELDS * MOST_COLUMN_CHOICES];
+    char *identity;
+    char *root;
+    int64_t *rows; /* The row of each sample; NULL if they are all, in order. */
+    int64_t samples;
+    size_t label; /* The field that has the classes, or else one past the last. */
+    /* The label's numbers stand for these names, if it has any. With `renumbered`, the sample's
+     * label is the place of that name among the given classes. */
+    const char *const *class_names;
+    int64_t class_count;
+    int64_t *renumbered;
+} column_reader;
+
+extern const stoker_parameter column_parameters[];
+extern const stoker_reader column_reads;
+
+stoker_status column_reader_setup(column_reader *self, const column_format *format,
+                                  stoker_setup *setup, stoker_error **error);
+stoker_status column_reader_open(void *state, stoker_setup *setup, stoker_data_set *data_set,
+                                 stoker_error **error);
+void column_reader_release(void *state);
+
+/* Names the fields, if the user has not, and their sources. Errors do not name the file. */
+stoker_status column_reader_choose_fields(column_reader *self, const stoker_setup *setup,
+                                          stoker_error **error);
+/* Fills in `fields` and `request`, and settles the fields' types. Likewise. */
+stoker_status column_reader_bind_fields(column_reader *self, const stoker_setup *setup,
+                                        stoker_error **error);
+
+/* `item` is as record.h says. */
+void column_reader_locate(const column_reader *self, int64_t index, record *item);
+/* The value of one field, by its number, with nulls filled in. It reads no other column, and no
+ * file at all for a value of up to CELL_KEPT_BYTES. A string is left for field_word() or
+ * record_load(). This is how a step can choose samples by a column without reading their media. */
+stoker_status column_reader_value(const column_reader *self, record *item, size_t field,
+                                  cell *found, stoker_error **error);
+/* For CELL_PATH: the absolute path that `value` names, to free(). */
+stoker_status column_reader_path(const column_reader *self, record *item, const record_value *value,
+                                 char **path, stoker_error **error);
+stoker_status column_reader_give(const column_reader *self, record *item, size_t field,
+                                 stoker_error **error);
+/* For a field that is declared as one integer. */
+stoker_status column_reader_integer(const column_reader *self, record *item, size_t field,
+                                    int64_t *number, stoker_error **error);
+
+#endif
