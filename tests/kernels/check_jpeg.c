@@ -49,7 +49,9 @@ static jpeg_lanes *make_lanes(jpeg_scan *scan, const uint8_t *data)
         steps[i] = built;
     }
     jpeg_lanes *lanes = arena_zeroed(scratch(), sizeof *lanes);
-    jpeg_lanes_prepare(lanes, scan, steps, data);
+    jpeg_lanes_prepare(lanes, scan, steps, JPEG_AC_LOOKUP_BITS);
+    lanes->data = data;
+    lanes->scan = scan;
     return lanes;
 }
 
@@ -91,7 +93,7 @@ CHECK(jpeg_lanes, 100)
     output_from(lanes->values, sizeof lanes->values);
 
     jpeg_walker *walker = arena_zeroed(scratch(), sizeof *walker);
-    jpeg_walker_prepare(walker, &scan);
+    jpeg_walker_prepare(walker, &scan, JPEG_LEAP_LOOKUP_BITS);
     walker->data = lanes->data;
     walker->scan = &scan;
     uint32_t *ends = output(sizeof *ends * JPEG_LANES * (WALKED_BLOCKS + JPEG_WALK_SLACK_BLOCKS));
@@ -144,17 +146,29 @@ CHECK(jpeg_idct, 2000)
         coefficients[i] =
             (int16_t)(i % JPEG_BLOCK_VALUES < used ? below(2 << bits) - (1 << bits) : 0);
     }
-    ptrdiff_t width = (ptrdiff_t)count * JPEG_BLOCK_SIZE, stride = width + JPEG_BLOCK_SIZE;
-    uint8_t *samples = output(JPEG_BLOCK_SIZE * stride);
-    CALLING(jpeg.idct)
-    {
-        memcpy(blocks, coefficients, values * sizeof *blocks);
-        with->jpeg.idct(
-            &(jpeg_blocks){blocks, JPEG_BLOCK_VALUES, (ptrdiff_t)2 * JPEG_BLOCK_VALUES, count},
-            quantisation, samples, stride);
+    const jpeg_blocks run = {blocks, JPEG_BLOCK_VALUES, (ptrdiff_t)2 * JPEG_BLOCK_VALUES, count};
+    const int sizes[2] = {JPEG_BLOCK_SIZE, 1 << any_kind(3, 2)};
+    for (int i = 0; i < 2; i++) {
+        ptrdiff_t width = (ptrdiff_t)count * sizes[i], stride = width + JPEG_BLOCK_SIZE;
+        uint8_t *samples = output(sizes[i] * stride);
+        size_t bytes = values * sizeof *blocks;
+        if (i == 0) {
+            CALLING(jpeg.idct)
+            {
+                memcpy(blocks, coefficients, bytes);
+                with->jpeg.idct(&run, quantisation, samples, stride);
+            }
+        } else {
+            CALLING(jpeg.idct_reduced)
+            {
+                memcpy(blocks, coefficients, bytes);
+                with->jpeg.idct_reduced(&run, quantisation, sizes[i], samples, stride);
+            }
+        }
+        output_from(blocks, bytes);
+        for (ptrdiff_t row = 0; row < sizes[i]; row++)
+            memset(samples + row * stride + width, 0, JPEG_BLOCK_SIZE);
     }
-    for (ptrdiff_t row = 0; row < JPEG_BLOCK_SIZE; row++)
-        memset(samples + row * stride + width, 0, JPEG_BLOCK_SIZE);
 }
 
 static const uint8_t *padded_row(int64_t count)

@@ -107,7 +107,7 @@ void jpeg_output_blocks(jpeg_output *self, int component, int row, int column,
     if (size == JPEG_BLOCK_SIZE)
         self->kernels->idct(blocks, described->quantisation, samples, plane->stride);
     else
-        jpeg_idct_reduced(blocks, described->quantisation, size, samples, plane->stride);
+        self->kernels->idct_reduced(blocks, described->quantisation, size, samples, plane->stride);
 }
 
 /* From the rectangle's first sample on, with the picture's edges repeated. */

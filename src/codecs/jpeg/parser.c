@@ -163,11 +163,13 @@ static int use_table(jpeg_parser *self, const jpeg_frame *frame, jpeg_scan *scan
     if (!jpeg_huffman_build(&scan->tables[number], definition))
         return -1;
     /* Every value must fit in 16 bits, also after a progressive scan has scaled it up. */
+    uint8_t largest = 0, size_bits = is_ac ? 15 : UINT8_MAX;
     for (size_t i = 0; i < sizeof definition->symbols; i++) {
-        int symbol = scan->tables[number].symbols[i];
-        if (is_ac ? (symbol & 15) + scan->low_bit > 15 : symbol > 15)
-            return -1;
+        uint8_t size = scan->tables[number].symbols[i] & size_bits;
+        largest = size > largest ? size : largest;
     }
+    if (largest + (is_ac ? scan->low_bit : 0) > 15)
+        return -1;
     *built |= 1U << number;
     return number;
 }

@@ -11,7 +11,8 @@ typedef struct coding {
 
 typedef struct jpeg_tables {
     coding made_for;
-    bool has_lanes, has_walker;
+    uint64_t served_bits;                      /* Of the scans that have had this coding. */
+    int lanes_lookup_bits, walker_lookup_bits; /* 0 if they have not been made. */
     jpeg_step dc_steps[JPEG_TABLE_SLOTS][1 << JPEG_DC_LOOKUP_BITS];
     jpeg_lanes lanes;
     jpeg_step ac_steps[JPEG_TABLE_SLOTS][1 << JPEG_AC_LOOKUP_BITS];
@@ -50,10 +51,14 @@ static jpeg_tables *get_tables(jpeg_decoder *decoder)
         return NULL;
     coding wanted;
     describe_coding(scan, &wanted);
-    if (job->lasting && memcmp(&wanted, &self->made_for, sizeof wanted) == 0)
+    uint32_t bits = decoder->interval_ends[decoder->intervals - 1];
+    if (job->lasting && memcmp(&wanted, &self->made_for, sizeof wanted) == 0) {
+        self->served_bits += bits;
         return decoder->tables = self;
+    }
     self->made_for = wanted;
-    self->has_lanes = self->has_walker = false;
+    self->served_bits = bits;
+    self->lanes_lookup_bits = self->walker_lookup_bits = 0;
     for (int i = 0; i < scan->component_count; i++) {
         if (is_first_use(scan->dc_table, i))
             jpeg_steps_build(self->dc_steps[scan->dc_table[i]], JPEG_DC_LOOKUP_BITS,
@@ -62,23 +67,41 @@ static jpeg_tables *get_tables(jpeg_decoder *decoder)
     return decoder->tables = self;
 }
 
+/* A wider look-up saves time on each symbol, and takes twice as long to build. */
+static int lookup_bits_worth(const jpeg_tables *self, int most)
+{
+    enum { WORTH_THE_MOST_BITS = 8 * 32768, MOST_SAVED = 4 };
+    int saved = 0;
+    while (saved < MOST_SAVED && self->served_bits << saved * 3 / 2 < WORTH_THE_MOST_BITS)
+        saved++;
+    return most - saved;
+}
+
+static void make_lanes(jpeg_tables *self, const jpeg_scan *scan, int lookup_bits)
+{
+    const jpeg_step *steps[COUNT_OF(scan->tables)] = {0};
+    for (int i = 0; i < scan->component_count; i++) {
+        int dc = scan->dc_table[i], ac = scan->ac_table[i];
+        jpeg_step *ac_steps = self->ac_steps[ac % JPEG_TABLE_SLOTS];
+        if (is_first_use(scan->ac_table, i))
+            jpeg_steps_build(ac_steps, lookup_bits, &scan->tables[ac], true);
+        steps[ac] = ac_steps;
+        steps[dc] = self->dc_steps[dc];
+    }
+    jpeg_lanes_prepare(&self->lanes, scan, steps, lookup_bits);
+}
+
 jpeg_lanes *jpeg_get_lanes(jpeg_decoder *decoder)
 {
     jpeg_tables *self = get_tables(decoder);
     if (!self)
         return NULL;
-    const jpeg_scan *scan = &decoder->scan;
-    const jpeg_step *steps[COUNT_OF(scan->tables)] = {0};
-    for (int i = 0; i < scan->component_count; i++) {
-        int ac = scan->ac_table[i];
-        jpeg_step *ac_steps = self->ac_steps[ac % JPEG_TABLE_SLOTS];
-        if (!self->has_lanes && !steps[ac])
-            jpeg_steps_build(ac_steps, JPEG_AC_LOOKUP_BITS, &scan->tables[ac], true);
-        steps[ac] = ac_steps;
-        steps[scan->dc_table[i]] = jpeg_dc_steps(decoder, i);
-    }
-    self->has_lanes = true;
-    jpeg_lanes_prepare(&self->lanes, scan, steps, decoder->data);
+    int bits = lookup_bits_worth(self, JPEG_AC_LOOKUP_BITS);
+    if (bits != self->lanes_lookup_bits)
+        make_lanes(self, &decoder->scan, bits);
+    self->lanes_lookup_bits = bits;
+    self->lanes.data = decoder->data;
+    self->lanes.scan = &decoder->scan;
     return &self->lanes;
 }
 
@@ -87,9 +110,10 @@ jpeg_walker *jpeg_get_walker(jpeg_decoder *decoder)
     jpeg_tables *self = get_tables(decoder);
     if (!self)
         return NULL;
-    if (!self->has_walker)
-        jpeg_walker_prepare(&self->walker, &decoder->scan);
-    self->has_walker = true;
+    int bits = lookup_bits_worth(self, JPEG_LEAP_LOOKUP_BITS);
+    if (bits != self->walker_lookup_bits)
+        jpeg_walker_prepare(&self->walker, &decoder->scan, bits);
+    self->walker_lookup_bits = bits;
     self->walker.data = decoder->data;
     self->walker.scan = &decoder->scan;
     return &self->walker;

@@ -77,19 +77,37 @@ VECTOR_FUNCTION void transpose(int16x8_t lines[JPEG_BLOCK_SIZE])
     }
 }
 
+VECTOR_FUNCTION void load_block(const int16_t *block, const uint16_t *quantisation,
+                                int16x8_t lines[JPEG_BLOCK_SIZE])
+{
+    uint8x16x4_t halves[2];
+    EACH(i, JPEG_BLOCK_SIZE)
+    {
+        halves[i / 4].val[i % 4] = vreinterpretq_u8_u16(vmulq_u16(
+            vreinterpretq_u16_s16(vld1q_s16(block + 8 * i)), vld1q_u16(quantisation + 8 * i)));
+    }
+    EACH(row, JPEG_BLOCK_SIZE)
+    {
+        uint8x16_t order = vld1q_u8(from_zigzag[row]);
+        lines[row] = vreinterpretq_s16_u8(
+            vqtbx4q_u8(vqtbl4q_u8(halves[0], order), halves[1], vsubq_u8(order, vdupq_n_u8(64))));
+    }
+}
+
+VECTOR_FUNCTION uint8x8_t level_shift(int16x8_t line)
+{
+    return vqmovun_s16(vqaddq_s16(line, vdupq_n_s16(JPEG_CENTRE)));
+}
+
 VECTOR_FUNCTION void idct_block(const int16_t *block, const uint16_t *quantisation,
                                 uint8_t *samples, ptrdiff_t stride)
 {
     /* With these in range, no sum comes near enough to 32 bits for its rounding to wrap. */
     enum { LARGEST_INPUT = IDCT_OVERFLOW - 1, LARGEST_AFTER_COLUMNS = INT16_MAX / 2 };
     int16x8_t lines[JPEG_BLOCK_SIZE], ac = vsetq_lane_s16(0, vld1q_s16(block), 0);
-    uint8x16x4_t halves[2];
-    EACH(i, JPEG_BLOCK_SIZE)
+    EACH(i, JPEG_BLOCK_SIZE - 1)
     {
-        int16x8_t values = vld1q_s16(block + 8 * i);
-        ac = i > 0 ? vorrq_s16(ac, values) : ac;
-        halves[i / 4].val[i % 4] = vreinterpretq_u8_u16(
-            vmulq_u16(vreinterpretq_u16_s16(values), vld1q_u16(quantisation + 8 * i)));
+        ac = vorrq_s16(ac, vld1q_s16(block + 8 * (i + 1)));
     }
     if (vmaxvq_u32(vreinterpretq_u32_s16(ac)) == 0) {
         EACH(row, JPEG_BLOCK_SIZE)
@@ -99,11 +117,9 @@ VECTOR_FUNCTION void idct_block(const int16_t *block, const uint16_t *quantisati
         return;
     }
     int16x8_t before = vdupq_n_s16(0), after = before;
+    load_block(block, quantisation, lines);
     EACH(row, JPEG_BLOCK_SIZE)
     {
-        uint8x16_t order = vld1q_u8(from_zigzag[row]);
-        lines[row] = vreinterpretq_s16_u8(
-            vqtbx4q_u8(vqtbl4q_u8(halves[0], order), halves[1], vsubq_u8(order, vdupq_n_u8(64))));
         before = vmaxq_s16(before, vqabsq_s16(lines[row]));
     }
     idct_lines(lines, true);
@@ -120,8 +136,7 @@ VECTOR_FUNCTION void idct_block(const int16_t *block, const uint16_t *quantisati
     transpose(lines);
     EACH(row, JPEG_BLOCK_SIZE)
     {
-        vst1_u8(samples + row * stride,
-                vqmovun_s16(vaddq_s16(lines[row], vdupq_n_s16(JPEG_CENTRE))));
+        vst1_u8(samples + row * stride, level_shift(lines[row]));
     }
 }
 
@@ -133,6 +148,85 @@ static void idct(const jpeg_blocks *blocks, const uint16_t *quantisation, uint8_
         idct_block(block, quantisation, samples, stride);
         memset(block, 0, JPEG_BLOCK_VALUES * sizeof *block);
     }
+}
+
+VECTOR_FUNCTION int32x4_t odd_products(const int16x4_t *in, int16_t by1, int16_t by3, int16_t by5,
+                                       int16_t by7)
+{
+    return vmlal_n_s16(vmlal_n_s16(vmlal_n_s16(vmull_n_s16(in[1], by1), in[3], by3), in[5], by5),
+                       in[7], by7);
+}
+
+/* Four of the lines, to `size` outputs, which is 4 or 2. */
+VECTOR_FUNCTION void reduce_half(const int16x8_t *lines, bool high, int size, int shift,
+                                 int16x4_t out[4])
+{
+    int16x4_t in[JPEG_BLOCK_SIZE];
+    EACH(i, JPEG_BLOCK_SIZE)
+    {
+        in[i] = high ? vget_high_s16(lines[i]) : vget_low_s16(lines[i]);
+    }
+    shift += size == 4 ? 1 : 2;
+    int32x4_t mean = vmlaq_n_s32(vdupq_n_s32(1 << (shift - 1)), vmovl_s16(in[0]),
+                                 IDCT_ONE * JPEG_BLOCK_SIZE / size);
+    int32x4_t even[2] = {mean, mean}, odd[2];
+    if (size == 4) {
+        int32x4_t from2 = vmlal_n_s16(vmull_n_s16(in[2], HALF_EVEN_2), in[6], HALF_EVEN_6);
+        even[0] = vaddq_s32(mean, from2);
+        even[1] = vsubq_s32(mean, from2);
+        odd[0] = odd_products(in, HALF_OUTER_1, HALF_OUTER_3, HALF_OUTER_5, HALF_OUTER_7);
+        odd[1] = odd_products(in, HALF_INNER_1, HALF_INNER_3, HALF_INNER_5, HALF_INNER_7);
+    } else {
+        odd[0] = odd[1] = odd_products(in, QUARTER_1, QUARTER_3, QUARTER_5, QUARTER_7);
+    }
+    out[2] = out[3] = vdup_n_s16(0);
+    EACH(i, size / 2)
+    {
+        out[i] = vqmovn_s32(vshlq_s32(vaddq_s32(even[i], odd[i]), vdupq_n_s32(-shift)));
+        out[size - 1 - i] = vqmovn_s32(vshlq_s32(vsubq_s32(even[i], odd[i]), vdupq_n_s32(-shift)));
+    }
+}
+
+/* Gives the result transposed. Only the first pass has more than four lines. */
+VECTOR_FUNCTION void reduce_lines(int16x8_t lines[JPEG_BLOCK_SIZE], int size, int shift)
+{
+    int16x4_t low[4], high[4] = {0};
+    reduce_half(lines, false, size, shift, low);
+    if (shift == IDCT_COLUMN_SHIFT)
+        reduce_half(lines, true, size, shift, high);
+    EACH(i, 4)
+    {
+        lines[i] = vcombine_s16(low[i], high[i]);
+        lines[i + 4] = vdupq_n_s16(0);
+    }
+    transpose(lines);
+}
+
+VECTOR_FUNCTION void reduce_blocks(const jpeg_blocks run, const uint16_t *quantisation, int size,
+                                   uint8_t *samples, ptrdiff_t stride)
+{
+    for (int i = 0; i < run.count; i++, samples += size) {
+        int16x8_t lines[JPEG_BLOCK_SIZE];
+        load_block(jpeg_block_at(&run, i), quantisation, lines);
+        memset(jpeg_block_at(&run, i), 0, sizeof lines);
+        reduce_lines(lines, size, IDCT_COLUMN_SHIFT);
+        reduce_lines(lines, size, IDCT_ROW_SHIFT);
+        EACH(row, size)
+        {
+            vst1_u8(samples + row * stride, level_shift(lines[row]));
+        }
+    }
+}
+
+static void idct_reduced(const jpeg_blocks *blocks, const uint16_t *quantisation, int size,
+                         uint8_t *samples, ptrdiff_t stride)
+{
+    if (size == 4)
+        reduce_blocks(*blocks, quantisation, 4, samples, stride);
+    else if (size == 2)
+        reduce_blocks(*blocks, quantisation, 2, samples, stride);
+    else
+        jpeg_idct_reduced(blocks, quantisation, size, samples, stride);
 }
 
 VECTOR_FUNCTION uint16x8_t blend(const uint8_t *near, const uint8_t *far)
@@ -202,6 +296,7 @@ void fill_jpeg_neon(kernels *table)
             from_zigzag[row][i] = 2 * jpeg_zigzag(row, i / 2) + i % 2;
     }
     table->jpeg.idct = idct;
+    table->jpeg.idct_reduced = idct_reduced;
     table->jpeg.upsample_row = upsample_row;
     table->jpeg.ycbcr_to_rgb = ycbcr_to_rgb;
     table->jpeg.interleave = interleave;

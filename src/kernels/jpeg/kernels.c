@@ -81,6 +81,7 @@ void fill_jpeg(kernels *table)
                                  .start_band = start_band,
                                  .refine_band = refine_band,
                                  .idct = idct,
+                                 .idct_reduced = jpeg_idct_reduced,
                                  .upsample_row = upsample_row,
                                  .blend_rows = blend_rows,
                                  .ycbcr_to_rgb = ycbcr_to_rgb,

@@ -47,6 +47,9 @@ typedef struct jpeg_kernels {
     /* Leaves the blocks zeroed. May write the samples of one block too many. */
     void (*idct)(const jpeg_blocks *blocks, const uint16_t *quantisation, uint8_t *samples,
                  ptrdiff_t stride);
+    /* Likewise, to 4, 2 or 1 samples along each side of a block. May write 8 samples too many. */
+    void (*idct_reduced)(const jpeg_blocks *blocks, const uint16_t *quantisation, int size,
+                         uint8_t *samples, ptrdiff_t stride);
     /* Two pixels for each of `count` samples, from the nearest row and the next nearest. Reads the
      * sample before each row, and the one after. */
     void (*upsample_row)(const uint8_t *near, const uint8_t *far, int64_t count, int even_bias,
@@ -64,7 +67,7 @@ size_t jpeg_unstuff(const uint8_t *source, size_t size, uint8_t *target, size_t 
 /* For a block that a vector kernel would get wrong. */
 void jpeg_idct_exactly(const int16_t *block, const uint16_t *quantisation, uint8_t *samples,
                        ptrdiff_t stride);
-/* As `idct`, to 4, 2 or 1 samples along each side of a block. */
+/* The reference of `idct_reduced`. */
 void jpeg_idct_reduced(const jpeg_blocks *blocks, const uint16_t *quantisation, int size,
                        uint8_t *samples, ptrdiff_t stride);
 

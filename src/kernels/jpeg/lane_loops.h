@@ -84,8 +84,9 @@ LANE_FUNCTION void take_slow_step(jpeg_lanes *self, jpeg_lane *lane)
 {
     size_t state = lane->place % JPEG_STATES, room = self->rooms[state];
     bool is_ac = state % JPEG_BLOCK_VALUES != JPEG_LAST;
-    jpeg_symbol symbol = jpeg_read_symbol(self->codes[state / JPEG_BLOCK_VALUES][is_ac],
-                                          jpeg_window(self->data, lane->bit));
+    jpeg_symbol symbol =
+        jpeg_read_symbol(&self->scan->tables[self->codes[state / JPEG_BLOCK_VALUES][is_ac]],
+                         jpeg_window(self->data, lane->bit));
     size_t advance = is_ac ? symbol.advance : JPEG_TO_THE_END;
     lane->failed = symbol.bits == 0;
     lane->bit += symbol.bits;

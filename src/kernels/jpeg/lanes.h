@@ -30,10 +30,11 @@ typedef struct jpeg_lanes {
     jpeg_lane lanes[JPEG_LANES];
     int stopped; /* The lane that has left the loop. */
     const uint8_t *data;
+    const jpeg_scan *scan;
     size_t mcu_values; /* With the blocks that pad it. */
     size_t mcu_last;   /* The last place of its last real block. */
-    /* By block: its tables for DC and for AC. */
-    const jpeg_huffman *codes[JPEG_MAX_MCU_BLOCKS][2];
+    /* By block: the scan's tables for the DC value after it, and for its AC values. */
+    uint8_t codes[JPEG_MAX_MCU_BLOCKS][2];
     /* By state: the table, what brings a window down to its look-up, and how far it is to the last
      * place of the block, or from there to the next block's first. */
     const jpeg_step *steps[JPEG_STATES];
@@ -42,8 +43,9 @@ typedef struct jpeg_lanes {
     alignas(64) int16_t values[JPEG_STATES + JPEG_LANES * JPEG_LANE_VALUES];
 } jpeg_lanes;
 
-/* Makes the states of a scan. `steps` has the steps of each of its tables that is in use. */
+/* Makes the states of a scan. `steps` has the steps of each of its tables that is in use. The
+ * caller sets `data` and `scan`. */
 void jpeg_lanes_prepare(jpeg_lanes *self, const jpeg_scan *scan, const jpeg_step *const *steps,
-                        const uint8_t *data);
+                        int ac_lookup_bits);
 
 #endif

@@ -31,6 +31,25 @@ enum {
     IDCT_OVERFLOW = 8192
 };
 
+/* For a line of half or a quarter of the size, each of whose samples is the mean of those that it
+ * stands for: what each input gives to a half's outer and inner samples, or to a quarter's. */
+enum {
+    HALF_EVEN_2 = 15137,
+    HALF_EVEN_6 = -6270,
+    HALF_OUTER_1 = 20995,
+    HALF_OUTER_3 = 7373,
+    HALF_OUTER_5 = -4926,
+    HALF_OUTER_7 = -4176,
+    HALF_INNER_1 = 8697,
+    HALF_INNER_3 = -17799,
+    HALF_INNER_5 = 11893,
+    HALF_INNER_7 = -1730,
+    QUARTER_1 = 29692,
+    QUARTER_3 = -10426,
+    QUARTER_5 = 6967,
+    QUARTER_7 = -5906
+};
+
 /* JFIF's conversion to RGB, in 16 bits. */
 enum { RED_CR = 91881, GREEN_CB = -22554, GREEN_CR = -46802, BLUE_CB = 116130, JPEG_CENTRE = 128 };
 

@@ -1,5 +1,5 @@
 /* The inverse DCT of a block to a half, a quarter or an eighth of its size, with libjpeg's bytes.
- * Each sample is the mean of those that it stands for, so the factors are means of cosines. */
+ */
 #include <assert.h>
 #include <string.h>
 
@@ -9,9 +9,12 @@
 static inline void halve_line(int16_t *line, ptrdiff_t step, int shift)
 {
     int in1 = line[step], in3 = line[3 * step], in5 = line[5 * step], in7 = line[7 * step];
-    uint32_t mean = line[0] * 2 * IDCT_ONE, even = line[2 * step] * 15137 - line[6 * step] * 6270;
-    uint32_t outer = in1 * 20995 + in3 * 7373 - in5 * 4926 - in7 * 4176;
-    uint32_t inner = in1 * 8697 - in3 * 17799 + in5 * 11893 - in7 * 1730;
+    uint32_t mean = line[0] * 2 * IDCT_ONE,
+             even = line[2 * step] * HALF_EVEN_2 + line[6 * step] * HALF_EVEN_6;
+    uint32_t outer =
+        in1 * HALF_OUTER_1 + in3 * HALF_OUTER_3 + in5 * HALF_OUTER_5 + in7 * HALF_OUTER_7;
+    uint32_t inner =
+        in1 * HALF_INNER_1 + in3 * HALF_INNER_3 + in5 * HALF_INNER_5 + in7 * HALF_INNER_7;
     line[0] = jpeg_descale(mean + even + outer, shift + 1);
     line[step] = jpeg_descale(mean - even + inner, shift + 1);
     line[2 * step] = jpeg_descale(mean - even - inner, shift + 1);
@@ -21,8 +24,8 @@ static inline void halve_line(int16_t *line, ptrdiff_t step, int shift)
 static inline void quarter_line(int16_t *line, ptrdiff_t step, int shift)
 {
     uint32_t mean = line[0] * 4 * IDCT_ONE;
-    uint32_t odd =
-        line[step] * 29692 - line[3 * step] * 10426 + line[5 * step] * 6967 - line[7 * step] * 5906;
+    uint32_t odd = line[step] * QUARTER_1 + line[3 * step] * QUARTER_3 +
+                   line[5 * step] * QUARTER_5 + line[7 * step] * QUARTER_7;
     line[0] = jpeg_descale(mean + odd, shift + 2);
     line[step] = jpeg_descale(mean - odd, shift + 2);
 }
@@ -57,6 +60,9 @@ void jpeg_idct_reduced(const jpeg_blocks *blocks, const uint16_t *quantisation, 
             reduce_block(block, quantisation, 2, samples, stride);
         else
             *samples = jpeg_level_shift((block[0] * (int16_t)quantisation[0] + 4) >> 3);
-        memset(block, 0, JPEG_BLOCK_VALUES * sizeof *block);
+        /* In pieces, which a compiler does not turn into a slow string instruction. */
+        JPEG_UNROLLED
+        for (ptrdiff_t row = 0; row < JPEG_BLOCK_SIZE; row++)
+            memset(block + row * JPEG_BLOCK_SIZE, 0, JPEG_BLOCK_SIZE * sizeof *block);
     }
 }

@@ -43,8 +43,11 @@ static int list_prefixes(prefix *list, int lookup_bits, const jpeg_huffman *tabl
 
 static inline void fill(jpeg_step *steps, int count, jpeg_step step)
 {
+    uint64_t word;
+    _Static_assert(sizeof step == sizeof word, "a step is stored as one word");
+    memcpy(&word, &step, sizeof word);
     for (int i = 0; i < count; i++)
-        steps[i] = step;
+        memcpy(steps + i, &word, sizeof word);
 }
 
 /* Adds a last symbol to the steps that start with the whole symbol `whole`, wherever one fits in

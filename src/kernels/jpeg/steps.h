@@ -9,7 +9,7 @@ enum {
     JPEG_ROUND_STEPS = 3,
     JPEG_STEP_BITS = 56 / JPEG_ROUND_STEPS,
     JPEG_DC_LOOKUP_BITS = 8,
-    JPEG_AC_LOOKUP_BITS = 11,
+    JPEG_AC_LOOKUP_BITS = 11,   /* At most, since a short scan does not repay a large table. */
     JPEG_TO_THE_END = UINT8_MAX /* An advance, or a need, that is more than any room. */
 };
 

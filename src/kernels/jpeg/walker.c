@@ -95,27 +95,30 @@ static jpeg_walk_state add_table(jpeg_walker *self, size_t *used, int lookup_bit
 }
 
 static component_states add_component(jpeg_walker *self, size_t *used, const jpeg_scan *scan,
-                                      int component)
+                                      int component, int lookup_bits)
 {
     jpeg_leap narrower[(1 << JPEG_LEAP_LOOKUP_BITS) + RUN_LEAPS * JPEG_LEAP_LOOKUP_BITS];
     int dc = scan->dc_table[component], ac = scan->ac_table[component];
-    for (int bits = 1; bits < JPEG_LEAP_LOOKUP_BITS; bits++)
+    for (int bits = 1; bits < lookup_bits; bits++)
         build_leaps(narrower + narrower_offset(bits), bits, &scan->tables[ac], true, narrower);
+    int short_bits = lookup_bits < JPEG_SHORT_LOOKUP_BITS ? lookup_bits : JPEG_SHORT_LOOKUP_BITS;
     component_states added;
-    added.leaping = add_table(self, used, JPEG_LEAP_LOOKUP_BITS, ac, true, scan, narrower);
-    added.careful = add_table(self, used, JPEG_SHORT_LOOKUP_BITS, ac, true, scan, NULL);
-    added.starting = add_table(self, used, JPEG_SHORT_LOOKUP_BITS, dc, false, scan, narrower);
+    added.leaping = add_table(self, used, lookup_bits, ac, true, scan, narrower);
+    added.careful = add_table(self, used, short_bits, ac, true, scan, NULL);
+    added.starting = add_table(self, used, short_bits, dc, false, scan, narrower);
     return added;
 }
 
-void jpeg_walker_prepare(jpeg_walker *self, const jpeg_scan *scan)
+void jpeg_walker_prepare(jpeg_walker *self, const jpeg_scan *scan, int lookup_bits)
 {
+    assert(lookup_bits <= JPEG_LEAP_LOOKUP_BITS);
     component_states components[JPEG_MAX_COMPONENTS] = {0};
     size_t used = 0;
     for (int i = 0; i < scan->component_count; i++) {
         bool shares = i > 0 && scan->dc_table[i] == scan->dc_table[i - 1] &&
                       scan->ac_table[i] == scan->ac_table[i - 1];
-        components[i] = shares ? components[i - 1] : add_component(self, &used, scan, i);
+        components[i] =
+            shares ? components[i - 1] : add_component(self, &used, scan, i, lookup_bits);
     }
     for (int block = 0; block < scan->block_count; block++) {
         const component_states *own = &components[scan->block_components[block]];

@@ -8,7 +8,7 @@
 #include "kernels/jpeg/lanes.h"
 
 enum {
-    JPEG_LEAP_LOOKUP_BITS = 12,
+    JPEG_LEAP_LOOKUP_BITS = 12,  /* At most, as is the next. */
     JPEG_SHORT_LOOKUP_BITS = 10, /* For a block's start, and for single symbols near its end. */
     JPEG_COMPONENT_LEAPS = (1 << JPEG_LEAP_LOOKUP_BITS) + (2 << JPEG_SHORT_LOOKUP_BITS),
     JPEG_SPARE_LEAPS = 16, /* They are written in runs. */
@@ -55,6 +55,6 @@ typedef struct jpeg_walker {
 } jpeg_walker;
 
 /* Makes the states and leaps of a scan. The caller sets `data` and `scan`. */
-void jpeg_walker_prepare(jpeg_walker *self, const jpeg_scan *scan);
+void jpeg_walker_prepare(jpeg_walker *self, const jpeg_scan *scan, int lookup_bits);
 
 #endif

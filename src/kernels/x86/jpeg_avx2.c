@@ -42,8 +42,12 @@ VECTOR_FUNCTION bool gives_any(int pair, int eighth)
     return any;
 }
 
-VECTOR_FUNCTION void leave_zigzag(const vector values[4], vector in[4])
+VECTOR_FUNCTION void load_block(const int16_t *block, const uint16_t *quantisation, vector in[4])
 {
+    vector values[4];
+#pragma GCC unroll 4
+    for (ptrdiff_t i = 0; i < 4; i++)
+        values[i] = _mm256_mullo_epi16(load(block + 16 * i), load(quantisation + 16 * i));
     in[0] = in[1] = in[2] = in[3] = _mm256_setzero_si256();
 #pragma GCC unroll 8
     for (int eighth = 0; eighth < 8; eighth++) {
@@ -81,13 +85,25 @@ VECTOR_FUNCTION void store_two_rows(uint8_t *samples, ptrdiff_t stride, __m128i 
     _mm_storeh_pi((__m64 *)(samples + stride), _mm_castsi128_ps(rows));
 }
 
+VECTOR_FUNCTION void clear_block(int16_t *block)
+{
+    store(block, _mm256_setzero_si256());
+    store(block + 16, _mm256_setzero_si256());
+    store(block + 32, _mm256_setzero_si256());
+    store(block + 48, _mm256_setzero_si256());
+}
+
+/* Four samples of each row in turn. */
+VECTOR_FUNCTION vector pack_rows(const vector out[4])
+{
+    const __m128i by_rows = _mm_setr_epi8(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+    return _mm256_shuffle_epi8(pack_samples(out), _mm256_broadcastsi128_si256(by_rows));
+}
+
 VECTOR_FUNCTION void store_block(const vector out[JPEG_BLOCK_SIZE], uint8_t *samples,
                                  ptrdiff_t stride)
 {
-    const vector by_rows = _mm256_broadcastsi128_si256(
-        _mm_setr_epi8(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15));
-    vector left = _mm256_shuffle_epi8(pack_samples(out), by_rows);
-    vector right = _mm256_shuffle_epi8(pack_samples(out + 4), by_rows);
+    vector left = pack_rows(out), right = pack_rows(out + 4);
     vector rows0145 = _mm256_unpacklo_epi32(left, right);
     vector rows2367 = _mm256_unpackhi_epi32(left, right);
     store_two_rows(samples, stride, _mm256_castsi256_si128(rows0145));
@@ -99,7 +115,7 @@ VECTOR_FUNCTION void store_block(const vector out[JPEG_BLOCK_SIZE], uint8_t *sam
 VECTOR_FUNCTION void idct_block(const int16_t *block, const uint16_t *quantisation,
                                 uint8_t *samples, ptrdiff_t stride)
 {
-    vector values[4], in[4], out[JPEG_BLOCK_SIZE];
+    vector in[4], out[JPEG_BLOCK_SIZE];
     vector ac = _mm256_andnot_si256(_mm256_setr_epi64x(UINT16_MAX, 0, 0, 0), load(block)) |
                 load(block + 16) | load(block + 32) | load(block + 48);
     if (_mm256_testz_si256(ac, ac)) {
@@ -109,10 +125,7 @@ VECTOR_FUNCTION void idct_block(const int16_t *block, const uint16_t *quantisati
             memset(samples + row * stride, sample, JPEG_BLOCK_SIZE);
         return;
     }
-#pragma GCC unroll 4
-    for (ptrdiff_t i = 0; i < 4; i++)
-        values[i] = _mm256_mullo_epi16(load(block + 16 * i), load(quantisation + 16 * i));
-    leave_zigzag(values, in);
+    load_block(block, quantisation, in);
     if (__builtin_expect(
             !_mm256_testz_si256(_mm256_abs_epi16(in[0]), word_pairs(-IDCT_OVERFLOW, 0)), 0)) {
         jpeg_idct_exactly(block, quantisation, samples, stride);
@@ -131,11 +144,37 @@ static void idct(const jpeg_blocks *blocks, const uint16_t *quantisation, uint8_
     for (int i = 0; i < run.count; i++, samples += JPEG_BLOCK_SIZE) {
         int16_t *block = jpeg_block_at(&run, i);
         idct_block(block, quantisation, samples, stride);
-        store(block, _mm256_setzero_si256());
-        store(block + 16, _mm256_setzero_si256());
-        store(block + 32, _mm256_setzero_si256());
-        store(block + 48, _mm256_setzero_si256());
+        clear_block(block);
     }
+}
+
+VECTOR_FUNCTION void reduce_blocks(const jpeg_blocks run, const uint16_t *quantisation, int size,
+                                   uint8_t *samples, ptrdiff_t stride)
+{
+    for (int i = 0; i < run.count; i++, samples += size) {
+        vector in[4], out[JPEG_BLOCK_SIZE];
+        load_block(jpeg_block_at(&run, i), quantisation, in);
+        clear_block(jpeg_block_at(&run, i));
+        reduce_lines(in, size, IDCT_COLUMN_SHIFT, out);
+        transpose(out, in);
+        reduce_lines(in, size, IDCT_ROW_SHIFT, out);
+        uint32_t rows[4];
+        _mm_storeu_si128((__m128i *)rows, _mm256_castsi256_si128(pack_rows(out)));
+#pragma GCC unroll 4
+        for (int row = 0; row < size; row++)
+            memcpy(samples + row * stride, &rows[row], sizeof *rows);
+    }
+}
+
+static void idct_reduced(const jpeg_blocks *blocks, const uint16_t *quantisation, int size,
+                         uint8_t *samples, ptrdiff_t stride)
+{
+    if (size == 4)
+        reduce_blocks(*blocks, quantisation, 4, samples, stride);
+    else if (size == 2)
+        reduce_blocks(*blocks, quantisation, 2, samples, stride);
+    else
+        jpeg_idct_reduced(blocks, quantisation, size, samples, stride);
 }
 
 static void upsample_row(const uint8_t *near, const uint8_t *far, int64_t count, int even_bias,
@@ -186,6 +225,7 @@ void fill_jpeg_avx2(kernels *table)
     table->jpeg.start_band = start_band;
     table->jpeg.refine_band = refine_band;
     table->jpeg.idct = idct;
+    table->jpeg.idct_reduced = idct_reduced;
     table->jpeg.upsample_row = upsample_row;
     table->jpeg.ycbcr_to_rgb = ycbcr_to_rgb;
     table->jpeg.interleave = interleave;

@@ -14,6 +14,7 @@ static struct {
     alignas(64) uint16_t from_zigzag[2][32]; /* To two of the paired inputs, a column to a lane. */
     uint16_t transposed[2][32];
     uint8_t sample_rows[2][64];
+    uint8_t reduced_rows[2][64]; /* For blocks of 2 and of 4, with 8 bytes to a row. */
     uint8_t red_and_green[3][64], blue[3][64];
 } orders;
 
@@ -27,6 +28,8 @@ static void make_orders(void)
             orders.transposed[half][i] =
                 i / 8 % 2 * 32 + i / 16 * 16 + column / 4 * 8 + i / 2 % 2 * 4 + column % 4;
         }
+        for (int i = 0, size = 2 << half; i < 32; i++)
+            orders.reduced_rows[half][i] = i / size % 2 * 32 + i % size * 4 + i / 8;
         for (int i = 0; i < 64; i++)
             orders.sample_rows[half][i] =
                 i / 4 % 2 * 64 + i / 8 % 2 * 32 + half * 16 + i % 4 * 4 + i / 16;
@@ -78,15 +81,13 @@ VECTOR_FUNCTION void transpose(const vector out[JPEG_BLOCK_SIZE], vector in[4])
     }
 }
 
-/* False, with nothing written, if the first row overflows. */
-VECTOR_FUNCTION bool idct_pair(const int16_t *left, const int16_t *right, const vector factors[2],
-                               uint8_t *samples, ptrdiff_t stride)
+VECTOR_FUNCTION void load_pair(const int16_t *left, const int16_t *right, const vector factors[2],
+                               vector in[4])
 {
     vector values[4] = {_mm512_mullo_epi16(load(left), factors[0]),
                         _mm512_mullo_epi16(load(left + 32), factors[1]),
                         _mm512_mullo_epi16(load(right), factors[0]),
                         _mm512_mullo_epi16(load(right + 32), factors[1])};
-    vector in[4], out[JPEG_BLOCK_SIZE];
 #pragma GCC unroll 2
     for (ptrdiff_t half = 0; half < 2; half++) {
         vector order = load(orders.from_zigzag[half]);
@@ -95,6 +96,29 @@ VECTOR_FUNCTION bool idct_pair(const int16_t *left, const int16_t *right, const 
         in[2 * half] = _mm512_shuffle_i64x2(of_left, of_right, 0x44);
         in[2 * half + 1] = _mm512_shuffle_i64x2(of_left, of_right, 0xee);
     }
+}
+
+VECTOR_FUNCTION bool are_flat(const int16_t *left, const int16_t *right)
+{
+    vector ac =
+        _mm512_maskz_mov_epi16(~1U, load(left) | load(right)) | load(left + 32) | load(right + 32);
+    return !_mm512_test_epi32_mask(ac, ac);
+}
+
+VECTOR_FUNCTION void clear_pair(int16_t *left, int16_t *right)
+{
+    store(left, _mm512_setzero_si512());
+    store(left + 32, _mm512_setzero_si512());
+    store(right, _mm512_setzero_si512());
+    store(right + 32, _mm512_setzero_si512());
+}
+
+/* False, with nothing written, if the first row overflows. */
+VECTOR_FUNCTION bool idct_pair(const int16_t *left, const int16_t *right, const vector factors[2],
+                               uint8_t *samples, ptrdiff_t stride)
+{
+    vector in[4], out[JPEG_BLOCK_SIZE];
+    load_pair(left, right, factors, in);
     if (_mm512_test_epi32_mask(_mm512_abs_epi16(in[0]), word_pairs(-IDCT_OVERFLOW, 0)))
         return false;
     idct_lines(in, IDCT_COLUMN_SHIFT, out);
@@ -114,15 +138,52 @@ static void idct(const jpeg_blocks *blocks, const uint16_t *quantisation, uint8_
     const vector factors[2] = {load(quantisation), load(quantisation + 32)};
     for (int i = 0; i < run.count; i += 2, samples += sizeof(__m128i)) {
         int16_t *left = jpeg_block_at(&run, i), *right = left + (i + 1 < run.count) * run.to_odd;
-        if (__builtin_expect(!idct_pair(left, right, factors, samples, stride), 0)) {
+        if (are_flat(left, right)) {
+            __m128i row =
+                _mm_unpacklo_epi64(_mm_set1_epi8((char)jpeg_idct_flat(*left, *quantisation)),
+                                   _mm_set1_epi8((char)jpeg_idct_flat(*right, *quantisation)));
+#pragma GCC unroll 8
+            for (int y = 0; y < JPEG_BLOCK_SIZE; y++)
+                _mm_storeu_si128((__m128i *)(samples + y * stride), row);
+        } else if (__builtin_expect(!idct_pair(left, right, factors, samples, stride), 0)) {
             jpeg_idct_exactly(left, quantisation, samples, stride);
             jpeg_idct_exactly(right, quantisation, samples + JPEG_BLOCK_SIZE, stride);
         }
-        store(left, _mm512_setzero_si512());
-        store(left + 32, _mm512_setzero_si512());
-        store(right, _mm512_setzero_si512());
-        store(right + 32, _mm512_setzero_si512());
+        clear_pair(left, right);
     }
+}
+
+VECTOR_FUNCTION void reduce_blocks(const jpeg_blocks run, const uint16_t *quantisation, int size,
+                                   uint8_t *samples, ptrdiff_t stride)
+{
+    const vector factors[2] = {load(quantisation), load(quantisation + 32)};
+    for (int i = 0; i < run.count; i += 2, samples += (ptrdiff_t)2 * size) {
+        int16_t *left = jpeg_block_at(&run, i), *right = left + (i + 1 < run.count) * run.to_odd;
+        vector in[4], out[JPEG_BLOCK_SIZE];
+        load_pair(left, right, factors, in);
+        clear_pair(left, right);
+        reduce_lines(in, size, IDCT_COLUMN_SHIFT, out);
+        transpose(out, in);
+        reduce_lines(in, size, IDCT_ROW_SHIFT, out);
+        uint64_t rows[4];
+        vector ordered =
+            _mm512_permutexvar_epi8(load(orders.reduced_rows[size / 4]), pack_samples(out));
+        _mm256_storeu_si256((__m256i *)rows, _mm512_castsi512_si256(ordered));
+#pragma GCC unroll 4
+        for (int row = 0; row < size; row++)
+            memcpy(samples + row * stride, &rows[row], sizeof *rows);
+    }
+}
+
+static void idct_reduced(const jpeg_blocks *blocks, const uint16_t *quantisation, int size,
+                         uint8_t *samples, ptrdiff_t stride)
+{
+    if (size == 4)
+        reduce_blocks(*blocks, quantisation, 4, samples, stride);
+    else if (size == 2)
+        reduce_blocks(*blocks, quantisation, 2, samples, stride);
+    else
+        jpeg_idct_reduced(blocks, quantisation, size, samples, stride);
 }
 
 static void upsample_row(const uint8_t *near, const uint8_t *far, int64_t count, int even_bias,
@@ -174,6 +235,7 @@ void fill_jpeg_avx512(kernels *table)
     table->jpeg.start_band = start_band;
     table->jpeg.refine_band = refine_band;
     table->jpeg.idct = idct;
+    table->jpeg.idct_reduced = idct_reduced;
     table->jpeg.upsample_row = upsample_row;
     table->jpeg.ycbcr_to_rgb = ycbcr_to_rgb;
     table->jpeg.interleave = interleave;

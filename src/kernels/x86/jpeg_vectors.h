@@ -41,6 +41,37 @@ VECTOR_FUNCTION void idct_lines(const vector in[4], int shift, vector out[JPEG_B
     }
 }
 
+VECTOR_FUNCTION vector odd_products(const vector in[4], int by1, int by3, int by5, int by7)
+{
+    return add_products(V(madd_epi16)(in[2], word_pairs(by7, by1)), in[3], word_pairs(by3, by5));
+}
+
+/* As idct_lines(), to `size` outputs, which is 4 or 2. The rest are zeros. */
+VECTOR_FUNCTION void reduce_lines(const vector in[4], int size, int shift,
+                                  vector out[JPEG_BLOCK_SIZE])
+{
+    int halvings = size == 4 ? 1 : 2;
+    shift += halvings;
+    vector mean = V(add_epi32)(V(srai_epi32)(V(slli_epi32)(in[0], 16), 3 - halvings),
+                               V(set1_epi32)(1 << (shift - 1)));
+    vector even[2] = {mean, mean}, odd[2];
+    if (size == 4) {
+        vector from2 = V(madd_epi16)(in[1], word_pairs(HALF_EVEN_2, HALF_EVEN_6));
+        even[0] = V(add_epi32)(mean, from2);
+        even[1] = V(sub_epi32)(mean, from2);
+        odd[0] = odd_products(in, HALF_OUTER_1, HALF_OUTER_3, HALF_OUTER_5, HALF_OUTER_7);
+        odd[1] = odd_products(in, HALF_INNER_1, HALF_INNER_3, HALF_INNER_5, HALF_INNER_7);
+    } else {
+        odd[0] = odd[1] = odd_products(in, QUARTER_1, QUARTER_3, QUARTER_5, QUARTER_7);
+    }
+    out[2] = out[3] = out[4] = out[5] = out[6] = out[7] = V(set1_epi32)(0);
+#pragma GCC unroll 2
+    for (int i = 0; i < size / 2; i++) {
+        out[i] = V(srai_epi32)(V(add_epi32)(even[i], odd[i]), shift);
+        out[size - 1 - i] = V(srai_epi32)(V(sub_epi32)(even[i], odd[i]), shift);
+    }
+}
+
 /* Four outputs of idct_lines() as samples: in each 128 bits, four of each in turn. */
 VECTOR_FUNCTION vector pack_samples(const vector out[4])
 {
