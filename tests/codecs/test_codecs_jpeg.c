@@ -193,6 +193,21 @@ static void a_lost_piece_is_refused_whatever_the_crop(void **state)
     }
 }
 
+static void a_lost_channel_is_refused(void **state)
+{
+    (void)state;
+    file_bytes file = make_jpeg((recipe){40, 30, JCS_YCbCr, "111111", .scans = SCAN_PER_CHANNEL});
+    size_t last_scan = file.size - 2;
+    while (memcmp(file.data + last_scan, "\xff\xda", 2) != 0)
+        last_scan--;
+    file_bytes damaged = splice(file, last_scan, file.size - 2 - last_scan, "", 0);
+    decoded result = decode(damaged, plain_rgb, NULL);
+    assert_string_equal(result.message, "damaged JPEG: no scan has its channel 3");
+    decoded_free(&result);
+    free(damaged.data);
+    free(file.data);
+}
+
 static void check_same_picture(file_bytes changed, const decoded *whole)
 {
     left_to_libjpeg = 0;
@@ -302,6 +317,7 @@ int main(void)
         cmocka_unit_test(coefficients_out_of_range_give_what_libjpeg_gives_on_x86),
         cmocka_unit_test(a_damaged_scan_is_refused_or_is_what_libjpeg_makes_of_it),
         cmocka_unit_test(a_lost_piece_is_refused_whatever_the_crop),
+        cmocka_unit_test(a_lost_channel_is_refused),
         cmocka_unit_test(harmless_quirks_change_nothing),
         cmocka_unit_test(a_header_may_leave_out_the_bottom_of_the_picture),
         cmocka_unit_test(a_cut_file_is_truncated_unless_only_its_end_marker_is_missing),

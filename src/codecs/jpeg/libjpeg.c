@@ -194,6 +194,10 @@ static stoker_status read_area(jpeg_reader *reader, const image_header *header,
         return FAIL_SAMPLE(reader->error,
                            "JPEG data ends after scan %d of several (the file is truncated)",
                            state->input_scan_number);
+    for (int i = 0; i < state->num_components; i++) {
+        if (!state->comp_info[i].quant_table)
+            return FAIL_SAMPLE(reader->error, "damaged JPEG: no scan has its channel %d", i + 1);
+    }
 
     /* libjpeg guesses missing coefficients from the blocks around, which a crop would change. */
     if (complete) {

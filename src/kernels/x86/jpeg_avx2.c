@@ -42,23 +42,37 @@ VECTOR_FUNCTION bool gives_any(int pair, int eighth)
     return any;
 }
 
-VECTOR_FUNCTION void load_block(const int16_t *block, const uint16_t *quantisation, vector in[4])
+VECTOR_FUNCTION vector load_twice(const void *source)
 {
-    vector values[4];
-#pragma GCC unroll 4
-    for (ptrdiff_t i = 0; i < 4; i++)
-        values[i] = _mm256_mullo_epi16(load(block + 16 * i), load(quantisation + 16 * i));
-    in[0] = in[1] = in[2] = in[3] = _mm256_setzero_si256();
-#pragma GCC unroll 8
-    for (int eighth = 0; eighth < 8; eighth++) {
-        vector both = eighth % 2 ? _mm256_permute4x64_epi64(values[eighth / 2], 0xee)
-                                 : _mm256_permute4x64_epi64(values[eighth / 2], 0x44);
+    return _mm256_broadcastsi128_si256(_mm_loadu_si128(source));
+}
+
+/* Adds 16 coefficients of the zigzag, dequantised, to the paired inputs. */
+VECTOR_FUNCTION void load_quarter(const int16_t *block, const uint16_t *quantisation,
+                                  ptrdiff_t quarter, vector in[4])
+{
+#pragma GCC unroll 2
+    for (ptrdiff_t eighth = 2 * quarter; eighth < 2 * quarter + 2; eighth++) {
+        vector both = _mm256_mullo_epi16(load_twice(block + 8 * eighth),
+                                         load_twice(quantisation + 8 * eighth));
 #pragma GCC unroll 4
         for (int pair = 0; pair < 4; pair++) {
-            if (gives_any(pair, eighth))
+            if (gives_any(pair, (int)eighth))
                 in[pair] |= _mm256_shuffle_epi8(both, load(orders.from_zigzag[pair][eighth]));
         }
     }
+}
+
+VECTOR_FUNCTION void load_block(const int16_t *block, const uint16_t *quantisation, vector in[4])
+{
+    in[0] = in[1] = in[2] = in[3] = _mm256_setzero_si256();
+    load_quarter(block, quantisation, 0, in);
+    load_quarter(block, quantisation, 1, in);
+    vector rest = load(block + 32) | load(block + 48);
+    if (_mm256_testz_si256(rest, rest))
+        return;
+    load_quarter(block, quantisation, 2, in);
+    load_quarter(block, quantisation, 3, in);
 }
 
 VECTOR_FUNCTION void transpose(const vector out[JPEG_BLOCK_SIZE], vector in[4])
