@@ -110,8 +110,7 @@ static void large_scans_match_whether_or_not_guesses_succeed(void **state)
 static void coefficients_out_of_range_give_what_libjpeg_gives_on_x86(void **state)
 {
     (void)state;
-#ifdef __x86_64__
-    for (int round = 0; round < 200; round++) {
+    for (int round = 0; LIBJPEG_OVERFLOWS_ALIKE && round < 200; round++) {
         recipe how = {64, 48, JCS_YCbCr, "111111", round % 2, .quality = 1 + round / 2};
         file_bytes file = make_jpeg(how);
         random_stream stream = random_open(0, 0, 0, round);
@@ -124,7 +123,6 @@ static void coefficients_out_of_range_give_what_libjpeg_gives_on_x86(void **stat
         decoded_free(&whole);
         free(file.data);
     }
-#endif
 }
 
 static void a_damaged_scan_is_refused_or_is_what_libjpeg_makes_of_it(void **state)
@@ -148,10 +146,10 @@ static void a_damaged_scan_is_refused_or_is_what_libjpeg_makes_of_it(void **stat
 
         decoded whole = decode(file, plain_rgb, NULL);
         assert_int_equal(whole.warnings, 0);
-        if (whole.status == STOKER_OK)
-            warned_of += check_whole(file, how, &whole) > 0;
-        else
+        if (whole.status != STOKER_OK)
             assert_non_null(strstr(whole.message, "JPEG"));
+        else if (LIBJPEG_OVERFLOWS_ALIKE)
+            warned_of += check_whole(file, how, &whole) > 0;
         refused += whole.status == STOKER_BAD_SAMPLE;
         check_area("damaged", file, plain_rgb, &whole, random_area(&stream, whole.shape));
         decoded_free(&whole);

@@ -202,7 +202,7 @@ static void a_changed_file_does_not_use_the_entry_of_the_old_one(void **state)
         int64_t place = random_integer(&stream, first, (int64_t)file.size - 3);
         file.data[place] = round % 7 ? random_bits(&stream) : UINT8_MAX;
         decoded whole = decode_plainly(file);
-        if (whole.status == STOKER_OK)
+        if (whole.status == STOKER_OK && LIBJPEG_OVERFLOWS_ALIKE)
             check_whole(file, how, &whole);
         for (int i = 0; i < 3; i++)
             check_area("changed", file, plain_rgb, &whole, random_area(&stream, whole.shape));

@@ -8,6 +8,13 @@
 
 #include "codecs/jpeg/libjpeg.h"
 
+/* Damage gives coefficients out of range, for which libjpeg's pixels depend on the processor. */
+#ifdef __x86_64__
+enum { LIBJPEG_OVERFLOWS_ALIKE = true };
+#else
+enum { LIBJPEG_OVERFLOWS_ALIKE = false };
+#endif
+
 static int left_to_libjpeg;
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl*): the linker's names. */

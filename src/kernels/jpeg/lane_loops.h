@@ -178,6 +178,7 @@ LANE_FUNCTION void take_leaps(jpeg_walker *self, int count)
 {
     held_walk held[JPEG_LANES];
     (void)ALL_LANES(count, hold_walk, self, held);
+    /* NOLINTNEXTLINE(misc-redundant-expression): each moves the lanes on. */
     while (ALL_LANES(count, take_leap, self, held) && ALL_LANES(count, take_leap, self, held) &&
            ALL_LANES(count, take_leap, self, held) && ALL_LANES(count, refill_walk, self, held))
         continue;

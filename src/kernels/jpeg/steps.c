@@ -78,13 +78,14 @@ void jpeg_steps_build(jpeg_step *steps, int lookup_bits, const jpeg_huffman *tab
     prefix list[2 * sizeof table->symbols];
     int count = list_prefixes(list, lookup_bits, table, is_ac), filled = 0;
     for (const prefix *first = list; first < list + count; first++) {
-        assert(first->length > 0 && first->length <= first->step.bits);
+        assert(first->length > 0 && first->length <= lookup_bits);
         int unseen = lookup_bits - first->length, start = (int)first->code << unseen;
         fill(steps + filled, start - filled, untold);
         fill(steps + start, 1 << unseen, first->step);
         filled = start + (1 << unseen);
 
         int spare = lookup_bits - first->step.bits;
+        assert(spare < JPEG_STEP_BITS);
         if (first->step.advance == JPEG_TO_THE_END || first->size > LARGEST_FIRST_SIZE || spare < 1)
             continue;
         for (int place = start; place < filled; place += 1 << spare)
