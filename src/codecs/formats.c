@@ -8,7 +8,8 @@ static const image_codec *const codecs[] = {&jpeg_codec, &png_codec, &webp_codec
 
 const char *const image_extensions[] = {"jpg", "jpeg", "jpe",  "jfif", "png", "webp", "bmp",  "gif",
                                         "pbm", "pgm",  "ppm",  "pnm",  "pam", "tif",  "tiff", "jp2",
-                                        "j2k", "avif", "heic", "heif", "hif", "jxl",  NULL};
+                                        "j2k", "avif", "heic", "heif", "hif", "jxl",  "apng", "mpo",
+                                        "jpx", "jpf",  "j2c",  "jpc",  NULL};
 
 typedef struct signature {
     const char *format;

@@ -146,13 +146,19 @@ def test_whichever_call_fails_the_batches_and_the_state_are_those_of_local_files
     assert calls >= reported > 2
 
 
-@pytest.mark.parametrize("name", ["glob", "recordio"])
-def test_whichever_system_call_fails_on_local_files_is_repeated(run, data, slow_storage, name):
+@pytest.mark.parametrize("kind", ["glob", "recordio", "lmdb", "leveldb"])
+def test_whichever_system_call_fails_on_local_files_is_repeated(run, data, slow_storage, kind):
+    if kind.endswith("db"):
+        if not has_module(kind):
+            pytest.skip(f"USE_{kind.upper()} is off")
+        # Opening a LevelDB again moves its log into a table, so this one has both.
+        write(kind, data / kind, SAMPLES)
+        write(kind, data / kind, SAMPLES[:2])
     script = f"""
         calls, failing = (
             ctypes.c_long.in_dll(ctypes.CDLL(None), name) for name in ["calls", "failing_call"]
         )
-        steps = {READERS[name]}
+        steps = {READERS.get(kind, f"sk.read_{kind}(root + '/{kind}')")}
         expected = epoch(steps)
         calls.value = 0
         epoch(steps)

@@ -22,6 +22,7 @@ NOT_OURS = {
     *("convert_imageset", "exif_transpose", "fftwf_cleanup", "fftwf_plan_with_nthreads"),
     *("non_blocking", "openblas_set_num_threads", "record_stream", "source_info"),
     *("column_N", "left_eye", "mask_path", "new_rate", "old_rate", "toe_l_1"),
+    *("noise_sample_rate", "query_mask"),  # Stoker makes these of a field's name.
     *("train_dataloader", "video_bytes", "x_train"),
 }
 each_page = pytest.mark.parametrize("page", PAGES)

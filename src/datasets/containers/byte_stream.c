@@ -9,12 +9,16 @@
 #include <zlib.h>
 
 #include "base/checked.h"
+#include "base/cpu.h"
 #include "base/error.h"
 #include "io/storage.h"
 
-/* After a skip of more than a piece the next read is short, as it is probably for a header alone.
- * Reads grow while they follow each other more closely. */
+/* After a long skip the next read is short, as it is probably for a header alone. Reads grow while
+ * they follow each other more closely. Where each read keeps one waiting, a skip is long only if it
+ * is longer than a whole piece. */
 enum { WINDOW_BYTES = 128 << 10, SHORTEST_READ = 2048, GROWTH = 4, GZIP_OR_ZLIB = 32 };
+/* From memory or a local flash disk, a read takes less than this and a nanosecond a byte. */
+enum { QUICK_READ_NS = 250000, SLOW_READS_IN_A_ROW = 2 };
 
 typedef struct decompressor {
     byte_stream packed;
@@ -110,14 +114,24 @@ void byte_stream_close(byte_stream *bytes)
     *bytes = (byte_stream){0};
 }
 
+static bool reads_large_pieces(const byte_stream *bytes)
+{
+    return bytes->remote || bytes->slow_reads >= SLOW_READS_IN_A_ROW;
+}
+
 static size_t read_file(byte_stream *bytes, uint8_t *target, size_t room)
 {
     int64_t offset = bytes->position + (int64_t)(bytes->end - bytes->start);
     size_t count = minimum(minimum(room, bytes->next_read), bytes->file.length - offset);
     if (offset < bytes->expected_end)
         count = minimum(count, bytes->expected_end - offset);
-    bytes->next_read = minimum(GROWTH * bytes->next_read, bytes->capacity);
-    if (source_read(&bytes->file, offset, target, count, &bytes->failure) == STOKER_OK)
+    size_t largest = reads_large_pieces(bytes) ? bytes->capacity : WINDOW_BYTES;
+    bytes->next_read = minimum(GROWTH * bytes->next_read, largest);
+    int64_t start_ns = clock_ns(CLOCK_MONOTONIC);
+    stoker_status status = source_read(&bytes->file, offset, target, count, &bytes->failure);
+    bool slow = clock_ns(CLOCK_MONOTONIC) - start_ns > QUICK_READ_NS + (int64_t)count;
+    bytes->slow_reads = slow ? bytes->slow_reads + 1 : 0;
+    if (status == STOKER_OK)
         return count;
     storage_blame(stoker_error_code(bytes->failure), NULL, &bytes->failure);
     return 0;
@@ -196,7 +210,8 @@ void byte_stream_seek(byte_stream *bytes, int64_t position)
     if (place >= 0 && place <= (int64_t)bytes->end) {
         bytes->start = place;
     } else {
-        if (place < 0 || place > (int64_t)(bytes->end + bytes->capacity))
+        size_t short_skip = reads_large_pieces(bytes) ? bytes->capacity : SHORTEST_READ;
+        if (place < 0 || place > (int64_t)(bytes->end + short_skip))
             bytes->next_read = SHORTEST_READ;
         bytes->start = bytes->end = 0;
         bytes->ended = bytes->failure != NULL;

@@ -10,6 +10,7 @@
  * there only when it gets fewer than it wanted. */
 typedef struct byte_stream {
     source file;              /* Borrowed. */
+    bool remote;              /* If set, every read is taken to be slow. */
     const char *compression;  /* Its name, or NULL. */
     const partial_file *copy; /* If set, it gets all decompressed bytes from `position` on. */
     int64_t position;         /* In the decompressed bytes. */
@@ -19,12 +20,13 @@ typedef struct byte_stream {
     uint8_t *window;
     size_t capacity, start, end, next_read;
     int64_t expected_end; /* No read goes past this without need. */
+    int64_t slow_reads;   /* In a row, up to the latest. */
     bool ended;
     struct decompressor *decompressor;
 } byte_stream;
 
-/* Reads pieces of up to `piece_bytes`, and keeps them that large across shorter skips. Close the
- * stream after a failure too. */
+/* Where storage is slow, it reads pieces of up to `piece_bytes`, and keeps them that large across
+ * shorter skips. Close the stream after a failure too. */
 stoker_status byte_stream_open(byte_stream *bytes, source file, size_t piece_bytes,
                                stoker_error **error);
 /* The same for reading from `offset` on, where about `count` bytes will do. */

@@ -3,11 +3,15 @@
 #include "datasets/containers/walk.h"
 #include "io/storage.h"
 
+const storage_access storage_for_modules = {storage_list, storage_listing_free,
+                                            source_open,  source_open_version,
+                                            source_read,  source_close};
+
 static stoker_status start(walk *self, stoker_error **error)
 {
     const database_driver *driver = self->driver;
     if (driver->open)
-        return driver->open(self->path, &self->own, error);
+        return driver->open(self->path, &storage_for_modules, &self->own, error);
     TRY(storage_blame(source_open(&self->file, self->path, error), NULL, error));
     return driver->open_file(&self->file, source_read, &self->own, error);
 }

@@ -6,6 +6,7 @@
 #include "base/host.h"
 #include "base/span.h"
 #include "io/source.h"
+#include "io/storage.h"
 
 /* Writes one new file or database, from one thread. */
 typedef struct writer_driver {
@@ -64,11 +65,24 @@ typedef struct database_entry {
     int64_t size;
 } database_entry;
 
+/* The functions of io/storage.h and io/source.h, for a module, which cannot link to them. */
+typedef struct storage_access {
+    __typeof__(storage_list) *list;
+    __typeof__(storage_listing_free) *free_listing;
+    __typeof__(source_open) *open;
+    __typeof__(source_open_version) *open_version;
+    __typeof__(source_read) *read;
+    __typeof__(source_close) *close;
+} storage_access;
+
+extern const storage_access storage_for_modules;
+
 /* Reading writes nothing to a database and takes none of its locks. */
 typedef struct database_driver {
     /* A driver has one of these, for a folder or for a file, which it borrows. Close the database
      * after a failure too. */
-    stoker_status (*open)(const char *path, void **database, stoker_error **error);
+    stoker_status (*open)(const char *path, const storage_access *storage, void **database,
+                          stoker_error **error);
     stoker_status (*open_file)(const source *file, source_reader *read, void **database,
                                stoker_error **error);
     /* Goes once through the entries, in the order of their keys, and then gives STOKER_END. */

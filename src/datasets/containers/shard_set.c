@@ -136,7 +136,7 @@ stoker_status shard_set_get(shard_set *set, shard *database, span key, void *tar
     /* One that came through a fork is the parent's, which may close it at any time. */
     if (database->database_process != getpid()) {
         database->database = NULL;
-        status = driver->open(database->path, &database->database, error);
+        status = driver->open(database->path, &storage_for_modules, &database->database, error);
         if (status == STOKER_OK)
             database->database_process = getpid();
         else

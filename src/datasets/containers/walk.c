@@ -24,8 +24,9 @@ stoker_status walk_open(walk *self, const walk_options *options, const char *pat
     TRY(storage_blame(source_open(&self->file, path, error), NULL, error));
     if (options->columns)
         return STOKER_OK;
-    TRY(byte_stream_open(&self->bytes, self->file, path_is_url(path) ? REMOTE_PIECE : LOCAL_PIECE,
-                         error));
+    bool remote = path_is_url(path);
+    TRY(byte_stream_open(&self->bytes, self->file, remote ? REMOTE_PIECE : LOCAL_PIECE, error));
+    self->bytes.remote = remote;
     /* The format comes first: a length or a name can start as compressed data does. */
     if (format->recognise(byte_stream_peek(&self->bytes, START_BYTES)))
         return STOKER_OK;

@@ -1,4 +1,4 @@
-stoker_add_module(leveldb module.c store.cc view.c)
+stoker_add_module(leveldb module.c store.cc tables.c view.c)
 # LevelDB is often built without the type information that a subclass would refer to.
 set_source_files_properties(store.cc PROPERTIES COMPILE_OPTIONS -fno-rtti)
 target_include_directories(leveldb_module PRIVATE ${PROJECT_SOURCE_DIR}/src)

@@ -8,7 +8,7 @@
 
 typedef struct database {
     store *handle;
-    char view[PATH_MAX];
+    view files;
 } database;
 
 /* Cuts the view's path out of LevelDB's message, as it would mean nothing to the user. */
@@ -17,20 +17,22 @@ static stoker_status check(const database *self, const char *message, stoker_sta
 {
     if (!message)
         return STOKER_OK;
-    const char *view = self->view[0] ? strstr(message, self->view) : NULL;
-    const char *after = view ? view + strlen(self->view) : "";
-    stoker_fail(error, code, "%.*s%s", (int)(view ? (size_t)(view - message) : strlen(message)),
+    const char *folder = self->files.folder, *found = folder[0] ? strstr(message, folder) : NULL;
+    const char *after = found ? found + strlen(folder) : "";
+    stoker_fail(error, code, "%.*s%s", (int)(found ? (size_t)(found - message) : strlen(message)),
                 message, after + (*after == '/'));
     return code;
 }
 
-static stoker_status open_database(const char *path, void **opened, stoker_error **error)
+static stoker_status open_database(const char *path, const storage_access *storage, void **opened,
+                                   stoker_error **error)
 {
     database *self = *opened = calloc(1, sizeof *self);
     if (!self)
         return FAIL_MEMORY(error);
-    TRY(view_make(path, self->view, error));
-    const char *message = store_open(self->view, &self->handle);
+    TRY(view_make(&self->files, path, storage, error));
+    const char *message =
+        store_open(self->files.folder, view_table_reader(&self->files), &self->handle);
     return self->handle ? check(self, message, STOKER_IO, error) : FAIL_MEMORY(error);
 }
 
@@ -53,7 +55,7 @@ static stoker_status get(void *opened, span key, void *target, size_t size, stok
     TRY(check(self, store_get(self->handle, (const char *)key.data, key.size, target, size, &found),
               STOKER_BAD_SAMPLE, error));
     return found ? STOKER_OK
-                 : FAIL_SAMPLE(error, "the database has changed since the loader was opened");
+                 : FAIL(error, STOKER_IO, "the database has changed since the loader was opened");
 }
 
 static void close_database(void *opened)
@@ -62,7 +64,7 @@ static void close_database(void *opened)
     if (!self)
         return;
     store_close(self->handle);
-    view_remove(self->view);
+    view_remove(&self->files);
     free(self);
 }
 

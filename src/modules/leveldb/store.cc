@@ -1,17 +1,12 @@
 /* LevelDB for C, with tables that are read and not mapped. */
 #include "store.h"
 
-#include <atomic>
-#include <cerrno>
 #include <cstring>
-#include <fcntl.h>
 #include <leveldb/db.h>
 #include <leveldb/env.h>
 #include <leveldb/write_batch.h>
 #include <memory>
 #include <new>
-#include <sys/resource.h>
-#include <unistd.h>
 #include <utility>
 
 namespace
@@ -20,77 +15,49 @@ namespace
 using leveldb::Slice;
 using leveldb::Status;
 
-std::atomic<rlim_t> tables_open;
-
-/* Beyond a share of the process's descriptors, a table is opened for each read. */
 class table_file final : public leveldb::RandomAccessFile
 {
   public:
-    explicit table_file(std::string name) : path(std::move(name))
+    table_file(std::string name, const table_reader &reader, void *opened)
+        : path(std::move(name)), tables(reader), table(opened)
     {
-        constexpr rlim_t share_of_limit = 8;
-        rlimit limit{};
-        getrlimit(RLIMIT_NOFILE, &limit);
-        if (tables_open < limit.rlim_cur / share_of_limit)
-            kept = open_table();
-        tables_open += kept >= 0;
     }
 
     ~table_file() override
     {
-        if (kept >= 0) {
-            close(kept);
-            tables_open--;
-        }
+        tables.close(table);
     }
 
     Status Read(uint64_t offset, size_t size, Slice *result, char *scratch) const override
     {
-        int descriptor = kept >= 0 ? kept : open_table();
-        int problem = descriptor < 0 ? errno : 0;
-        size_t done = 0;
-        while (!problem && done < size) {
-            ssize_t count =
-                pread(descriptor, scratch + done, size - done, static_cast<off_t>(offset + done));
-            if (count == 0)
-                break;
-            if (count > 0)
-                done += count;
-            else if (errno != EINTR)
-                problem = errno;
-        }
-        if (descriptor != kept)
-            close(descriptor);
-        *result = Slice(scratch, done);
-        char text[128];
-        if (problem)
-            return Status::IOError(path, strerror_r(problem, text, sizeof text));
-        return done < size ? Status::IOError(path, "the table ends early (it is truncated)")
-                           : Status::OK();
+        const char *cause = tables.read(table, offset, scratch, size);
+        *result = Slice(scratch, cause ? 0 : size);
+        return cause ? Status::IOError(path, cause) : Status::OK();
     }
 
   private:
-    int open_table() const
-    {
-        return open(path.c_str(), O_RDONLY | O_CLOEXEC);
-    }
-
     std::string path;
-    int kept = -1;
+    table_reader tables;
+    void *table;
 };
 
 class unmapped_files final : public leveldb::EnvWrapper
 {
   public:
-    unmapped_files() : EnvWrapper(Env::Default())
+    explicit unmapped_files(const table_reader &reader) : EnvWrapper(Env::Default()), tables(reader)
     {
     }
 
     Status NewRandomAccessFile(const std::string &path, leveldb::RandomAccessFile **file) override
     {
-        *file = new table_file(path);
-        return Status::OK();
+        void *table = nullptr;
+        const char *cause = tables.open(tables.user, path.c_str(), &table);
+        *file = cause ? nullptr : new table_file(path, tables, table);
+        return cause ? Status::IOError(path, cause) : Status::OK();
     }
+
+  private:
+    table_reader tables;
 };
 
 const char *message_of(const Status &status)
@@ -119,18 +86,20 @@ struct store {
     std::unique_ptr<leveldb::Iterator> iterator;
 };
 
-static const char *open_with(leveldb::Options options, const char *path, store **opened)
+static const char *open_with(leveldb::Options options, const char *path, const table_reader &tables,
+                             store **opened)
 {
     /* LevelDB's own allocations cannot be caught like this: it would be left with its lock held. */
     std::string name;
     try {
         name = path;
-        *opened = new store;
+        *opened = new store{unmapped_files(tables), nullptr, nullptr};
     } catch (const std::bad_alloc &) {
         return "out of memory";
     }
     store *self = *opened;
-    options.env = &self->files;
+    if (tables.open)
+        options.env = &self->files;
     leveldb::DB *database = nullptr;
     Status status = leveldb::DB::Open(options, name, &database);
     self->database.reset(database);
@@ -138,11 +107,11 @@ static const char *open_with(leveldb::Options options, const char *path, store *
 }
 
 /* Without paranoid checks, LevelDB passes over a damaged log and its entries in silence. */
-const char *store_open(const char *path, store **opened)
+const char *store_open(const char *path, table_reader tables, store **opened)
 {
     leveldb::Options options;
     options.paranoid_checks = true;
-    return open_with(options, path, opened);
+    return open_with(options, path, tables, opened);
 }
 
 /* Large tables keep the number of files, and so the cost of a view, low. */
@@ -151,7 +120,7 @@ const char *store_create(const char *path, store **opened)
     leveldb::Options options;
     options.create_if_missing = options.error_if_exists = true;
     options.write_buffer_size = options.max_file_size = size_t{64} << 20;
-    return open_with(options, path, opened);
+    return open_with(options, path, {}, opened);
 }
 
 void store_close(store *self)

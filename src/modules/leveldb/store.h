@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -17,9 +18,17 @@ typedef struct store_entry {
     size_t key_size, value_size;
 } store_entry;
 
+/* How tables are read, from any thread. Each function gives NULL, or the cause of its failure. */
+typedef struct table_reader {
+    void *user;
+    const char *(*open)(void *user, const char *path, void **table);
+    const char *(*read)(const void *table, uint64_t offset, void *target, size_t bytes);
+    void (*close)(void *table);
+} table_reader;
+
 /* Those that return text give NULL, or LevelDB's message, which lasts until the thread's next call.
  * The store is for store_close(), after a failure too, and is left alone without memory. */
-const char *store_open(const char *path, store **opened);
+const char *store_open(const char *path, table_reader tables, store **opened);
 const char *store_create(const char *path, store **opened);
 void store_close(store *self);
 

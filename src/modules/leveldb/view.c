@@ -3,13 +3,13 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/checked.h"
 #include "base/error.h"
 #include "base/span.h"
 
@@ -20,46 +20,41 @@ static stoker_status fail_with(const char *action, const char *subject, stoker_e
                 strerror_r(errno, text, sizeof text));
 }
 
-static bool copy_file(int from_folder, int to_folder, const char *name)
+static stoker_status copy_file(const view *self, const source *from, const char *copy,
+                               stoker_error **error)
 {
-    int from = openat(from_folder, name, O_RDONLY | O_CLOEXEC);
-    int to = from < 0 ? -1 : openat(to_folder, name, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    char block[16384];
-    ssize_t count = -1;
-    while (to >= 0 && (count = read(from, block, sizeof block)) > 0) {
-        errno = ENOSPC;
-        if (write(to, block, count) != count)
-            break;
+    FILE *to = fopen(copy, "wxe");
+    stoker_status status = STOKER_OK;
+    bool written = to != NULL;
+    char block[65536];
+    for (int64_t done = 0; written && status == STOKER_OK && done < from->length;
+         done += sizeof block) {
+        size_t bytes = minimum(sizeof block, from->length - done);
+        status = self->storage->read(from, done, block, bytes, error);
+        written = status != STOKER_OK || fwrite(block, bytes, 1, to) == 1;
     }
-    int problem = errno;
-    if (from >= 0)
-        close(from);
-    if (to >= 0)
-        close(to);
-    errno = problem;
-    return count == 0;
+    written &= to && fclose(to) == 0;
+    return written || status != STOKER_OK ? status : fail_with("write", copy, error);
 }
 
 /* A table's footer has no checksum, and LevelDB would try to allocate whatever size it states, and
  * end the process on failing. Other damage it finds by itself. */
-static bool footer_is_harmless(int folder, const char *name)
+static stoker_status check_footer(const view *self, const source *table, const char *name,
+                                  stoker_error **error)
 {
     enum { FOOTER_BYTES = 48, FOOTER_NUMBERS = 4 };
     uint8_t footer[FOOTER_BYTES];
-    int table = openat(folder, name, O_RDONLY | O_CLOEXEC);
-    if (table < 0)
-        return true;
-    off_t start = lseek(table, -FOOTER_BYTES, SEEK_END);
-    span rest = span_of(footer, start >= 0 && read(table, footer, sizeof footer) == sizeof footer
-                                    ? sizeof footer
-                                    : 0);
-    close(table);
+    int64_t start = table->length - FOOTER_BYTES;
+    if (start < 0)
+        return STOKER_OK;
+    TRY(self->storage->read(table, start, footer, sizeof footer, error));
+    span rest = span_of(footer, sizeof footer);
     uint64_t number;
     for (int i = 0; i < FOOTER_NUMBERS && span_take_varint(&rest, &number); i++) {
         if (number > (uint64_t)start)
-            return false;
+            return FAIL(error, STOKER_IO, "%s is damaged at its end, or truncated", name);
     }
-    return true;
+    return STOKER_OK;
 }
 
 static bool is_named(const char *name, const char *pattern)
@@ -67,57 +62,89 @@ static bool is_named(const char *name, const char *pattern)
     return fnmatch(pattern, name, 0) == 0;
 }
 
-static stoker_status fill(DIR *folder, const char *path, int view, stoker_error **error)
+static stoker_status add_file(view *self, const char *folder, const char *name,
+                              stoker_error **error)
 {
-    for (struct dirent *file; (file = readdir(folder));) {
-        const char *name = file->d_name;
-        char table[PATH_MAX + NAME_MAX + 2];
-        snprintf(table, sizeof table, "%s/%s", path, name);
-        if (is_named(name, "[0-9]*.ldb") || is_named(name, "[0-9]*.sst")) {
-            if (!footer_is_harmless(dirfd(folder), name))
-                return FAIL(error, STOKER_IO, "%s is damaged at its end, or truncated", name);
-            if (symlinkat(table, view, name) != 0)
-                return fail_with("make a temporary link to", name, error);
-        } else if (is_named(name, "CURRENT") || is_named(name, "MANIFEST-*") ||
-                   is_named(name, "[0-9]*.log")) {
-            if (!copy_file(dirfd(folder), view, name))
-                return fail_with("make a temporary copy of", name, error);
-        }
+    bool is_table = is_named(name, "[0-9]*.ldb") || is_named(name, "[0-9]*.sst");
+    if (!is_table && !is_named(name, "CURRENT") && !is_named(name, "MANIFEST-*") &&
+        !is_named(name, "[0-9]*.log"))
+        return STOKER_OK;
+    char original[PATH_MAX + NAME_MAX + 2], private[sizeof original];
+    snprintf(original, sizeof original, "%s/%s", folder, name);
+    snprintf(private, sizeof private, "%s/%s", self->folder, name);
+    source file;
+    stoker_error *cause = NULL;
+    stoker_status status = self->storage->open(&file, original, &cause);
+    if (status != STOKER_OK) {
+        status = status == STOKER_BAD_SAMPLE ? STOKER_IO : status;
+        stoker_fail(error, status, "%s: %s", name, stoker_error_message(cause));
+        stoker_error_free(cause);
+        return status;
     }
-    if (faccessat(view, "CURRENT", F_OK, 0) != 0)
-        return FAIL(error, STOKER_IO, "this is not a LevelDB database: the folder has no CURRENT");
+    status =
+        is_table ? check_footer(self, &file, name, error) : copy_file(self, &file, private, error);
+    table_version found = {.length = file.length, .version = file.version};
+    self->storage->close(&file);
+    if (status != STOKER_OK || !is_table)
+        return status;
+    if (symlink(original, private) != 0)
+        return fail_with("make a temporary link to", name, error);
+    if (!(found.path = strdup(original)))
+        return FAIL_MEMORY(error);
+    self->tables[self->table_count++] = found;
     return STOKER_OK;
 }
 
-stoker_status view_make(const char *path, char view[PATH_MAX], stoker_error **error)
+static stoker_status fill(view *self, const char *folder, const storage_listing *files,
+                          stoker_error **error)
+{
+    if (!(self->tables = calloc(files->count + 1, sizeof *self->tables)))
+        return FAIL_MEMORY(error);
+    bool has_current = false;
+    for (size_t i = 0; i < files->count; i++) {
+        has_current |= is_named(files->entries[i].name, "CURRENT");
+        TRY(add_file(self, folder, files->entries[i].name, error));
+    }
+    return has_current ? STOKER_OK
+                       : FAIL(error, STOKER_IO,
+                              "this is not a LevelDB database: the folder has no CURRENT");
+}
+
+stoker_status view_make(view *self, const char *path, const storage_access *storage,
+                        stoker_error **error)
 {
     const char *temporary = secure_getenv("TMPDIR");
     if (!temporary || temporary[0] != '/')
         temporary = "/tmp";
-    snprintf(view, PATH_MAX, "%s/stoker-leveldb-XXXXXX", temporary);
-    if (!mkdtemp(view)) {
-        view[0] = '\0';
+    self->storage = storage;
+    snprintf(self->folder, sizeof self->folder, "%s/stoker-leveldb-XXXXXX", temporary);
+    if (!mkdtemp(self->folder)) {
+        self->folder[0] = '\0';
         return fail_with("make the folder that LevelDB needs (see TMPDIR) in", temporary, error);
     }
-    DIR *folder = opendir(path);
-    if (!folder)
-        return fail_with("open", "the database's folder", error);
-    int descriptor = open(view, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    stoker_status status =
-        descriptor < 0 ? fail_with("open", view, error) : fill(folder, path, descriptor, error);
-    if (descriptor >= 0)
-        close(descriptor);
-    closedir(folder);
+    storage_listing files = {0};
+    stoker_error *cause = NULL;
+    stoker_status status = storage->list(path, &files, &cause);
+    if (status == STOKER_OK)
+        status = fill(self, path, &files, error);
+    else
+        status = stoker_fail(error, status == STOKER_BAD_SAMPLE ? STOKER_IO : status,
+                             "cannot open the database's folder: %s", stoker_error_message(cause));
+    stoker_error_free(cause);
+    storage->free_listing(&files);
     return status;
 }
 
-void view_remove(const char *view)
+void view_remove(view *self)
 {
-    DIR *folder = opendir(view);
+    for (size_t i = 0; i < self->table_count; i++)
+        free(self->tables[i].path);
+    free(self->tables);
+    DIR *folder = opendir(self->folder);
     if (!folder)
         return;
     for (struct dirent *file; (file = readdir(folder));)
         unlinkat(dirfd(folder), file->d_name, 0);
     closedir(folder);
-    rmdir(view);
+    rmdir(self->folder);
 }

@@ -254,10 +254,12 @@ static const stoker_parameter parameters[] = {
     {0},
 };
 
-static const char *const extensions[] = {"wav", "flac", "mp3",  "ogg",  "oga",  "opus", "aac",
-                                         "m4a", "aif",  "aiff", "aifc", "au",   "caf",  "sph",
-                                         "w64", "wv",   "wma",  "amr",  "ac3",  "mka",  "mp2",
-                                         "mp4", "m4v",  "mov",  "mkv",  "webm", "avi",  NULL};
+static const char *const extensions[] = {
+    "wav",  "flac", "mp3",  "ogg",  "oga", "opus", "aac",  "m4a", "aif",  "aiff", "aifc",
+    "au",   "caf",  "sph",  "w64",  "wv",  "wma",  "amr",  "ac3", "mka",  "mp2",  "mp4",
+    "m4v",  "mov",  "mkv",  "webm", "avi", "m4b",  "weba", "spx", "snd",  "rf64", "bwf",
+    "nist", "awb",  "eac3", "ec3",  "ts",  "mts",  "m2ts", "mpg", "mpeg", "vob",  "flv",
+    "f4v",  "wmv",  "asf",  "ogv",  "3gp", "3g2",  "qt",   "mxf", "nut",  "dv",   NULL};
 
 const stoker_operator decode_audio_operator = {
     .size = sizeof(stoker_operator),

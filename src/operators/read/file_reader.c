@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "datasets/folder.h"
 #include "engine/file_reference.h"
 #include "io/storage.h"
 
@@ -55,6 +56,18 @@ const char **file_reader_strings(const stoker_setup *setup, const char *name)
     for (size_t i = 0; strings && i < count; i++)
         strings[i] = stoker_setup_string(setup, name, i);
     return strings;
+}
+
+stoker_status file_reader_load_folder(file_set *files, const char *root, const char *const *usual,
+                                      const stoker_setup *setup, stoker_error **error)
+{
+    const char **given = file_reader_strings(setup, "extensions");
+    if (!given)
+        return FAIL_MEMORY(error);
+    scan_progress progress = file_reader_progress(setup);
+    stoker_status status = folder_load(files, root, given[0] ? given : usual, &progress, error);
+    free(given);
+    return status;
 }
 
 static table_choice choice_of(const stoker_setup *setup, const char *name)

@@ -14,6 +14,8 @@
     STOKER_PARAMETER("encoding", STRING,                                                           \
                      "Of the text, by a name that `iconv -l` lists, such as \"windows-1252\". By " \
                      "default that of its byte order mark, or else UTF-8.")
+#define EXTENSIONS_PARAMETER(doc)                                                                  \
+    STOKER_PARAMETER("extensions", STRING, doc), .min_count = 1, .max_count = MOST_NAMES
 /* What settles a table that has two readings. */
 #define TABLE_PARAMETERS                                                                           \
     {ENCODING_PARAMETER},                                                                          \
@@ -36,6 +38,9 @@ stoker_status file_reader_take_classes(label_set *labels, label_type type,
                                        const stoker_setup *setup, stoker_error **error);
 /* An argument's strings in a list that ends with NULL, to free(); or NULL without memory. */
 const char **file_reader_strings(const stoker_setup *setup, const char *name);
+/* Finds the files under `root` that have the step's `extensions`, or else the `usual` ones. */
+stoker_status file_reader_load_folder(file_set *files, const char *root, const char *const *usual,
+                                      const stoker_setup *setup, stoker_error **error);
 /* Takes in `path`, `root`, `separator` and TABLE_PARAMETERS. */
 stoker_status file_reader_table(const stoker_setup *setup, table_options *options,
                                 stoker_error **error);

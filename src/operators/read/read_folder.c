@@ -1,19 +1,14 @@
 /* The read_folder operator. */
-#include <stdlib.h>
-
 #include "base/error.h"
 #include "codecs/image.h"
-#include "datasets/folder.h"
 #include "operators/read/file_reader.h"
 
 static const char *const label_types[] = {"int", "class", "text", NULL};
 
 static const stoker_parameter parameters[] = {
     {STOKER_PARAMETER("root", PATH, "The folder."), .required = true},
-    {STOKER_PARAMETER("extensions", STRING,
-                      "Of the files to read, in any case. By default those of the decoder that "
-                      "follows, or with none, every file."),
-     .min_count = 1, .max_count = MOST_NAMES},
+    {EXTENSIONS_PARAMETER("Of the files to read, in any case. By default those of the decoder that "
+                          "follows, or with none, every file.")},
     {STOKER_PARAMETER("classes", STRING,
                       "The class folders in the order of their labels. Others are left out."),
      .min_count = 1, .max_count = MOST_NAMES},
@@ -41,16 +36,10 @@ static stoker_status setup_folder(void *state, stoker_setup *setup, stoker_error
 static stoker_status open_folder(void *state, stoker_setup *setup, stoker_data_set *data_set,
                                  stoker_error **error)
 {
-    const char **given = file_reader_strings(setup, "extensions");
-    if (!given)
-        return FAIL_MEMORY(error);
     const char *const *usual =
         ((file_set *)state)->of_folders ? image_extensions : stoker_setup_extensions(setup);
-    scan_progress progress = file_reader_progress(setup);
-    stoker_status status = folder_load(state, stoker_setup_string(setup, "root", 0),
-                                       given[0] ? given : usual, &progress, error);
-    free(given);
-    return status == STOKER_OK ? file_reader_opened(state, setup, data_set, error) : status;
+    TRY(file_reader_load_folder(state, stoker_setup_string(setup, "root", 0), usual, setup, error));
+    return file_reader_opened(state, setup, data_set, error);
 }
 
 static const stoker_reader reader = FILE_READER(open_folder);

@@ -1,17 +1,19 @@
 /* read_masks: a folder of pictures beside a folder of their masks. */
+#include <fnmatch.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/checked.h"
 #include "base/error.h"
 #include "base/random.h"
 #include "codecs/image.h"
-#include "datasets/folder.h"
 #include "io/path.h"
 #include "operators/read/file_reader.h"
 
 enum { IMAGES, MASKS, SIDES };
+enum { UNPAIRED_ERROR, UNPAIRED_SKIP };
+static const char *const unpaired_choices[] = {"error", "skip", NULL};
 
 static const struct {
     const char *folder_parameter, *suffix_parameter, *output;
@@ -62,9 +64,8 @@ static stoker_status scan(stoker_setup *setup, int side, file_set *found, file_s
 {
     char *folder;
     TRY(find_folder(setup, side, &folder, error));
-    scan_progress progress = file_reader_progress(setup);
     found->labels.type = LABEL_CLASS;
-    stoker_status status = folder_load(found, folder, image_extensions, &progress, error);
+    stoker_status status = file_reader_load_folder(found, folder, image_extensions, setup, error);
     if (status == STOKER_OK)
         status = file_set_start(kept, folder, error);
     free(folder);
@@ -83,9 +84,14 @@ static bool stem_of(const sample_entry *entry, const char *suffix, char stem[SAM
     return true;
 }
 
-/* Gives the masks' stems, and for each the number of its file as an int64_t. */
+typedef struct mask_file {
+    int64_t number; /* Among the files that were found. */
+    bool paired;
+} mask_file;
+
+/* Gives the masks' stems, and a mask_file for each. */
 static stoker_status index_masks(const file_set *masks, const char *suffix, name_set *stems,
-                                 buffer *numbers, stoker_error **error)
+                                 buffer *files, stoker_error **error)
 {
     sample_entry entry = {0};
     char stem[SAMPLE_NAME_BYTES];
@@ -95,42 +101,87 @@ static stoker_status index_masks(const file_set *masks, const char *suffix, name
         if (name_set_find(stems, stem) >= 0)
             return FAIL(error, STOKER_IO, "%s%s: there are two masks of this name", masks->root,
                         stem);
-        buffer_add(numbers, &number, sizeof number);
-        if (name_set_add(stems, stem) < 0 || numbers->failed)
+        buffer_add(files, &(mask_file){.number = number}, sizeof(mask_file));
+        if (name_set_add(stems, stem) < 0 || files->failed)
             return FAIL_MEMORY(error);
     }
     return STOKER_OK;
 }
 
-static stoker_status pair_up(pair_set *self, const file_set found[SIDES], const char *suffix,
-                             const name_set *stems, const int64_t *numbers, stoker_error **error)
+/* The files of one side that have no partner. */
+typedef struct unpaired_files {
+    int64_t count;
+    char first[SAMPLE_NAME_BYTES];
+} unpaired_files;
+
+static void add_unpaired(unpaired_files *files, const char *name)
 {
+    if (!files->count++)
+        snprintf(files->first, sizeof files->first, "%s", name);
+}
+
+/* Pascal VOC keeps the pictures of all its tasks in one folder, and has masks for a few. */
+static bool is_voc_masks(const char *folder)
+{
+    const char *name = folder + strlen(folder) - 1;
+    while (name > folder && name[-1] != '/')
+        name--;
+    return fnmatch("SegmentationClass*", name, 0) == 0 ||
+           fnmatch("SegmentationObject*", name, 0) == 0;
+}
+
+static stoker_status check_unpaired(const stoker_setup *setup, const file_set found[SIDES],
+                                    const unpaired_files unpaired[SIDES], stoker_error **error)
+{
+    for (int side = 0; side < SIDES; side++) {
+        const char *what = side == IMAGES ? "pictures without a mask" : "masks without a picture";
+        bool skips = stoker_setup_count(setup, "unpaired")
+                         ? stoker_setup_int(setup, "unpaired", 0) == UNPAIRED_SKIP
+                         : side == IMAGES && is_voc_masks(found[MASKS].root);
+        if (unpaired[side].count && !skips)
+            return FAIL(error, STOKER_IO,
+                        "%s: there are %s (%" PRId64 "), such as %s; to leave them out, set "
+                        "unpaired to \"skip\"",
+                        found[side].root, what, unpaired[side].count, unpaired[side].first);
+        if (unpaired[side].count)
+            stoker_log(STOKER_LOG_INFO, "%s: left out %s (%" PRId64 ")", found[side].root, what,
+                       unpaired[side].count);
+    }
+    return STOKER_OK;
+}
+
+static stoker_status pair_up(pair_set *self, const stoker_setup *setup, const file_set found[SIDES],
+                             const name_set *stems, mask_file *masks, stoker_error **error)
+{
+    const char *suffix = stoker_setup_string(setup, sides[IMAGES].suffix_parameter, 0);
     sample_entry entries[SIDES] = {0};
+    unpaired_files unpaired[SIDES] = {0};
     char stem[SAMPLE_NAME_BYTES];
-    int64_t images = 0;
-    while (sample_table_next(&found[IMAGES].table, &entries[IMAGES])) {
+    while (masks && sample_table_next(&found[IMAGES].table, &entries[IMAGES])) {
         if (!stem_of(&entries[IMAGES], suffix, stem))
             continue;
-        images++;
-        int64_t partner = numbers ? name_set_find(stems, stem) : -1;
-        if (partner < 0)
+        int64_t partner = name_set_find(stems, stem);
+        if (partner < 0) {
+            add_unpaired(&unpaired[IMAGES], entries[IMAGES].name);
             continue;
-        sample_table_get(&found[MASKS].table, numbers[partner], &entries[MASKS]);
+        }
+        masks[partner].paired = true;
+        sample_table_get(&found[MASKS].table, masks[partner].number, &entries[MASKS]);
         for (int side = 0; side < SIDES; side++)
             TRY(file_set_add(&self->files[side], entries[side].name, entries[side].name_length,
                              &(sample_label){0}, error));
     }
-    const int64_t pairs = self->files[IMAGES].table.count;
-    if (!pairs)
+    if (!masks || !self->files[IMAGES].table.count)
         return FAIL(error, STOKER_IO,
                     "no file in %s has the name of one in %s; see image_suffix and mask_suffix",
                     found[MASKS].root, found[IMAGES].root);
-    if (images > pairs || stems->count > pairs)
-        stoker_log(STOKER_LOG_WARNING,
-                   "%s: left out pictures without a mask (%" PRId64 ") and masks without a picture "
-                   "(%" PRId64 ")",
-                   found[MASKS].root, images - pairs, maximum(stems->count - pairs, 0));
-    return STOKER_OK;
+    for (int64_t i = 0; i < stems->count; i++) {
+        if (masks[i].paired)
+            continue;
+        sample_table_get(&found[MASKS].table, masks[i].number, &entries[MASKS]);
+        add_unpaired(&unpaired[MASKS], entries[MASKS].name);
+    }
+    return check_unpaired(setup, found, unpaired, error);
 }
 
 static stoker_status open_pairs(void *state, stoker_setup *step, stoker_data_set *data_set,
@@ -139,21 +190,20 @@ static stoker_status open_pairs(void *state, stoker_setup *step, stoker_data_set
     pair_set *self = state;
     file_set found[SIDES] = {0};
     name_set stems = {0};
-    buffer numbers = {0};
+    buffer masks = {0};
     stoker_status status = STOKER_OK;
     for (int side = 0; status == STOKER_OK && side < SIDES; side++)
         status = scan(step, side, &found[side], &self->files[side], error);
     if (status == STOKER_OK)
         status =
             index_masks(&found[MASKS], stoker_setup_string(step, sides[MASKS].suffix_parameter, 0),
-                        &stems, &numbers, error);
+                        &stems, &masks, error);
     if (status == STOKER_OK)
-        status = pair_up(self, found, stoker_setup_string(step, sides[IMAGES].suffix_parameter, 0),
-                         &stems, (const int64_t *)numbers.data, error);
+        status = pair_up(self, step, found, &stems, (mask_file *)masks.data, error);
     for (int side = 0; side < SIDES; side++)
         file_set_free(&found[side]);
     name_set_free(&stems);
-    free(numbers.data);
+    free(masks.data);
     data_set->sample_count = self->files[IMAGES].table.count;
     return status == STOKER_OK ? setup(state, step, error) : status;
 }
@@ -216,6 +266,11 @@ static const stoker_parameter parameters[] = {
                       "What a picture's name has before its extension and a mask's has not. Other "
                       "pictures are left out.")},
     {STOKER_PARAMETER("mask_suffix", STRING, "The same for masks, such as _gtFine_labelIds.")},
+    {STOKER_PARAMETER("unpaired", CHOICE,
+                      "What becomes of a file without a partner. By default it is an error, but "
+                      "for the pictures that Pascal VOC has no masks for."),
+     .choices = unpaired_choices},
+    {EXTENSIONS_PARAMETER("Of the pictures and masks to read. By default those of decode_image.")},
     {0},
 };
 
@@ -224,8 +279,7 @@ const stoker_operator read_masks_operator = {
     .name = "read_masks",
     .doc = "Reads pictures and their segmentation masks from two folders.\n\n"
            "A picture's mask has the same path but for the extension. It gives both files, as data "
-           "and mask, in byte order of the picture's path. Files without a partner are left out, "
-           "with a warning.",
+           "and mask, in byte order of the picture's path.",
     .output = "data",
     .parameters = parameters,
     .state_size = sizeof(pair_set),

@@ -9,9 +9,11 @@
 
 enum { HDR_PIXEL_BYTES = 3 * sizeof(uint16_t) };
 
-const char *const video_extensions[] = {"mp4", "m4v",  "mov", "mkv",  "webm", "avi", "ts",
-                                        "mts", "m2ts", "mpg", "mpeg", "flv",  "wmv", "ogv",
-                                        "3gp", "mxf",  "ivf", "y4m",  NULL};
+const char *const video_extensions[] = {
+    "mp4",  "m4v", "mov",  "mkv", "webm", "avi", "ts",  "mts",  "m2ts",  "mpg",
+    "mpeg", "flv", "wmv",  "ogv", "3gp",  "mxf", "ivf", "y4m",  "qt",    "f4v",
+    "3g2",  "asf", "vob",  "m2v", "nut",  "dv",  "gif", "apng", "mjpeg", "mjpg",
+    "h264", "264", "h265", "265", "hevc", "obu", NULL};
 
 static stoker_status time_of(frame_source *self, int64_t frame, double *seconds,
                              stoker_error **error)

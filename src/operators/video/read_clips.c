@@ -6,7 +6,6 @@
 #include "base/error.h"
 #include "base/host.h"
 #include "base/random.h"
-#include "datasets/folder.h"
 #include "datasets/tables/list.h"
 #include "operators/read/file_reader.h"
 #include "operators/video/frame_source.h"
@@ -36,6 +35,7 @@ static const stoker_parameter parameters[] = {
                       "`clip_stream`. By default the main one."),
      .maximum = INT32_MAX},
     {ENCODING_PARAMETER},
+    {EXTENSIONS_PARAMETER("Of the videos in a folder. By default those of decode_video.")},
     {0},
 };
 
@@ -60,6 +60,8 @@ static stoker_status setup_clips(void *state, stoker_setup *setup, stoker_error 
     bool listed = stoker_setup_count(setup, "path");
     if (!listed && !stoker_setup_count(setup, "root"))
         return FAIL_INVALID(error, "give root, a folder of videos, or path, a list of them");
+    if (listed && stoker_setup_count(setup, "extensions"))
+        return FAIL_INVALID(error, "extensions is for a folder, and cannot go with path");
     if (!listed && type == LABEL_FLOAT)
         return FAIL_INVALID(error, "label_type \"float\" needs a list");
     TRY(file_reader_setup(&self->files, listed || type == LABEL_TEXT ? type : LABEL_CLASS, setup,
@@ -116,8 +118,9 @@ static stoker_status open_clips(void *state, stoker_setup *setup, stoker_data_se
                           .extensions = video_extensions,
                           .path = stoker_setup_string(setup, "path", 0),
                           .root = stoker_setup_string(setup, "root", 0)};
-    TRY(list.path ? list_load(&self->files, &list, &progress, error)
-                  : folder_load(&self->files, list.root, video_extensions, &progress, error));
+    TRY(list.path
+            ? list_load(&self->files, &list, &progress, error)
+            : file_reader_load_folder(&self->files, list.root, video_extensions, setup, error));
     TRY(list_clips(self, setup, error));
     TRY(file_reader_opened(&self->files, setup, data_set, error));
     data_set->sample_count = self->firsts[self->files.table.count];

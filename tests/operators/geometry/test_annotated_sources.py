@@ -120,13 +120,25 @@ def test_masks_are_paired_by_name(tmp_path, folders):
     images, masks = (tmp_path / name for name in folders)
     names = ["a/1", "a/1.5", "b/1"]
     write_pairs(images, masks, names)
-    save(images / "a" / "0.png", noise(2, 2))
-    with pytest.warns(sk.StokerWarning, match=r"pictures without a mask \(1\)"):
-        found = samples(sk.read_masks(tmp_path))
+    found = samples(sk.read_masks(tmp_path))
     assert len(found) == 3
     for sample, name in zip(found, sorted(names, key=lambda name: name + ".bmp")):
         assert sample["data"].tobytes() == (images / f"{name}.bmp").read_bytes()
         assert sample["mask"].tobytes() == (masks / f"{name}.png").read_bytes()
+
+
+@pytest.mark.parametrize("masks", ["masks", "SegmentationClass"])
+@pytest.mark.parametrize("lonely", ["picture", "mask"])
+def test_a_file_without_a_partner_is_left_out_only_on_request_or_in_voc(tmp_path, masks, lonely):
+    write_pairs(tmp_path / "images", tmp_path / masks, ["a", "c"])
+    save(tmp_path / ("images" if lonely == "picture" else masks) / "b.png", noise(2, 2))
+    assert len(samples(sk.read_masks(tmp_path, unpaired="skip"))) == 2
+    options = {}
+    if (lonely, masks) == ("picture", "SegmentationClass"):
+        assert len(samples(sk.read_masks(tmp_path))) == 2
+        options = {"unpaired": "error"}
+    with pytest.raises(sk.DataError, match=rf'{lonely}s without .* b.png; .*unpaired to "skip"'):
+        samples(sk.read_masks(tmp_path, **options))
 
 
 def test_suffixes_choose_among_masks_and_mistakes_are_named(tmp_path):
