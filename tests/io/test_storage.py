@@ -361,3 +361,29 @@ def test_a_fifo_among_the_samples_is_bad_and_not_waited_for(run, tmp_path):
         print(len(list(loader)), *loader.errors)
         """
     assert "pipe.jpg: cannot open the file: this is a pipe or a device" in run(script, tmp_path)
+
+
+@needs_module("archive")
+def test_a_tar_on_quick_storage_is_indexed_by_its_headers(run, tmp_path):
+    write_tar(tmp_path / "photos.tar", members_of([(bytes(100_000), 0)] * 200))
+    script = """
+        def bytes_read():
+            return int(open("/proc/self/io").readline().split()[1])
+
+        before = bytes_read()
+        sk.Loader(sk.read_webdataset(root + "/photos.tar")).close()
+        print(bytes_read() - before)
+        """
+    assert int(run(script, tmp_path)) < 10_000_000
+
+
+@needs_module("archive")
+def test_a_tar_on_a_slow_mount_is_indexed_in_large_pieces(run, slow_storage, tmp_path):
+    write_tar(tmp_path / "photos.tar", members_of([(bytes(100_000), 0)] * 200))
+    script = """
+        sk.Loader(sk.read_webdataset(root + "/photos.tar")).close()
+        print(ctypes.c_long.in_dll(ctypes.CDLL(None), "reads").value)
+        """
+    assert (
+        20 <= int(run(script, tmp_path, LD_PRELOAD=os.environ["LD_PRELOAD"], SLOW_READ_MS=3)) < 100
+    )

@@ -1,9 +1,9 @@
 /* Preloaded, this makes storage slow, stuck or faulty from outside the library.
  *
  * Opening a FIFO waits for its writer, as a file on a server that is down would. Opening a path
- * that starts with SLOW_ROOT first takes SLOW_OPEN_MS milliseconds. Of the calls below, the one
- * with the number `failing_call` gives EIO; a test sets that and `calls` through ctypes. LevelDB's
- * temporary folder is no part of the storage, and never fails. */
+ * that starts with SLOW_ROOT first takes SLOW_OPEN_MS milliseconds, and any read SLOW_READ_MS. Of
+ * the calls below, the one with the number `failing_call` gives EIO; a test sets that and `calls`
+ * through ctypes. LevelDB's temporary folder is no part of the storage, and never fails. */
 #define _GNU_SOURCE
 #undef _FORTIFY_SOURCE
 #include <dirent.h>
@@ -22,7 +22,7 @@
 
 #define REAL(name) ((__typeof__(&name))dlsym(RTLD_NEXT, #name))
 
-_Atomic long calls, failing_call;
+_Atomic long calls, failing_call, reads;
 
 static bool fails(const char *path)
 {
@@ -42,6 +42,10 @@ static bool fails_on(int descriptor)
 ssize_t pread64(int descriptor, void *target, size_t bytes, off64_t offset)
 {
     struct iovec range = {target, bytes};
+    const char *delay = getenv("SLOW_READ_MS");
+    if (delay)
+        usleep(1000 * strtol(delay, NULL, 10));
+    reads++;
     return fails_on(descriptor) ? -1 : preadv64(descriptor, &range, 1, offset);
 }
 

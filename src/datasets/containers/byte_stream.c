@@ -210,7 +210,7 @@ void byte_stream_seek(byte_stream *bytes, int64_t position)
     if (place >= 0 && place <= (int64_t)bytes->end) {
         bytes->start = place;
     } else {
-        size_t short_skip = reads_large_pieces(bytes) ? bytes->capacity : SHORTEST_READ;
+        size_t short_skip = reads_large_pieces(bytes) ? bytes->capacity : GROWTH * SHORTEST_READ;
         if (place < 0 || place > (int64_t)(bytes->end + short_skip))
             bytes->next_read = SHORTEST_READ;
         bytes->start = bytes->end = 0;

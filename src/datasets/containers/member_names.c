@@ -20,7 +20,8 @@ bool member_split(const char *name, grouping group, span *key, span *extension)
     size_t first = strcspn(name, "/");
     if (!dot || dot == base || strncmp(name, "__MACOSX/", strlen("__MACOSX/")) == 0 ||
         (first >= 4 && !strncmp(name, "__", 2) && !strncmp(name + first - 2, "__", 2)) ||
-        text_equal_any_case(base, "Thumbs.db") || text_equal_any_case(base, "desktop.ini"))
+        (ascii_lower(*base) == 't' && text_equal_any_case(base, "Thumbs.db")) ||
+        (ascii_lower(*base) == 'd' && text_equal_any_case(base, "desktop.ini")))
         return false;
     for (const char *part = name; part < base; part = strchr(part, '/') + 1) {
         if (part[0] == '.' && part[1] != '.' && part[1] != '/')

@@ -57,10 +57,13 @@ static inline bool part_next(span *parts, record_part *part)
 
 static inline bool span_is_ascii(span text)
 {
-    uint8_t bits = 0;
-    for (size_t i = 0; i < text.size; i++)
+    uint64_t bits = 0;
+    size_t i = 0;
+    for (; i + sizeof bits <= text.size; i += sizeof bits)
+        bits |= load_little_64(text.data + i);
+    for (; i < text.size; i++)
         bits |= text.data[i];
-    return bits < 0x80;
+    return !(bits & UINT64_C(0x8080808080808080));
 }
 
 /* Takes that part off `parts`, and replaces `key`, if it is there. */

@@ -60,6 +60,11 @@ static bool is_other_data(const walk_options *options, span name)
 /* Where the number of the key's latest group is kept, -1 at first. NULL without memory. */
 static int64_t *newest_of(record_cursor *cursor, span key)
 {
+    /* Most parts have the key of the one before. */
+    int64_t latest = cursor->keys.count - 1;
+    if (latest >= 0 && !cursor->newest.failed &&
+        span_equal(key, span_of_text(cursor->keys.names[latest])))
+        return (int64_t *)cursor->newest.data + latest;
     cursor->given.length = 0;
     buffer_add(&cursor->given, key.size ? key.data : (const uint8_t *)"", key.size);
     int64_t number = cursor->given.failed ? -1 : name_set_add(&cursor->keys, cursor->given.data);

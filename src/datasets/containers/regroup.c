@@ -114,28 +114,55 @@ static bool split_record(const group_rules *rules, span key, span parts, shard_i
     return sound;
 }
 
-/* Finds the first record that is not sound. Nearly all have the same few names, which are judged
- * once. */
+/* Whether a record's parts have the sized names in `known`. It is called for every record at each
+ * opening, so it decodes no number, and says no to any string whose length takes two bytes. */
+static bool has_names(span parts, span known)
+{
+    enum { NUMBERS = 3, MORE_BYTES = 0x80 };
+    size_t at = 0;
+    for (size_t next = 0; next < known.size;) {
+        size_t name_end = next + 1 + known.data[next];
+        if (known.data[next] >= MORE_BYTES || at + name_end - next > parts.size)
+            return false;
+        while (next < name_end) {
+            if (parts.data[at++] != known.data[next++])
+                return false;
+        }
+        for (int numbers = 0; numbers < NUMBERS && at < parts.size;)
+            numbers += parts.data[at++] < MORE_BYTES;
+        if (at == parts.size || parts.data[at] >= MORE_BYTES)
+            return false;
+        at += 1 + parts.data[at];
+    }
+    return at == parts.size;
+}
+
+/* Finds the first record that is not sound. Nearly all have the names of the one before, or else
+ * one of a few sets of names, which are judged once. */
 static group_verdict find_flaw(const group_rules *rules, const shard_index *index, span *key,
                                span *parts)
 {
     span records = shard_index_records(index);
     enum { REMEMBERED = 64 };
     uint64_t judged[REMEMBERED] = {0};
-    for (span description; span_take_sized(&records, &description);) {
+    buffer names = {0};
+    group_verdict verdict = VERDICT_SOUND;
+    for (span description; verdict == VERDICT_SOUND && span_take_sized(&records, &description);) {
         *parts = description_parts(description, key);
         take_exact_key(parts, key);
-        uint64_t names = HASH_START;
+        if (!names.failed && has_names(*parts, span_of_buffer(&names)))
+            continue;
+        names.length = 0;
         span rest = *parts;
         for (record_part part; part_next(&rest, &part);)
-            names = hash_bytes(names + 1, part.name.data, part.name.size);
-        group_verdict verdict =
-            judged[names % REMEMBERED] == names ? VERDICT_SOUND : regroup_judge(rules, *parts);
-        if (verdict != VERDICT_SOUND)
-            return verdict;
-        judged[names % REMEMBERED] = names;
+            buffer_add_sized(&names, part.name);
+        uint64_t hash = hash_bytes(HASH_START, names.data, names.length);
+        if (names.failed || judged[hash % REMEMBERED] != hash)
+            verdict = regroup_judge(rules, *parts);
+        judged[hash % REMEMBERED] = hash;
     }
-    return VERDICT_SOUND;
+    free(names.data);
+    return verdict;
 }
 
 static stoker_status rewrite(const group_rules *rules, shard_index *index, stoker_error **error)

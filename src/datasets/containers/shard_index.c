@@ -3,6 +3,7 @@
 #include "datasets/containers/shard_index.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "base/checked.h"
 #include "base/error.h"
@@ -97,6 +98,19 @@ stoker_status shard_index_finish(shard_index *index, uint64_t stamp, stoker_erro
     return find_runs(index) ? STOKER_OK : FAIL_MEMORY(error);
 }
 
+/* For free(). To fault small pages in would take longer than all else that loading does. */
+static char *allocate_whole(size_t size)
+{
+    const size_t huge_page = 2 * MIB;
+    void *memory = NULL;
+    if (size < huge_page)
+        return malloc(size);
+    if (posix_memalign(&memory, huge_page, size) != 0)
+        return NULL;
+    madvise(memory, size / huge_page * huge_page, MADV_HUGEPAGE);
+    return memory;
+}
+
 static bool read_whole(shard_index *index, const source *file, uint64_t stamp)
 {
     uint8_t header[HEADER_BYTES];
@@ -105,7 +119,7 @@ static bool read_whole(shard_index *index, const source *file, uint64_t stamp)
         load_little_64(header + STAMP_AT) != stamp || file->length < HEADER_BYTES)
         return false;
     size_t size = size_of_array(file->length, 1);
-    index->bytes = (buffer){.data = malloc(size), .length = size, .capacity = size};
+    index->bytes = (buffer){.data = allocate_whole(size), .length = size, .capacity = size};
     index->count = (int64_t)load_little_64(header + COUNT_AT);
     index->damaged = (int64_t)load_little_64(header + DAMAGED_AT);
     index->fingerprint = load_little_64(header + FINGERPRINT_AT);

@@ -59,7 +59,7 @@ typedef struct cursor {
     source_reader *read;
     const layout *form;
     meta_page meta;
-    size_t page_size, pages_left;
+    size_t page_size, pages_left, entries_seen;
     open_page path[DEEPEST_TREE]; /* From the root down. */
     int depth;
 } cursor;
@@ -222,11 +222,17 @@ stoker_status pages_next(void *opened, database_entry *entry, stoker_error **err
         if (at % 2 || at + sizeof node > self->page_size)
             return fail_damaged(self, page->number, error);
         memcpy(&node, page->bytes + at, sizeof node);
-        if (self->depth == self->meta.main.depth)
+        if (self->depth == self->meta.main.depth) {
+            self->entries_seen++;
             return describe(self, page, node, at + sizeof node, entry, error);
+        }
         TRY(descend(self, page->number, (size_t)((uint64_t)node.flags << 32 | node.size_or_child),
                     error));
     }
+    if (self->entries_seen != self->meta.main.entries)
+        return FAIL(error, STOKER_IO,
+                    "the database is damaged: its pages have %zu entries, and its header says %zu",
+                    self->entries_seen, self->meta.main.entries);
     return STOKER_END;
 }
 

@@ -21,16 +21,24 @@ static stoker_status note_directory(const tiff_file *file, tiff_pages *found, st
     return STOKER_OK;
 }
 
-/* A directory that libtiff rejects holds no pixels that it knows of, like an EXIF thumbnail's. */
+/* A directory that libtiff rejects holds no pixels that it knows of, like an EXIF thumbnail's.
+ * After two pages of one size, it is rather the next of them. */
 static stoker_status list_chain(tiff_file *file, tiff_pages *found, stoker_error **error)
 {
+    bool has_more;
     do {
         TRY(note_directory(file, found, error));
-    } while (!TIFFLastDirectory(file->handle) && TIFFReadDirectory(file->handle));
+        has_more = !TIFFLastDirectory(file->handle);
+    } while (has_more && TIFFReadDirectory(file->handle));
     if (file->ran_out && !file->job->options.has_page)
         return FAIL_SAMPLE(error,
                            "TIFF data ends after %zu of its pictures (the file is truncated); "
                            "page=0 takes the first",
+                           found->count);
+    const tiff_directory *last = &found->items[found->count - 1];
+    if (has_more && !file->job->options.has_page && found->count > 1 &&
+        last->width == last[-1].width && last->height == last[-1].height)
+        return FAIL_SAMPLE(error, "damaged TIFF: what follows its first %zu pages cannot be read",
                            found->count);
     return STOKER_OK;
 }

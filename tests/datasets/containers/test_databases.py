@@ -1,5 +1,8 @@
 """read_lmdb and read_leveldb read what py-lmdb and plyvel write."""
 
+import mmap
+import struct
+
 import numpy as np
 import pytest
 from conftest import needs_module
@@ -114,6 +117,17 @@ def test_a_damaged_leveldb_table_is_refused(stoker, tmp_path):
     # The footer's fourth number is the size of the table's index.
     table.write_bytes(data[:-48] + (bytes(3) + b"\xff" * 8 + b"\x3f").ljust(40, b"\0") + data[-8:])
     assert f"{table.name} is damaged" in refusal(stoker, step)
+
+
+@needs_module("lmdb")
+def test_an_lmdb_page_that_has_lost_entries_is_refused(stoker, tmp_path):
+    step = write("lmdb", tmp_path / "data", numbered(10))
+    file = tmp_path / "data/data.mdb"
+    data = bytearray(file.read_bytes())
+    # The one leaf is the last page. The end of its slots follows its number and its flags.
+    data[len(data) - mmap.PAGESIZE + struct.calcsize("P") + 4] -= 6
+    file.write_bytes(data)
+    assert "its pages have 7 entries, and its header says 10" in refusal(stoker, step)
 
 
 @needs_module("lmdb")

@@ -79,9 +79,9 @@ def test_a_rank_waits_for_another_and_takes_over_when_that_dies(stoker, tmp_path
     file, _ = index_by_the_manual(cache, "recordio", tmp_path / "0", [])
     file.parent.mkdir(parents=True)
     pipeline = stoker.pipeline([reader("recordio", tmp_path / "{0,1}")])
-    with file.with_suffix(".index.partial").open("wb", buffering=0) as draft:
-        fcntl.flock(draft, fcntl.LOCK_EX)
-        draft.write(b"half an index" * 100)
+    with file.with_suffix(".index.partial").open("wb", buffering=0) as partial:
+        fcntl.flock(partial, fcntl.LOCK_EX)
+        partial.write(b"half an index" * 100)
         rank = subprocess.Popen([stoker.program, "check", pipeline], stderr=subprocess.PIPE)
         with pytest.raises(subprocess.TimeoutExpired):
             rank.wait(0.3)
