@@ -46,7 +46,7 @@ typedef struct image_job {
     /* Gives the same 64-byte aligned memory to each job of one thread, zeroed for the first, or
      * NULL. It holds a JPEG's look-up tables. Without this function, each file builds its own. */
     void *(*lasting)(void *user, size_t bytes);
-    struct jpeg_index_keeper *seek_index; /* NULL: none is used or made. */
+    struct jpeg_index_store *seek_index; /* NULL: none is used or made. */
 } image_job;
 
 typedef struct image_rectangle {

@@ -17,12 +17,12 @@ typedef struct entry_label {
 } entry_label;
 
 typedef struct collector {
-    jpeg_index_keeper store;
+    jpeg_index_store store;
     buffer entries;
     size_t file_bytes;
 } collector;
 
-static const uint8_t *find_nothing(jpeg_index_keeper *store, const image_job *job, uint64_t key,
+static const uint8_t *find_nothing(jpeg_index_store *store, const image_job *job, uint64_t key,
                                    size_t *bytes)
 {
     (void)store, (void)job, (void)key;
@@ -30,13 +30,13 @@ static const uint8_t *find_nothing(jpeg_index_keeper *store, const image_job *jo
     return NULL;
 }
 
-static size_t room(jpeg_index_keeper *store, size_t file_bytes)
+static size_t room(jpeg_index_store *store, size_t file_bytes)
 {
     ((collector *)store)->file_bytes = file_bytes;
     return seek_index_allowance(file_bytes);
 }
 
-static void collect(jpeg_index_keeper *store, uint64_t key, const uint8_t *entry, size_t bytes)
+static void collect(jpeg_index_store *store, uint64_t key, const uint8_t *entry, size_t bytes)
 {
     collector *self = (collector *)store;
     buffer_add(&self->entries, &(entry_label){key, bytes, self->file_bytes}, sizeof(entry_label));

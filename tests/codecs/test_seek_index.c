@@ -5,30 +5,30 @@
 
 /* Holds one entry, and offers it for every file. */
 typedef struct one_entry {
-    jpeg_index_keeper keeper;
+    jpeg_index_store store;
     size_t room;
     file_bytes entry;
     int made;
 } one_entry;
 
-static const uint8_t *find(jpeg_index_keeper *keeper, const image_job *job, uint64_t key,
+static const uint8_t *find(jpeg_index_store *store, const image_job *job, uint64_t key,
                            size_t *bytes)
 {
     (void)job, (void)key;
-    *bytes = ((one_entry *)keeper)->entry.size;
-    return ((one_entry *)keeper)->entry.data;
+    *bytes = ((one_entry *)store)->entry.size;
+    return ((one_entry *)store)->entry.data;
 }
 
-static size_t room(jpeg_index_keeper *keeper, size_t file_bytes)
+static size_t room(jpeg_index_store *store, size_t file_bytes)
 {
     (void)file_bytes;
-    return ((one_entry *)keeper)->room;
+    return ((one_entry *)store)->room;
 }
 
-static void keep(jpeg_index_keeper *keeper, uint64_t key, const uint8_t *entry, size_t bytes)
+static void keep(jpeg_index_store *store, uint64_t key, const uint8_t *entry, size_t bytes)
 {
     (void)key;
-    one_entry *self = (one_entry *)keeper;
+    one_entry *self = (one_entry *)store;
     assert_in_range(bytes, 1, self->room);
     free(self->entry.data);
     self->entry = (file_bytes){memcpy(malloc(bytes), entry, bytes), bytes};
@@ -41,23 +41,23 @@ static void start_index(size_t bytes)
 {
     free(kept.entry.data);
     kept = (one_entry){{find, room, keep}, .room = bytes};
-    test_keeper = &kept.keeper;
+    test_store = &kept.store;
 }
 
 static int stop_index(void **state)
 {
     (void)state;
     start_index(0);
-    test_keeper = NULL;
+    test_store = NULL;
     return 0;
 }
 
 static decoded decode_plainly(file_bytes file)
 {
-    jpeg_index_keeper *keeper = test_keeper;
-    test_keeper = NULL;
+    jpeg_index_store *store = test_store;
+    test_store = NULL;
     decoded whole = decode(file, plain_rgb, NULL);
-    test_keeper = keeper;
+    test_store = store;
     return whole;
 }
 
@@ -145,7 +145,7 @@ static void an_entry_is_the_same_whichever_crop_made_it(void **state)
                                              .size = file.size,
                                              .user = &memory,
                                              .allocate = test_allocate,
-                                             .seek_index = test_keeper}));
+                                             .seek_index = test_store}));
     file_bytes first = kept.entry;
     kept.entry.data = NULL;
     random_stream stream = random_open(0, 0, 0, 0);

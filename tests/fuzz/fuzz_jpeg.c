@@ -36,7 +36,7 @@ typedef struct decoding {
 
 /* Offers its one entry, or what a stored file has, for every JPEG. */
 typedef struct one_entry {
-    jpeg_index_keeper keeper;
+    jpeg_index_store store;
     size_t room;
     uint8_t *entry;
     size_t bytes;
@@ -75,23 +75,23 @@ static void decoding_free(decoding *result)
         free(result->blocks[i]);
 }
 
-static const uint8_t *find(jpeg_index_keeper *keeper, const image_job *job, uint64_t key,
+static const uint8_t *find(jpeg_index_store *store, const image_job *job, uint64_t key,
                            size_t *bytes)
 {
-    const one_entry *self = (one_entry *)keeper;
+    const one_entry *self = (one_entry *)store;
     *bytes = self->bytes;
     return self->file ? seek_file_find(self->file, job, key, bytes) : self->entry;
 }
 
-static size_t room(jpeg_index_keeper *keeper, size_t file_bytes)
+static size_t room(jpeg_index_store *store, size_t file_bytes)
 {
     (void)file_bytes;
-    return ((one_entry *)keeper)->room;
+    return ((one_entry *)store)->room;
 }
 
-static void keep(jpeg_index_keeper *keeper, uint64_t key, const uint8_t *entry, size_t bytes)
+static void keep(jpeg_index_store *store, uint64_t key, const uint8_t *entry, size_t bytes)
 {
-    one_entry *self = (one_entry *)keeper;
+    one_entry *self = (one_entry *)store;
     insist(bytes <= self->room, "an entry fits its room");
     insist(!self->entry || bytes == self->bytes, "a file's entry is always as long");
     if (!self->entry)
@@ -105,7 +105,7 @@ static void decode(image_job job, image_rectangle area, one_entry *index, decodi
 {
     *result = (decoding){0};
     job.user = result;
-    job.seek_index = index ? &index->keeper : NULL;
+    job.seek_index = index ? &index->store : NULL;
     result->status = image_decode(&job, area, &result->pixels, NULL);
 }
 
@@ -254,7 +254,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                      .allocate = allocate,
                      .warn = warn,
                      .lasting = chosen.room % 2 ? lasting : NULL,
-                     .seek_index = &index.keeper};
+                     .seek_index = &index.store};
     jpeg_index_file(&job);
     int64_t shape[3];
     if (image_measure(&job, shape, NULL) == STOKER_OK) {

@@ -23,7 +23,7 @@ NOT_OURS = {
     *("non_blocking", "openblas_set_num_threads", "record_stream", "source_info"),
     *("column_N", "left_eye", "mask_path", "new_rate", "old_rate", "toe_l_1"),
     *("noise_sample_rate", "query_mask"),  # Stoker makes these of a field's name.
-    *("train_dataloader", "video_bytes", "x_train"),
+    *("train_dataloader", "savez_compressed", "video_bytes", "x_train"),
 }
 each_page = pytest.mark.parametrize("page", PAGES)
 

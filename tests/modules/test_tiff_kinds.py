@@ -89,6 +89,13 @@ def test_a_stack_that_lacks_pages_says_so():
     assert_same(decode(cut, mode="gray", page=0)[..., 0], page)
 
 
+def test_a_damaged_directory_does_not_end_a_stack():
+    file = bytearray(written(*[(noise((30, 30)), {})] * 4))
+    third = tifffile.TiffFile(io.BytesIO(file)).pages[2].offset
+    file[third : third + 2] = bytes(2)  # Its count of tags.
+    assert "what follows its first 2 pages" in refusal(bytes(file), mode="unchanged")
+
+
 def test_an_imagej_stack_with_one_directory_is_not_cut_to_its_first_page():
     file = io.BytesIO()
     tifffile.imwrite(file, noise((5, 8, 8)), imagej=True, truncate=True)

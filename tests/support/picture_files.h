@@ -36,7 +36,7 @@ typedef struct decoded {
 static const image_options plain_rgb = {IMAGE_RGB, STOKER_UINT8, true, .max_pixels = 1 << 28};
 
 /* The seek index that decoding uses, if any. */
-static struct jpeg_index_keeper *test_keeper;
+static struct jpeg_index_store *test_store;
 /* Of the pictures that are decoded, and of their `shape`. */
 static int test_halvings;
 
@@ -84,7 +84,7 @@ static inline decoded decode_failing(file_bytes file, image_options options,
                      .allocate = test_allocate,
                      .warn = test_warn,
                      .lasting = test_lasting,
-                     .seek_index = test_keeper};
+                     .seek_index = test_store};
     stoker_error *error = NULL;
     result.status = image_measure(&job, result.shape, &error);
     for (int axis = 0; axis < 2; axis++)

@@ -7,15 +7,15 @@
 #include "kernels/jpeg/description.h"
 
 /* Where entries are kept between decodings. Nothing that `find` gives is trusted. */
-typedef struct jpeg_index_keeper {
+typedef struct jpeg_index_store {
     /* An entry that lasts as long as the job's memory, or NULL. */
-    const uint8_t *(*find)(struct jpeg_index_keeper *self, const image_job *job, uint64_t key,
+    const uint8_t *(*find)(struct jpeg_index_store *self, const image_job *job, uint64_t key,
                            size_t *bytes);
     /* The most bytes that a new entry for a file of this size may have. */
-    size_t (*room)(struct jpeg_index_keeper *self, size_t file_bytes);
+    size_t (*room)(struct jpeg_index_store *self, size_t file_bytes);
     /* `entry` is borrowed. */
-    void (*keep)(struct jpeg_index_keeper *self, uint64_t key, const uint8_t *entry, size_t bytes);
-} jpeg_index_keeper;
+    void (*keep)(struct jpeg_index_store *self, uint64_t key, const uint8_t *entry, size_t bytes);
+} jpeg_index_store;
 
 enum { JPEG_ENTRY_HEADER_BYTES = 24 };
 
@@ -51,7 +51,7 @@ uint8_t *jpeg_point_put(uint8_t *stored, int components, const jpeg_point *point
 /* Writes the header, once every point has been put. */
 void jpeg_index_seal(const jpeg_index_grid *grid, uint8_t *entry, uint64_t key, size_t file_bytes);
 
-/* Gives the job's keeper an entry for its file, if that is a JPEG that can have one, and decodes no
+/* Gives the job's store an entry for its file, if that is a JPEG that can have one, and decodes no
  * pixel. False without memory. */
 bool jpeg_index_file(const image_job *job);
 

@@ -256,8 +256,8 @@ jpeg_outcome jpeg_find_points(jpeg_decoder *self)
     JPEG_TRY(walk_scan(self));
 
     const image_job *job = self->job;
-    jpeg_index_keeper *keeper = job->seek_index;
-    if (!keeper || !jpeg_index_plan(&self->grid, keeper->room(keeper, job->size)))
+    jpeg_index_store *store = job->seek_index;
+    if (!store || !jpeg_index_plan(&self->grid, store->room(store, job->size)))
         return JPEG_OK;
     size_t bytes = jpeg_index_bytes(&self->grid);
     uint8_t *entry = job->allocate(job->user, bytes);
@@ -265,6 +265,6 @@ jpeg_outcome jpeg_find_points(jpeg_decoder *self)
         return JPEG_NO_MEMORY;
     jpeg_index_fill(&self->grid, entry, self->points);
     jpeg_index_seal(&self->grid, entry, self->key, job->size);
-    keeper->keep(keeper, self->key, entry, bytes);
+    store->keep(store, self->key, entry, bytes);
     return JPEG_OK;
 }

@@ -53,7 +53,7 @@ static bool has_part(record_cursor *cursor, int64_t number, span name)
 /* Whether a part that no field takes is data all the same, under a name such as "a.2.jpg". */
 static bool is_other_data(const walk_options *options, span name)
 {
-    return options->group == GROUP_AUTO && !member_names_a_field(name) &&
+    return options->serves && options->group == GROUP_AUTO && !member_names_a_field(name) &&
            options->serves(options->user, member_last_extension(name)) & options->main_field;
 }
 

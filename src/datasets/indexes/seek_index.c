@@ -39,7 +39,7 @@ static const held_entry *find_in_chain(const held_entry *held, uint64_t key)
 }
 
 /* Memory comes first, since that is where the replacement of a damaged stored entry is. */
-static const uint8_t *find(jpeg_index_keeper *store, const image_job *job, uint64_t key,
+static const uint8_t *find(jpeg_index_store *store, const image_job *job, uint64_t key,
                            size_t *bytes)
 {
     seek_index *index = (seek_index *)store;
@@ -57,7 +57,7 @@ static const uint8_t *find(jpeg_index_keeper *store, const image_job *job, uint6
     return entry;
 }
 
-static size_t room(jpeg_index_keeper *store, size_t file_bytes)
+static size_t room(jpeg_index_store *store, size_t file_bytes)
 {
     seek_index *index = (seek_index *)store;
     size_t bytes = seek_index_allowance(file_bytes);
@@ -88,7 +88,7 @@ static bool insert(seek_index *index, held_entry *held)
     return false;
 }
 
-static void keep(jpeg_index_keeper *store, uint64_t key, const uint8_t *entry, size_t bytes)
+static void keep(jpeg_index_store *store, uint64_t key, const uint8_t *entry, size_t bytes)
 {
     seek_index *index = (seek_index *)store;
     if (shared_index_add(&index->shared, key, entry, bytes) ||
@@ -109,7 +109,7 @@ static void keep(jpeg_index_keeper *store, uint64_t key, const uint8_t *entry, s
 
 bool seek_index_open(seek_index *index, size_t budget_bytes, int64_t files)
 {
-    index->store = (jpeg_index_keeper){find, room, keep};
+    index->store = (jpeg_index_store){find, room, keep};
     index->budget_bytes = budget_bytes;
     index->bucket_count = maximum(
         minimum(files > 0 ? files : BUCKETS_FOR_A_STREAM, (int64_t)(budget_bytes / SMALLEST_SHARE)),
@@ -138,7 +138,7 @@ void seek_index_share(seek_index *index, const char *identity)
     shared_index_open(&index->shared, identity, index->bucket_count, index->budget_bytes);
 }
 
-jpeg_index_keeper *seek_index_store(seek_index *index)
+jpeg_index_store *seek_index_store(seek_index *index)
 {
     return index && index->buckets ? &index->store : NULL;
 }

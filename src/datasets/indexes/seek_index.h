@@ -11,7 +11,7 @@
 
 /* Starts zeroed, and finds and keeps nothing until it is opened. */
 typedef struct seek_index {
-    jpeg_index_keeper store;
+    jpeg_index_store store;
     bool wanted; /* A step has been given this index. */
 
     _Atomic(struct held_entry *) *buckets;
@@ -40,7 +40,7 @@ bool seek_index_add_file(seek_index *index, const char *path);
 void seek_index_share(seek_index *index, const char *identity);
 
 /* For an image_job; NULL if `index` is, or is not open. */
-jpeg_index_keeper *seek_index_store(seek_index *index);
+jpeg_index_store *seek_index_store(seek_index *index);
 void seek_index_close(seek_index *index);
 
 #endif

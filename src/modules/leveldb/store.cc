@@ -81,6 +81,10 @@ leveldb::ReadOptions careful_reading()
 
 /* Each member must outlast those below it. */
 struct store {
+    explicit store(const table_reader &tables) : files(tables)
+    {
+    }
+
     unmapped_files files;
     std::unique_ptr<leveldb::DB> database;
     std::unique_ptr<leveldb::Iterator> iterator;
@@ -93,7 +97,7 @@ static const char *open_with(leveldb::Options options, const char *path, const t
     std::string name;
     try {
         name = path;
-        *opened = new store{unmapped_files(tables), nullptr, nullptr};
+        *opened = new store(tables);
     } catch (const std::bad_alloc &) {
         return "out of memory";
     }
