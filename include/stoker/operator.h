@@ -93,8 +93,9 @@ typedef enum stoker_role {
     STOKER_ROLE_BOXES = 3,     /* Float [N, 4]: x0, y0, x1, y1. */
     STOKER_ROLE_BOX_DATA = 4,  /* [N, ...]: a row for each box, which leaves when the box does. */
     STOKER_ROLE_BOX_MASKS = 5, /* [N, H, W]: both a mask and a row for each box. */
-    STOKER_ROLE_KEYPOINTS = 6  /* Float [K, 2 or 3], or [N, K, 2 or 3] with a row for each box: x, y
+    STOKER_ROLE_KEYPOINTS = 6, /* Float [K, 2 or 3], or [N, K, 2 or 3] with a row for each box: x, y
                                 * and a visibility, which becomes 0 outside the picture. */
+    STOKER_ROLE_MATRIX = 7 /* Float [3, 3]: takes the picture's point x, y, 1 to somewhere else. */
 } stoker_role;
 
 /* Makes a field a companion of a picture, which geometric steps move with it. Until they are bound
@@ -107,6 +108,8 @@ typedef struct stoker_binding {
     double fill;               /* For a picture or mask: its value where nothing was before. */
     size_t flip_pair_count;    /* For keypoints: those that swap in a mirror image, */
     const int64_t *flip_pairs; /* as 2 * flip_pair_count numbers. */
+    double min_visibility; /* For boxes: one goes if a step leaves less than this share of it. */
+    int64_t scale; /* For a picture or mask: how many times as high and wide it is. 0 means 1. */
 } stoker_binding;
 
 /* Holds for the steps after this one. The field need not exist yet. */
@@ -197,7 +200,10 @@ typedef enum stoker_filter {
     STOKER_FILTER_NEAREST = 0,
     STOKER_FILTER_BILINEAR = 1,
     STOKER_FILTER_BICUBIC = 2,
-    STOKER_FILTER_LANCZOS = 3
+    STOKER_FILTER_LANCZOS = 3,
+    /* Without antialiasing, as in OpenCV and torch, whose bicubic is sharper than Pillow's. */
+    STOKER_FILTER_BILINEAR_ALIASED = 4,
+    STOKER_FILTER_BICUBIC_ALIASED = 5
 } stoker_filter;
 
 /* What lies outside a picture, named as in numpy.pad. */

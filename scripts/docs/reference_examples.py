@@ -51,6 +51,7 @@ _ALL = [
     moving("wave(amplitude_x=4, amplitude_y=4, wavelength_x=60, wavelength_y=60)"),
     Example("autocontrast()", source="dull"),
     Example("brightness(factor=0.55)"),
+    Example("brightness_contrast(gain=1.5, offset=-0.2)"),
     Example("clahe(clip_limit=20, grid_size=(3, 4))", source="dull"),
     Example("color_jitter(brightness=0.4, contrast=0.4, saturation=0.4, hue=0.1)", seeds=TWO),
     Example("contrast(factor=1.8)"),
@@ -79,6 +80,7 @@ _ALL = [
     Example("shot_noise(photons=40)"),
     Example("auto_augment()", seeds=(2, 3)),
     Example("rand_augment(magnitude=20)", seeds=TWO),
+    Example('timm_rand_augment(config="rand-m9-mstd0.5-inc1-p1")', seeds=TWO),
     Example("trivial_augment()", seeds=TWO),
     Example("one_of(pipelines=[sk.Pipeline().invert(), sk.Pipeline().grayscale()])", seeds=TWO),
     Example(
@@ -117,4 +119,4 @@ _ALL = [
 ]
 EXAMPLES = {example.code.partition("(")[0]: example for example in _ALL}
 # These take `image` by default, and give nothing that can be drawn.
-NO_PICTURE = {"shape_of"}
+NO_PICTURE = {"pixel_mask", "shape_of"}

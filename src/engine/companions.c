@@ -21,8 +21,15 @@ static stoker_status check_size(const stoker_binding *binding, const stoker_tens
     const int64_t *own = field->shape + tensor_axis(field, 'H');
     const int64_t *size = image->shape + tensor_axis(image, 'H');
     bool no_masks = binding->role == STOKER_ROLE_BOX_MASKS && field->shape[0] == 0;
-    if (no_masks || (own[0] == size[0] && own[1] == size[1]))
+    const int64_t scale = companion_scale(binding);
+    if (no_masks || (own[0] == size[0] * scale && own[1] == size[1] * scale))
         return STOKER_OK;
+    if (scale > 1)
+        return FAIL_SAMPLE(
+            error,
+            "\"%s\" is %" PRId64 "x%" PRId64 " (height x width), which is not %" PRId64
+            " times the %" PRId64 "x%" PRId64 " of \"%s\"",
+            binding->field, own[0], own[1], scale, size[0], size[1], binding->picture);
     return FAIL_SAMPLE(error,
                        "\"%s\" is %" PRId64 "x%" PRId64 " (height x width), but \"%s\" is %" PRId64
                        "x%" PRId64 NO_COMPANION,
@@ -114,11 +121,11 @@ stoker_status companions_check_boxes(const char *name, const stoker_tensor *boxe
 }
 
 /* `wanted` may be NULL. Sets `*kept` to which rows stay, or to NULL if all do. */
-static stoker_status move_boxes(stoker_sample *sample, const char *name, const motion *along,
-                                const bool *wanted, stoker_tensor *boxes, const bool **kept,
-                                stoker_error **error)
+static stoker_status move_boxes(stoker_sample *sample, const stoker_binding *binding,
+                                const motion *along, const bool *wanted, stoker_tensor *boxes,
+                                const bool **kept, stoker_error **error)
 {
-    TRY(companions_check_boxes(name, boxes, error));
+    TRY(companions_check_boxes(binding->field, boxes, error));
     bool *stays = stoker_sample_scratch(sample, size_of_array(boxes->shape[0], sizeof(bool)));
     if (!stays)
         return FAIL_MEMORY(error);
@@ -127,7 +134,8 @@ static stoker_status move_boxes(stoker_sample *sample, const char *name, const m
     for (int64_t row = 0; row < boxes->shape[0]; row++) {
         double box[4];
         boxes_load(boxes, row, box);
-        stays[row] = motion_move_box(along, box) && (!wanted || wanted[row]);
+        stays[row] =
+            motion_move_box(along, binding->min_visibility, box) && (!wanted || wanted[row]);
         boxes_store(boxes, row, box);
         if (!stays[row])
             *kept = stays;
@@ -170,6 +178,49 @@ static void move_keypoints(const stoker_binding *binding, const motion *along,
         swap_pairs(binding, points);
 }
 
+/* Puts the way back from the step's result before what the matrix does already. */
+static void move_matrix(const motion *along, const stoker_warp *warp, const stoker_tensor *matrix)
+{
+    const double *forward = along->forward;
+    const double undo_region[9] = {1 / forward[0],
+                                   0,
+                                   -forward[2] / forward[0],
+                                   0,
+                                   1 / forward[4],
+                                   -forward[5] / forward[4],
+                                   0,
+                                   0,
+                                   1};
+    const double *back = warp ? warp->matrix : undo_region;
+    for (int first = 0; first < 9; first += 3) {
+        double row[3];
+        for (int i = 0; i < 3; i++)
+            row[i] = tensor_number(matrix, first + i);
+        for (int i = 0; i < 3; i++)
+            tensor_set_number(matrix, first + i,
+                              row[0] * back[i] + row[1] * back[3 + i] + row[2] * back[6 + i]);
+    }
+}
+
+/* The same step, for a picture that is `scale` times as high and wide. */
+static void enlarge(int64_t scale, stoker_region *region, stoker_warp *warp)
+{
+    int64_t *lengths[] = {&region->top,
+                          &region->left,
+                          &region->height,
+                          &region->width,
+                          &region->resized_height,
+                          &region->resized_width,
+                          &warp->height,
+                          &warp->width};
+    for (size_t i = 0; i < COUNT_OF(lengths); i++)
+        *lengths[i] *= scale;
+    for (int axis = 0; axis < 2; axis++) {
+        warp->matrix[3 * axis + 2] *= (double)scale;
+        warp->matrix[6 + axis] /= (double)scale;
+    }
+}
+
 static stoker_status move_pixels(stoker_sample *sample, const stoker_binding *binding,
                                  const stoker_region *region, const stoker_warp *warp,
                                  stoker_tensor *tensor, stoker_error **error)
@@ -181,8 +232,9 @@ static stoker_status move_pixels(stoker_sample *sample, const stoker_binding *bi
         cut.filter = bent.filter = STOKER_FILTER_NEAREST;
     for (size_t i = 0; i < COUNT_OF(cut.fill); i++)
         cut.fill[i] = bent.fill[i] = binding->fill;
-    tensor->shape[tensor_axis(tensor, 'H')] = region ? region_height(region) : bent.height;
-    tensor->shape[tensor_axis(tensor, 'W')] = region ? region_width(region) : bent.width;
+    enlarge(companion_scale(binding), &cut, &bent);
+    tensor->shape[tensor_axis(tensor, 'H')] = region ? region_height(&cut) : bent.height;
+    tensor->shape[tensor_axis(tensor, 'W')] = region ? region_width(&cut) : bent.width;
     TRY(give_memory(sample, tensor, error));
     arena *scratch = sample_arena(sample);
     bool done = region ? tensor_cut(&source, &cut, tensor, sample_kernels(sample), scratch)
@@ -199,7 +251,7 @@ stoker_status companions_move(const companion_list *list, stoker_sample *sample,
         return FAIL_MEMORY(error);
     const bool *kept = NULL, *unused;
     if (list->boxes >= 0)
-        TRY(move_boxes(sample, list->bindings[list->boxes]->field, &along,
+        TRY(move_boxes(sample, list->bindings[list->boxes], &along,
                        region ? region->kept_boxes : NULL, &tensors[list->boxes], &kept, error));
     for (size_t i = 0; i < list->count; i++) {
         const stoker_binding *binding = list->bindings[i];
@@ -212,12 +264,18 @@ stoker_status companions_move(const companion_list *list, stoker_sample *sample,
                                 "\"%s\" cannot be mirrored, as the data gives no one set of left "
                                 "and right keypoints; give flip_pairs, or none, with set_role",
                                 binding->field);
-        if (rows || points)
+        bool matrix = binding->role == STOKER_ROLE_MATRIX;
+        if (along.points && (matrix || companion_scale(binding) > 1))
+            return FAIL_INVALID(error, "\"%s\" can follow only steps that keep lines straight",
+                                binding->field);
+        if (rows || points || matrix)
             TRY(copy_rows(sample, rows, &tensors[i], error));
         if (points)
             move_keypoints(binding, &along, &tensors[i]);
+        else if (matrix)
+            move_matrix(&along, region ? NULL : warp, &tensors[i]);
         else if (binding->role == STOKER_ROLE_BOXES)
-            TRY(move_boxes(sample, binding->field, &along, NULL, &tensors[i], &unused, error));
+            TRY(move_boxes(sample, binding, &along, NULL, &tensors[i], &unused, error));
         else if (role_has_pixels(binding->role))
             TRY(move_pixels(sample, binding, region, warp, &tensors[i], error));
     }

@@ -61,7 +61,7 @@ static stoker_status view_reduce(view *self, int64_t *factor, stoker_error **err
     int64_t most = minimum(self->rows.crop.size / self->rows.resized,
                            self->columns.crop.size / self->columns.resized);
     *factor = 1;
-    if (!step->known->decoder.reduce || most < 2 || self->filter == STOKER_FILTER_NEAREST)
+    if (!step->known->decoder.reduce || most < 2 || !filter_antialiases(self->filter))
         return STOKER_OK;
     stoker_reduction chosen = {sizeof chosen, .most = most, .factor = 1};
     TRY(step->known->decoder.reduce(step->state, self->runner, &chosen, error));
@@ -228,7 +228,7 @@ static stoker_status view_apply(view *self, const stoker_region *region, stoker_
     int64_t pixels = self->rows.window.size * self->columns.window.size;
     TRY(check_result_size(pixels, region->height, region->width, error));
     TRY(check_result_size(pixels, height, width, error));
-    if ((unsigned)region->filter > STOKER_FILTER_LANCZOS ||
+    if ((unsigned)region->filter > STOKER_FILTER_BICUBIC_ALIASED ||
         (unsigned)region->border > STOKER_BORDER_SYMMETRIC)
         return FAIL(error, STOKER_FATAL, "the operator asked for an unknown filter or border");
 

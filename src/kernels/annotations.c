@@ -240,7 +240,7 @@ static void enclose_corners(const motion *along, const double box[4], double aro
     }
 }
 
-bool motion_move_box(const motion *along, double box[4])
+bool motion_move_box(const motion *along, double least_share, double box[4])
 {
     bool had_area = box[2] > box[0] && box[3] > box[1];
     double around[4] = {INFINITY, INFINITY, -INFINITY, -INFINITY};
@@ -255,5 +255,6 @@ bool motion_move_box(const motion *along, double box[4])
         bool cut = length < around[2 + axis] - around[axis];
         stays &= had_area ? length > (cut ? SLIVER_PIXELS : 0) : length >= 0;
     }
-    return stays;
+    double whole = (around[2] - around[0]) * (around[3] - around[1]);
+    return stays && !((box[2] - box[0]) * (box[3] - box[1]) < least_share * whole);
 }

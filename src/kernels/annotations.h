@@ -26,7 +26,8 @@ bool motion_of_warp(motion *made, const stoker_warp *warp, arena *scratch);
 /* Moves x, y, and returns whether it is in the result. */
 bool motion_move_point(const motion *along, double point[2]);
 /* Replaces x0, y0, x1, y1 by the box around where it goes, cut to the result. Returns whether any
- * of it is left. A box that had no area stays for as long as it touches the result. */
-bool motion_move_box(const motion *along, double box[4]);
+ * of it is left, and at least `least_share` of its area. A box that had no area stays for as long
+ * as it touches the result. */
+bool motion_move_box(const motion *along, double least_share, double box[4]);
 
 #endif

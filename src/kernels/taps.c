@@ -1,4 +1,4 @@
-/* The weights of the antialiased resampling filters, placed as Pillow places them. */
+/* The weights of the resampling filters, placed as Pillow places them. */
 #include "kernels/taps.h"
 
 #include <assert.h>
@@ -9,15 +9,22 @@
 /* Weights stay below 2, so 14 bits fit an int16. Sums of uint8 at 22 bits fit an int32. */
 enum { LEAST_SHIFT = 14, MOST_SHIFT = 22 };
 
-static const double radius_of[] = {
-    [STOKER_FILTER_BILINEAR] = 1, [STOKER_FILTER_BICUBIC] = 2, [STOKER_FILTER_LANCZOS] = 3};
+static const double radius_of[] = {[STOKER_FILTER_BILINEAR] = 1,
+                                   [STOKER_FILTER_BICUBIC] = 2,
+                                   [STOKER_FILTER_LANCZOS] = 3,
+                                   [STOKER_FILTER_BILINEAR_ALIASED] = 1,
+                                   [STOKER_FILTER_BICUBIC_ALIASED] = 2};
 
 static inline double weight_at(stoker_filter filter, double distance)
 {
     if (distance >= radius_of[filter])
         return 0;
-    if (filter == STOKER_FILTER_BILINEAR)
+    if (filter == STOKER_FILTER_BILINEAR || filter == STOKER_FILTER_BILINEAR_ALIASED)
         return 1 - distance;
+    if (filter == STOKER_FILTER_BICUBIC_ALIASED) {
+        return distance < 1 ? (1.25 * distance - 2.25) * distance * distance + 1
+                            : ((3.75 - 0.75 * distance) * distance - 6) * distance + 3;
+    }
     if (filter == STOKER_FILTER_BICUBIC) {
         return distance < 1 ? (1.5 * distance - 2.5) * distance * distance + 1
                             : ((2.5 - 0.5 * distance) * distance - 4) * distance + 2;
@@ -64,7 +71,7 @@ static walk walk_start(const axis *along, stoker_filter filter)
         .along = along,
         .picks = filter == STOKER_FILTER_NEAREST || !axis_resizes(along),
         .scale = scale,
-        .radius = radius_of[filter] * (scale > 1 ? scale : 1),
+        .radius = radius_of[filter] * (scale > 1 && filter_antialiases(filter) ? scale : 1),
         .centre = scale / 2,
     };
     walk_ahead(&at, along->window.start);
@@ -124,6 +131,19 @@ static inline __attribute__((always_inline)) double weigh(const walk *at, stoker
     return 1 / total;
 }
 
+/* Without antialiasing the edge is repeated, so the weights beyond it go to the outermost pixel. */
+static double weigh_aliased(const walk *at, stoker_filter filter, span reach, double *weights)
+{
+    for (int64_t i = 0; i < reach.size; i++)
+        weights[i] = 0;
+    const int64_t first = (int64_t)floor(at->centre - at->radius + 0.5);
+    for (int64_t pixel = first; pixel < first + 2 * (int64_t)at->radius; pixel++) {
+        weights[minimum(maximum(pixel - reach.start, 0), reach.size - 1)] +=
+            weight_at(filter, fabs((double)pixel + 0.5 - at->centre));
+    }
+    return 1;
+}
+
 /* Rounds the running sum, not each weight, so that a flat picture stays flat. */
 static void quantise(const double *weights, int64_t count, double factor, int16_t *target)
 {
@@ -141,7 +161,7 @@ bool taps_make(taps *table, const axis *along, stoker_filter filter, bool precis
 {
     walk at = walk_start(along, filter);
     *table = (taps){.count = along->window.size, .width = widest_reach(at), .shift = LEAST_SHIFT};
-    if (!at.picks && at.scale >= 2)
+    if (!at.picks && filter_antialiases(filter) && at.scale >= 2)
         table->shift = (int)minimum(LEAST_SHIFT + ilogb(at.scale), MOST_SHIFT);
     table->first = arena_take(scratch, size_of_array(table->count, sizeof(int32_t)));
     double *weights = arena_take(scratch, size_of_array(table->width, sizeof(double)));
@@ -161,9 +181,10 @@ bool taps_make(taps *table, const axis *along, stoker_filter filter, bool precis
         int64_t place = output * table->width + reach.start - start;
         assert(start >= 0 && reach.start - start + reach.size <= table->width);
         table->first[output] = (int32_t)(along->crop.start + start);
-        double factor = filter == STOKER_FILTER_BILINEAR
-                            ? weigh(&at, STOKER_FILTER_BILINEAR, reach, weights)
-                            : weigh(&at, filter, reach, weights);
+        double factor =
+            !at.picks && !filter_antialiases(filter) ? weigh_aliased(&at, filter, reach, weights)
+            : filter == STOKER_FILTER_BILINEAR ? weigh(&at, STOKER_FILTER_BILINEAR, reach, weights)
+                                               : weigh(&at, filter, reach, weights);
         for (int64_t tap = 0; precise && tap < reach.size; tap++)
             table->precise[place + tap] = weights[tap] * factor;
         if (!precise)

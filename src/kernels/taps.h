@@ -19,6 +19,11 @@ typedef struct axis {
     double inset_start, inset_end; /* The parts of its first and last pixel that `crop` lacks. */
 } axis;
 
+static inline bool filter_antialiases(stoker_filter filter)
+{
+    return filter >= STOKER_FILTER_BILINEAR && filter <= STOKER_FILTER_LANCZOS;
+}
+
 static inline axis axis_whole(int64_t size)
 {
     return (axis){{0, size}, size, {0, size}, .flip = false};

@@ -43,3 +43,8 @@ int64_t draw_weighted(const double *totals, int64_t count, double fraction)
     }
     return low;
 }
+
+stoker_filter draw_smooth_filter(stoker_sample *sample)
+{
+    return stoker_random_integer(sample, 0, 2) ? STOKER_FILTER_BICUBIC : STOKER_FILTER_BILINEAR;
+}

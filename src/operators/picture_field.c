@@ -60,3 +60,16 @@ void picture_set_layout(const stoker_setup *setup, stoker_tensor *field)
         field->shape[field->rank - 3 + i] = before.shape[tensor_axis(&before, layout[i])];
     }
 }
+
+stoker_status picture_apply_antialias(const stoker_setup *setup, stoker_filter *filter,
+                                      stoker_error **error)
+{
+    if (stoker_setup_int(setup, "antialias", 0) || *filter == STOKER_FILTER_NEAREST)
+        return STOKER_OK;
+    if (*filter != STOKER_FILTER_BILINEAR && *filter != STOKER_FILTER_BICUBIC)
+        return FAIL_INVALID(error,
+                            "only the filters bilinear and bicubic can do without antialias");
+    *filter = *filter == STOKER_FILTER_BILINEAR ? STOKER_FILTER_BILINEAR_ALIASED
+                                                : STOKER_FILTER_BICUBIC_ALIASED;
+    return STOKER_OK;
+}

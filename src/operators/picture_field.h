@@ -19,7 +19,15 @@ extern const char *const layout_names[];
 #define FILTER_PARAMETER                                                                           \
     STOKER_PARAMETER("filter", CHOICE, "The filter. All but nearest are antialiased."),            \
         .choices = filter_names, .default_json = "\"bilinear\""
+#define ANTIALIAS_PARAMETER                                                                        \
+    STOKER_PARAMETER(                                                                              \
+        "antialias", BOOL,                                                                         \
+        "False gives the bilinear or bicubic of OpenCV, and of torch without antialiasing."),      \
+        .default_json = "true"
 
+/* Makes a smooth filter one without antialiasing, if the parameter "antialias" says so. */
+stoker_status picture_apply_antialias(const stoker_setup *setup, stoker_filter *filter,
+                                      stoker_error **error);
 /* Gives input 0, or an error if it is no picture. */
 stoker_status picture_input(stoker_setup *setup, const stoker_tensor **field, stoker_error **error);
 /* Checks that, and declares an output like input 0. */

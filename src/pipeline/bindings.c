@@ -4,6 +4,7 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/tensor.h"
+#include "pipeline/companions.h"
 #include "pipeline/plan.h"
 #include "pipeline/setup_facts.h"
 
@@ -85,12 +86,19 @@ stoker_binding plan_binding(const plan *built, const char *field)
 
 static stoker_status check_binding(const stoker_binding *binding, stoker_error **error)
 {
-    if (!binding->field || (unsigned)binding->role > STOKER_ROLE_KEYPOINTS)
+    if (!binding->field || (unsigned)binding->role > STOKER_ROLE_MATRIX)
         return FAIL_INVALID(error, "a binding needs a field and a known role");
     if (binding->picture && strcmp(binding->field, binding->picture) == 0)
         return FAIL_INVALID(error, "\"%s\" cannot follow itself", binding->field);
     if (binding->flip_pair_count && binding->role != STOKER_ROLE_KEYPOINTS)
         return FAIL_INVALID(error, "only keypoints have flip pairs");
+    if (binding->min_visibility != 0 && binding->role != STOKER_ROLE_BOXES)
+        return FAIL_INVALID(error, "only boxes have a min_visibility");
+    if (binding->scale < 0 || binding->scale > LARGEST_COMPANION_SCALE)
+        return FAIL_INVALID(error, "a scale is at most %d", LARGEST_COMPANION_SCALE);
+    if (binding->scale > 1 && binding->role != STOKER_ROLE_PICTURE &&
+        binding->role != STOKER_ROLE_MASK)
+        return FAIL_INVALID(error, "only a picture or a mask has a scale");
     for (size_t i = 0; i < 2 * binding->flip_pair_count; i++) {
         bool taken = binding->flip_pairs[i] < 0;
         for (size_t other = 0; other < i; other++)
@@ -183,6 +191,7 @@ stoker_status setup_bind_boxes(stoker_setup *setup, const char *picture, const c
         .field = setup_output_name(setup, 0),
         .picture = picture ? picture : input.binding.picture,
         .role = format ? STOKER_ROLE_NONE : STOKER_ROLE_BOXES,
+        .min_visibility = format ? 0 : input.binding.min_visibility,
     };
     const binding_link link = {
         .binding = binding, .box_format = format, .maker = setup->step->label};
@@ -226,7 +235,9 @@ stoker_status plan_join_bindings(stoker_setup *setup, const binding_link *const 
             joined.conflicts |= !plan_bindings_agree(setup->built, first, lists[i], field);
         if (!said)
             continue;
-        joined.conflicts |= link.conflicts || link.binding.fill != first->binding.fill;
+        joined.conflicts |= link.conflicts || link.binding.fill != first->binding.fill ||
+                            link.binding.min_visibility != first->binding.min_visibility ||
+                            companion_scale(&link.binding) != companion_scale(&first->binding);
         joined.pairs_unknown |= link.pairs_unknown || !same_pairs(&link.binding, &first->binding);
     }
     if (joined.conflicts) {

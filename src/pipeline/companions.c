@@ -42,6 +42,10 @@ static const char *expected_of(stoker_role role, const stoker_tensor *field)
         bool fits = (field->rank == 2 || field->rank == 3) && (last == 2 || last == 3 || open);
         return numbers && fits ? NULL : "keypoints [K, 2 or 3] or [N, K, 2 or 3]";
     }
+    if (role == STOKER_ROLE_MATRIX) {
+        bool fits = field->rank == 2 && field->shape[0] == 3 && last == 3;
+        return fits && dtype_is_float(field->dtype) ? NULL : "a matrix [3, 3] of floats";
+    }
     if (role == STOKER_ROLE_BOX_DATA)
         return numbers && field->rank > 0 ? NULL : "an array with a row for each box";
     if (role == STOKER_ROLE_BOX_MASKS)
@@ -99,9 +103,11 @@ stoker_status companions_declare(companion_list *list, stoker_setup *setup, size
         TRY(stoker_setup_input(setup, binding->field, &input, error));
         stoker_tensor named = companion_with_layout(binding->role, input), output = *input;
         TRY(companion_check_role(binding, &named, STOKER_INVALID, error));
-        for (int side = 0; role_has_pixels(binding->role) && side < 2; side++)
+        for (int side = 0; role_has_pixels(binding->role) && side < 2; side++) {
+            int64_t extent = result->shape[tensor_axis(result, 'H') + side];
             output.shape[tensor_axis(&named, 'H') + side] =
-                result->shape[tensor_axis(result, 'H') + side];
+                extent == STOKER_VARIES ? extent : extent * companion_scale(binding);
+        }
         if (binding->role == STOKER_ROLE_BOXES || companion_follows_boxes(list, i, input))
             output.shape[0] = STOKER_VARIES;
         TRY(setup_moved_output(setup, binding->field, &output, inputs + i, error));

@@ -22,6 +22,13 @@ stoker_status companions_declare(companion_list *list, stoker_setup *setup, size
 
 /* Whether companion `number`, which is `field`, is the boxes or has a row for each of them. */
 bool companion_follows_boxes(const companion_list *list, size_t number, const stoker_tensor *field);
+enum { LARGEST_COMPANION_SCALE = 64 };
+
+static inline int64_t companion_scale(const stoker_binding *binding)
+{
+    return binding->scale ? binding->scale : 1;
+}
+
 bool role_has_pixels(stoker_role role);
 /* Where the role leaves no doubt about the axes, the field's own layout does not count. */
 stoker_tensor companion_with_layout(stoker_role role, const stoker_tensor *field);

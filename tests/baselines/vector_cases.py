@@ -52,6 +52,7 @@ SOURCES = {
     "weighted-classes": [FOLDER, op("weighted", class_weights=[1, 3, 9], samples=40)],
     "balance": [FOLDER, op("balance")],
     "balance-samples": [FOLDER, op("balance", samples=20)],
+    "repeated_augment": [FOLDER, op("repeated_augment")],
 }
 SOURCE_OPTIONS = "--shuffle --seed 11 --epoch 3 --batch-size 2"
 
@@ -148,6 +149,10 @@ DRAWS = [
     *((MANY, op("auto_augment", policy=policy)) for policy in ("imagenet", "cifar10", "svhn")),
     (MANY, op("rand_augment")),
     (MANY, op("trivial_augment")),
+    (MANY, op("timm_rand_augment")),
+    (MANY, op("timm_rand_augment", config="rand-m9-mstd101-tweights")),
+    (PICTURES, op("random_resized_crop", size=8, filter="random")),
+    (PICTURES, op("sample_epoch")),
     (BATCH, op("mixup", num_classes=3)),
     (BATCH, op("mixup", num_classes=3, alpha=0.2)),
     (BATCH, op("cutmix", num_classes=3)),

@@ -17,6 +17,11 @@ static uint8_t adjusted_level(const adjustment *change, int level)
         return level & 0xFF00 >> (int)change->amount;
     case ADJUST_SOLARIZE:
         return level < change->amount ? level : UINT8_MAX - level;
+    case ADJUST_SOLARIZE_ADD:
+        return level < LEVELS / 2 ? clip_level(level + llrint(change->offset * UINT8_MAX)) : level;
+    case ADJUST_LINEAR:
+        return clip_level(
+            (int64_t)((float)level * (float)change->gain + (float)(change->offset * UINT8_MAX)));
     default:
         return UINT8_MAX - level;
     }

@@ -13,6 +13,8 @@ typedef enum adjustment_kind {
     ADJUST_GAMMA,
     ADJUST_POSTERIZE,
     ADJUST_SOLARIZE,
+    ADJUST_SOLARIZE_ADD, /* Adds to the darker half. */
+    ADJUST_LINEAR,
     ADJUST_INVERT,
     /* Of each channel alone. */
     ADJUST_AUTOCONTRAST,
@@ -32,7 +34,8 @@ static inline bool adjustment_needs_colours(adjustment_kind kind)
 typedef struct adjustment {
     adjustment_kind kind;
     double amount; /* The factor, exponent, number of bits, threshold or part of a turn. */
-    double gain;   /* For gamma. */
+    double gain;   /* For gamma, and for a linear change. */
+    double offset; /* What the kinds that add do add, as a part of white. */
 } adjustment;
 
 /* The canvases are of one size and type, and do not overlap. Alpha is kept. */

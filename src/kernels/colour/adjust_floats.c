@@ -27,6 +27,13 @@ static float adjusted_value(const adjustment *change, const canvas *image, float
         return posterised(image, value, (int)change->amount);
     case ADJUST_SOLARIZE:
         return value < (float)change->amount ? value : image->white - value;
+    case ADJUST_SOLARIZE_ADD:
+        return value < image->white / 2
+                   ? canvas_clip(image, value + (float)change->offset * image->white)
+                   : value;
+    case ADJUST_LINEAR:
+        return canvas_clip(image,
+                           value * (float)change->gain + (float)change->offset * image->white);
     case ADJUST_INVERT:
         return image->white - value;
     default:

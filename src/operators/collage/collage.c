@@ -28,6 +28,9 @@ stoker_status collage_setup(collage *self, stoker_setup *setup, const int64_t *s
     for (size_t i = 0; i < self->companions.count; i++) {
         const stoker_binding *binding = self->companions.bindings[i];
         TRY(stoker_setup_input(setup, binding->field, &input, error));
+        if (binding->role == STOKER_ROLE_MATRIX || companion_scale(binding) > 1)
+            return FAIL_INVALID(error, "\"%s\" cannot follow a picture that is made of several",
+                                binding->field);
         if (!is_painted(binding->role) && binding->role != STOKER_ROLE_BOXES &&
             input->shape[0] != STOKER_VARIES &&
             !companion_follows_boxes(&self->companions, i, input))

@@ -1,6 +1,7 @@
 stoker_family(
   autocontrast
   brightness
+  brightness_contrast
   color_jitter
   contrast
   convert_color

@@ -22,8 +22,10 @@ static adjustment change_of(const single_edit *self, const stoker_sample *sample
     adjustment change = {.kind = self->kind};
     if (self->amount_parameter)
         change.amount = stoker_sample_number(sample, self->amount_parameter);
-    if (self->kind == ADJUST_GAMMA)
+    if (self->kind == ADJUST_GAMMA || self->kind == ADJUST_LINEAR)
         change.gain = stoker_sample_number(sample, "gain");
+    if (self->kind == ADJUST_LINEAR)
+        change.offset = stoker_sample_number(sample, "offset");
     return change;
 }
 

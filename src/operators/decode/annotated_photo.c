@@ -94,7 +94,8 @@ static bool tells_of_turn(const stoker_binding *binding, const plan_value *value
     const stoker_tensor field = companion_with_layout(binding->role, &value->declared);
     if (companion_check_role(binding, &field, STOKER_INVALID, NULL) != STOKER_OK)
         return false;
-    return binding->role != STOKER_ROLE_BOX_DATA && !comes_from_decoder(value);
+    return binding->role != STOKER_ROLE_BOX_DATA && binding->role != STOKER_ROLE_MATRIX &&
+           !comes_from_decoder(value);
 }
 
 stoker_status annotated_photo_declare(annotated_photo *self, stoker_setup *setup, bool indices,

@@ -1,5 +1,6 @@
 /* set_role: makes a field a companion of a picture. */
 #include "base/error.h"
+#include "pipeline/companions.h"
 
 enum { MOST_PAIRED = 2048 };
 
@@ -21,6 +22,8 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
         .fill = stoker_setup_float(setup, "fill", 0),
         .flip_pair_count = paired / 2,
         .flip_pairs = pairs,
+        .min_visibility = stoker_setup_float(setup, "min_visibility", 0),
+        .scale = stoker_setup_int(setup, "scale", 0),
     };
     /* A misspelt name would leave the field behind without a word. */
     const stoker_tensor *field;
@@ -31,8 +34,8 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
 }
 
 /* In the order of stoker_role. */
-static const char *const roles[] = {"none",     "picture",   "mask",      "boxes",
-                                    "box_data", "box_masks", "keypoints", NULL};
+static const char *const roles[] = {"none",      "picture",   "mask",   "boxes", "box_data",
+                                    "box_masks", "keypoints", "matrix", NULL};
 
 static const stoker_parameter parameters[] = {
     {STOKER_PARAMETER("field", STRING, "The field that gets the role."), .required = true},
@@ -47,19 +50,27 @@ static const stoker_parameter parameters[] = {
     {STOKER_PARAMETER("flip_pairs", INT,
                       "The keypoints that swap in a mirror image, pair after pair."),
      .maximum = INT32_MAX, .max_count = MOST_PAIRED},
+    {STOKER_PARAMETER("min_visibility", FLOAT,
+                      "For boxes: a step removes those of whose area it leaves less than this "
+                      "share in the picture."),
+     .maximum = 1, .default_json = "0"},
+    {STOKER_PARAMETER("scale", INT,
+                      "For a picture or mask: how many times as high and wide it is, as the target "
+                      "of super-resolution is."),
+     .minimum = 1, .maximum = LARGEST_COMPANION_SCALE, .default_json = "1"},
     {0},
 };
 
 const stoker_operator set_role_operator = {
     .size = sizeof(stoker_operator),
     .name = "set_role",
-    .doc =
-        "Binds a field to a picture, so that later geometric steps move both.\n\n"
-        "A `picture` is resampled as the first is, and a `mask` is never interpolated. `boxes` "
-        "are [N, 4] in pixels: x0, y0, x1, y1. `box_data` has a row for each box, which leaves "
-        "when the box does, and so do `box_masks` [N, H, W]. `keypoints` are [K, 2 or 3], or "
-        "[N, K, 2 or 3] with a row for each box. The fields mask, boxes, box_labels, box_crowds, "
-        "box_masks and keypoints have their roles without this step; `none` takes a role away.",
+    .doc = "Binds a field to a picture, so that later geometric steps move both.\n\n"
+           "A `picture` is resampled as the first is, and a `mask` is never interpolated. `boxes` "
+           "are [N, 4] in pixels: x0, y0, x1, y1. `box_data` has a row for each box, which leaves "
+           "when the box does, and so do `box_masks` [N, H, W]. `keypoints` are [K, 2 or 3], or "
+           "[N, K, 2 or 3] with a row for each box. For a `matrix`, see source_matrix. The fields "
+           "mask, boxes, box_labels, box_crowds, "
+           "box_masks and keypoints have their roles without this step; `none` takes a role away.",
     .parameters = parameters,
     .setup = setup,
 };

@@ -6,12 +6,15 @@
 #include "operators/parameters.h"
 #include "operators/picture_field.h"
 
-enum { ATTEMPTS = 10 };
+enum { ATTEMPTS = 10, RANDOM_FILTER = STOKER_FILTER_LANCZOS + 1 };
+
+static const char *const filters[] = {"nearest", "bilinear", "bicubic", "lanczos", "random", NULL};
 
 typedef struct random_resized_crop {
     int64_t size[2];
     double scale[2], ratio[2];
     stoker_filter filter;
+    bool random_filter;
 } random_resized_crop;
 
 static stoker_status setup(void *state, stoker_setup *setup, stoker_error **error)
@@ -20,6 +23,8 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     TRY(setup_range(setup, "scale", self->scale, error));
     TRY(setup_range(setup, "ratio", self->ratio, error));
     self->filter = stoker_setup_int(setup, "filter", 0);
+    self->random_filter = stoker_setup_int(setup, "filter", 0) == RANDOM_FILTER;
+    TRY(picture_apply_antialias(setup, &self->filter, error));
     return picture_output_of_size(setup, self->size, error);
 }
 
@@ -46,7 +51,7 @@ static stoker_status region(const void *state, stoker_sample *sample, stoker_reg
     const random_resized_crop *self = state;
     region->resized_height = self->size[0];
     region->resized_width = self->size[1];
-    region->filter = self->filter;
+    region->filter = self->random_filter ? draw_smooth_filter(sample) : self->filter;
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         if (try_rectangle(self, sample, region))
             return STOKER_OK;
@@ -71,7 +76,11 @@ static const stoker_parameter parameters[] = {
     {STOKER_PARAMETER("ratio", FLOAT, "The range of the crop's width over its height."),
      .minimum = 0.001, .maximum = 1000, .min_count = 2, .max_count = 2,
      .default_json = "[0.75, 1.3333333333333333]"},
-    {FILTER_PARAMETER},
+    {STOKER_PARAMETER(
+         "filter", CHOICE,
+         "The filter. All but nearest are antialiased. As in timm, random is bilinear or bicubic."),
+     .choices = filters, .default_json = "\"bilinear\""},
+    {ANTIALIAS_PARAMETER},
     {0},
 };
 

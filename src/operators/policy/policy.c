@@ -5,11 +5,22 @@
 #include <string.h>
 
 #include "base/tensor.h"
-#include "operators/colour/edits.h"
 #include "pipeline/setup_facts.h"
 
 const strongest usual_magnitudes = {
     .shear = 0.3, .degrees = 30, .enhancement = 0.9, .shift_share = 150.0 / 331, .dropped_bits = 4};
+
+const adjustment_kind policy_adjustments[] = {
+    [BRIGHTNESS] = ADJUST_BRIGHTNESS,
+    [COLOR] = ADJUST_SATURATION,
+    [CONTRAST] = ADJUST_CONTRAST,
+    [SHARPNESS] = ADJUST_SHARPNESS,
+    [POSTERIZE] = ADJUST_POSTERIZE,
+    [SOLARIZE] = ADJUST_SOLARIZE,
+    [AUTOCONTRAST] = ADJUST_AUTOCONTRAST,
+    [EQUALIZE] = ADJUST_EQUALIZE,
+    [INVERT] = ADJUST_INVERT,
+};
 
 stoker_status policy_setup(policy *self, const strongest *magnitudes, int bins, stoker_setup *setup,
                            stoker_error **error)
@@ -41,8 +52,7 @@ static double magnitude(const policy *self, const drawn_member *drawn, double mo
     return spaced(0, most, drawn->bin, self->bins) * (drawn->negative ? -1 : 1);
 }
 
-/* Counter-clockwise about the centre, with the roundings of Pillow's Image.rotate. */
-static void set_rotation(stoker_warp *warp, double degrees)
+void policy_set_rotation(stoker_warp *warp, double degrees)
 {
     double angle = -(degrees < 0 ? degrees + 360 : degrees) * (M_PI / 180);
     double cosine = rint(cos(angle) * 1e15) / 1e15, sine = rint(sin(angle) * 1e15) / 1e15;
@@ -59,7 +69,7 @@ static stoker_warp warp_of(const policy *self, const drawn_member *drawn, const 
                         .filter = self->filter};
     memcpy(warp.fill, self->fill, sizeof warp.fill);
     if (drawn->kind == ROTATE) {
-        set_rotation(&warp, magnitude(self, drawn, most->degrees));
+        policy_set_rotation(&warp, magnitude(self, drawn, most->degrees));
     } else if (drawn->kind == SHEAR_X || drawn->kind == SHEAR_Y) {
         warp.matrix[drawn->kind == SHEAR_X ? 1 : 3] = magnitude(self, drawn, most->shear);
     } else {
@@ -73,18 +83,7 @@ static stoker_warp warp_of(const policy *self, const drawn_member *drawn, const 
 
 static adjustment change_of(const policy *self, const drawn_member *drawn, double white)
 {
-    static const adjustment_kind kinds[] = {
-        [BRIGHTNESS] = ADJUST_BRIGHTNESS,
-        [COLOR] = ADJUST_SATURATION,
-        [CONTRAST] = ADJUST_CONTRAST,
-        [SHARPNESS] = ADJUST_SHARPNESS,
-        [POSTERIZE] = ADJUST_POSTERIZE,
-        [SOLARIZE] = ADJUST_SOLARIZE,
-        [AUTOCONTRAST] = ADJUST_AUTOCONTRAST,
-        [EQUALIZE] = ADJUST_EQUALIZE,
-        [INVERT] = ADJUST_INVERT,
-    };
-    adjustment change = {.kind = kinds[drawn->kind]};
+    adjustment change = {.kind = policy_adjustments[drawn->kind]};
     if (drawn->kind == POSTERIZE) {
         float bins_a_bit = (float)((double)(self->bins - 1) / self->magnitudes->dropped_bits);
         change.amount = 8 - rintf((float)drawn->bin / bins_a_bit);
@@ -96,8 +95,8 @@ static adjustment change_of(const policy *self, const drawn_member *drawn, doubl
     return change;
 }
 
-stoker_status policy_apply(const policy *self, stoker_sample *sample, const drawn_member *members,
-                           size_t count, stoker_error **error)
+stoker_status policy_run(const policy *self, stoker_sample *sample, const edit *edits, size_t count,
+                         stoker_error **error)
 {
     const stoker_tensor *input = stoker_sample_input(sample, 0);
     TRY(frames_check_colours(input, STOKER_BAD_SAMPLE, error));
@@ -105,6 +104,18 @@ stoker_status policy_apply(const policy *self, stoker_sample *sample, const draw
         return FAIL_SAMPLE(error, "the picture is empty");
     stoker_tensor companions[MOST_COMPANIONS];
     TRY(companions_load(&self->companions, sample, companions, error));
+    for (size_t i = 0; i < count; i++) {
+        if (edits[i].warp)
+            TRY(companions_move(&self->companions, sample, NULL, edits[i].warp, companions, error));
+    }
+    TRY(edits_run(sample, edits, count, error));
+    return companions_store(&self->companions, sample, 1, companions, error);
+}
+
+stoker_status policy_apply(const policy *self, stoker_sample *sample, const drawn_member *members,
+                           size_t count, stoker_error **error)
+{
+    const stoker_tensor *input = stoker_sample_input(sample, 0);
     stoker_warp warps[MOST_MEMBERS];
     edit edits[MOST_MEMBERS];
     size_t used = 0;
@@ -115,9 +126,7 @@ stoker_status policy_apply(const policy *self, stoker_sample *sample, const draw
         } else if (members[i].kind != IDENTITY) {
             warps[i] = warp_of(self, &members[i], input->shape + tensor_axis(input, 'H'));
             edits[used++] = (edit){.warp = &warps[i]};
-            TRY(companions_move(&self->companions, sample, NULL, &warps[i], companions, error));
         }
     }
-    TRY(edits_run(sample, edits, used, error));
-    return companions_store(&self->companions, sample, 1, companions, error);
+    return policy_run(self, sample, edits, used, error);
 }

@@ -1,9 +1,9 @@
-/* What rand_augment, trivial_augment and auto_augment share: their members, and applying them. */
+/* What the policies share: their members, and applying them. */
 #ifndef STOKER_OPERATORS_POLICY_POLICY_H
 #define STOKER_OPERATORS_POLICY_POLICY_H
 
 #include "engine/companions.h"
-#include "operators/colour/frames.h"
+#include "operators/colour/edits.h"
 #include "operators/geometry/common.h"
 
 /* In torchvision's order. Users' draws depend on these numbers. */
@@ -22,8 +22,11 @@ typedef enum member {
     SOLARIZE,
     AUTOCONTRAST,
     EQUALIZE,
-    INVERT /* Only auto_augment has it. */
+    INVERT /* rand_augment and trivial_augment lack it. */
 } member;
+
+/* By member, for those after ROTATE. */
+extern const adjustment_kind policy_adjustments[];
 
 enum { MOST_MEMBERS = 64, MOST_BINS = 1000 };
 
@@ -66,6 +69,11 @@ typedef struct drawn_member {
 
 stoker_status policy_setup(policy *self, const strongest *magnitudes, int bins, stoker_setup *setup,
                            stoker_error **error);
+/* Counter-clockwise about the centre, with the roundings of Pillow's Image.rotate. */
+void policy_set_rotation(stoker_warp *warp, double degrees);
+/* Makes the edits in order, and moves the companions with them. */
+stoker_status policy_run(const policy *self, stoker_sample *sample, const edit *edits, size_t count,
+                         stoker_error **error);
 /* Applies at most MOST_MEMBERS, in order. */
 stoker_status policy_apply(const policy *self, stoker_sample *sample, const drawn_member *members,
                            size_t count, stoker_error **error);

@@ -3,6 +3,7 @@ stoker_family(
   block_shuffle
   bucket_by_length
   reorder
+  repeated_augment
   split
   subset
   weighted

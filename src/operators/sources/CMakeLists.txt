@@ -5,8 +5,11 @@ stoker_family(
   decode_numpy
   load_file
   peek_image_shape
+  pixel_mask
   random_field
   rename
+  sample_epoch
   sample_key
   shape_of
+  source_matrix
 )

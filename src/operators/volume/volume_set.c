@@ -48,6 +48,9 @@ stoker_status volume_set_declare(volume_set *set, stoker_setup *setup, const int
                 "only masks and pictures can follow this step, which \"%s\" is not; "
                 "drop it, or give it the role none",
                 bound->field);
+        if (bound->scale > 1)
+            return FAIL_INVALID(error, "\"%s\" has a scale, so it cannot follow this step",
+                                bound->field);
         volume_member companion = {bound->field, .is_mask = bound->role == STOKER_ROLE_MASK,
                                    .fill = bound->fill};
         TRY(add_member(set, setup, companion, size, error));
