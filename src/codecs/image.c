@@ -1,6 +1,10 @@
 /* Takes a file through its codec, the conversion to the wanted mode, and the turn upright. */
+#include <assert.h>
+
 #include "codecs/codec.h"
+#include "codecs/coded_image.h"
 #include "codecs/colour_mask.h"
+#include "codecs/jpeg/decoder.h"
 
 /* A smaller picture is cheap to try, and its decoder can say where the data ends. */
 enum { MOST_UNQUESTIONED_PIXELS = 1 << 24 };
@@ -197,4 +201,28 @@ stoker_status image_decode(const image_job *job, image_rectangle area, image_pix
     TRY(orientation_apply(job, image.turn, &picture, error));
     *pixels = (image_pixels){picture.data, picture.stride, raster_pixel_bytes(&picture)};
     return STOKER_OK;
+}
+
+const coded_image *image_open_coded(const image_job *job)
+{
+    opened_image image;
+    if (job->halvings || job->options.mode == IMAGE_INDEX || job->options.dtype != STOKER_UINT8 ||
+        !jpeg_codec.recognise(job->data, job->size) || open_image(job, &image, NULL) != STOKER_OK ||
+        image.header.channels > image.channels || (image.channels != 1 && image.channels != 3))
+        return NULL;
+    coded_image *coded = job->allocate(job->user, sizeof *coded);
+    if (!coded)
+        return NULL;
+    *coded = (coded_image){*job, .turn = image.turn, .channels = image.channels};
+    jpeg_decoder *decoder;
+    if (jpeg_decoder_open(&coded->job, &decoder) != JPEG_OK || decoder->frame.progressive ||
+        jpeg_find_points(decoder) != JPEG_OK)
+        return NULL;
+    assert(decoder->frame.height == image.header.height &&
+           decoder->frame.width == image.header.width);
+    coded->decoder = decoder;
+    /* Both belong to the step that is running. */
+    coded->job.warn = ignore;
+    coded->job.lasting = NULL;
+    return coded;
 }

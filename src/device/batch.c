@@ -7,6 +7,7 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/tensor.h"
+#include "device/check.h"
 
 /* cudaStreamLegacy and cudaStreamPerThread. The legacy stream waits for every thread's own. */
 enum { LAST_DEFAULT_STREAM = 2 };
@@ -51,6 +52,7 @@ void loader_device_close(loader_device *device)
         device->submissions = oldest->next;
         submission_free(device->buffers, oldest);
     }
+    stoker_error_free(device->fault);
     device_pool_drain(device->buffers);
     device_pool_release(device->buffers);
     free(device);
@@ -60,14 +62,15 @@ void loader_device_retire(loader_device *device)
 {
     const device_driver *driver = device->buffers->driver;
     device_context *context = device->buffers->context;
-    while (device->submissions && driver->is_reached(context, device->submissions->events[2])) {
+    while (device->submissions &&
+           driver->is_reached(context, device->submissions->events[AFTER_KERNELS])) {
         submission *oldest = device->submissions;
         device->submissions = oldest->next;
         device->batches++;
-        device->copy_seconds +=
-            driver->seconds_between(context, oldest->events[0], oldest->events[1]);
-        device->kernel_seconds +=
-            driver->seconds_between(context, oldest->events[1], oldest->events[2]);
+        device->copy_seconds += driver->seconds_between(context, oldest->events[BEFORE_COPY],
+                                                        oldest->events[AFTER_COPY]);
+        device->kernel_seconds += driver->seconds_between(context, oldest->events[BEFORE_KERNELS],
+                                                          oldest->events[AFTER_KERNELS]);
         device->retired.copies += oldest->copies;
         device->retired.launches += oldest->launches;
         device->retired.copied_bytes += oldest->copied_bytes;
@@ -105,6 +108,8 @@ device_batch *device_batch_new(loader_device *device, size_t field_count)
         return NULL;
     self->buffers = device_pool_retain(buffers);
     self->owner = device;
+    self->work.allowance.large_pixels = LARGE_PIXELS_A_BATCH;
+    check_allow(device, &self->work.allowance);
     self->pinned_count = count;
     staging_open(&self->work.pinned, buffers, buffers->staging_bytes);
     for (size_t i = 0; i < count; i++)

@@ -7,10 +7,12 @@
 #include "base/field.h"
 #include "device/rows.h"
 
+enum { BEFORE_COPY, AFTER_COPY, BEFORE_KERNELS, AFTER_KERNELS, SUBMISSION_EVENTS };
+
 /* One batch's copy and kernels, as the device timed them. */
 typedef struct submission {
     struct submission *next;
-    device_event *events[3]; /* Before the copy, after it, and after the kernels. */
+    device_event *events[SUBMISSION_EVENTS];
     size_t copied_bytes, kernel_bytes;
     int64_t copies, launches;
 } submission;
@@ -18,6 +20,9 @@ typedef struct submission {
 /* A loader's device. Batches keep only its pool. */
 typedef struct loader_device {
     device_pool *buffers;
+    atomic_size_t scratch_bytes;   /* The most that a batch has needed. */
+    atomic_uint proved;            /* A bit for each kernel that has given the CPU's result. */
+    _Atomic(stoker_error *) fault; /* If one has not. */
     /* Under the pool's `stream_lock`: those that are under way, oldest first, and the rest's sum.
      */
     submission *submissions;

@@ -5,7 +5,7 @@
 
 #include "device/kernels/records.h"
 
-/* A device's primary context, and a stream of Stoker's own in it. */
+/* A device's primary context, and Stoker's own streams in it. */
 typedef struct device_context device_context;
 /* Stands for the work that a stream had been given when it was recorded. */
 typedef struct device_event device_event;
@@ -15,7 +15,8 @@ typedef struct device_driver {
     stoker_status (*open)(int32_t index, bool computes, device_context **context,
                           stoker_error **error);
     void (*close)(device_context *context);
-    void *(*own_stream)(const device_context *context);
+    void *(*own_stream)(const device_context *context); /* That of the kernels. */
+    void *(*upload_stream)(const device_context *context);
 
     /* Device memory, or pinned host memory. Either is aligned to 256 bytes. */
     stoker_status (*allocate)(device_context *context, bool pinned, size_t bytes, void **address,
@@ -38,7 +39,7 @@ typedef struct device_driver {
     stoker_status (*follow)(device_context *context, void *stream, device_event *event,
                             stoker_error **error);
 
-    /* These two are queued on Stoker's stream. The source is pinned. */
+    /* Each of these two is queued on its stream. The source is pinned. */
     stoker_status (*upload)(device_context *context, void *target, const void *source, size_t bytes,
                             stoker_error **error);
     stoker_status (*launch)(device_context *context, device_kernel kernel, uint32_t parts,

@@ -29,6 +29,46 @@ const lazy_picture *lazy_of_pixels(const picture *pixels, arena *scratch)
     return start_pass(NULL, pixels, scratch);
 }
 
+const lazy_picture *lazy_of_coded(const coded_image *coded, image_rectangle area,
+                                  const char *decoder, arena *scratch)
+{
+    const int64_t channels = coded->channels;
+    const picture source = {NULL,     STOKER_UINT8,          area.height, area.width,
+                            channels, area.width * channels, channels,    1};
+    lazy_picture *self = start_pass(NULL, &source, scratch);
+    if (self) {
+        self->coded = coded;
+        self->top = area.top;
+        self->left = area.left;
+        self->decoder = decoder;
+    }
+    return self;
+}
+
+const lazy_picture *lazy_name(const lazy_picture *self, const char *label, arena *scratch)
+{
+    lazy_picture *next = copy_of(self, scratch);
+    step_names *names = arena_take(scratch, sizeof *names);
+    if (!next || !names)
+        return NULL;
+    *names = (step_names){self->names, label};
+    next->names = names;
+    return next;
+}
+
+void lazy_cut_source(lazy_picture *self, span rows, span columns)
+{
+    picture *source = &self->source;
+    if (!self->coded)
+        source->data += rows.start * source->row_stride + columns.start * source->channels;
+    self->top += rows.start;
+    self->left += columns.start;
+    source->height = rows.size;
+    source->width = columns.size;
+    self->rows.crop.start -= rows.start;
+    self->columns.crop.start -= columns.start;
+}
+
 static lazy_picture *pass_after(const lazy_picture *self, arena *scratch)
 {
     int64_t width = lazy_width(self), channels = self->source.channels;
@@ -89,13 +129,9 @@ const lazy_picture *lazy_warp(const lazy_picture *self, const stoker_warp *warp,
     lazy_picture *next = folds ? copy_of(self, scratch) : pass_after(self, scratch);
     if (!next)
         return NULL;
-    if (folds) {
-        picture *source = &next->source;
-        source->data += (self->rows.crop.start + self->rows.window.start) * source->row_stride +
-                        (self->columns.crop.start + self->columns.window.start) * source->channels;
-        source->height = lazy_height(self);
-        source->width = lazy_width(self);
-    }
+    if (folds)
+        lazy_cut_source(next, axis_source(&self->rows, self->filter),
+                        axis_source(&self->columns, self->filter));
     next->warps = true;
     next->warp = *warp;
     return next;

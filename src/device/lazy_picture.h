@@ -6,6 +6,7 @@
 #ifndef STOKER_DEVICE_LAZY_PICTURE_H
 #define STOKER_DEVICE_LAZY_PICTURE_H
 
+#include "codecs/coded_image.h"
 #include "device/staging.h"
 #include "kernels/picture.h"
 
@@ -15,9 +16,20 @@ typedef struct lazy_patch {
     bool flat;             /* There is one pixel for all. */
 } lazy_patch;
 
+/* The steps that a pass does, the latest first. */
+typedef struct step_names {
+    const struct step_names *earlier;
+    const char *label;
+} step_names;
+
 typedef struct lazy_picture {
     const struct lazy_picture *earlier; /* Makes the source, unless that is on the host. */
     picture source;                     /* Packed uint8. */
+    /* If not NULL, the source has no data, and is the rectangle of this from `top` and `left`. */
+    const coded_image *coded;
+    int64_t top, left;
+    const char *decoder;     /* The step that gave it. */
+    const step_names *names; /* If NULL, those of the next pass. */
     bool warps;
     stoker_warp warp;
     axis rows, columns;
@@ -38,9 +50,21 @@ static inline int64_t lazy_width(const lazy_picture *self)
     return self->warps ? self->warp.width : self->columns.window.size;
 }
 
+static inline image_rectangle lazy_coded_area(const lazy_picture *self)
+{
+    return (image_rectangle){self->top, self->left, self->source.height, self->source.width};
+}
+
+/* Keeps only these rows and columns of a source that no earlier pass makes. */
+void lazy_cut_source(lazy_picture *self, span rows, span columns);
+
 /* These give NULL without memory, and when given NULL. Those that move pixels need uint8. */
 
 const lazy_picture *lazy_of_pixels(const picture *pixels, arena *scratch);
+const lazy_picture *lazy_of_coded(const coded_image *coded, image_rectangle area,
+                                  const char *decoder, arena *scratch);
+/* Adds a step to those that an error would blame for the last pass. */
+const lazy_picture *lazy_name(const lazy_picture *self, const char *label, arena *scratch);
 const lazy_picture *lazy_resample(const lazy_picture *self, const axis *rows, const axis *columns,
                                   stoker_filter filter, arena *scratch);
 const lazy_picture *lazy_warp(const lazy_picture *self, const stoker_warp *warp, arena *scratch);
@@ -53,18 +77,5 @@ const lazy_picture *lazy_map(const lazy_picture *self, const uint8_t *tables,
                              arena *scratch);
 const lazy_picture *lazy_erase(const lazy_picture *self, const stoker_erasure *erasure,
                                arena *scratch);
-
-/* One sample's passes, in order. Their offsets in scratch memory count from the sample's own part
- * of it, and the last has no target yet. */
-typedef struct pass_list {
-    size_t count, scratch_bytes;
-    size_t moved_bytes; /* Of pixels, read and written. */
-    device_pass passes[];
-} pass_list;
-
-/* Puts all that the passes read into `pinned`, and gives their list in scratch memory. */
-stoker_status lazy_record(const lazy_picture *self, bool planar, staging *pinned,
-                          const kernels *with, arena *scratch, pass_list **list,
-                          stoker_error **error);
 
 #endif

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/tensor.h"
+#include "codecs/image.h"
 #include "device/kernels/records.h"
 #include "kernels/parts.h"
 
@@ -26,12 +27,21 @@ static bool only_hands_on(const plan_step *step)
     return step->known->structure == STRUCTURE_ONE_OF || step->known->structure == STRUCTURE_VIEWS;
 }
 
+/* Which files a device takes is decided one by one. */
+bool step_can_decode_on_device(const plan_step *step)
+{
+    const stoker_operator *op = &step->known->op;
+    return op->decoder && op->extensions == image_extensions &&
+           channels_of(&step->outputs.items[0]->declared) < DEVICE_CHANNELS;
+}
+
 static size_t flow_count(const plan_stage *stage)
 {
     const plan_step *first = stage->steps;
     if (only_hands_on(first))
         return first->inputs.count;
-    bool decodes_only = first->known->op.decoder && stage->count == 1;
+    bool decodes_only =
+        first->known->op.decoder && stage->count == 1 && !step_can_decode_on_device(first);
     return (step_moves_pixels(first) || step_is_described(first)) && !decodes_only;
 }
 
@@ -72,7 +82,7 @@ static bool can_read(const flow *pixels)
     const stoker_operator *op = &pixels->stage->steps->known->op;
     if (op->per_batch)
         return true;
-    if (pixels->from->on_device)
+    if (pixels->from->on_device && pixels->from != pixels->to)
         return source->dtype == STOKER_UINT8 || !(op->region || op->warp);
     return source->dtype == STOKER_UINT8 && is_one_picture(source) && tensor_axis(source, 'H') == 0;
 }
@@ -92,7 +102,8 @@ static bool drop_values(const plan *built, tally *tallies)
             flow pixels = flow_of(stage, i);
             dropped |= pixels.to->on_device && !can_read(&pixels);
             pixels.to->on_device &= can_read(&pixels);
-            tallies[pixels.from->number].readers += pixels.to->on_device;
+            tallies[pixels.from->number].readers +=
+                pixels.to->on_device && pixels.to != pixels.from;
             tallies[pixels.to->number].worthwhile |=
                 !only_hands_on(stage->steps) || pixels.from->on_device;
         }
@@ -141,8 +152,8 @@ static void print_steps(const plan *built, bool on_device, buffer *text)
     for (const plan_stage *stage = built->stages; stage < built->stages + built->stage_count;
          stage++) {
         for (const plan_step *step = stage->steps; step < stage->steps + stage->count; step++) {
-            if (step_does_work(step) &&
-                (stage_is_on_device(stage) && !step->known->op.decoder) == on_device) {
+            bool has_kernel = !step->known->op.decoder || step_can_decode_on_device(step);
+            if (step_does_work(step) && (stage_is_on_device(stage) && has_kernel) == on_device) {
                 buffer_print(text, "%s%s", separator, step->label);
                 separator = ", ";
             }

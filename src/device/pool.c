@@ -191,16 +191,22 @@ static void put_back(device_pool *buffers, device_buffer *given)
         free_chain(buffers, given);
 }
 
-stoker_status device_pool_take(device_pool *buffers, bool pinned, size_t bytes,
+stoker_status device_pool_take_pinned(device_pool *buffers, size_t bytes, device_buffer **taken,
+                                      stoker_error **error)
+{
+    *taken = take_idle(buffers, true, bytes);
+    return *taken ? STOKER_OK : take_new(buffers, true, bytes, taken, error);
+}
+
+stoker_status device_pool_take(device_pool *buffers, size_t bytes, void *stream,
                                device_buffer **taken, stoker_error **error)
 {
-    device_buffer *found = take_idle(buffers, pinned, bytes);
+    device_buffer *found = take_idle(buffers, false, bytes);
     if (!found)
-        return take_new(buffers, pinned, bytes, taken, error);
-    void *own = buffers->driver->own_stream(buffers->context);
+        return take_new(buffers, false, bytes, taken, error);
     stoker_status status = STOKER_OK;
     for (size_t i = 0; status == STOKER_OK && i < found->event_count; i++)
-        status = buffers->driver->follow(buffers->context, own, found->events[i], error);
+        status = buffers->driver->follow(buffers->context, stream, found->events[i], error);
     if (status != STOKER_OK) {
         put_back(buffers, found);
         return status;

@@ -50,8 +50,11 @@ void device_pool_release(device_pool *buffers);
 /* In the child of a fork no call may reach the driver, and memory is simply left behind. */
 bool device_pool_is_forked(const device_pool *buffers);
 
-/* Pinned memory can be written at once, and device memory by work on Stoker's stream. */
-stoker_status device_pool_take(device_pool *buffers, bool pinned, size_t bytes,
+/* It can be written at once. */
+stoker_status device_pool_take_pinned(device_pool *buffers, size_t bytes, device_buffer **taken,
+                                      stoker_error **error);
+/* Device memory, which later work on `stream` can write. */
+stoker_status device_pool_take(device_pool *buffers, size_t bytes, void *stream,
                                device_buffer **taken, stoker_error **error);
 /* Work that is on these streams by now may go on using the buffer, which may be NULL. */
 void device_pool_give(device_pool *buffers, device_buffer *given, void *const *streams,

@@ -1,10 +1,14 @@
 /* Turns a lazy picture into passes, and puts what they read into pinned memory. */
+#include "device/record.h"
+
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/checked.h"
 #include "base/error.h"
-#include "device/lazy_picture.h"
+#include "device/jpeg_runs.h"
+#include "device/on_host.h"
 #include "kernels/element.h"
 #include "kernels/warp.h"
 
@@ -12,11 +16,18 @@
  * itself does any pass over a picture that is this many times larger than the final one. */
 enum { MOST_SHRINKING = 16, SMALL_PIXELS = 256 * 256 };
 
+/* A run is one thread's work, which the whole batch waits for. */
+enum { LONGEST_RUN_BLOCKS = 1024 };
+
 typedef struct recorder {
     staging *pinned;
+    batch_allowance *allowance;
     const kernels *with;
     arena *scratch;
     int64_t most_pixels;
+    lazy_picture *chain; /* The passes that are left to the device. */
+    size_t count;
+    jpeg_runs runs; /* If the source of the first is coded. */
     pass_list *list;
 } recorder;
 
@@ -42,93 +53,132 @@ static int64_t pixels_made(const lazy_picture *lazy)
 
 /* ---- What the worker does itself ---- */
 
-/* Leaves the pass with a source that needs only the table and the patches. */
-static bool move_pixels_here(const recorder *self, lazy_picture *lazy)
-{
-    const stoker_value_map unchanged = {.size = sizeof unchanged};
-    picture made = lazy->source;
-    made.height = lazy_height(lazy);
-    made.width = lazy_width(lazy);
-    made.row_stride = made.width * made.channels;
-    made.data = arena_take(self->scratch, size_of_array(made.height, made.row_stride));
-    row_store store;
-    if (!made.data ||
-        !row_store_open(&store, self->with, made.dtype, &made, &unchanged, self->scratch))
-        return false;
-    bool moved = lazy->warps
-                     ? warp_picture(&lazy->source, &lazy->warp, 0, &made, self->with, self->scratch)
-                     : resample(&lazy->source, &lazy->rows, &lazy->columns, lazy->filter, &store,
-                                self->scratch);
-    lazy->source = made;
-    lazy->warps = false;
-    lazy->rows = axis_whole(made.height);
-    lazy->columns = axis_whole(made.width);
-    return moved;
-}
-
-/* After move_pixels_here(), for a pass that is not the last and so gives uint8. */
-static void finish_here(const lazy_picture *lazy)
-{
-    const picture *made = &lazy->source;
-    const int64_t channels = made->channels, values = made->height * made->row_stride;
-    for (int64_t channel = 0; lazy->table && channel < channels; channel++) {
-        for (int64_t i = channel; i < values; i += channels)
-            made->data[i] = lazy->table[made->data[i] * channels + channel];
-    }
-    for (size_t i = 0; i < lazy->patch_count; i++) {
-        const lazy_patch *patch = &lazy->patches[i];
-        const uint8_t *pixel = patch->pixels;
-        for (int64_t y = patch->place.top; y < patch->place.top + patch->place.height; y++) {
-            uint8_t *row = made->data + y * made->row_stride + patch->place.left * channels;
-            for (int64_t x = 0; x < patch->place.width; x++, pixel += patch->flat ? 0 : channels)
-                memcpy(row + x * channels, pixel, channels);
-        }
-    }
-}
-
-/* Does every pass up to the last one that reads too large a picture, and gives the first that is
- * left for the device. */
-static bool shrink_here(const recorder *self, lazy_picture *chain, size_t count, size_t *first)
+/* How many passes there are up to the last one that reads too large a picture. */
+static size_t count_heavy(const recorder *self)
 {
     size_t heavy = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (pixels_read(&chain[i]) > self->most_pixels)
+    for (size_t i = 0; i < self->count; i++) {
+        if (pixels_read(&self->chain[i]) > self->most_pixels)
             heavy = i + 1;
-        if (pixels_made(&chain[i]) > self->most_pixels)
+        if (pixels_made(&self->chain[i]) > self->most_pixels)
             heavy = i + 2;
     }
-    for (size_t i = 0; i < heavy; i++) {
+    return heavy;
+}
+
+static bool take_large_pixels(batch_allowance *allowance, int64_t pixels)
+{
+    if (atomic_fetch_sub(&allowance->large_pixels, pixels) >= pixels)
+        return true;
+    allowance->large_pixels += pixels;
+    return false;
+}
+
+/* Plans the decoding for the device if that can take it, and otherwise does it. */
+static stoker_status choose_decoder(recorder *self, size_t heavy, stoker_error **error)
+{
+    lazy_picture *first = self->chain;
+    if (heavy > 1 || (heavy && !take_large_pixels(self->allowance, pixels_read(first))))
+        return host_decode(first, error);
+    if (!jpeg_runs_plan(&self->runs, first->coded, lazy_coded_area(first), self->scratch))
+        return FAIL_MEMORY(error);
+    return self->runs.longest > LONGEST_RUN_BLOCKS ? host_decode(first, error) : STOKER_OK;
+}
+
+/* Does the heavy passes, but for the table and the patches of the last. */
+static stoker_status shrink_here(recorder *self, stoker_error **error)
+{
+    span rows, columns;
+    find_needed(self->chain, &rows, &columns);
+    lazy_cut_source(self->chain, rows, columns);
+    size_t heavy = count_heavy(self);
+    if (self->chain->coded)
+        TRY(choose_decoder(self, heavy, error));
+    for (size_t i = 0; i < heavy && !self->chain->coded; i++) {
         if (i > 0) {
-            finish_here(&chain[i - 1]);
-            chain[i].source = chain[i - 1].source;
+            host_finish(self->chain, false, self->chain->source.data);
+            self->chain[1].source = self->chain->source;
+            self->chain++;
+            self->count--;
         }
-        if (!move_pixels_here(self, &chain[i]))
-            return false;
+        if (!host_move_pixels(self->chain, self->with, self->scratch))
+            return FAIL_MEMORY(error);
     }
-    *first = heavy ? heavy - 1 : 0;
-    return true;
+    return STOKER_OK;
+}
+
+static void pack_source(const picture *source, uint8_t *target)
+{
+    size_t row_bytes = source->width * source->channels;
+    for (int64_t y = 0; y < source->height; y++)
+        memcpy(target + y * row_bytes, source->data + y * source->row_stride, row_bytes);
+}
+
+/* ---- The CPU's results, for comparing ---- */
+
+static size_t source_bytes(const lazy_picture *lazy)
+{
+    return lazy->source.height * lazy->source.width * lazy->source.channels;
+}
+
+static size_t result_bytes(const lazy_picture *lazy)
+{
+    return pixels_made(lazy) * lazy->source.channels * stoker_dtype_size(lazy->dtype);
+}
+
+static void print_names(const step_names *names, pass_result *result)
+{
+    if (names->earlier)
+        print_names(names->earlier, result);
+    size_t used = strlen(result->steps);
+    snprintf(result->steps + used, sizeof result->steps - used, "%s%s", used ? " + " : "",
+             names->label);
+}
+
+static stoker_status add_results(const recorder *self, bool planar, stoker_error **error)
+{
+    pass_result *result = pass_results(self->list);
+    lazy_picture lazy = *self->chain;
+    if (lazy.coded) {
+        TRY(host_decode(&lazy, error));
+        result->bytes = source_bytes(&lazy);
+        print_names(&(step_names){NULL, lazy.decoder}, result);
+        pack_source(&lazy.source, result->values);
+        result = pass_result_next(result);
+    }
+    for (size_t i = 0; i < self->count; i++, result = pass_result_next(result)) {
+        const picture source = lazy.source;
+        lazy = self->chain[i];
+        lazy.source = source;
+        result->bytes = result_bytes(&lazy);
+        print_names(lazy.names ? lazy.names : &(step_names){NULL, "copying a picture"}, result);
+        if (!host_move_pixels(&lazy, self->with, self->scratch))
+            return FAIL_MEMORY(error);
+        host_finish(&lazy, planar && i + 1 == self->count, result->values);
+        if (i + 1 < self->count)
+            memcpy(lazy.source.data, result->values, result->bytes);
+    }
+    return STOKER_OK;
 }
 
 /* ---- What it leaves to the device ---- */
 
-static stoker_status stage_source(const recorder *self, lazy_picture *lazy, device_pass *pass,
+static stoker_status stage_source(const recorder *self, const lazy_picture *lazy, device_pass *pass,
                                   stoker_error **error)
 {
-    picture *source = &lazy->source;
-    span rows, columns;
-    find_needed(lazy, &rows, &columns);
-    size_t row_bytes = columns.size * source->channels;
-    uint8_t *target = staging_take(self->pinned, rows.size * row_bytes, &pass->source);
+    pass_list *list = self->list;
+    if (lazy->coded) {
+        TRY(jpeg_runs_stage(&self->runs, self->pinned, &list->jpeg, &list->scratch_bytes, error));
+        pass->source = list->jpeg.target;
+        /* Samples are written and read, and pixels written. */
+        list->moved_bytes +=
+            self->runs.bytes + 2 * (list->jpeg.target - list->jpeg.samples) + source_bytes(lazy);
+        return STOKER_OK;
+    }
+    uint8_t *target = staging_take(self->pinned, source_bytes(lazy), &pass->source);
     if (!target)
         return staging_check(self->pinned, error);
-    const uint8_t *corner =
-        source->data + rows.start * source->row_stride + columns.start * source->channels;
-    for (int64_t y = 0; y < rows.size; y++)
-        memcpy(target + y * row_bytes, corner + y * source->row_stride, row_bytes);
-    source->height = rows.size;
-    source->width = columns.size;
-    lazy->rows.crop.start -= rows.start;
-    lazy->columns.crop.start -= columns.start;
+    pack_source(&lazy->source, target);
     return STOKER_OK;
 }
 
@@ -231,7 +281,8 @@ static stoker_status stage_patches(const recorder *self, const lazy_picture *laz
     return staging_check(self->pinned, error);
 }
 
-static stoker_status record_pass(const recorder *self, lazy_picture *lazy, stoker_error **error)
+static stoker_status record_pass(const recorder *self, const lazy_picture *lazy,
+                                 stoker_error **error)
 {
     pass_list *list = self->list;
     device_pass *pass = &list->passes[list->count++];
@@ -257,26 +308,58 @@ static stoker_status record_pass(const recorder *self, lazy_picture *lazy, stoke
     return stage_patches(self, lazy, pass, error);
 }
 
-stoker_status lazy_record(const lazy_picture *self, bool planar, staging *pinned,
-                          const kernels *with, arena *scratch, pass_list **list,
-                          stoker_error **error)
+/* Lists the passes from the first to the last. False without memory. */
+static bool unwind(recorder *self, const lazy_picture *last)
 {
-    size_t count = 0, first;
-    int64_t most_pixels = maximum(MOST_SHRINKING * pixels_made(self), SMALL_PIXELS);
-    for (const lazy_picture *each = self; each; each = each->earlier)
-        count++;
-    lazy_picture *chain = arena_take(scratch, count * sizeof *chain);
-    *list = arena_zeroed(scratch, sizeof **list + count * sizeof(device_pass));
-    if (!chain || !*list)
-        return FAIL_MEMORY(error);
-    for (size_t i = count; self; self = self->earlier)
-        chain[--i] = *self;
+    for (const lazy_picture *each = last; each; each = each->earlier)
+        self->count++;
+    self->chain = arena_take(self->scratch, self->count * sizeof *self->chain);
+    const step_names *names = NULL;
+    for (size_t i = self->count; self->chain && last; last = last->earlier) {
+        self->chain[--i] = *last;
+        self->chain[i].names = names = last->names ? last->names : names;
+    }
+    return self->chain;
+}
 
-    const recorder record = {pinned, with, scratch, most_pixels, *list};
-    if (!shrink_here(&record, chain, count, &first))
+/* False without memory. */
+static bool open_list(recorder *self)
+{
+    const bool decodes = self->chain->coded;
+    unsigned needed = decodes ? 1U << DEVICE_DECODE | 1U << DEVICE_COLOUR : 0;
+    size_t results = decodes ? pass_result_size(source_bytes(self->chain)) : 0;
+    for (const lazy_picture *lazy = self->chain; lazy < self->chain + self->count; lazy++) {
+        needed |= 1U << (lazy->warps ? DEVICE_WARP : DEVICE_RESAMPLE);
+        results = size_add(results, pass_result_size(result_bytes(lazy)));
+    }
+    bool is_checked = false;
+    for (int kernel = 0; kernel < DEVICE_KERNELS; kernel++) {
+        atomic_int *left = &self->allowance->checks[kernel];
+        is_checked |= (needed >> kernel & 1) && *left > 0 && atomic_fetch_sub(left, 1) > 0;
+    }
+    size_t bytes =
+        size_add(sizeof(pass_list) + self->count * sizeof(device_pass), is_checked ? results : 0);
+    self->list = arena_zeroed(self->scratch, bytes);
+    if (self->list)
+        *self->list =
+            (pass_list){bytes, .kernels = needed, .is_checked = is_checked, .decodes = decodes};
+    return self->list;
+}
+
+stoker_status lazy_record(const lazy_picture *lazy, bool planar, staging *pinned,
+                          batch_allowance *allowance, const kernels *with, arena *scratch,
+                          pass_list **list, stoker_error **error)
+{
+    recorder self = {pinned, allowance, with, scratch,
+                     .most_pixels = maximum(MOST_SHRINKING * pixels_made(lazy), SMALL_PIXELS)};
+    if (!unwind(&self, lazy))
         return FAIL_MEMORY(error);
-    for (size_t i = first; i < count; i++)
-        TRY(record_pass(&record, &chain[i], error));
-    (*list)->passes[(*list)->count - 1].planar = planar;
-    return STOKER_OK;
+    TRY(shrink_here(&self, error));
+    if (!open_list(&self))
+        return FAIL_MEMORY(error);
+    for (size_t i = 0; i < self.count; i++)
+        TRY(record_pass(&self, &self.chain[i], error));
+    self.list->passes[self.count - 1].planar = planar;
+    *list = self.list;
+    return self.list->is_checked ? add_results(&self, planar, error) : STOKER_OK;
 }

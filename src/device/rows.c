@@ -19,7 +19,8 @@ device_rows *rows_of_passes(device_work *work, const stoker_tensor *tensor, int 
     return rows;
 }
 
-device_rows *rows_mixed(device_work *work, const device_rows *source, const stoker_mix *mix)
+device_rows *rows_mixed(device_work *work, const device_rows *source, const stoker_mix *mix,
+                        const char *step)
 {
     device_rows *rows = rows_of_passes(work, &source->tensor, -1);
     size_t bytes = size_of_array(source->tensor.shape[0], sizeof(int64_t));
@@ -29,6 +30,7 @@ device_rows *rows_mixed(device_work *work, const device_rows *source, const stok
     if (mix->partners)
         memcpy(partners, mix->partners, bytes);
     rows->mixed = source;
+    rows->step = step;
     rows->mix = *mix;
     rows->mix.partners = partners;
     return rows;

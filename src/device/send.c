@@ -1,4 +1,5 @@
-/* Sends a finished batch to its device: one copy, and then the kernels.
+/* Sends a finished batch to its device: one copy, and then the kernels. Copies have a stream of
+ * their own, so that they run beside the kernels of the batch before.
  *
  * The batch's device memory starts with the image of its pinned memory, where the fields that the
  * CPU made simply stay. After that come the fields that kernels make. */
@@ -7,7 +8,7 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/tensor.h"
-#include "device/batch.h"
+#include "device/check.h"
 #include "kernels/parts.h"
 
 typedef struct launch {
@@ -25,20 +26,10 @@ typedef struct sending {
     size_t field_count;
     int64_t rows;
     device_work *work;
-    launch *first, **last;
-    size_t rounds; /* The most passes that any picture takes. */
+    launch *first, **last; /* Two to decode, two for each round, and then the mixes. */
+    size_t rounds;         /* The most passes that any picture takes. */
     size_t memory_bytes, scratch_bytes, kernel_bytes;
 } sending;
-
-static pass_list *passes_of(const sending *self, const device_rows *rows, int64_t row)
-{
-    return self->fields[rows->passes_field].ragged[row].tensor.data;
-}
-
-static device_offset row_offset(const device_rows *rows, int64_t row)
-{
-    return rows->offset + row * rows->tensor.strides[0];
-}
 
 /* ---- Room for the records, which fixes the size of the copy ---- */
 
@@ -49,7 +40,9 @@ static stoker_status add_launch(sending *self, device_kernel kernel, size_t coun
     if (!added)
         return FAIL_MEMORY(error);
     added->kernel = kernel;
-    added->record_bytes = kernel == DEVICE_MIX ? sizeof(device_mix) : sizeof(device_pass);
+    added->record_bytes = kernel == DEVICE_MIX      ? sizeof(device_mix)
+                          : kernel == DEVICE_DECODE ? sizeof(device_jpeg)
+                                                    : sizeof(device_pass);
     if (count)
         added->records =
             staging_take(&self->work->pinned, count * added->record_bytes, &added->offset);
@@ -58,14 +51,27 @@ static stoker_status add_launch(sending *self, device_kernel kernel, size_t coun
     return staging_check(&self->work->pinned, error);
 }
 
+/* The second launch gets the records of the first. */
+static stoker_status plan_decoding(sending *self, stoker_error **error)
+{
+    size_t count = 0;
+    for (const device_rows *rows = self->work->first; rows; rows = rows->next) {
+        for (int64_t row = 0; rows->passes_field >= 0 && row < self->rows; row++)
+            count += passes_of(self->fields, rows, row)->decodes;
+    }
+    TRY(add_launch(self, DEVICE_DECODE, count, error));
+    return add_launch(self, DEVICE_COLOUR, 0, error);
+}
+
 /* Round n has pass n of every picture: a launch for those that resample and one for the rest. */
 static stoker_status plan_launches(sending *self, stoker_error **error)
 {
+    TRY(plan_decoding(self, error));
     for (;; self->rounds++) {
         size_t counts[2] = {0, 0};
         for (const device_rows *rows = self->work->first; rows; rows = rows->next) {
             for (int64_t row = 0; rows->passes_field >= 0 && row < self->rows; row++) {
-                const pass_list *list = passes_of(self, rows, row);
+                const pass_list *list = passes_of(self->fields, rows, row);
                 if (self->rounds < list->count)
                     counts[list->passes[self->rounds].warps]++;
             }
@@ -91,19 +97,33 @@ static device_offset take_room(size_t *used, size_t bytes)
     return start;
 }
 
+static void write_jpeg(sending *self, device_jpeg *jpeg, device_offset scratch)
+{
+    launch *runs = self->first, *colours = runs->next;
+    jpeg->samples += scratch;
+    jpeg->target += scratch;
+    runs->parts = (uint32_t)maximum(runs->parts, divide_up(jpeg->run_count, BLOCK_THREADS));
+    ((device_jpeg *)runs->records)[runs->count++] = *jpeg;
+    *colours = (launch){colours->next,      DEVICE_COLOUR, COLOUR_PARTS, runs->count,
+                        runs->record_bytes, runs->offset,  NULL};
+}
+
+/* Leaves the final offsets in the list too. */
 static void write_passes(sending *self, const device_rows *rows, int64_t row)
 {
-    const pass_list *list = passes_of(self, rows, row);
+    pass_list *list = passes_of(self->fields, rows, row);
     device_offset scratch = take_room(&self->scratch_bytes, list->scratch_bytes);
-    launch *round = self->first;
+    if (list->decodes)
+        write_jpeg(self, &list->jpeg, scratch);
+    launch *round = self->first->next->next;
     for (size_t i = 0; i < list->count; i++, round = round->next->next) {
-        device_pass pass = list->passes[i];
-        pass.source += i > 0 ? scratch : 0;
-        pass.target = i + 1 < list->count ? pass.target + scratch : row_offset(rows, row);
-        launch *chosen = pass.warps ? round->next : round;
-        int64_t tiles = divide_up(pass.width, TILE_COLUMNS) * divide_up(pass.height, TILE_ROWS);
+        device_pass *pass = &list->passes[i];
+        pass->source += pass->source & IN_SCRATCH ? scratch : 0;
+        pass->target = i + 1 < list->count ? pass->target + scratch : row_offset(rows, row);
+        launch *chosen = pass->warps ? round->next : round;
+        int64_t tiles = divide_up(pass->width, TILE_COLUMNS) * divide_up(pass->height, TILE_ROWS);
         chosen->parts = (uint32_t)maximum(chosen->parts, tiles);
-        ((device_pass *)chosen->records)[chosen->count++] = pass;
+        ((device_pass *)chosen->records)[chosen->count++] = *pass;
     }
     self->kernel_bytes += list->moved_bytes;
 }
@@ -138,7 +158,7 @@ static void write_mixes(sending *self, const device_rows *rows, launch *chosen)
 
 static void write_records(sending *self)
 {
-    launch *mixing = self->first;
+    launch *mixing = self->first->next->next;
     for (size_t round = 0; round < self->rounds; round++)
         mixing = mixing->next->next;
     self->memory_bytes = staging_bytes(&self->work->pinned);
@@ -164,15 +184,17 @@ static stoker_status queue_work(const sending *self, device_arguments arguments,
     device_batch *own = self->batch;
     const device_driver *driver = own->buffers->driver;
     device_context *context = own->buffers->context;
-    void *stream = driver->own_stream(context);
-    TRY(driver->record(context, stream, &timed->events[0], error));
+    void *stream = driver->own_stream(context), *uploads = driver->upload_stream(context);
+    TRY(driver->record(context, uploads, &timed->events[BEFORE_COPY], error));
     for (const staging_chunk *chunk = self->work->pinned.latest; chunk; chunk = chunk->earlier) {
         TRY(driver->upload(context, arguments.batch + chunk->start, chunk->memory->address,
                            chunk->used, error));
         timed->copies++;
         timed->copied_bytes += chunk->used;
     }
-    TRY(driver->record(context, stream, &timed->events[1], error));
+    TRY(driver->record(context, uploads, &timed->events[AFTER_COPY], error));
+    TRY(driver->follow(context, stream, timed->events[AFTER_COPY], error));
+    TRY(driver->record(context, stream, &timed->events[BEFORE_KERNELS], error));
     for (const launch *each = self->first; each; each = each->next) {
         for (size_t done = 0; done < each->count; done += MOST_RECORDS_A_LAUNCH) {
             int64_t count = minimum((int64_t)(each->count - done), MOST_RECORDS_A_LAUNCH);
@@ -183,7 +205,7 @@ static stoker_status queue_work(const sending *self, device_arguments arguments,
         }
     }
     timed->kernel_bytes = self->kernel_bytes;
-    TRY(driver->record(context, stream, &timed->events[2], error));
+    TRY(driver->record(context, stream, &timed->events[AFTER_KERNELS], error));
     return driver->record(context, stream, &own->ready, error);
 }
 
@@ -233,22 +255,39 @@ static void point_fields(const sending *self)
     }
 }
 
+/* Batches differ much in the pixels that they decode. Each asks for the most so far, so that one
+ * buffer soon serves them all. */
+static size_t scratch_to_take(loader_device *device, size_t needed)
+{
+    size_t most = device->scratch_bytes;
+    while (most < needed && !atomic_compare_exchange_weak(&device->scratch_bytes, &most, needed))
+        continue;
+    return most < needed ? needed : most;
+}
+
 static stoker_status send_to_device(sending *self, stoker_error **error)
 {
     device_batch *own = self->batch;
+    device_pool *buffers = own->buffers;
+    void *stream = buffers->driver->own_stream(buffers->context);
+    void *uploads = buffers->driver->upload_stream(buffers->context);
     TRY(plan_launches(self, error));
     write_records(self);
     staging_note_size(&own->work.pinned);
     device_buffer *scratch = NULL;
-    TRY(device_pool_take(own->buffers, false, self->memory_bytes, &own->memory, error));
+    TRY(device_pool_take(buffers, self->memory_bytes, uploads, &own->memory, error));
     if (self->scratch_bytes)
-        TRY(device_pool_take(own->buffers, false, self->scratch_bytes, &scratch, error));
+        TRY(device_pool_take(buffers, scratch_to_take(own->owner, self->scratch_bytes), stream,
+                             &scratch, error));
     stoker_status status = submit(self, scratch ? scratch->address : NULL, error);
     if (status == STOKER_OK)
+        status = check_batch(own, self->fields, scratch ? scratch->address : NULL, error);
+    if (status == STOKER_OK) {
         point_fields(self);
-    void *stream = own->buffers->driver->own_stream(own->buffers->context);
-    device_pool_give(own->buffers, scratch, &stream, 1);
-    staging_close(&own->work.pinned, &stream, 1);
+        own->stream_count--; /* The kernels' stream follows the copy. */
+    }
+    device_pool_give(buffers, scratch, &stream, 1);
+    staging_close(&own->work.pinned, &uploads, 1);
     arena_free(&own->work.memory);
     return status;
 }
@@ -259,11 +298,12 @@ stoker_status device_batch_send(device_batch *own, batch_field *fields, size_t f
     device_pool *buffers = own->buffers;
     TRY(staging_check(&own->work.pinned, error));
     /* The default stream and Stoker's own count as users of every batch. */
-    own->streams = calloc(2, sizeof *own->streams);
+    own->streams = calloc(3, sizeof *own->streams);
     if (!own->streams)
         return FAIL_MEMORY(error);
     own->streams[1] = buffers->driver->own_stream(buffers->context);
-    own->stream_count = buffers->computes ? 2 : 1;
+    own->streams[2] = buffers->driver->upload_stream(buffers->context);
+    own->stream_count = buffers->computes ? 3 : 1;
     sending self = {own, fields, field_count, rows, .work = &own->work, .last = &self.first};
     if (buffers->computes)
         TRY(send_to_device(&self, error));

@@ -29,9 +29,9 @@ static stoker_status add_chunk(staging *self, size_t bytes, stoker_error **error
     if (!chunk)
         return FAIL_MEMORY(error);
     *chunk = (staging_chunk){.earlier = self->latest, .start = start};
-    stoker_status status = device_pool_take(
-        self->buffers, true, size_add(wanted > bytes ? wanted : bytes, MEMORY_ALIGNMENT),
-        &chunk->memory, error);
+    stoker_status status = device_pool_take_pinned(
+        self->buffers, size_add(wanted > bytes ? wanted : bytes, MEMORY_ALIGNMENT), &chunk->memory,
+        error);
     if (status == STOKER_OK)
         self->latest = chunk;
     else

@@ -6,9 +6,17 @@
 
 #include "base/error.h"
 #include "base/tensor.h"
+#include "engine/sample.h"
 #include "kernels/parts.h"
 
 /* ---- One sample ---- */
+
+bool sample_defer_image(stoker_sample *sample, const image_job *job)
+{
+    if (sample->coded)
+        *sample->coded = image_open_coded(job);
+    return sample->coded && *sample->coded;
+}
 
 /* Of a deferred value, or of one that has packed uint8 pixels. NULL without memory. */
 static const lazy_picture *value_lazy(runner *self, const plan_value *value)
@@ -25,14 +33,13 @@ static stoker_status record(runner *self, const plan_value *value, const lazy_pi
 {
     pass_list *list;
     TRY(lazy_record(lazy, planes_of(&value->declared) > 1, &self->device->pinned,
-                    self->plan->kernels, self->scratch, &list, error));
-    size_t bytes = sizeof *list + list->count * sizeof(device_pass);
+                    &self->device->allowance, self->plan->kernels, self->scratch, &list, error));
     const stoker_tensor row = {sizeof row, .dtype = STOKER_UINT8, .rank = 1,
-                               .shape = {(int64_t)bytes}};
+                               .shape = {(int64_t)list->bytes}};
     void *place = self->sink->place(self->sink, value->field, &row);
     if (!place)
         return FAIL_MEMORY(error);
-    memcpy(place, list, bytes);
+    memcpy(place, list, list->bytes);
     return STOKER_OK;
 }
 
@@ -92,7 +99,9 @@ static stoker_status hand_rows_on(runner *self, const plan_value *value, const p
         TRY(rows_of_host(self->device, tensor, &rows, error));
     /* Two fields must not share their memory, as the consumer may write to either. */
     bool copies = mix->partners || (rows->field >= 0 && is_delivered(self, value));
-    return keep_rows(self, value, copies ? rows_mixed(self->device, rows, mix) : rows, error);
+    if (copies)
+        rows = rows_mixed(self->device, rows, mix, self->step->label);
+    return keep_rows(self, value, rows, error);
 }
 
 /* ---- Either ---- */
@@ -119,14 +128,16 @@ stoker_status deferred_described_step(runner *self, stoker_error **error)
     if (op->erase) {
         stoker_erasure erasure;
         TRY(describe_erasure(self, &erasure, error));
+        const lazy_picture *lazy = lazy_erase(value_lazy(self, source), &erasure, self->scratch);
         return deferred_keep(self, output, input->shape,
-                             lazy_erase(value_lazy(self, source), &erasure, self->scratch), error);
+                             lazy_name(lazy, self->step->label, self->scratch), error);
     }
     stoker_warp warp;
     stoker_tensor warped = *input;
     TRY(describe_warp(self, &warp, error));
     warped.shape[tensor_axis(input, 'H')] = warp.height;
     warped.shape[tensor_axis(input, 'W')] = warp.width;
+    const lazy_picture *lazy = lazy_warp(value_lazy(self, source), &warp, self->scratch);
     return deferred_keep(self, output, warped.shape,
-                         lazy_warp(value_lazy(self, source), &warp, self->scratch), error);
+                         lazy_name(lazy, self->step->label, self->scratch), error);
 }

@@ -36,7 +36,10 @@ static void print_stage(const plan *built, size_t number, buffer *text)
         buffer_print(text, "\n     fused: one pass over the pixels");
     if (stage_is_on_device(stage))
         buffer_print(text, "\n     on cuda:%d%s", built->device_index,
-                     first->known->op.decoder ? ", but for the decoding" : "");
+                     step_can_decode_on_device(first)
+                         ? ", but the CPU decodes all files other than baseline JPEGs"
+                     : first->known->op.decoder ? ", but for the decoding"
+                                                : "");
     else if (step_moves_pixels(first) && last->outputs.items[0]->field >= 0)
         buffer_print(text, "\n     writes straight into the batch");
     buffer_print(text, "\n     -> ");

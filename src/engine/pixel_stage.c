@@ -97,14 +97,25 @@ static stoker_status view_decode(view *self, stoker_error **error)
 
     const stoker_decoder *decoder = &step->known->decoder;
     stoker_tensor *pixels = &self->source;
+    const coded_image *coded = NULL;
+    self->runner->coded = self->deferred ? &coded : NULL;
     stoker_status status =
         factor > 1
             ? decoder->decode_reduced(step->state, self->runner, factor, &region, pixels, error)
             : decoder->decode(step->state, self->runner, &region, pixels, error);
+    self->runner->coded = NULL;
     runner_lap(self->runner, self->decoding->timer);
     TRY(status);
+    if (coded) {
+        tensor_set_contiguous(pixels, NULL);
+        self->lazy = lazy_of_coded(
+            coded, (image_rectangle){rows.start, columns.start, rows.size, columns.size},
+            step->label, self->runner->scratch);
+        if (!self->lazy)
+            return FAIL_MEMORY(error);
+    }
     int64_t bytes = (int64_t)stoker_dtype_size(self->source.dtype);
-    if (!self->source.data || strides[2] != bytes || strides[1] != bytes * shape[2])
+    if (!(pixels->data || coded) || strides[2] != bytes || strides[1] != bytes * shape[2])
         return FAIL(error, STOKER_FATAL, "the decoder gave no packed pixels");
     TRY(runner_check_outputs(self->runner, 1, error));
     self->runner->step = present;
@@ -322,6 +333,11 @@ static stoker_status view_finish(view *self, const stoker_value_map *map, const 
         const lazy_picture *mapped =
             lazy_map(view_lazy(self), self->tables, map, output->declared.dtype,
                      self->runner->plan->kernels, self->runner->scratch);
+        for (size_t i = 0; i < self->stage->count; i++) {
+            const plan_step *step = &self->stage->steps[i];
+            if (step_does_work(step) && !step->known->op.decoder)
+                mapped = lazy_name(mapped, step->label, self->runner->scratch);
+        }
         return deferred_keep(self->runner, output, shape, mapped, error);
     }
     TRY(runner_allocate(self->runner, output, shape, error));

@@ -58,7 +58,9 @@ typedef struct stoker_sample {
     struct stoker_sample *outer;
     const int *outer_outputs;
     struct device_work *device; /* Of the sink's batch. Without it, the CPU makes every value. */
-    json_t *notes;              /* What the present step drew, during a replay. */
+    /* While a decoder runs whose picture a device may decode: where to put the file. */
+    const struct coded_image **coded;
+    json_t *notes; /* What the present step drew, during a replay. */
     const plan_step *step;
     random_stream stream;
     bool step_runs;

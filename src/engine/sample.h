@@ -4,6 +4,7 @@
 
 #include <stoker/operator.h>
 
+#include "codecs/image.h"
 #include "kernels/kernels.h"
 #include "pipeline/setup_facts.h"
 
@@ -13,6 +14,8 @@ const kernels *sample_kernels(const stoker_sample *sample);
 stoker_dtype sample_output_dtype(const stoker_sample *sample, size_t output);
 /* Of input 0. */
 value_scale sample_input_scale(const stoker_sample *sample);
+/* For a decoder: whether a device is to decode the file, so that no pixels are to be given. */
+bool sample_defer_image(stoker_sample *sample, const image_job *job);
 
 /* The sample's name, to free(); NULL without memory or without a reader. */
 char *sample_key(const stoker_sample *sample);

@@ -1,10 +1,15 @@
 # The kernels' bodies are tested on the host in every build, under the address sanitizer if the
 # compiler has one.
 include(CheckCSourceRuns)
-add_executable(test_device_kernels test_device_kernels.c host_kernels.c plain_device.c)
-target_include_directories(test_device_kernels PRIVATE ../support)
-target_link_libraries(test_device_kernels PRIVATE stoker_core PkgConfig::CMOCKA)
-stoker_add_test(test_device_kernels test_device_kernels.c)
+add_library(plain_device OBJECT host_kernels.c plain_device.c)
+target_include_directories(plain_device PUBLIC ../support)
+target_link_libraries(plain_device PUBLIC stoker_core PkgConfig::CMOCKA)
+foreach(name test_device_kernels test_device_jpeg)
+  add_executable(${name} ${name}.c)
+  target_link_libraries(${name} PRIVATE plain_device stoker_core)
+  stoker_add_test(${name} ${name}.c)
+endforeach()
+target_link_options(test_device_jpeg PRIVATE LINKER:--wrap=libjpeg_decode)
 
 if(NOT STOKER_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
   set(CMAKE_REQUIRED_FLAGS -fsanitize=address,undefined)
@@ -12,8 +17,8 @@ if(NOT STOKER_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
   check_c_source_runs("int main(void) { return 0; }" ADDRESS_SANITIZER_RUNS)
   if(ADDRESS_SANITIZER_RUNS)
     # GCC 12's sanitizer cannot start wherever newer kernels put a position-independent program.
-    target_compile_options(test_device_kernels PRIVATE ${CMAKE_REQUIRED_FLAGS} -fno-sanitize-recover=all)
-    target_link_options(test_device_kernels PRIVATE ${CMAKE_REQUIRED_LINK_OPTIONS})
+    target_compile_options(plain_device PUBLIC ${CMAKE_REQUIRED_FLAGS} -fno-sanitize-recover=all)
+    target_link_options(plain_device PUBLIC ${CMAKE_REQUIRED_LINK_OPTIONS})
   endif()
 endif()
 

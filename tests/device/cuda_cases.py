@@ -54,22 +54,36 @@ def cropped(source, size=(40, 36)):
 
 MIXES = [steps.mixup(), steps.cutmix()]
 CROP = "random_resized_crop, flip"
+DECODE = "decode_image"
+EVERY_KIND = ("ok/jpeg_*", "ok/exif_*", "ok/named_*")
 
 # Each has the steps that must run on the device.
 CASES = {
-    "training": (lambda: cropped(photos(), 224).normalize(**STATISTICS), f"{CROP}, normalize"),
+    "training": (
+        lambda: cropped(photos(), 224).normalize(**STATISTICS),
+        f"{DECODE}, {CROP}, normalize",
+    ),
+    "every kind of JPEG": (lambda: cropped(photos(EVERY_KIND)), f"{DECODE}, {CROP}"),
+    "JPEGs as they are stored": (
+        lambda: photos(EVERY_KIND, orient=False).random_crop(size=24, pad_if_needed=True),
+        f"{DECODE}, random_crop",
+    ),
+    "JPEGs with alpha": (lambda: cropped(photos(mode="rgba")), CROP),
     "validation": (
         lambda: photos().resize(shorter=50, filter="bicubic").center_crop(size=44).normalize(),
-        "resize, center_crop, normalize",
+        f"{DECODE}, resize, center_crop, normalize",
     ),
-    "reduced decoding": (lambda: photos(reduce=True).resize(size=(9, 11)), "resize"),
+    "reduced decoding": (lambda: photos(reduce=True).resize(size=(9, 11)), f"{DECODE}, resize"),
     "bytes": (lambda: cropped(noise()), CROP),
     "half, channels last": (
         lambda: cropped(noise()).normalize(**STATISTICS, dtype="float16", layout="HWC"),
         f"{CROP}, normalize",
     ),
     "bfloat16": (lambda: cropped(noise()).normalize(dtype="bfloat16"), f"{CROP}, normalize"),
-    "grey": (lambda: cropped(photos(mode="gray")).normalize(), f"{CROP}, normalize"),
+    "grey": (
+        lambda: cropped(photos(EVERY_KIND, mode="gray")).normalize(),
+        f"{DECODE}, {CROP}, normalize",
+    ),
     "no channel axis": (lambda: cropped(noise(())).cast(dtype="int16"), f"{CROP}, cast"),
     "four channels": (lambda: cropped(noise((4,))).cast(layout="CHW"), f"{CROP}, cast"),
     "two casts": (
@@ -103,7 +117,7 @@ CASES = {
             .elastic(alpha=20, p=0.5)
             .normalize(**STATISTICS)
         ),
-        f"rotate, {CROP}, affine, perspective, elastic, normalize",
+        f"{DECODE}, rotate, {CROP}, affine, perspective, elastic, normalize",
     ),
     "erasing": (
         lambda: (
@@ -138,11 +152,11 @@ CASES = {
     ),
     "one of, after the decoder": (
         lambda: photos().one_of([cropped(steps), steps.resize(size=(40, 36))]).normalize(),
-        f"{CROP}, resize, one_of, normalize",
+        f"{DECODE}, {CROP}, resize, one_of, normalize",
     ),
     "views": (
         lambda: photos().views([cropped(steps).normalize(), cropped(steps, 16)]),
-        f"{CROP}, normalize, {CROP}",
+        f"{DECODE}, views, {CROP}, normalize, views, {CROP}",
     ),
     "companions": (
         lambda: cropped(annotated()).rotate(angle=uniform(-20, 20)).normalize().pad(input="boxes"),
@@ -182,7 +196,15 @@ CASES = {
     ),
 }
 # Between them these launch every kernel, in the time that a sanitizer has.
-BRIEF = ["training", "grey", "four channels", "warps", "erasing", "mixup or cutmix"]
+BRIEF = [
+    "training",
+    "every kind of JPEG",
+    "grey",
+    "four channels",
+    "warps",
+    "erasing",
+    "mixup or cutmix",
+]
 
 
 def device_steps(loader):

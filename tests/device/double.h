@@ -22,6 +22,10 @@ double_counts double_count(void);
 /* The next `times` calls of this function, after `skipped` more, give `result`. */
 void double_fail(const char *function, int skipped, int times, int result);
 void double_limit_memory(size_t device_bytes);
+/* The kernel of this name, if any, writes nothing. */
+void double_spoil(const char *kernel);
+/* Copies and kernels do nothing, so that only the host's own work takes time. */
+void double_skip_work(int skips);
 /* Whether the bytes lie in one block of pinned memory. */
 int double_is_pinned(const void *start, size_t bytes);
 /* Begins or ends the capture of a graph, in the global mode. */

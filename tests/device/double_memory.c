@@ -10,6 +10,8 @@
 enum { ALIGNMENT = 256, GARBAGE = 0xDB, FATBIN_HEADER_BYTES = 16 };
 
 static const char *const kernel_names[DEVICE_KERNELS] = {
+    [DEVICE_DECODE] = "stoker_decode_runs",
+    [DEVICE_COLOUR] = "stoker_convert_colours",
     [DEVICE_RESAMPLE] = "stoker_resample_pictures",
     [DEVICE_WARP] = "stoker_warp_pictures",
     [DEVICE_MIX] = "stoker_mix_rows",
@@ -94,6 +96,22 @@ void double_limit_memory(size_t device_bytes)
 {
     begin(__func__, NEEDS_NOTHING);
     state.most_device_bytes = device_bytes;
+    end(CUDA_SUCCESS);
+}
+
+void double_spoil(const char *kernel)
+{
+    begin(__func__, NEEDS_NOTHING);
+    state.spoiled = 0;
+    for (int i = 0; kernel && i < DEVICE_KERNELS; i++)
+        state.spoiled |= (unsigned)(strcmp(kernel, kernel_names[i]) == 0) << i;
+    end(CUDA_SUCCESS);
+}
+
+void double_skip_work(int skips)
+{
+    begin(__func__, NEEDS_NOTHING);
+    state.skips_work = skips;
     end(CUDA_SUCCESS);
 }
 
@@ -246,6 +264,8 @@ CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDi
     object *scratch = block_at((uintptr_t)given.scratch, 1, DEVICE_BLOCK);
     if (!batch || (given.scratch && !scratch))
         return end(fault(CUDA_ERROR_ILLEGAL_ADDRESS, "an argument is not in device memory"));
+    if (scratch)
+        scratch->written = true;
     given.batch = inside(batch, (uintptr_t)given.batch);
     given.scratch = scratch ? inside(scratch, (uintptr_t)given.scratch) : NULL;
     stream_add(stream, (work){.uses = {batch, scratch},

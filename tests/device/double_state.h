@@ -59,6 +59,8 @@ typedef struct driver_state {
     object *objects;
     size_t device_bytes, most_device_bytes;
     int captures;
+    unsigned spoiled; /* A bit for each kernel. */
+    bool skips_work;
 } driver_state;
 
 extern driver_state state;

@@ -56,9 +56,9 @@ void run_until(point goal)
     while (stream && stream->done < goal.count) {
         work *next = stream->first;
         run_until(next->after);
-        if (next->bytes)
+        if (next->bytes && !state.skips_work)
             memcpy(next->target, next->source, next->bytes);
-        if (next->launches)
+        if (next->launches && !state.skips_work && !(state.spoiled >> next->kernel & 1))
             host_launch(next->kernel, next->parts, next->records, &next->arguments);
         for (int i = 0; i < 2; i++) {
             if (next->uses[i])

@@ -18,6 +18,7 @@ static float float_of_half(uint16_t bits)
 }
 
 #define KERNEL_FUNCTION static inline
+#define UNROLLED
 #define EACH_THREAD(statement)                                                                     \
     do {                                                                                           \
         for (uint32_t turn = 0; turn < BLOCK_THREADS; turn++) {                                    \
@@ -28,26 +29,40 @@ static float float_of_half(uint16_t bits)
 #define FLOAT_OF_HALF(bits) float_of_half(bits)
 #define HALF_OF_FLOAT(value) float_to_float16(value)
 
+#include "device/kernels/jpeg.h"
 #include "device/kernels/mixes.h"
 #include "device/kernels/passes.h"
+
+static void run_block(device_kernel kernel, const device_arguments *arguments, uint32_t part,
+                      uint32_t record, void *shared)
+{
+    if (kernel == DEVICE_DECODE)
+        decode_block(arguments, part, record, shared);
+    else if (kernel == DEVICE_COLOUR)
+        colour_block(arguments, part, record, shared);
+    else if (kernel == DEVICE_RESAMPLE)
+        resample_block(arguments, part, record, shared);
+    else if (kernel == DEVICE_WARP)
+        warp_block(arguments, part, record, shared);
+    else
+        mix_block(arguments, part, record);
+}
 
 void host_launch(device_kernel kernel, uint32_t parts, uint32_t records,
                  const device_arguments *arguments)
 {
-    shared_memory *shared = malloc(sizeof *shared);
+    size_t bytes = kernel == DEVICE_DECODE   ? sizeof(shared_decoder)
+                   : kernel == DEVICE_COLOUR ? sizeof(shared_jpeg)
+                                             : sizeof(shared_memory);
+    void *shared = malloc(bytes);
     if (!shared)
         abort();
     backwards = !backwards;
     for (uint32_t turn = 0; turn < parts * records; turn++) {
         uint32_t block = in_turn(turn, parts * records);
         /* A block finds nothing of another's in its shared memory. */
-        memset(shared, 0xC3, sizeof *shared);
-        if (kernel == DEVICE_RESAMPLE)
-            resample_block(arguments, block % parts, block / parts, shared);
-        else if (kernel == DEVICE_WARP)
-            warp_block(arguments, block % parts, block / parts, shared);
-        else
-            mix_block(arguments, block % parts, block / parts);
+        memset(shared, 0xC3, bytes);
+        run_block(kernel, arguments, block % parts, block / parts, shared);
     }
     free(shared);
 }

@@ -21,8 +21,8 @@ without_driver = pytest.mark.skipif(HAS_DRIVER, reason="there is a CUDA driver")
 
 def test_explain_shows_the_split_without_any_gpu(stoker):
     plan = stoker("explain", "imagenet-train", PHOTOS, "--device", "cuda:3").stdout
-    assert "On the CPU: read_folder, decode_image\n" in plan
-    assert "On cuda:3: random_resized_crop, flip, normalize\n" in plan
+    assert "On the CPU: read_folder\n" in plan
+    assert "On cuda:3: decode_image, random_resized_crop, flip, normalize\n" in plan
     assert "CHW, dense, made on the device\n" in plan
     assert "cuda" not in stoker("explain", "imagenet-train", PHOTOS, "--device", "cpu").stdout
 

@@ -3,7 +3,7 @@
 #include "base/random.h"
 #include "base/tensor.h"
 #include "check.h"
-#include "device/lazy_picture.h"
+#include "device/record.h"
 #include "kernels/element.h"
 #include "kernels/paint.h"
 #include "kernels/parts.h"
@@ -182,8 +182,12 @@ static const pass_list *finish(const trial *self, bool planar)
 {
     staging pinned;
     pass_list *list;
+    batch_allowance checks = {.checks = {[DEVICE_RESAMPLE] = 1, [DEVICE_WARP] = 1}};
     staging_open(&pinned, buffers, buffers->staging_bytes);
-    assert_ok(lazy_record(self->lazy, planar, &pinned, scalar_kernels(), &memory, &list, &failure));
+    assert_ok(lazy_record(self->lazy, planar, &pinned, &checks, chosen_kernels(), &memory, &list,
+                          &failure));
+    assert_true(list->is_checked);
+    const pass_result *on_host = pass_results(list);
     device_pass *pass = list->passes;
     move_out(&pinned, &pass->source,
              (size_t)pass->source_height * pass->source_width * pass->channels);
@@ -195,6 +199,8 @@ static const pass_list *finish(const trial *self, bool planar)
         launch(pass->warps ? DEVICE_WARP : DEVICE_RESAMPLE,
                divide_up(pass->width, TILE_COLUMNS) * divide_up(pass->height, TILE_ROWS), pass, 1,
                sizeof *pass);
+        assert_true(memcmp(array_at(pass->target), on_host->values, on_host->bytes) == 0);
+        on_host = pass_result_next(on_host);
     }
     staging_close(&pinned, NULL, 0);
     stoker_tensor ordered = self->expected;

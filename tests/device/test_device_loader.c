@@ -37,6 +37,9 @@ TEST(a_stream_sees_the_batch_only_once_it_is_told_to_wait)
     static uint8_t early[IMAGE_BYTES], late[IMAGE_BYTES];
     stoker_loader *loader = OPEN(ON_CUDA);
     stoker_batch *batch = NULL;
+    /* The first is compared with the CPU's, and so is complete when it arrives. */
+    assert_ok(stoker_loader_batch(loader, 0, 1, &batch, &failure));
+    stoker_batch_release(batch);
     assert_ok(stoker_loader_batch(loader, 0, 0, &batch, &failure));
     double_queue_read(consumer, early, image_of(batch)->data, IMAGE_BYTES);
     int64_t waits = double_count().waits;

@@ -1,13 +1,13 @@
 /* The body of the device kernel that mixes the rows of a batch, which builds for a host too.
  *
- * Beside what passes.h asks for, whoever includes this defines FLOAT_OF_HALF and HALF_OF_FLOAT,
+ * Beside what memory.h asks for, whoever includes this defines FLOAT_OF_HALF and HALF_OF_FLOAT,
  * which rounds to nearest, ties to even. */
 #ifndef STOKER_DEVICE_KERNELS_MIXES_H
 #define STOKER_DEVICE_KERNELS_MIXES_H
 
 #include <string.h>
 
-#include "device/kernels/passes.h"
+#include "device/kernels/memory.h"
 
 KERNEL_FUNCTION float float_of_bits(uint32_t bits, stoker_dtype dtype)
 {

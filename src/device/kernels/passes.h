@@ -1,19 +1,17 @@
 /* The bodies of the device kernels that make pictures, which build for a host too.
  *
- * Whoever includes this defines KERNEL_FUNCTION, and EACH_THREAD(statement): every thread of the
- * block does the statement, with its number in `thread`, and then waits for the others.
- *
  * The threads of a warp make neighbouring pixels of one row, so their loads and stores coalesce.
  * Functions are inlined where `channels` is a constant, which keeps a pixel in registers. */
 #ifndef STOKER_DEVICE_KERNELS_PASSES_H
 #define STOKER_DEVICE_KERNELS_PASSES_H
 
-#include "device/kernels/records.h"
+#include "device/kernels/memory.h"
 
 /* A pixel is a word with a byte for each channel, so that a warp's row has no bank conflict. */
 typedef struct shared_memory {
     uint32_t table[DEVICE_CHANNELS * TABLE_VALUES];
     uint32_t filtered[SHARED_ROWS][TILE_COLUMNS];
+    int16_t weights[SHARED_TAPS][TILE_COLUMNS]; /* Of the filter across. */
 } shared_memory;
 
 typedef struct tile {
@@ -22,16 +20,6 @@ typedef struct tile {
     shared_memory *shared;
     int32_t left, top, bottom;
 } tile;
-
-KERNEL_FUNCTION uint8_t *device_address(const device_arguments *memory, device_offset offset)
-{
-    return (offset & IN_SCRATCH ? memory->scratch : memory->batch) + (offset & ~IN_SCRATCH);
-}
-
-KERNEL_FUNCTION int32_t lesser(int32_t a, int32_t b)
-{
-    return a < b ? a : b;
-}
 
 /* False if the picture has fewer tiles than the launch. */
 KERNEL_FUNCTION bool tile_place(tile *part, uint32_t number)
@@ -142,20 +130,76 @@ KERNEL_FUNCTION const int16_t *weights_of(const tile *part, const device_taps *a
            (size_t)output * (size_t)along->width;
 }
 
-/* Filters two rows across at once, which share the loads of their weights. */
+/* Whole groups of them, with zeros after the last. */
+KERNEL_FUNCTION void load_weights(const tile *part, int thread)
+{
+    const device_taps *across = &part->pass->across;
+    const int32_t lane = thread % TILE_COLUMNS, x = part->left + lane;
+    if (x >= part->pass->width || across->width > SHARED_TAPS)
+        return;
+    const int16_t *weights = weights_of(part, across, x);
+    const int32_t count = (across->width + GROUP_PIXELS - 1) / GROUP_PIXELS * GROUP_PIXELS;
+    for (int32_t tap = thread / TILE_COLUMNS; tap < count; tap += BLOCK_WARPS)
+        part->shared->weights[tap][lane] = (int16_t)(tap < across->width ? weights[tap] : 0);
+}
+
+/* Reads pixels that start at any byte through aligned words, of which it is one ahead. */
+typedef struct word_reader {
+    const uint32_t *next;
+    uint32_t held;
+    int shift;
+} word_reader;
+
+KERNEL_FUNCTION word_reader words_from(const uint8_t *source, int32_t byte)
+{
+    const uint32_t *first = (const uint32_t *)source + byte / 4;
+    word_reader words = {first + 1, little_endian(*first), byte % 4 * 8};
+    return words;
+}
+
+KERNEL_FUNCTION void sum_add_group(pixel_sum *sum, int channels, word_reader *words,
+                                   const int32_t weights[GROUP_PIXELS])
+{
+    UNROLLED
+    for (int i = 0; i < channels; i++) {
+        uint32_t next = little_endian(*words->next++);
+        uint32_t bytes = (uint32_t)(((uint64_t)next << 32 | words->held) >> words->shift);
+        words->held = next;
+        UNROLLED
+        for (int byte = 0; byte < 4; byte++) {
+            sum->of[(4 * i + byte) % channels] +=
+                (int32_t)(bytes >> 8 * byte & 255) * weights[(4 * i + byte) / channels];
+        }
+    }
+}
+
+/* Filters two rows across at once, which share the loads of their weights. It goes by bytes only
+ * where words would reach past the source, and for the widest filters. */
 KERNEL_FUNCTION void filter_pair(const tile *part, int channels, int32_t x, int32_t upper_row,
                                  int32_t lower_row, uint32_t pixels[2])
 {
     const device_pass *pass = part->pass;
-    const int16_t *weights = weights_of(part, &pass->across, x);
-    const uint8_t *column =
-        device_address(part->memory, pass->source) + first_tap(part, &pass->across, x) * channels;
-    const uint8_t *upper = column + upper_row * pass->source_width * channels;
-    const uint8_t *lower = column + lower_row * pass->source_width * channels;
+    const uint8_t *source = device_address(part->memory, pass->source);
+    const int32_t taps = pass->across.width, first = first_tap(part, &pass->across, x);
+    const int32_t upper = (upper_row * pass->source_width + first) * channels;
+    const int32_t lower = (lower_row * pass->source_width + first) * channels;
     pixel_sum upper_sum = sum_start(&pass->across), lower_sum = upper_sum;
-    for (int32_t tap = 0; tap < pass->across.width; tap++) {
-        sum_add_bytes(&upper_sum, channels, upper + tap * channels, weights[tap]);
-        sum_add_bytes(&lower_sum, channels, lower + tap * channels, weights[tap]);
+    if (taps <= SHARED_TAPS && lower + (taps + GROUP_PIXELS) * channels + 4 <=
+                                   pass->source_height * pass->source_width * channels) {
+        word_reader above = words_from(source, upper), below = words_from(source, lower);
+        for (int32_t tap = 0; tap < taps; tap += GROUP_PIXELS) {
+            int32_t weights[GROUP_PIXELS];
+            for (int i = 0; i < GROUP_PIXELS; i++)
+                weights[i] = part->shared->weights[tap + i][x - part->left];
+            sum_add_group(&upper_sum, channels, &above, weights);
+            sum_add_group(&lower_sum, channels, &below, weights);
+        }
+    } else {
+        const int16_t *weights = weights_of(part, &pass->across, x);
+        for (int32_t tap = 0; tap < taps; tap++) {
+            sum_add_bytes(&upper_sum, channels, source + upper + tap * channels, weights[tap]);
+            sum_add_bytes(&lower_sum, channels, source + lower + tap * channels, weights[tap]);
+        }
     }
     pixels[0] = sum_end(&upper_sum, channels, &pass->across);
     pixels[1] = sum_end(&lower_sum, channels, &pass->across);
@@ -215,7 +259,7 @@ KERNEL_FUNCTION void resample_unshared(const tile *part, int channels, int threa
 KERNEL_FUNCTION void resample_tile(const tile *part, int channels)
 {
     const device_pass *pass = part->pass;
-    EACH_THREAD(load_table(part, channels, thread));
+    EACH_THREAD(load_table(part, channels, thread); load_weights(part, thread));
     if (pass->band == 0) {
         EACH_THREAD(resample_unshared(part, channels, thread));
         return;

@@ -2,6 +2,7 @@
 #ifndef STOKER_DEVICE_KERNELS_RECORDS_H
 #define STOKER_DEVICE_KERNELS_RECORDS_H
 
+#include "kernels/jpeg/description.h"
 #include "kernels/warp_pixel.h"
 
 enum {
@@ -10,7 +11,12 @@ enum {
     TILE_ROWS = 64,
     BLOCK_THREADS = 256,
     BLOCK_WARPS = BLOCK_THREADS / TILE_COLUMNS,
-    SHARED_ROWS = 96, /* Of the source, filtered across, that a block can hold. */
+    SHARED_ROWS = 96,  /* Of the source, filtered across, that a block can hold. */
+    SHARED_TAPS = 32,  /* The widest filter across whose weights it can hold. */
+    GROUP_PIXELS = 4,  /* So many take whole words, whatever their channels. */
+    COLOUR_PARTS = 32, /* The blocks that take turns at a JPEG's pixels. */
+    DEVICE_JPEG_COMPONENTS = 3,
+    DEVICE_JPEG_TABLES = 2 * DEVICE_JPEG_COMPONENTS,
     MIX_BLOCK_VALUES = 8 * BLOCK_THREADS,
     DEVICE_CHANNELS = 4, /* The most that a picture may have. */
     TABLE_VALUES = 256
@@ -71,7 +77,45 @@ typedef struct device_mix {
     bool blends;
 } device_mix;
 
+/* MCUs of one restart interval, which one thread decodes. */
+typedef struct device_run {
+    uint64_t predictors; /* 16 bits for each component, from the lowest up. */
+    uint32_t bit;        /* In its JPEG's words. */
+    int32_t mcu, end_mcu;
+} device_run;
+
+/* One block of every MCU. */
+typedef struct device_block {
+    int32_t component, row, column;
+    int32_t dc_table, ac_table;
+} device_block;
+
+/* A component's samples in the MCUs that are wanted. Places count from those of all components. */
+typedef struct device_plane {
+    int64_t origin; /* Where the picture's first sample would be. */
+    int32_t start, stride;
+} device_plane;
+
+typedef struct device_rectangle {
+    int32_t top, left, height, width;
+} device_rectangle;
+
+/* Decodes a rectangle of a sequential JPEG to samples, and those to packed, upright pixels. */
+typedef struct device_jpeg {
+    jpeg_frame frame;
+    device_offset tables, words, runs; /* jpeg_huffman, the scan's data, and device_run. */
+    device_offset samples, target;     /* The target has whole groups of pixels. */
+    uint32_t table_count, word_count, run_count;
+    device_rectangle area, mcus; /* Of the picture as it is stored. */
+    device_plane planes[DEVICE_JPEG_COMPONENTS];
+    device_block blocks[JPEG_MAX_MCU_BLOCKS];
+    int32_t block_count, channels;
+    bool reverses_rows, reverses_columns, transposes;
+} device_jpeg;
+
 typedef enum device_kernel {
+    DEVICE_DECODE,
+    DEVICE_COLOUR,
     DEVICE_RESAMPLE,
     DEVICE_WARP,
     DEVICE_MIX,

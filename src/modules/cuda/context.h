@@ -9,7 +9,7 @@ struct device_context {
     int32_t index;
     CUdevice device;
     CUcontext primary;
-    CUstream stream, download_stream; /* NULL if it only pins memory. */
+    CUstream stream, upload_stream, download_stream; /* NULL if it only pins memory. */
     CUmodule module;
     CUfunction kernels[DEVICE_KERNELS];
 };

@@ -2,6 +2,7 @@
 #include <cuda_fp16.h>
 
 #define KERNEL_FUNCTION static __device__ __forceinline__
+#define UNROLLED _Pragma("unroll")
 #define EACH_THREAD(statement)                                                                     \
     do {                                                                                           \
         const int thread = (int)threadIdx.x;                                                       \
@@ -11,13 +12,26 @@
 #define FLOAT_OF_HALF(bits) __half2float(__ushort_as_half(bits))
 #define HALF_OF_FLOAT(value) __half_as_ushort(__float2half_rn(value))
 
+#include "device/kernels/jpeg.h"
 #include "device/kernels/mixes.h"
 #include "device/kernels/passes.h"
 
 /* Left alone, the compiler takes so many registers that too few blocks hide the memory's delay. */
 #define KERNEL(blocks) extern "C" __global__ void __launch_bounds__(BLOCK_THREADS, blocks)
 
-KERNEL(4) stoker_resample_pictures(const device_arguments memory)
+KERNEL(2) stoker_decode_runs(const device_arguments memory)
+{
+    __shared__ shared_decoder shared;
+    decode_block(&memory, blockIdx.x, blockIdx.y, &shared);
+}
+
+KERNEL(3) stoker_convert_colours(const device_arguments memory)
+{
+    __shared__ shared_jpeg shared;
+    colour_block(&memory, blockIdx.x, blockIdx.y, &shared);
+}
+
+KERNEL(3) stoker_resample_pictures(const device_arguments memory)
 {
     __shared__ shared_memory shared;
     resample_block(&memory, blockIdx.x, blockIdx.y, &shared);

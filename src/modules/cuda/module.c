@@ -6,6 +6,8 @@
 #include "context.h"
 
 static const char *const kernel_names[DEVICE_KERNELS] = {
+    [DEVICE_DECODE] = "stoker_decode_runs",
+    [DEVICE_COLOUR] = "stoker_convert_colours",
     [DEVICE_RESAMPLE] = "stoker_resample_pictures",
     [DEVICE_WARP] = "stoker_warp_pictures",
     [DEVICE_MIX] = "stoker_mix_rows",
@@ -18,6 +20,10 @@ static CUdeviceptr device_pointer(const void *address)
 
 static void close_context(device_context *context)
 {
+    if (context->upload_stream) {
+        TRY_IN(context->primary, cuda.stream_synchronize(context->upload_stream));
+        TRY_IN(context->primary, cuda.stream_destroy(context->upload_stream));
+    }
     if (context->stream)
         TRY_IN(context->primary, cuda.stream_synchronize(context->stream));
     if (context->module)
@@ -82,6 +88,7 @@ static stoker_status prepare(device_context *context, bool computes, stoker_erro
     if (!computes)
         return STOKER_OK;
     TRY(make_stream(context, &context->stream, error));
+    TRY(make_stream(context, &context->upload_stream, error));
     TRY(make_stream(context, &context->download_stream, error));
     return load_kernels(context, error);
 }
@@ -104,6 +111,11 @@ static stoker_status open_context(int32_t index, bool computes, device_context *
 static void *own_stream(const device_context *context)
 {
     return context->stream;
+}
+
+static void *upload_stream(const device_context *context)
+{
+    return context->upload_stream;
 }
 
 static stoker_status allocate(device_context *context, bool pinned, size_t bytes, void **address,
@@ -136,7 +148,7 @@ static stoker_status upload(device_context *context, void *target, const void *s
 {
     CUresult result;
     CALL_IN(context->primary, result,
-            cuda.copy_to_device(device_pointer(target), source, bytes, context->stream));
+            cuda.copy_to_device(device_pointer(target), source, bytes, context->upload_stream));
     return cuda_check(result, context->index, "copy a batch to the device", error);
 }
 
@@ -169,6 +181,7 @@ static stoker_status start(stoker_error **error)
         .open = open_context,
         .close = close_context,
         .own_stream = own_stream,
+        .upload_stream = upload_stream,
         .allocate = allocate,
         .free = free_memory,
         .record = record_event,

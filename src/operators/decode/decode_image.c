@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "codecs/colour_mask.h"
 #include "datasets/indexes/seek_index.h"
+#include "engine/sample.h"
 #include "operators/decode/annotated_photo.h"
 #include "pipeline/setup_facts.h"
 
@@ -210,6 +211,8 @@ static stoker_status decode_reduced(const void *state, stoker_sample *sample, in
     TRY(make_job(state, sample, &job, error));
     while (1 << job.halvings < factor)
         job.halvings++;
+    if (sample_defer_image(sample, &job))
+        return STOKER_OK;
     image_rectangle area = {region->top, region->left, region->height, region->width};
     image_pixels result;
     TRY(image_decode(&job, area, &result, error));

@@ -1,0 +1,78 @@
+/* A lazy picture's passes as the worker itself does them, with the CPU's kernels. */
+#include "device/on_host.h"
+
+#include <string.h>
+
+#include "base/checked.h"
+#include "base/error.h"
+#include "kernels/warp.h"
+
+stoker_status host_decode(lazy_picture *lazy, stoker_error **error)
+{
+    image_pixels pixels;
+    TRY(image_decode(&lazy->coded->job, lazy_coded_area(lazy), &pixels, error));
+    lazy->source.data = pixels.data;
+    lazy->source.row_stride = pixels.row_stride;
+    lazy->coded = NULL;
+    return STOKER_OK;
+}
+
+bool host_move_pixels(lazy_picture *lazy, const kernels *with, arena *scratch)
+{
+    const stoker_value_map unchanged = {.size = sizeof unchanged};
+    picture made = lazy->source;
+    made.height = lazy_height(lazy);
+    made.width = lazy_width(lazy);
+    made.row_stride = made.width * made.channels;
+    made.data = arena_take(scratch, size_of_array(made.height, made.row_stride));
+    row_store store;
+    if (!made.data || !row_store_open(&store, with, made.dtype, &made, &unchanged, scratch))
+        return false;
+    bool moved = lazy->warps ? warp_picture(&lazy->source, &lazy->warp, 0, &made, with, scratch)
+                             : resample(&lazy->source, &lazy->rows, &lazy->columns, lazy->filter,
+                                        &store, scratch);
+    lazy->source = made;
+    lazy->warps = false;
+    lazy->rows = axis_whole(made.height);
+    lazy->columns = axis_whole(made.width);
+    return moved;
+}
+
+SPECIALISED void finish_channel(const lazy_picture *lazy, int64_t channel, int64_t bytes,
+                                int64_t step, uint8_t *target)
+{
+    const picture *made = &lazy->source;
+    const int64_t channels = made->channels;
+    for (int64_t i = 0; i < made->height * made->width; i++) {
+        const uint8_t *value = &made->data[i * channels + channel];
+        memmove(target + i * step,
+                lazy->table ? lazy->table + (*value * channels + channel) * bytes : value, bytes);
+    }
+    for (size_t i = 0; i < lazy->patch_count; i++) {
+        const lazy_patch *patch = &lazy->patches[i];
+        const stoker_patch *place = &patch->place;
+        const uint8_t *value = patch->pixels + channel * bytes;
+        for (int64_t y = place->top; y < place->top + place->height; y++) {
+            for (int64_t x = place->left; x < place->left + place->width; x++) {
+                memcpy(target + (y * made->width + x) * step, value, bytes);
+                value += patch->flat ? 0 : channels * bytes;
+            }
+        }
+    }
+}
+
+void host_finish(const lazy_picture *lazy, bool planar, uint8_t *target)
+{
+    const picture *made = &lazy->source;
+    const int64_t bytes = (int64_t)stoker_dtype_size(lazy->dtype);
+    const int64_t step = planar ? bytes : made->channels * bytes;
+    if (target == made->data && !lazy->table && !lazy->patch_count)
+        return;
+    for (int64_t channel = 0; channel < made->channels; channel++) {
+        uint8_t *first = target + channel * bytes * (planar ? made->height * made->width : 1);
+        if (bytes == 1)
+            finish_channel(lazy, channel, 1, step, first);
+        else
+            finish_channel(lazy, channel, bytes, step, first);
+    }
+}

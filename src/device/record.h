@@ -1,0 +1,56 @@
+/* Turns a lazy picture into passes, and puts what they read into pinned memory. */
+#ifndef STOKER_DEVICE_RECORD_H
+#define STOKER_DEVICE_RECORD_H
+
+#include "base/checked.h"
+#include "device/lazy_picture.h"
+
+/* What the samples of one batch may still use. */
+typedef struct batch_allowance {
+    atomic_int_fast64_t large_pixels;  /* Decoded on the device though they are to shrink much. */
+    atomic_int checks[DEVICE_KERNELS]; /* Samples that the CPU makes too, by a kernel of theirs. */
+} batch_allowance;
+
+/* They take up to 6 bytes each. */
+enum { LARGE_PIXELS_A_BATCH = 1 << 26 };
+
+/* One sample's passes, in order. Their offsets in scratch memory count from the sample's own part
+ * of it, and the last has no target yet. */
+typedef struct pass_list {
+    size_t bytes; /* Of this list, with its results. */
+    size_t count, scratch_bytes;
+    size_t moved_bytes; /* Of pixels, read and written. */
+    unsigned kernels;   /* A bit for each that it needs. */
+    bool is_checked;    /* The CPU's results follow: of the decoding, and then of each pass. */
+    bool decodes;       /* `jpeg` makes the source of the first pass. */
+    device_jpeg jpeg;
+    device_pass passes[];
+} pass_list;
+
+typedef struct pass_result {
+    size_t bytes;
+    char steps[120];
+    uint8_t values[];
+} pass_result;
+
+static inline pass_result *pass_results(const pass_list *list)
+{
+    return (pass_result *)(list->passes + list->count);
+}
+
+static inline size_t pass_result_size(size_t bytes)
+{
+    return sizeof(pass_result) + size_round_up(bytes, _Alignof(pass_result));
+}
+
+static inline pass_result *pass_result_next(const pass_result *result)
+{
+    return (pass_result *)((const char *)result + pass_result_size(result->bytes));
+}
+
+/* Puts all that the passes read into `pinned`, and gives their list in scratch memory. */
+stoker_status lazy_record(const lazy_picture *lazy, bool planar, staging *pinned,
+                          batch_allowance *allowance, const kernels *with, arena *scratch,
+                          pass_list **list, stoker_error **error);
+
+#endif
