@@ -238,4 +238,4 @@ def test_a_rare_transform_that_would_ignore_arrays_is_refused():
     v2 = pytest.importorskip("torchvision.transforms.v2")
     rare = v2.RandomApply([v2.RandomInvert(1)], p=0)
     with pytest.raises(sk.InvalidError, match="RandomInvert does nothing"):
-        sk.Loader(PHOTOS.map(lambda image: rare(image)))
+        sk.Loader(PHOTOS.map(lambda image: rare(image.copy())))

@@ -110,6 +110,23 @@ void row_split(table_row *row, const row_format *format, const char *text, size_
 
 #define EACH_BYTE(value) (UINT64_C(0x0101010101010101) * (uint8_t)(value))
 
+/* Most lists have one extension throughout, and comparing it is quicker than checking it. */
+static bool is_file_name(table_row *row, const char *text, size_t length)
+{
+    uint64_t tail = 0;
+    if (length > sizeof tail)
+        memcpy(&tail, text + length - sizeof tail, sizeof tail);
+    if (row->extension && (tail & row->extension_mask) == row->extension)
+        return true;
+    bool found = looks_like_file_name(text, length);
+    const char *dot = found ? memrchr(&tail, '.', sizeof tail) : NULL;
+    if (dot) {
+        row->extension_mask = htole64(UINT64_MAX << 8 * (dot - (const char *)&tail));
+        row->extension = tail & row->extension_mask;
+    }
+    return found;
+}
+
 size_t row_split_plain(table_row *row, const row_format *format, const char *text, size_t available)
 {
     char *copy = row->storage.data, separator = format->separator;
@@ -131,7 +148,7 @@ size_t row_split_plain(table_row *row, const row_format *format, const char *tex
             copy[end] = '\0';
             row->cells[count++] = (row_cell){copy + start, .length = end - start};
             if (separator == ' ' && count - 1 == format->path_column && format->has_extensions &&
-                !looks_like_file_name(text + start, end - start))
+                !is_file_name(row, text + start, end - start))
                 return 0;
             start = end + 1;
             if (text[end] == '\n') {

@@ -18,7 +18,8 @@ typedef struct table_row {
     int written, count; /* The count leaves out empty cells at the end. */
     bool open_quote;    /* A cell starts with a quote that nothing closes, and is taken as it is. */
     buffer storage;
-    row_cell cells[MOST_COLUMNS + 1]; /* The last takes whatever lies beyond. */
+    uint64_t extension, extension_mask; /* Of an earlier path, in its last eight bytes. */
+    row_cell cells[MOST_COLUMNS + 1];   /* The last takes whatever lies beyond. */
 } table_row;
 
 typedef struct row_format {
