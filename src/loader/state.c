@@ -6,6 +6,7 @@
 
 #include "base/checked.h"
 #include "base/error.h"
+#include "base/name_set.h"
 #include "io/storage.h"
 #include "loader/loader.h"
 #include "pipeline/json.h"
@@ -129,6 +130,60 @@ static stoker_status read_state(json_t *document, state *saved, stoker_error **e
     return loader_check_epoch(saved->epoch, error);
 }
 
+static bool takes_extensions(const stoker_operator *op)
+{
+    const stoker_parameter *each = op->parameters;
+    while (each && each->name && strcmp(each->name, "extensions") != 0)
+        each++;
+    return each && each->name;
+}
+
+/* A later release may take more kinds of file from the same folder. */
+static void advise_extensions(const plan *built, buffer *advice)
+{
+    enum { MOST_KINDS = 12 };
+    const stoker_operator *op = &built->steps[0].known->op;
+    name_set kinds = {0};
+    int64_t counts[MOST_KINDS] = {0};
+    for (int64_t i = 0; takes_extensions(op) && i < built->data_set.sample_count; i++) {
+        char *key = plan_key(built, i), *dot = key ? strrchr(key, '.') : NULL;
+        if (dot && !strchr(dot, '/')) {
+            dot[strcspn(dot, "[")] = '\0'; /* A row's number. */
+            int64_t kind = name_set_add(&kinds, dot + 1);
+            if (kind >= 0 && kind < MOST_KINDS)
+                counts[kind]++;
+        }
+        free(key);
+    }
+    if (kinds.count > 1 && kinds.count <= MOST_KINDS) {
+        buffer_print(advice,
+                     "; if it is from a run that read fewer kinds of file, give %s "
+                     "extensions=[...] with those alone, out of",
+                     op->name);
+        for (int64_t i = 0; i < kinds.count; i++)
+            buffer_print(advice, "%s \"%.20s\" (%" PRId64 ")", i ? "," : "", kinds.names[i],
+                         counts[i]);
+    }
+    name_set_free(&kinds);
+}
+
+static stoker_status refuse_samples(const stoker_loader *loader, const state *saved,
+                                    stoker_error **error)
+{
+    buffer cause = {0};
+    if (saved->samples != loader->cursor.samples)
+        buffer_print(&cause, "%lld samples and not %" PRId64, saved->samples,
+                     loader->cursor.samples);
+    else
+        buffer_print(&cause, "other names, labels or sampling");
+    advise_extensions(&loader->plan, &cause);
+    char *text;
+    TRY(buffer_finish(&cause, &text, error));
+    stoker_fail(error, STOKER_INVALID, "it is from other data, with %s", text);
+    free(text);
+    return STOKER_INVALID;
+}
+
 static stoker_status check_data(stoker_loader *loader, const state *saved, stoker_error **error)
 {
     if (loader->plan.stream) {
@@ -137,12 +192,11 @@ static stoker_status check_data(stoker_loader *loader, const state *saved, stoke
     } else if (saved->samples == ENDLESS) {
         return FAIL_INVALID(error, "it is from other data, which is a stream");
     } else if (saved->samples != loader->cursor.samples) {
-        return FAIL_INVALID(error, "it is from other data, with %lld samples and not %" PRId64,
-                            saved->samples, loader->cursor.samples);
+        return refuse_samples(loader, saved, error);
     }
     TRY(loader_identify(loader, error));
     if (saved->fingerprint != loader->fingerprint)
-        return FAIL_INVALID(error, "it is from other data, with other names, labels or sampling");
+        return refuse_samples(loader, saved, error);
     for (int i = 0; i < PROBES; i++) {
         if (saved->labels[i] && loader->labels[i] && saved->labels[i] != loader->labels[i])
             return FAIL_INVALID(error,

@@ -29,6 +29,36 @@ def test_a_state_resumes_where_it_was(release, entry, stoker):
     assert vectors.order(found) == entry["order"]
 
 
+@each_release
+@pytest.mark.parametrize(
+    ("reader", "old", "added", "folders"),
+    [
+        ("read_folder", "png", "heic", ["photos"]),
+        ("read_masks", "png", "jxl", ["photos", "masks"]),
+        ("read_clips", "mp4", "qt", ["videos"]),
+    ],
+)
+def test_a_state_resumes_in_a_folder_of_which_more_is_read(
+    release, stoker, reader, old, added, folders
+):
+    entry = read(release, "states")[reader]
+    vectors.skip_without_reader(entry["steps"])
+    copy = stoker.folder / "release"
+    shutil.copytree(release / "data", copy / "data")
+    for folder in folders:
+        first = min((copy / "data" / folder).rglob(f"*.{old}"))
+        shutil.copy(first, first.with_name(f"added.{added}"))
+    (copy / "state.json").write_text(json.dumps(entry["state"]))
+    (step,), options = entry["steps"], "--resume state.json -b 2 --epochs 2"
+    later = [DECODE] if reader == "read_folder" else []
+    with vectors.pipeline_file(copy, [step, *later]) as name:
+        refusal = stoker("run", name, *options.split(), "--output", "out", cwd=copy, code=2).stderr
+    assert f"give {reader} extensions=[" in refusal
+    assert f'"{old}" ({entry["state"]["samples"]})' in refusal and f'"{added}" (' in refusal
+    found = vectors.run(stoker, copy, [step | {"extensions": [old]}, *later], options)
+    assert vectors.order(found) == entry["order"]
+
+
 @each_entry("packs")
 @pytest.mark.parametrize("fields", ["named", "default"])
 def test_a_packed_data_set_holds_what_was_put_in(release, entry, stoker, fields):

@@ -147,12 +147,15 @@ static stoker_status open_labels(npy_set *arrays, const char *path, stoker_error
     return storage_blame(status, path, error);
 }
 
-stoker_status npy_set_load(npy_set *arrays, const char *const *paths, const char *labels,
-                           const scan_progress *progress, stoker_error **error)
+stoker_status npy_set_load(npy_set *arrays, const char *const *paths, const char *const *extensions,
+                           const char *labels, const scan_progress *progress, stoker_error **error)
 {
-    static const char *const extensions[] = {"npy", "npz", NULL};
+    static const char *const usual[] = {"npy", "npz", NULL};
     if (!paths[1] && pattern_is_folder(paths[0])) {
-        TRY(folder_load(&arrays->files, paths[0], extensions, progress, error));
+        TRY(folder_load(&arrays->files, paths[0], extensions[0] ? extensions : usual, progress,
+                        error));
+    } else if (extensions[0]) {
+        return FAIL_INVALID(error, "extensions is for a path that is one folder");
     } else {
         arrays->files.labelled = arrays->files.labels.classes_fixed && !labels;
         TRY(matches_load(&arrays->files, paths, progress, error));

@@ -38,9 +38,10 @@ typedef struct npy_sample {
     npz_array own;
 } npy_sample;
 
-/* `paths` is one folder, or files and patterns, and ends with NULL. `labels` may be NULL. */
-stoker_status npy_set_load(npy_set *arrays, const char *const *paths, const char *labels,
-                           const scan_progress *progress, stoker_error **error);
+/* `paths` is one folder, or files and patterns, and ends with NULL. So do `extensions`, which are
+ * those of a folder's files, or none for the usual ones. `labels` may be NULL. */
+stoker_status npy_set_load(npy_set *arrays, const char *const *paths, const char *const *extensions,
+                           const char *labels, const scan_progress *progress, stoker_error **error);
 void npy_set_free(npy_set *arrays);
 
 /* Gives the number of a sample's file, and its row there or -1. */

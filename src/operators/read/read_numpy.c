@@ -54,6 +54,7 @@ static const stoker_parameter parameters[] = {
      BY_AXIS(0)},
     {STOKER_PARAMETER("array", STRING, "The array to read from a .npz file that has several.")},
     {STOKER_PARAMETER("labels_array", STRING, "Likewise for labels.")},
+    {EXTENSIONS_PARAMETER("Of the files in a folder. By default npy and npz.")},
     {0},
 };
 
@@ -142,12 +143,15 @@ static stoker_status open_numpy(void *state, stoker_setup *setup, stoker_data_se
     numpy_state *self = state;
     npy_set *arrays = &self->arrays;
     const char **paths = file_reader_strings(setup, "path");
+    const char **extensions = file_reader_strings(setup, "extensions");
     scan_progress progress = file_reader_progress(setup);
     stoker_status status =
-        paths
-            ? npy_set_load(arrays, paths, stoker_setup_string(setup, "labels", 0), &progress, error)
+        paths && extensions
+            ? npy_set_load(arrays, paths, extensions, stoker_setup_string(setup, "labels", 0),
+                           &progress, error)
             : FAIL_MEMORY(error);
     free(paths);
+    free(extensions);
     TRY(status);
     TRY(describe_field(self, setup, error));
     TRY(stoker_setup_output(setup, NULL, &self->field, error));
