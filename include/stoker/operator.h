@@ -14,7 +14,7 @@ extern "C" {
 #endif
 
 /* Stores an error and returns `code`. Give the cause alone: Stoker adds the step and the sample.
- * From a sample's callbacks, any code but STOKER_BAD_SAMPLE stops the loader. */
+ * For a sample, STOKER_IO has its batch made again; any other but BAD_SAMPLE stops the loader. */
 STOKER_API stoker_status stoker_fail(stoker_error **error, stoker_status code, const char *format,
                                      ...) STOKER_PRINTF(3, 4);
 /* Sends one line to the log callback. */
@@ -300,7 +300,7 @@ typedef struct stoker_reader {
     uint64_t (*fingerprint)(const void *state);
     /* Optional: a cheap hash of one sample's content, to tell data sets of equal names apart. */
     uint64_t (*probe)(const void *state, int64_t index);
-    /* Optional: brings a sample into the system's cache. Called only when reads are slow. */
+    /* Optional: fetches a coming sample's bytes, on another thread. Only when reads are slow. */
     void (*read_ahead)(const void *state, int64_t index);
     /* For a stream: goes to the start of an epoch. `read` is then called with index 0, 1, 2 and
      * so on, by one thread at a time, until it returns STOKER_END. A stream may be restarted
