@@ -14,6 +14,7 @@ from support.writers import write
 TESTS = Path(__file__).parent.parent
 SEEDS, PICTURES = TESTS / "fuzz/seeds", TESTS / "data/awkward/ok"
 STARVE = BUILD / "tests/base/starve.so"
+COLUMNS = TESTS / "data/columns"
 PHOTOS = {"a/1.jpg": "jpeg_97x65.jpg", "a/2.png": "png_palette.png", "b/3.jpg": "exif_6_mm.jpg"}
 RUN = "run job.json --output out --threads 1 --batch-size 8"
 PACK = "pack ../photos --output out --threads 1 --format"
@@ -83,10 +84,15 @@ STARVED = [
     case("info", "info --json"),
     case("pack-tfrecord", f"{PACK} tfrecord --shorter 9"),
     case("pack-webdataset", f"{PACK} webdataset", module="archive"),
+    case("pack-parquet", f"{PACK} parquet"),
     case("pack-lmdb", f"{PACK} lmdb", module="lmdb"),
     case("pack-leveldb", f"{PACK} leveldb", module="leveldb"),
     case("tar", RUN, "webdataset", "archive"),
     case("zip", RUN, [{"op": "read_webdataset", "paths": SEEDS / "archive/zip"}], "archive"),
+    case(
+        "parquet", RUN, [{"op": "read_parquet", "paths": COLUMNS / "{old,zstd}.parquet"}], "parquet"
+    ),
+    case("arrow", RUN, [{"op": "read_arrow", "paths": COLUMNS / "saved"}], "parquet"),
     case("lmdb", RUN, "lmdb", "lmdb"),
     case("leveldb", RUN, "leveldb", "leveldb"),
     case(
@@ -161,6 +167,13 @@ WRITERS = [
     case("pack-webdataset", f"{PACK} webdataset", module="archive"),
     case("pack-lmdb", f"{PACK} lmdb", module="lmdb"),
     case("pack-leveldb", f"{PACK} leveldb", module="leveldb"),
+    case("pack-parquet", f"{PACK} parquet"),
+    case(
+        "decoded",
+        "explain job.json",
+        [{"op": "read_parquet", "paths": COLUMNS / "zstd.parquet"}],
+        "parquet",
+    ),
     case(
         "unpack",
         "explain job.json",

@@ -13,10 +13,13 @@ import tempfile
 import time
 from pathlib import Path
 
+# First, because it needs a newer C++ library than the one that pyarrow would load.
+import torch
+
+# isort: split
 import pyarrow as pa
 import pyarrow.parquet as pq
 import stoker as sk
-import torch
 from torchvision.transforms import v2
 
 import datasets

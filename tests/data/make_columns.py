@@ -1,4 +1,4 @@
-"""Writes the Parquet and Arrow files of tests/data/columns with pyarrow and datasets.
+"""Writes tests/data/columns, and seeds for tests/fuzz, with pyarrow and datasets.
 
 expected.json has what pyarrow reads from each. `./dev compare-parquet --fixtures` runs this.
 """
@@ -300,6 +300,28 @@ def write_others(folder):
     )
 
 
+def write_seeds(seeds, folder):
+    """For tests/fuzz: small, and without checksums or columns that are refused."""
+    parquet, arrow = seeds / "parquet", seeds / "arrow"
+    parquet.mkdir(exist_ok=True)
+    arrow.mkdir(exist_ok=True)
+    table = every_type(5).drop_columns("price")
+    for name, style in PARQUET_STYLES.items():
+        plainer = {"write_page_checksum": False, "store_schema": name == "snappy"}
+        plainer |= {"compression": "none"} if name == "delta" else {}
+        pq.write_table(table, parquet / name, write_statistics=False, **style | plainer)
+    table = table.add_column(0, "view", table["caption"].cast(pa.string_view()))
+    for name, (new, options) in ARROW_STYLES.items():
+        write_arrow(arrow / name, table, new, **options)
+    (seeds / "columns").mkdir(exist_ok=True)
+    for path in [parquet / "delta", parquet / "gzip", parquet / "plain", arrow / "stream"]:
+        shutil.copy(path, seeds / "columns")
+    pq.write_table(table[:3], seeds / "columns/dictionaries", compression="none")
+    shutil.copy(folder / "old.parquet", parquet / "pictures")
+    shutil.copy(folder / "dictionaries.arrow", arrow / "dictionaries")
+    shutil.copy(min(folder.glob("saved/*.arrow")), arrow / "pictures")
+
+
 def main(folder):
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
@@ -313,6 +335,7 @@ def main(folder):
     (folder / "expected.json").write_text(json.dumps({"files": files, "columns": columns}) + "\n")
     write_pictures(folder)
     write_others(folder)
+    write_seeds(folder.parent.parent / "fuzz/seeds", folder)
 
 
 if __name__ == "__main__":

@@ -153,3 +153,26 @@ void try_steps(const char *steps)
     stoker_pipeline_release(pipeline);
     free(text);
 }
+
+void try_columns(const char *reader)
+{
+    /* The first indexes the default columns, and reads no row, since one may name any file. */
+    static const char *const arguments[] = {
+        JSON("rows"
+             : [1000000000000]),
+        JSON("fields"
+             : {"a" : "caption;img", "b" : "tags;data", "label" : "int8;species"}, "types"
+             : {"a" : "text", "b" : "text", "label" : "int"}, "fill"
+             : {"label" : "0"}),
+        JSON("fields"
+             : {"a" : "objects.bbox", "b" : "vector", "c" : "tokens", "d" : "half"}, "fill"
+             : {"c" : "0"})};
+    for (size_t i = 0; i < sizeof arguments / sizeof *arguments; i++) {
+        char *steps;
+        insist(asprintf(&steps, "{\"op\": \"%s\", \"paths\": \"input\", %s}", reader,
+                        arguments[i]) > 0,
+               "there is memory");
+        try_steps(steps);
+        free(steps);
+    }
+}

@@ -22,6 +22,8 @@ uint64_t batch_digest(const stoker_batch *batch);
 /* Opens the steps, a list's inside as in a pipeline file, and loads the first samples. The data may
  * be refused, and samples may be bad. */
 void try_steps(const char *steps);
+/* Likewise with a reader of columns, and the file "input". */
+void try_columns(const char *reader);
 
 #define JSON(...) #__VA_ARGS__
 

@@ -105,6 +105,9 @@ stoker_status column_file_open(column_file *self, stoker_error **error)
 {
     stoker_status status = self->format->open(self, error);
     TRY(status == STOKER_END ? refuse(self, error) : status);
+    /* Even a table without columns has an array of them. */
+    if (!(self->columns = buffer_reserve(&self->added, 0) ? (column *)self->added.data : NULL))
+        return FAIL_MEMORY(error);
     for (size_t i = 1; i < self->count; i++) {
         pair_if_file(&self->columns[i - 1], &self->columns[i]);
         pair_if_file(&self->columns[i], &self->columns[i - 1]);

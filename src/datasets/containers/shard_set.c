@@ -14,6 +14,16 @@
 
 enum { MOST_WARNINGS = 5 };
 
+/* The datasets package keeps the results of map, filter and shuffle beside the data. */
+static bool is_cached_result(const char *path)
+{
+    enum { FINGERPRINT_DIGITS = 16 };
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    return strncmp(name, "cache-", strlen("cache-")) == 0 &&
+           strspn(name + strlen("cache-"), "0123456789abcdef") >= FINGERPRINT_DIGITS &&
+           strcmp(path_extension(name), "arrow") == 0;
+}
+
 /* Other tools' indexes and notes lie beside shards, under names that the same wildcards match. */
 static void drop_companions(path_list *names, int64_t first)
 {
@@ -22,7 +32,8 @@ static void drop_companions(path_list *names, int64_t first)
                                              "lock", "partial", NULL};
     int64_t kept = first;
     for (int64_t i = first; i < names->count; i++) {
-        if (text_find(companions, path_extension(names->paths[i])) < 0)
+        if (text_find(companions, path_extension(names->paths[i])) < 0 &&
+            !is_cached_result(names->paths[i]))
             names->paths[kept++] = names->paths[i];
     }
     /* With nothing else, the error about the first of them says more than "no shards". */

@@ -1,8 +1,8 @@
 /* What passes over all kinds of container have in common. */
 #include "datasets/containers/walk.h"
 
-#include <errno.h>
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "base/checked.h"
@@ -106,12 +106,10 @@ stoker_status walk_set_aside(walk_aside *aside, record_part *part, stoker_error 
 {
     enum { MOST_HELD_BYTES = 512 << 20 };
     int problem = aside->path && !aside->size ? partial_file_start(aside->file, aside->path) : 0;
-    if (problem == EWOULDBLOCK)
-        return STOKER_TIMEOUT;
     if (problem || !aside->path) {
         aside->path = NULL;
         part->storage = PART_HELD;
-        if ((*aside->held += part->size) <= MOST_HELD_BYTES)
+        if (atomic_fetch_add(aside->held, part->size) + part->size <= MOST_HELD_BYTES)
             return STOKER_OK;
         return FAIL(error, STOKER_IO,
                     "over 512 MiB of values have to be decoded before they can be read in any "

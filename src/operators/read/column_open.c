@@ -56,6 +56,38 @@ stoker_status column_reader_setup(column_reader *self, const column_format *form
     return stoker_setup_defer(setup) ? STOKER_OK : container_declare(base, setup, error);
 }
 
+/* The first word of a file's name that names a split, or NULL. */
+static const char *split_of(const char *path)
+{
+    static const char *const splits[] = {"train", "validation", "valid", "val", "dev", "test"};
+    for (const char *word = strrchr(path, '/'); word; word = strpbrk(word + 1, "-_.")) {
+        for (size_t i = 0; i < COUNT_OF(splits); i++) {
+            if (span_equal(span_of(word + 1, strcspn(word + 1, "-_.")), span_of_text(splits[i])))
+                return splits[i];
+        }
+    }
+    return NULL;
+}
+
+/* The datasets package puts all splits in one folder, and nobody means to train on them all. */
+static stoker_status add_files(shard_set *shards, const char *pattern, stoker_error **error)
+{
+    const int64_t first = shards->names.count;
+    TRY(shard_set_add(shards, pattern, error));
+    const char *seen = NULL;
+    for (int64_t i = first; i < shards->names.count; i++) {
+        const char *path = shards->names.paths[i], *split = split_of(path);
+        if (seen && split && split != seen && pattern_is_folder(pattern))
+            return FAIL_INVALID(error,
+                                "%s has the splits %s and %s; choose one with a pattern such as "
+                                "*%s*.%s in that folder, or take all with *.%s",
+                                pattern, seen, split, split, path_extension(path),
+                                path_extension(path));
+        seen = seen ? seen : split;
+    }
+    return STOKER_OK;
+}
+
 static stoker_status read_schema(column_reader *self, const char *path, int64_t *rows,
                                  stoker_error **error)
 {
@@ -220,7 +252,7 @@ stoker_status column_reader_open(void *state, stoker_setup *setup, stoker_data_s
     if (root && !(self->root = path_absolute(root)))
         return FAIL_SYSTEM(error, STOKER_IO, errno, root);
     for (size_t i = 0; i < stoker_setup_count(setup, "paths"); i++)
-        TRY(shard_set_add(&base->shards, stoker_setup_string(setup, "paths", i), error));
+        TRY(add_files(&base->shards, stoker_setup_string(setup, "paths", i), error));
     TRY(choose_columns(self, setup, error));
     scan_progress progress = file_reader_progress(setup);
     TRY(shard_set_open(&base->shards, &progress, error));

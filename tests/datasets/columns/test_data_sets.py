@@ -45,6 +45,21 @@ def test_a_recipe_and_the_command_recognise_the_source(stoker, name):
     assert "checked 12 samples: 0 bad" in stoker("check", "imagenet-val", COLUMNS / name).stderr
 
 
+def test_a_folder_of_several_splits_is_refused(tmp_path):
+    for split in ["train", "test"]:
+        shutil.copy(COLUMNS / "new.parquet", tmp_path / f"{split}-00000-of-00001.parquet")
+    with pytest.raises(sk.InvalidError, match=r"splits test and train; .* \*train\*.parquet"):
+        sk.Loader(sk.read_parquet(tmp_path), 1)
+    assert greys(sk.read_parquet(tmp_path / "*train*.parquet")) == GREYS
+    assert greys(sk.read_parquet(tmp_path / "*.parquet")) == GREYS * 2
+
+
+def test_the_results_of_map_beside_a_saved_data_set_add_no_samples(tmp_path):
+    saved = shutil.copytree(COLUMNS / "saved", tmp_path / "saved")
+    shutil.copy(min(saved.glob("*.arrow")), saved / "cache-0123456789abcdef.arrow")
+    assert greys(sk.read_arrow(saved)) == GREYS
+
+
 def test_plain_binary_is_a_picture_and_text_labels_are_classes():
     steps = read("binary.parquet")
     assert greys(steps) == GREYS
