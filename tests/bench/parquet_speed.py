@@ -2,7 +2,7 @@
 
 The peer is that package's own loading with torchvision's transforms, from the Arrow cache that it
 makes of the same file, which is its fastest way. Each side has one thread, and runs alternate.
-A rate is the pictures for each second of CPU time, in the cheapest run of two shuffled epochs.
+A rate is the pictures for each second of CPU time, in the cheapest shuffled epoch.
 Stoker has no seek index, which would help it only from the second epoch on.
 Neither Stoker's index nor the peer's cache is timed, but the time to make each is shown.
 """
@@ -25,7 +25,7 @@ from torchvision.transforms import v2
 import datasets
 
 TARGET = 3
-BATCH = 50
+BATCH = 32
 
 
 def write_layouts(photos, folder, count):
@@ -65,9 +65,9 @@ def peer(path):
     return torch.utils.data.DataLoader(dataset, BATCH, shuffle=True)
 
 
-def ours(path, seek_index):
+def ours(path):
     steps = sk.recipe("imagenet-train", path)
-    return sk.Loader(steps, BATCH, shuffle=True, threads=1, seek_index=seek_index)
+    return sk.Loader(steps, BATCH, shuffle=True, threads=1, prefetch=2, seek_index=False)
 
 
 def cpu_seconds(work):
@@ -76,17 +76,27 @@ def cpu_seconds(work):
     return time.process_time() - start, result
 
 
-def two_epochs(loader, count):
-    """Stoker works ahead into the next epoch, so it is closed inside the time."""
-    assert sum(len(batch["label"]) for _ in range(2) for batch in loader) == 2 * count
+def opening_seconds(start):
+    seconds, loader = cpu_seconds(start)
     if isinstance(loader, sk.Loader):
         loader.close()
+    return seconds
+
+
+def epoch_seconds(start, count):
+    """Stoker works ahead, also into the next epoch, so it pays for all of its life."""
+    opening, loader = cpu_seconds(start)
+    seconds, rows = cpu_seconds(lambda: sum(len(batch["label"]) for batch in loader))
+    assert rows == count
+    return seconds + (
+        opening + cpu_seconds(loader.close)[0] if isinstance(loader, sk.Loader) else 0
+    )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path, help="a folder of class folders")
-    parser.add_argument("--rows", type=int, default=400)
+    parser.add_argument("--rows", type=int, default=1000)
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     torch.set_num_threads(1)
@@ -96,17 +106,15 @@ def main():
         for layout, path in write_layouts(options.photos, Path(folder), options.rows).items():
             sides = {
                 "datasets": lambda path=path: peer(path),
-                "Stoker": lambda path=path: ours(path, seek_index=False),
+                "Stoker": lambda path=path: ours(path),
             }
-            openings = {name: cpu_seconds(start)[0] for name, start in sides.items()}
+            openings = {name: opening_seconds(start) for name, start in sides.items()}
             least = dict.fromkeys(sides, float("inf"))
             for _ in range(options.rounds):
                 for name, start in sides.items():
-                    loader = start()
-                    seconds = cpu_seconds(lambda each=loader: two_epochs(each, options.rows))[0]
-                    least[name] = min(least[name], seconds)
+                    least[name] = min(least[name], epoch_seconds(start, options.rows))
             for name, seconds in least.items():
-                rate = 2 * options.rows / seconds
+                rate = options.rows / seconds
                 print(
                     f"{layout} layout, {name}: {rate:.0f}/s, first opening {openings[name]:.2f} s"
                 )
