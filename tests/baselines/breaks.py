@@ -14,6 +14,11 @@ BREAKS = {
     "stoker.Pipeline.apply: seed had the default 0": "give `apply` `seed=0`",
     "stoker.Pipeline.apply: epoch had the default 0": "give `apply` `seed=0`",
     "stoker.Pipeline.apply: position had the default 0": "give `apply` `seed=0`",
+    "decode_audio: its extensions changed": "give the reader `extensions`",
+    "decode_image: its extensions changed": "give the reader `extensions`",
+    "decode_numpy: its extensions changed": "give the reader `extensions`",
+    "decode_video: its extensions changed": "give the reader `extensions`",
+    "peek_image_shape: its extensions changed": "give the reader `extensions`",
 }
 
 
