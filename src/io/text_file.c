@@ -257,6 +257,9 @@ static stoker_status start_reading(text_reader *reader, stoker_error **error)
         reader->encoding = match(marks, reader->raw, reader->raw_length)->meaning;
     reader->is_utf8 = text_equal_any_case(reader->encoding, "UTF-8");
     reader->has_converter = open_converter(reader->encoding, &reader->converter);
+    /* UTF-8 is built in, but iconv calls it unknown when it has no memory to look it up. */
+    if (!reader->has_converter && reader->is_utf8)
+        return FAIL_MEMORY(error);
     if (!reader->has_converter)
         return FAIL_INVALID(
             error,

@@ -142,9 +142,9 @@ def test_progress_is_drawn_only_on_a_terminal(stoker, photos):
 
 
 def test_the_librarys_warnings_go_to_stderr(stoker, photos):
-    ranks = {"WORLD_SIZE": "4", "RANK": "1"}
-    assert "warning" in stoker("explain", "imagenet-val", photos, env=ranks).stderr
-    assert stoker("explain", "imagenet-val", photos, "--quiet", env=ranks).stderr == ""
+    odd = {"STOKER_MODULE_PATH": "relative"}
+    assert "warning" in stoker("info", env=odd).stderr
+    assert stoker("info", "--quiet", env=odd).stderr == ""
 
 
 def test_explain_gives_counts_classes_and_the_plan(stoker, photos):

@@ -133,4 +133,5 @@ def test_the_core_links_no_library_of_a_module():
     dynamic = output_of("readelf", "--dynamic", BUILD / "lib/libstoker.so")
     needed = set(re.findall(r"NEEDED.*\[lib(\w+)", dynamic))
     system = {"c", "m", "dl", "pthread", "atomic", "asan", "tsan", "ubsan"}
-    assert {"jpeg"} <= needed - system <= {"jpeg", "png16", "webp", "webpdemux", "z", "jansson"}
+    own = {"deflate", "jansson", "jpeg", "png16", "webp", "webpdemux", "z"}
+    assert {"jpeg"} <= needed - system <= own

@@ -84,7 +84,7 @@ def test_a_listed_client_is_served(guarded, name):
         ("alice.pub", "server.pub", 'alice.pub: line 1 is not "stoker-secret-key KEY"'),
         ("alice.key", "server.key", 'server.key: line 1 is not "stoker-public-key KEY"'),
         ("alice.key", "allowed", "allowed holds several keys"),
-        ("nobody.key", "server.pub", "nobody.key: No such file"),
+        ("nobody.key", "server.pub", "nobody.key: .*No such file"),
     ],
 )
 def test_a_wrong_key_is_refused(guarded, secret, public, message):
