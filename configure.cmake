@@ -33,6 +33,7 @@ endif()
 include(cmake/modules.cmake)
 stoker_toggle(ARCHIVE "Tar and zip, through libarchive" PKG_CONFIG libarchive)
 stoker_toggle(CUDA "Batches on NVIDIA GPUs, through nvcc" LANGUAGES CUDA)
+stoker_toggle(CURL "URLs, through libcurl" PKG_CONFIG libcurl>=7.85 libcrypto expat)
 stoker_toggle(FFMPEG "Audio and video, through FFmpeg"
               PKG_CONFIG libavformat libavcodec libavutil libswscale soxr)
 stoker_toggle(FFTW "Spectrograms, through FFTW" HEADER fftw3.h LIBRARY fftw3f_threads fftw3f)

@@ -69,7 +69,7 @@ outputs:
       script:
         file: build-output.sh
         env:
-          MODULES: archive ffmpeg fftw heif jxl leveldb lmdb onednn openblas opencv parquet tiff
+          MODULES: archive curl ffmpeg fftw heif jxl leveldb lmdb onednn openblas opencv parquet tiff
     requirements:
       build:
         - ${{ compiler("c") }}
@@ -89,6 +89,9 @@ outputs:
         - libjxl
         - libopencv * headless*
         - libtiff
+        - libcurl
+        - openssl
+        - expat
         - lmdb
         - lz4-c
         - onednn * omp*
@@ -115,7 +118,7 @@ outputs:
     tests:
       - script:
           - debian/tests/modules "$PREFIX"/lib/stoker-0/*.so
-          - python debian/tests/use-module ffmpeg fftw heif jxl onednn openblas opencv parquet tiff
+          - python debian/tests/use-module curl ffmpeg fftw heif jxl onednn openblas opencv parquet tiff
         files:
           source:
             - debian/tests/{modules,use-module}

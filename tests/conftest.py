@@ -6,11 +6,15 @@ import os
 import random
 import re
 import signal
+import site
+import socket
 import subprocess
+import tempfile
 from pathlib import Path
 
 import numpy as np
 import pytest
+from support.object_server import ObjectServer
 
 BUILD = Path(os.environ.get("STOKER_BUILD", Path(__file__).parent.parent / "build"))
 CACHE = BUILD / "CMakeCache.txt"  # An installed Stoker has none.
@@ -24,9 +28,37 @@ starts_threads_after_a_fork = pytest.mark.skipif(
 )
 
 
-def pytest_configure():
-    """A shell starts its background jobs with Ctrl-C ignored, which every child would inherit."""
+ENDPOINT_VARIABLES = [
+    "AWS_ENDPOINT_URL",
+    "AWS_ENDPOINT_URL_STS",
+    "AWS_EC2_METADATA_SERVICE_ENDPOINT",
+    "AWS_CONTAINER_CREDENTIALS_FULL_URI",
+    "STORAGE_EMULATOR_HOST",
+    "HF_ENDPOINT",
+]
+ACCOUNT_VARIABLE = re.compile(
+    r"(AWS|GCS|GOOGLE|HF|HUGGING_FACE|STOKER_(AWS|GCS|DISK))_.*|.*_PROXY|XDG_CACHE_HOME", re.I
+)
+
+
+def keep_off_the_network(config):
+    """Leaves no test, fixture or child process a credential, a proxy or a default host. Every
+    endpoint is a port on loopback that this process holds, and that refuses connections."""
+    port, home = socket.socket(), tempfile.TemporaryDirectory()
+    config.add_cleanup(port.close)
+    config.add_cleanup(home.cleanup)
+    port.bind(("127.0.0.1", 0))
+    for name in filter(ACCOUNT_VARIABLE.fullmatch, list(os.environ)):
+        del os.environ[name]
+    os.environ |= dict.fromkeys(ENDPOINT_VARIABLES, f"http://127.0.0.1:{port.getsockname()[1]}")
+    os.environ |= {"AWS_EC2_METADATA_DISABLED": "true", "PYTHONUSERBASE": site.getuserbase()}
+    os.environ["HOME"] = home.name
+
+
+def pytest_configure(config):
+    # A shell starts its background jobs with Ctrl-C ignored, which every child would inherit.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    keep_off_the_network(config)
 
 
 def pytest_addoption(parser):
@@ -161,3 +193,19 @@ def cache(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("cache")
     monkeypatch.setenv("STOKER_CACHE_DIR", str(folder))
     return folder
+
+
+@pytest.fixture
+def server(monkeypatch, tmp_path_factory):
+    """A server of objects on loopback, to which every endpoint leads."""
+    with ObjectServer() as started:
+        for name in ENDPOINT_VARIABLES:
+            monkeypatch.setenv(name, started.url)
+        monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+        yield started
+
+
+@pytest.fixture
+def other_server():
+    with ObjectServer() as started:
+        yield started

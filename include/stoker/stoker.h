@@ -265,6 +265,7 @@ typedef bool (*stoker_progress_callback)(void *user, const char *task, int64_t d
 /* A `rank` that is taken, with `world_size`, from the variables of torchrun, MPI or Slurm. Without
  * any, the process is the only rank. */
 #define STOKER_RANK_AUTO (-1)
+#define STOKER_NO_DISK_CACHE (-1)
 
 /* Zero is the default for everything but `size` and `batch_size`. */
 typedef struct stoker_loader_options {
@@ -297,6 +298,9 @@ typedef struct stoker_loader_options {
     int32_t device_index;
     /* Batches on the CPU lie in memory that is pinned for every GPU. Without CUDA, a warning. */
     bool pin_memory;
+    /* The bound of the cache of remote data, for the whole process while this loader is open; or
+     * STOKER_NO_DISK_CACHE. 0: STOKER_DISK_CACHE_BYTES, or else half of the free space. */
+    int64_t disk_cache_bytes;
 } stoker_loader_options;
 
 /* Runs a pipeline on a pool of threads, which start when the first batch is asked for. In the
@@ -489,6 +493,19 @@ STOKER_API stoker_status stoker_pack(stoker_pipeline *pipeline,
 STOKER_API stoker_status stoker_write_seek_index(stoker_pipeline *pipeline,
                                                  const stoker_loader_options *loading, char **json,
                                                  stoker_error **error);
+/* Writes an index for each shard of the pipeline's reader into a local folder. Uploaded beside the
+ * shards, they spare loaders reading those through. Of `loading`, which may be NULL, only the
+ * progress is used. Gives a JSON array that describes each file. Any thread. */
+STOKER_API stoker_status stoker_write_shard_indexes(stoker_pipeline *pipeline,
+                                                    const stoker_loader_options *loading,
+                                                    const char *folder, char **json,
+                                                    stoker_error **error);
+
+/* The cache of remote data: a JSON object with its "folder", "objects", "bytes" and "most_bytes".
+ * Any thread. */
+STOKER_API stoker_status stoker_cache_describe(char **json, stoker_error **error);
+/* Removes that data, which loaders that are open then fetch again. Any thread. */
+STOKER_API stoker_status stoker_cache_clear(stoker_error **error);
 
 #ifdef __cplusplus
 }

@@ -115,12 +115,46 @@ bool text_is_utf8(const char *text, size_t length)
     return true;
 }
 
+static void cut(char *start, const char *end)
+{
+    memmove(start, end, strlen(end) + 1);
+}
+
+static bool ends_with_web_scheme(const char *text, const char *end)
+{
+    end -= end > text && (end[-1] | ' ') == 's';
+    return end - text >= 4 && strncasecmp(end - 4, "http", 4) == 0;
+}
+
+void text_hide_secrets(char *text)
+{
+    for (char *host = text; (host = strstr(host, "://"));) {
+        bool web = ends_with_web_scheme(text, host);
+        host += strlen("://");
+        if (!web)
+            continue;
+        const char *at = memrchr(host, '@', strcspn(host, "/ \"\n"));
+        if (at)
+            cut(host, at + 1);
+        /* A path may have spaces, so only the end of a message's part is the end of a URL. */
+        char *query = host + strcspn(host, "?\"\n");
+        if (*query != '?' || memmem(host, query - host, ": ", 2))
+            continue;
+        const char *end = query + strcspn(query, " \"\n");
+        cut(query, end - (end[-1] && strchr(":;,')", end[-1])));
+    }
+}
+
 char *text_line(const char *format, va_list arguments)
 {
     char *raw;
     int length = vasprintf(&raw, format, arguments);
     if (length < 0)
         return NULL;
+    if (strstr(raw, "://")) {
+        text_hide_secrets(raw);
+        length = (int)strlen(raw);
+    }
     buffer line = {0};
     for (size_t at = 0, step; at < (size_t)length; at += step) {
         uint8_t byte = raw[at];

@@ -22,8 +22,11 @@ stoker_status buffer_finish(buffer *text, char **result, stoker_error **error);
 
 /* These return a string to free(), or NULL without memory. */
 char *text_format(const char *format, ...) STOKER_PRINTF(1, 2);
-/* Escapes control characters and bytes that are not UTF-8. */
+/* Escapes control characters and bytes that are not UTF-8, and hides secrets. */
 char *text_line(const char *format, va_list arguments) STOKER_PRINTF(1, 0);
+
+/* Cuts the user, the password and the query out of every http(s) URL in the text. */
+void text_hide_secrets(char *text);
 
 bool text_is_utf8(const char *text, size_t length);
 bool text_equal_any_case(const char *a, const char *b);

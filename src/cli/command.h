@@ -84,8 +84,9 @@ typedef struct command {
     outcome (*run)(const arguments *given);
 } command;
 
-extern const command bench_command, check_command, explain_command, index_command, info_command,
-    keygen_command, ops_command, pack_command, preview_command, run_command, serve_command;
+extern const command bench_command, cache_command, check_command, explain_command, index_command,
+    info_command, keygen_command, ops_command, pack_command, preview_command, run_command,
+    serve_command;
 
 /* `words` is what follows the command's name, and ends with NULL. */
 outcome parse_arguments(const command *chosen, char **words, arguments *given);

@@ -17,6 +17,13 @@ static void print_report(const json_t *report)
         note("%.0f could not be read; `stoker check` lists them", number_in(report, "bad_samples"));
 }
 
+static void print_published(const json_t *reports, const char *folder)
+{
+    int64_t count = (int64_t)json_array_size(reports);
+    note("wrote %" PRId64 " %s to %s; upload %s beside the shards", count,
+         plural(count, "index", "indexes"), folder, plural(count, "it", "them"));
+}
+
 static outcome write_indexes(const arguments *given)
 {
     stoker_pipeline *pipeline = NULL;
@@ -26,7 +33,9 @@ static outcome write_indexes(const arguments *given)
     stoker_loader_options loading = loader_options_of(given, false);
     stoker_error *error = NULL;
     char *text;
-    stoker_status status = stoker_write_seek_index(pipeline, &loading, &text, &error);
+    stoker_status status =
+        given->output ? stoker_write_shard_indexes(pipeline, &loading, given->output, &text, &error)
+                      : stoker_write_seek_index(pipeline, &loading, &text, &error);
     progress_clear();
     stoker_pipeline_release(pipeline);
     if (status != STOKER_OK)
@@ -37,13 +46,17 @@ static outcome write_indexes(const arguments *given)
         return FAILURE;
     if (given->json)
         print_json(reports);
-    for (size_t i = 0; !given->json && i < json_array_size(reports); i++)
+    else if (given->output)
+        print_published(reports, given->output);
+    for (size_t i = 0; !given->json && !given->output && i < json_array_size(reports); i++)
         print_report(json_array_get(reports, i));
     json_decref(reports);
     return SUCCESS;
 }
 
 static const option options[] = {
+    {"output", "DIR", "write the shards' indexes here, to be uploaded beside them",
+     STORES(TEXT, output), .letter = 'o'},
     {"json", NULL, "print what was written as JSON", STORES(FLAG, json)},
     {0},
 };
@@ -52,11 +65,16 @@ const command index_command = {
     .name = "index",
     .summary = "index a data set ahead of time, for all ranks and later runs",
     .usage = "SOURCE|PIPELINE [OPTIONS]",
-    .details = "Reads every sample, and writes the seek index of its JPEGs to the cache folder,\n"
-               "beside the indexes of its shards. Loaders of the same path then decode only what\n"
-               "a crop needs from their first batch on.\n",
+    .details =
+        "Reads every sample, and writes the seek index of its JPEGs to the cache folder,\n"
+        "beside the indexes of its shards. Loaders of the same path then decode only what\n"
+        "a crop needs from their first batch on.\n"
+        "\n"
+        "With --output it writes one index for each shard instead. A loader that finds them\n"
+        "beside shards on a server opens those without reading them through.\n",
     .examples = "  stoker index photos/\n"
                 "  stoker index 'shards/*.tar'\n"
+                "  stoker index shards/ --output shards/\n"
                 "  STOKER_CACHE_DIR=/shared/cache stoker index train.json\n",
     .options = options,
     .loader_options = (const char *const[]){"threads", "max-consecutive-errors", NULL},

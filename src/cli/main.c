@@ -13,7 +13,7 @@
 static const command *const commands[] = {
     &run_command,     &bench_command, &preview_command, &check_command,
     &index_command,   &pack_command,  &serve_command,   &keygen_command,
-    &explain_command, &ops_command,   &info_command,
+    &explain_command, &ops_command,   &info_command,    &cache_command,
 };
 
 static void print_overview(FILE *stream)

@@ -64,7 +64,7 @@ stoker_status file_set_add(file_set *files, const char *name, size_t length,
         if (!may_read(files, name))
             return FAIL(error, STOKER_IO,
                         "%.*s is not on the host of %s, and only a host that you name is read; "
-                        "set root to a folder there",
+                        "set root to a folder there, or any_host for a list or a table",
                         (int)length, name, files->absolute_root);
         if (!files->shared_folder) {
             files->shared_folder = strndup(name, length);
@@ -97,7 +97,8 @@ bool file_set_locate(const file_set *files, const char *name, size_t length, cha
         return false;
     char *end = mempcpy(mempcpy(path, files->absolute_root, root_length), name, length);
     *end = '\0';
-    return true;
+    return !root_length || files->names_are_typed ||
+           path_escape_name(files->absolute_root, path + root_length, PATH_MAX - root_length);
 }
 
 bool file_set_exists(const file_set *files, const char *name, size_t length)
@@ -180,7 +181,10 @@ uint64_t file_set_fingerprint(const file_set *files)
     uint64_t hash = HASH_START;
     for (sample_entry entry = {0}; sample_table_next(&files->table, &entry);) {
         size_t folder = path_is_absolute(entry.name) ? files->shared_length : 0;
-        hash = mix_text(hash, entry.name + folder, entry.name_length - folder);
+        /* A URL's query is left out, as it changes whenever the list is signed again. */
+        size_t end =
+            folder ? (size_t)maximum(path_name_length(entry.name), folder) : entry.name_length;
+        hash = mix_text(hash, entry.name + folder, end - folder);
         if (files->labelled && files->labels.type == LABEL_TEXT)
             hash = mix_text(hash, entry.label.text, entry.label.text_length);
         else if (files->labelled)

@@ -14,9 +14,10 @@ typedef struct file_set {
     sample_table table;  /* Names are paths under the root, or absolute. */
     label_set labels;
     bool labelled;
-    bool of_folders;     /* Set before it is filled: a sample is a folder that has files. */
-    bool any_host;       /* Likewise: the user gave the names, or lets them be on other hosts. */
-    char *shared_folder; /* Of the absolute names; NULL if there are none. */
+    bool of_folders;      /* Set before it is filled: a sample is a folder that has files. */
+    bool any_host;        /* Likewise: the user gave the names, or lets them be on other hosts. */
+    bool names_are_typed; /* By the user, as parts of URLs, so they are not escaped. */
+    char *shared_folder;  /* Of the absolute names; NULL if there are none. */
     size_t shared_length;
 } file_set;
 

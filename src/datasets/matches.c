@@ -107,7 +107,7 @@ stoker_status matches_load(file_set *files, const char *const *patterns,
                            const scan_progress *progress, stoker_error **error)
 {
     name_set paths = {0};
-    files->any_host = true;
+    files->any_host = files->names_are_typed = true;
     stoker_status status = STOKER_OK;
     for (; status == STOKER_OK && *patterns; patterns++) {
         path_list matches = {0};

@@ -40,6 +40,14 @@ char *cache_path(const char *folder, const char *identity, const char *suffix)
     return path;
 }
 
+char *cache_folder(const char *folder)
+{
+    errno = 0;
+    char *root = cache_root(), *path = root ? path_join(root, folder) : NULL;
+    free(root);
+    return path;
+}
+
 /* The cache holds names and labels, so it is private unless the user chose a place to share. */
 int cache_make_folders(const char *file)
 {
@@ -60,17 +68,17 @@ int cache_make_folders(const char *file)
     return problem;
 }
 
-static int open_partial(partial_file *file)
+int cache_open(const char *path, int flags, int *descriptor)
 {
-    const int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW;
-    file->descriptor = open(file->partial, flags, 0666);
-    if (file->descriptor < 0 && errno == ENOENT) {
-        int problem = cache_make_folders(file->partial);
+    flags |= O_CREAT | O_CLOEXEC | O_NOFOLLOW;
+    *descriptor = open(path, flags, 0666);
+    if (*descriptor < 0 && errno == ENOENT) {
+        int problem = cache_make_folders(path);
         if (problem)
             return problem;
-        file->descriptor = open(file->partial, flags, 0666);
+        *descriptor = open(path, flags, 0666);
     }
-    return file->descriptor < 0 ? errno : 0;
+    return *descriptor < 0 ? errno : 0;
 }
 
 /* On a file system with no locks, each process does the work, under a name of its own. */
@@ -113,7 +121,7 @@ static void close_partial(partial_file *file)
 int partial_file_start(partial_file *file, const char *path)
 {
     *file = (partial_file){path, text_format("%s.partial", path), -1};
-    int problem = file->partial ? open_partial(file) : ENOMEM;
+    int problem = file->partial ? cache_open(file->partial, O_WRONLY, &file->descriptor) : ENOMEM;
     if (!problem)
         problem = lock_partial(file);
     if (problem)

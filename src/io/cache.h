@@ -7,9 +7,13 @@
 /* The path of FOLDER/HASH.SUFFIX in the cache, to free(). The hash is of `identity`. NULL if the
  * environment names no cache, or without memory, and then errno is ENOMEM. Nothing is created. */
 char *cache_path(const char *folder, const char *identity, const char *suffix);
+/* The same for a folder itself. */
+char *cache_folder(const char *folder);
 
 /* Makes the folders above a file of the cache. Returns 0 or an errno value. */
 int cache_make_folders(const char *file);
+/* Opens a file there, and creates it and its folders if need be. Returns 0 or an errno value. */
+int cache_open(const char *path, int flags, int *descriptor);
 
 /* A file that is being written, and has not yet got its name. */
 typedef struct partial_file {

@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/checked.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "io/storage.h"
@@ -60,10 +61,42 @@ bool path_same_host(const char *a, const char *b)
     return host_end(a) == host_end(b) && strncmp(a, b, host_end(a)) == 0;
 }
 
+static bool is_on_web(const char *path)
+{
+    return strncasecmp(path, "http://", 7) == 0 || strncasecmp(path, "https://", 8) == 0;
+}
+
 size_t path_name_length(const char *path)
 {
-    bool web = strncasecmp(path, "http://", 7) == 0 || strncasecmp(path, "https://", 8) == 0;
-    return web ? strcspn(path, "?") : strlen(path);
+    return is_on_web(path) ? strcspn(path, "?") : strlen(path);
+}
+
+bool path_escape_name(const char *folder, char *name, size_t capacity)
+{
+    for (char *sign = name; is_on_web(folder) && (sign = strpbrk(sign, "%?")); sign += 3) {
+        if (strlen(name) + 2 >= capacity)
+            return false;
+        memmove(sign + 3, sign + 1, strlen(sign));
+        memcpy(sign, *sign == '%' ? "%25" : "%3F", 3); /* NOLINT(bugprone-not-null-*) */
+    }
+    return true;
+}
+
+bool path_has_secret(const char *path)
+{
+    static const char *const words[] = {"sig", "token", "key", "secret", "pass", "auth", "cred"};
+    if (path_is_url(path) && memchr(path, '@', path_root_length(path)))
+        return true;
+    for (const char *at = path + path_name_length(path); *at; at += strcspn(at, "&")) {
+        const char *end = ++at;
+        end += strcspn(at, "=&");
+        for (size_t i = 0; i < COUNT_OF(words); i++) {
+            const char *found = strcasestr(at, words[i]);
+            if (found && found < end)
+                return true;
+        }
+    }
+    return false;
 }
 
 char *path_join(const char *folder, const char *name)

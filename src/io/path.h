@@ -16,6 +16,11 @@ size_t path_root_length(const char *path);
 bool path_same_host(const char *a, const char *b);
 /* The length without the query of an HTTP URL, which is no part of the file's name. */
 size_t path_name_length(const char *path);
+/* Whether an HTTP URL has a user, or a parameter that is named as signatures and tokens are. */
+bool path_has_secret(const char *path);
+/* Makes a file's name fit to follow `folder`: after an HTTP URL, its % and ? would mean something
+ * else. False if it would then need more than `capacity` bytes. */
+bool path_escape_name(const char *folder, char *name, size_t capacity);
 /* `name` if it is absolute or the folder is "" or ".", or else the two joined. */
 char *path_join(const char *folder, const char *name);
 /* What comes before the last slash, or ".". */

@@ -41,10 +41,12 @@ static stoker_status find_driver(const char *path, const storage_driver **driver
     *driver = table;
     assert((*driver)->schemes && (*driver)->open && (*driver)->read && (*driver)->close &&
            (*driver)->list && (*driver)->identify);
-    return serves(*driver, path, length)
-               ? STOKER_OK
-               : FAIL_INVALID(error, "cannot read %.*s:// URLs; download or mount the data",
-                              (int)length, path);
+    if (!serves(*driver, path, length))
+        return FAIL_INVALID(error, "cannot read %.*s:// URLs; download or mount the data",
+                            (int)length, path);
+    if ((*driver)->is_cached)
+        *driver = &cached_storage;
+    return STOKER_OK;
 }
 
 storage_scope *storage_scope_current(void)
@@ -140,13 +142,18 @@ stoker_status storage_call_begin(storage_call *call, const char *path, const cha
     return STOKER_OK;
 }
 
+static bool keep_waiting(void)
+{
+    if (innermost && innermost->keep_waiting && !innermost->keep_waiting(innermost->user))
+        innermost->interrupted = true;
+    return !innermost || !innermost->interrupted;
+}
+
 static bool sleep_until(int64_t end_ns)
 {
     for (int64_t left_ns; (left_ns = end_ns - clock_ns(CLOCK_MONOTONIC)) > 0;) {
-        if (innermost && innermost->keep_waiting && !innermost->keep_waiting(innermost->user)) {
-            innermost->interrupted = true;
+        if (!keep_waiting())
             return false;
-        }
         nanosleep(&(struct timespec){.tv_nsec = minimum(left_ns, NAP_MS * NS_PER_MS)}, NULL);
     }
     return true;
@@ -167,7 +174,8 @@ static bool wait_to_retry(storage_call *call)
             half_ns + (int64_t)((uint64_t)now_ns * UINT64_C(0x9e3779b97f4a7c15) >> 1) % half_ns;
     }
     int64_t left_ns = call->give_up_ns - now_ns;
-    if (left_ns <= 0 || call->cause.retry_after_ms > left_ns / NS_PER_MS)
+    if ((innermost && innermost->interrupted) || left_ns <= 0 ||
+        call->cause.retry_after_ms > left_ns / NS_PER_MS)
         return false;
     wait_ns = maximum(minimum(wait_ns, left_ns), call->cause.retry_after_ms * NS_PER_MS);
     return sleep_until(now_ns + wait_ns);
@@ -178,7 +186,9 @@ bool storage_call_again(storage_call *call)
     if (call->attempts && (call->result != STORAGE_NOT_NOW || !wait_to_retry(call)))
         return false;
     call->attempts++;
-    call->cause = (storage_cause){0};
+    /* What can be done without gets no retry, but its one attempt may take its time. */
+    bool optional = innermost && innermost->keep_waiting == never;
+    call->cause = (storage_cause){.keep_waiting = optional ? NULL : keep_waiting};
     return true;
 }
 

@@ -32,6 +32,6 @@ stoker_status storage_call_end(storage_call *call, stoker_error **error);
 /* The thread's innermost scope, or NULL. */
 storage_scope *storage_scope_current(void);
 
-extern const storage_driver local_storage;
+extern const storage_driver local_storage, cached_storage;
 
 #endif

@@ -17,10 +17,13 @@ typedef enum storage_result {
     STORAGE_NO_MEMORY
 } storage_result;
 
-/* Arrives zeroed, and is filled in with any result but STORAGE_OK. */
+/* Arrives zeroed but for `keep_waiting`, and is filled in with any result but STORAGE_OK. */
 typedef struct storage_cause {
     char text[320];         /* Without the path, and never with a secret. */
     int64_t retry_after_ms; /* If the storage said how long to wait. */
+    /* Unless NULL, a driver that waits asks this now and then, on the calling thread. On false it
+     * gives up with STORAGE_NOT_NOW. */
+    bool (*keep_waiting)(void);
 } storage_cause;
 
 typedef enum storage_kind {
@@ -82,6 +85,10 @@ typedef struct storage_driver {
     /* Optional: the one name of a file that has several, to free(). It has no links, and nothing
      * that expires or is secret. */
     storage_result (*resolve)(const char *path, char **real, storage_cause *cause);
+    /* Whether what it reads is kept in the cache on disk, under the name that `resolve` gives. */
+    bool is_cached;
+    /* How much of a file's start `open` fetches when it has no `known`. */
+    int64_t opening_bytes;
 } storage_driver;
 
 #endif

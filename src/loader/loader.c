@@ -1,5 +1,6 @@
 /* Opening and closing a loader, and what can be asked of it. */
 #include "loader/loader.h"
+#include "io/disk_cache.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -46,6 +47,8 @@ static stoker_status read_options(stoker_loader_options *options,
     TRY(check_range("max_consecutive_errors", options->max_consecutive_errors, 0, INT64_MAX,
                     error));
     TRY(check_range("seek_index_bytes", options->seek_index_bytes, 0, PTRDIFF_MAX, error));
+    TRY(check_range("disk_cache_bytes", options->disk_cache_bytes, STOKER_NO_DISK_CACHE, INT64_MAX,
+                    error));
     TRY(check_range("device", options->device, 0, STOKER_DEVICE_CUDA, error));
     TRY(check_range("the device's number", options->device_index, 0, INT32_MAX, error));
     if (options->rank == STOKER_RANK_AUTO && options->world_size)
@@ -114,6 +117,8 @@ static stoker_status prepare(stoker_loader *loader, stoker_pipeline *pipeline,
 {
     const stoker_loader_options *options = &loader->options;
     TRY(read_options(&loader->options, given, error));
+    disk_cache_enter(options->disk_cache_bytes);
+    loader->uses_disk_cache = true;
     TRY(open_data(loader, pipeline, remote, error));
     loader->schedule = schedule_of(options);
     loader->cursor = loader->planned =
@@ -165,6 +170,8 @@ void loader_release(stoker_loader *loader)
     if (--loader->references > 0)
         return;
     plan_free(&loader->plan);
+    if (loader->uses_disk_cache)
+        disk_cache_leave(loader->options.disk_cache_bytes);
     if (loader->remote)
         loader->remote->close(loader);
     seek_index_close(&loader->seek_index);
@@ -285,7 +292,9 @@ stoker_status stoker_loader_explain(const stoker_loader *loader, char **text, st
         loader->remote->explain(loader, &written);
     else
         plan_explain(&loader->plan, &written);
-    return buffer_finish(&written, text, error);
+    TRY(buffer_finish(&written, text, error));
+    text_hide_secrets(*text);
+    return STOKER_OK;
 }
 
 stoker_status stoker_loader_profile(stoker_loader *loader, char **json, stoker_error **error)

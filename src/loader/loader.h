@@ -55,6 +55,7 @@ struct stoker_loader {
     schedule schedule;
     int64_t steps; /* In the first epoch. */
     seek_index seek_index;
+    bool uses_disk_cache; /* It has called disk_cache_enter(). */
     stoker_loader_options
         options; /* With the defaults filled in. For seed and shuffle, see `cursor`. */
 

@@ -11,6 +11,7 @@
 const known_module known_modules[] = {
     {"archive", "USE_ARCHIVE", "stoker-cpu", OPERATORS(NULL)},
     {"cuda", "USE_CUDA", "stoker-gpu", OPERATORS(NULL)},
+    {"curl", "USE_CURL", "stoker-cpu", OPERATORS(NULL)},
     {"ffmpeg", "USE_FFMPEG", "stoker-cpu", OPERATORS(NULL)},
     {"fftw", "USE_FFTW", "stoker-cpu", OPERATORS(NULL)},
     {"glog", "USE_GLOG", "stoker-dist", OPERATORS(NULL)},

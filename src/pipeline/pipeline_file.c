@@ -91,6 +91,19 @@ static stoker_status print_step(json_t *step, buffer *text, stoker_error **error
     }
 }
 
+static stoker_status refuse_secrets(const json_t *value, stoker_error **error)
+{
+    const char *text = json_string_value(value);
+    if (text && path_has_secret(text))
+        return FAIL_INVALID(error,
+                            "%s has a password or a signature, which is never written to a file; "
+                            "use s3://, gs:// or hf://, or make this pipeline in the program",
+                            text);
+    for (size_t i = 0; i < json_array_size(value); i++)
+        TRY(refuse_secrets(json_array_get(value, i), error));
+    return STOKER_OK;
+}
+
 static stoker_status list_steps(const stoker_pipeline *pipeline, const char *folder, json_t *steps,
                                 stoker_error **error)
 {
@@ -101,6 +114,9 @@ static stoker_status list_steps(const stoker_pipeline *pipeline, const char *fol
                 error, "step %zu: %s runs the program's own code, so the pipeline cannot be saved",
                 pipeline->length, pipeline->known->op.name);
         }
+        for (void *at = json_object_iter(pipeline->given); folder && at;
+             at = json_object_iter_next(pipeline->given, at))
+            TRY(refuse_secrets(json_object_iter_value(at), error));
         json_t *step = json_pack("{ss}", "op", pipeline->known->op.name);
         if (json_array_insert_new(steps, 0, step) != 0 ||
             json_object_update_new(step, json_deep_copy(pipeline->given)) != 0 ||

@@ -263,8 +263,10 @@ char *plan_key(const plan *built, int64_t index)
     char first;
     size_t bytes = size_add(built->reader->key(built->steps[0].state, index, &first, 1), 1);
     char *key = malloc(bytes);
-    if (key)
+    if (key) {
         built->reader->key(built->steps[0].state, index, key, bytes);
+        text_hide_secrets(key);
+    }
     return key;
 }
 

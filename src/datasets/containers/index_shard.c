@@ -4,8 +4,10 @@
 
 #include "base/error.h"
 #include "datasets/containers/indexer.h"
+#include "datasets/containers/published_index.h"
 #include "datasets/containers/record_cursor.h"
 #include "datasets/containers/shard_stamp.h"
+#include "io/path.h"
 
 typedef struct index_job {
     const shard_set *set;
@@ -141,15 +143,13 @@ static stoker_status finish_unpacking(index_job *job, uint64_t *stamp, stoker_er
 static stoker_status copy_earlier_index(index_job *job, stoker_error **error)
 {
     shard_index earlier = {0}, *index = &job->each->index;
-    if (!job->index_path)
+    if (!job->index_path || path_is_url(job->each->path))
         return STOKER_END;
     TRY(shard_alias_path(job->each->path, &job->found, job->kind, &job->alias_path, error));
     if (!shard_alias_follow(job->alias_path, job->identity, &job->found, &earlier) ||
         !is_complete(job, &earlier))
         return STOKER_END;
-    shard_index_begin(index, job->identity);
-    for (int64_t i = 0; i < earlier.count; i++)
-        shard_index_add(index, shard_index_get(&earlier, i));
+    shard_index_copy(index, job->identity, &earlier);
     shard_index_free(&earlier);
     return STOKER_OK;
 }
@@ -192,11 +192,30 @@ static stoker_status build(index_job *job, stoker_error **error)
     return STOKER_OK;
 }
 
+/* STOKER_END unless the shard's publisher has put one beside it. */
+static stoker_status adopt_published(index_job *job, stoker_error **error)
+{
+    shard *each = job->each;
+    shard_index published = {0};
+    if (!path_is_url(each->path) || job->set->options.columns)
+        return STOKER_END;
+    TRY(published_index_load(job->set, each->path, &job->found.info, &published, error));
+    shard_index_copy(&each->index, job->identity, &published);
+    shard_index_free(&published);
+    TRY(shard_index_finish(&each->index, job->found.stamp, error));
+    if (job->index_path && partial_file_start(&job->partial_index, job->index_path) == 0)
+        store(job);
+    return choose_file(&each->file, each->path, &job->found.info, error);
+}
+
 static stoker_status load_or_build(index_job *job, const char **compression, stoker_error **error)
 {
     TRY(shard_stamp_take(job->each->path, &job->found, error));
     TRY(name_files(job, error));
     stoker_status status = load(job, error);
+    if (status == STOKER_END && !job->each->index_was_sought)
+        status = adopt_published(job, error);
+    job->each->index_was_sought = true;
     if (status != STOKER_END)
         return status;
     const walk_options *given = &job->set->options;

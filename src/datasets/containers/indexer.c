@@ -128,8 +128,11 @@ static stoker_status watch(indexer *work, const scan_progress *progress)
 
 static int start_threads(indexer *work, pthread_t *threads)
 {
-    int64_t wanted = minimum(work->set->count,
-                             maximum(FEWEST_THREADS, minimum(cpu_default_threads(), MOST_THREADS)));
+    const shard_set *set = work->set;
+    int64_t useful = set->count && path_is_url(set->shards[0].path)
+                         ? MOST_THREADS
+                         : maximum(FEWEST_THREADS, minimum(cpu_default_threads(), MOST_THREADS));
+    int64_t wanted = minimum(set->count, useful);
     pthread_mutex_lock(&work->lock);
     int count = 0;
     while (count < wanted && thread_create(&threads[count], work_through_queue, work) == 0)

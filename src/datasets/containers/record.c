@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "datasets/columns/stretch.h"
+#include "io/path.h"
 
 enum { PROBE_BYTES = 4096 };
 
@@ -40,16 +41,18 @@ size_t record_name(const record *item, char *name, size_t capacity)
     enum { LONGEST_BINARY_KEY = 64 };
     bool alone = is_named_by_key_alone(item);
     const char *shard_name = alone ? "" : item->home->name, *colon = alone ? "" : ":";
+    int length = (int)path_name_length(shard_name);
     span key = item->key;
     if (!key.size)
-        return snprintf(name, capacity, "%s:%" PRId64, item->home->name, item->number);
+        return snprintf(name, capacity, "%.*s:%" PRId64, (int)path_name_length(item->home->name),
+                        item->home->name, item->number);
     if (!memchr(key.data, 0, key.size))
-        return snprintf(name, capacity, "%s%s%.*s", shard_name, colon, (int)key.size,
+        return snprintf(name, capacity, "%.*s%s%.*s", length, shard_name, colon, (int)key.size,
                         (const char *)key.data);
     char digits[2 * LONGEST_BINARY_KEY + 1];
     for (size_t i = 0; i < key.size && i < LONGEST_BINARY_KEY; i++)
         snprintf(digits + 2 * i, 3, "%02x", key.data[i]);
-    return snprintf(name, capacity, "%s%s0x%s", shard_name, colon, digits);
+    return snprintf(name, capacity, "%.*s%s0x%s", length, shard_name, colon, digits);
 }
 
 void *record_memory(record *item, size_t bytes)

@@ -127,20 +127,35 @@ static bool read_whole(shard_index *index, const source *file, uint64_t stamp)
            checksum(index) == load_little_32(header + CHECKSUM_AT);
 }
 
-bool shard_index_load(shard_index *index, const char *path, const char *identity, uint64_t stamp)
+bool shard_index_read(shard_index *index, const source *file, const char *identity, uint64_t stamp)
 {
-    source file;
-    storage_scope scope;
-    storage_scope_begin_optional(&scope);
-    bool sound = source_open(&file, path, NULL) == STOKER_OK && read_whole(index, &file, stamp);
-    source_close(&file);
-    storage_scope_end(&scope, STOKER_OK, NULL);
+    bool sound = read_whole(index, file, stamp);
     span rest = sound ? after_header(index) : (span){0}, stored;
     if (span_take_sized(&rest, &stored) && span_equal(stored, span_of_text(identity)) &&
         find_runs(index))
         return true;
     shard_index_free(index);
     return false;
+}
+
+bool shard_index_load(shard_index *index, const char *path, const char *identity, uint64_t stamp)
+{
+    source file;
+    storage_scope scope;
+    storage_scope_begin_optional(&scope);
+    bool sound = source_open(&file, path, NULL) == STOKER_OK &&
+                 shard_index_read(index, &file, identity, stamp);
+    source_close(&file);
+    storage_scope_end(&scope, STOKER_OK, NULL);
+    return sound;
+}
+
+void shard_index_copy(shard_index *index, const char *identity, const shard_index *other)
+{
+    shard_index_begin(index, identity);
+    span records = shard_index_records(other);
+    for (span description; span_take_sized(&records, &description);)
+        shard_index_add(index, description);
 }
 
 span shard_index_get(const shard_index *index, int64_t number)

@@ -4,6 +4,7 @@
 #define STOKER_DATASETS_CONTAINERS_SHARD_INDEX_H
 
 #include "datasets/containers/part.h"
+#include "io/source.h"
 
 /* With the format's version, so that releases which share a cache keep out of each other's way. */
 #define SHARD_INDEX_SUFFIX "v1.index"
@@ -22,6 +23,9 @@ void shard_index_add(shard_index *index, span description);
 stoker_status shard_index_finish(shard_index *index, uint64_t stamp, stoker_error **error);
 /* False unless the file is there, whole, and made for this identity and stamp. */
 bool shard_index_load(shard_index *index, const char *path, const char *identity, uint64_t stamp);
+bool shard_index_read(shard_index *index, const source *file, const char *identity, uint64_t stamp);
+/* Begins an index with the records of another. */
+void shard_index_copy(shard_index *index, const char *identity, const shard_index *other);
 span shard_index_get(const shard_index *index, int64_t number);
 /* All descriptions, for span_take_sized(). */
 span shard_index_records(const shard_index *index);

@@ -14,7 +14,8 @@ typedef struct shard {
     cached_file file;  /* What is read: the same, or its unpacked copy. */
     cached_file aside; /* In the cache: its parts of storage PART_ASIDE, if it has any. */
     shard_index index;
-    int64_t first; /* The place of its first record in the data set. */
+    bool index_was_sought; /* Beside it, which is not done again while another rank builds one. */
+    int64_t first;         /* The place of its first record in the data set. */
     void *database;
     pid_t database_process;
 } shard;

@@ -72,9 +72,8 @@ stoker_status shard_stamp_take(const char *path, shard_stamp *taken, stoker_erro
     }
 }
 
-/* Shards that were written together can have one size and one time. */
-static stoker_status sum_pieces(const char *path, const storage_info *info, uint32_t *sum,
-                                stoker_error **error)
+stoker_status shard_sum_pieces(const char *path, const storage_info *info, uint32_t *sum,
+                               stoker_error **error)
 {
     size_t total = minimum(info->size, PIECES * PIECE_BYTES);
     storage_range ranges[PIECES];
@@ -102,9 +101,10 @@ static stoker_status sum_pieces(const char *path, const storage_info *info, uint
 stoker_status shard_alias_path(const char *path, const shard_stamp *now, const char *kind,
                                char **alias, stoker_error **error)
 {
+    /* Shards that were written together can have one size and one time. */
     uint32_t sum = 0;
     if (now->info.kind == STORAGE_FILE)
-        TRY(sum_pieces(path, &now->info, &sum, error));
+        TRY(shard_sum_pieces(path, &now->info, &sum, error));
     char *name = text_format("%s\n%016" PRIx64 " %08" PRIx32, kind, now->version, sum);
     *alias = name ? cache_path("aliases", name, SHARD_INDEX_SUFFIX ".alias") : NULL;
     free(name);

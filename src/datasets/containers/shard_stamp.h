@@ -18,6 +18,10 @@ stoker_status shard_stamp_take(const char *path, shard_stamp *taken, stoker_erro
 /* The stamp of an unpacked shard, from that of the packed one and its copy. */
 uint64_t shard_stamp_with_copy(uint64_t stamp, const storage_info *copy);
 
+/* A checksum of 64 KiB from all over a file. */
+stoker_status shard_sum_pieces(const char *path, const storage_info *info, uint32_t *sum,
+                               stoker_error **error);
+
 /* An alias is a small file in the cache, named after a shard's version and some of its bytes, that
  * leads to the index which was made for it under any path. This gives its path, to free(). `kind`
  * is what else the index depends on. */

@@ -137,6 +137,7 @@ stoker_status list_load(file_set *files, const table_options *options,
     if (table_open(&table, &own, progress, error) != STOKER_OK)
         return table_close(table);
     table->line = maximum(table->line, 1);
+    files->any_host = own.any_host;
     if (table->is_json)
         table_fail(table, "this is JSON, which read_manifest reads; if it is not, set separator");
     else if ((table->status = file_set_start_beside(files, own.path, own.root, error)) == STOKER_OK)

@@ -161,6 +161,7 @@ static stoker_status fill_field(manifest *rows, manifest_field *field,
                             column_type_names[field->type]);
     for (const char **class_name = options->classes; is_label && *class_name; class_name++)
         TRY(label_set_fix_class(&values->labels, *class_name, table->error));
+    values->any_host = table->options.any_host;
     if (field->type == COLUMN_FILE)
         TRY(file_set_start_beside(values, table->options.path, table->options.root, table->error));
     const int64_t *lines = (const int64_t *)rows->lines.data;

@@ -19,6 +19,7 @@ typedef struct table_options {
     const char *path_column, *label_column; /* A name in the header, or a number from 0. */
     const char *const *wanted;     /* Columns to keep, ending with NULL; or NULL for all. */
     const char *const *extensions; /* Preferred for paths that have none; or NULL. */
+    bool any_host;                 /* Files may be elsewhere than on the host of `root`. */
     bool is_list, has_text_label;  /* The latter for classes too. */
 } table_options;
 

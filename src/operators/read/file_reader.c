@@ -88,6 +88,7 @@ stoker_status file_reader_table(const stoker_setup *setup, table_options *option
                                .header = choice_of(setup, "header"),
                                .comments = choice_of(setup, "comments"),
                                .quotes = choice_of(setup, "quotes")};
+    options->any_host = stoker_setup_int(setup, "any_host", 0);
     const char *text = stoker_setup_string(setup, "separator", 0);
     if (!text)
         return STOKER_OK;

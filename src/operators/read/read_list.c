@@ -30,6 +30,9 @@ static const stoker_parameter parameters[] = {
     {STOKER_PARAMETER("frames", BOOL, "The paths name folders of pictures, for decode_video."),
      .default_json = "false"},
     TABLE_PARAMETERS,
+    {STOKER_PARAMETER("any_host", BOOL,
+                      "Lets a name lead to another host than that of `root`, or to a local file."),
+     .default_json = "false"},
     {0},
 };
 

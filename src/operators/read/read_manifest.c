@@ -38,6 +38,9 @@ static const stoker_parameter parameters[] = {
     {STOKER_PARAMETER("separator", STRING,
                       "One character, \"tab\" or \"space\". By default it is detected.")},
     TABLE_PARAMETERS,
+    {STOKER_PARAMETER("any_host", BOOL,
+                      "Lets a name lead to another host than that of `root`, or to a local file."),
+     .default_json = "false"},
     {0},
 };
 

@@ -11,6 +11,7 @@ enum { MOST_PARTS = 16 };
 
 typedef struct load_file {
     char *root;
+    bool any_host;
     const char *parts[MOST_PARTS + 1]; /* Ends with NULL. */
 } load_file;
 
@@ -27,6 +28,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
         self->parts[i] = stoker_setup_string(setup, "replace", i);
     if (parts % 2)
         return FAIL_INVALID(error, "replace takes pairs: a part of the name, then what it becomes");
+    self->any_host = stoker_setup_int(setup, "any_host", 0);
     const char *root = stoker_setup_string(setup, "root", 0);
     if (root && !(self->root = path_absolute(root)))
         return FAIL(error, STOKER_IO, "cannot tell where the folder %s is", root);
@@ -77,8 +79,12 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
     name[length] = '\0';
     for (const char *const *pair = self->parts; *pair; pair += 2)
         TRY(replace_last(name, pair[0], pair[1], error));
-    if (path_is_absolute(name) && !path_same_host(name, self->root ? self->root : ""))
-        return FAIL_SAMPLE(error, "%s is not on the host of root, and only that one is read", name);
+    if (!self->any_host && path_is_absolute(name) &&
+        !path_same_host(name, self->root ? self->root : ""))
+        return FAIL_SAMPLE(error, "%s is not on the host of root; set any_host to allow that",
+                           name);
+    if (self->root && !path_is_absolute(name) && !path_escape_name(self->root, name, PATH_MAX))
+        return FAIL_SAMPLE(error, "the name becomes too long for a file's");
     char *path = path_join(self->root ? self->root : "", name);
     if (!path)
         return FAIL_MEMORY(error);
@@ -100,6 +106,9 @@ static const stoker_parameter parameters[] = {
                       "Pairs of a part of the name and what its last occurrence becomes, as "
                       "[\"images\", \"masks\", \".jpg\", \".png\"]."),
      .min_count = 1, .max_count = MOST_PARTS},
+    {STOKER_PARAMETER("any_host", BOOL,
+                      "Lets a name lead to another host than that of `root`, or to a local file."),
+     .default_json = "false"},
     {0},
 };
 

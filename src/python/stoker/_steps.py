@@ -5,6 +5,7 @@ from __future__ import annotations
 import enum
 import json
 import os
+import re
 import reprlib
 from collections.abc import Mapping
 from typing import Any
@@ -65,13 +66,21 @@ def _encoded(arguments: Mapping[str, Any]) -> dict[str, Any]:
     return {name: encode(value) for name, value in arguments.items() if value is not None}
 
 
+def _without_secrets(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_without_secrets(each) for each in value[: _brief.maxlist + 1]]
+    if not isinstance(value, str):
+        return value
+    return re.sub(r"(?is)^(https?://)(?:[^/]*@)?([^?]*).*", r"\1\2", value)
+
+
 def show_call(name: str, *shown: str, arguments: Mapping[str, Any]) -> str:
     def show(value: Any) -> str:
         if isinstance(value, np.ndarray):
             return f"<{value.dtype} array {value.shape}>"
         if isinstance(value, list) and any(map(_is_pipeline, value)):
             return repr(value).replace("\n ", "")
-        return str(getattr(value, "__qualname__", None) or _brief.repr(value))
+        return str(getattr(value, "__qualname__", None) or _brief.repr(_without_secrets(value)))
 
     keywords = [f"{key}={show(value)}" for key, value in arguments.items() if value is not None]
     return f"{name}({', '.join([*shown, *keywords])})"
