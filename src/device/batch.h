@@ -21,7 +21,7 @@ typedef struct submission {
 typedef struct loader_device {
     device_pool *buffers;
     atomic_size_t scratch_bytes;   /* The most that a batch has needed. */
-    atomic_uint proved;            /* A bit for each kernel that has given the CPU's result. */
+    atomic_uint proved;            /* A bit for each feature that has given the CPU's result. */
     _Atomic(stoker_error *) fault; /* If one has not. */
     /* Under the pool's `stream_lock`: those that are under way, oldest first, and the rest's sum.
      */

@@ -19,13 +19,13 @@ typedef struct checking {
     const device_batch *batch;
     const uint8_t *scratch;
     arena memory;
-    unsigned proved; /* A bit for each kernel. */
+    unsigned proved; /* A bit for each feature. */
 } checking;
 
 void check_allow(const loader_device *device, batch_allowance *allowance)
 {
-    for (int kernel = 0; kernel < DEVICE_KERNELS; kernel++)
-        allowance->checks[kernel] = device->proved >> kernel & 1 ? 0 : CHECKED_SAMPLES;
+    for (int feature = 0; feature < DEVICE_FEATURES; feature++)
+        allowance->checks[feature] = device->proved >> feature & 1 ? 0 : CHECKED_SAMPLES;
 }
 
 static stoker_status fetch(const checking *self, device_offset offset, void *target, size_t bytes,
@@ -66,7 +66,7 @@ static stoker_status check_passes(checking *self, const pass_list *list, stoker_
                 return fail_at(self, expected->steps, place, expected->bytes, error);
         }
     }
-    self->proved |= list->kernels;
+    self->proved |= list->features;
     return STOKER_OK;
 }
 

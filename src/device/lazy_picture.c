@@ -80,8 +80,9 @@ static lazy_picture *pass_after(const lazy_picture *self, arena *scratch)
 /* Whether it is a rectangle of its source, and nothing more. */
 static bool only_cuts(const lazy_picture *self)
 {
-    return !self->warps && !self->table && !self->patch_count && !axis_resizes(&self->rows) &&
-           !axis_resizes(&self->columns) && !self->rows.flip && !self->columns.flip;
+    return !self->warps && !self->edit && !self->table && !self->patch_count &&
+           !axis_resizes(&self->rows) && !axis_resizes(&self->columns) && !self->rows.flip &&
+           !self->columns.flip;
 }
 
 /* `next` does not resize. */
@@ -108,7 +109,7 @@ const lazy_picture *lazy_resample(const lazy_picture *self, const axis *rows, co
     if (!resizes && !rows->flip && !columns->flip && rows->window.size == lazy_height(self) &&
         columns->window.size == lazy_width(self))
         return self;
-    bool folds = resizes ? only_cuts(self) : !self->warps && !self->patch_count;
+    bool folds = resizes ? only_cuts(self) : !self->warps && !self->edit && !self->patch_count;
     lazy_picture *next = folds ? copy_of(self, scratch) : pass_after(self, scratch);
     if (next && resizes) {
         replace_axis(&next->rows, rows);
@@ -121,19 +122,74 @@ const lazy_picture *lazy_resample(const lazy_picture *self, const axis *rows, co
     return next;
 }
 
-const lazy_picture *lazy_warp(const lazy_picture *self, const stoker_warp *warp, arena *scratch)
+/* A pass that does nothing yet, and whose source is all that `self` shows. */
+static lazy_picture *pass_over_all(const lazy_picture *self, arena *scratch)
 {
     if (!self)
         return NULL;
-    bool folds = only_cuts(self) && !self->earlier;
-    lazy_picture *next = folds ? copy_of(self, scratch) : pass_after(self, scratch);
-    if (!next)
-        return NULL;
-    if (folds)
+    if (!only_cuts(self) || self->earlier)
+        return pass_after(self, scratch);
+    lazy_picture *next = copy_of(self, scratch);
+    if (next) {
         lazy_cut_source(next, axis_source(&self->rows, self->filter),
                         axis_source(&self->columns, self->filter));
-    next->warps = true;
-    next->warp = *warp;
+        next->rows = axis_whole(next->source.height);
+        next->columns = axis_whole(next->source.width);
+    }
+    return next;
+}
+
+const lazy_picture *lazy_warp(const lazy_picture *self, const stoker_warp *warp, arena *scratch)
+{
+    lazy_picture *next = pass_over_all(self, scratch);
+    if (next) {
+        next->warps = true;
+        next->warp = *warp;
+    }
+    return next;
+}
+
+static const lazy_picture *adjust_by_table(const lazy_picture *self, const adjustment *change,
+                                           const kernels *with, arena *scratch)
+{
+    const int64_t channels = self->source.channels, colours = colour_channels(channels);
+    uint8_t tables[DEVICE_CHANNELS * LEVELS];
+    adjustment_table(change, tables);
+    for (int64_t i = LEVELS; i < channels * LEVELS; i++)
+        tables[i] = i < colours * LEVELS ? tables[i % LEVELS] : (uint8_t)i;
+    return lazy_map(self, tables, &(stoker_value_map){.size = sizeof(stoker_value_map)},
+                    STOKER_UINT8, with, scratch);
+}
+
+const lazy_picture *lazy_adjust(const lazy_picture *self, const adjustment *change,
+                                const kernels *with, arena *scratch)
+{
+    static const device_edit edits[] = {
+        [ADJUST_AUTOCONTRAST] = EDIT_AUTOCONTRAST, [ADJUST_EQUALIZE] = EDIT_EQUALIZE,
+        [ADJUST_SHARPNESS] = EDIT_SHARPNESS,       [ADJUST_CONTRAST] = EDIT_CONTRAST,
+        [ADJUST_SATURATION] = EDIT_SATURATION,     [ADJUST_HUE] = EDIT_HUE};
+    const device_edit edit = edits[change->kind];
+    if (!self || ((edit == EDIT_SATURATION || edit == EDIT_HUE) && self->source.channels < 3))
+        return self;
+    if (edit == EDIT_NONE)
+        return adjust_by_table(self, change, with, scratch);
+    lazy_picture *next = pass_over_all(self, scratch);
+    if (next) {
+        next->edit = edit;
+        next->change = *change;
+    }
+    return next;
+}
+
+const lazy_picture *lazy_blur(const lazy_picture *self, const int64_t size[2], double sigma,
+                              arena *scratch)
+{
+    lazy_picture *next = pass_over_all(self, scratch);
+    if (next) {
+        next->edit = EDIT_BLUR;
+        memcpy(next->blur_size, size, sizeof next->blur_size);
+        next->sigma = sigma;
+    }
     return next;
 }
 

@@ -8,6 +8,7 @@
 
 #include "codecs/coded_image.h"
 #include "device/staging.h"
+#include "kernels/colour/adjust.h"
 #include "kernels/picture.h"
 
 typedef struct lazy_patch {
@@ -32,6 +33,10 @@ typedef struct lazy_picture {
     const step_names *names; /* If NULL, those of the next pass. */
     bool warps;
     stoker_warp warp;
+    device_edit edit;     /* If it has one, its axes are those of the whole source. */
+    adjustment change;    /* Of an edit other than a blur. */
+    int64_t blur_size[2]; /* Its kernel's height and width. */
+    double sigma;
     axis rows, columns;
     stoker_filter filter;
     stoker_dtype dtype;
@@ -71,6 +76,11 @@ const lazy_picture *lazy_warp(const lazy_picture *self, const stoker_warp *warp,
 /* The rectangle of a region that reaches outside the picture. */
 const lazy_picture *lazy_border(const lazy_picture *self, const stoker_region *region,
                                 arena *scratch);
+/* As adjust() and filter_gaussian(). They need uint8. */
+const lazy_picture *lazy_adjust(const lazy_picture *self, const adjustment *change,
+                                const kernels *with, arena *scratch);
+const lazy_picture *lazy_blur(const lazy_picture *self, const int64_t size[2], double sigma,
+                              arena *scratch);
 /* Looks values up in `tables`, unless that is NULL, and then maps them. */
 const lazy_picture *lazy_map(const lazy_picture *self, const uint8_t *tables,
                              const stoker_value_map *map, stoker_dtype dtype, const kernels *with,

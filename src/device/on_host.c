@@ -5,6 +5,7 @@
 
 #include "base/checked.h"
 #include "base/error.h"
+#include "kernels/colour/filter.h"
 #include "kernels/warp.h"
 
 stoker_status host_decode(lazy_picture *lazy, stoker_error **error)
@@ -15,6 +16,22 @@ stoker_status host_decode(lazy_picture *lazy, stoker_error **error)
     lazy->source.row_stride = pixels.row_stride;
     lazy->coded = NULL;
     return STOKER_OK;
+}
+
+static bool edit_pixels(lazy_picture *lazy, const kernels *with, arena *scratch)
+{
+    const canvas_context context = {with, scratch};
+    const picture *pixels = &lazy->source;
+    const canvas source = {pixels->data,   false,         UINT8_MAX,
+                           pixels->height, pixels->width, pixels->channels};
+    canvas target = source;
+    if (!canvas_allocate(&context, &target))
+        return false;
+    bool blurs = lazy->edit == EDIT_BLUR;
+    lazy->source.data = target.data;
+    lazy->edit = EDIT_NONE;
+    return blurs ? filter_gaussian(&context, lazy->blur_size, lazy->sigma, &source, &target)
+                 : adjust(&context, &lazy->change, &source, &target);
 }
 
 bool host_move_pixels(lazy_picture *lazy, const kernels *with, arena *scratch)
@@ -35,7 +52,7 @@ bool host_move_pixels(lazy_picture *lazy, const kernels *with, arena *scratch)
     lazy->warps = false;
     lazy->rows = axis_whole(made.height);
     lazy->columns = axis_whole(made.width);
-    return moved;
+    return moved && (!lazy->edit || edit_pixels(lazy, with, scratch));
 }
 
 SPECIALISED void finish_channel(const lazy_picture *lazy, int64_t channel, int64_t bytes,

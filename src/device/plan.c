@@ -42,7 +42,8 @@ static size_t flow_count(const plan_stage *stage)
         return first->inputs.count;
     bool decodes_only =
         first->known->op.decoder && stage->count == 1 && !step_can_decode_on_device(first);
-    return (step_moves_pixels(first) || step_is_described(first)) && !decodes_only;
+    return (step_moves_pixels(first) || step_is_described(first) || first->edits_on_device) &&
+           !decodes_only;
 }
 
 static flow flow_of(const plan_stage *stage, size_t number)
@@ -83,7 +84,8 @@ static bool can_read(const flow *pixels)
     if (op->per_batch)
         return true;
     if (pixels->from->on_device && pixels->from != pixels->to)
-        return source->dtype == STOKER_UINT8 || !(op->region || op->warp);
+        return source->dtype == STOKER_UINT8 ||
+               !(op->region || op->warp || pixels->stage->steps->edits_on_device);
     return source->dtype == STOKER_UINT8 && is_one_picture(source) && tensor_axis(source, 'H') == 0;
 }
 

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "device/jpeg_runs.h"
 #include "device/on_host.h"
+#include "kernels/colour/filter.h"
 #include "kernels/element.h"
 #include "kernels/warp.h"
 
@@ -53,12 +54,20 @@ static int64_t pixels_made(const lazy_picture *lazy)
 
 /* ---- What the worker does itself ---- */
 
-/* How many passes there are up to the last one that reads too large a picture. */
+/* The CPU blurs in floats beyond some radius. */
+static bool has_kernel(const lazy_picture *lazy)
+{
+    fold down, across;
+    return lazy->edit != EDIT_BLUR ||
+           filter_gaussian_folds(lazy->blur_size, lazy->sigma, &down, &across);
+}
+
+/* How many passes there are up to the last one that reads too large a picture or has no kernel. */
 static size_t count_heavy(const recorder *self)
 {
     size_t heavy = 0;
     for (size_t i = 0; i < self->count; i++) {
-        if (pixels_read(&self->chain[i]) > self->most_pixels)
+        if (pixels_read(&self->chain[i]) > self->most_pixels || !has_kernel(&self->chain[i]))
             heavy = i + 1;
         if (pixels_made(&self->chain[i]) > self->most_pixels)
             heavy = i + 2;
@@ -78,7 +87,8 @@ static bool take_large_pixels(batch_allowance *allowance, int64_t pixels)
 static stoker_status choose_decoder(recorder *self, size_t heavy, stoker_error **error)
 {
     lazy_picture *first = self->chain;
-    if (heavy > 1 || (heavy && !take_large_pixels(self->allowance, pixels_read(first))))
+    if (heavy > 1 || !has_kernel(first) ||
+        (heavy && !take_large_pixels(self->allowance, pixels_read(first))))
         return host_decode(first, error);
     if (!jpeg_runs_plan(&self->runs, first->coded, lazy_coded_area(first), self->scratch))
         return FAIL_MEMORY(error);
@@ -230,6 +240,28 @@ static stoker_status stage_warp(const recorder *self, const stoker_warp *warp, d
                         &pass->points, error);
 }
 
+static stoker_status stage_fold(const recorder *self, const fold *half, device_taps *staged,
+                                stoker_error **error)
+{
+    staged->width = half->radius + 1;
+    return staging_copy(self->pinned, half->weights, staged->width * sizeof(int16_t),
+                        &staged->weights, error);
+}
+
+static stoker_status stage_edit(const recorder *self, const lazy_picture *lazy, device_pass *pass,
+                                stoker_error **error)
+{
+    pass->edit = lazy->edit;
+    pass->factor = (float)lazy->change.amount;
+    pass->hue = lazy->edit == EDIT_HUE ? adjustment_hue(&lazy->change) : 0;
+    fold down, across;
+    if (lazy->edit != EDIT_BLUR ||
+        !filter_gaussian_folds(lazy->blur_size, lazy->sigma, &down, &across))
+        return STOKER_OK;
+    TRY(stage_fold(self, &down, &pass->down, error));
+    return stage_fold(self, &across, &pass->across, error);
+}
+
 static uint32_t widened(const uint8_t *values, int64_t place, int32_t bytes)
 {
     return bytes == 4   ? ((const uint32_t *)values)[place]
@@ -302,8 +334,9 @@ static stoker_status record_pass(const recorder *self, const lazy_picture *lazy,
     }
     pass->source_height = (int32_t)lazy->source.height;
     pass->source_width = (int32_t)lazy->source.width;
-    TRY(lazy->warps ? stage_warp(self, &lazy->warp, pass, error)
-                    : stage_resampling(self, lazy, pass, error));
+    TRY(lazy->edit    ? stage_edit(self, lazy, pass, error)
+        : lazy->warps ? stage_warp(self, &lazy->warp, pass, error)
+                      : stage_resampling(self, lazy, pass, error));
     TRY(stage_table(self, lazy, pass, error));
     return stage_patches(self, lazy, pass, error);
 }
@@ -329,20 +362,22 @@ static bool open_list(recorder *self)
     unsigned needed = decodes ? 1U << DEVICE_DECODE | 1U << DEVICE_COLOUR : 0;
     size_t results = decodes ? pass_result_size(source_bytes(self->chain)) : 0;
     for (const lazy_picture *lazy = self->chain; lazy < self->chain + self->count; lazy++) {
-        needed |= 1U << (lazy->warps ? DEVICE_WARP : DEVICE_RESAMPLE);
+        needed |= 1U << (lazy->edit    ? DEVICE_KERNELS + lazy->edit
+                         : lazy->warps ? DEVICE_WARP
+                                       : DEVICE_RESAMPLE);
         results = size_add(results, pass_result_size(result_bytes(lazy)));
     }
     bool is_checked = false;
-    for (int kernel = 0; kernel < DEVICE_KERNELS; kernel++) {
-        atomic_int *left = &self->allowance->checks[kernel];
-        is_checked |= (needed >> kernel & 1) && *left > 0 && atomic_fetch_sub(left, 1) > 0;
+    for (int feature = 0; feature < DEVICE_FEATURES; feature++) {
+        atomic_int *left = &self->allowance->checks[feature];
+        is_checked |= (needed >> feature & 1) && *left > 0 && atomic_fetch_sub(left, 1) > 0;
     }
     size_t bytes =
         size_add(sizeof(pass_list) + self->count * sizeof(device_pass), is_checked ? results : 0);
     self->list = arena_zeroed(self->scratch, bytes);
     if (self->list)
         *self->list =
-            (pass_list){bytes, .kernels = needed, .is_checked = is_checked, .decodes = decodes};
+            (pass_list){bytes, .features = needed, .is_checked = is_checked, .decodes = decodes};
     return self->list;
 }
 

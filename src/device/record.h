@@ -5,10 +5,19 @@
 #include "base/checked.h"
 #include "device/lazy_picture.h"
 
+/* What is compared with the CPU apart from the rest: each kernel, and then each edit. */
+enum { DEVICE_FEATURES = DEVICE_KERNELS + DEVICE_EDITS };
+
+static inline device_kernel pass_kernel(const device_pass *pass)
+{
+    return pass->edit ? DEVICE_EDIT : pass->warps ? DEVICE_WARP : DEVICE_RESAMPLE;
+}
+
 /* What the samples of one batch may still use. */
 typedef struct batch_allowance {
-    atomic_int_fast64_t large_pixels;  /* Decoded on the device though they are to shrink much. */
-    atomic_int checks[DEVICE_KERNELS]; /* Samples that the CPU makes too, by a kernel of theirs. */
+    atomic_int_fast64_t large_pixels; /* Decoded on the device though they are to shrink much. */
+    atomic_int
+        checks[DEVICE_FEATURES]; /* Samples that the CPU makes too, by a feature of theirs. */
 } batch_allowance;
 
 /* They take up to 6 bytes each. */
@@ -20,7 +29,7 @@ typedef struct pass_list {
     size_t bytes; /* Of this list, with its results. */
     size_t count, scratch_bytes;
     size_t moved_bytes; /* Of pixels, read and written. */
-    unsigned kernels;   /* A bit for each that it needs. */
+    unsigned features;  /* A bit for each that it needs. */
     bool is_checked;    /* The CPU's results follow: of the decoding, and then of each pass. */
     bool decodes;       /* `jpeg` makes the source of the first pass. */
     device_jpeg jpeg;

@@ -11,6 +11,9 @@
 #include "device/check.h"
 #include "kernels/parts.h"
 
+/* Those that make pictures follow one another in device_kernel. */
+enum { DECODING_LAUNCHES = 2, ROUND_LAUNCHES = DEVICE_EDIT - DEVICE_RESAMPLE + 1 };
+
 typedef struct launch {
     struct launch *next;
     device_kernel kernel;
@@ -26,7 +29,7 @@ typedef struct sending {
     size_t field_count;
     int64_t rows;
     device_work *work;
-    launch *first, **last; /* Two to decode, two for each round, and then the mixes. */
+    launch *first, **last; /* Those that decode, those of each round, and then the mixes. */
     size_t rounds;         /* The most passes that any picture takes. */
     size_t memory_bytes, scratch_bytes, kernel_bytes;
 } sending;
@@ -63,23 +66,25 @@ static stoker_status plan_decoding(sending *self, stoker_error **error)
     return add_launch(self, DEVICE_COLOUR, 0, error);
 }
 
-/* Round n has pass n of every picture: a launch for those that resample and one for the rest. */
+/* Round n has pass n of every picture: a launch for each kernel that they need. */
 static stoker_status plan_launches(sending *self, stoker_error **error)
 {
     TRY(plan_decoding(self, error));
     for (;; self->rounds++) {
-        size_t counts[2] = {0, 0};
+        size_t counts[DEVICE_KERNELS] = {0}, all = 0;
         for (const device_rows *rows = self->work->first; rows; rows = rows->next) {
             for (int64_t row = 0; rows->passes_field >= 0 && row < self->rows; row++) {
                 const pass_list *list = passes_of(self->fields, rows, row);
-                if (self->rounds < list->count)
-                    counts[list->passes[self->rounds].warps]++;
+                if (self->rounds < list->count) {
+                    counts[pass_kernel(&list->passes[self->rounds])]++;
+                    all++;
+                }
             }
         }
-        if (!counts[0] && !counts[1])
+        if (!all)
             break;
-        TRY(add_launch(self, DEVICE_RESAMPLE, counts[0], error));
-        TRY(add_launch(self, DEVICE_WARP, counts[1], error));
+        for (device_kernel kernel = DEVICE_RESAMPLE; kernel <= DEVICE_EDIT; kernel++)
+            TRY(add_launch(self, kernel, counts[kernel], error));
     }
     for (const device_rows *rows = self->work->first; rows; rows = rows->next) {
         if (rows->mixed)
@@ -95,6 +100,13 @@ static device_offset take_room(size_t *used, size_t bytes)
     size_t start = *used;
     *used = size_round_up(size_add(start, bytes), DEVICE_ALIGNMENT);
     return start;
+}
+
+static launch *launch_after(launch *each, size_t count)
+{
+    while (count--)
+        each = each->next;
+    return each;
 }
 
 static void write_jpeg(sending *self, device_jpeg *jpeg, device_offset scratch)
@@ -115,12 +127,12 @@ static void write_passes(sending *self, const device_rows *rows, int64_t row)
     device_offset scratch = take_room(&self->scratch_bytes, list->scratch_bytes);
     if (list->decodes)
         write_jpeg(self, &list->jpeg, scratch);
-    launch *round = self->first->next->next;
-    for (size_t i = 0; i < list->count; i++, round = round->next->next) {
+    launch *round = launch_after(self->first, DECODING_LAUNCHES);
+    for (size_t i = 0; i < list->count; i++, round = launch_after(round, ROUND_LAUNCHES)) {
         device_pass *pass = &list->passes[i];
         pass->source += pass->source & IN_SCRATCH ? scratch : 0;
         pass->target = i + 1 < list->count ? pass->target + scratch : row_offset(rows, row);
-        launch *chosen = pass->warps ? round->next : round;
+        launch *chosen = launch_after(round, pass_kernel(pass) - DEVICE_RESAMPLE);
         int64_t tiles = divide_up(pass->width, TILE_COLUMNS) * divide_up(pass->height, TILE_ROWS);
         chosen->parts = (uint32_t)maximum(chosen->parts, tiles);
         ((device_pass *)chosen->records)[chosen->count++] = *pass;
@@ -158,9 +170,7 @@ static void write_mixes(sending *self, const device_rows *rows, launch *chosen)
 
 static void write_records(sending *self)
 {
-    launch *mixing = self->first->next->next;
-    for (size_t round = 0; round < self->rounds; round++)
-        mixing = mixing->next->next;
+    launch *mixing = launch_after(self->first, DECODING_LAUNCHES + self->rounds * ROUND_LAUNCHES);
     self->memory_bytes = staging_bytes(&self->work->pinned);
     for (device_rows *rows = self->work->first; rows; rows = rows->next) {
         size_t bytes = tensor_bytes(&rows->tensor);

@@ -57,6 +57,24 @@ stoker_status deferred_keep(runner *self, const plan_value *value, const int64_t
     return value->field >= 0 ? record(self, value, lazy, error) : STOKER_OK;
 }
 
+bool sample_defers_pixels(const stoker_sample *sample)
+{
+    return runner_defers(sample, sample->step->outputs.items[0]);
+}
+
+const lazy_picture *sample_lazy_input(stoker_sample *sample)
+{
+    return value_lazy(sample, sample->step->inputs.items[0]);
+}
+
+stoker_status sample_give_lazy(stoker_sample *sample, const lazy_picture *lazy,
+                               stoker_error **error)
+{
+    return deferred_keep(sample, sample->step->outputs.items[0],
+                         stoker_sample_input(sample, 0)->shape,
+                         lazy_name(lazy, sample->step->label, sample->scratch), error);
+}
+
 /* ---- A whole batch ---- */
 
 static bool is_delivered(const runner *self, const plan_value *value)
@@ -128,9 +146,8 @@ stoker_status deferred_described_step(runner *self, stoker_error **error)
     if (op->erase) {
         stoker_erasure erasure;
         TRY(describe_erasure(self, &erasure, error));
-        const lazy_picture *lazy = lazy_erase(value_lazy(self, source), &erasure, self->scratch);
-        return deferred_keep(self, output, input->shape,
-                             lazy_name(lazy, self->step->label, self->scratch), error);
+        return sample_give_lazy(self, lazy_erase(value_lazy(self, source), &erasure, self->scratch),
+                                error);
     }
     stoker_warp warp;
     stoker_tensor warped = *input;

@@ -16,6 +16,12 @@ stoker_dtype sample_output_dtype(const stoker_sample *sample, size_t output);
 value_scale sample_input_scale(const stoker_sample *sample);
 /* For a decoder: whether a device is to decode the file, so that no pixels are to be given. */
 bool sample_defer_image(stoker_sample *sample, const image_job *job);
+/* After setup_allow_device(): whether a device is to make output 0. Input 0 may then have no data.
+ * The step takes it as a lazy picture, and gives another. Both are NULL without memory. */
+bool sample_defers_pixels(const stoker_sample *sample);
+const struct lazy_picture *sample_lazy_input(stoker_sample *sample);
+stoker_status sample_give_lazy(stoker_sample *sample, const struct lazy_picture *lazy,
+                               stoker_error **error);
 
 /* The sample's name, to free(); NULL without memory or without a reader. */
 char *sample_key(const stoker_sample *sample);

@@ -42,10 +42,11 @@ typedef struct plan_step {
     value_list inputs, outputs;
     variable *variables;
     size_t variable_count;
-    stoker_selection selection;       /* Of a sampler. */
-    bool sometimes;                   /* Its `p` may be below 1. */
-    bool looks_up;                    /* Its operator's `lookup` serves in place of `run`. */
-    bool moves_mask;                  /* Its input 0 must not be interpolated. */
+    stoker_selection selection; /* Of a sampler. */
+    bool sometimes;             /* Its `p` may be below 1. */
+    bool looks_up;              /* Its operator's `lookup` serves in place of `run`. */
+    bool edits_on_device;       /* Its `run` can leave the pixels of a uint8 picture to one. */
+    bool moves_mask;            /* Its input 0 must not be interpolated. */
     const companion_list *companions; /* Those that Stoker moves for a region or a warp, or NULL. */
 
     const stoker_pipeline *outermost; /* Ends with the user's step that this is, or is inside. */

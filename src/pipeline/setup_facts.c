@@ -12,6 +12,11 @@ const stoker_tensor *setup_field(const stoker_setup *setup, const char *name)
     return value ? &value->declared : NULL;
 }
 
+void setup_allow_device(stoker_setup *setup)
+{
+    setup->step->edits_on_device = true;
+}
+
 seek_index *setup_seek_index(stoker_setup *setup)
 {
     seek_index *index = setup->request->seek_index;

@@ -30,6 +30,8 @@ size_t setup_row_length(const stoker_setup *setup, const char *name);
 const stoker_tensor *setup_field(const stoker_setup *setup, const char *name);
 /* For a step that decodes JPEGs: the loader's seek index, or NULL. */
 struct seek_index *setup_seek_index(stoker_setup *setup);
+/* For a step whose `run` heeds sample_defers_pixels(). Its output 0 has the shape of input 0. */
+void setup_allow_device(stoker_setup *setup);
 /* Of what stoker_setup_example() gave. A dense field keeps its first axis, of one row. */
 const stoker_tensor *setup_example_field(const stoker_setup *setup, const stoker_batch *example,
                                          const char *name);

@@ -100,6 +100,40 @@ CASES = {
         ),
         f"invert, {CROP}, brightness, gamma, solarize, normalize",
     ),
+    "jitter, grey and blur": (
+        lambda: (
+            cropped(photos())
+            .color_jitter(brightness=0.4, contrast=0.4, saturation=0.4, hue=0.1, p=0.8)
+            .grayscale(p=0.3)
+            .gaussian_blur(sigma=uniform(0.1, 9), p=0.8)
+            .normalize(**STATISTICS)
+        ),
+        f"{DECODE}, {CROP}, color_jitter, grayscale, gaussian_blur, normalize",
+    ),
+    "tones, with alpha and channels first": (
+        lambda: (
+            cropped(noise((4,)).contrast(factor=0.6).autocontrast(p=0.5))
+            .cast(layout="CHW")
+            .sharpen(factor=2)
+            .saturation(factor=1.4)
+            .hue(factor=-0.2)
+            .equalize(p=0.5)
+        ),
+        f"contrast, autocontrast, {CROP}, cast, sharpen, saturation, hue, equalize",
+    ),
+    "policies": (
+        lambda: cropped(photos()).rand_augment().trivial_augment().auto_augment().normalize(),
+        f"{DECODE}, {CROP}, rand_augment, trivial_augment, auto_augment, normalize",
+    ),
+    "a policy with companions": (
+        lambda: cropped(annotated()).rand_augment(num_ops=3),
+        f"{CROP}, rand_augment",
+    ),
+    "grey of one channel": (lambda: cropped(noise()).grayscale().normalize(), "normalize"),
+    "colours of floats": (
+        lambda: cropped(noise()).cast(dtype="float32", scale=True).hue(factor=0.1),
+        "no step",
+    ),
     "borders": (
         lambda: (
             noise()
@@ -167,11 +201,11 @@ CASES = {
         f"{CROP}, normalize",
     ),
     "a step with no kernel": (
-        lambda: cropped(noise()).equalize().posterize(bits=3).normalize(),
+        lambda: cropped(noise()).gaussian_noise().posterize(bits=3).normalize(),
         "posterize, normalize",
     ),
     "a branch with no kernel": (
-        lambda: cropped(noise()).one_of([steps.invert(), steps.equalize()]).normalize(),
+        lambda: cropped(noise()).one_of([steps.invert(), steps.gaussian_noise()]).normalize(),
         "invert, one_of, normalize",
     ),
     "a last step with no kernel": (
@@ -205,6 +239,7 @@ BRIEF = [
     "erasing",
     "mixup or cutmix",
 ]
+BRIEF += ["jitter, grey and blur", "policies"]
 
 
 def device_steps(loader):

@@ -26,9 +26,11 @@ static float float_of_half(uint16_t bits)
             statement;                                                                             \
         }                                                                                          \
     } while (0)
+#define COUNT_ONE(address) (++*(address))
 #define FLOAT_OF_HALF(bits) float_of_half(bits)
 #define HALF_OF_FLOAT(value) float_to_float16(value)
 
+#include "device/kernels/edits.h"
 #include "device/kernels/jpeg.h"
 #include "device/kernels/mixes.h"
 #include "device/kernels/passes.h"
@@ -44,6 +46,8 @@ static void run_block(device_kernel kernel, const device_arguments *arguments, u
         resample_block(arguments, part, record, shared);
     else if (kernel == DEVICE_WARP)
         warp_block(arguments, part, record, shared);
+    else if (kernel == DEVICE_EDIT)
+        edit_block(arguments, part, record, shared);
     else
         mix_block(arguments, part, record);
 }

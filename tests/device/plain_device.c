@@ -95,7 +95,11 @@ void move_pass_out(const staging *pinned, device_pass *pass)
     move_out(pinned, &pass->table, channels * TABLE_VALUES * sizeof(uint32_t));
     if (pass->has_points)
         move_out(pinned, &pass->points, height * width * 2 * sizeof(float));
-    if (!pass->warps) {
+    if (pass->edit == EDIT_BLUR) {
+        move_out(pinned, &pass->across.weights, pass->across.width * sizeof(int16_t));
+        move_out(pinned, &pass->down.weights, pass->down.width * sizeof(int16_t));
+    }
+    if (!pass->warps && !pass->edit) {
         move_out(pinned, &pass->across.first, width * sizeof(int32_t));
         move_out(pinned, &pass->across.weights, width * pass->across.width * sizeof(int16_t));
         move_out(pinned, &pass->down.first, height * sizeof(int32_t));

@@ -109,7 +109,9 @@ def test_a_large_photo_is_decoded_on_the_device_unless_it_would_stay_large(drive
     assert launches_of(driver, decoded.rotate(angle=9).resize(size=(8, 8)))[0] == 1
 
 
-@pytest.mark.parametrize("name", ["imagenet-train", "imagenet-val"])
+@pytest.mark.parametrize(
+    "name", ["imagenet-train", "imagenet-val", "imagenet-randaugment", "simclr"]
+)
 def test_a_recipe_leaves_only_its_reader_to_the_cpu(driver, tmp_path, name):
     (tmp_path / "class").mkdir()
     for kind in ("jpeg_420", "jpeg_restart", "jpeg_progressive", "exif_7_ii"):
@@ -125,14 +127,17 @@ def test_a_recipe_leaves_only_its_reader_to_the_cpu(driver, tmp_path, name):
         ("decode_runs", "decode_image"),
         ("convert_colours", "decode_image"),
         ("resample_pictures", "random_resized_crop + flip"),
-        ("warp_pictures", "rotate + normalize"),
+        ("warp_pictures", "rotate"),
+        ("edit_pictures", "equalize + normalize"),
         ("mix_rows", "mixup"),
     ],
 )
 def test_a_kernel_that_goes_wrong_gives_an_error_that_names_its_step(driver, kernel, blamed):
     files = [np.fromfile(path, np.uint8) for path in sorted(cases.DATA.glob("ok/jpeg_4*"))]
     photos = sk.read_arrays(data=files, label=np.arange(len(files))).decode_image()
-    pipeline = cases.cropped(photos).rotate(angle=9).normalize().mixup(num_classes=len(files))
+    pipeline = (
+        cases.cropped(photos).rotate(angle=9).equalize().normalize().mixup(num_classes=len(files))
+    )
     message = f"^{re.escape(blamed)}: cuda:0 does not give the CPU's result"
     with sk.Loader(pipeline, 4, device="cuda:0", threads=2) as loader:
         driver.library.double_spoil(f"stoker_{kernel}".encode())
@@ -162,7 +167,7 @@ def test_no_kernel_spills_registers_on_sm_90(tmp_path):
     report = subprocess.check_output(
         [*command, "-o", tmp_path / "cubin"], cwd=ROOT, stderr=subprocess.STDOUT, text=True
     )
-    assert re.findall(r"(\d+) bytes spill stores", report) == ["0"] * 5, report
+    assert re.findall(r"(\d+) bytes spill stores", report) == ["0"] * 6, report
 
 
 def test_a_stream_of_samples_goes_to_the_device(driver):

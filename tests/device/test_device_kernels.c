@@ -4,6 +4,7 @@
 #include "base/tensor.h"
 #include "check.h"
 #include "device/record.h"
+#include "kernels/colour/filter.h"
 #include "kernels/element.h"
 #include "kernels/paint.h"
 #include "kernels/parts.h"
@@ -141,6 +142,27 @@ static void any_lookup(trial *self)
     self->lazy = lazy_map(self->lazy, tables, &unchanged, STOKER_UINT8, scalar_kernels(), &memory);
 }
 
+/* One kind past the last adjustment is a blur. */
+static void edit(trial *self, int kind)
+{
+    const int64_t *shape = self->expected.shape;
+    const stoker_tensor made = picture_of(shape[0], shape[1], shape[2], STOKER_UINT8);
+    const canvas source = {self->expected.data, false, 255, shape[0], shape[1], shape[2]};
+    const canvas target = {made.data, false, 255, shape[0], shape[1], shape[2]};
+    const canvas_context context = {scalar_kernels(), &memory};
+    const double amount = random_uniform(&draws);
+    if (kind > ADJUST_HUE) {
+        const int64_t size[2] = {2 * between(0, 27) + 1, 2 * between(0, 27) + 1};
+        assert_true(filter_gaussian(&context, size, 0.1 + 12 * amount, &source, &target));
+        self->lazy = lazy_blur(self->lazy, size, 0.1 + 12 * amount, &memory);
+    } else {
+        const adjustment change = {kind, kind == ADJUST_HUE ? amount - 0.5 : 2 * amount, 0.9, 0.1};
+        assert_true(adjust(&context, &change, &source, &target));
+        self->lazy = lazy_adjust(self->lazy, &change, scalar_kernels(), &memory);
+    }
+    self->expected = made;
+}
+
 static void any_erasure(trial *self)
 {
     const stoker_tensor before = self->expected;
@@ -182,7 +204,9 @@ static const pass_list *finish(const trial *self, bool planar)
 {
     staging pinned;
     pass_list *list;
-    batch_allowance checks = {.checks = {[DEVICE_RESAMPLE] = 1, [DEVICE_WARP] = 1}};
+    batch_allowance checks = {0};
+    for (int feature = 0; feature < DEVICE_FEATURES; feature++)
+        checks.checks[feature] = 1;
     staging_open(&pinned, buffers, buffers->staging_bytes);
     assert_ok(lazy_record(self->lazy, planar, &pinned, &checks, chosen_kernels(), &memory, &list,
                           &failure));
@@ -196,7 +220,7 @@ static const pass_list *finish(const trial *self, bool planar)
         if (i > 0)
             pass->source = pass[-1].target;
         move_pass_out(&pinned, pass);
-        launch(pass->warps ? DEVICE_WARP : DEVICE_RESAMPLE,
+        launch(pass_kernel(pass),
                divide_up(pass->width, TILE_COLUMNS) * divide_up(pass->height, TILE_ROWS), pass, 1,
                sizeof *pass);
         assert_true(memcmp(array_at(pass->target), on_host->values, on_host->bytes) == 0);
@@ -267,6 +291,25 @@ TEST(any_chain_of_steps_gives_the_bytes_of_the_cpu)
         most_passes = maximum(most_passes, finish(&self, between(0, 1))->count);
     }
     assert_true(most_passes >= 4);
+}
+
+TEST(every_change_of_colour_and_every_blur_gives_the_bytes_of_the_cpu)
+{
+    for (int i = 0; i < 560; i++, forget_all()) {
+        trial self = start(between(1, i % 3 ? 90 : 4), between(1, i % 5 ? 70 : 4), between(1, 4));
+        if (between(0, 1))
+            any_region(&self);
+        /* Noise has every level, which leaves nothing to stretch. */
+        if (between(0, 1))
+            edit(&self, ADJUST_LINEAR);
+        edit(&self, (int)minimum(i % 14 + i / 280 * 7, ADJUST_HUE + 1));
+        if (between(0, 2) == 0)
+            edit(&self, (int)between(0, ADJUST_HUE + 1));
+        if (between(0, 2) == 0)
+            any_region(&self);
+        any_map(&self, dtypes[between(0, COUNT_OF(dtypes) - 1)]);
+        finish(&self, between(0, 1));
+    }
 }
 
 TEST(crop_resize_flip_colour_normalize_and_erase_are_one_pass)
@@ -355,6 +398,7 @@ int main(void)
         cmocka_unit_test(resizing_gives_the_bytes_of_the_cpu_at_the_edges_of_tiles),
         cmocka_unit_test(every_height_of_band_is_right_down_to_a_filter_too_tall_for_shared_memory),
         cmocka_unit_test(any_chain_of_steps_gives_the_bytes_of_the_cpu),
+        cmocka_unit_test(every_change_of_colour_and_every_blur_gives_the_bytes_of_the_cpu),
         cmocka_unit_test(crop_resize_flip_colour_normalize_and_erase_are_one_pass),
         cmocka_unit_test(a_photo_far_larger_than_the_result_is_shrunk_before_it_is_sent),
         cmocka_unit_test(mixing_gives_the_bytes_of_the_cpu),

@@ -10,7 +10,14 @@
 /* A pixel is a word with a byte for each channel, so that a warp's row has no bank conflict. */
 typedef struct shared_memory {
     uint32_t table[DEVICE_CHANNELS * TABLE_VALUES];
-    uint32_t filtered[SHARED_ROWS][TILE_COLUMNS];
+    union {
+        uint32_t filtered[SHARED_ROWS][TILE_COLUMNS];
+        int16_t blurred[BLURRED_ROWS][DEVICE_CHANNELS][TILE_COLUMNS + 2 * LONGEST_FOLD_RADIUS];
+        struct {
+            uint32_t counts[3][LEVELS];
+            uint8_t levels[3][LEVELS]; /* What each becomes. */
+        } spread;
+    } work;
     int16_t weights[SHARED_TAPS][TILE_COLUMNS]; /* Of the filter across. */
 } shared_memory;
 
@@ -215,8 +222,8 @@ KERNEL_FUNCTION void filter_band(const tile *part, int channels, int32_t first_r
         int32_t next = lesser(row + 1, rows - 1);
         uint32_t pixels[2];
         filter_pair(part, channels, x, first_row + row, first_row + next, pixels);
-        part->shared->filtered[row][lane] = pixels[0];
-        part->shared->filtered[next][lane] = pixels[1];
+        part->shared->work.filtered[row][lane] = pixels[0];
+        part->shared->work.filtered[next][lane] = pixels[1];
     }
 }
 
@@ -232,7 +239,8 @@ KERNEL_FUNCTION void blend_band(const tile *part, int channels, int32_t first_ro
         int32_t row = first_tap(part, down, y) - first_row;
         pixel_sum sum = sum_start(down);
         for (int32_t tap = 0; tap < down->width; tap++)
-            sum_add_word(&sum, channels, part->shared->filtered[row + tap][lane], weights[tap]);
+            sum_add_word(&sum, channels, part->shared->work.filtered[row + tap][lane],
+                         weights[tap]);
         store_pixel(part, channels, x, y, sum_end(&sum, channels, down));
     }
 }

@@ -2,6 +2,7 @@
 #ifndef STOKER_DEVICE_KERNELS_RECORDS_H
 #define STOKER_DEVICE_KERNELS_RECORDS_H
 
+#include "kernels/colour/pixel.h"
 #include "kernels/jpeg/description.h"
 #include "kernels/warp_pixel.h"
 
@@ -13,6 +14,7 @@ enum {
     BLOCK_WARPS = BLOCK_THREADS / TILE_COLUMNS,
     SHARED_ROWS = 96,  /* Of the source, filtered across, that a block can hold. */
     SHARED_TAPS = 32,  /* The widest filter across whose weights it can hold. */
+    BLURRED_ROWS = 16, /* Of a tile, blurred down, that it holds at a time. */
     GROUP_PIXELS = 4,  /* So many take whole words, whatever their channels. */
     COLOUR_PARTS = 32, /* The blocks that take turns at a JPEG's pixels. */
     DEVICE_JPEG_COMPONENTS = 3,
@@ -40,8 +42,21 @@ typedef struct device_taps {
     int32_t width, shift;
 } device_taps;
 
-/* Makes one picture from one of packed uint8 pixels: resamples or warps it, looks each value up
- * in a table, paints patches, and stores the result. */
+typedef enum device_edit {
+    EDIT_NONE,
+    EDIT_SATURATION, /* This and the next are of three colours. */
+    EDIT_HUE,
+    EDIT_SHARPNESS,
+    EDIT_BLUR,
+    /* These depend on the whole picture. */
+    EDIT_CONTRAST,
+    EDIT_AUTOCONTRAST,
+    EDIT_EQUALIZE,
+    DEVICE_EDITS
+} device_edit;
+
+/* Makes one picture from one of packed uint8 pixels: resamples, warps or edits it, looks each value
+ * up in a table, paints patches, and stores the result. */
 typedef struct device_pass {
     device_offset source, target;
     device_offset table; /* TABLE_VALUES for each channel. */
@@ -53,7 +68,11 @@ typedef struct device_pass {
     bool planar;           /* The target is CHW. */
     bool warps;
 
-    device_taps across, down;
+    device_edit edit;
+    float factor;
+    uint8_t hue;
+
+    device_taps across, down; /* Of a blur, one `fold` each, whose width is its radius plus 1. */
     /* This many rows of the result need at most SHARED_ROWS of the source. It divides TILE_ROWS,
      * and is 0 if even one needs more. */
     int32_t band;
@@ -118,6 +137,7 @@ typedef enum device_kernel {
     DEVICE_COLOUR,
     DEVICE_RESAMPLE,
     DEVICE_WARP,
+    DEVICE_EDIT,
     DEVICE_MIX,
     DEVICE_KERNELS
 } device_kernel;

@@ -43,7 +43,7 @@ static int mean_grey(const canvas_context *context, const canvas *source)
             context->kernels->colour.luma(&part, count, part.planes[0]);
         sum += context->kernels->colour.sum(part.planes[0], count);
     }
-    return (int)((double)sum / (double)canvas_pixels(source) + 0.5);
+    return mean_level(sum, canvas_pixels(source));
 }
 
 static void apply_one_table(const canvas_context *context, const adjustment *change,
@@ -73,7 +73,7 @@ static void change_colours(const canvas_context *context, const adjustment *chan
         int count = canvas_take_tile(context, source, first, &part);
         if (change->kind == ADJUST_HUE) {
             with->to_hsv(&part, count);
-            with->add(part.planes[0], count, (uint8_t)(int)(change->amount * 255));
+            with->add(part.planes[0], count, adjustment_hue(change));
             with->from_hsv(&part, count);
         } else {
             with->luma(&part, count, grey);
@@ -105,10 +105,8 @@ static void sharpen(const canvas_context *context, float factor, const canvas *s
 
 static void stretching_table(const uint8_t range[2], uint8_t *table)
 {
-    double scale = range[1] > range[0] ? 255.0 / (range[1] - range[0]) : 1;
-    double offset = range[1] > range[0] ? -range[0] * scale : 0;
     for (int level = 0; level < LEVELS; level++)
-        table[level] = clip_level((int)(level * scale + offset));
+        table[level] = stretched_level(range[0], range[1], level);
 }
 
 static void equalising_table(const int64_t *counts, int64_t pixels, uint8_t *table)
@@ -116,9 +114,9 @@ static void equalising_table(const int64_t *counts, int64_t pixels, uint8_t *tab
     int highest = LEVELS - 1;
     while (!counts[highest])
         highest--;
-    int64_t step = (pixels - counts[highest]) / 255, below = step / 2;
+    int64_t below = 0;
     for (int level = 0; level < LEVELS; level++) {
-        table[level] = step ? clip_level(below / step) : level;
+        table[level] = equalised_level(below, pixels - counts[highest], level);
         below += counts[level];
     }
 }

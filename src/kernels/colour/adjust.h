@@ -38,6 +38,12 @@ typedef struct adjustment {
     double offset; /* What the kinds that add do add, as a part of white. */
 } adjustment;
 
+/* What a change of hue adds to Pillow's, modulo 256. */
+static inline uint8_t adjustment_hue(const adjustment *change)
+{
+    return (uint8_t)(int)(change->amount * 255);
+}
+
 /* The canvases are of one size and type, and do not overlap. Alpha is kept. */
 bool adjust(const canvas_context *context, const adjustment *change, const canvas *source,
             const canvas *target);

@@ -9,9 +9,6 @@
 #include "kernels/onednn.h"
 #include "kernels/warp_pixel.h"
 
-/* Up to here the roundings of a blur in 16 bits add up to less than half a level. */
-enum { LONGEST_FOLD_RADIUS = 24 };
-
 /* The pixel that shows at `place`, or -1 for the fill. */
 static int64_t border_source(int64_t place, int64_t size, stoker_border border)
 {
@@ -171,16 +168,29 @@ static void bell_make(bell *made, int64_t size, double sigma, double least)
 }
 
 /* The middle is a pair like the others, and takes what makes the sum exactly 1. */
-static void bell_in_integers(const bell *exact, int16_t *weights)
+static bool fold_make(fold *made, int64_t size, double sigma)
 {
+    bell exact;
+    /* What the arithmetic could not tell from 0. */
+    bell_make(&exact, size, sigma, 0.5 / (1 << FOLD_WEIGHT_BITS));
+    if (exact.radius > LONGEST_FOLD_RADIUS)
+        return false;
+    made->radius = exact.radius;
+    int16_t *weights = made->weights;
     weights[0] = 1 << (FOLD_WEIGHT_BITS - 1);
-    for (int i = 1; i <= exact->radius; i++) {
-        weights[i] = (int16_t)lrintf(exact->weights[i] * (1 << FOLD_WEIGHT_BITS));
+    for (int i = 1; i <= exact.radius; i++) {
+        weights[i] = (int16_t)lrintf(exact.weights[i] * (1 << FOLD_WEIGHT_BITS));
         weights[0] = (int16_t)(weights[0] - weights[i]);
     }
+    return true;
 }
 
-static bool blur_bytes(const canvas_context *context, const bell *down, const bell *across,
+bool filter_gaussian_folds(const int64_t size[2], double sigma, fold *down, fold *across)
+{
+    return fold_make(down, size[0], sigma) && fold_make(across, size[1], sigma);
+}
+
+static bool blur_bytes(const canvas_context *context, const fold *down, const fold *across,
                        const canvas *source, const canvas *target)
 {
     const int64_t channels = source->channels, count = source->width * channels;
@@ -189,9 +199,6 @@ static bool blur_bytes(const canvas_context *context, const bell *down, const be
     if (!line)
         return false;
     line += margin;
-    int16_t down_weights[LONGEST_FOLD_RADIUS + 1], across_weights[LONGEST_FOLD_RADIUS + 1];
-    bell_in_integers(down, down_weights);
-    bell_in_integers(across, across_weights);
     const uint8_t *rows[2 * (LONGEST_FOLD_RADIUS + 1)];
     const int16_t *columns[2 * (LONGEST_FOLD_RADIUS + 1)];
     for (int i = 0; i < 2 * (across->radius + 1); i++)
@@ -202,10 +209,10 @@ static bool blur_bytes(const canvas_context *context, const bell *down, const be
             rows[i] = (uint8_t *)source->data +
                       border_source(wanted, source->height, STOKER_BORDER_REFLECT) * count;
         }
-        context->kernels->colour.fold_bytes(rows, down_weights, down->radius + 1, count, line);
+        context->kernels->colour.fold_bytes(rows, down->weights, down->radius + 1, count, line);
         extend_row(line, source->width, channels * sizeof *line, across->radius, across->radius,
                    STOKER_BORDER_REFLECT);
-        context->kernels->colour.fold_words(columns, across_weights, across->radius + 1, count,
+        context->kernels->colour.fold_words(columns, across->weights, across->radius + 1, count,
                                             (uint8_t *)target->data + y * count);
     }
     return true;
@@ -250,13 +257,11 @@ static bool blur_floats(const canvas_context *context, const bell *down, const b
 bool filter_gaussian(const canvas_context *context, const int64_t size[2], double sigma,
                      const canvas *source, const canvas *target)
 {
-    /* What the arithmetic could not tell from 0. Denormal weights would also be slow. */
-    double least = source->floats ? 0x1p-40 : 0.5 / (1 << FOLD_WEIGHT_BITS);
+    fold folds[2];
+    if (!source->floats && filter_gaussian_folds(size, sigma, &folds[0], &folds[1]))
+        return blur_bytes(context, &folds[0], &folds[1], source, target);
+    /* Smaller weights change nothing, and denormal ones would be slow. */
     bell down, across;
-    bell_make(&down, size[0], sigma, least);
-    bell_make(&across, size[1], sigma, least);
-    if (!source->floats && maximum(down.radius, across.radius) <= LONGEST_FOLD_RADIUS)
-        return blur_bytes(context, &down, &across, source, target);
     bell_make(&down, size[0], sigma, 0x1p-40);
     bell_make(&across, size[1], sigma, 0x1p-40);
     return blur_floats(context, &down, &across, source, target);

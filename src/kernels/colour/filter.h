@@ -26,4 +26,13 @@ bool filter_dense_in_onednn(const canvas_context *context, const filter_kernel *
 bool filter_gaussian(const canvas_context *context, const int64_t size[2], double sigma,
                      const canvas *source, const canvas *target);
 
+/* Half of a symmetric filter of uint8, from its middle outward. The middle counts twice. */
+typedef struct fold {
+    int radius;
+    int16_t weights[LONGEST_FOLD_RADIUS + 1];
+} fold;
+
+/* The weights with which filter_gaussian() blurs uint8. False if it would use floats. */
+bool filter_gaussian_folds(const int64_t size[2], double sigma, fold *down, fold *across);
+
 #endif

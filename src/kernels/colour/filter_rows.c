@@ -8,17 +8,8 @@ enum { BLOCK = 16 }; /* Sums that are kept side by side, which compilers turn in
 static void smooth(const uint8_t *middle, int64_t pixel, int64_t row, int64_t count,
                    uint8_t *target)
 {
-    for (int64_t i = 0; i < count; i++) {
-        int sum = 4 * middle[i];
-        for (int64_t at = i - row; at <= i + row; at += row)
-            sum += middle[at - pixel] + middle[at] + middle[at + pixel];
-        target[i] = (sum + 6) / 13;
-    }
-}
-
-static int weighted(int value, int weight)
-{
-    return (value * weight + (1 << (FOLD_WEIGHT_BITS - 1))) >> FOLD_WEIGHT_BITS;
+    for (int64_t i = 0; i < count; i++)
+        target[i] = smoothed_level(middle + i, pixel, row);
 }
 
 static void fold_bytes(const uint8_t *const *rows, const int16_t *weights, int pairs, int64_t count,
@@ -28,7 +19,7 @@ static void fold_bytes(const uint8_t *const *rows, const int16_t *weights, int p
         int sum = 0;
         for (int pair = 0; pair < pairs; pair++) {
             int both = rows[2 * pair][i] + rows[2 * pair + 1][i];
-            sum += weighted(both << FOLD_VALUE_BITS, weights[pair]);
+            sum += fold_weighted(both << FOLD_VALUE_BITS, weights[pair]);
         }
         target[i] = (int16_t)sum;
     }
@@ -40,7 +31,7 @@ static void fold_words(const int16_t *const *rows, const int16_t *weights, int p
     for (int64_t i = 0; i < count; i++) {
         int sum = 1 << (FOLD_VALUE_BITS - 1);
         for (int pair = 0; pair < pairs; pair++)
-            sum += weighted(rows[2 * pair][i] + rows[2 * pair + 1][i], weights[pair]);
+            sum += fold_weighted(rows[2 * pair][i] + rows[2 * pair + 1][i], weights[pair]);
         target[i] = clip_level(sum >> FOLD_VALUE_BITS);
     }
 }

@@ -36,45 +36,27 @@ static void swap_outer(const uint8_t *source, int64_t count, int channels, uint8
 
 static void luma(const tile *source, int count, uint8_t *target)
 {
-    for (int x = 0; x < count; x++) {
-        int red = source->planes[0][x], green = source->planes[1][x], blue = source->planes[2][x];
-        target[x] =
-            green + (((red - green) * LUMA_RED + (blue - green) * LUMA_BLUE + 0x8000) >> 16);
-    }
+    for (int x = 0; x < count; x++)
+        target[x] = luma_level(source->planes[0][x], source->planes[1][x], source->planes[2][x]);
 }
 
-/* Many colours lie exactly between two levels, where only this order of roundings is Pillow's. */
 static void to_hsv(tile *pixels, int count)
 {
     for (int x = 0; x < count; x++) {
-        int red = pixels->planes[0][x], green = pixels->planes[1][x], blue = pixels->planes[2][x];
-        int64_t high = maximum(red, maximum(green, blue)), low = minimum(red, minimum(green, blue));
-        int64_t middle = red + green + blue - high - low;
-        int sixths = red == high ? 0 : green == high ? 2 : 4;
-        bool rises = red == high ? green >= blue : green == high ? blue >= red : red >= green;
-        float gap = (float)(high - middle) / (float)maximum(high - low, 1);
-        float turn = (rises ? (float)(sixths + 1) - gap : (float)(sixths - 1) + gap) / 6;
-        turn += turn < 0 ? 1 : 0;
-        pixels->planes[0][x] = high == low ? 0 : (uint8_t)(turn * 255);
-        pixels->planes[1][x] = (uint8_t)((float)(high - low) / (float)maximum(high, 1) * 255);
-        pixels->planes[2][x] = high;
+        uint8_t hsv[3];
+        hsv_levels(pixels->planes[0][x], pixels->planes[1][x], pixels->planes[2][x], hsv);
+        for (int channel = 0; channel < 3; channel++)
+            pixels->planes[channel][x] = hsv[channel];
     }
 }
 
 static void from_hsv(tile *pixels, int count)
 {
-    /* Which of the highest, the middle and the lowest value each channel has in each sixth. */
-    static const uint8_t ranks[7][3] = {{0, 1, 2}, {1, 0, 2}, {2, 0, 1}, {2, 1, 0},
-                                        {1, 2, 0}, {0, 2, 1}, {0, 1, 2}};
-    const int whole = HUE_THIRD * 255;
     for (int x = 0; x < count; x++) {
-        int sixth = 2 * pixels->planes[0][x] / HUE_THIRD;
-        int way = 2 * pixels->planes[0][x] % HUE_THIRD;
-        int high = pixels->planes[2][x], chroma = high * pixels->planes[1][x];
-        int fall = chroma * (sixth & 1 ? way : HUE_THIRD - way);
-        int values[3] = {high, high - (fall + whole / 2) / whole, high - (chroma + 127) / 255};
+        uint8_t rgb[3];
+        rgb_levels(pixels->planes[0][x], pixels->planes[1][x], pixels->planes[2][x], rgb);
         for (int channel = 0; channel < 3; channel++)
-            pixels->planes[channel][x] = values[ranks[sixth][channel]];
+            pixels->planes[channel][x] = rgb[channel];
     }
 }
 

@@ -4,20 +4,9 @@
 
 #include <stdint.h>
 
-enum {
-    LEVELS = 256,
-    TILE_PIXELS = 1024,
-    /* ITU-R 601 luma in 16 bits, as Pillow has it. Green takes the rest. */
-    LUMA_RED = 19595,
-    LUMA_BLUE = 7471,
-    /* Pillow's hue goes round in 255 steps, so two sixths of the circle have this many. */
-    HUE_THIRD = 85,
-    YCBCR_BITS = 6,
-    FOLD_VALUE_BITS = 6, /* Fractional bits of a value between the passes of a blur. */
-    FOLD_WEIGHT_BITS = 15,
-    NOISE_LANES = 8,
-    NOISE_GROUP = 2 * NOISE_LANES
-};
+#include "kernels/colour/pixel.h"
+
+enum { TILE_PIXELS = 1024, YCBCR_BITS = 6, NOISE_LANES = 8, NOISE_GROUP = 2 * NOISE_LANES };
 
 /* A run of pixels with their channels apart, small enough for the first-level cache. */
 typedef struct tile {
@@ -90,16 +79,5 @@ static const float rgb_of_chroma[3][2] = {
 enum { SERIES_TERMS = 5 };
 extern const float atanh_series[SERIES_TERMS], sine_series[SERIES_TERMS],
     cosine_series[SERIES_TERMS];
-
-static inline uint8_t clip_level(int64_t value)
-{
-    return value < 0 ? 0 : value > UINT8_MAX ? UINT8_MAX : (uint8_t)value;
-}
-
-/* For a factor of at most a million. */
-static inline uint8_t blend_level(int base, int value, float factor)
-{
-    return clip_level((int)((float)base + factor * (float)(value - base)));
-}
 
 #endif

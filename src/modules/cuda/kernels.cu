@@ -9,9 +9,11 @@
         statement;                                                                                 \
         __syncthreads();                                                                           \
     } while (0)
+#define COUNT_ONE(address) atomicAdd(address, 1U)
 #define FLOAT_OF_HALF(bits) __half2float(__ushort_as_half(bits))
 #define HALF_OF_FLOAT(value) __half_as_ushort(__float2half_rn(value))
 
+#include "device/kernels/edits.h"
 #include "device/kernels/jpeg.h"
 #include "device/kernels/mixes.h"
 #include "device/kernels/passes.h"
@@ -41,6 +43,12 @@ KERNEL(3) stoker_warp_pictures(const device_arguments memory)
 {
     __shared__ shared_memory shared;
     warp_block(&memory, blockIdx.x, blockIdx.y, &shared);
+}
+
+KERNEL(3) stoker_edit_pictures(const device_arguments memory)
+{
+    __shared__ shared_memory shared;
+    edit_block(&memory, blockIdx.x, blockIdx.y, &shared);
 }
 
 KERNEL(4) stoker_mix_rows(const device_arguments memory)

@@ -3,6 +3,7 @@
 
 #include "operators/colour/edits.h"
 #include "operators/draws.h"
+#include "pipeline/setup_facts.h"
 
 enum { CHANGES = 4 };
 
@@ -34,6 +35,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
             return FAIL_INVALID(error, "%s must be [low, high], or one number that is not negative",
                                 name);
     }
+    setup_allow_device(setup);
     return frames_setup_colours(state, setup, error);
 }
 

@@ -1,6 +1,8 @@
 /* A series of changes to a picture. */
 #include "operators/colour/edits.h"
 
+#include "device/lazy_picture.h"
+#include "engine/sample.h"
 #include "kernels/warp.h"
 #include "operators/colour/standardized.h"
 
@@ -43,9 +45,22 @@ static bool edit_frame(const canvas_context *context, void *job, const canvas *s
     return true;
 }
 
+static stoker_status defer(stoker_sample *sample, const edit *edits, size_t count,
+                           stoker_error **error)
+{
+    const lazy_picture *lazy = sample_lazy_input(sample);
+    arena *scratch = sample_arena(sample);
+    for (const edit *next = edits; next < edits + count; next++)
+        lazy = next->warp ? lazy_warp(lazy, next->warp, scratch)
+                          : lazy_adjust(lazy, &next->change, sample_kernels(sample), scratch);
+    return sample_give_lazy(sample, lazy, error);
+}
+
 stoker_status edits_run(stoker_sample *sample, const edit *edits, size_t count,
                         stoker_error **error)
 {
+    if (sample_defers_pixels(sample))
+        return defer(sample, edits, count, error);
     if (standardized_takes(sample, edits, count))
         return standardized_run(sample, edits, count, error);
     bool clips = false;

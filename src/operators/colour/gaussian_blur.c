@@ -2,6 +2,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "device/lazy_picture.h"
+#include "engine/sample.h"
 #include "kernels/colour/filter.h"
 #include "operators/colour/frames.h"
 #include "pipeline/setup_facts.h"
@@ -22,6 +24,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     const stoker_tensor *input;
     TRY(picture_input(setup, &input, error));
     TRY(stoker_setup_output(setup, NULL, input, error));
+    setup_allow_device(setup);
     setup_set_scale(setup, setup_input_scale(setup));
     return STOKER_OK;
 }
@@ -39,6 +42,10 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
     own.sigma = stoker_sample_number(sample, "sigma");
     if (!own.size[0] || own.sigma == 0)
         own.size[0] = own.size[1] = 2 * (int64_t)ceil(3 * own.sigma) + 1;
+    if (sample_defers_pixels(sample))
+        return sample_give_lazy(
+            sample, lazy_blur(sample_lazy_input(sample), own.size, own.sigma, sample_arena(sample)),
+            error);
     return frames_run(sample, &(frame_work){edit_frame, &own, .by_plane = true}, error);
 }
 

@@ -1,5 +1,7 @@
 /* grayscale: the luma of each pixel. */
 #include "base/tensor.h"
+#include "device/lazy_picture.h"
+#include "engine/sample.h"
 #include "kernels/colour/spaces.h"
 #include "kernels/parts.h"
 #include "operators/colour/frames.h"
@@ -32,6 +34,8 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
         output.shape[axis] = channels_for(self, input->shape[axis]);
     else if (self->colours == 3)
         return FAIL_INVALID(error, "the picture has no axis of channels; convert_color adds one");
+    if (channels_of(&output) == channels_of(input))
+        setup_allow_device(setup);
     return stoker_setup_output(setup, NULL, &output, error);
 }
 
@@ -48,6 +52,13 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
 {
     const stoker_tensor *input = stoker_sample_input(sample, 0);
     TRY(frames_check_colours(input, STOKER_BAD_SAMPLE, error));
+    if (sample_defers_pixels(sample)) {
+        const adjustment no_colour = {ADJUST_SATURATION, .amount = 0};
+        return sample_give_lazy(sample,
+                                lazy_adjust(sample_lazy_input(sample), &no_colour,
+                                            sample_kernels(sample), sample_arena(sample)),
+                                error);
+    }
     frame_work work = {.edit = edit_frame, .channels = channels_for(state, channels_of(input))};
     return frames_run(sample, &work, error);
 }

@@ -10,6 +10,7 @@ stoker_status single_edit_setup(single_edit *self, adjustment_kind kind,
                                 stoker_error **error)
 {
     *self = (single_edit){kind, amount_parameter};
+    setup_allow_device(setup);
     TRY(adjustment_needs_colours(kind) ? frames_setup_colours(self, setup, error)
                                        : frames_setup(self, setup, error));
     if (kind == ADJUST_AUTOCONTRAST && setup_input_scale(setup) == SCALE_STANDARDIZED)

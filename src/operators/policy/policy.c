@@ -35,6 +35,7 @@ stoker_status policy_setup(policy *self, const strongest *magnitudes, int bins, 
         return FAIL_INVALID(error, "it would change the values of a mask; run it on the picture, "
                                    "which takes its mask along");
     TRY(frames_setup_colours(self, setup, error));
+    setup_allow_device(setup);
     return companions_declare(&self->companions, setup, 1, input, error);
 }
 
