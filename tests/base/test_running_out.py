@@ -92,7 +92,13 @@ STARVED = [
     case(
         "parquet", RUN, [{"op": "read_parquet", "paths": COLUMNS / "{old,zstd}.parquet"}], "parquet"
     ),
-    case("arrow", RUN, [{"op": "read_arrow", "paths": COLUMNS / "saved"}], "parquet"),
+    # These two are for the parsers, which are in the core.
+    *(
+        pytest.param(
+            RUN, [{"op": op, "paths": COLUMNS / name}], None, id=op, marks=needs_module("parquet")
+        )
+        for op, name in [("read_parquet", "old.parquet"), ("read_arrow", "saved")]
+    ),
     case("lmdb", RUN, "lmdb", "lmdb"),
     case("leveldb", RUN, "leveldb", "leveldb"),
     case(

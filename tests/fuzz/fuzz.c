@@ -2,6 +2,7 @@
 #include "fuzz.h"
 
 #include "../support/folders.h"
+#include <assert.h>
 #include <fcntl.h>
 #include <math.h>
 #include <stdio.h>
@@ -86,6 +87,7 @@ static bool is_nan(const void *value, stoker_dtype dtype)
 static uint64_t add_tensor(uint64_t hash, const stoker_tensor *tensor)
 {
     insist(tensor && stoker_tensor_count(tensor) >= 0, "every field has a shape");
+    assert(tensor); /* For the analyser, which does not look that deep. */
     hash = add_bytes(hash, tensor->shape, tensor->rank * sizeof(int64_t));
     size_t bytes = stoker_dtype_size(tensor->dtype);
     const char *value = tensor->data, *end = value + stoker_tensor_count(tensor) * bytes;

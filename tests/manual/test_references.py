@@ -15,12 +15,13 @@ LINK = re.compile(r"\]\(([^)#:]*)(?:#([^)]*))?\)")
 OPTION = re.compile(r"(?<![\w-])--[a-z][\w-]*")
 STOKER = BUILD / "bin/stoker"
 COMMON = {"input", "output", "name", "p"}
-PYTHON_STEPS = {"map", "read_arrays", "read_python"}
+PYTHON_STEPS = {"map", "read_arrays", "read_huggingface", "read_python"}
 OTHER_LIBRARY = re.compile("DALI|DataLoader|librosa|torchvision")
 # Other libraries' names, and those of the examples' data.
 NOT_OURS = {
     *("convert_imageset", "exif_transpose", "fftwf_cleanup", "fftwf_plan_with_nthreads"),
     *("non_blocking", "openblas_set_num_threads", "record_stream", "source_info"),
+    *("concatenate_datasets", "load_dataset", "save_to_disk", "train_test_split"),
     *("column_N", "left_eye", "mask_path", "new_rate", "old_rate", "toe_l_1"),
     *("noise_sample_rate", "query_mask"),  # Stoker makes these of a field's name.
     *("train_dataloader", "savez_compressed", "video_bytes", "x_train"),

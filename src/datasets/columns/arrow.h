@@ -45,7 +45,7 @@ typedef struct arrow_field {
 /* Adds the columns, and sets `features`, which points into the schema. */
 stoker_status arrow_read_schema(column_file *self, flat_table schema, stoker_error **error);
 /* Adds the values of one leaf of a RecordBatch, which is in the body of `message`. */
-stoker_status arrow_read_batch(const column_file *self, const arrow_message *message,
+stoker_status arrow_read_batch(const column_file *file, const arrow_message *message,
                                flat_table batch, const arrow_field *leaf, const dictionary *entries,
                                cells *into, stoker_error **error);
 

@@ -106,7 +106,7 @@ typedef struct parquet_leaf {
 stoker_status parquet_read_schema(column_file *self, const thrift_value *elements,
                                   stoker_error **error);
 /* Adds the values of a column chunk, of which `meta` is the ColumnMetaData. */
-stoker_status parquet_read_chunk(const column_file *self, const thrift_struct *meta, cells *into,
+stoker_status parquet_read_chunk(const column_file *file, const thrift_struct *meta, cells *into,
                                  stoker_error **error);
 
 /* The hybrid of runs and bit packing. Starts zeroed but for the first two members. */

@@ -138,8 +138,9 @@ def _stored_name(source: str, columns: Mapping[str, str]) -> str:
 
 
 def _check(dataset: Any) -> None:
-    package = sys.modules.get("datasets")
-    if not isinstance(dataset, getattr(package, "Dataset", ())):
+    kind: Any = getattr(sys.modules.get("datasets"), "Dataset", ())
+    is_dataset = isinstance(dataset, kind)
+    if not is_dataset:
         hint = "for files or URLs, use read_parquet"
         if isinstance(dataset, Mapping):
             hint = f"choose one of the splits {', '.join(map(str, dataset))}"
@@ -185,5 +186,5 @@ def read_huggingface(
         options["rows"] = stored.rows.tolist()
     # The datasets package opens a relative path from the working directory.
     options.setdefault("root", os.getcwd())
-    pipeline: Pipeline = _operators._reader("read_arrow", Pipeline)(stored.paths, **options)  # type: ignore[attr-defined]
+    pipeline: Pipeline = _operators._reader("read_arrow", Pipeline)(stored.paths, **options)
     return pipeline
