@@ -55,7 +55,7 @@ static outcome write_indexes(const arguments *given)
 }
 
 static const option options[] = {
-    {"output", "DIR", "write the shards' indexes here, to be uploaded beside them",
+    {"output", "DIR", "write indexes to upload beside the shards",
      STORES(TEXT, output), .letter = 'o'},
     {"json", NULL, "print what was written as JSON", STORES(FLAG, json)},
     {0},
