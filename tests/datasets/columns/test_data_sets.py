@@ -45,6 +45,15 @@ def test_a_recipe_and_the_command_recognise_the_source(stoker, name):
     assert "checked 12 samples: 0 bad" in stoker("check", "imagenet-val", COLUMNS / name).stderr
 
 
+@needs_module("curl")
+@pytest.mark.parametrize("name", ["new.parquet", "old.parquet", "zstd.parquet", "saved/*.arrow"])
+def test_a_url_gives_what_the_local_file_gives(server, name):
+    server.add_folder(COLUMNS)
+    steps = reader_of(name)(f"s3://bucket/{name}")
+    assert greys(steps, shuffle=True) == greys(read(name), shuffle=True)
+    assert (rows(steps, "label"), classes(steps)) == (LABELS, CLASSES)
+
+
 def test_a_folder_of_several_splits_is_refused(tmp_path):
     for split in ["train", "test"]:
         shutil.copy(COLUMNS / "new.parquet", tmp_path / f"{split}-00000-of-00001.parquet")
