@@ -115,7 +115,7 @@ def run_alone(what, url, threads):
     """In a process that has an empty cache, no credentials, and no host but the server."""
     own = re.compile("(AWS|HF|GCS|STOKER_DISK)_.*|.*_PROXY|XDG_CACHE_HOME", re.I)
     variables = {name: value for name, value in os.environ.items() if not own.fullmatch(name)}
-    variables |= dict.fromkeys([*ENDPOINTS, "HF_ENDPOINT"], url)
+    variables |= dict.fromkeys(ENDPOINTS, url) | {"HF_ENDPOINT": f"{url}/hub"}
     variables |= {"AWS_EC2_METADATA_DISABLED": "true", "HF_HUB_DISABLE_TELEMETRY": "1"}
     variables |= {"HF_UPDATE_DOWNLOAD_COUNTS": "0", "OMP_NUM_THREADS": "1"}
     with tempfile.TemporaryDirectory() as home:
