@@ -124,6 +124,18 @@ static stoker_status read_pass(png_reader *self, const pass *each, const kernels
     return STOKER_OK;
 }
 
+/* Where it can, the result takes the place of inflated rows. Its own are no longer than those, so
+ * it only overwrites rows that have been unfiltered. */
+static stoker_status place_result(const png_reader *self, const image_job *job,
+                                  stoker_error **error)
+{
+    if (self->inflater.in_pieces || self->contents.interlaced || self->contents.depth < 8)
+        return raster_allocate(job, self->result, error);
+    self->result->data = self->inflater.next;
+    self->result->stride = bytes_of(self, self->area.width);
+    return STOKER_OK;
+}
+
 static stoker_status read_pixels(png_reader *self, const image_job *job, stoker_error **error)
 {
     const pass *passes = self->contents.interlaced ? adam7 : &all_pixels;
@@ -146,6 +158,7 @@ static stoker_status read_pixels(png_reader *self, const image_job *job, stoker_
     band->target = rows + PNG_MARGIN + band->target_stride;
     TRY(png_inflater_open(&self->inflater, job, &self->contents, bytes,
                           size_of_array(band->rows, stride), error));
+    TRY(place_result(self, job, error));
     const kernels *with = chosen_kernels();
     for (const pass *each = passes; each < end; each++)
         TRY(read_pass(self, each, with, error));
@@ -177,8 +190,10 @@ static stoker_status decode(const image_job *job, const image_header *header, im
 {
     png_reader self = {header, area, .result = result};
     TRY(png_contents_read(job, &self.contents, error));
-    TRY(raster_new(job, result, area.height, area.width, self.contents.channels, header->max_value,
-                   error));
+    *result = (raster){.height = area.height,
+                       .width = area.width,
+                       .channels = self.contents.channels,
+                       .max_value = header->max_value};
     TRY(read_colours(&self, job, error));
     stoker_status status = read_pixels(&self, job, error);
     png_inflater_close(&self.inflater);

@@ -233,6 +233,20 @@ static void a_part_of_a_huge_picture_takes_little_memory(void **state)
     free(file.data);
 }
 
+static void a_picture_is_not_held_twice(void **state)
+{
+    (void)state;
+    enum { SIDE = 600, PIXEL_BYTES = 3 * SIDE * SIDE };
+    stream = random_open(0, 0, 0, 0);
+    file_bytes file = write_png(SIDE, SIDE, PNG_COLOR_TYPE_RGB, 8, false);
+    decoded expected = by_libpng(file, false), whole = decode(file, plain_rgb, NULL);
+    assert_true(is_part_of(&whole, &expected));
+    assert_true(whole.allocated_bytes < file.size + PIXEL_BYTES + PIXEL_BYTES / 10);
+    decoded_free(&expected);
+    decoded_free(&whole);
+    free(file.data);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -241,6 +255,7 @@ int main(void)
         cmocka_unit_test(a_flipped_bit_never_gives_another_picture),
         cmocka_unit_test(pixels_that_fail_only_their_adler_32_are_refused),
         cmocka_unit_test(a_part_of_a_huge_picture_takes_little_memory),
+        cmocka_unit_test(a_picture_is_not_held_twice),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
