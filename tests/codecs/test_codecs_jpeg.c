@@ -246,10 +246,35 @@ static void harmless_quirks_change_nothing(void **state)
 static void a_header_may_leave_out_the_bottom_of_the_picture(void **state)
 {
     (void)state;
-    file_bytes file = make_jpeg((recipe){90, 200, JCS_YCbCr, .sampling = "111111"});
+    for (int restart = 0; restart <= 7; restart += 7) {
+        file_bytes file =
+            make_jpeg((recipe){90, 200, JCS_YCbCr, "111111", .restart_interval = restart});
+        decoded whole = decode(file, plain_rgb, NULL);
+        for (char height = 1; height < 120; height += 8)
+            check_same_picture(splice(file, place_of(file, "\xff\xc0") + 6, 1, &height, 1), &whole);
+        decoded_free(&whole);
+        free(file.data);
+    }
+}
+
+static void a_rare_kind_may_pad_its_intervals_with_zeros(void **state)
+{
+    (void)state;
+    file_bytes file = make_jpeg((recipe){90, 70, JCS_YCbCr, "421111", .restart_interval = 3});
     decoded whole = decode(file, plain_rgb, NULL);
-    for (char height = 1; height < 120; height += 8)
-        check_same_picture(splice(file, place_of(file, "\xff\xc0") + 6, 1, &height, 1), &whole);
+    for (int round = 0; round < 10; round++) {
+        for (size_t place = file.size - 2; place > first_scan_data(file); place--) {
+            if (file.data[place] == UINT8_MAX && (file.data[place + 1] & ~7) == JPEG_RST0) {
+                file_bytes padded = splice(file, place, 0, "", 1);
+                free(file.data);
+                file = padded;
+            }
+        }
+        decoded result = decode(file, plain_rgb, NULL);
+        assert_string_equal(result.message, "");
+        assert_true(is_part_of(&result, &whole));
+        decoded_free(&result);
+    }
     decoded_free(&whole);
     free(file.data);
 }
@@ -317,6 +342,7 @@ int main(void)
         cmocka_unit_test(a_lost_piece_is_refused_whatever_the_crop),
         cmocka_unit_test(a_lost_channel_is_refused),
         cmocka_unit_test(harmless_quirks_change_nothing),
+        cmocka_unit_test(a_rare_kind_may_pad_its_intervals_with_zeros),
         cmocka_unit_test(a_header_may_leave_out_the_bottom_of_the_picture),
         cmocka_unit_test(a_cut_file_is_truncated_unless_only_its_end_marker_is_missing),
         cmocka_unit_test(a_file_does_not_get_the_tables_of_the_one_before),

@@ -33,7 +33,7 @@ typedef struct jpeg_decoder {
      * its end is there, as zeros. */
     uint8_t *data;
     uint32_t *interval_ends; /* In bits. */
-    int intervals;           /* Fewer than the scan needs, if its markers are irregular. */
+    int intervals;
     size_t interval_capacity;
 
     /* A file has an entry in the seek index, or has been walked to find the point of every MCU. */

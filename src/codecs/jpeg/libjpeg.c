@@ -59,11 +59,16 @@ static void on_error(j_common_ptr state)
 }
 
 /* Every other warning means that libjpeg has had to make up part of the picture. */
-static bool is_harmless(const struct jpeg_error_mgr *warning)
+static bool is_harmless(const jpeg_reader *reader)
 {
-    /* A restart interval that ends early has lost its way. Elsewhere, stray bytes are padding. */
-    if (warning->msg_code == JWRN_EXTRANEOUS_DATA)
-        return warning->msg_parm.i[1] < MARKER_RST0 || warning->msg_parm.i[1] >= MARKER_SOI;
+    const struct jpeg_error_mgr *warning = &reader->errors;
+    /* A restart interval that ends early has lost its way, unless it is padded with zeros.
+     * Elsewhere, any stray bytes are padding. */
+    if (warning->msg_code == JWRN_EXTRANEOUS_DATA) {
+        const uint8_t *marker = reader->source.next_input_byte;
+        return warning->msg_parm.i[1] < MARKER_RST0 || warning->msg_parm.i[1] >= MARKER_SOI ||
+               (marker[-1] == 0 && marker[-2] != MARKER_PREFIX);
+    }
     return warning->msg_code == JWRN_JFIF_MAJOR || warning->msg_code == JWRN_ADOBE_XFORM ||
            warning->msg_code == JWRN_NOT_SEQUENTIAL;
 }
@@ -71,7 +76,7 @@ static bool is_harmless(const struct jpeg_error_mgr *warning)
 static void on_message(j_common_ptr state, int level)
 {
     jpeg_reader *reader = state->client_data;
-    if (level >= 0 || is_harmless(state->err))
+    if (level >= 0 || is_harmless(reader))
         return;
     /* The Huffman decoder reads ahead, so reaching the file's end is harmless in itself. These
      * two warnings mean that it needed what was not there. */

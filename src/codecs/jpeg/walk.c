@@ -171,7 +171,8 @@ static bool follow(const walk *self, cursor *at, const stretch *found)
 }
 
 /* Damage often makes more MCUs of the data than there were, and shifts the rest of the picture.
- * Whole rows of them are no damage, but a header that leaves out the bottom of the picture. */
+ * Those that make whole rows or fill the interval are no damage, but a header that leaves out the
+ * bottom of the picture. */
 static bool has_surplus_mcus(const jpeg_decoder *decoder, cursor at)
 {
     int surplus = 0;
@@ -179,7 +180,8 @@ static bool has_surplus_mcus(const jpeg_decoder *decoder, cursor at)
         if (!jpeg_read_mcus(&decoder->scan, decoder->data, at.end_bit, &at.point, 1, NULL))
             return false;
     }
-    return surplus % decoder->scan.columns != 0;
+    return surplus % decoder->scan.columns != 0 &&
+           at.mcu + surplus != decoder->intervals * decoder->scan.interval_mcus;
 }
 
 static jpeg_outcome finish_interval(const walk *self, int interval, const stretch *found, int count)
