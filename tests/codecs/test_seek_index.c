@@ -1,6 +1,8 @@
 /* A seek index changes no pixel, whatever the file, the crop, or the state that an entry is in. */
 #include "jpeg_files.h"
 
+#include <endian.h>
+
 #include "codecs/jpeg/index.h"
 
 /* Holds one entry, and offers it for every file. */
@@ -182,6 +184,47 @@ static void an_entry_with_any_bit_changed_or_any_end_lost_is_made_again(void **s
     free(file.data);
 }
 
+/* Makes the kept entry pass every check as that of `file`. */
+static void forge_entry(file_bytes file)
+{
+    uint64_t key = htole64(jpeg_index_hash(file.data, file.size));
+    uint8_t *checked = kept.entry.data + sizeof(uint64_t);
+    memcpy(checked, &key, sizeof key);
+    uint64_t checksum = htole64(jpeg_index_hash(checked, kept.entry.size - sizeof(uint64_t)));
+    memcpy(kept.entry.data, &checksum, sizeof checksum);
+}
+
+/* It can give wrong pixels. A sanitizer sees whether it leads out of bounds. */
+static void a_forged_entry_gives_a_picture_or_a_bad_sample(void **state)
+{
+    (void)state;
+    enum { ROUNDS = 1000 };
+    int believed = 0;
+    for (int round = 0; round < ROUNDS; round++) {
+        random_stream stream = random_open(0, 0, 0, round);
+        file_bytes file = make_jpeg((recipe){93, 61, JCS_YCbCr, samplings[round % 5], round / 5 % 2,
+                                             .restart_interval = round % 3 * 7});
+        start_index(random_integer(&stream, 200, 1000));
+        decoded sound = decode(file, plain_rgb, NULL);
+        for (int i = 0; i < 20; i++)
+            kept.entry.data[random_integer(&stream, JPEG_ENTRY_HEADER_BYTES,
+                                           (int64_t)kept.entry.size - 1)] = random_bits(&stream);
+        /* The entry also spares a damaged file its walk. */
+        for (int i = 0; i < round % 4; i++)
+            file.data[random_integer(&stream, (int64_t)first_scan_data(file),
+                                     (int64_t)file.size - 1)] = random_bits(&stream);
+        forge_entry(file);
+        image_rectangle area = random_area(&stream, sound.shape);
+        decoded part = decode(file, plain_rgb, &area);
+        assert_true(part.status == STOKER_OK || part.status == STOKER_BAD_SAMPLE);
+        believed += kept.made == 1;
+        decoded_free(&part);
+        decoded_free(&sound);
+        free(file.data);
+    }
+    assert_int_equal(believed, ROUNDS);
+}
+
 static void a_changed_file_does_not_use_the_entry_of_the_old_one(void **state)
 {
     (void)state;
@@ -259,6 +302,7 @@ int main(void)
         TEST(crops_match_at_every_quality_with_fitted_huffman_tables),
         TEST(an_entry_is_the_same_whichever_crop_made_it),
         TEST(an_entry_with_any_bit_changed_or_any_end_lost_is_made_again),
+        TEST(a_forged_entry_gives_a_picture_or_a_bad_sample),
         TEST(a_changed_file_does_not_use_the_entry_of_the_old_one),
         TEST(files_of_other_kinds_and_files_with_no_room_get_no_entry),
         TEST(running_out_of_memory_at_any_point_is_reported),
