@@ -307,8 +307,8 @@ typedef struct stoker_loader_options {
  * child of a fork() after that, calls that return a status give STOKER_FORKED.
  *
  * A loader has one place in its data. The functions that use it (next, peek, begin, set_epoch,
- * epoch, state, load_state) are for one thread at a time. The others may be called from any
- * thread at any time, except that closing must come last. */
+ * set_step, epoch, state, load_state) are for one thread at a time. The others may be called from
+ * any thread at any time, except that closing must come last. */
 typedef struct stoker_loader stoker_loader;
 
 #define STOKER_FOREVER (-1)
@@ -338,6 +338,15 @@ STOKER_API stoker_status stoker_loader_begin(stoker_loader *loader, stoker_error
 /* Chooses the next iteration's epoch, below 2^32. Keeps a position restored in that epoch. */
 STOKER_API stoker_status stoker_loader_set_epoch(stoker_loader *loader, int64_t epoch,
                                                  stoker_error **error);
+/* Makes the next iteration start at a step of an epoch, or be empty if there is no such step. */
+STOKER_API stoker_status stoker_loader_set_step(stoker_loader *loader, int64_t epoch, int64_t step,
+                                                stoker_error **error);
+/* Gives each rank a run of a step's positions, in place of every world_size-th, so that the ranks'
+ * batches, joined in order, are in the epoch's order with the filler last. All ranks must do the
+ * same, while no other call is in progress. A stream's last step is then padded. Not for a remote
+ * loader. */
+STOKER_API stoker_status stoker_loader_deal_consecutively(stoker_loader *loader, bool consecutive,
+                                                          stoker_error **error);
 /* The epoch last begun, chosen or restored. */
 STOKER_API int64_t stoker_loader_epoch(const stoker_loader *loader);
 

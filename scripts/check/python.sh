@@ -2,7 +2,8 @@
 # shellcheck shell=bash
 : "${root:?is set by ./dev}" "${build:?is set by ./dev}" "${python:?is set by ./dev}"
 
-framework_packages=(torch torchvision timm lightning jax numba pytest pillow)
+framework_packages=(torch torchvision timm lightning accelerate torchdata transformers jax)
+framework_packages+=(albumentations numba pytest pillow)
 
 pip_install() {
     "$1/bin/pip" install --quiet --disable-pip-version-check "${@:2}"
@@ -28,6 +29,7 @@ python_with_frameworks() {
 }
 
 command_check_frameworks() {
+    export HF_HUB_OFFLINE=1
     STOKER_MANUAL_NEEDS=torch python_with_frameworks -m pytest -q "$root"/tests/{python,manual} "$@"
 }
 

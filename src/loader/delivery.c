@@ -85,6 +85,42 @@ stoker_status stoker_loader_set_epoch(stoker_loader *loader, int64_t epoch, stok
     return STOKER_OK;
 }
 
+stoker_status stoker_loader_set_step(stoker_loader *loader, int64_t epoch, int64_t step,
+                                     stoker_error **error)
+{
+    TRY(loader_check_process(loader, error));
+    TRY(loader_check_epoch(epoch, error));
+    if (step < 0)
+        return FAIL_INVALID(error, "there is no step %" PRId64, step);
+    const schedule *cuts = &loader->schedule;
+    order chosen = loader_order(loader, epoch);
+    bool is_over = step >= cuts->kind->count(cuts, &chosen);
+    loader_seek(loader, &chosen, is_over ? chosen.samples : cuts->kind->start(cuts, &chosen, step),
+                PHASE_CHOSEN);
+    return STOKER_OK;
+}
+
+stoker_status stoker_loader_deal_consecutively(stoker_loader *loader, bool consecutive,
+                                               stoker_error **error)
+{
+    TRY(loader_check_process(loader, error));
+    if (loader->remote)
+        return FAIL_INVALID(error, "a server deals its steps out in one way only");
+    consecutive &= loader->options.world_size > 1;
+    if (consecutive == loader->schedule.consecutive)
+        return STOKER_OK;
+    pthread_mutex_lock(&loader->lock);
+    loader->schedule.consecutive = consecutive;
+    /* A stream's items are dealt as they come, before it is known that their step is the last. */
+    if (loader->plan.stream && loader->options.last == STOKER_LAST_PARTIAL)
+        loader->schedule.last = consecutive ? STOKER_LAST_PAD : STOKER_LAST_PARTIAL;
+    loader_drop_queue(loader);
+    pthread_mutex_unlock(&loader->lock);
+    order present = loader->cursor;
+    loader_seek(loader, &present, loader->position, loader->phase);
+    return STOKER_OK;
+}
+
 int64_t stoker_loader_epoch(const stoker_loader *loader)
 {
     return loader->cursor.epoch;

@@ -120,7 +120,9 @@ static void fetch_next(stoker_loader *loader)
     int64_t position = ahead->next_position;
     ahead->next_position += loader->options.world_size;
     order epoch = ahead->reading;
+    int64_t start = ahead->step_start;
     if (position >= epoch.samples) {
+        start = 0;
         position = in_next_epoch(loader, position);
         epoch = order_of_epoch(epoch.plan, epoch.seed, epoch.shuffle, epoch.epoch + 1);
     }
@@ -128,12 +130,13 @@ static void fetch_next(stoker_loader *loader)
     if (place->state == SLOT_FETCHING || place->awaited)
         return;
     empty_slot(place);
+    int64_t dealt = schedule_position_of_turn(&loader->schedule, &epoch, start, position);
     *place = (slot){SLOT_FETCHING, .epoch = epoch.epoch, .position = position,
-                    .index = order_index(&epoch, position), .fetched = {&window->budget}};
+                    .index = order_index(&epoch, dealt), .fetched = {&window->budget}};
     if (window->idle_threads && has_work(loader))
         pthread_cond_signal(&window->fetch_wanted);
     pthread_mutex_unlock(&loader->lock);
-    bool waited = fetch(loader, &(sample_place){epoch.seed, epoch.epoch, position, place->index},
+    bool waited = fetch(loader, &(sample_place){epoch.seed, epoch.epoch, dealt, place->index},
                         &place->fetched);
     pthread_mutex_lock(&loader->lock);
     place->state = SLOT_READY;
@@ -176,7 +179,7 @@ static void add_thread(stoker_loader *loader)
 void read_ahead_follow(stoker_loader *loader, const job *work)
 {
     read_ahead *ahead = &loader->ahead;
-    int64_t position = share_position(&work->share, work->claimed);
+    int64_t position = share_turn(&work->share, work->claimed);
     if (work->order.epoch == ahead->reading.epoch + 1 &&
         ahead->next_position >= ahead->reading.samples) {
         ahead->next_position = in_next_epoch(loader, ahead->next_position);
@@ -191,6 +194,7 @@ void read_ahead_follow(stoker_loader *loader, const job *work)
         ahead->next_position = position;
     ahead->reading = work->order;
     ahead->claimed_position = position;
+    ahead->step_start = work->share.start;
     if (ahead->active && ahead->window->idle_threads)
         pthread_cond_signal(&ahead->window->fetch_wanted);
 }
@@ -220,8 +224,8 @@ void read_ahead_note(stoker_loader *loader, bool stalled)
 static prefetch take_fetched(stoker_loader *loader, const job *work, int64_t row)
 {
     fetch_window *window = loader->ahead.window;
-    int64_t position = share_position(&work->share, row);
-    int64_t index = order_index(&work->order, position);
+    int64_t position = share_turn(&work->share, row);
+    int64_t index = order_index(&work->order, share_position(&work->share, row));
     prefetch taken = {0};
     pthread_mutex_lock(&loader->lock);
     slot *place = slot_at(loader, &work->order, position);

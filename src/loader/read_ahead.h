@@ -14,8 +14,9 @@ typedef struct read_ahead {
     struct fetch_window *window; /* NULL until it is first needed. */
     atomic_bool active;
     int stall_score;
-    order reading; /* The epoch that the two positions are in. */
-    int64_t claimed_position, next_position;
+    order reading;                           /* The epoch that the two positions are in. */
+    int64_t claimed_position, next_position; /* As share_turn() gives them. */
+    int64_t step_start;                      /* Of the step that has the claimed one. */
 } read_ahead;
 
 /* These need the lock. They tell how far the workers have come, whether a read kept one waiting,

@@ -33,14 +33,14 @@ schedule schedule_of(const stoker_loader_options *options)
 {
     static const schedule_kind fixed = {cut_fixed, count_fixed, start_fixed};
     assert(options->batch_size > 0 && options->rank >= 0 && options->rank < options->world_size);
-    return (schedule){&fixed, options->batch_size, options->rank, options->world_size,
-                      options->last};
+    return (schedule){
+        &fixed, options->batch_size, options->rank, options->world_size, options->last, false};
 }
 
 step_share schedule_share_at(const schedule *self, const order *epoch, int64_t position)
 {
     assert(position >= 0);
-    step_share share = {position, position, 0, self->rank, self->world_size};
+    step_share share = {position, position, 0, self->rank, self->world_size, self->consecutive};
     if (position < epoch->samples)
         self->kind->cut(self, epoch, &share);
     assert(share.rows <= self->batch_size);
@@ -54,6 +54,17 @@ int64_t schedule_after(const schedule *self, const order *epoch, const step_shar
     return schedule_share_at(self, epoch, share->end).rows ? share->end : epoch->samples;
 }
 
+int64_t schedule_position_of_turn(const schedule *self, const order *epoch, int64_t start,
+                                  int64_t turn)
+{
+    if (!self->consecutive)
+        return turn;
+    step_share share = schedule_share_at(self, epoch, start);
+    while (share.rows && share.end <= turn)
+        share = schedule_share_at(self, epoch, share.end);
+    return share.rows ? share_position(&share, (turn - share.start) / share.world_size) : turn;
+}
+
 int64_t schedule_widest_step(const schedule *self)
 {
     return self->batch_size * self->world_size;
@@ -63,6 +74,6 @@ step_share share_of_rows(const order *epoch, int64_t start, int64_t rows, int32_
                          int32_t world_size)
 {
     assert(start < epoch->samples && rows > 0 && rank < world_size);
-    return (step_share){start, minimum(start + rows * world_size, epoch->samples), rows, rank,
-                        world_size};
+    return (step_share){
+        start, minimum(start + rows * world_size, epoch->samples), rows, rank, world_size, false};
 }

@@ -12,6 +12,7 @@ typedef struct step_share {
     int64_t start, end; /* The step's positions. Rows beyond them are filler. */
     int64_t rows;       /* 0 if the epoch is over. */
     int32_t rank, world_size;
+    bool consecutive; /* A rank's positions follow each other, and are not every world_size-th. */
 } step_share;
 
 typedef struct schedule {
@@ -19,6 +20,7 @@ typedef struct schedule {
     int64_t batch_size; /* The most rows of a share. */
     int32_t rank, world_size;
     stoker_last last;
+    bool consecutive;
 } schedule;
 
 /* A way to cut. Each function gives the same on every rank and any thread. A new kind is one such
@@ -36,21 +38,33 @@ schedule schedule_of(const stoker_loader_options *options);
 step_share schedule_share_at(const schedule *self, const order *epoch, int64_t position);
 /* Where the step after this one starts; the epoch's length if there is none. */
 int64_t schedule_after(const schedule *self, const order *epoch, const step_share *share);
+/* The position that has this turn, in the step that starts at `start` or a later one. */
+int64_t schedule_position_of_turn(const schedule *self, const order *epoch, int64_t start,
+                                  int64_t turn);
 /* The most positions that a step takes, on all ranks together. */
 int64_t schedule_widest_step(const schedule *self);
 /* `rows` for each rank from `start` on, as a server's client asks for them. */
 step_share share_of_rows(const order *epoch, int64_t start, int64_t rows, int32_t rank,
                          int32_t world_size);
 
-static inline int64_t share_position(const step_share *share, int64_t row)
+/* A row's position unless the share is consecutive. These rise evenly through a rank's steps. */
+static inline int64_t share_turn(const step_share *share, int64_t row)
 {
     return share->start + row * share->world_size + share->rank;
+}
+
+static inline int64_t share_position(const step_share *share, int64_t row)
+{
+    return share->consecutive ? share->start + share->rank * share->rows + row
+                              : share_turn(share, row);
 }
 
 /* The row that has one of the step's positions, or -1 if another rank has it. */
 static inline int64_t share_row(const step_share *share, int64_t position)
 {
     int64_t offset = position - share->start;
+    if (share->consecutive)
+        return offset / share->rows == share->rank ? offset % share->rows : -1;
     return offset % share->world_size == share->rank ? offset / share->world_size : -1;
 }
 

@@ -55,6 +55,12 @@ NEEDS = {
     "torch": Need(
         "torch", lambda: has_package("torchvision"), "./dev check-frameworks", WITH_NUMPY
     ),
+    "accelerate": Need("accelerate", lambda: has_package("accelerate"), "./dev check-frameworks"),
+    "Lightning": Need("lightning", lambda: has_package("lightning"), "./dev check-frameworks"),
+    "Trainer": Need(
+        r"stoker\.transformers", lambda: has_package("accelerate"), "./dev check-frameworks"
+    ),
+    "JAX": Need("jax", lambda: has_package("jax"), "./dev check-frameworks"),
     "root": Need(AS_ROOT, lambda: False, "./dev check-packages manual"),
     "to be outside ./dev": Need(rf"\A({DEV_LINE})+\Z", lambda: False, "it from a shell"),
     "Numba": Need('jit="numba"', lambda: has_package("numba")),

@@ -25,10 +25,14 @@ from support.package import BUILD, ENVIRONMENT
 
 EXAMPLES_RUN_BY = {
     "CMakeLists.txt": "tests/cli/test_install.py",
+    "accelerated.py": "tests/python/torch_ranks.py",
+    "accelerated_torchvision.py": "tests/python/torch_ranks.py",
     "custom_step.py": "tests/manual/test_examples.py",
     "ddp.py": "tests/serving/check_launchers.py",
     "debian": "debian/tests/example-package",
     "fashion_mnist.py": "tests/manual/test_examples.py",
+    "finetune.py": "tests/python/torch_ranks.py",
+    "finetune_torchvision.py": "tests/python/torch_ranks.py",
     "load.c": "tests/cli/test_install.py",
     "mpi.c": "tests/serving/check_launchers.py",
     "plugin.c": "tests/cli/test_install.py",

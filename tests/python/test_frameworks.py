@@ -71,6 +71,7 @@ def test_neither_framework_copies():
     address = np.frombuffer(tensor, np.uint8).ctypes.data
     assert torch.from_dlpack(tensor).data_ptr() == address
     assert jax.dlpack.from_dlpack(tensor).unsafe_buffer_pointer() == address
+    assert sk._frameworks.to_jax("x", tensor).unsafe_buffer_pointer() == address
 
 
 @pytest.mark.parametrize("name", [pytest.param(n, marks=needs(n)) for n in ("torch", "jax")])

@@ -298,6 +298,29 @@ static PyObject *set_epoch(PyObject *self, PyObject *arguments)
     return result_none(call.status, call.error);
 }
 
+static PyObject *set_step(PyObject *self, PyObject *arguments)
+{
+    long long epoch, step;
+    visit call;
+    if (!PyArg_ParseTuple(arguments, "LL", &epoch, &step) || !visit_begin(&call, self, USES_PLACE))
+        return NULL;
+    call.status = stoker_loader_set_step(call.loader, epoch, step, &call.error);
+    note_move(&call, 0);
+    visit_end(&call);
+    return result_none(call.status, call.error);
+}
+
+static PyObject *deal_consecutively(PyObject *self, PyObject *arguments)
+{
+    int consecutive;
+    visit call;
+    if (!PyArg_ParseTuple(arguments, "p", &consecutive) || !visit_begin(&call, self, USES_PLACE))
+        return NULL;
+    call.status = stoker_loader_deal_consecutively(call.loader, consecutive, &call.error);
+    visit_end(&call);
+    return result_none(call.status, call.error);
+}
+
 static PyObject *get_epoch(PyObject *self, PyObject *Py_UNUSED(unused))
 {
     visit call;
@@ -351,6 +374,8 @@ static PyMethodDef methods[] = {
     {"peek", peek, METH_VARARGS, NULL},
     {"take", take, METH_O, NULL},
     {"set_epoch", set_epoch, METH_VARARGS, NULL},
+    {"set_step", set_step, METH_VARARGS, NULL},
+    {"deal_consecutively", deal_consecutively, METH_VARARGS, NULL},
     {"epoch", get_epoch, METH_NOARGS, NULL},
     {"state", get_state, METH_NOARGS, NULL},
     {"load_state", load_state, METH_VARARGS, NULL},

@@ -48,11 +48,11 @@ if _typing.TYPE_CHECKING:
 else:
     from . import _operators
 
-    _SUBMODULES = ("ray", "stubs")
+    _SUBMODULES = ("ray", "stubs", "torch", "transformers")
 
     def __getattr__(name):
         if name == "__all__":
-            # The submodule `ray` must not hide the package of that name.
+            # A submodule such as `torch` must not hide the package of that name.
             return [known for known in __dir__() if known[0] != "_" and known not in _SUBMODULES]
         return globals().setdefault(name, _operators._reader(name, Pipeline))
 

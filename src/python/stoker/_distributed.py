@@ -46,11 +46,32 @@ def with_group_rank(options: dict[str, Any]) -> dict[str, Any]:
             'rank "auto" to share the data out, or rank 0 and world_size 1 for each process to '
             "read all of it"
         )
-    found = {"rank": rank, "world_size": world_size}
-    chooses_threads = not options["threads"] and not options["remote"]
+    return _with_threads(options | {"rank": rank, "world_size": world_size}, neighbours)
+
+
+def _with_threads(options: dict[str, Any], neighbours: int) -> dict[str, Any]:
+    chooses_threads = not options.get("threads") and not options.get("remote")
     if chooses_threads and not any(name in os.environ for name in _RANKS_ON_HOST):
-        found["threads"] = max(1, info()["default_threads"] // neighbours)
-    return options | found
+        return options | {"threads": max(1, info()["default_threads"] // neighbours)}
+    return options
+
+
+def group_options(options: dict[str, Any], group: Any) -> dict[str, Any]:
+    """A loader's options for this process's place, as it is now, among a torch group's ranks."""
+    running = _running_group()
+    if options.get("rank", "auto") != "auto" or "world_size" in options:
+        found = {}
+    elif group is not None:
+        group = group() if callable(group) else group
+        group = group.get_group() if hasattr(group, "get_group") else group
+        if not hasattr(group, "rank"):
+            raise InvalidError(
+                f"group takes a process group that this rank is in, or a DeviceMesh, not {group!r}"
+            )
+        found = {"rank": group.rank(), "world_size": group.size()}
+    else:
+        found = {"rank": running[0], "world_size": running[1]} if running else {"rank": "auto"}
+    return _with_threads(options | found, running[2]) if running else options | found
 
 
 def check_worker_share(rank: int, world_size: int) -> None:

@@ -48,6 +48,16 @@ def narrowed(name: str, tensor: Tensor) -> Any:
     return narrow
 
 
+def for_jax(name: str, tensor: Tensor) -> Any:
+    narrows = tensor.dtype.endswith("64") and not sys.modules["jax"].config.jax_enable_x64
+    return (narrowed if narrows else to_numpy)(name, tensor)
+
+
+def to_jax(name: str, tensor: Tensor) -> Any:
+    """Not through DLPack, whose arrays are committed to their device and then join no mesh."""
+    return sys.modules["jax"].device_put(for_jax(name, tensor))
+
+
 def to_torch(name: str, tensor: Tensor) -> Any:
     torch = sys.modules["torch"]
     try:
@@ -68,19 +78,8 @@ def converter(framework: str) -> Converter:
     choice("framework", framework, ("numpy", "torch", "jax"))
     if framework == "numpy":
         return to_numpy
-    package = need(framework, f'framework="{framework}"')
-    if framework == "torch":
-        return to_torch
-    from_dlpack = importlib.import_module("jax.dlpack").from_dlpack
-
-    def to_jax(name: str, tensor: Tensor) -> Any:
-        if tensor.dtype.endswith("64") and not package.config.jax_enable_x64:
-            return package.device_put(
-                narrowed(name, tensor), package.local_devices(backend="cpu")[0]
-            )
-        return from_dlpack(tensor)
-
-    return to_jax
+    need(framework, f'framework="{framework}"')
+    return to_torch if framework == "torch" else to_jax
 
 
 def field_value(name: str, field: Tensor | list[Tensor], convert: Converter = to_numpy) -> Any:

@@ -21,9 +21,10 @@ from ._hints import refusing_foreign_options
 from ._pipeline import Pipeline
 from ._reports import Preview, Profile, Replay, ReplayedStep
 from ._runtime import POLL_MS, interruptibly, report_messages, with_data
+from ._sharding import Sharder
 from ._steps import Step
 
-_INT64, _EPOCHS = 2**63 - 1, 2**32 - 1
+_INT64, LAST_EPOCH = 2**63 - 1, 2**32 - 1
 _iterations = itertools.count(1)
 
 
@@ -48,6 +49,8 @@ class Loader:
         framework: Whose arrays a batch has. On a GPU, "numpy" gives DeviceArrays.
         device: "cpu", "cuda" or "cuda:N": where every field lies but `index` and text.
         pin_memory: Page-locked batches on the CPU, which needs CUDA; without it, a warning.
+        sharding: A jax.sharding.NamedSharding, which makes each field one global array of all
+            ranks' rows. It decides rank and world_size, and pads a last step that is not full.
         outputs: Field names, which make each batch a tuple of those fields.
         max_consecutive_errors: More bad samples in a row are fatal under every policy.
         fuse: False runs every step by itself: the same results, slower, timed apart.
@@ -79,6 +82,7 @@ class Loader:
         framework: Framework | Literal["cupy"] = "numpy",
         device: str = "cpu",
         pin_memory: bool = False,
+        sharding: Any = None,
         outputs: Sequence[str] | None = None,
         max_consecutive_errors: int = 1000,
         fuse: bool = True,
@@ -94,6 +98,14 @@ class Loader:
             raise InvalidError(f"a loader takes a Pipeline, not a {found}; see read_python()")
         if rank is None and world_size not in (None, 1):
             raise InvalidError("world_size needs rank")
+        if sharding is not None:
+            if framework != "jax" or str(device) != "cpu" or remote is not None:
+                raise InvalidError('sharding needs framework="jax", and no device or remote')
+            if rank not in (None, "auto") or world_size is not None:
+                raise InvalidError("sharding decides rank and world_size, so leave those out")
+            if on_error == "skip":
+                raise InvalidError('sharding needs every row, so use on_error="replace"')
+            last = "pad" if last == "partial" else last
         self._options: dict[str, Any] = {
             "batch_size": whole_number("batch_size", batch_size, 1, _INT64),
             "seed": whole_number("seed", seed, 0, 2**64 - 1),
@@ -113,7 +125,7 @@ class Loader:
             **remote_options(remote, secret_key, server_key, remote_timeout),
             **device_options(device, flag("pin_memory", pin_memory), framework),
         }
-        self._pipeline, self._framework = pipeline, framework
+        self._pipeline, self._framework, self._sharding = pipeline, framework, sharding
         self._outputs = None if outputs is None else field_names("outputs", outputs)
         self._open()
 
@@ -122,7 +134,11 @@ class Loader:
         self.errors: list[SampleError] = []
         # What a copy must do to get to this loader's place, or None once batches have moved it.
         self._moves: dict[str, Any] | None = {}
-        options = with_group_rank(self._options)
+        self._sharder = None if self._sharding is None else Sharder(self._sharding)
+        if self._sharder:
+            self._convert, options = self._sharder, self._sharder.options(self._options)
+        else:
+            options = with_group_rank(self._options)
         try:
             steps = self._with_outputs()
             self._native = with_data(lambda wanted: _native.open(steps, wanted, **options))
@@ -137,6 +153,8 @@ class Loader:
         if stream and self._world_size > 1:
             stream.check_ranks(self._world_size)
         self._one_shot = stream.one_shot() if stream else None
+        if self._sharder:
+            self._deal_consecutively(True)
 
     def _with_outputs(self) -> _native.Pipeline:
         """Has the library check their names, and keep no other field."""
@@ -150,7 +168,7 @@ class Loader:
 
     def __getstate__(self) -> dict[str, Any]:
         moves = {"state": self.state_dict()} if self._moves is None else self._moves
-        kept = ("_pipeline", "_options", "_framework", "_outputs")
+        kept = ("_pipeline", "_options", "_framework", "_sharding", "_outputs")
         return {name: getattr(self, name) for name in kept} | {"moves": moves}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -231,8 +249,16 @@ class Loader:
 
     def set_epoch(self, epoch: int) -> None:
         """Chooses the next iteration's epoch. Keeps a position restored in that epoch."""
-        self._native.set_epoch(whole_number("epoch", epoch, 0, _EPOCHS))
+        self._native.set_epoch(whole_number("epoch", epoch, 0, LAST_EPOCH))
         self._moves = (self._moves or {}) | {"epoch": epoch}
+
+    def _set_step(self, epoch: int, step: int) -> None:
+        self._native.set_step(whole_number("epoch", epoch, 0, LAST_EPOCH), step)
+        self._moves = None
+
+    def _deal_consecutively(self, consecutive: bool) -> None:
+        """The ranks' batches, joined in the order of the ranks, are then in the epoch's order."""
+        self._native.deal_consecutively(consecutive)
 
     def state_dict(self) -> dict[str, Any]:
         """The place after the batches delivered so far: plain JSON values, equal on all ranks."""
@@ -255,7 +281,7 @@ class Loader:
 
     def batch(self, epoch: int, step: int) -> Any:
         """Any batch of a whole epoch. The loader's place stays as it is."""
-        place = whole_number("epoch", epoch, 0, _EPOCHS), whole_number("step", step, 0, _INT64)
+        place = whole_number("epoch", epoch, 0, LAST_EPOCH), whole_number("step", step, 0, _INT64)
         return self._unpack(self._any_batch(*place, by_position=False))
 
     def _any_batch(self, epoch: int, place: int, *, by_position: bool) -> _native.Batch:
@@ -293,7 +319,7 @@ class Loader:
     def replay(self, index: int, *, epoch: int | None = None) -> Replay:
         """Runs the sample with this `index` step by step, as in `epoch` or the present one."""
         key, index = self.key(index), int(index)
-        chosen = self.epoch if epoch is None else whole_number("epoch", epoch, 0, _EPOCHS)
+        chosen = self.epoch if epoch is None else whole_number("epoch", epoch, 0, LAST_EPOCH)
         traces, error = interruptibly(lambda: self._native.replay(chosen, index))
         report_messages()
         steps = [
@@ -316,6 +342,8 @@ class Loader:
     def _unpack(self, batch: _native.Batch) -> Any:
         report_messages()
         fields = batch.fields()
+        if self._sharder:
+            self._sharder.check(fields, self.batch_size)
         if self._outputs is None:
             return {name: field_value(name, field, self._convert) for name, field in fields.items()}
         if missing := [name for name in self._outputs if name not in fields]:
