@@ -70,7 +70,7 @@ const command index_command = {
         "beside the indexes of its shards. Loaders of the same path then decode only what\n"
         "a crop needs from their first batch on.\n"
         "\n"
-        "With --output it writes one index for each shard instead. A loader that finds them\n"
+        "With --output it writes an index for each shard. A loader that finds them\n"
         "beside shards on a server opens those without reading them through.\n",
     .examples = "  stoker index photos/\n"
                 "  stoker index 'shards/*.tar'\n"
