@@ -44,9 +44,24 @@ from ._writing import write_seek_index as write_seek_index
 __version__: str = _native.version
 
 if _typing.TYPE_CHECKING:
+    from ._compare import Comparison as Comparison
+    from ._compare import compare as compare
+    from ._from_albumentations import from_albumentations as from_albumentations
+    from ._from_timm import from_timm as from_timm
+    from ._from_torchvision import from_torchvision as from_torchvision
+    from ._from_transformers import from_transformers as from_transformers
     from ._operators import *  # noqa: F403
 else:
     from . import _operators
+
+    _ON_FIRST_USE = {
+        "Comparison": "._compare",
+        "compare": "._compare",
+        "from_albumentations": "._from_albumentations",
+        "from_timm": "._from_timm",
+        "from_torchvision": "._from_torchvision",
+        "from_transformers": "._from_transformers",
+    }
 
     _SUBMODULES = ("ray", "stubs", "torch", "transformers")
 
@@ -54,7 +69,11 @@ else:
         if name == "__all__":
             # A submodule such as `torch` must not hide the package of that name.
             return [known for known in __dir__() if known[0] != "_" and known not in _SUBMODULES]
+        if name in _ON_FIRST_USE:
+            import importlib
+
+            return getattr(importlib.import_module(_ON_FIRST_USE[name], __name__), name)
         return globals().setdefault(name, _operators._reader(name, Pipeline))
 
     def __dir__():
-        return sorted({*globals(), *_operators._names(readers=True)})
+        return sorted({*globals(), *_ON_FIRST_USE, *_operators._names(readers=True)})
