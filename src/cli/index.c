@@ -55,8 +55,8 @@ static outcome write_indexes(const arguments *given)
 }
 
 static const option options[] = {
-    {"output", "DIR", "write indexes to upload beside the shards",
-     STORES(TEXT, output), .letter = 'o'},
+    {"output", "DIR", "write indexes to upload beside the shards", STORES(TEXT, output),
+     .letter = 'o'},
     {"json", NULL, "print what was written as JSON", STORES(FLAG, json)},
     {0},
 };
@@ -65,13 +65,12 @@ const command index_command = {
     .name = "index",
     .summary = "index a data set ahead of time, for all ranks and later runs",
     .usage = "SOURCE|PIPELINE [OPTIONS]",
-    .details =
-        "Reads every sample, and writes the seek index of its JPEGs to the cache folder,\n"
-        "beside the indexes of its shards. Loaders of the same path then decode only what\n"
-        "a crop needs from their first batch on.\n"
-        "\n"
-        "With --output it writes an index for each shard. A loader that finds them\n"
-        "beside shards on a server opens those without reading them through.\n",
+    .details = "Reads every sample, and writes the seek index of its JPEGs to the cache folder,\n"
+               "beside the indexes of its shards. Loaders of the same path then decode only what\n"
+               "a crop needs from their first batch on.\n"
+               "\n"
+               "With --output it writes an index for each shard. A loader that finds them\n"
+               "beside shards on a server opens those without reading them through.\n",
     .examples = "  stoker index photos/\n"
                 "  stoker index 'shards/*.tar'\n"
                 "  stoker index shards/ --output shards/\n"

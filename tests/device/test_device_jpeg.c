@@ -25,7 +25,7 @@ static int between(int64_t lowest, int64_t highest)
 static uint8_t entry[1 << 16];
 static size_t entry_bytes, entry_room;
 
-static const uint8_t *find(jpeg_index_keeper *self, const image_job *job, uint64_t key,
+static const uint8_t *find(jpeg_index_store *self, const image_job *job, uint64_t key,
                            size_t *bytes)
 {
     (void)self, (void)job, (void)key;
@@ -33,19 +33,19 @@ static const uint8_t *find(jpeg_index_keeper *self, const image_job *job, uint64
     return entry;
 }
 
-static size_t room(jpeg_index_keeper *self, size_t file_bytes)
+static size_t room(jpeg_index_store *self, size_t file_bytes)
 {
     (void)self, (void)file_bytes;
     return entry_room;
 }
 
-static void keep(jpeg_index_keeper *self, uint64_t key, const uint8_t *made, size_t bytes)
+static void keep(jpeg_index_store *self, uint64_t key, const uint8_t *made, size_t bytes)
 {
     (void)self, (void)key;
     memcpy(entry, made, entry_bytes = bytes);
 }
 
-static jpeg_index_keeper one_entry = {find, room, keep};
+static jpeg_index_store one_entry = {find, room, keep};
 
 /* ---- Decoding ---- */
 
