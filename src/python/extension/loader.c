@@ -107,18 +107,19 @@ bool loader_read_options(PyObject *arguments, PyObject *keywords, stoker_pipelin
                             "device",
                             "device_index",
                             "pin_memory",
+                            "disk_cache_bytes",
                             NULL};
     PyObject *steps, *wanted;
-    long long batch_size = 1, most_errors = 0, index_bytes = 0, timeout_ms = 0;
+    long long batch_size = 1, most_errors = 0, index_bytes = 0, timeout_ms = 0, cache_bytes = 0;
     const char *remote = "", *secret_key = "", *server_key = "";
     unsigned long long seed = 0;
     int device = 0, device_index = 0, pin_memory = 0, fuse = 1, seek_index = 1;
     int shuffle = 0, last = 0, on_error = 0, threads = 0, prefetch = 0, rank = 0, world_size = 0;
     if (!PyArg_ParseTupleAndKeywords(
-            arguments, keywords, "O!O|$LKppiiiiiiLpLyyyLiip", names, pipeline_type, &steps, &wanted,
-            &batch_size, &seed, &shuffle, &fuse, &last, &on_error, &threads, &prefetch, &rank,
-            &world_size, &most_errors, &seek_index, &index_bytes, &remote, &secret_key, &server_key,
-            &timeout_ms, &device, &device_index, &pin_memory))
+            arguments, keywords, "O!O|$LKppiiiiiiLpLyyyLiipL", names, pipeline_type, &steps,
+            &wanted, &batch_size, &seed, &shuffle, &fuse, &last, &on_error, &threads, &prefetch,
+            &rank, &world_size, &most_errors, &seek_index, &index_bytes, &remote, &secret_key,
+            &server_key, &timeout_ms, &device, &device_index, &pin_memory, &cache_bytes))
         return false;
     *pipeline = ((pipeline_object *)steps)->pipeline;
     *options = (stoker_loader_options){.size = sizeof *options,
@@ -143,7 +144,8 @@ bool loader_read_options(PyObject *arguments, PyObject *keywords, stoker_pipelin
                                        .remote_timeout_ms = timeout_ms,
                                        .device = device,
                                        .device_index = device_index,
-                                       .pin_memory = pin_memory};
+                                       .pin_memory = pin_memory,
+                                       .disk_cache_bytes = cache_bytes};
     return true;
 }
 

@@ -25,6 +25,7 @@ from ._sharding import Sharder
 from ._steps import Step
 
 _INT64, LAST_EPOCH = 2**63 - 1, 2**32 - 1
+_NO_DISK_CACHE = -1
 _iterations = itertools.count(1)
 
 
@@ -56,6 +57,8 @@ class Loader:
         fuse: False runs every step by itself: the same results, slower, timed apart.
         seek_index: False neither makes nor uses a seek index of JPEGs: the same pixels, slower.
         seek_index_bytes: The most memory that the seek index may take.
+        disk_cache_bytes: The bound of the cache of remote data; 0 turns it off. By default
+            STOKER_DISK_CACHE_BYTES, or half of the free space.
         remote: The address of a `stoker serve`, in place of a pipeline.
         secret_key: The file of this client's secret key, from `stoker keygen`.
         server_key: The file of the server's public key.
@@ -88,6 +91,7 @@ class Loader:
         fuse: bool = True,
         seek_index: bool = True,
         seek_index_bytes: int = 2**30,
+        disk_cache_bytes: int | None = None,
         remote: str | None = None,
         secret_key: str | os.PathLike[str] | None = None,
         server_key: str | os.PathLike[str] | None = None,
@@ -113,6 +117,9 @@ class Loader:
             "fuse": flag("fuse", fuse),
             "seek_index": flag("seek_index", seek_index),
             "seek_index_bytes": whole_number("seek_index_bytes", seek_index_bytes, 1, _INT64),
+            "disk_cache_bytes": 0
+            if disk_cache_bytes is None
+            else whole_number("disk_cache_bytes", disk_cache_bytes, 0, _INT64) or _NO_DISK_CACHE,
             "last": choice("last", last, ("partial", "drop", "pad")),
             "on_error": choice("on_error", on_error, ("raise", "skip", "replace")),
             "threads": optional_count("threads", threads, lowest=0),

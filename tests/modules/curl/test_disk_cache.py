@@ -129,6 +129,16 @@ def test_an_idle_data_set_makes_room_for_a_new_one(server, cache, monkeypatch):
     assert bytes_on_disk(cache) <= 2_000_000
 
 
+def test_a_loader_sets_the_bound_while_it_is_open(server, cache):
+    expected = add_files(server, 10, 10_000)
+    assert contents(sk.read_glob(FILES), disk_cache_bytes=0) == expected
+    assert not (cache / "objects").exists()
+    assert contents(sk.read_glob(FILES), disk_cache_bytes=50_000) == expected
+    assert 0 < bytes_on_disk(cache) <= 50_000
+    assert contents(sk.read_glob(FILES)) == expected
+    assert bytes_on_disk(cache) > 100_000
+
+
 def test_no_damaged_entry_is_used(server, cache):
     expected, draws = add_files(server, 40, 20_000), random.Random(0)
     contents(sk.read_glob(FILES))
