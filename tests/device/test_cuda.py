@@ -289,6 +289,45 @@ def test_torch_borrows_large_fields_and_copies_small_ones(driver, monkeypatch):
     assert first_batch(device="cuda")["image"].device == "cuda:1"
 
 
+def test_cuda_is_the_device_that_is_current_when_iteration_starts(driver, monkeypatch):
+    cuda = types.SimpleNamespace(is_initialized=lambda: False, current_device=lambda: 1)
+    stand_in(monkeypatch, "torch", cuda=cuda)
+    with (
+        sk.Loader(PIPELINE, 4, shuffle=True) as cpu,
+        sk.Loader(PIPELINE, 4, shuffle=True, device="cuda") as loader,
+        sk.Loader(PIPELINE, 4, device="cuda:0") as fixed,
+    ):
+        cpu.set_epoch(3)
+        next(iter(cpu))
+        loader.load_state_dict(cpu.state_dict())
+        with pickle.loads(pickle.dumps(loader)) as copy:
+            cuda.is_initialized = lambda: True
+            for image in (next(iter(each))["image"] for each in (loader, copy)):
+                assert image.device == "cuda:1"
+                assert image.numpy().tobytes() == cpu.batch(3, 1)["image"].tobytes()
+        assert next(iter(fixed))["image"].device == "cuda:0"
+        cuda.current_device = lambda: 0
+        assert next(iter(loader))["image"].device == "cuda:1"
+
+
+@pytest.mark.parametrize(("default", "expected"), [(None, 1), ("gpu", 1), (0, 0)])
+def test_under_jax_cuda_is_its_default_device(driver, monkeypatch, default, expected):
+    gpus = [types.SimpleNamespace(platform="gpu", local_hardware_id=number) for number in (0, 1)]
+    config = types.SimpleNamespace(jax_enable_x64=True, jax_default_device=None)
+    stand_in(
+        monkeypatch,
+        "jax",
+        jit=lambda function: None,
+        config=config,
+        local_devices=lambda backend: gpus[::-1],
+        device_put=lambda array, device: device.local_hardware_id,
+    )
+    stand_in(monkeypatch, "jax.dlpack", from_dlpack=None)
+    with sk.Loader(PIPELINE, 4, framework="jax", device="cuda") as loader:
+        config.jax_default_device = gpus[default] if default == 0 else default
+        assert next(iter(loader))["image"] == expected
+
+
 def test_torchs_stream_guards_pinned_batches(driver, monkeypatch):
     stream = types.SimpleNamespace(cuda_stream=driver.stream.value)
     cuda = types.SimpleNamespace(is_initialized=lambda: True, current_stream=lambda: stream)
@@ -368,7 +407,7 @@ def test_jax_may_compute_on_a_stream_that_it_never_names(driver, monkeypatch):
         monkeypatch,
         "jax",
         jit=lambda function: copy,
-        config=types.SimpleNamespace(jax_enable_x64=False),
+        config=types.SimpleNamespace(jax_enable_x64=False, jax_default_device=None),
         local_devices=lambda backend: [types.SimpleNamespace(local_hardware_id=0)],
         device_put=lambda array, device: array,
     )

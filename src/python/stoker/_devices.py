@@ -67,7 +67,7 @@ def device_options(device: Any, pin_memory: bool, framework: str) -> dict[str, A
     if not (match := re.fullmatch(r"cuda(?::([0-9]{1,9}))?", name)):
         raise UnavailableError(f'there is no device "{name}": give "cpu", "cuda" or "cuda:N"')
     _native.load_module("cuda")
-    index = int(match[1]) if match[1] else _current_device(framework)
+    index = int(match[1]) if match[1] else _likely_device()
     return {"device": CUDA, "device_index": index, "pin_memory": False}
 
 
@@ -80,11 +80,22 @@ def _can_pin() -> bool:
     return True
 
 
-def _current_device(framework: str) -> int:
-    if framework == "cupy":
-        return int(need("cupy", 'framework="cupy"').cuda.Device().id)
+def _likely_device() -> int:
     torch = sys.modules.get("torch")
     return torch.cuda.current_device() if torch and torch.cuda.is_initialized() else 0
+
+
+def current_device(framework: str) -> int:
+    """What "cuda" stands for. Asking may start CUDA."""
+    if framework == "cupy":
+        return int(sys.modules["cupy"].cuda.Device().id)
+    if framework == "jax":
+        jax = sys.modules["jax"]
+        # The default may also be None, or the name of a platform.
+        chosen = jax.config.jax_default_device
+        is_gpu = getattr(chosen, "platform", None) == "gpu"
+        return int((chosen if is_gpu else jax.local_devices(backend="gpu")[0]).local_hardware_id)
+    return _likely_device()
 
 
 def loader_converter(framework: str, options: dict[str, Any]) -> Converter:

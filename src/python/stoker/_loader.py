@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, Self
 
 from . import _native
-from ._devices import CPU, device_options, loader_converter
+from ._devices import CPU, current_device, device_options, loader_converter
 from ._distributed import RANK_AUTO, check_worker_share, remote_options, with_group_rank
 from ._errors import InvalidError, SampleError, choice, flag, optional_count, whole_number
 from ._fields import OWN_FIELDS, field_names
@@ -133,6 +133,7 @@ class Loader:
             **device_options(device, flag("pin_memory", pin_memory), framework),
         }
         self._pipeline, self._framework, self._sharding = pipeline, framework, sharding
+        self._follows_device = str(device) == "cuda"
         self._outputs = None if outputs is None else field_names("outputs", outputs)
         self._open()
 
@@ -175,7 +176,7 @@ class Loader:
 
     def __getstate__(self) -> dict[str, Any]:
         moves = {"state": self.state_dict()} if self._moves is None else self._moves
-        kept = ("_pipeline", "_options", "_framework", "_sharding", "_outputs")
+        kept = ("_pipeline", "_options", "_framework", "_sharding", "_outputs", "_follows_device")
         return {name: getattr(self, name) for name in kept} | {"moves": moves}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -187,7 +188,18 @@ class Loader:
         if "epoch" in moves:
             self.set_epoch(moves["epoch"])
 
+    def _choose_device(self) -> None:
+        """Scripts often make their loaders first, and choose their GPU later."""
+        if not self._follows_device:
+            return
+        index = current_device(self._framework)
+        if index != self._options["device_index"]:
+            self._options = self._options | {"device_index": index}
+            self.__setstate__(self.__getstate__())
+        self._follows_device = False
+
     def __iter__(self) -> Iterator[Any]:
+        self._choose_device()
         # Ctrl-C can strike at any line of Python, so none runs once a batch counts as delivered.
         return map(operator.itemgetter(0), filter(self._native.take, _Offers(self)))
 
@@ -265,6 +277,7 @@ class Loader:
 
     def _deal_consecutively(self, consecutive: bool) -> None:
         """The ranks' batches, joined in the order of the ranks, are then in the epoch's order."""
+        self._choose_device()
         self._native.deal_consecutively(consecutive)
 
     def state_dict(self) -> dict[str, Any]:
@@ -292,6 +305,7 @@ class Loader:
         return self._unpack(self._any_batch(*place, by_position=False))
 
     def _any_batch(self, epoch: int, place: int, *, by_position: bool) -> _native.Batch:
+        self._choose_device()
         abandoned = threading.Event()
 
         def wait() -> _native.Batch | None:
