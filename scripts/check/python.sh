@@ -42,6 +42,10 @@ command_check_top1() {
     python_with_frameworks "$root/tests/bench/python_top1.py" "$@"
 }
 
+command_bench_converted() {
+    HF_HUB_OFFLINE=1 python_with_frameworks "$root/tests/bench/converted_speed.py" "$@"
+}
+
 command_bench_python() {
     python_with_frameworks "$root/tests/bench/python_speed.py" "$@"
 }
