@@ -126,6 +126,18 @@ static bool ends_with_web_scheme(const char *text, const char *end)
     return end - text >= 4 && strncasecmp(end - 4, "http", 4) == 0;
 }
 
+/* A value may have spaces, so a query goes on for as long as further parameters follow. */
+static const char *end_of_query(const char *query)
+{
+    const char *last = query;
+    for (const char *at = query; *at && !strchr("\"\n", *at); at++) {
+        if (strncmp(at, ": ", 2) == 0 || strncmp(at, " http", 5) == 0)
+            break;
+        last = *at == '&' ? at : last;
+    }
+    return last + strcspn(last, " \"\n");
+}
+
 void text_hide_secrets(char *text)
 {
     for (char *host = text; (host = strstr(host, "://"));) {
@@ -138,9 +150,11 @@ void text_hide_secrets(char *text)
             cut(host, at + 1);
         /* A path may have spaces, so only the end of a message's part is the end of a URL. */
         char *query = host + strcspn(host, "?\"\n");
-        if (*query != '?' || memmem(host, query - host, ": ", 2))
+        if (*query != '?')
             continue;
-        const char *end = query + strcspn(query, " \"\n");
+        const char *end = end_of_query(query);
+        if (memmem(host, query - host, ": ", 2) && !memchr(query, '=', end - query))
+            continue;
         cut(query, end - (end[-1] && strchr(":;,')", end[-1])));
     }
 }

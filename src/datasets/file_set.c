@@ -181,9 +181,10 @@ uint64_t file_set_fingerprint(const file_set *files)
     uint64_t hash = HASH_START;
     for (sample_entry entry = {0}; sample_table_next(&files->table, &entry);) {
         size_t folder = path_is_absolute(entry.name) ? files->shared_length : 0;
-        /* A URL's query is left out, as it changes whenever the list is signed again. */
-        size_t end =
-            folder ? (size_t)maximum(path_name_length(entry.name), folder) : entry.name_length;
+        /* A signed query is left out, as it changes whenever the list is signed again. */
+        size_t end = folder && path_has_secret(entry.name)
+                         ? (size_t)maximum(path_name_length(entry.name), folder)
+                         : entry.name_length;
         hash = mix_text(hash, entry.name + folder, end - folder);
         if (files->labelled && files->labels.type == LABEL_TEXT)
             hash = mix_text(hash, entry.label.text, entry.label.text_length);

@@ -52,6 +52,11 @@ storage_result judge_reply(const http_reply *reply, storage_cause *cause)
     long status = reply->status;
     if (reply->code)
         return judge_transfer(reply, cause);
+    /* Its body is a notice that the object is being prepared. */
+    if (status == 202) {
+        cause->retry_after_ms = retry_after_ms(reply);
+        return say(cause, STORAGE_NOT_NOW, "the server does not have it ready (HTTP 202)");
+    }
     if (status / 100 == 2)
         return STORAGE_OK;
     if (status == 404 || status == 410)

@@ -147,6 +147,11 @@ static storage_result list(const location *place, storage_visitor *visit, void *
         char *next = NULL;
         if ((result = fetch(place, &sent, 1, cause)) == STORAGE_OK)
             result = visit_page(&sent.request.reply, visit, user, &next, cause);
+        if (next && strcmp(next, url) == 0) {
+            result = say(cause, STORAGE_REFUSED, "the hub's listing leads back to the same page");
+            free(next);
+            next = NULL;
+        }
         http_request_free(&sent.request);
         free(url);
         url = next;

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/checked.h"
 #include "base/random.h"
 
 #define LOWER_AND_DIGITS "abcdefghijklmnopqrstuvwxyz0123456789"
@@ -88,24 +89,45 @@ char *url_for_web(const char *given)
     return url_finish(&url);
 }
 
-/* Those of S3, CloudFront, Google and Azure, which change each time that a URL is signed. */
-static bool is_for_signing(const char *parameter)
+/* A way to sign URLs: the parameters that show it, and those that change with each signing. */
+typedef struct signing {
+    const char *marks[2], *starts[8];
+} signing;
+
+static const signing signings[] = {
+    {{"X-Amz-Signature="}, {"X-Amz-"}},
+    {{"X-Goog-Signature="}, {"X-Goog-"}},
+    {{"x-goog-signature="}, {"x-goog-"}},
+    /* CloudFront's, and the older ones of S3 and Google. */
+    {{"Signature="},
+     {"Signature=", "Expires=", "AWSAccessKeyId=", "GoogleAccessId=", "Policy=", "Key-Pair-Id=",
+      "x-amz-security-token="}},
+    /* Azure's. */
+    {{"sig=", "sv="}, {"sig=", "st=", "se=", "skt=", "ske="}},
+};
+
+static bool starts_with(const char *text, const char *start)
 {
-    static const char *const starts[] = {"X-Amz-",
-                                         "X-Goog-",
-                                         "Signature=",
-                                         "Expires=",
-                                         "AWSAccessKeyId=",
-                                         "GoogleAccessId=",
-                                         "Policy=",
-                                         "Key-Pair-Id=",
-                                         "sig=",
-                                         "se=",
-                                         "st=",
-                                         NULL};
-    for (const char *const *start = starts; *start; start++) {
-        if (curl_strnequal(parameter, *start, strlen(*start)))
-            return true;
+    return start && strncmp(text, start, strlen(start)) == 0;
+}
+
+/* `query` starts at the question mark. */
+static bool has_parameter(const char *query, const char *start)
+{
+    while (*query && !starts_with(query + 1, start))
+        query += 1 + strcspn(query + 1, "&");
+    return *query;
+}
+
+/* Without its signature, a parameter such as `st` may well say which object is meant. */
+static bool is_for_signing(const char *query, const char *parameter)
+{
+    for (const signing *each = signings; each < signings + COUNT_OF(signings); each++) {
+        for (size_t i = 0; i < COUNT_OF(each->starts); i++) {
+            if (starts_with(parameter, each->starts[i]) && has_parameter(query, each->marks[0]) &&
+                (!each->marks[1] || has_parameter(query, each->marks[1])))
+                return true;
+        }
     }
     return false;
 }
@@ -119,7 +141,7 @@ char *url_without_secrets(const char *url)
     uint64_t hash = HASH_START;
     for (const char *parameter = url + name; *parameter++;) {
         size_t length = strcspn(parameter, "&");
-        if (!is_for_signing(parameter))
+        if (!is_for_signing(url + name, parameter))
             hash = hash_number(hash_bytes(hash, parameter, length), length);
         parameter += length;
     }

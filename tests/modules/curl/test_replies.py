@@ -1,0 +1,106 @@
+"""Queries that choose an object, and replies that only look like an answer."""
+
+import pytest
+from conftest import needs_module
+from support.object_server import Reply
+from support.package import sk
+from support.remote import add_files, contents
+
+pytestmark = needs_module("curl")
+
+
+def serve_queries(server, queries):
+    """A list of URLs that differ in their query alone, which is also their content."""
+
+    def echo(request, _):
+        if request.name == "/web/get":
+            return Reply(200, request.target.partition("?")[2].encode(), {"ETag": '"1"'})
+        return None
+
+    server.interfere = echo
+    server.objects["list.txt"] = "".join(f"{server.url}/web/get?{q} 0\n" for q in queries).encode()
+    return sk.read_list(f"{server.url}/web/list.txt")
+
+
+@pytest.mark.parametrize("name", ["st", "se", "sig", "policy", "Expires", "X-Amz-Meta"])
+def test_a_parameter_that_signs_nothing_tells_objects_apart(server, name):
+    queries = [f"{name}={number}" for number in range(3)]
+    assert contents(serve_queries(server, queries)) == [query.encode() for query in queries]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "X-Amz-Date={0}&X-Amz-Signature={0}",
+        "X-Goog-Date={0}&X-Goog-Signature={0}",
+        "Expires={0}&Signature={0}&Key-Pair-Id=k",
+        "sv=2022-11-02&st={0}&se={0}&sig={0}",
+    ],
+)
+def test_a_url_that_is_signed_again_is_not_fetched_again(server, query):
+    expected = add_files(server, 1)
+    for number in range(2):
+        url = f"{server.url}/web/files/0000.bin?{query.format(number)}"
+        assert contents(sk.read_glob(url)) == expected
+    assert server.fetched() == len(expected[0])
+
+
+def test_a_state_is_refused_by_a_list_whose_queries_name_other_objects(server):
+    with sk.Loader(serve_queries(server, ["id=1", "id=2"]), 1) as loader:
+        next(iter(loader))
+        state = loader.state_dict()
+    with (
+        sk.Loader(serve_queries(server, ["id=2", "id=1"]), 1) as loader,
+        pytest.raises(sk.Error, match="data"),
+    ):
+        loader.load_state_dict(state)
+
+
+def test_a_notice_that_an_object_is_being_prepared_is_not_its_content(server):
+    expected = add_files(server, 1)
+    server.interfere = lambda *_: None if len(server.log) > 2 else Reply(202, b"preparing")
+    assert contents(sk.read_glob(f"{server.url}/web/files/0000.bin")) == expected
+
+
+def test_a_listing_of_the_hub_that_leads_back_to_itself_is_an_error(server):
+    add_files(server, 1)
+    server.interfere = lambda request, reply: Reply(
+        reply.status, reply.body, {"Link": f'<{server.url}{request.target}>; rel="next"'}
+    )
+    with pytest.raises(sk.DataError, match="leads back to the same page"):
+        sk.Loader(sk.read_glob("hf://datasets/owner/name/files/*"))
+
+
+def test_a_state_taken_in_an_outage_goes_on_afterwards(server, monkeypatch):
+    monkeypatch.setenv("STOKER_RETRY_SECONDS", "0")
+    monkeypatch.setenv("STOKER_DISK_CACHE_BYTES", "0")
+    expected, steps = add_files(server, 6), sk.read_glob("s3://bucket/files/*")
+    with sk.Loader(steps, 2, on_error="skip") as loader:
+        loader.state_dict()  # The first state reads a little of the data.
+        server.interfere = lambda request, _: Reply(503) if "0003" in request.name else None
+        batches = iter(loader)
+        next(batches)
+        with pytest.raises(sk.DataError, match=r"0003\.bin.*HTTP 503"):
+            next(batches)
+        state = loader.state_dict()
+    server.interfere = lambda *_: None
+    with sk.Loader(steps, 2, on_error="skip") as loader:
+        loader.load_state_dict(state)
+        assert contents(loader) == expected[2:]
+
+
+def test_a_password_does_not_follow_a_redirect_without_a_scheme(server, other_server):
+    expected = add_files(other_server, 1)
+    target = other_server.url.removeprefix("http:") + "/web/files/0000.bin"
+    server.interfere = lambda *_: Reply(302, headers={"Location": target})
+    assert contents(sk.read_glob(server.url.replace("//", "//user:hidden@") + "/a")) == expected
+    assert not any("Authorization" in headers for _, headers, _ in other_server.log)
+
+
+@pytest.mark.parametrize(
+    "rest", ["a: b.bin?token=hidden", "a.bin?disposition=inline; name=a b&token=hidden"]
+)
+def test_a_space_in_a_url_lets_no_secret_into_a_message(server, rest):
+    with pytest.raises(sk.Error, match=r"\.bin: cannot open the file: .*404") as caught:
+        contents(sk.read_glob(f"{server.url}/web/{rest}"))
+    assert "hidden" not in str(caught.value) + str(getattr(caught.value, "key", ""))
