@@ -129,14 +129,25 @@ static int lock_byte(int usage, int type, int byte)
     return problem;
 }
 
-/* By default, half of what would be free without the cache. */
-static int64_t bound_of(const char *folder, int64_t used)
+/* Half of what would be free without the folder. */
+static int64_t default_bound(const char *folder, int64_t used)
 {
     struct statvfs disk;
-    int64_t chosen = chosen_bound();
-    if (chosen >= 0 || statvfs(folder, &disk) != 0)
-        return maximum(chosen, 0);
+    if (statvfs(folder, &disk) != 0)
+        return 0;
     return ((int64_t)disk.f_bavail * (int64_t)disk.f_frsize + used) / 2;
+}
+
+static int64_t bound_of(const char *folder, int64_t used)
+{
+    int64_t chosen = chosen_bound();
+    return chosen >= 0 ? chosen : default_bound(folder, used);
+}
+
+int64_t disk_cache_bound_for(const char *folder, int64_t used)
+{
+    int64_t chosen = chosen_bound();
+    return chosen > 0 ? chosen : default_bound(folder, used);
 }
 
 typedef struct cached_object {

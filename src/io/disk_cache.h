@@ -17,6 +17,8 @@ void disk_cache_leave(int64_t bytes);
 bool disk_cache_is_on(void);
 /* A version that the server confirmed at this time of day or later needs no asking again. */
 int64_t disk_cache_fresh_since_ns(void);
+/* The bound for another folder, which has `used` bytes and cannot be turned off. */
+int64_t disk_cache_bound_for(const char *folder, int64_t used);
 /* False for a moment after a reservation has failed. */
 bool disk_cache_may_have_room(void);
 

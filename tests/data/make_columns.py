@@ -270,7 +270,18 @@ class Keys(encryption.KmsClient):
         return base64.b64encode(key)
 
 
+def write_old_metadata(folder):
+    """Version 4 has a buffer more in a union, which moves those of the columns after it."""
+    union = pa.UnionArray.from_sparse(pa.array([0, 1], pa.int8()), [pa.array([1, 2])] * 2)
+    runs = pa.RunEndEncodedArray.from_arrays([2], [5])
+    table = pa.table({"union": union, "a": [10, 20], "runs": runs, "b": [30, None]})
+    for version in ["V4", "V5"]:
+        metadata = getattr(pa.ipc.MetadataVersion, version)
+        write_arrow(folder / f"union-{version}.arrow", table, metadata_version=metadata)
+
+
 def write_others(folder):
+    write_old_metadata(folder)
     table = pa.table({"data": [long_value(i) for i in range(40)]})
     pq.write_table(table, folder / "long-snappy.parquet", write_statistics=False)
     for name, plain_footer in (("encrypted", False), ("encrypted-column", True)):

@@ -38,6 +38,7 @@ typedef struct arrow_field {
     bool is_signed;
     /* How many of each a batch has before this field's. */
     uint64_t nodes, buffers, view_fields;
+    uint64_t old_bitmaps; /* The buffers of validity that only batches before V5 have. */
     int64_t dictionary_id;
     const struct arrow_field *entries; /* The only field of that dictionary's batches. */
 } arrow_field;

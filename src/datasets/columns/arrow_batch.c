@@ -8,6 +8,7 @@
 enum { BATCH_LENGTH, BATCH_NODES, BATCH_BUFFERS, BATCH_COMPRESSION, BATCH_VIEW_BUFFERS };
 /* A FieldNode and a Buffer are each two words. */
 enum { PAIR_BYTES = 16 };
+enum { METADATA_V5 = 4 };
 enum { VIEW_BYTES = 16, LONGEST_INLINE_VIEW = 12 };
 /* Which of a field's buffers. */
 enum { VALIDITY, VALUES, STRINGS, FIELD_BUFFERS };
@@ -85,7 +86,8 @@ static stoker_status open_array(const batch_reader *self, array *opened, stoker_
     opened->has_nulls = flat_word(nodes, 2 * field->nodes + 1) != 0;
     if (field->nodes >= nodes.count || field->view_fields + is_views > view_buffers.count)
         return malformed(error);
-    opened->first_buffer = field->buffers;
+    opened->first_buffer =
+        field->buffers + (self->message->version < METADATA_V5 ? field->old_bitmaps : 0);
     for (uint64_t i = 0; i < field->view_fields; i++)
         opened->first_buffer += (uint32_t)flat_word(view_buffers, i);
     opened->view_buffers = is_views ? flat_word(view_buffers, field->view_fields) : 0;

@@ -174,6 +174,7 @@ static stoker_status read_field(schema_reader *self, flat_table table, column he
         return FAIL_MEMORY(error);
     self->next.nodes++;
     self->next.buffers += facts.buffers;
+    self->next.old_bitmaps += !encoding.at && (kind == TYPE_UNION || kind == TYPE_RUN_END_ENCODED);
     self->next.view_fields += facts.layout == LAYOUT_VIEWS;
     here.own = field;
     here.type = facts.type;

@@ -8,6 +8,7 @@
 #include "datasets/containers/record_cursor.h"
 #include "datasets/containers/shard_stamp.h"
 #include "io/path.h"
+#include "io/unpacked.h"
 
 typedef struct index_job {
     const shard_set *set;
@@ -35,7 +36,7 @@ static stoker_status name_files(index_job *job, stoker_error **error)
     job->index_path = cache_path("indexes", job->identity, SHARD_INDEX_SUFFIX);
     if (!job->set->unpack && !options->columns)
         return STOKER_OK;
-    job->unpacked_path = cache_path("unpacked", job->identity, "shard");
+    job->unpacked_path = cache_path(UNPACKED_FOLDER, job->identity, "shard");
     return !job->unpacked_path && errno == ENOMEM ? FAIL_MEMORY(error) : STOKER_OK;
 }
 
@@ -197,7 +198,7 @@ static stoker_status adopt_published(index_job *job, stoker_error **error)
 {
     shard *each = job->each;
     shard_index published = {0};
-    if (!path_is_url(each->path) || job->set->options.columns)
+    if (!path_is_url(each->path))
         return STOKER_END;
     TRY(published_index_load(job->set, each->path, &job->found.info, &published, error));
     shard_index_copy(&each->index, job->identity, &published);
@@ -221,8 +222,8 @@ static stoker_status load_or_build(index_job *job, const char **compression, sto
     const walk_options *given = &job->set->options;
     const walk_options options = {given->format, given->prefix, .columns = given->columns};
     TRY(walk_open(&job->cursor.pass, &options, job->each->path, error));
-    job->cursor.pass.aside =
-        (walk_aside){job->unpacked_path, &job->partial_copy, .held = &job->tally->held};
+    job->cursor.pass.aside = (walk_aside){job->unpacked_path, &job->partial_copy,
+                                          .held = &job->tally->held, .credit = &job->tally->credit};
     *compression = job->cursor.pass.bytes.compression;
     if (*compression && !job->set->unpack)
         return STOKER_END;

@@ -13,7 +13,7 @@ stoker_status index_shards(shard_set *set, const scan_progress *progress, stoker
 /* What those threads share. */
 typedef struct index_tally {
     atomic_bool stop;
-    _Atomic int64_t bytes, records, built, held;
+    _Atomic int64_t bytes, records, built, held, credit;
     atomic_int cache_problem; /* Why an index could not be kept, as an errno value. */
 } index_tally;
 

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "io/path.h"
 #include "io/storage.h"
+#include "io/unpacked.h"
 
 enum { START_BYTES = 512, LOCAL_PIECE = 1 << 20, REMOTE_PIECE = 8 << 20 };
 
@@ -116,6 +117,7 @@ stoker_status walk_set_aside(walk_aside *aside, record_part *part, stoker_error 
                     "order, and there is no cache to keep them in; set STOKER_CACHE_DIR to a "
                     "writable folder, or rewrite the data with `stoker pack` where there is one");
     }
+    TRY(unpacked_admit(aside->credit, part->size, error));
     problem = partial_file_write(aside->file, part->kept.data, part->kept.size);
     if (problem)
         return FAIL_SYSTEM(error, STOKER_IO, problem,

@@ -56,7 +56,8 @@ typedef struct walk_aside {
     const char *path;   /* In the cache, or NULL. */
     partial_file *file; /* It is started by the first value. */
     int64_t size;
-    _Atomic int64_t *held; /* What all of a data set's indexes hold for want of a cache. */
+    _Atomic int64_t *held;   /* What all of a data set's indexes hold for want of a cache. */
+    _Atomic int64_t *credit; /* For unpacked_admit(). */
 } walk_aside;
 
 struct walk {

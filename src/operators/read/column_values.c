@@ -1,5 +1,6 @@
 /* Turns the cells of a row into a sample's fields. */
 #include <inttypes.h>
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -89,9 +90,16 @@ stoker_status column_reader_path(const column_reader *self, record *item, const 
     TRY(record_load(item, &value->part, &stored, error));
     if (!stored.size || memchr(stored.data, 0, stored.size))
         return FAIL_SAMPLE(error, "it has neither bytes nor a path");
-    char *name = strndup((const char *)stored.data, stored.size);
+    char name[PATH_MAX];
+    if (stored.size >= sizeof name)
+        return FAIL_SAMPLE(error, "its path is too long for a file's");
+    *(char *)mempcpy(name, stored.data, stored.size) = '\0';
     char *folder = self->root ? strdup(self->root) : path_folder(item->home->path);
-    *path = name && folder ? path_join(folder, name) : NULL;
+    if (folder && !path_is_absolute(name) && !path_escape_name(folder, name, sizeof name)) {
+        free(folder);
+        return FAIL_SAMPLE(error, "its path is too long for a file's");
+    }
+    *path = folder ? path_join(folder, name) : NULL;
     stoker_status status = *path ? STOKER_OK : FAIL_MEMORY(error);
     if (*path && !path_same_host(*path, folder)) {
         status = FAIL_SAMPLE(error,
@@ -100,7 +108,6 @@ stoker_status column_reader_path(const column_reader *self, record *item, const 
                              name, folder);
         free(*path);
     }
-    free(name);
     free(folder);
     return status;
 }

@@ -54,6 +54,55 @@ def test_a_url_gives_what_the_local_file_gives(server, name):
     assert (rows(steps, "label"), classes(steps)) == (LABELS, CLASSES)
 
 
+@needs_module("curl")
+def test_a_path_stays_a_name_on_a_web_server(server):
+    table = (COLUMNS / "paths.parquet").read_bytes().replace(b"beside/", b"b%41d?e")
+    server.objects = {"t.parquet": table, "b%41d?e1.png": b"named"}
+    steps = sk.read_parquet(f"{server.url}/web/t.parquet", rows=[1])
+    assert [bytes(data) for data in rows(steps, "data")] == [b"named"]
+
+
+@needs_module("curl")
+@pytest.mark.parametrize("name", ["new.parquet", "old.parquet", "saved/*.arrow"])
+def test_a_published_index_spares_the_indexing(server, stoker, tmp_path, caplog, name):
+    copies = [shutil.copy(path, tmp_path) for path in COLUMNS.glob(name)]
+    stoker("index", tmp_path, "--output", tmp_path)
+    indexes = list(tmp_path.glob("*.index"))
+    assert len(indexes) == len(copies)
+    server.add_folder(tmp_path)
+    steps = reader_of(name)("s3://bucket/*")
+    assert (greys(steps), rows(steps, "label"), classes(steps)) == (GREYS, LABELS, CLASSES)
+    assert server.fetched(".index") == sum(index.stat().st_size for index in indexes)
+    assert rows(reader_of(name)("s3://bucket/*", fields={"n": "species"}), "n") == LABELS
+    assert "other data" not in caplog.text
+
+
+def test_an_index_that_needs_decoded_values_is_not_published(stoker, tmp_path):
+    done = stoker("index", COLUMNS / "zstd.parquet", "--output", tmp_path, code=2)
+    assert "cannot travel" in done.stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_decoded_values_stay_within_the_bound(cache, monkeypatch):
+    assert greys(read("zstd.parquet")) == GREYS
+    needed = decoded_bytes(cache)
+    shutil.rmtree(cache / "unpacked")
+    monkeypatch.setenv("STOKER_DISK_CACHE_BYTES", str(needed - 1))
+    with pytest.raises(sk.DataError, match="zstd.parquet: .*unpacked past its bound"):
+        sk.Loader(read("zstd.parquet"), 1)
+    assert decoded_bytes(cache) == 0
+    for bound in [needed, 0]:
+        monkeypatch.setenv("STOKER_DISK_CACHE_BYTES", str(bound))
+        assert greys(read("zstd.parquet")) == GREYS
+        shutil.rmtree(cache / "unpacked")
+
+
+@pytest.mark.parametrize("version", ["V4", "V5"])
+def test_columns_after_a_union_have_their_own_values(version):
+    steps = read(f"union-{version}.arrow", fields={"a": "a", "b": "b"}, fill={"b": "-1"})
+    assert (rows(steps, "a"), rows(steps, "b")) == ([10, 20], [30, -1])
+
+
 def test_a_folder_of_several_splits_is_refused(tmp_path):
     for split in ["train", "test"]:
         shutil.copy(COLUMNS / "new.parquet", tmp_path / f"{split}-00000-of-00001.parquet")
