@@ -8,7 +8,7 @@
 #include "io/cache.h"
 #include "io/path.h"
 #include "loader/seeking.h"
-#include "operators/read/column_reader.h"
+#include "operators/read/container_reader.h"
 #include "pipeline/json.h"
 #include "pipeline/plan.h"
 
@@ -45,10 +45,8 @@ static stoker_status write_index(const publishing *work, const shard_set *set, c
 {
     shard_index index = {0};
     const char *name = each->path + shared;
-    char suffix[PUBLISHED_SUFFIX_BYTES];
-    published_index_suffix(set, suffix);
-    char *path = text_format("%s/%.*s%s", work->folder,
-                             (int)(path_name_length(each->path) - shared), name, suffix);
+    char *path = text_format("%s/%.*s" PUBLISHED_SUFFIX, work->folder,
+                             (int)(path_name_length(each->path) - shared), name);
     stoker_status status =
         !path ? FAIL_MEMORY(error)
         : strncmp(name, "../", 3) == 0 || strstr(name, "/../")
@@ -73,25 +71,9 @@ static bool report(const void *user, const char *task, int64_t done, int64_t tot
     return !options->progress || options->progress(options->progress_user, task, done, total);
 }
 
-static stoker_status write_indexes(const publishing *work, const shard_set *set,
-                                   stoker_error **error)
-{
-    for (const shard *each = set->shards; each < set->shards + set->count; each++) {
-        if (each->aside.path)
-            return FAIL_INVALID(error,
-                                "%s has long values that each host has to decode, so its index "
-                                "cannot travel; `stoker pack` writes files whose media need none",
-                                each->name);
-    }
-    size_t shared = shared_length(set);
-    for (int64_t i = 0; i < set->count; i++)
-        TRY(write_index(work, set, &set->shards[i], shared, error));
-    return STOKER_OK;
-}
-
 /* The reader has regrouped its own indexes, so they are taken from the cache again. */
-static stoker_status write_ungrouped(const publishing *work, const shard_set *opened,
-                                     stoker_error **error)
+static stoker_status write_indexes(const publishing *work, const shard_set *opened,
+                                   stoker_error **error)
 {
     shard_set set = {.options.format = opened->options.format};
     stoker_status status = STOKER_OK;
@@ -102,8 +84,9 @@ static stoker_status write_ungrouped(const publishing *work, const shard_set *op
     if (status == STOKER_OK && set.compressed)
         status = FAIL_INVALID(error, "%s is compressed (%s), so it cannot be read by ranges",
                               set.compressed->name, set.compression);
-    if (status == STOKER_OK)
-        status = write_indexes(work, &set, error);
+    size_t shared = status == STOKER_OK ? shared_length(&set) : 0;
+    for (int64_t i = 0; status == STOKER_OK && i < set.count; i++)
+        status = write_index(work, &set, &set.shards[i], shared, error);
     shard_set_free(&set);
     return status;
 }
@@ -116,12 +99,10 @@ static stoker_status publish_reader(void *user, stoker_pipeline *reader, const c
     const char *name = reader->known->op.name;
     if (json_array_size(work->reports))
         return FAIL_INVALID(error, "write the indexes of each part of a concat by itself");
-    const stoker_reader *reads = reader->known->op.reader;
-    if (reads->open != container_open && reads->open != column_reader_open)
+    if (reader->known->op.reader->open != container_open)
         return FAIL_INVALID(
             error,
-            "%s reads no shards of tar, zip, TFRecord, RecordIO, Parquet or Arrow, so it has no "
-            "indexes to publish",
+            "%s reads no shards of tar, zip, TFRecord or RecordIO, so it has no indexes to publish",
             name);
     plan built = {0};
     plan_request request = {.progress = work->options.progress,
@@ -130,9 +111,8 @@ static stoker_status publish_reader(void *user, stoker_pipeline *reader, const c
     if (status == STOKER_OK) {
         const shard_set *opened = &((const container_reader *)built.steps[0].state)->shards;
         status =
-            opened->options.columns ? write_indexes(work, opened, error)
-            : opened->options.format->recognise
-                ? write_ungrouped(work, opened, error)
+            opened->options.format->recognise
+                ? write_indexes(work, opened, error)
                 : FAIL_INVALID(error, "%s reads only local files, which need no such index", name);
     }
     plan_free(&built);

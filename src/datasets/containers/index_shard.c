@@ -198,7 +198,7 @@ static stoker_status adopt_published(index_job *job, stoker_error **error)
 {
     shard *each = job->each;
     shard_index published = {0};
-    if (!path_is_url(each->path))
+    if (!path_is_url(each->path) || job->set->options.columns)
         return STOKER_END;
     TRY(published_index_load(job->set, each->path, &job->found.info, &published, error));
     shard_index_copy(&each->index, job->identity, &published);

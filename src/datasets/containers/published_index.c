@@ -1,8 +1,6 @@
 /* Makes, finds and verifies the indexes that travel with their shards. */
 #include "datasets/containers/published_index.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/error.h"
@@ -10,19 +8,9 @@
 #include "datasets/containers/shard_stamp.h"
 #include "io/path.h"
 
-void published_index_suffix(const shard_set *set, char suffix[PUBLISHED_SUFFIX_BYTES])
-{
-    int length = 0;
-    if (set->options.columns)
-        length = snprintf(suffix, PUBLISHED_SUFFIX_BYTES, ".%016" PRIx64,
-                          hash_string(HASH_START, set->options.prefix));
-    snprintf(suffix + length, PUBLISHED_SUFFIX_BYTES - length, ".stoker." SHARD_INDEX_SUFFIX);
-}
-
 static char *identity_of(const shard_set *set)
 {
-    const walk_options *options = &set->options;
-    return text_format("%s\n%s\n", options->format->name, options->columns ? options->prefix : "");
+    return text_format("%s\n\n", set->options.format->name);
 }
 
 static stoker_status stamp_of(const char *path, const storage_info *info, uint64_t *stamp,
@@ -61,9 +49,7 @@ stoker_status published_index_load(const shard_set *set, const char *url, const 
                                    shard_index *published, stoker_error **error)
 {
     size_t name = path_name_length(url);
-    char suffix[PUBLISHED_SUFFIX_BYTES];
-    published_index_suffix(set, suffix);
-    char *path = text_format("%.*s%s%s", (int)name, url, suffix, url + name);
+    char *path = text_format("%.*s" PUBLISHED_SUFFIX "%s", (int)name, url, url + name);
     char *identity = identity_of(set);
     source file = {0};
     uint64_t stamp = 0;

@@ -5,10 +5,9 @@
 
 #include "datasets/containers/shard_set.h"
 
-enum { PUBLISHED_SUFFIX_BYTES = 48 };
+/* Follows the shard's name. */
+#define PUBLISHED_SUFFIX ".stoker." SHARD_INDEX_SUFFIX
 
-/* What follows the shard's name. Each choice of columns has its own. */
-void published_index_suffix(const shard_set *set, char suffix[PUBLISHED_SUFFIX_BYTES]);
 /* The index of an open shard, before any regrouping, in the form to publish. */
 stoker_status published_index_make(const shard_set *set, const shard *each, shard_index *published,
                                    stoker_error **error);

@@ -62,27 +62,6 @@ def test_a_path_stays_a_name_on_a_web_server(server):
     assert [bytes(data) for data in rows(steps, "data")] == [b"named"]
 
 
-@needs_module("curl")
-@pytest.mark.parametrize("name", ["new.parquet", "old.parquet", "saved/*.arrow"])
-def test_a_published_index_spares_the_indexing(server, stoker, tmp_path, caplog, name):
-    copies = [shutil.copy(path, tmp_path) for path in COLUMNS.glob(name)]
-    stoker("index", tmp_path, "--output", tmp_path)
-    indexes = list(tmp_path.glob("*.index"))
-    assert len(indexes) == len(copies)
-    server.add_folder(tmp_path)
-    steps = reader_of(name)("s3://bucket/*")
-    assert (greys(steps), rows(steps, "label"), classes(steps)) == (GREYS, LABELS, CLASSES)
-    assert server.fetched(".index") == sum(index.stat().st_size for index in indexes)
-    assert rows(reader_of(name)("s3://bucket/*", fields={"n": "species"}), "n") == LABELS
-    assert "other data" not in caplog.text
-
-
-def test_an_index_that_needs_decoded_values_is_not_published(stoker, tmp_path):
-    done = stoker("index", COLUMNS / "zstd.parquet", "--output", tmp_path, code=2)
-    assert "cannot travel" in done.stderr
-    assert not list(tmp_path.iterdir())
-
-
 def test_decoded_values_stay_within_the_bound(cache, monkeypatch):
     assert greys(read("zstd.parquet")) == GREYS
     needed = decoded_bytes(cache)
