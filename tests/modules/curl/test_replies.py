@@ -1,9 +1,12 @@
-"""Queries that choose an object, and replies that only look like an answer."""
+"""Queries that choose an object, replies that only look like an answer, and awkward moments."""
+
+import subprocess
+import threading
 
 import pytest
-from conftest import needs_module
+from conftest import BUILD, needs_module
 from support.object_server import Reply
-from support.package import sk
+from support.package import ROOT, sk
 from support.remote import add_files, contents
 
 pytestmark = needs_module("curl")
@@ -104,3 +107,48 @@ def test_a_space_in_a_url_lets_no_secret_into_a_message(server, rest):
     with pytest.raises(sk.Error, match=r"\.bin: cannot open the file: .*404") as caught:
         contents(sk.read_glob(f"{server.url}/web/{rest}"))
     assert "hidden" not in str(caught.value) + str(getattr(caught.value, "key", ""))
+
+
+CLOSES_AT_EXIT = """
+#include <stdio.h>
+#include <stdlib.h>
+#include <stoker/stoker.h>
+static stoker_loader *loader;
+static void finish(void) { stoker_loader_close(loader); }
+int main(int count, char **words)
+{
+    stoker_pipeline *pipeline;
+    stoker_batch *batch;
+    stoker_loader_options options = {sizeof options, .batch_size = 1, .world_size = 1};
+    atexit(finish);
+    if (stoker_pipeline_from_json(words[1], &pipeline, NULL) ||
+        stoker_loader_open(pipeline, &options, &loader, NULL))
+        return 1;
+    stoker_loader_next(loader, 0, &batch, NULL);
+    getchar();
+}
+"""
+
+
+def test_a_loader_can_be_closed_by_a_handler_of_exit(server, tmp_path):
+    """As a global of C++ is. The handler runs after the module's own."""
+    add_files(server, 4)
+    asked = threading.Event()
+
+    def stall(request, reply):
+        if request.name.endswith("0003.bin"):
+            asked.set()
+            reply.framing = "stall"
+
+    server.interfere = stall
+    (tmp_path / "main.c").write_text(CLOSES_AT_EXIT)
+    libraries = [f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib", "-lstoker"]
+    subprocess.check_call(["cc", f"-I{ROOT}/include", "main.c", *libraries], cwd=tmp_path)
+    steps = sk.read_glob("s3://bucket/files/*").to_json()
+    with subprocess.Popen([tmp_path / "a.out", steps], stdin=subprocess.PIPE) as program:
+        try:
+            assert asked.wait(30)
+            program.communicate(timeout=15)
+        finally:
+            program.kill()
+    assert program.returncode == 0
