@@ -123,6 +123,23 @@ def test_each_step_of_torchvision_agrees_when_its_draws_are_fixed():
             )
 
 
+def test_v2_takes_pillows_constants_means_in_levels_and_half_floats():
+    import torch
+
+    _, v2 = both_versions()
+    in_levels = v2.Normalize((124, 116, 104), (58, 57, 59))
+    for steps in [
+        [v2.Resize(30, Image.BICUBIC), v2.RandomRotation((20, 20), Image.NEAREST)],
+        [v2.ToImage(), v2.ToDtype(torch.float32), in_levels],
+        [v2.ToTensor(), v2.ToDtype(torch.float32), in_levels],
+        [v2.ToImage(), v2.ToDtype(torch.float16, True), v2.Normalize(cases.MEAN, cases.STD)],
+    ]:
+        transform = v2.Compose(steps)
+        assert_agrees(transform, sk.from_torchvision(transform), on_pillow(transform))
+    with pytest.raises(sk.InvalidError, match="NEAREST_EXACT converts"):
+        sk.from_torchvision([v2.ToImage(), v2.Resize(30, Image.NEAREST)])
+
+
 def test_random_steps_of_torchvision_have_its_distributions(photos):
     t, v2 = both_versions()
     for transform in [
@@ -399,3 +416,13 @@ def test_albumentations_keeps_the_same_boxes_and_its_own_code_is_refused():
     for step in a.Lambda(), type("HorizontalFlip", (a.HorizontalFlip,), {})(), a.RandomFog():
         with pytest.raises(sk.InvalidError, match=rf"{type(step).__name__} \(.*\.map\(lambda"):
             sk.from_albumentations(a.Compose([step]))
+
+
+@needs("albumentations")
+def test_albumentations_never_runs_a_step_without_a_chance_and_shifts_by_whole_pixels():
+    import albumentations as a
+
+    never = a.OneOrOther(a.InvertImg(p=0), a.NoOp(), p=1)
+    assert_agrees(never, sk.from_albumentations(never), lambda image: never(image=image)["image"])
+    with pytest.warns(sk.StokerWarning, match="does not cut a shift to whole pixels"):
+        sk.from_albumentations(a.Affine(translate_percent=(0.1, 0.1)))

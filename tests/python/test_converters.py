@@ -198,7 +198,7 @@ def test_a_saved_transform_of_albumentations_converts():
 @pytest.mark.parametrize(
     ("step", "reason"),
     [
-        (node("RandomFog"), ""),
+        (node("RandomFog"), "no equivalent in Stoker"),
         (node("mine.HorizontalFlip"), "Python code"),
         (node("HorizontalFlip", new=1), "the setting new"),
         (node("Resize", height=8, width=6, interpolation=3), "interpolation=3"),

@@ -20,6 +20,7 @@ _RESIZE_FILTERS = {1: "bilinear", 2: "bicubic"}
 _PLACES = {"center": (0.5, 0.5), "top_left": (0, 0), "top_right": (1, 0)}
 _PLACES |= {"bottom_left": (0, 1), "bottom_right": (1, 1)}
 _BOX_FORMATS = {"pascal_voc": "xyxy", "coco": "xywh", "yolo": "cxcywhn", "albumentations": "xyxyn"}
+_SHIFTS = "does not cut a shift to whole pixels"
 # Stoker takes these for the labels of boxes without being told.
 _LABELS = "box_labels label labels classes class_labels category_id category_ids"
 
@@ -133,6 +134,7 @@ def _rotate(walk: _Walk, settings: Settings) -> None:
 
 @_rule(_MOVING, "ShiftScaleRotate")
 def _shift_scale_rotate(walk: _Walk, settings: Settings) -> None:
+    walk.differs(walk.name, _SHIFTS)
     shifts = {f"translate_{axis}": uniform(settings(f"shift_limit_{axis}")) for axis in "xy"}
     angle, scale = uniform(settings("rotate_limit"), -1), uniform(settings("scale_limit"), 1, 1)
     walk.add("affine", angle=angle, scale=scale, **shifts, relative=True, **walk.warping(settings))
@@ -150,6 +152,8 @@ def _affine(walk: _Walk, settings: Settings) -> None:
         settings("scale"),
     )
     shifts = {f"translate_{axis}": uniform((pixels or shares)[axis]) for axis in "xy"}
+    if any(shifts.values()):
+        walk.differs(walk.name, _SHIFTS)
     scales = {f"scale_{axis}": uniform(scale[axis]) for axis in "xy"}
     scales = {"scale": scales["scale_x"]} if settings("keep_ratio") else scales
     how = {"relative": not pixels, **walk.warping(settings)}
@@ -300,12 +304,12 @@ def _refusal(walk: _Walk, name: str, path: str, cause: Exception) -> InvalidErro
 
 
 def _convert(walk: _Walk, node: Mapping[str, Any], path: str, forced: bool = False) -> None:
-    """A step that OneOf has chosen is forced: it runs whatever its own chance is."""
+    """A step that OneOf has chosen is forced: it runs if it has any chance at all."""
     settings = Settings(node)
     walk.name = name = str(node.get(_NAME))
     settings.ignore(f"{_NAME} p bbox_params keypoint_params")
     try:
-        p = 1 if forced else settings("p")
+        p = 1 if forced and (name in _CONTAINERS or settings("p")) else settings("p")
         if name in _CONTAINERS:
             _container(walk, settings, name, path, p)
         elif rule := _MOVING.get(name) or _OTHERS.get(name):

@@ -29,6 +29,8 @@ class Walk(Conversion):
     source_is_known: bool = True
     planar: bool = False  # Stoker's picture is CHW.
     owes_scaling: bool = False  # A ToTensor waits, as a Normalize after it makes one step of both.
+    floats: str | None = None  # The picture's dtype, once a step has made it one of floats.
+    unscaled: Step | None = None  # A cast of integers that kept their values.
     mask_fills: dict[float, bool] = dataclasses.field(default_factory=dict)  # Whether by name.
     name: str = ""  # Of the present step.
 

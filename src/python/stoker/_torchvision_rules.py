@@ -6,6 +6,8 @@ import itertools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from ._conversion import NoEquivalent, Settings, any_of, uniform
 from ._fields import dtype_name
 
@@ -16,8 +18,12 @@ if TYPE_CHECKING:
 Rule = Callable[["Walk", Settings, bool], None]
 RULES: dict[str, Rule] = {}
 
-_FILTERS = {name: name for name in ("nearest", "bilinear", "bicubic", "lanczos")}
+_FILTERS: dict[str | int, str] = {
+    name: name for name in ("nearest", "bilinear", "bicubic", "lanczos")
+}
 _FILTERS["nearest-exact"] = "nearest"
+# v2 keeps Pillow's constants as they were given.
+_FILTERS |= {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic"}
 
 
 def _rule(names: str) -> Callable[[Rule], Rule]:
@@ -49,7 +55,6 @@ _plain("RandomAutocontrast", "autocontrast", "p")
 _plain("RandomEqualize", "equalize", "p")
 _plain("Grayscale", "grayscale", "num_output_channels")
 _plain("GaussianNoise", "gaussian_noise", "mean sigma clip")
-_plain("Normalize", "normalize", "mean std")
 _plain("RGB", "convert_color", to="rgb")
 _plain(
     "RandomIoUCrop",
@@ -64,10 +69,20 @@ def _nothing(walk: Walk, settings: Settings, v2: bool) -> None:
     settings.require("clamping_mode", "auto", "soft", "hard")
 
 
+@_rule("Normalize")
+def _normalize(walk: Walk, settings: Settings, v2: bool) -> None:
+    mean, std = settings("mean"), settings("std")
+    if walk.unscaled and walk.steps[-1:] == [walk.unscaled]:
+        # The mean is in levels, and normalize takes it as a share of white.
+        walk.steps.pop()
+        mean, std = (np.divide(values, 255).tolist() for values in (mean, std))
+    walk.add("normalize", mean=mean, std=std, dtype=walk.floats)
+
+
 @_rule("ToTensor MaybeToTensor")
 def _to_tensor(walk: Walk, settings: Settings, v2: bool) -> None:
     if walk.picture == "pillow":
-        walk.picture, walk.owes_scaling = "tensor", True
+        walk.picture, walk.owes_scaling, walk.floats = "tensor", True, "float32"
 
 
 @_rule("PILToTensor MaybePILToTensor ToImage")
@@ -80,7 +95,7 @@ def _to_pillow(walk: Walk, settings: Settings, v2: bool) -> None:
     settings.require("mode", None)
     if walk.planar or walk.owes_scaling:
         walk.add("cast", dtype="uint8", scale=True, layout="HWC")
-    walk.picture, walk.planar = "pillow", False
+    walk.picture, walk.planar, walk.floats = "pillow", False, None
 
 
 @_rule("ToDtype ConvertImageDtype")
@@ -92,6 +107,9 @@ def _to_dtype(walk: Walk, settings: Settings, v2: bool) -> None:
             walk.owes_scaling = True
         else:
             walk.add("cast", dtype=dtype, scale=scale)
+            if not scale and not walk.floats:
+                walk.unscaled = walk.steps[-1]
+        walk.floats = dtype_name(dtype) if "float" in dtype_name(dtype) else None
     if (of_mask := walk.for_mask(given)) is not None:
         owed, walk.owes_scaling = walk.owes_scaling, False
         walk.add("cast", input="mask", dtype=of_mask)
@@ -103,7 +121,7 @@ def _resampling(walk: Walk, settings: Settings) -> dict[str, Any]:
     mode, antialias = settings("interpolation"), settings("antialias", True)
     chosen = {"filter": settings.pick("interpolation", _FILTERS)}
     if chosen["filter"] == "nearest":
-        if walk.picture != "pillow" and getattr(mode, "value", mode) == "nearest":
+        if walk.picture != "pillow" and getattr(mode, "value", mode) in ("nearest", 0):
             raise NoEquivalent("on tensors NEAREST is half a pixel off; NEAREST_EXACT converts")
     elif not antialias and walk.picture != "pillow":
         chosen["antialias"] = False
@@ -158,7 +176,7 @@ def _preset(walk: Walk, settings: Settings, v2: bool) -> None:
     if size := settings("crop_size", None):
         walk.add("center_crop", size=size[0] if len(size) == 1 else size)
     walk.add("normalize", mean=settings("mean", None), std=settings("std", None))
-    walk.picture = "tensor"
+    walk.picture, walk.floats = "tensor", "float32"
 
 
 def _border(walk: Walk, settings: Settings) -> dict[str, Any]:
