@@ -19,6 +19,7 @@ CHECKS = [
     "trainer_evaluates_exactly",
     "fabric",
     "lightning_fits_and_resumes",
+    "lightning_resumes_a_stream",
     "lightning_overfits_and_predicts",
 ]
 

@@ -147,6 +147,9 @@ def accelerate_with_torchdata():
         accelerator, _, loader = start()
         accelerator.load_state(FOLDER / f"accelerate-{done}")
         assert run_epochs(loader, 3 - done // STEPS) == seen[done:], done
+    for done in (1, STEPS, STEPS + 1):  # The last loader is rolled back.
+        accelerator.load_state(FOLDER / f"accelerate-{done}")
+        assert run_epochs(loader, 3 - done // STEPS) == seen[done:], done
 
 
 def fabric():
@@ -161,9 +164,11 @@ def fabric():
     assert_steps(seen)
     places = [(1, 3, 1), (STEPS + 1, 2, STEPS + 1), (STEPS, 3, STEPS), ("after-0", 2, STEPS)]
     for name, epochs, done in places:
-        loader = launcher.setup_dataloaders(shuffled())
-        launcher.load(FOLDER / f"fabric-{name}", {"data": loader})
-        assert run_epochs(loader, epochs) == seen[done:], name
+        for resumed in (launcher.setup_dataloaders(shuffled()), loader):
+            launcher.load(FOLDER / f"fabric-{name}", {"data": resumed})
+            assert run_epochs(resumed, epochs) == seen[done:], name
+    loader.set_epoch(1)
+    assert run_epochs(loader, 2) == seen[STEPS:]
 
 
 class Module(lightning.LightningModule):
@@ -214,6 +219,28 @@ def lightning_fits_and_resumes():
     assert limited == [seen[epoch * STEPS + step] for epoch in range(3) for step in range(2)]
 
 
+def lightning_resumes_a_stream():
+    def stream():
+        numbers = sk.read_python(lambda: ({"number": number} for number in range(SAMPLES)))
+        stamped = numbers.sample_epoch().compute(expression="number + 100 * epoch", output="number")
+        return DataLoader(stamped, ROWS)
+
+    def fit_stream(checkpoint=None, **options):
+        module = Module()
+        module.validation_step = None
+        lightning_trainer(max_epochs=3, **options).fit(module, stream(), ckpt_path=checkpoint)
+        return module.seen
+
+    folder, saver = FOLDER / "stream", lightning.pytorch.callbacks.ModelCheckpoint
+    each_step = saver(folder, "{step}", every_n_train_steps=1, save_top_k=-1)
+    seen = fit_stream(callbacks=[each_step, saver(folder, "{epoch}", save_top_k=-1)])
+    expected = [number + 100 * epoch for epoch in range(3) for number in range(SAMPLES)]
+    assert sorted(sum(sum(on_all_ranks(seen), []), [])) == expected
+    places = {f"step={done}": done for done in (1, STEPS - 1, STEPS, STEPS + 1)}
+    for name, done in (places | {"epoch=0": STEPS, "epoch=1": 2 * STEPS}).items():
+        assert fit_stream(folder / f"{name}.ckpt") == seen[done:], name
+
+
 def lightning_overfits_and_predicts():
     first = [list(range(RANK, 2 * ROWS * WORLD, WORLD))[i : i + ROWS] for i in (0, ROWS)]
     assert fit(overfit_batches=2)[0] == first * 3
@@ -238,7 +265,12 @@ class Recorder(torch.nn.Module):
         return {"loss": logits.mean(), "logits": logits}
 
 
-def new_trainer(**options):
+class OwnLoss(stoker.transformers.Trainer):
+    def compute_loss(self, model, inputs, **options):
+        return model(**inputs)["loss"]
+
+
+def new_trainer(kind=stoker.transformers.Trainer, **options):
     samples = sk.read_arrays(image=np.arange(SAMPLES)[:, None], label=np.arange(SAMPLES))
     arguments = transformers.TrainingArguments(
         FOLDER / "trainer",
@@ -249,7 +281,7 @@ def new_trainer(**options):
         disable_tqdm=True,
         **options,
     )
-    return stoker.transformers.Trainer(
+    return kind(
         Recorder(),
         arguments,
         train_dataset=samples,
@@ -277,8 +309,9 @@ def trainer_trains_and_resumes():
         assert resumed.model.seen == seen[done:], update
     for rows, weight in ((0, 0), (1, 5)):
         inputs = {"pixel_values": torch.tensor([[5]]), "labels": torch.tensor([5])}
-        loss = trainer.training_step(trainer.model, inputs | {"stoker_rows": rows})
-        assert loss * trainer.current_gradient_accumulation_steps == weight
+        for each in (trainer, new_trainer(OwnLoss)):
+            each.current_gradient_accumulation_steps = 1
+            assert each.training_step(each.model, inputs | {"stoker_rows": rows}) == weight
 
 
 def trainer_evaluates_exactly():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
+import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
@@ -11,6 +12,12 @@ from ._distributed import group_options
 from ._errors import InvalidError, whole_number
 from ._loader import LAST_EPOCH, Loader
 from ._pipeline import Pipeline
+
+
+def _caller(method: str) -> Any:
+    """The object whose method is calling, if any. Lightning tells a loader in no other way."""
+    frames = (frame for frame, _ in traceback.walk_stack(None))
+    return next((f.f_locals["self"] for f in frames if f.f_code.co_qualname == method), None)
 
 
 class Ticket(NamedTuple):
@@ -34,7 +41,8 @@ class Place:
         self._next_epoch = 0
         self._restored: dict[str, Any] | None = None
         self._order: dict[str, Any] = {}  # A state brings its own seed and shuffle.
-        self._is_running = self._is_read_ahead = False
+        self._is_running = self._is_by_ticket = False
+        self._used: dict[str, Any] | None = None  # The state before a batch that was read ahead.
         # A framework's own count of epochs, until it is used, and how far the epochs are ahead.
         self._count: int | None = None
         self._lead = 0
@@ -71,10 +79,12 @@ class Place:
         self._is_running, self._count = False, None
 
     def count_epoch(self, count: int) -> None:
-        self._count = whole_number("epoch", count, 0, LAST_EPOCH)
+        # Fabric only counts its iterations, whatever was loaded or set between them.
+        if _caller("_FabricDataLoader.__iter__") is None:
+            self._count = whole_number("epoch", count, 0, LAST_EPOCH)
 
     def state_dict(self) -> dict[str, Any]:
-        if self._is_running and self._is_read_ahead:
+        if self._is_running and self._is_by_ticket:
             raise InvalidError(
                 "accelerate reads a batch ahead, so a state from within its epoch would lose one; "
                 "give it DataLoaderConfiguration(use_stateful_dataloader=True) and save its state, "
@@ -86,7 +96,7 @@ class Place:
         if self._restored:
             return dict(self._restored)
         if self._is_running and self._loader:
-            return self._loader.state_dict()
+            return dict(self._used or self._loader.state_dict())
         self.loader._set_step(self._next_epoch, 0)
         return self.loader.state_dict()
 
@@ -97,15 +107,20 @@ class Place:
         self._next_epoch, self._is_running = state["epoch"], False
 
     def _apply_count(self, count: int) -> None:
-        """Fabric and accelerate count from 0 in every run, also in one that was restored."""
+        """accelerate counts from 0 in every run, and counts on when a run is rolled back."""
         if self._restored:
-            self._lead = max(0, self._next_epoch - count)
+            # Unless accelerate has run this loader, a later epoch is one that was asked for.
+            lead = self._next_epoch - count
+            self._lead = lead if self._is_by_ticket else max(0, lead)
         elif count == self._stale_count:
             self._lead += 1
-        self.set_epoch(count + self._lead)
+        self.set_epoch(max(0, count + self._lead))
 
     def begin(self, step: int, *, by_ticket: bool) -> Iterator[Any]:
         self._is_running = False
+        # Lightning begins to read a stream before it says which epoch it resumes.
+        if not self._restored and (loop := _caller("_FitLoop.setup_data")):
+            self.count_epoch(loop.epoch_progress.current.processed)
         loader, count = self.loader, self._count
         if count is not None:
             self._apply_count(count)
@@ -119,8 +134,14 @@ class Place:
         else:
             loader._set_step(self._next_epoch, step)
         self._next_epoch += 1
-        self._restored, self._is_running, self._is_read_ahead = None, True, by_ticket
+        self._restored = self._used = None
+        self._is_running, self._is_by_ticket = True, by_ticket
         return iter(loader)
+
+    def count_all_as_used(self) -> None:
+        """For a reader that stays one batch ahead, before it takes the next."""
+        assert self._loader is not None
+        self._used = self._loader.state_dict()
 
     def end(self) -> None:
         self._is_running = False
@@ -133,7 +154,7 @@ class Iteration:
         self._source = source
         self._batches: Iterator[Any] | None = None
         self._step, self._rank = 0, rank
-        self.has_begun = self.has_ended = False
+        self.has_begun = self.has_ended = self._is_read_ahead = False
 
     def __iter__(self) -> Self:
         return self
@@ -141,8 +162,12 @@ class Iteration:
     def __next__(self) -> Any:
         if self._batches is None:
             self._batches = self._source.place.begin(0, by_ticket=False)
+            # Where it knows no length, Lightning stays a batch ahead to tell which is the last.
+            self._is_read_ahead = _caller("_PrefetchDataFetcher.__iter__") is not None
         if self.has_ended:
             raise StopIteration
+        if self._is_read_ahead:
+            self._source.place.count_all_as_used()
         try:
             batch = next(self._batches)
         except StopIteration:

@@ -47,6 +47,8 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
             len(values) > 2 and values[2] is not None or keywords.get("data_collator") is not None
         )
         self._first_collator = self.data_collator
+        # Not a method, which a subclass with a loss of its own would replace.
+        self.compute_loss: Any = functools.partial(self._weighed_loss, self.compute_loss)
 
     def _validate_args(self) -> None:
         """A pipeline has no length until it is opened. Training checks again that there is one."""
@@ -135,8 +137,8 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
         self._rows = inputs.pop(_ROWS, self._rows)
         return super()._prepare_inputs(inputs)
 
-    def compute_loss(self, *values: Any, **keywords: Any) -> Any:
-        loss = super().compute_loss(*values, **keywords)
+    def _weighed_loss(self, compute: Callable[..., Any], *values: Any, **keywords: Any) -> Any:
+        loss = compute(*values, **keywords)
         # A rank with only filler must still take its part in the step.
         return loss * 0 if self._rows == 0 and isinstance(loss, torch.Tensor) else loss
 
