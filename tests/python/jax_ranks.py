@@ -56,6 +56,16 @@ with pytest.raises(sk.InvalidError, match="multiple of that, not 3"):
     rows = NamedSharding(Mesh(devices, ("data",)), PartitionSpec("data"))
     sk.Loader(DATA, 3, framework="jax", sharding=rows)
 
+# Each process would pad to its own longest row.
+ragged = sk.read_arrays(tokens=[np.ones(length) for length in (1, 2, 3, 4)], label=np.arange(4))
+options = {"framework": "jax", "sharding": rows}
+for padded in (ragged.pad(), ragged.pad(multiple=2), ragged.pad(size=4).map(abs, batch=True)):
+    with pytest.raises(sk.InvalidError, match='"tokens" may differ between the processes.*size='):
+        sk.Loader(padded, 2, **options)
+for padded in (ragged.pad(size=4), ragged.pad(size=4).map(abs, batch=True, shape="same")):
+    assert [batch["tokens"].shape for batch in sk.Loader(padded, 2, **options)] == [(4, 4)]
+assert len(list(sk.Loader(ragged.pad(), 2, outputs=["label"], **options))) == 1
+
 # Without a sharding, a batch goes wherever the arrays that it meets are.
 batch = next(iter(sk.Loader(DATA, 2, framework="jax", rank="auto")))
 assert not any(field.committed for field in batch.values())
