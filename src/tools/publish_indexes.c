@@ -71,11 +71,12 @@ static bool report(const void *user, const char *task, int64_t done, int64_t tot
     return !options->progress || options->progress(options->progress_user, task, done, total);
 }
 
-/* The reader has regrouped its own indexes, so they are taken from the cache again. */
+/* The reader has regrouped its own indexes, so they are taken from the cache again. One that is
+ * published already may be out of date, and would get checksums that hide it. */
 static stoker_status write_indexes(const publishing *work, const shard_set *opened,
                                    stoker_error **error)
 {
-    shard_set set = {.options.format = opened->options.format};
+    shard_set set = {.options.format = opened->options.format, .ignores_published = true};
     stoker_status status = STOKER_OK;
     for (int64_t i = 0; status == STOKER_OK && i < opened->count; i++)
         status = path_list_add(&set.names, opened->shards[i].name, error);

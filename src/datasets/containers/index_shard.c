@@ -193,19 +193,18 @@ static stoker_status build(index_job *job, stoker_error **error)
     return STOKER_OK;
 }
 
-/* STOKER_END unless the shard's publisher has put one beside it. */
+/* STOKER_END unless the shard's publisher has put one beside it. It is not stored with the indexes
+ * that were built here, which are trusted without checksums. */
 static stoker_status adopt_published(index_job *job, stoker_error **error)
 {
     shard *each = job->each;
     shard_index published = {0};
-    if (!path_is_url(each->path) || job->set->options.columns)
+    if (!path_is_url(each->path) || job->set->options.columns || job->set->ignores_published)
         return STOKER_END;
     TRY(published_index_load(job->set, each->path, &job->found.info, &published, error));
-    shard_index_copy(&each->index, job->identity, &published);
+    stoker_status status = published_index_adopt(each, job->identity, &published, error);
     shard_index_free(&published);
-    TRY(shard_index_finish(&each->index, job->found.stamp, error));
-    if (job->index_path && partial_file_start(&job->partial_index, job->index_path) == 0)
-        store(job);
+    TRY(status);
     return choose_file(&each->file, each->path, &job->found.info, error);
 }
 

@@ -14,5 +14,8 @@ stoker_status published_index_make(const shard_set *set, const shard *each, shar
 /* STOKER_END unless one is there, and fits the shard. */
 stoker_status published_index_load(const shard_set *set, const char *url, const storage_info *info,
                                    shard_index *published, stoker_error **error);
+/* Gives a shard the records of a loaded one, and the checksums that record_verify() needs. */
+stoker_status published_index_adopt(shard *each, const char *identity, const shard_index *published,
+                                    stoker_error **error);
 
 #endif

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "datasets/columns/stretch.h"
+#include "datasets/containers/part_sums.h"
 #include "io/path.h"
 
 enum { PROBE_BYTES = 4096 };
@@ -20,7 +21,7 @@ void record_describe(record *item, shard_set *set, shard *home, int64_t number, 
     item->parts = description_parts(description, &item->key);
     item->composed_key = item->key;
     take_exact_key(&item->parts, &item->key);
-    item->body = (span){0};
+    item->body = item->verified = (span){0};
 }
 
 void record_locate(record *item, shard_set *set, int64_t place)
@@ -203,9 +204,43 @@ static stoker_status copy_from_file(const record *item, const record_part *part,
     return status;
 }
 
-static bool is_kept(const record_part *part)
+static bool next_to_verify(const record *item, const walk_options *fields, span *parts,
+                           extent_run *run)
 {
-    return part->kept.size == (uint64_t)part->size;
+    return item->home->part_sums.length && part_sums_next(span_of_buffer(&item->home->part_sums),
+                                                          parts, fields->serves, fields->user, run);
+}
+
+stoker_status record_verify(record *item, const walk_options *fields, stoker_error **error)
+{
+    span parts = item->parts, bytes;
+    for (extent_run run; next_to_verify(item, fields, &parts, &run);) {
+        record_part whole = {.offset = run.offset, .size = run.end - run.offset};
+        TRY(record_load(item, &whole, &bytes, error));
+        if (!part_sums_fit(span_of_buffer(&item->home->part_sums), &run, bytes.data))
+            return FAIL(error, STOKER_IO,
+                        "the shard has changed since the index beside it was made; publish that "
+                        "again with `stoker index --output`, or delete it");
+        if (bytes.size > item->verified.size) {
+            item->verified = bytes;
+            item->verified_offset = run.offset;
+        }
+    }
+    return STOKER_OK;
+}
+
+/* Gives a whole part, if it needs no read. */
+static bool find_in_memory(const record *item, const record_part *part, span *bytes)
+{
+    int64_t within = part->offset - item->verified_offset;
+    if (part->kept.size == (uint64_t)part->size)
+        *bytes = part->kept;
+    else if (part->storage == PART_PLAIN && item->verified.size && within >= 0 &&
+             (uint64_t)(within + part->size) <= item->verified.size)
+        *bytes = span_of(item->verified.data + within, part->size);
+    else
+        return false;
+    return true;
 }
 
 static bool is_unreadable(const record_part *part)
@@ -233,9 +268,10 @@ stoker_status record_check_part(const record *item, const record_part *part, sto
 stoker_status record_copy(const record *item, const record_part *part, void *target,
                           stoker_error **error)
 {
-    if (is_kept(part)) {
-        if (part->size)
-            memcpy(target, part->kept.data, part->size);
+    span bytes;
+    if (find_in_memory(item, part, &bytes)) {
+        if (bytes.size)
+            memcpy(target, bytes.data, bytes.size);
         return STOKER_OK;
     }
     if (part->storage == PART_BY_KEY)
@@ -247,10 +283,8 @@ stoker_status record_copy(const record *item, const record_part *part, void *tar
 stoker_status record_load(record *item, const record_part *part, span *bytes, stoker_error **error)
 {
     TRY(record_check_part(item, part, error));
-    if (is_kept(part)) {
-        *bytes = part->kept;
+    if (find_in_memory(item, part, bytes))
         return STOKER_OK;
-    }
     if ((uint64_t)part->size > LARGEST_SAMPLE_BYTES)
         return FAIL_SAMPLE(error, "the record has %" PRId64 " bytes, and a record at most %d GiB",
                            part->size, (int)(LARGEST_SAMPLE_BYTES >> 30));
@@ -279,10 +313,17 @@ uint64_t record_probe(record *item)
 void record_read_ahead(const record *item, const record_part *part)
 {
     source file;
-    if (part->storage == PART_BY_KEY || is_unreadable(part) || is_kept(part) ||
-        !file_of(item, part)->path ||
+    if (part->storage == PART_BY_KEY || is_unreadable(part) ||
+        find_in_memory(item, part, &(span){0}) || !file_of(item, part)->path ||
         source_cache_take(&item->set->open_files, file_of(item, part), &file, NULL) != STOKER_OK)
         return;
     source_read_ahead(&file, part->offset, stored_bytes(part));
     source_cache_give(&item->set->open_files, file_of(item, part), &file);
+}
+
+void record_read_ahead_to_verify(const record *item, const walk_options *fields)
+{
+    span parts = item->parts;
+    for (extent_run run; next_to_verify(item, fields, &parts, &run);)
+        record_read_ahead(item, &(record_part){.offset = run.offset, .size = run.end - run.offset});
 }

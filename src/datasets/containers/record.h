@@ -16,6 +16,8 @@ typedef struct record {
     span key, parts;
     span composed_key; /* `key`, perhaps with its accents composed. */
     span body;         /* What a schema has read and checked, for the next field. */
+    span verified;     /* The longest stretch of the shard that record_verify() has read. */
+    int64_t verified_offset;
 } record;
 
 typedef enum value_kind { VALUE_BYTES, VALUE_INTEGERS, VALUE_FLOATS } value_kind;
@@ -59,6 +61,9 @@ size_t record_name(const record *item, char *name, size_t capacity);
 void *record_memory(record *item, size_t bytes);
 /* Fails if the record stands for damage in its shard. */
 stoker_status record_check(const record *item, stoker_error **error);
+/* If its index was published, reads the parts that serve a field, and fails with STOKER_IO unless
+ * they are what the index was made from. */
+stoker_status record_verify(record *item, const walk_options *fields, stoker_error **error);
 /* The only part of a record that is not from an archive. */
 record_part record_only_part(const record *item);
 /* Copies a whole part, which has passed record_check_part(). */
@@ -82,5 +87,7 @@ void record_place_error(const record *item, stoker_error **error);
 /* As in stoker_reader. */
 uint64_t record_probe(record *item);
 void record_read_ahead(const record *item, const record_part *part);
+/* Of what record_verify() reads. */
+void record_read_ahead_to_verify(const record *item, const walk_options *fields);
 
 #endif

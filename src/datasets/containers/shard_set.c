@@ -184,6 +184,7 @@ void shard_set_free(shard_set *set)
         if (each->database_process == getpid())
             ((const database_driver *)set->driver)->close(each->database);
         shard_index_free(&each->index);
+        free(each->part_sums.data);
         free(each->file.path);
         free(each->aside.path);
         free(each->path);

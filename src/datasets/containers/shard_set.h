@@ -14,16 +14,17 @@ typedef struct shard {
     cached_file file;  /* What is read: the same, or its unpacked copy. */
     cached_file aside; /* In the cache: its parts of storage PART_ASIDE, if it has any. */
     shard_index index;
+    buffer part_sums;      /* If the index was published: the table of part_sums.h. */
     bool index_was_sought; /* Beside it, which is not done again while another rank builds one. */
     int64_t first;         /* The place of its first record in the data set. */
     void *database;
     pid_t database_process;
 } shard;
 
-/* Starts zeroed but for `options` and `unpack`. Once it is open, any threads may read it. */
+/* Starts zeroed but for `options` and the two flags. Once it is open, any threads may read it. */
 typedef struct shard_set {
     walk_options options;
-    bool unpack;
+    bool unpack, ignores_published;
     const void *driver;
     path_list names;
     shard *shards;

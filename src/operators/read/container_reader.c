@@ -42,7 +42,10 @@ static stoker_status read_record(const void *state, stoker_sample *sample, int64
     group_verdict verdict = self->stream ? container_judge(self, &item) : VERDICT_SOUND;
     if (verdict != VERDICT_SOUND)
         return regroup_explain(verdict, item.key, item.parts, STOKER_BAD_SAMPLE, error);
-    stoker_status status = give_fields(self, &item, error);
+    const walk_options fields = {.serves = container_fields_served, .user = self};
+    stoker_status status = record_verify(&item, &fields, error);
+    if (status == STOKER_OK)
+        status = give_fields(self, &item, error);
     if (status == STOKER_BAD_SAMPLE)
         record_place_error(&item, error);
     return status;
@@ -83,6 +86,11 @@ static void read_ahead(const void *state, int64_t index)
         return;
     record item = {0};
     locate(self, index, &item);
+    if (item.home->part_sums.length) {
+        record_read_ahead_to_verify(
+            &item, &(walk_options){.serves = container_fields_served, .user = self});
+        return;
+    }
     span parts = item.parts, unused;
     for (record_part part; part_next(&parts, &part);) {
         /* Only the database knows where a value is, and it tells by reading it. */
