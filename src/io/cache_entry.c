@@ -143,22 +143,6 @@ static bool write_at(const cache_entry *entry, const void *data, size_t bytes, i
     return (size_t)count == bytes;
 }
 
-void entry_describe(cache_entry *entry, const storage_info *info)
-{
-    reservation room;
-    if (entry->descriptor < 0 || entry->info.kind == STORAGE_FILE || info->size > INT64_MAX / 2 ||
-        !disk_cache_reserve(&room, block_offset(info->size, 0)))
-        return;
-    entry_header header = {info->size, info->version, .format = FORMAT,
-                           .sum = sum_of_version(entry->name, info->size, info->version)};
-    /* The checksums take their room now, so that a sweep counts it. */
-    if (block_offset(info->size, 0) > BLOCK_BYTES)
-        fallocate(entry->descriptor, 0, 0, block_offset(info->size, 0));
-    if (write_at(entry, &header, sizeof header, 0))
-        read_header(entry);
-    disk_cache_commit(&room);
-}
-
 void entry_mark_checked(cache_entry *entry)
 {
     int64_t now_ns = clock_ns(CLOCK_REALTIME);
@@ -218,6 +202,36 @@ void entry_load(const cache_entry *entry, block_run run, bool *have)
     assert(entry->info.kind == STORAGE_FILE);
     for (int64_t done = 0; done < run.count; done += BLOCKS_AT_ONCE)
         load_some(entry, part_of(run, done), have + done);
+}
+
+/* The header is written last, so whoever finds it finds the first blocks too. */
+void entry_describe(cache_entry *entry, const storage_info *info, const char *start, int64_t bytes)
+{
+    int64_t count = minimum(divide_up(bytes, BLOCK_BYTES), BLOCKS_AT_ONCE);
+    reservation room;
+    assert(bytes == info->size || bytes % BLOCK_BYTES == 0);
+    if (entry->descriptor < 0 || entry->info.kind == STORAGE_FILE || info->size > INT64_MAX / 2 ||
+        !disk_cache_reserve(&room, block_offset(info->size, count)))
+        return;
+    uint32_t seed = sum_of_version(entry->name, info->size, info->version);
+    struct {
+        entry_header header;
+        uint32_t sums[BLOCKS_AT_ONCE];
+    } front = {
+        .header = {info->size, info->version, start ? clock_ns(CLOCK_REALTIME) : 0, FORMAT, seed}};
+    cache_entry described = *entry;
+    described.info = (storage_info){STORAGE_FILE, .size = info->size, .version = info->version};
+    described.checked_ns = front.header.checked_ns;
+    for (int64_t i = 0; i < count; i++)
+        front.sums[i] = sum_of_block(&described, seed, i, start + i * BLOCK_BYTES);
+    /* The checksums take their room now, so that a sweep counts it. */
+    int64_t offset = block_offset(info->size, 0);
+    if (offset > BLOCK_BYTES)
+        fallocate(entry->descriptor, 0, 0, offset);
+    if ((!count || write_at(entry, start, bytes_of(&described, 0, count), offset)) &&
+        write_at(entry, &front, sum_offset(count), 0))
+        *entry = described;
+    disk_cache_commit(&room);
 }
 
 void entry_store(const cache_entry *entry, block_run run)

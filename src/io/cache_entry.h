@@ -29,8 +29,9 @@ void entry_close(cache_entry *entry);
 void entry_remove(cache_entry *entry);
 /* Waits for whoever is finding out what the object is, and reads the header again. */
 void entry_lock_header(cache_entry *entry, const storage_cause *cause);
-/* Gives a header to an entry that has none, if there is room. The header must be locked. */
-void entry_describe(cache_entry *entry, const storage_info *info);
+/* Gives a header to an entry that has none, if there is room. The header must be locked. Unless
+ * `start` is NULL, the server has just confirmed the version, and sent these first whole blocks. */
+void entry_describe(cache_entry *entry, const storage_info *info, const char *start, int64_t bytes);
 void entry_mark_checked(cache_entry *entry);
 bool entry_is_of(const cache_entry *entry, const storage_info *info);
 

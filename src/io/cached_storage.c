@@ -157,7 +157,7 @@ static storage_result flush(reading *work, storage_result result, storage_cause 
     if (result == STORAGE_OK && !load(work))
         result = widen(work) ? fetch_missing(work, cause) : STORAGE_NO_MEMORY;
     for (window *each = work->windows; each < work->windows + work->count; each++) {
-        if (result == STORAGE_OK && each->range.target)
+        if (result == STORAGE_OK)
             memcpy(each->range.target, each->needed.bytes + each->range.offset % BLOCK_BYTES,
                    each->range.bytes);
         free(each->whole.bytes);
@@ -166,7 +166,6 @@ static storage_result flush(reading *work, storage_result result, storage_cause 
     return result;
 }
 
-/* A range with no target is only brought into the cache. */
 static storage_result read_through(cached_object *object, cache_entry *entry, int64_t skipped_bytes,
                                    const storage_range *ranges, size_t count, storage_cause *cause)
 {
@@ -186,7 +185,7 @@ static storage_result read_through(cached_object *object, cache_entry *entry, in
             if (work.count == MOST_WINDOWS || work.blocks == MOST_BLOCKS)
                 result = flush(&work, result, cause);
             rest = (storage_range){rest.offset + (int64_t)bytes, rest.bytes - bytes,
-                                   rest.target ? (char *)rest.target + bytes : NULL};
+                                   (char *)rest.target + bytes};
         }
     }
     return flush(&work, result, cause);
@@ -220,7 +219,7 @@ static storage_result read_ranges(void *handle, const storage_range *ranges, siz
         entry_close(&entry);
         entry_open(&entry, &object->name, true);
         entry_lock_header(&entry, cause);
-        entry_describe(&entry, &object->info);
+        entry_describe(&entry, &object->info, NULL, 0);
         if (entry.info.kind == STORAGE_FILE) {
             entry_close(&entry);
             entry_open(&entry, &object->name, false);
@@ -304,14 +303,13 @@ static storage_result open_unknown(cached_object *object, const char *path, cach
     if (result != STORAGE_OK)
         return result;
     object->opened_bytes = minimum(object->info.size, driver->opening_bytes);
-    entry_describe(entry, &object->info);
-    if (entry_is_of(entry, &object->info)) {
-        /* A failure is left for a read to meet. */
-        storage_range start = {.bytes = object->opened_bytes};
-        read_through(object, entry, 0, &start, 1,
-                     &(storage_cause){.keep_waiting = cause->keep_waiting});
-        entry_mark_checked(entry);
-    }
+    /* A failure is left for a read to meet. */
+    storage_range start = {.bytes = object->opened_bytes};
+    storage_cause unused = {.keep_waiting = cause->keep_waiting};
+    start.target = entry->descriptor >= 0 ? malloc(start.bytes + 1) : NULL;
+    if (start.target && driver->read(object->remote, &start, 1, &unused) == STORAGE_OK)
+        entry_describe(entry, &object->info, start.target, object->opened_bytes);
+    free(start.target);
     return STORAGE_OK;
 }
 
