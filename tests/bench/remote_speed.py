@@ -29,15 +29,20 @@ def cpu_seconds():
     return sum(usage.ru_utime + usage.ru_stime for usage in both)
 
 
-def requests_so_far():
+def served_so_far():
+    """The server's requests and CPU seconds."""
     with urllib.request.urlopen(os.environ["AWS_ENDPOINT_URL"] + "/count") as reply:
-        return int(reply.read())
+        return json.load(reply)
 
 
 def timed(sizes):
-    started, used = time.perf_counter(), cpu_seconds()
+    served, started, used = served_so_far()[1], time.perf_counter(), cpu_seconds()
     count = sum(sizes)
-    return {"rate": count / (time.perf_counter() - started), "cpu": (cpu_seconds() - used) / count}
+    return {
+        "rate": count / (time.perf_counter() - started),
+        "cpu": (cpu_seconds() - used) / count,
+        "server": (served_so_far()[1] - served) / count,
+    }
 
 
 def run_stoker(source, threads):
@@ -49,9 +54,9 @@ def run_stoker(source, threads):
         result = {"opening": time.perf_counter() - started}
         result |= timed(len(batch["index"]) for once in [loader] for batch in once)
         if source.startswith("s3:"):
-            before = requests_so_far()
+            before = served_so_far()[0]
             sum(1 for _ in loader)
-            result["again"] = requests_so_far() - before
+            result["again"] = served_so_far()[0] - before
     return result
 
 
@@ -137,8 +142,9 @@ def report(runs, options):
         opening = [f"{run['opening']:.2f}" for run in each if "opening" in run]
         again = max((run["again"] for run in each if "again" in run), default="")
         figures = [f"{rate(name):.0f}", f"{rate(name) / rate(local):.2f}", f"{cpu(name) * 1e3:.2f}"]
+        figures.append(f"{min(run['server'] for run in each) * 1e3:.2f}")
         rows.append([name, *figures, min(opening, default=""), str(again)])
-    columns = ["source", "images a second", "of the local rate", "CPU ms an image"]
+    columns = ["source", "images a second", "of the local rate", "CPU ms an image", "the server's"]
     title = f"{options.delay} ms a request, {options.samples} samples, {options.threads} threads"
     print_table(title, [*columns, "seconds to open", "requests in epoch 2"], rows)
     if not options.no_peers:

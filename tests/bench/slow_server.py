@@ -1,13 +1,15 @@
 """Serves a folder on loopback as the S3 bucket `data`, and waits before each reply.
 
 It shares the machine with what is measured, so it does as little as it can. /count tells how many
-requests there have been.
+requests there have been, and its CPU seconds.
 """
 
 import asyncio
+import contextlib
 import os
 import re
 import sys
+import time
 from urllib.parse import parse_qsl, quote, unquote
 
 ROOT, DELAY = sys.argv[1], float(sys.argv[2])
@@ -38,7 +40,14 @@ async def send_file(writer, path, request):
         more = f'ETag: "{size}"\r\nAccept-Ranges: bytes\r\n'
         more += f"Content-Range: bytes {first}-{end - 1}/{size}\r\n" if wanted else ""
         writer.write(head(206 if wanted else 200, end - first, more))
-        for offset in range(first, end, PIECE) if request.startswith("GET") else []:
+        if not request.startswith("GET"):
+            return
+        # What the socket takes at once, which is mostly all, needs no copy.
+        if not writer.transport.get_write_buffer_size():
+            with contextlib.suppress(BlockingIOError):
+                socket = writer.get_extra_info("socket").fileno()
+                first += os.sendfile(socket, file.fileno(), first, end - first)
+        for offset in range(first, end, PIECE):
             writer.write(os.pread(file.fileno(), min(PIECE, end - offset), offset))
             await writer.drain()
 
@@ -50,10 +59,11 @@ async def converse(reader, writer):
             request = (await reader.readuntil(b"\r\n\r\n")).decode()
             name, _, query = request.split(" ", 2)[1].partition("?")
             requests += name != "/count"
-            await asyncio.sleep(DELAY)
+            await asyncio.sleep(0 if name == "/count" else DELAY)
             path = ROOT + unquote(name).removeprefix("/data")
             if name == "/count" or "list-type" in query:
-                text = listing(dict(parse_qsl(query)).get("prefix", "")) if query else str(requests)
+                prefix = dict(parse_qsl(query)).get("prefix", "")
+                text = listing(prefix) if query else f"[{requests}, {time.process_time()}]"
                 writer.write(head(200, len(text)) + text.encode())
             elif os.path.isfile(path):
                 await send_file(writer, path, request)
