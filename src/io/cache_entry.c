@@ -252,10 +252,13 @@ void entry_store(const cache_entry *entry, block_run run)
     }
 }
 
-/* Byte 0 stands for the header, and byte N + 1 for block N. */
+/* Byte 0 stands for the header, and byte N + 1 for block N. Neighbouring records share their end
+ * blocks, and to fetch one of those twice costs less than to wait a round trip for it. */
 bool entry_lock_blocks(const cache_entry *entry, block_run run)
 {
-    return range_lock(entry->descriptor, F_WRLCK, run.first + 1, run.count) != EWOULDBLOCK;
+    int64_t shared = run.count > 2;
+    return range_lock(entry->descriptor, F_WRLCK, run.first + 1 + shared, run.count - 2 * shared) !=
+           EWOULDBLOCK;
 }
 
 void entry_unlock_blocks(const cache_entry *entry)

@@ -45,7 +45,7 @@ typedef struct block_run {
  * and otherwise taken on trust. */
 void entry_load(const cache_entry *entry, block_run run, bool *have);
 void entry_store(const cache_entry *entry, block_run run);
-/* False if another is fetching any of them. */
+/* False if another is fetching any of them. The ends of a longer run do not count. */
 bool entry_lock_blocks(const cache_entry *entry, block_run run);
 void entry_unlock_blocks(const cache_entry *entry);
 
