@@ -158,7 +158,7 @@ stoker_status jpeg_runs_stage(const jpeg_runs *self, staging *pinned, device_jpe
                             .reverses_rows = turn.reverse_rows,
                             .reverses_columns = turn.reverse_columns,
                             .transposes = turn.transpose};
-    int used[DEVICE_JPEG_TABLES];
+    int used[DEVICE_JPEG_TABLES] = {0};
     size_t sample_bytes = size_round_up(lay_out(record, &decoder->scan, used), DEVICE_ALIGNMENT);
     size_t pixels = size_round_up((size_t)self->area.height * self->area.width, GROUP_PIXELS);
     record->target = IN_SCRATCH | sample_bytes;

@@ -87,6 +87,7 @@ stoker_status runner_enter(runner *self, const plan_step *step, stoker_error **e
 stoker_status runner_shape_value(const runner *self, const plan_value *value, const int64_t *shape,
                                  stoker_tensor *made, stoker_error **error)
 {
+    assert(self->sink || !value->per_batch);
     *made = value->per_batch ? tensor_of_rows(&value->declared, self->sink->row) : value->declared;
     for (int axis = 0; axis < made->rank; axis++) {
         int64_t extent = shape ? shape[axis] : made->shape[axis];

@@ -109,7 +109,7 @@ arena *scratch(void)
 
 static uint8_t *add_block(size_t whole, size_t bytes, size_t slack, bool is_output)
 {
-    void *memory;
+    void *memory = NULL;
     assert_true(now->block_count < MOST_BLOCKS && posix_memalign(&memory, 64, whole) == 0);
     now->blocks[now->block_count++] = (struct allocation){memory, bytes, slack, is_output};
     return memory;

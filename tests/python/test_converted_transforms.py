@@ -422,6 +422,8 @@ def test_albumentations_keeps_the_same_boxes_and_its_own_code_is_refused():
 def test_albumentations_never_runs_a_step_without_a_chance_and_shifts_by_whole_pixels():
     import albumentations as a
 
+    with pytest.raises(sk.InvalidError, match="GaussianBlur.*follows Normalize"):
+        sk.from_albumentations(a.Compose([a.Normalize(), a.GaussianBlur()]))
     never = a.OneOrOther(a.InvertImg(p=0), a.NoOp(), p=1)
     assert_agrees(never, sk.from_albumentations(never), lambda image: never(image=image)["image"])
     with pytest.warns(sk.StokerWarning, match="does not cut a shift to whole pixels"):

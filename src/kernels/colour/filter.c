@@ -160,7 +160,7 @@ static void bell_make(bell *made, int64_t size, double sigma, double least)
         heights[i] = exp(-0.5 * (i / sigma) * (i / sigma));
         sum += 2 * heights[i];
     }
-    made->radius = 0;
+    *made = (bell){0};
     for (int i = 0; i <= size / 2 && (i == 0 || heights[i] / sum >= least); i++) {
         made->weights[i] = (float)(heights[i] / sum);
         made->radius = i;

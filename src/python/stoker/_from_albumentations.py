@@ -29,6 +29,7 @@ _LABELS = "box_labels label labels classes class_labels category_id category_ids
 class _Walk(Conversion):
     name: str = ""  # Of the present step.
     floats: bool = False
+    normalized: bool = False
     box_filter: dict[str, float] | None = None  # For after each step that moves the picture.
     mask_fills: set[float] = dataclasses.field(default_factory=set)
 
@@ -169,7 +170,7 @@ def _normalize(walk: _Walk, settings: Settings) -> None:
         return [*map(scaled, values)] if isinstance(values, list | tuple) else values * factor
 
     walk.add("normalize", mean=scaled(settings("mean")), std=scaled(settings("std")), layout="HWC")
-    walk.floats = True
+    walk.floats = walk.normalized = True
 
 
 @_rule(_OTHERS, "ToFloat")
@@ -202,6 +203,8 @@ def _gamma(walk: _Walk, settings: Settings) -> None:
 @_rule(_OTHERS, "GaussianBlur")
 def _gaussian_blur(walk: _Walk, settings: Settings) -> None:
     low, high = settings("blur_limit")
+    if walk.normalized:
+        raise NoEquivalent("it follows Normalize, and gives other values there; put it before")
     if low == 0 and high:
         raise NoEquivalent("its blur_limit has both 0 and sizes")
     sizes = [size | 1 if size else None for size in range(low, high + 1)]
