@@ -1,4 +1,4 @@
-/* Each thread has one sample in flight. Threads are added whenever a worker has to wait while none
+/* Each thread has one sample in flight. A thread is added whenever a worker has to wait while none
  * is idle, so their number comes to be the latency times the workers' rate. */
 #include "loader/read_ahead.h"
 
@@ -17,7 +17,6 @@
 
 enum {
     FIRST_THREADS = 8,
-    GROWTH_SHARE = 4,
     SAMPLES_PER_THREAD = 4,
     SLOTS = 2 * SAMPLES_PER_THREAD * READ_AHEAD_THREADS
 };
@@ -169,11 +168,11 @@ static void *fetch_until_stopped(void *argument)
 }
 
 /* Fewer threads, or none, only cost speed. */
-static void add_threads(stoker_loader *loader, int count)
+static void add_thread(stoker_loader *loader)
 {
     fetch_window *window = loader->ahead.window;
-    while (count-- && window->threads < READ_AHEAD_THREADS && !loader->stopping &&
-           thread_start(loader, fetch_until_stopped) == 0)
+    if (window->threads < READ_AHEAD_THREADS && !loader->stopping &&
+        thread_start(loader, fetch_until_stopped) == 0)
         window->threads++;
 }
 
@@ -215,7 +214,8 @@ void read_ahead_note(stoker_loader *loader, bool stalled)
         ahead->window->budget.limit = BUDGET_BYTES;
         condition_init(&ahead->window->fetch_wanted);
         condition_init(&ahead->window->fetch_done);
-        add_threads(loader, FIRST_THREADS);
+        for (int i = 0; i < FIRST_THREADS; i++)
+            add_thread(loader);
     }
     ahead->stall_score = HIGHEST_SCORE / 4;
     ahead->active = true;
@@ -232,7 +232,7 @@ static prefetch take_fetched(stoker_loader *loader, const job *work, int64_t row
     bool found = place->state != SLOT_EMPTY && !place->awaited && place->index == index &&
                  place->position == position && place->epoch == work->order.epoch;
     if ((!found || place->state != SLOT_READY) && !window->idle_threads)
-        add_threads(loader, 1 + window->threads / GROWTH_SHARE);
+        add_thread(loader);
     if (found) {
         place->awaited = true;
         while (place->state == SLOT_FETCHING)
