@@ -176,7 +176,8 @@ static stoker_status refuse_samples(const stoker_loader *loader, const state *sa
                      loader->cursor.samples);
     else
         buffer_print(&cause, "other names, labels or sampling");
-    advise_extensions(&loader->plan, &cause);
+    if (loader->plan.reader)
+        advise_extensions(&loader->plan, &cause);
     char *text;
     TRY(buffer_finish(&cause, &text, error));
     stoker_fail(error, STOKER_INVALID, "it is from other data, with %s", text);

@@ -1,12 +1,15 @@
 """Writes the small data sets that a release's vectors and stored samples are made from."""
 
 import json
+import shutil
 import subprocess
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
 from support.writers import image_record
 
+COLUMNS = Path(__file__).parent.parent / "data/columns"
 HEIGHT, WIDTH = 16, 20
 PHOTOS = [f"{kind}/{n}.png" for n, kind in enumerate(["ant"] * 4 + ["bee"] * 3 + ["cat"] * 2)]
 CLASSES = ["ant", "bee", "cat"]
@@ -58,7 +61,7 @@ def write_arrays(folder, random):
     )
 
 
-def write_footage(folder):
+def write_videos(folder):
     for number in range(12):
         save(np.full((16, 16, 3), 20 * number), folder / f"frames/walk/one/{number}.png")
     (folder / "videos/walk").mkdir(parents=True)
@@ -72,6 +75,8 @@ def write(folder):
     write_photos(folder, random)
     write_tables(folder)
     write_arrays(folder, random)
-    write_footage(folder)
+    write_videos(folder)
+    shutil.copy(COLUMNS / "new.parquet", folder / "rows.parquet")
+    shutil.copytree(COLUMNS / "saved", folder / "saved")
     # Large enough for an entry in a seek index.
     save(random.randint(0, 256, (96, 128, 3)), folder / "jpegs/noise/noise.jpg", quality=85)

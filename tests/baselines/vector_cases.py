@@ -38,6 +38,8 @@ SOURCES = {
     "read_tfrecord": [op("read_tfrecord", paths="packs/tfrecord")],
     "read_lmdb": [op("read_lmdb", path="packs/lmdb-caffe")],
     "read_leveldb": [op("read_leveldb", path="packs/leveldb-caffe2")],
+    "read_parquet": [op("read_parquet", paths="data/rows.parquet")],
+    "read_arrow": [op("read_arrow", paths="data/saved")],
     "concat": [op("concat", pipelines=[[FOLDER, op("subset", step=2)], [MANIFEST]])],
     "subset": [FOLDER, op("subset", indices=[8, 1, 1, 5, 2])],
     "split": [FOLDER, op("split", part="train", validation_fraction=0.3, seed=4)],

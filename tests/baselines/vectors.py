@@ -20,6 +20,8 @@ READER_MODULES = {
     "read_lmdb": "lmdb",
     "read_leveldb": "leveldb",
     "read_clips": "ffmpeg",
+    "read_parquet": "parquet",
+    "read_arrow": "parquet",
 }
 
 

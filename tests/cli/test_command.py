@@ -15,7 +15,7 @@ from support.writers import image_record
 
 ROOT = Path(__file__).parent.parent.parent
 COMMANDS = ["run", "bench", "preview", "check", "index", "pack", "serve", "keygen"]
-COMMANDS += ["explain", "ops", "info"]
+COMMANDS += ["explain", "ops", "info", "cache"]
 COLOURS = {"blue": (0, 0, 200), "green": (0, 200, 0), "red": (200, 0, 0)}
 # An escape sequence, a line break, a quote, a C1 control, and a byte that is not UTF-8.
 AWKWARD_NAME = 'a\x1b[2J\n"\\\x9b\udcffé'

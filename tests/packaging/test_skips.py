@@ -22,7 +22,8 @@ TESTS = Path(__file__).parent.parent
 def test_only_a_listed_reason_may_skip(tmp_path, body, passes):
     for name in ("conftest.py", "expected_skips.txt"):
         shutil.copy(TESTS / name, tmp_path)
+    (tmp_path / "support").symlink_to(TESTS / "support")
     (tmp_path / "test_it.py").write_text(f"import pytest\n{body}\n")
-    command = [sys.executable, "-m", "pytest", "--strict-skips"]
+    command = [sys.executable, "-m", "pytest", "--strict-skips", "test_it.py"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert (result.returncode == 0, "an unexpected skip" not in result.stdout) == (passes, passes)
