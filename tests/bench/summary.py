@@ -83,18 +83,13 @@ TARGETS = [
     ),
 ]
 BARS = [
-    ("imagenet-train, no cache (DALI)", images("train", "index off")),
-    ("imagenet-train, seek index (DALI)", images("train", "indexed")),
-    ("imagenet-val, no cache (DALI)", images("val", "index off")),
-    ("RandAugment, no cache (faster peer)", recipes("imagenet-randaugment", "index off")),
-    ("SimCLR, no cache (faster peer)", recipes("simclr", "index off")),
-    ("detection, seek index (faster peer)", DETECTION),
-    ("log-mel (DALI)", Cells("audio", "Stoker's lead", "^DALI,")),
-    ("log-mel (librosa)", Cells("audio", "Stoker's lead", r"^librosa,\d")),
-    ("video, key frame every 30 (DALI)", Cells("video", "Stoker's lead", "^30,DALI,")),
-    ("video, every 250 (DALI)", Cells("video", "Stoker's lead", "^250,DALI,")),
-    ("video, every 30 (torchcodec)", Cells("video", "Stoker's lead", "^30,torchcodec,")),
-    ("video, every 250 (torchcodec)", Cells("video", "Stoker's lead", "^250,torchcodec,")),
+    ("ImageNet JPEGs, no index", pictures("JPEGs as given, no index")),
+    ("ImageNet JPEGs, indexed", pictures("the same.*")),
+    ("4:2:0 JPEG", pictures("saved as 4:2:0")),
+    ("2000x1500 JPEG", pictures("2000x1500")),
+    ("progressive JPEG", pictures("progressive")),
+    ("PNG", pictures("PNG")),
+    ("decoded and cached", pictures("decoded and cached")),
 ]
 
 
@@ -131,7 +126,7 @@ def main(folder: Path) -> None:
     rows = [[name, *judge(figures(folder, cells), *target)] for name, cells, *target in TARGETS]
     print_table("Targets", ["what", "target", "worst case", "result"], rows)
     bars = [(name, min(figures(folder, cells))) for name, cells in BARS]
-    picture = chart.draw("Stoker's speed over a peer's, on the same cores", bars)
+    picture = chart.draw("imagenet-train: Stoker's speed over the fastest peer's", bars)
     (folder / "speed.svg").write_text(picture, encoding="utf-8")
 
 
