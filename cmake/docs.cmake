@@ -5,8 +5,8 @@ find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 set(folder ${PROJECT_BINARY_DIR}/docs)
 set(python ${Python3_EXECUTABLE} -B)
 set(scripts ${PROJECT_SOURCE_DIR}/scripts/docs)
-file(GLOB sources CONFIGURE_DEPENDS *.md docs/*.md docs/*.svg docs/pictures/*
-                                    include/stoker/*.h scripts/docs/*)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS docs/* include/stoker/*.h scripts/docs/*)
+list(APPEND sources README.md CHANGELOG.md)
 
 add_custom_command(OUTPUT ${folder}/html/index.html ${folder}/stoker.1 DEPENDS ${sources} VERBATIM
   COMMAND ${CMAKE_COMMAND} -E rm -rf ${folder}/html

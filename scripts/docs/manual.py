@@ -12,7 +12,8 @@ import c_reference
 
 ROOT = Path(__file__).resolve().parent.parent.parent
 README = ROOT / "README.md"
-SOURCES = [README, *sorted((ROOT / "docs").glob("*.md")), ROOT / "CHANGELOG.md"]
+CONTENTS = ROOT / "docs" / "README.md"
+SOURCES = [README, *sorted((ROOT / "docs").rglob("*.md")), ROOT / "CHANGELOG.md"]
 STYLE = Path(__file__).with_name("manual.css")
 PAGE = """<!DOCTYPE html>
 <html lang="en">
@@ -60,7 +61,10 @@ def name_headings(body: str) -> str:
 
 
 def page_name(source: Path) -> str:
-    return "index.html" if source == README else f"{source.stem}.html"
+    """The pages are in one folder, so docs/guides/video.md becomes guides-video.html."""
+    special = {README: "index.html", CONTENTS: "contents.html"}
+    parts = source.relative_to(ROOT).with_suffix("").parts
+    return special.get(source, "-".join(parts).removeprefix("docs-") + ".html")
 
 
 def installed_address(address: str, source: Path) -> str | None:

@@ -2,10 +2,12 @@
 
 import inspect
 import json
+import os
 import re
 import subprocess
 from collections import Counter
 from functools import cache
+from pathlib import Path
 
 import pytest
 from conftest import BUILD
@@ -13,6 +15,7 @@ from manual.blocks import PAGES, ROOT, prose_of
 
 LINK = re.compile(r"\]\(([^)#:]*)(?:#([^)]*))?\)")
 OPTION = re.compile(r"(?<![\w-])--[a-z][\w-]*")
+CONTENTS = "docs/README.md"
 STOKER = BUILD / "bin/stoker"
 COMMON = {"input", "output", "name", "p"}
 PYTHON_STEPS = {"map", "read_arrays", "read_huggingface", "read_python"}
@@ -35,19 +38,23 @@ def anchors_of(page):
     return {f"{name}-{n}" if n else name for name, count in names.items() for n in range(count)}
 
 
+def target_of(page, path):
+    return os.path.normpath(Path(page).parent / path) if path else page
+
+
 @each_page
 def test_links_lead_to_files_and_headings(page):
     broken = []
     for path, anchor in LINK.findall(prose_of(page)):
-        target = PAGES[page].parent / (path or page)
-        if not target.exists() or (anchor and anchor not in anchors_of(target.name)):
+        target = target_of(page, path)
+        if not (ROOT / target).exists() or (anchor and anchor not in anchors_of(target)):
             broken.append(f"{path}#{anchor}")
     assert broken == []
 
 
-def test_the_readme_leads_to_every_page():
-    linked = {path.removeprefix("docs/") for path, _ in LINK.findall(prose_of("README.md"))}
-    assert set(PAGES) - linked == {"README.md"}
+def test_the_table_of_contents_leads_to_every_page():
+    linked = {target_of(CONTENTS, path) for path, _ in LINK.findall(prose_of(CONTENTS))}
+    assert set(PAGES) - linked == {CONTENTS}
 
 
 @each_page
