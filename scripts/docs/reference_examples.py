@@ -47,6 +47,7 @@ _ALL = [
     moving("resize(shorter=72)"),
     moving("rot90()"),
     moving('rotate(angle=20, expand=True, filter="bilinear")'),
+    Example("three_crop(size=(108, 72))", "The three crops are shown side by side."),
     moving("warp(matrix=[1, 0.3, -10, 0, 1.2, 0, 0, 0.003, 1])"),
     moving("wave(amplitude_x=4, amplitude_y=4, wavelength_x=60, wavelength_y=60)"),
     Example("autocontrast()", source="dull"),

@@ -76,7 +76,7 @@ def run(example: Example, samples: list[Sample], seed: int) -> list[Sample]:
 
 
 def as_rgb(image: Array) -> Array:
-    if image.ndim == 3 and image.shape[0] == 3:
+    if image.ndim >= 3 and image.shape[0] == 3:
         image = np.hstack(list(image))
     if image.dtype != np.uint8:
         image = np.rint((image - image.min()) / np.ptp(image) * 255)

@@ -34,7 +34,8 @@ static bool declares_its_kind(const plan_step *step)
     const stoker_tensor *output = &step->outputs.items[0]->declared;
     if (op->decoder)
         return tensor_is_picture(output) &&
-               (strcmp(output->layout, "HWC") == 0 || strcmp(output->layout, "FHWC") == 0);
+               (strcmp(output->layout, "HWC") == 0 || strcmp(output->layout, "FHWC") == 0 ||
+                strcmp(output->layout, "VFHWC") == 0);
     if (op->value_map)
         return can_map_values(input, output);
     return keeps_form(input, output) &&

@@ -36,6 +36,7 @@ EXAMPLES_RUN_BY = {
     "load.c": "tests/cli/test_install.py",
     "mpi.c": "tests/serving/check_launchers.py",
     "plugin.c": "tests/cli/test_install.py",
+    "video_views.py": "tests/operators/video/test_video_views.py",
 }
 
 

@@ -17,6 +17,7 @@ stoker_family(
   resize
   rot90
   rotate
+  three_crop
   warp
   wave
 )

@@ -5,6 +5,7 @@
 
 #include "base/checked.h"
 #include "base/error.h"
+#include "base/tensor.h"
 #include "base/text.h"
 #include "kernels/kernels.h"
 #include "operators/video/frame_choice.h"
@@ -20,6 +21,7 @@ typedef struct decoding {
     int64_t *listed;
     int64_t max_clip_pixels;
     bool timestamps;
+    bool has_clip_axis;
     segment part;
     stream_choice stream;
 } decoding;
@@ -36,9 +38,13 @@ typedef struct clip {
     int64_t count, distinct;
 } clip;
 
-static const char *const samplings[] = {
-    [SAMPLING_FIRST] = "first", [SAMPLING_CENTER] = "center",     [SAMPLING_RANDOM] = "random",
-    [SAMPLING_EVEN] = "even",   [SAMPLING_SEGMENTS] = "segments", NULL};
+static const char *const samplings[] = {[SAMPLING_FIRST] = "first",
+                                        [SAMPLING_CENTER] = "center",
+                                        [SAMPLING_RANDOM] = "random",
+                                        [SAMPLING_EVEN] = "even",
+                                        [SAMPLING_UNIFORM] = "uniform",
+                                        [SAMPLING_SEGMENTS] = "segments",
+                                        NULL};
 static const char *const policies[] = {
     [SHORT_REPEAT] = "repeat", [SHORT_LOOP] = "loop", [SHORT_ERROR] = "error", NULL};
 static const char *const dtypes[] = {"uint8", "uint16", NULL};
@@ -55,11 +61,29 @@ static const stoker_parameter parameters[] = {
      .per_sample = true, .default_json = "0", .maximum = MOST_FRAME_NUMBER},
     {STOKER_PARAMETER("sampling", CHOICE,
                       "first, center and random place a clip; even spreads the frames from the "
-                      "first to the last; segments draws one from each of as many equal parts."),
+                      "first to the last; uniform takes the first of each of as many equal parts, "
+                      "as transformers does, and segments draws one from each."),
      .default_json = "\"first\"", .choices = samplings},
     {STOKER_PARAMETER("fps", FLOAT,
-                      "First resample to this many frames a second, by dropping or repeating."),
+                      "First resample to this many frames a second, by dropping or repeating. For "
+                      "even, uniform or segments without `frames`, it only sets how many are "
+                      "taken."),
      .per_sample = true, .minimum = 1e-6, .maximum = 1e6},
+    {STOKER_PARAMETER("max_frames", INT,
+                      "Without `frames`: take no more than this many, still from the whole video."),
+     .minimum = 1, .maximum = MOST_CLIP_FRAMES},
+    {STOKER_PARAMETER("min_frames", INT,
+                      "Likewise, take at least this many, or all of a video that has fewer."),
+     .minimum = 1, .maximum = MOST_CLIP_FRAMES},
+    {STOKER_PARAMETER("frame_multiple", INT,
+                      "Likewise, round their number down to a multiple of this, such as a model's "
+                      "temporal patch size."),
+     .minimum = 1, .maximum = MOST_CLIP_FRAMES},
+    {STOKER_PARAMETER("clips", INT,
+                      "Take this many clips, along a new first axis, V. By `sampling` they reach "
+                      "from the first frame to the last, are centred in equal parts, or are drawn "
+                      "one by one."),
+     .minimum = 1, .maximum = MOST_CLIP_FRAMES},
     {STOKER_PARAMETER("offset", FLOAT, "Take only the part from this many seconds on."),
      .per_sample = true, .default_json = "0", .maximum = MOST_SECONDS},
     {STOKER_PARAMETER("duration", FLOAT, "Take only this many seconds."), .per_sample = true,
@@ -112,9 +136,12 @@ static stoker_status read_frames(decoding *self, const stoker_setup *step, stoke
         for (size_t i = 0; i < items; i++)
             self->listed[i] = stoker_setup_int(step, "frames", i);
     }
-    if (choice->sampling != SAMPLING_FIRST && (!items || choice->listed))
-        return FAIL_INVALID(error, "sampling \"%s\" needs a count for frames",
-                            samplings[choice->sampling]);
+    bool has_other_count = !items && choice->sampling >= SAMPLING_EVEN &&
+                           (stoker_setup_count(step, "fps") || choice->limits.most);
+    if (choice->sampling != SAMPLING_FIRST && (!items || choice->listed) && !has_other_count)
+        return FAIL_INVALID(
+            error, "sampling \"%s\" needs a count for frames%s", samplings[choice->sampling],
+            !items && choice->sampling >= SAMPLING_EVEN ? ", or fps or max_frames" : "");
     if (stoker_setup_int(step, "stride", 0) != 1 &&
         (choice->listed || choice->sampling >= SAMPLING_EVEN))
         return FAIL_INVALID(error, "stride cannot go with %s",
@@ -122,13 +149,60 @@ static stoker_status read_frames(decoding *self, const stoker_setup *step, stoke
     return STOKER_OK;
 }
 
-static stoker_status declare_row(stoker_setup *step, const char *name, stoker_dtype dtype,
-                                 int64_t frames, stoker_error **error)
+static stoker_status check_limits(const frame_choice *choice, const stoker_setup *step,
+                                  stoker_error **error)
+{
+    const count_limits limits = choice->limits;
+    if (choice->count && count_is_limited(limits))
+        return FAIL_INVALID(error,
+                            "max_frames, min_frames and frame_multiple cannot go with frames");
+    if (limits.most && limits.most < maximum(limits.fewest, limits.multiple))
+        return FAIL_INVALID(error, "max_frames must be at least min_frames and frame_multiple");
+    bool has_steps = stoker_setup_varies(step, "start") || stoker_setup_int(step, "start", 0) ||
+                     stoker_setup_varies(step, "stride") ||
+                     stoker_setup_int(step, "stride", 0) != 1;
+    if (has_steps && !choice->count &&
+        (count_is_limited(limits) || choice->sampling >= SAMPLING_EVEN))
+        return FAIL_INVALID(error,
+                            "start and stride cannot go with a number of frames that follows "
+                            "from the video's length; use offset and fps");
+    return STOKER_OK;
+}
+
+static stoker_status read_clips(decoding *self, const stoker_setup *step, stoker_error **error)
+{
+    frame_choice *choice = &self->choice;
+    self->has_clip_axis = stoker_setup_count(step, "clips");
+    choice->clips = self->has_clip_axis ? stoker_setup_int(step, "clips", 0) : 1;
+    if (self->has_clip_axis && (!choice->count || choice->listed))
+        return FAIL_INVALID(error, "clips needs a count for frames");
+    if (choice->clips > 1 &&
+        (choice->sampling == SAMPLING_EVEN || choice->sampling == SAMPLING_UNIFORM))
+        return FAIL_INVALID(error,
+                            "sampling \"%s\" would make all clips the same; leave it out to "
+                            "spread the clips over the video",
+                            samplings[choice->sampling]);
+    if (choice->clips * choice->count > MOST_CLIP_FRAMES)
+        return FAIL_INVALID(error, "clips times frames must be at most %d", MOST_CLIP_FRAMES);
+    return STOKER_OK;
+}
+
+/* Writes the extents of the axes of clips and frames, and returns how many those are. */
+static int frame_axes(const decoding *self, int64_t frames, int64_t *shape)
+{
+    shape[0] = self->choice.clips;
+    shape[self->has_clip_axis] = frames;
+    return 1 + self->has_clip_axis;
+}
+
+static stoker_status declare_row(const decoding *self, stoker_setup *step, const char *name,
+                                 stoker_dtype dtype, int64_t frames, stoker_error **error)
 {
     const char *output = setup_output_name(step, 0);
     bool plain = strcmp(output, "video") == 0;
     char *whole = plain ? strdup(name) : text_format("%s_%s", output, name);
-    stoker_tensor row = {sizeof row, .dtype = dtype, .rank = 1, .shape = {frames}};
+    stoker_tensor row = {sizeof row, .dtype = dtype};
+    row.rank = frame_axes(self, frames, row.shape);
     stoker_status status =
         whole ? stoker_setup_output(step, whole, &row, error) : FAIL_MEMORY(error);
     free(whole);
@@ -141,15 +215,16 @@ static stoker_status declare_fields(decoding *self, stoker_setup *step, stoker_e
     TRY(segment_setup(&self->part, step, true, error));
     setup_take_references(step);
     int64_t frames = self->choice.count ? self->choice.count : STOKER_VARIES;
-    stoker_tensor video = {.size = sizeof video,
-                           .dtype = self->options.deep ? STOKER_UINT16 : STOKER_UINT8,
-                           .rank = 4,
-                           .shape = {frames, STOKER_VARIES, STOKER_VARIES, RGB},
-                           .layout = "FHWC"};
+    stoker_tensor video = {sizeof video,
+                           .dtype = self->options.deep ? STOKER_UINT16 : STOKER_UINT8};
+    video.rank = frame_axes(self, frames, video.shape) + 3;
+    memcpy(video.shape + video.rank - 3, (int64_t[]){STOKER_VARIES, STOKER_VARIES, RGB},
+           3 * sizeof(int64_t));
+    memcpy(video.layout, self->has_clip_axis ? "VFHWC" : "FHWC", video.rank);
     TRY(stoker_setup_output(step, NULL, &video, error));
     if (self->timestamps) {
-        TRY(declare_row(step, "timestamps", STOKER_FLOAT64, frames, error));
-        TRY(declare_row(step, "frame_numbers", STOKER_INT64, frames, error));
+        TRY(declare_row(self, step, "timestamps", STOKER_FLOAT64, frames, error));
+        TRY(declare_row(self, step, "frame_numbers", STOKER_INT64, frames, error));
     }
     return stoker_setup_remove(step, NULL, error);
 }
@@ -159,7 +234,12 @@ static stoker_status setup(void *state, stoker_setup *step, stoker_error **error
     decoding *self = state;
     self->choice.sampling = (clip_sampling)stoker_setup_int(step, "sampling", 0);
     self->choice.policy = (short_policy)stoker_setup_int(step, "short", 0);
+    self->choice.limits = (count_limits){stoker_setup_int(step, "min_frames", 0),
+                                         stoker_setup_int(step, "max_frames", 0),
+                                         stoker_setup_int(step, "frame_multiple", 0)};
     TRY(read_frames(self, step, error));
+    TRY(check_limits(&self->choice, step, error));
+    TRY(read_clips(self, step, error));
     self->timestamps = stoker_setup_int(step, "timestamps", 0);
     self->max_clip_pixels = stoker_setup_int(step, "max_pixels", 0);
     self->stream =
@@ -190,12 +270,14 @@ static void release_local(const void *state, void *local)
     frame_source_close(&((clip *)local)->source);
 }
 
-static stoker_status give_timestamps(frame_source *from, const int64_t *frames, int64_t count,
-                                     stoker_error **error)
+static stoker_status give_timestamps(const decoding *self, frame_source *from,
+                                     const int64_t *frames, int64_t count, stoker_error **error)
 {
     const stoker_tensor *times, *numbers;
-    TRY(stoker_sample_output(from->sample, TIMESTAMPS_OUTPUT, &count, &times, error));
-    TRY(stoker_sample_output(from->sample, NUMBERS_OUTPUT, &count, &numbers, error));
+    int64_t shape[2];
+    frame_axes(self, count / self->choice.clips, shape);
+    TRY(stoker_sample_output(from->sample, TIMESTAMPS_OUTPUT, shape, &times, error));
+    TRY(stoker_sample_output(from->sample, NUMBERS_OUTPUT, shape, &numbers, error));
     memcpy(numbers->data, frames, count * sizeof *frames);
     for (int64_t i = 0; i < count; i++)
         TRY(from->kind->time_of(from, frames[i], (double *)times->data + i, error));
@@ -244,9 +326,9 @@ static stoker_status open_clip(const decoding *self, stoker_sample *sample, clip
     choice.stride = (int64_t)stoker_sample_number(sample, "stride");
     choice.fps = stoker_sample_number(sample, "fps");
     int64_t *frames;
-    TRY(choose_frames(from, &choice, &frames, &made->count, error));
+    TRY(choose_frames(from, choice, &frames, &made->count, error));
     if (self->timestamps)
-        TRY(give_timestamps(from, frames, made->count, error));
+        TRY(give_timestamps(self, from, frames, made->count, error));
     TRY(sort_frames(made, frames, error));
     TRY(from->kind->load(from, made->distinct, error));
     if (from->height * from->width > self->max_clip_pixels / made->count)
@@ -260,16 +342,17 @@ static stoker_status open_clip(const decoding *self, stoker_sample *sample, clip
 static stoker_status measure(const void *state, stoker_sample *sample, int64_t *shape,
                              stoker_error **error)
 {
+    const decoding *self = state;
     clip *made = stoker_sample_local(sample);
     if (!made)
         return FAIL_MEMORY(error);
     /* A later step may have failed before the last sample was decoded. */
     frame_source_close(&made->source);
     stoker_status status = open_clip(state, sample, made, error);
-    shape[0] = made->count;
-    shape[1] = made->source.height;
-    shape[2] = made->source.width;
-    shape[3] = RGB;
+    shape += frame_axes(self, made->count / self->choice.clips, shape);
+    shape[0] = made->source.height;
+    shape[1] = made->source.width;
+    shape[2] = RGB;
     if (status != STOKER_OK)
         frame_source_close(&made->source);
     return status;
@@ -288,10 +371,7 @@ static stoker_status render_clip(clip *made, image_rectangle area, stoker_tensor
     pixels->data = stoker_sample_scratch(from->sample, size_of_array(made->count, frame_bytes));
     if (!pixels->data)
         return FAIL_MEMORY(error);
-    pixels->strides[0] = frame_bytes;
-    pixels->strides[1] = target.stride;
-    pixels->strides[2] = raster_pixel_bytes(&target);
-    pixels->strides[3] = pixels->strides[2] / RGB;
+    tensor_set_contiguous(pixels, pixels->data);
     for (const slot *each = made->slots; each < made->slots + made->count; each++) {
         uint8_t *place = (uint8_t *)pixels->data + each->place * frame_bytes;
         if (target.data && each->frame == each[-1].frame) {

@@ -58,7 +58,7 @@ ARGUMENTS = {
 }
 NOT_FOR_PICTURES = {
     *("reduce", "reshape", "shape_of", "slice", "standardize", "take", "transpose"),
-    *("encode_boxes", "filter_boxes", "linear_transform"),
+    *("encode_boxes", "filter_boxes", "linear_transform", "three_crop"),
 }
 # Their draw is the strength. The noise itself is new in each frame, as a sensor's is.
 NOISES = {"gaussian_noise", "salt_and_pepper_noise", "shot_noise"}

@@ -38,6 +38,20 @@ def path(tmp_path_factory):
         ({"offset": 1.5, "duration": 9}, [37, 38, 39]),
         ({"offset": 0.4, "duration": 0.4, "fps": 5}, [10, 15]),
         ({"offset": 0.4, "duration": 0.4, "frames": 2, "sampling": "even"}, [10, 19]),
+        ({"frames": 6, "sampling": "uniform"}, [0, 6, 13, 20, 26, 33]),
+        ({"fps": 5, "max_frames": 8}, range(0, 40, 5)),
+        ({"fps": 2, "max_frames": 99, "min_frames": 2, "frame_multiple": 2}, [0, 12, 25, 37]),
+        ({"fps": 5, "max_frames": 4}, [0, 10, 20, 30]),
+        ({"fps": 5, "frame_multiple": 3}, [0, 6, 13, 20, 26, 33]),
+        ({"fps": 1, "min_frames": 3, "frame_multiple": 2}, [0, 10, 20, 30]),
+        ({"fps": 1, "min_frames": 99}, range(40)),
+        ({"fps": 25, "max_frames": 2, "offset": 0.4, "duration": 0.4}, [10, 15]),
+        ({"max_frames": 5}, range(0, 40, 8)),
+        ({"max_frames": 99}, range(40)),
+        ({"frame_multiple": 2, "offset": 1.56}, [39, 39]),
+        ({"fps": 2, "sampling": "uniform"}, [0, 13, 26]),
+        ({"fps": 99, "sampling": "uniform"}, range(40)),
+        ({"fps": 5, "max_frames": 3, "sampling": "even"}, [0, 19, 39]),
     ],
 )
 def test_the_arguments_choose_these_frames(path, arguments, expected):
@@ -84,11 +98,32 @@ def test_what_the_video_lacks_makes_a_bad_sample(path, arguments, cause):
         ({"sampling": "random"}, "needs a count"),
         ({"frames": [1, 2], "stride": 2}, "stride cannot go with a list"),
         ({"frames": 2, "sampling": "even", "stride": 2}, "stride cannot go with frames that"),
+        ({"sampling": "uniform"}, "needs a count for frames, or fps or max_frames"),
+        ({"sampling": "random", "max_frames": 4}, "needs a count"),
+        ({"frames": 8, "max_frames": 4}, "cannot go with frames"),
+        ({"min_frames": 8, "max_frames": 4}, "max_frames must be at least"),
+        ({"max_frames": 4, "start": 1}, "use offset and fps"),
+        ({"max_frames": 4, "stride": 2}, "use offset and fps"),
     ],
 )
 def test_arguments_that_conflict_are_refused(path, arguments, cause):
     with pytest.raises(sk.InvalidError, match=cause):
         clip(path, **arguments)
+
+
+def test_a_lowered_rate_goes_by_time_where_frames_are_uneven(tmp_path):
+    timing = "-vf setpts='if(lt(N,30),N,30+(N-30)*9)' -fps_mode passthrough"
+    uneven = encode(f"{timing} {H264_GROUPS}", tmp_path / "a.mkv")
+    assert numbers(uneven, fps=5, max_frames=4) == [0, 30, 33, 36]
+
+
+def test_videos_of_unlike_lengths_are_padded_with_their_timestamps(tmp_path):
+    for count in (10, 40):
+        encode(H264_GROUPS, tmp_path / f"{count}.mp4", count=count)
+    steps = sk.read_folder(tmp_path).decode_video(fps=5, max_frames=4, timestamps=True)
+    (batch,) = sk.Loader(steps.resize(size=(8, 8)).pad(), 2)
+    assert batch["video"].shape == (2, 4, 8, 8, 3) and not batch["video"][0, 2:].any()
+    assert batch["frame_numbers"].tolist() == [[0, 5, 0, 0], [0, 10, 20, 30]]
 
 
 def test_a_list_of_one_frame_stays_a_list_in_a_file(path):
