@@ -1,7 +1,7 @@
 """Times converted pipelines against their originals, and fails if one is not 2.5 times as fast.
 
-Both sides decode the same files on one thread. stoker.compare() takes the least CPU time of three
-alternating runs, by default without the seek index that speeds up Stoker's later epochs.
+Both sides turn the same files into batches of 8 on one thread. stoker.compare() takes the least CPU
+time of three alternating runs, by default without the seek index that speeds up later epochs.
 """
 
 import argparse

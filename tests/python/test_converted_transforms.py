@@ -113,6 +113,7 @@ def test_each_step_of_torchvision_agrees_when_its_draws_are_fixed():
             [t.RandomPosterize(3, 1), t.RandomSolarize(99, 1), t.RandomAdjustSharpness(2, 1)],
             [t.RandomAutocontrast(1), t.RandomEqualize(1), t.ColorJitter(hue=(0.1, 0.1))],
             [t.GaussianBlur((3, 9), 2), t.RandomGrayscale(1)],
+            [t.Grayscale(), t.RandomGrayscale(1)],
             [t.RandomApply([t.Grayscale(3), t.RandomInvert(1)], 1), t.Grayscale()],
             [t.ToTensor(), t.RandomChoice([t.RandomInvert(1)] * 2), t.ToPILImage()],
         ]:

@@ -7,7 +7,7 @@ import dataclasses
 import io
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -32,7 +32,7 @@ _MEASURES = {
 }
 _CRITICAL = 2.3  # Kolmogorov's distribution exceeds this once in 20,000 draws.
 _CELL, _GAP, _PAIRS_IN_A_ROW, _MOST_PAIRS = 192, 12, 3, 12
-_TIMINGS = 3
+_TIMINGS, _TIMED_BATCH = 3, 8
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Comparison:
     """What compare() found. It prints as a table, and a notebook also shows its sheet.
 
     Differences are in levels, of which white has 255, and are None for random steps and where
-    shapes differ. Speeds are pictures for each second of CPU time, decoding included.
+    shapes differ. Speeds are pictures for each second of CPU time, from decoding to batches of 8.
     """
 
     pictures: int
@@ -99,21 +99,31 @@ class Comparison:
         return {"text/html": f'<pre>{table}</pre><img src="data:image/png;base64,{sheet}">'}
 
 
-def _caller(transform: Any) -> Callable[[bytes], Any]:
-    """From a file's bytes to the transform's result, as a data set of its library would go."""
+def _caller(transform: Any) -> Callable[[Sequence[bytes]], Any]:
+    """From files' bytes to a batch of results, as a loader of the transform's library goes."""
     pillow = need("PIL.Image", "compare")
     homes = {base.__module__.partition(".")[0] for base in type(transform).__mro__}
 
-    def call(data: bytes) -> Any:
+    def opened(data: bytes) -> Any:
         picture = pillow.open(io.BytesIO(data))
-        picture = picture if picture.mode == "RGB" else picture.convert("RGB")
+        return picture if picture.mode == "RGB" else picture.convert("RGB")
+
+    def result_of(picture: Any) -> Any:
         if "albumentations" in homes:
             result = transform(image=np.asarray(picture))
         else:
-            result = transform(images=picture) if "transformers" in homes else transform(picture)
+            result = transform(picture)
         if isinstance(result, Mapping):
-            result = result["pixel_values"][0] if "pixel_values" in result else result["image"]
-        return np.asarray(result)
+            return result["pixel_values"][0] if "pixel_values" in result else result["image"]
+        return result
+
+    def call(files: Sequence[bytes]) -> Any:
+        if "transformers" in homes:  # A processor pads the pictures of a call to one size.
+            results = transform(images=[opened(data) for data in files])["pixel_values"]
+        else:
+            results = [result_of(opened(data)) for data in files]
+        arrays = [np.asarray(result) for result in results]
+        return np.stack(arrays) if len({array.shape for array in arrays}) == 1 else arrays
 
     return call
 
@@ -243,27 +253,31 @@ def compare(
     draws = whole_number("draws", draws, 2, 2**31 - 1)
     files = _choose_files(folder, whole_number("count", count, 1, 2**31 - 1))
     with Loader(files._with(Step("sample_key", {})), 1, world_size=1) as loader:
-        read = [(batch["key"][0], bytes(batch["data"][0])) for batch in loader]
+        keys, contents = zip(*((batch["key"][0], bytes(batch["data"][0])) for batch in loader))
     pipeline = files._with(Step("decode_image", {"orient": False})).then(steps)
+    options: dict[str, Any] = {"threads": 1, "world_size": 1, "seek_index": seek_index}
     with (
         _one_thread(),
-        Loader(pipeline, 1, threads=1, world_size=1, seek_index=seek_index) as loader,
+        Loader(pipeline, 1, **options) as loader,
+        Loader(pipeline, _TIMED_BATCH, **options) as timed,
     ):
-        return _Trial(loader, steps._steps(), _caller(transform), read).run(draws)
+        return _Trial(loader, timed, steps._steps(), _caller(transform), keys, contents).run(draws)
 
 
 @dataclasses.dataclass
 class _Trial:
-    loader: Loader
+    loader: Loader  # Of single pictures, which nothing pads.
+    timed: Loader
     steps: list[Step]
-    original: Callable[[bytes], Any]
-    files: list[tuple[str, bytes]]  # Keys and contents.
+    original: Callable[[Sequence[bytes]], Any]
+    keys: Sequence[str]
+    contents: Sequence[bytes]
 
     def pairs(self, epoch: int) -> Iterator[tuple[Any, Any]]:
         """Stoker's result and the original's, for each file."""
-        for place, (key, data) in enumerate(self.files):
+        for place, (key, data) in enumerate(zip(self.keys, self.contents)):
             try:
-                theirs = self.original(data)
+                theirs = self.original([data])[0]
             except Exception as error:
                 error.add_note(f"compare: the original failed on {key}")
                 raise
@@ -282,7 +296,7 @@ class _Trial:
         gaps: list[tuple[float, float]] = []
         shown: list[tuple[Any, Any]] = []
         for epoch in range(draws if random else 1):
-            for (key, _), pair in zip(self.files, self.pairs(epoch)):
+            for key, pair in zip(self.keys, self.pairs(epoch)):
                 ours, theirs = pair
                 fits = random or ours.shape == theirs.shape
                 if not mismatch and (not fits or ours.dtype != theirs.dtype):
@@ -298,12 +312,13 @@ class _Trial:
                     gaps.append((gap.max(), gap.mean()))
                 if epoch == 0 and len(shown) < _MOST_PAIRS:
                     shown.append((theirs, ours))
-        count = len(self.files)
+        count = len(self.keys)
         table = np.reshape(measures, (-1, count, 2, len(_MEASURES)))
+        batches = [self.contents[at : at + _TIMED_BATCH] for at in range(0, count, _TIMED_BATCH)]
         speeds = _speeds(
             # Iterating would work ahead, during the original's turn.
-            lambda: sum(self.loader.batch(0, place) is not None for place in range(count)),
-            lambda: sum(self.original(data) is not None for _, data in self.files),
+            lambda: sum(self.timed.batch(0, step) is not None for step in range(len(batches))),
+            lambda: sum(self.original(files) is not None for files in batches),
             count,
         )
         return Comparison(
@@ -319,5 +334,5 @@ class _Trial:
             },
             stoker_speed=speeds[0],
             original_speed=speeds[1],
-            sheet=_sheet(shown, [key for key, _ in self.files[: len(shown)]]),
+            sheet=_sheet(shown, list(self.keys[: len(shown)])),
         )

@@ -28,6 +28,7 @@ class Walk(Conversion):
     picture: Literal["pillow", "tensor", "tv_tensor"] = "pillow"
     source_is_known: bool = True
     planar: bool = False  # Stoker's picture is CHW.
+    grey: bool = False  # A step has left it one channel.
     owes_scaling: bool = False  # A ToTensor waits, as a Normalize after it makes one step of both.
     floats: str | None = None  # The picture's dtype, once a step has made it one of floats.
     unscaled: Step | None = None  # A cast of integers that kept their values.
@@ -39,6 +40,8 @@ class Walk(Conversion):
             self.settle()
         self.owes_scaling = False
         self.planar |= operator == "normalize"
+        if operator in ("grayscale", "convert_color") and arguments.get("p", 1) == 1:
+            self.grey = arguments.get("num_output_channels") == 1
         super().add(operator, **arguments)
 
     def settle(self) -> None:

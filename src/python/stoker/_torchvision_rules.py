@@ -311,7 +311,8 @@ def _photometric_distort(walk: Walk, settings: Settings, v2: bool) -> None:
 @_rule("RandomGrayscale")
 def _random_grayscale(walk: Walk, settings: Settings, v2: bool) -> None:
     p = settings("p")
-    walk.add("grayscale", num_output_channels=3 if p == 1 else None, p=p)
+    if not walk.grey:
+        walk.add("grayscale", num_output_channels=3 if p == 1 else None, p=p)
 
 
 @_rule("GaussianBlur")
