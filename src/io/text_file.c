@@ -22,6 +22,8 @@ struct text_reader {
     iconv_t converter;
     bool has_converter, is_utf8, is_gzip, between_members, ended, after_return;
     z_stream zlib;
+    const text_decompressor *decompressor;
+    void *decompressed; /* Its stream, if the file needs it. */
     text_position position;
     int64_t line_ends; /* In all the text so far. */
     buffer text;
@@ -44,9 +46,13 @@ static const signature marks[] = {{"\xEF\xBB\xBF", 3, "UTF-8"},    {"\xFF\xFE\0\
 static const signature not_text[] = {
     {"PK\3\4", 4, "a workbook or a zip file, not text; save a workbook as CSV"},
     {"\xD0\xCF\x11\xE0", 4, "a workbook, not text; save it as CSV"},
+    {"", 0, NULL}};
+
+static const signature compressed[] = {
+    {"\x50\x2A\x4D\x18", 4, "a zstd file; unpack it, or compress it with gzip"},
+    {"\x04\x22\x4D\x18", 4, "an lz4 file; unpack it, or compress it with gzip"},
     {"\x28\xB5\x2F\xFD", 4, "a zstd file; unpack it, or compress it with gzip"},
     {"\3757zXZ", 5, "an xz file; unpack it, or compress it with gzip"},
-    {"BZh91AY&SY", 10, "a bzip2 file; unpack it, or compress it with gzip"},
     {"", 0, NULL}};
 
 /* The last of the signatures is empty, and so matches anything. */
@@ -56,6 +62,15 @@ static const signature *match(const signature *known, const void *bytes, size_t 
            (length < known->length || memcmp(bytes, known->bytes, known->length) != 0))
         known++;
     return known;
+}
+
+/* What to tell someone whose file is compressed in a way that zlib lacks, or NULL. */
+static const char *other_compression(const char *bytes, size_t length)
+{
+    /* The digit between these is the size of a block. */
+    if (length >= 10 && memcmp(bytes, "BZh", 3) == 0 && memcmp(bytes + 4, "1AY&SY", 6) == 0)
+        return "a bzip2 file; unpack it, or compress it with gzip";
+    return match(compressed, bytes, length)->meaning;
 }
 
 static bool open_converter(const char *encoding, iconv_t *converter)
@@ -112,6 +127,11 @@ static stoker_status in_file(const text_reader *reader, stoker_status status, st
 static stoker_status read_bytes(text_reader *reader, void *target, size_t room, size_t *count,
                                 stoker_error **error)
 {
+    if (reader->decompressed)
+        return in_file(reader,
+                       reader->decompressor->read(reader->decompressed, target, room, count,
+                                                  &reader->position.done, error),
+                       error);
     stoker_status status = source_stream_read(&reader->stream, target, room, count, error);
     reader->position.done = reader->stream.position;
     return in_file(reader, status, error);
@@ -249,8 +269,17 @@ static stoker_status start_reading(text_reader *reader, stoker_error **error)
         reader->raw_length = 0;
         reader->ended = false;
         TRY(read_chunk(reader, error));
+    } else if (other_compression(reader->raw, reader->raw_length) && reader->decompressor &&
+               !reader->stream.is_pipe) {
+        TRY(in_file(reader,
+                    reader->decompressor->open(&reader->stream.file, &reader->decompressed, error),
+                    error));
+        reader->raw_length = 0;
+        reader->ended = false;
+        TRY(read_chunk(reader, error));
     }
     const char *other = match(not_text, reader->raw, reader->raw_length)->meaning;
+    other = other ? other : other_compression(reader->raw, reader->raw_length);
     if (other)
         return FAIL(error, STOKER_IO, "%s: this is %s", reader->path, other);
     if (!reader->encoding)
@@ -273,7 +302,8 @@ static stoker_status start_reading(text_reader *reader, stoker_error **error)
 }
 
 static stoker_status open_reader(const char *path, const char *encoding, const char *advice,
-                                 text_reader **reader, stoker_error **error)
+                                 const text_decompressor *decompressor, text_reader **reader,
+                                 stoker_error **error)
 {
     *reader = calloc(1, sizeof **reader);
     if (!*reader)
@@ -281,6 +311,7 @@ static stoker_status open_reader(const char *path, const char *encoding, const c
     (*reader)->path = path;
     (*reader)->encoding = encoding;
     (*reader)->advice = advice;
+    (*reader)->decompressor = decompressor;
     stoker_status status = start_reading(*reader, error);
     if (status != STOKER_OK) {
         text_reader_close(*reader);
@@ -289,13 +320,14 @@ static stoker_status open_reader(const char *path, const char *encoding, const c
     return status;
 }
 
-stoker_status text_reader_open(const char *path, const char *encoding, text_reader **reader,
+stoker_status text_reader_open(const char *path, const char *encoding,
+                               const text_decompressor *decompressor, text_reader **reader,
                                stoker_error **error)
 {
     return open_reader(path, encoding,
                        "save it as UTF-8, or set encoding to the one that it has, such as "
                        "\"windows-1252\" or \"utf-16le\"",
-                       reader, error);
+                       decompressor, reader, error);
 }
 
 stoker_status text_reader_window(text_reader *reader, size_t used, size_t wanted, const char **text,
@@ -319,6 +351,8 @@ void text_reader_close(text_reader *reader)
 {
     if (!reader)
         return;
+    if (reader->decompressed)
+        reader->decompressor->close(reader->decompressed);
     source_stream_close(&reader->stream);
     if (reader->has_converter)
         iconv_close(reader->converter);
@@ -331,7 +365,7 @@ void text_reader_close(text_reader *reader)
 stoker_status text_file_read(const char *path, size_t max_bytes, char **text, stoker_error **error)
 {
     text_reader *reader;
-    TRY(open_reader(path, NULL, "save it as UTF-8", &reader, error));
+    TRY(open_reader(path, NULL, "save it as UTF-8", NULL, &reader, error));
     const char *content;
     size_t length;
     stoker_status status =

@@ -5,6 +5,7 @@
 #define STOKER_IO_TEXT_FILE_H
 
 #include "base/text.h"
+#include "io/source.h"
 
 /* Gives a whole file of at most `max_bytes` of text, to free(). */
 stoker_status text_file_read(const char *path, size_t max_bytes, char **text, stoker_error **error);
@@ -21,8 +22,20 @@ typedef struct text_position {
     int64_t done, total; /* In bytes of the file. The total of a pipe is -1. */
 } text_position;
 
-/* `encoding` is a name that iconv knows, or NULL. It and `path` must outlive the reader. */
-stoker_status text_reader_open(const char *path, const char *encoding, text_reader **reader,
+/* For the kinds of compression that the core lacks. Errors give the cause alone. */
+typedef struct text_decompressor {
+    /* Borrows the file. A stream that it has set is closed after a failure too. */
+    stoker_status (*open)(const source *file, void **stream, stoker_error **error);
+    /* `*count` is 0 only at the end. `*done` is how much of the file has been used. */
+    stoker_status (*read)(void *stream, char *target, size_t room, size_t *count, int64_t *done,
+                          stoker_error **error);
+    void (*close)(void *stream);
+} text_decompressor;
+
+/* `encoding` is a name that iconv knows, or NULL. It and `path` must outlive the reader.
+ * `decompressor` may be NULL. */
+stoker_status text_reader_open(const char *path, const char *encoding,
+                               const text_decompressor *decompressor, text_reader **reader,
                                stoker_error **error);
 /* Passes over `used` bytes, and gives what follows them, terminated and still unread, after a
  * failure too. That is at least `wanted` bytes, unless the file ends first. */

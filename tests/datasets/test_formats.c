@@ -89,7 +89,7 @@ static void characters_and_line_ends_survive_the_ends_of_chunks(void **state)
     for (int i = 0; i < LINES; i++)
         buffer_add(&file, BYTES("x\0\x3D\xD8\x00\xDE\r\0\n\0"));
     text_reader *reader;
-    assert_int_equal(text_reader_open(file_of(file.data, file.length), NULL, &reader, NULL),
+    assert_int_equal(text_reader_open(file_of(file.data, file.length), NULL, NULL, &reader, NULL),
                      STOKER_OK);
     const char *text;
     size_t length;

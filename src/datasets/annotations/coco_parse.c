@@ -10,6 +10,7 @@
 #include "datasets/annotations/coco.h"
 #include "datasets/annotations/coco_shapes.h"
 #include "datasets/file_names.h"
+#include "datasets/tables/compressed_text.h"
 
 enum { PROGRESS_ITEMS = 1 << 14, ID_BYTES = 256, LONGEST_SIDE = 1 << 20 };
 
@@ -308,7 +309,8 @@ stoker_status coco_parse(coco_set *coco, const coco_options *options, const scan
                           .progress = progress,
                           .paths = {.files = &coco->files}};
     parser.shapes = (coco_shapes){.json = &parser.json, .masks = &coco->masks};
-    TRY(text_reader_open(options->path, options->encoding, &parser.json.reader, error));
+    TRY(text_reader_open(options->path, options->encoding, &archive_decompressor,
+                         &parser.json.reader, error));
     if (scanner_check(&parser.json,
                       file_set_start_beside(&coco->files, options->path, options->root, error)))
         take_file(&parser);

@@ -3,6 +3,7 @@
 #define STOKER_DATASETS_CONTAINERS_RECORD_H
 
 #include "datasets/containers/shard_set.h"
+#include "datasets/tables/json_scanner.h"
 
 /* Starts zeroed, or with `scratch` set. Errors are mostly STOKER_BAD_SAMPLE, and name neither the
  * record nor its shard. */
@@ -36,6 +37,8 @@ typedef struct record_value {
     uint64_t strings_field;
     int64_t height, width, channels; /* If the bytes or floats are a picture; or else 0. */
     bool planar;
+    bool from_json; /* The bytes are a value out of JSON, of the kind `token`. */
+    token_kind token;
 } record_value;
 
 /* How the values in a kind of record are named. */

@@ -40,6 +40,17 @@ bool headings_agree(const char *a, const char *b)
     return strcmp(simplify(a, false).text, simplify(b, false).text) == 0;
 }
 
+const char *heading_keys(const char *name, const char *column)
+{
+    plain_name start;
+    for (const char *dot = name; (dot = strchr(dot, '.')) && dot < name + sizeof start; dot++) {
+        *(char *)mempcpy(start.text, name, dot - name) = '\0';
+        if (headings_agree(start.text, column))
+            return dot + 1;
+    }
+    return NULL;
+}
+
 int column_number(const char *option)
 {
     size_t digits = option ? strspn(option, "0123456789") : 0;

@@ -14,6 +14,8 @@ typedef struct plain_name {
 plain_name heading_plain(const char *name);
 /* Whether two names differ only in case, spaces and punctuation. */
 bool headings_agree(const char *a, const char *b);
+/* If `name` is one that agrees with `column`, a dot and more: what follows that dot. Or NULL. */
+const char *heading_keys(const char *name, const char *column);
 /* The number that an option such as path_column holds, or -1 if it is a name or NULL. */
 int column_number(const char *option);
 

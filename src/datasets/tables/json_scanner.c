@@ -18,6 +18,16 @@ int64_t scanner_line(const json_scanner *scanner)
     return scanner->lines_passed + 1;
 }
 
+void scanner_start_text(json_scanner *scanner, const char *text, stoker_error **error)
+{
+    scanner->error = error;
+    scanner->status = STOKER_OK;
+    scanner->window = scanner->at = text;
+    scanner->end = text + strlen(text);
+    scanner->depth = 0;
+    scanner->after_value = false;
+}
+
 bool scanner_check(json_scanner *scanner, stoker_status status)
 {
     if (scanner->status == STOKER_OK)
@@ -33,9 +43,10 @@ bool scanner_fail(json_scanner *scanner, const char *format, ...)
     va_start(arguments, format);
     char *cause = text_line(format, arguments);
     va_end(arguments);
-    scanner->status = cause ? FAIL(scanner->error, STOKER_IO, "%s: line %" PRId64 ": %s",
-                                   scanner->path, scanner_line(scanner), cause)
-                            : FAIL_MEMORY(scanner->error);
+    scanner->status =
+        cause ? FAIL(scanner->error, STOKER_IO, "%s", cause) : FAIL_MEMORY(scanner->error);
+    if (cause && scanner->reader)
+        error_prefix(scanner->error, "%s: line %" PRId64, scanner->path, scanner_line(scanner));
     free(cause);
     return false;
 }
@@ -57,7 +68,8 @@ static bool unexpected(json_scanner *scanner, const char *wanted)
 {
     size_t left = scanner->end - scanner->at;
     if (left < LONGEST_WORD && strcspn(scanner->at, "]}\n") == left)
-        return scanner_fail(scanner, "the JSON ends early (the file is truncated)");
+        return scanner_fail(scanner, "the JSON ends early%s",
+                            scanner->reader ? " (the file is truncated)" : "");
     int shown = (int)minimum((int64_t)strcspn(scanner->at, "\n"), 40);
     return scanner_fail(scanner, "this is not valid JSON: expected %s, found %s%.*s", wanted,
                         shown ? "" : "the end of the line", shown, scanner->at);
@@ -65,6 +77,8 @@ static bool unexpected(json_scanner *scanner, const char *wanted)
 
 static bool move_window(json_scanner *scanner)
 {
+    if (!scanner->reader)
+        return scanner->status == STOKER_OK;
     size_t used = scanner->window ? scanner->at - scanner->window : 0, length = 0;
     if (scanner->status == STOKER_OK)
         scanner->status = text_reader_window(scanner->reader, used, LOOK_AHEAD, &scanner->window,

@@ -40,6 +40,9 @@ typedef struct json_scanner {
     locale_t plain_locale;
 } json_scanner;
 
+/* Makes a scanner, which is zeroed or has served so before, read a terminated text in place of a
+ * file. Its errors then give the cause alone. */
+void scanner_start_text(json_scanner *scanner, const char *text, stoker_error **error);
 /* Moves to the next value of the innermost open list or object, or of the file, and opens it if
  * it is a list or an object. False, having closed the innermost one, if it has no more. */
 bool scanner_next(json_scanner *scanner);

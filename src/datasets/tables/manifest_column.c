@@ -2,6 +2,7 @@
 #include "datasets/tables/manifest_column.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -60,8 +61,10 @@ void column_add(manifest_column *column, int64_t row, row_cell cell, int64_t lin
     count_value(column, cell.text, 1, line);
 }
 
-void column_find_files(manifest_column *column, const char *name, table_reader *table)
+stoker_status column_find_files(manifest_column *column, const char *name, table_reader *table)
 {
+    if (column->cells.failed)
+        return FAIL_MEMORY(table->error);
     row_cell values[FILES_LOOKED_FOR];
     const char *text = column->cells.data;
     int count = 0, file_names = 0, paths = 0;
@@ -78,19 +81,24 @@ void column_find_files(manifest_column *column, const char *name, table_reader *
         column->has_files = table_names_a_file(table, values[i]);
     column->example =
         count && (column->has_files || 2 * file_names > count) ? values[0].text : NULL;
+    return table->status;
 }
 
 /* What leaves the values as they are is a warning; what may change them is an error. */
 static void doubt(table_reader *table, bool refuse, int64_t line, const char *name,
                   const char *what)
 {
-    table->line = line;
+    const char *path = table_shards_locate(table->shards, &line);
+    if (table->status != STOKER_OK)
+        return;
     if (refuse)
-        table_fail(table, "\"%s\" %s; set its entry in types", name, what);
-    else if (table->status == STOKER_OK)
+        table->status =
+            FAIL(table->error, STOKER_IO, "%s: line %" PRId64 ": \"%s\" %s; set its entry in types",
+                 path, line, name, what);
+    else
         stoker_log(STOKER_LOG_WARNING,
-                   "%s: line %" PRId64 ": \"%s\" %s; types can confirm or change that",
-                   table->options.path, line, name, what);
+                   "%s: line %" PRId64 ": \"%s\" %s; types can confirm or change that", path, line,
+                   name, what);
 }
 
 column_type column_infer_type(manifest_column column, const manifest_field *field, const char *name,
@@ -104,9 +112,10 @@ column_type column_infer_type(manifest_column column, const manifest_field *fiel
     int64_t values = column.filled - column.marks;
     bool complete = values == table->rows || field->fallback || label,
          numbers = column.numbers == values;
+    const char *last_key = strrchr(name, '.') ? strrchr(name, '.') + 1 : name;
     /* A sentence may be "1984", and every clip may last whole seconds. */
-    bool seconds = numbers && text_find(WORDS("duration", "offset"), name) >= 0 && !label;
-    if (!label && (text_find(prose, name) >= 0 || text_find(prose, field->name) >= 0))
+    bool seconds = numbers && text_find(WORDS("duration", "offset"), last_key) >= 0 && !label;
+    if (!label && (text_find(prose, last_key) >= 0 || text_find(prose, field->name) >= 0))
         return COLUMN_TEXT;
     if (!label && !seconds &&
         (!values || strings || column.example ||
@@ -173,30 +182,53 @@ static stoker_status convert_cell(manifest_field *field, file_names *names, cons
     return sample_table_add(&field->values.table, "", 0, &value, error);
 }
 
+/* The labels' own errors have lines, which must be those of one file. */
+static stoker_status finish_labels(label_set *labels, const char *name, const table_reader *table)
+{
+    int64_t blamed = labels->comma_line      ? labels->comma_line
+                     : labels->doubtful_line ? labels->doubtful_line
+                                             : labels->doubtful_point_line;
+    const char *path = table_shards_locate(table->shards, &blamed);
+    int64_t *lines[] = {&labels->point_line, &labels->comma_line, &labels->doubtful_line,
+                        &labels->doubtful_point_line};
+    for (size_t i = 0; i < COUNT_OF(lines); i++)
+        table_shards_locate(table->shards, lines[i]);
+    stoker_status status = label_set_finish(labels, table->error);
+    if (status != STOKER_OK)
+        error_prefix(table->error, "%s: column \"%s\"", path, name);
+    return status;
+}
+
 void column_convert(const manifest_column *column, manifest_field *field, const char *name,
                     const int64_t *lines, table_reader *table)
 {
     file_names names = {.files = &field->values};
-    stoker_status status = table->status;
+    buffer joined = {0};
     int64_t gap_line = 0;
+    const bool are_files = field->type == COLUMN_FILE;
     const char *next = column->cells.data;
-    for (int64_t row = 0; row < table->rows && status == STOKER_OK; row++) {
+    for (int64_t row = 0; row < table->rows && table->status == STOKER_OK; row++) {
         const char *text = row < column->rows ? next : "";
+        int64_t line = lines[row];
         next = text + strlen(text) + 1;
-        status =
-            table->json.has_bytes && field->type != COLUMN_FILE && !text_is_utf8(text, strlen(text))
-                ? FAIL(table->error, STOKER_IO,
-                       "only a path may have the escapes \\udc80 to \\udcff")
-                : convert_cell(field, &names, text, lines[row], &gap_line, table->error);
-        if (status != STOKER_OK)
-            error_prefix(table->error, "line %" PRId64, lines[row]);
+        if (are_files && !(text = table_shards_join(table->shards, line, text, &joined)))
+            table->status = FAIL_MEMORY(table->error);
+        else if (table->json.has_bytes && !are_files && !text_is_utf8(text, strlen(text)))
+            table->status = FAIL(table->error, STOKER_IO,
+                                 "only a path may have the escapes \\udc80 to \\udcff");
+        else
+            table->status = convert_cell(field, &names, text, line, &gap_line, table->error);
+        if (table->status != STOKER_OK) {
+            const char *path = table_shards_locate(table->shards, &line);
+            error_prefix(table->error, "%s: column \"%s\": line %" PRId64, path, name, line);
+        }
     }
-    if (status == STOKER_OK)
-        status = label_set_finish(&field->values.labels, table->error);
-    if (status != table->status)
-        error_prefix(table->error, "%s: column \"%s\"", table->options.path, name);
-    if ((table->status = status) == STOKER_OK && gap_line)
+    free(joined.data);
+    if (table->status == STOKER_OK)
+        table->status = finish_labels(&field->values.labels, name, table);
+    const char *path = table_shards_locate(table->shards, &gap_line);
+    if (table->status == STOKER_OK && gap_line)
         stoker_log(STOKER_LOG_WARNING,
-                   "%s: line %" PRId64 ": \"%s\" has no value, and is given as NaN",
-                   table->options.path, gap_line, name);
+                   "%s: line %" PRId64 ": \"%s\" has no value, and is given as NaN", path, gap_line,
+                   name);
 }

@@ -19,7 +19,7 @@ typedef struct manifest_column {
 
 /* `row` counts from 0; any rows that were passed over are empty. */
 void column_add(manifest_column *column, int64_t row, row_cell cell, int64_t line);
-void column_find_files(manifest_column *column, const char *name, table_reader *table);
+stoker_status column_find_files(manifest_column *column, const char *name, table_reader *table);
 column_type column_infer_type(manifest_column column, const manifest_field *field, const char *name,
                               table_reader *table);
 /* Fills the field's values, whose type is set. */

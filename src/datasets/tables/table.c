@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "datasets/tables/compressed_text.h"
 
 enum { PROGRESS_ROWS = 1 << 14, WINDOW_BYTES = 32 << 10, MOST_TITLE_LINES = 4 };
 
@@ -47,7 +48,8 @@ int table_add_column(table_reader *table, const char *plain)
         return -1;
     table->wanted[column] |= !table->options.wanted;
     for (const char *const *name = table->options.wanted; column == known && name && *name; name++)
-        table->wanted[column] |= headings_agree(*name, plain) || column_number(*name) == column;
+        table->wanted[column] |= headings_agree(*name, plain) || heading_keys(*name, plain) ||
+                                 column_number(*name) == column;
     return column;
 }
 
@@ -175,7 +177,7 @@ bool table_next(table_reader *table)
         return found;
     if (table->row.storage.failed)
         table->status = FAIL_MEMORY(table->error);
-    else if (!table->rows || !table->names.count)
+    else if ((!table->rows || !table->names.count) && !table->options.may_be_empty)
         table->status =
             FAIL(table->error, STOKER_IO, "%s: no samples: the %s %s", table->options.path,
                  table->options.is_list ? "list" : "manifest",
@@ -209,7 +211,8 @@ stoker_status table_open(table_reader **opened, const table_options *options,
     table->options = *options;
     table->progress = progress;
     table->error = error;
-    TRY(table->status = text_reader_open(options->path, options->encoding, &table->reader, error));
+    TRY(table->status = text_reader_open(options->path, options->encoding, &archive_decompressor,
+                                         &table->reader, error));
     TRY(table->status = text_reader_window(table->reader, 0, WINDOW_BYTES, &table->text,
                                            &table->length, error));
     TRY(table->status = file_set_start_beside(&table->root, options->path, options->root, error));

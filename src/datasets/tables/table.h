@@ -8,6 +8,7 @@
 #include "datasets/tables/headings.h"
 #include "datasets/tables/json_scanner.h"
 #include "datasets/tables/row.h"
+#include "datasets/tables/shards.h"
 
 typedef enum table_choice { BY_RULE, CHOSEN_NO, CHOSEN_YES } table_choice;
 
@@ -20,6 +21,7 @@ typedef struct table_options {
     const char *const *wanted;     /* Columns to keep, ending with NULL; or NULL for all. */
     const char *const *extensions; /* Preferred for paths that have none; or NULL. */
     bool any_host;                 /* Files may be elsewhere than on the host of `root`. */
+    bool may_be_empty;             /* As one shard of several may. */
     bool is_list, has_text_label;  /* The latter for classes too. */
 } table_options;
 
@@ -41,6 +43,8 @@ typedef struct table_reader {
     column_survey columns[MOST_COLUMNS + 1];
     table_row row, spare;
     int64_t line, rows; /* Where `row` starts, and how many were given. */
+
+    const table_shards *shards; /* Once a manifest is read. Its lines are counted through them. */
 
     file_set root; /* Empty. */
     text_reader *reader;

@@ -4,6 +4,7 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "operators/read/column_reader.h"
+#include "operators/read/json_fields.h"
 #include "pipeline/setup_facts.h"
 
 enum { MOST_LISTED_BYTES = 600 };
@@ -200,20 +201,39 @@ static stoker_status add_choice(column_reader *self, column_field *own, const co
     return STOKER_OK;
 }
 
+/* A name that no column has may be that of one which holds JSON, a dot, and keys. */
+static matches find_source(const column_file *schema, span name, span *keys)
+{
+    matches found = find_matches(schema, is_named, &name);
+    *keys = (span){0};
+    for (span start = name; !found.count && start.size--;) {
+        if (start.data[start.size] != '.' || start.size + 1 == name.size)
+            continue;
+        found = find_matches(schema, is_named, &start);
+        if (found.count &&
+            (!column_has_strings(found.last) || found.last->depth || found.last->paths))
+            return (matches){0};
+        if (found.count)
+            *keys = span_of(name.data + start.size + 1, name.size - start.size - 1);
+    }
+    return found;
+}
+
 static stoker_status bind_sources(column_reader *self, const container_field *field,
                                   column_field *own, stoker_error **error)
 {
     if (self->base.default_fields)
         return add_choice(self, own, own->first, error);
     const char *sources = field->sources;
-    for (span name; sources_next(&sources, &name);) {
-        const matches found = find_matches(&self->schema, is_named, &name);
+    for (span name, keys; sources_next(&sources, &name);) {
+        const matches found = find_source(&self->schema, name, &keys);
         if (found.count > 1)
             return FAIL_INVALID(error, "it has %zu columns named \"%.*s\"", found.count,
                                 SPAN_TEXT(name));
         if (own->choice_count == MOST_COLUMN_CHOICES)
             return FAIL_INVALID(error, "the field %s has over %d choices", field->name,
                                 MOST_COLUMN_CHOICES);
+        own->keys[own->choice_count] = keys;
         if (found.count || span_equal(name, span_of_text("__key__")))
             TRY(add_choice(self, own, found.last, error));
     }
@@ -305,11 +325,21 @@ static stoker_status take_fill(const container_field *field, const char *text, c
     return STOKER_OK;
 }
 
+static bool has_label_type(const column_reader *self, const container_field *field,
+                           const stoker_setup *setup)
+{
+    return field == container_label_field(&self->base) &&
+           (setup_was_given(setup, "label_type") || self->base.labels.classes_fixed);
+}
+
 static stoker_status bind_field(column_reader *self, container_field *field, column_field *own,
                                 const stoker_setup *setup, stoker_error **error)
 {
     TRY(bind_sources(self, field, own, error));
     field->labels = &self->base.labels;
+    /* The values of a key will show its type. */
+    if (field->type == FIELD_UNKNOWN && own->keys[0].size && !has_label_type(self, field, setup))
+        return STOKER_OK;
     if (field->type == FIELD_UNKNOWN)
         field->type = usual_type(self, field, own->first, setup);
     own->declared = field_declaration(field);
@@ -319,6 +349,34 @@ static stoker_status bind_field(column_reader *self, container_field *field, col
         own->as_stored = field->type >= FIELD_INT && field->type <= FIELD_FLOATS;
     const char *fill = given_for(setup, "fill", field->name);
     return fill ? take_fill(field, fill, own, error) : STOKER_OK;
+}
+
+stoker_status column_reader_type_key(column_reader *self, size_t field, const stoker_setup *setup,
+                                     stoker_error **error)
+{
+    container_field *base = &self->base.fields[field];
+    column_field *own = &self->fields[field];
+    const char *fill = given_for(setup, "fill", base->name);
+    if (!own->keys[0].size || (base->type != FIELD_UNKNOWN && fill))
+        return STOKER_OK;
+    record item = {0};
+    cell found = {0};
+    for (int64_t row = 0; row < self->base.shards.records && !found.value.from_json; row++) {
+        arena_reset(&item.memory);
+        record_locate(&item, &self->base.shards, row);
+        column_reader_value(self, &item, field, &found, NULL);
+    }
+    arena_free(&item.memory);
+    if (!found.value.from_json)
+        return FAIL_INVALID(error, "no row has a value for \"%s\", from which the field %s comes",
+                            base->sources, base->name);
+    if (base->type != FIELD_UNKNOWN)
+        return STOKER_OK;
+    base->type = field_type_of_json(&found.value);
+    if (base == container_label_field(&self->base))
+        base->type = base->type == FIELD_TEXT ? FIELD_CLASS : FIELD_INT;
+    own->declared = field_declaration(base);
+    return fill ? take_fill(base, fill, own, error) : STOKER_OK;
 }
 
 stoker_status column_reader_bind_fields(column_reader *self, const stoker_setup *setup,

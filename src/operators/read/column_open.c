@@ -17,7 +17,8 @@ const stoker_parameter column_parameters[] = {
                       "Files, folders of them, or patterns with braces and wildcards."),
      .required = true, .min_count = 1, .max_count = MOST_NAMES},
     {STOKER_PARAMETER("fields", MAP,
-                      "The column that each field comes from, such as objects.bbox. By default "
+                      "The column that each field comes from, such as objects.bbox, or a key "
+                      "inside a column of JSON. By default "
                       "data is the picture, sound or video, and label any label; a table without "
                       "media gives all of its columns.")},
     {STOKER_PARAMETER("types", MAP,
@@ -259,6 +260,8 @@ stoker_status column_reader_open(void *state, stoker_setup *setup, stoker_data_s
     shard_set_count(&base->shards);
     tell_of_cache(&base->shards);
     TRY(take_rows(self, setup, error));
+    for (size_t i = 0; i < base->field_count; i++)
+        TRY(column_reader_type_key(self, i, setup, error));
     TRY(take_classes(self, setup, data_set, error));
     data_set->sample_count = self->samples;
     for (size_t i = 0; i < base->field_count; i++) {

@@ -10,6 +10,7 @@ enum { MOST_COLUMN_CHOICES = 8, CHOICE_OF_KEY = -1 };
 /* What a field has besides its container_field. */
 typedef struct column_field {
     int choices[MOST_COLUMN_CHOICES]; /* Places in the request, or CHOICE_OF_KEY. */
+    span keys[MOST_COLUMN_CHOICES];   /* Inside that column's JSON, or empty. */
     int choice_count;
     const column *first; /* Of the first choice; NULL for the key. */
     stoker_tensor declared;
@@ -53,6 +54,10 @@ stoker_status column_reader_choose_fields(column_reader *self, const stoker_setu
 /* Fills in `fields` and `request`, and settles the fields' types. Likewise. */
 stoker_status column_reader_bind_fields(column_reader *self, const stoker_setup *setup,
                                         stoker_error **error);
+
+/* Once the files are open: gives a type to a field that comes from a key, if it has none. */
+stoker_status column_reader_type_key(column_reader *self, size_t field, const stoker_setup *setup,
+                                     stoker_error **error);
 
 /* `item` is as record.h says. */
 void column_reader_locate(const column_reader *self, int64_t index, record *item);

@@ -10,6 +10,7 @@
 #include "engine/file_reference.h"
 #include "io/path.h"
 #include "operators/read/column_reader.h"
+#include "operators/read/json_fields.h"
 
 static bool is_label(const column_reader *self, size_t field)
 {
@@ -74,6 +75,13 @@ stoker_status column_reader_value(const column_reader *self, record *item, size_
         if (cell_kind(&part) == CELL_NULL)
             continue;
         TRY(cell_load(item, &part, &own->fill, found, error));
+        if (own->keys[i].size) {
+            stoker_status status =
+                field_take_key(&self->base.fields[field], item, own->keys[i], &found->value, error);
+            if (status == STOKER_END || (status == STOKER_OK && found->value.token == TOKEN_NULL))
+                continue;
+            return status;
+        }
         const bool filled = found->value.kind == VALUE_INTEGERS
                                 ? own->fill.integer != NULL
                                 : own->fill.text || !is_label(self, field);

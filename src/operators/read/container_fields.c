@@ -10,6 +10,7 @@
 #include "codecs/image.h"
 #include "engine/file_reference.h"
 #include "io/text_file.h"
+#include "operators/read/json_fields.h"
 
 enum { NUMBER_TEXT_BYTES = 32, MOST_LISTED_BYTES = 600 };
 
@@ -43,22 +44,35 @@ static stoker_status find_key(record *item, record_value *value, stoker_error **
     return STOKER_OK;
 }
 
+static stoker_status find_source(const container_field *field, const record_schema *schema,
+                                 record *item, span name, record_value *value, stoker_error **error)
+{
+    *value = (record_value){0};
+    TRY(span_equal(name, span_of_text("__key__")) ? find_key(item, value, error)
+                                                  : schema->find(item, name, value, error));
+    if (!value->gzipped || field->as_stored)
+        return STOKER_OK;
+    const span member = value->part.name;
+    stoker_status status = record_gunzip(item, value, error);
+    if (status == STOKER_BAD_SAMPLE)
+        error_prefix(error, "the member .%.*s", SPAN_TEXT(member));
+    return status;
+}
+
 stoker_status field_find(const container_field *field, const record_schema *schema, record *item,
                          record_value *value, stoker_error **error)
 {
     stoker_status status = STOKER_END;
     const char *sources = field->sources;
-    for (span name; status == STOKER_END && sources_next(&sources, &name);) {
-        *value = (record_value){0};
-        status = span_equal(name, span_of_text("__key__")) ? find_key(item, value, error)
-                                                           : schema->find(item, name, value, error);
+    for (span name, member, keys; status == STOKER_END && sources_next(&sources, &name);) {
+        status = find_source(field, schema, item, name, value, error);
+        if (status != STOKER_END || !source_split_keys(name, &member, &keys))
+            continue;
+        status = find_source(&(container_field){0}, schema, item, member, value, error);
+        if (status == STOKER_OK &&
+            (status = field_take_key(field, item, keys, value, error)) == STOKER_BAD_SAMPLE)
+            error_prefix(error, "the member .%.*s", SPAN_TEXT(member));
     }
-    if (status != STOKER_OK || !value->gzipped || field->as_stored)
-        return status;
-    const span member = value->part.name;
-    status = record_gunzip(item, value, error);
-    if (status == STOKER_BAD_SAMPLE)
-        error_prefix(error, "the member .%.*s", SPAN_TEXT(member));
     return status;
 }
 
@@ -87,7 +101,9 @@ bool value_lists_pictures(const record_value *value)
 void field_infer(container_field *field, const record_value *value)
 {
     field->channels = value->channels;
-    if (value->kind == VALUE_INTEGERS)
+    if (value->from_json)
+        field->type = field_type_of_json(value);
+    else if (value->kind == VALUE_INTEGERS)
         field->type = FIELD_INTS;
     else if (value->kind == VALUE_FLOATS)
         field->type = value->channels ? FIELD_FLOAT_PIXELS : FIELD_FLOATS;

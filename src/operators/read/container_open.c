@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "datasets/containers/numbered_keys.h"
 #include "operators/read/container_reader.h"
+#include "operators/read/json_fields.h"
 
 enum { MOST_EXAMPLES = 16, RECORDS_A_REPORT = 1024 };
 
@@ -74,6 +75,21 @@ static bool learn_from(container_reader *self, record *item, bool *label_in_doub
         unknown |= field->type == FIELD_UNKNOWN;
     }
     return unknown || *label_in_doubt;
+}
+
+static stoker_status refuse_unseen_keys(const container_reader *self, stoker_error **error)
+{
+    span member, keys;
+    for (const container_field *field = self->fields; field < self->fields + self->field_count;
+         field++) {
+        if (field->type == FIELD_UNKNOWN &&
+            source_split_keys(span_of_text(field->sources), &member, &keys))
+            return FAIL_INVALID(error,
+                                "none of the samples that were looked at has a value for \"%s\"; "
+                                "correct that, or give the type of %s in types",
+                                field->sources, field->name);
+    }
+    return STOKER_OK;
 }
 
 static stoker_status learn_fields(container_reader *self, stoker_error **error)
@@ -202,6 +218,7 @@ stoker_status container_open(void *state, stoker_setup *setup, stoker_data_set *
     if (!self->schema)
         TRY(choose_schema(self, error));
     TRY(learn_fields(self, error));
+    TRY(refuse_unseen_keys(self, error));
     if (self->stream)
         TRY(start_stream(self, error));
     const container_field *label = container_label_field(self);

@@ -4,6 +4,7 @@
 #include "codecs/image.h"
 #include "datasets/containers/member_names.h"
 #include "operators/read/container_reader.h"
+#include "operators/read/json_fields.h"
 
 const container_field *container_label_field(const container_reader *self)
 {
@@ -97,7 +98,9 @@ static field_type usual_type(const container_reader *self, const container_field
         return FIELD_TEXT;
     if (strcmp(field->name, "data") == 0)
         return decoder_follows ? FIELD_ENCODED : may_hold_pixels ? FIELD_UNKNOWN : FIELD_BYTES;
-    if (self->schema != &member_schema)
+    span member, keys;
+    if (self->schema != &member_schema ||
+        source_split_keys(span_of_text(field->sources), &member, &keys))
         return FIELD_UNKNOWN;
     if (is_of_kind(extension, span_of_text("cls")))
         return FIELD_INT;
@@ -186,8 +189,11 @@ uint64_t container_fields_served(const void *state, span name)
     uint64_t served = 0;
     for (size_t i = 0; i < self->field_count; i++) {
         const char *sources = self->fields[i].sources;
-        for (span wanted; sources_next(&sources, &wanted);)
-            served |= (uint64_t)is_of_kind(name, wanted) << i;
+        for (span wanted, member, keys; sources_next(&sources, &wanted);) {
+            bool has_keys = source_split_keys(wanted, &member, &keys);
+            served |= (uint64_t)(is_of_kind(name, wanted) || (has_keys && is_of_kind(name, member)))
+                      << i;
+        }
     }
     return served;
 }

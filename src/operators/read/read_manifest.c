@@ -18,14 +18,15 @@ typedef struct manifest_state {
 } manifest_state;
 
 static const stoker_parameter parameters[] = {
-    {STOKER_PARAMETER(
-         "path", PATH,
-         "The manifest: a CSV, TSV or JSON Lines file, which may be gzipped, or a pipe."),
-     .required = true},
+    {STOKER_PARAMETER("path", PATH,
+                      "The manifest: a CSV, TSV or JSON Lines file, which may be compressed, or a "
+                      "pipe. Or its shards, as a list or a pattern with braces and wildcards."),
+     .required = true, .min_count = 1, .max_count = MOST_NAMES},
     {STOKER_PARAMETER("root", PATH,
                       "Where relative paths start. By default the manifest's folder.")},
     {STOKER_PARAMETER("fields", MAP,
-                      "The column of each field: a name, or a number from \"0\". By default every "
+                      "The column of each field: a name, a number from \"0\", or a key inside JSON "
+                      "such as meta.width. By default every "
                       "column is a field, and the main column of files is data.")},
     {STOKER_PARAMETER("types", MAP,
                       "For any fields: \"file\", \"int\", \"float\", \"bool\", \"class\" or "
@@ -61,7 +62,8 @@ static stoker_status setup_manifest(void *state, stoker_setup *setup, stoker_err
 {
     manifest_options *options = &((manifest_state *)state)->options;
     options->classes = file_reader_strings(setup, "classes");
-    if (!options->classes)
+    options->paths = file_reader_strings(setup, "path");
+    if (!options->classes || !options->paths)
         return FAIL_MEMORY(error);
     TRY(file_reader_table(setup, &options->table, error));
     TRY(take_map(setup, "fields", &options->columns, error));
@@ -150,8 +152,9 @@ static size_t key_of(const void *state, int64_t index, char *key, size_t capacit
         sample_table_get(&file->values.table, index, &entry);
     if (file && entry.name_length)
         return file_set_key(&file->values, index, key, capacity);
-    return snprintf(key, capacity, "%s:%" PRId64, self->options.table.path,
-                    ((const int64_t *)self->rows.lines.data)[index]);
+    int64_t line = ((const int64_t *)self->rows.lines.data)[index];
+    const char *path = table_shards_locate(&self->rows.shards, &line);
+    return snprintf(key, capacity, "%s:%" PRId64, path, line);
 }
 
 /* A sum, so that the order of the columns does not matter. */
@@ -210,6 +213,7 @@ static void release(void *state)
         free(maps[i]->values);
     }
     free(self->options.classes);
+    free(self->options.paths);
 }
 
 static const stoker_reader reader = {

@@ -6,7 +6,8 @@ static const char *const groupings[] = {"auto", "first_dot", "last_dot", "none",
 static const stoker_parameter parameters[] = {
     SHARD_PARAMETERS,
     CONTAINER_PARAMETERS("The extension of each field's member, with \";\" between choices; "
-                         "__key__ and __folder__ give its name and folder. By default data is what "
+                         "__key__ and __folder__ give its name and folder, and json.width a key of "
+                         "its JSON. By default data is what "
                          "the following decoder takes, or a picture, and label is any cls."),
     {STOKER_PARAMETER("group", CHOICE,
                       "Which members make a sample: those whose names agree up to the first dot, "
