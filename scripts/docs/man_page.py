@@ -1,4 +1,4 @@
-"""Writes stoker(1) from docs/command-line.md: man_page.py LOWDOWN VERSION FILE."""
+"""Writes stoker(1) from two pages of the manual: man_page.py LOWDOWN VERSION FILE."""
 
 import os
 import re
@@ -48,7 +48,8 @@ def rewrite_prose(text: str) -> str:
 
 
 def main(program: str, version: str, output: Path) -> None:
-    _, _, text = (ROOT / "docs" / "command-line.md").read_text(encoding="utf-8").partition("\n")
+    _, _, text = (ROOT / "docs" / "command-line.md").read_text("utf-8").split("\n\n", 2)
+    text += "\n#" + (ROOT / "docs" / "environment.md").read_text("utf-8")
     parts = re.split(r"(^```.*?^```\n)", text, flags=re.M | re.S)
     parts[::2] = map(rewrite_prose, parts[::2])
     page = lowdown(program, OPENING + "".join(parts) + CLOSING, "-Tman")

@@ -1,11 +1,13 @@
 """Writes the HTML manual from README.md, docs/ and the headers: manual.py LOWDOWN FOLDER."""
 
 import html
+import json
 import re
 import shutil
 import subprocess
 import sys
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 import c_reference
@@ -14,18 +16,22 @@ ROOT = Path(__file__).resolve().parent.parent.parent
 README = ROOT / "README.md"
 CONTENTS = ROOT / "docs" / "README.md"
 SOURCES = [README, *sorted((ROOT / "docs").rglob("*.md")), ROOT / "CHANGELOG.md"]
-STYLE = Path(__file__).with_name("manual.css")
+ASSETS = [Path(__file__).with_name(name) for name in ("manual.css", "search.js")]
 PAGE = """<!DOCTYPE html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<title>{title}</title>
+<title>{title} | Stoker</title>
 <link rel="stylesheet" href="manual.css">
+<script src="search.js" defer></script>
 </head>
 <body>
-<nav><ul>
-{contents}</ul></nav>
+<nav aria-label="The manual">
+<input id="search" type="search" placeholder="Search" aria-label="Search">
+<a class="contents" href="contents.html">Contents</a>
+{contents}</nav>
+<section id="results" aria-live="polite" hidden></section>
 <main>
 {body}
 </main>
@@ -99,6 +105,28 @@ def convert(program: str, source: Path, folder: Path) -> str:
     return re.sub(r'<img src="([^":]*)"', picture, body)
 
 
+def navigation(contents: str, name: str, body: str) -> str:
+    """The headings and links of the table of contents, with this page's sections under its link."""
+    headings = re.findall(r'<h2 id="([^"]*)">(.*?)</h2>', body)
+    sections = "".join(
+        f'<a class="section" href="#{anchor}">{without_tags(text)}</a>\n'
+        for anchor, text in headings
+    )
+    parts = re.findall(r"<h2.*?</h2>|<a .*?</a>", contents, re.S)
+    return "\n".join(
+        part.replace("<a ", '<a aria-current="page" ') + sections if f'"{name}"' in part else part
+        for part in (re.sub(r"<h2[^>]*>", "<h2>", part) for part in parts)
+    )
+
+
+def search_entries(name: str, title: str, body: str) -> Iterator[list[str]]:
+    """The address, page, heading and text of each section, and of each declaration in C."""
+    _, *parts = re.split(r'<h\d id="([^"]*)">(.*?)</h\d>|<span id="(\w+)">', body)
+    for anchor, heading, declared, text in zip(*[iter(parts)] * 4):
+        texts = [html.unescape(without_tags(each)) for each in (title, heading or declared, text)]
+        yield [f"{name}#{anchor or declared}", *(" ".join(each.split()) for each in texts)]
+
+
 def main(program: str, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     pages = {page_name(source): convert(program, source, folder) for source in SOURCES}
@@ -106,15 +134,16 @@ def main(program: str, folder: Path) -> None:
     reference = c_reference.render({path.name: path.read_text("utf-8") for path in headers})
     pages |= {c_reference.page_name(name): body for name, body in reference.items()}
 
-    titles = {
-        name: without_tags(re.findall(r"<h1[^>]*>(.*?)</h1>", body)[0])
-        for name, body in pages.items()
-    }
-    contents = "".join(f'<li><a href="{name}">{text}</a></li>\n' for name, text in titles.items())
-    for name, body in pages.items():
-        page = PAGE.format(title=titles[name], contents=contents, body=name_headings(body))
-        (folder / name).write_text(page, encoding="utf-8")
-    shutil.copyfile(STYLE, folder / STYLE.name)
+    entries: list[list[str]] = []
+    for name, body in zip(pages, map(name_headings, pages.values())):
+        title = without_tags(re.findall(r"<h1[^>]*>(.*?)</h1>", body)[0])
+        contents = navigation(pages[page_name(CONTENTS)], name, body)
+        (folder / name).write_text(PAGE.format(title=title, contents=contents, body=body), "utf-8")
+        entries += search_entries(name, title, body)
+    # A script, since a page that is opened as a file may not fetch JSON.
+    (folder / "sections.js").write_text(f"window.sections = {json.dumps(entries)};\n", "utf-8")
+    for path in ASSETS:
+        shutil.copyfile(path, folder / path.name)
 
 
 if __name__ == "__main__":

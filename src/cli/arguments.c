@@ -259,8 +259,8 @@ void print_command_help(const command *chosen)
 {
     printf("Usage: stoker %s %s\n\n%s\n", chosen->name, chosen->usage, chosen->details);
     if (chosen->takes_pipeline)
-        puts("PIPELINE is a pipeline file, or a recipe's name and a folder or list file.\n"
-             "`stoker info` lists the recipes.\n");
+        puts("PIPELINE is a pipeline file, or a recipe's name and a folder, list, shards or\n"
+             "database. `stoker info` lists the recipes.\n");
     puts("Options:");
     print_options(chosen, chosen->options);
     print_options(chosen, common_options);

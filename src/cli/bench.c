@@ -258,7 +258,18 @@ const command bench_command = {
     .usage = "PIPELINE [OPTIONS]",
     .details = "Warms up for an epoch or a second, whichever is shorter, and then takes batches\n"
                "as fast as they come. Steps that run as one pass are timed together; --no-fuse\n"
-               "times them apart.\n",
+               "times them apart.\n"
+               "\n"
+               "--json gives `samples_per_second`, without filler; the `samples`,\n"
+               "`bad_samples`, `batches`, `seconds`, `cpu_seconds` and `wait_seconds` after\n"
+               "the warm-up; `threads`; `first_batch_seconds`, with the listing of the data;\n"
+               "`peak_memory_bytes` and `peak_batch_bytes`; `read_ahead`, if reads were slow\n"
+               "enough for it; and `stages`, each with its `name`, `samples` and\n"
+               "`cpu_seconds`.\n"
+               "\n"
+               "Its `seek_index` is null, or has the `entries` and `bytes` in memory, their\n"
+               "`budget_bytes`, and the decodings whose entry was `found_in_memory` or\n"
+               "`found_stored`.\n",
     .examples = "  stoker bench imagenet-train photos/\n"
                 "  stoker bench train.json --threads 8 --batch-size 256 --epochs 3 --json\n",
     .options = options,

@@ -43,7 +43,10 @@ const command cache_command = {
     .usage = "[clear] [OPTIONS]",
     .details = "Shows where the data of URLs is cached, how much there is, and its bound, which\n"
                "STOKER_DISK_CACHE_BYTES sets. `clear` removes that data and the seek indexes\n"
-               "that ranks share, also while loaders run. Other indexes stay.\n",
+               "that ranks share, also while loaders run. Other indexes stay.\n"
+               "\n"
+               "--json gives its `folder`, the number of `objects`, their `bytes`, the bound\n"
+               "`most_bytes`, and `seek_index_bytes`.\n",
     .examples = "  stoker cache\n"
                 "  stoker cache clear\n",
     .options = options,

@@ -242,7 +242,11 @@ const command check_command = {
     .usage = "PIPELINE [OPTIONS]",
     .details = "Runs every sample through the pipeline and prints a line for each that fails, in\n"
                "the data set's order. The exit status is 1 if there is any. Pictures are decoded\n"
-               "whole.\n",
+               "whole.\n"
+               "\n"
+               "The steps `balance` and `weighted` are passed over, since they miss samples.\n"
+               "--json gives `samples`; `bad`, each with its `index`, `key` and `message`; and\n"
+               "`complete`, which is false if something worse ended the check.\n",
     .examples = "  stoker check imagenet-val photos/\n"
                 "  stoker check train.json --json | jq -r '.bad[].key'\n",
     .options = options,

@@ -70,7 +70,10 @@ const command explain_command = {
     .summary = "show the plan, the fields, the sample count and the classes",
     .usage = "PIPELINE [OPTIONS]",
     .details = "Opens the data set, checks the pipeline against it, and shows which steps run as\n"
-               "one pass and what a batch holds.\n",
+               "one pass and what a batch holds.\n"
+               "\n"
+               "--json gives `samples`, the `steps` of an epoch, all `classes` in the order of\n"
+               "their labels, and the `plan` as text.\n",
     .examples = "  stoker explain imagenet-train photos/\n"
                 "  stoker explain train.json --json | jq .classes\n",
     .options = options,

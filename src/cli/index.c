@@ -70,7 +70,11 @@ const command index_command = {
                "a crop needs from their first batch on.\n"
                "\n"
                "With --output it writes an index for each shard. A loader that finds them\n"
-               "beside shards on a server opens those without reading them through.\n",
+               "beside shards on a server opens those without reading them through.\n"
+               "\n"
+               "--json gives each file's `path` and `bytes`. A seek index also has the\n"
+               "`samples` read, the `bad_samples`, and the `jpegs` that got an entry with\n"
+               "their `jpeg_bytes`; a shard's index has its `records`.\n",
     .examples = "  stoker index photos/\n"
                 "  stoker index 'shards/*.tar'\n"
                 "  stoker index shards/ --output shards/\n"

@@ -29,7 +29,9 @@ static void print_overview(FILE *stream)
           "  stoker bench imagenet-train photos/\n"
           "  stoker run pipeline.json --output batches/\n\n"
           "`stoker COMMAND --help` describes a command; `stoker --version` gives the version.\n"
-          "Exit status: 0 on success, 1 on failure, 2 for wrong arguments or a wrong pipeline.\n",
+          "Exit status: 0 on success, 1 on failure, 2 for wrong arguments or a wrong pipeline.\n"
+          "Results go to stdout, and all else to stderr. SIGINT, SIGTERM and SIGHUP end a\n"
+          "command at once, also while a read is stalled.\n",
           stream);
 }
 

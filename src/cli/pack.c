@@ -97,7 +97,10 @@ const command pack_command = {
     .usage = "SOURCE|PIPELINE --output DIR [OPTIONS]",
     .details = "Writes every sample of a folder, a list, shards, a database or a pipeline. Files\n"
                "are stored as they are, unless they are resized or the pipeline decodes them.\n"
-               "DIR appears whole or not at all.\n",
+               "DIR appears whole or not at all.\n"
+               "\n"
+               "A name that ends in .json is a pipeline file. --force refuses a folder that\n"
+               "has any other file than a packed data set's.\n",
     .examples = "  stoker pack photos/ --output shards/ --shuffle\n"
                 "  stoker pack photos/ --output small/ --format lmdb --shorter 256\n"
                 "  stoker pack 'shards/*.tar' --output records/ --format tfrecord\n",

@@ -121,7 +121,10 @@ const command preview_command = {
     .usage = "PIPELINE --output PNG [OPTIONS]",
     .details = "Draws an epoch's first pictures, with normalisation undone, and prints which\n"
                "sample and class is in each cell. Masks, boxes and keypoints are drawn over\n"
-               "their picture. A clip is a film strip, and a sound a waveform or spectrogram.\n",
+               "their picture. A clip is a film strip, and a sound a waveform or spectrogram.\n"
+               "\n"
+               "A box and its mask share a colour. A strip has up to 8 frames and a sound up\n"
+               "to 4 channels, and a spectrogram is in decibels if no value is negative.\n",
     .examples = "  stoker preview imagenet-train photos/ --output sheet.png\n"
                 "  stoker preview train.json -o sheet.png --count 40 --columns 8 --epoch 1\n",
     .options = options,

@@ -137,7 +137,12 @@ const command run_command = {
     .usage = "PIPELINE --output DIR [OPTIONS]",
     .details = "Writes each batch as a folder of NumPy files: DIR/000000/FIELD.npy, or\n"
                "DIR/000000/FIELD/ROW.npy for a field whose shape varies. A batch's folder\n"
-               "appears whole or not at all.\n",
+               "appears whole or not at all.\n"
+               "\n"
+               "Text is a 0-dimensional unicode array, and bfloat16 its uint16 bits. Files are\n"
+               "not synced to disk. The state is saved after every batch, so whatever ends a\n"
+               "run, short of a kill between the two, --resume completes the folder. On a\n"
+               "signal it first finishes the batch that it is writing.\n",
     .examples = "  stoker run imagenet-val photos/ --output batches/\n"
                 "  stoker run train.json -o batches/ --steps 100 --save-state state.json\n"
                 "  stoker run train.json -o batches/ --resume state.json\n",

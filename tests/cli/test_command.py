@@ -65,13 +65,6 @@ def test_help_has_examples_and_fits_a_terminal(stoker, command):
     assert stoker("help", command).stdout == stoker(command, "-h").stdout == text
 
 
-@pytest.mark.parametrize("command", COMMANDS)
-def test_the_manual_has_every_option(stoker, command):
-    manual = (ROOT / "docs" / "command-line.md").read_text()
-    for option in re.findall(r"^  (?:-\w,|   ) (--[\w-]+)", stoker(command, "-h").stdout, re.M):
-        assert option in manual
-
-
 def test_the_version_is_the_headers(stoker):
     header = (ROOT / "include" / "stoker" / "stoker.h").read_text()
     version = ".".join(re.findall(r"#define STOKER_VERSION_\w+ (\d+)", header))

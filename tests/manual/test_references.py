@@ -109,6 +109,15 @@ def operators():
     return {op["name"]: {each["name"] for each in op["parameters"]} | COMMON for op in listed}
 
 
+def test_each_message_in_troubleshooting_is_in_the_sources():
+    literals = re.sub(r'"\s*\n\s*f?"', "", text_of("src/**/*.[ch]", "src/**/*.py"))
+    columns = [cells for title, cells in tables_of("docs/troubleshooting.md") if title == "message"]
+    quoted = re.findall(r"`([^`]+)`", " ".join(cell for cells in columns for cell in cells))
+    patterns = {text: ".*".join(map(re.escape, text.split("..."))) for text in quoted}
+    assert len(patterns) > 20
+    assert [text for text, pattern in patterns.items() if not re.search(pattern, literals)] == []
+
+
 def test_named_files_exist():
     paths = named(
         r"(?<![\w/.$-])(?:cmake|conda|debian|docs|examples|include|scripts|src|tests)/[\w./*-]+"
@@ -135,7 +144,7 @@ def test_named_options_are_the_commands_or_a_scripts():
     helps = {name: subprocess.check_output([STOKER, name, "-h"], text=True) for name in commands}
     scripts = text_of("dev", "scripts/*/*.*", "scripts/package/in-chroot", "tests/bench/**/*.py")
     wrong = []
-    for page, (command, line) in named(r"^(?:stoker (\w+)|(?=-))(.*)"):
+    for page, (command, line) in named(r"^(?:stoker ([a-z]+)|(?=-))(.*)"):
         text = helps[command] if command else " ".join([*helps.values(), scripts])
         unknown = set(OPTION.findall(line)) - set(OPTION.findall(text))
         wrong += [(page, command, option) for option in unknown]

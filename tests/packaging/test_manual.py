@@ -1,5 +1,6 @@
 """The manual, the man page and shell completion say what the headers and the command do."""
 
+import json
 import re
 import shutil
 import sys
@@ -34,6 +35,25 @@ def test_every_link_in_the_manual_leads_somewhere(pages):
             if not found:
                 broken.append(f"{name}: {path}#{anchor}")
     assert broken == []
+
+
+@needs_lowdown
+def test_each_page_is_in_the_navigation_and_fetches_nothing(pages):
+    for name, text in pages.items():
+        if name.endswith(".html"):
+            assert f'aria-current="page" href="{name}"' in text or name == "contents.html"
+            assert set(re.findall(r'(?: src|<link [^>]*href)="([^"]*)"', text)) <= set(pages)
+
+
+@needs_lowdown
+def test_the_search_has_every_page_and_leads_to_its_sections(pages):
+    sections = json.loads(pages["sections.js"].partition("=")[2].rstrip(";\n"))
+    places = [section[0].split("#") for section in sections]
+    assert {name for name, _ in places} == {name for name in pages if name.endswith(".html")}
+    assert all(f'id="{anchor}"' in pages[name] for name, anchor in places)
+    texts = {address: text for address, _, _, text in sections}
+    assert "Pillow's" in texts["operators.html#decode_image"]
+    assert "MAJOR" in texts["stoker-h.html#stoker_version"]
 
 
 @needs_lowdown

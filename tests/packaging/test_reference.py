@@ -1,4 +1,4 @@
-"""docs/operators.md and its pictures are what ./dev reference makes of today's operators."""
+"""The generated pages and their pictures are what ./dev reference makes of today's sources."""
 
 import importlib
 import io
@@ -13,6 +13,8 @@ from conftest import BUILD, has_module
 from PIL import Image
 
 sys.path.insert(0, str(Path(__file__).parent.parent.parent / "scripts/docs"))
+import command_reference
+import python_reference
 import reference_page as reference
 
 PROGRAM = BUILD / "bin/stoker"
@@ -27,6 +29,23 @@ def operators():
 def test_the_page_is_current():
     is_current = reference.PAGE.read_text(encoding="utf-8") == reference.page(PROGRAM)
     assert is_current, STALE
+
+
+def test_the_commands_page_is_current():
+    is_current = command_reference.PAGE.read_text("utf-8") == command_reference.page(PROGRAM)
+    assert is_current, STALE
+
+
+def test_the_python_page_is_current():
+    is_current = python_reference.PAGE.read_text("utf-8") == python_reference.page()
+    assert is_current, STALE
+
+
+def test_the_python_page_has_every_public_name(operators):
+    sk = importlib.import_module("support.package").sk
+    names = {*sk.__all__, *(f"Loader.{name}" for name in vars(sk.Loader) if name[0] != "_")}
+    headings = re.findall(r"^#+ (\S+)$", python_reference.PAGE.read_text("utf-8"), re.M)
+    assert names - set(headings) - set(operators) == set()
 
 
 def test_every_operator_has_a_section_whatever_the_toggles(operators):

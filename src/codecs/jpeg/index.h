@@ -1,5 +1,5 @@
 /* One JPEG's entry in a seek index: points on a grid of MCUs from which decoding can start.
- * docs/seek-index.md defines its bytes. */
+ * docs/indexes.md defines its bytes. */
 #ifndef STOKER_CODECS_JPEG_INDEX_H
 #define STOKER_CODECS_JPEG_INDEX_H
 

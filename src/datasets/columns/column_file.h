@@ -11,7 +11,7 @@
 /* The key of the datasets package's metadata. */
 #define FEATURES_KEY "huggingface"
 
-/* docs/parquet.md states these. */
+/* docs/limits.md states these. */
 enum {
     MOST_LIST_DEPTH = 4,
     MOST_SCHEMA_DEPTH = 32,

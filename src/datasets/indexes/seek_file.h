@@ -1,5 +1,5 @@
 /* A stored seek index: entries by key, read in place so that all ranks share the system's one copy.
- * docs/seek-index.md defines its bytes. */
+ * docs/indexes.md defines its bytes. */
 #ifndef STOKER_DATASETS_INDEXES_SEEK_FILE_H
 #define STOKER_DATASETS_INDEXES_SEEK_FILE_H
 

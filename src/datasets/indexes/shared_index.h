@@ -1,4 +1,4 @@
-/* The seek index that a host's ranks fill together. docs/seek-index.md defines its bytes. */
+/* The seek index that a host's ranks fill together. docs/indexes.md defines its bytes. */
 #ifndef STOKER_DATASETS_INDEXES_SHARED_INDEX_H
 #define STOKER_DATASETS_INDEXES_SHARED_INDEX_H
 

@@ -50,7 +50,9 @@ class Comparison:
     """What compare() found. It prints as a table, and a notebook also shows its sheet.
 
     Differences are in levels, of which white has 255, and are None for random steps and where
-    shapes differ. Speeds are pictures for each second of CPU time, from decoding to batches of 8.
+    shapes differ. Speeds are pictures for each second of CPU time on one thread, from decoding to
+    batches of 8, as the best of three alternating runs. For random steps, `distributions` compares
+    brightness, contrast, colourfulness, detail, the balance of the halves, and size.
     """
 
     pictures: int
@@ -65,6 +67,7 @@ class Comparison:
 
     @property
     def speedup(self) -> float:
+        """Stoker's speed over the original's."""
         return self.stoker_speed / self.original_speed
 
     def __repr__(self) -> str:

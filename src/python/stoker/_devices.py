@@ -27,14 +27,17 @@ class DeviceArray:
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The extent of each axis."""
         return self._tensor.shape
 
     @property
     def dtype(self) -> str:
+        """The name of the elements' type."""
         return self._tensor.dtype
 
     @property
     def device(self) -> str:
+        """Such as "cuda:0"."""
         return f"cuda:{self.__dlpack_device__()[1]}"
 
     def numpy(self) -> Any:

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 class Error(Exception):
     """Anything that Stoker reports.
 
-    `index` and `key` are the place and the name of the sample at fault, or None.
+    `index` and `key` are the place and the name of the sample at fault, or None. If your code
+    raised, that exception is the `__cause__`.
     """
 
     _status = 10
@@ -61,7 +62,10 @@ class FatalError(Error):
 
 
 class StokerWarning(UserWarning):
-    """Something noticed while opening a data set, such as files that were left out."""
+    """Something noticed while opening a data set, such as files that were left out.
+
+    Later messages, such as skipped samples, go to the logger "stoker".
+    """
 
 
 # Tracebacks, logs and pickles name them as users do.

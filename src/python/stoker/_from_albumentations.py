@@ -376,6 +376,16 @@ def from_albumentations(transform: Any) -> Pipeline:
     without an equivalent raises InvalidError, which shows the map() to write. A warning names the
     steps whose pixels differ by more than rounding. Boxes enter as Stoker's `boxes`, in pixels as
     x0, y0, x1, y1, and leave in the format of `bbox_params`.
+
+    These convert: Compose, Sequential, OneOf, OneOrOther, the flips, Transpose, RandomRotate90,
+    Resize, SmallestMaxSize, LongestMaxSize, CenterCrop, RandomCrop, RandomResizedCrop, PadIfNeeded,
+    RandomBrightnessContrast, RandomGamma, GaussianBlur, GaussNoise, ToGray, InvertImg, Solarize,
+    Posterize, Normalize, ToFloat and ToTensorV2. So do, with a warning, Rotate, ShiftScaleRotate,
+    Affine without shear, ColorJitter, Equalize, CLAHE and ImageCompression.
+
+    Resizing is OpenCV's linear or cubic, without antialiasing. A resized mask takes the pixel under
+    each centre, where OpenCV's default is half a pixel off. CenterCrop pads a picture that is too
+    small.
     """
     walk = _Walk("from_albumentations")
     if hasattr(transform, "to_dict_private"):

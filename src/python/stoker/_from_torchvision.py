@@ -220,6 +220,9 @@ def from_torchvision(
     create_transform() gives. A step without an equivalent raises InvalidError, which shows the
     map() to write. A warning names the steps whose pixels differ by more than rounding.
 
+    torchvision treats Pillow images and tensors differently: `antialias=False` holds only on
+    tensors. Warps, policies and changes of hue give the pixels of its code for Pillow.
+
     Args:
         source: What the transform was given. By default its steps tell, or else it is "pillow".
     """

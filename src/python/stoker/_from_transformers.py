@@ -255,8 +255,12 @@ def from_transformers(processor: Any, *, annotations: bool | None = None) -> Pip
     that file's folder; the last two do not need transformers. A kind or a setting without an
     equivalent raises InvalidError.
 
+    The result stays in the field `image` or `audio`. DETR's steps add `pixel_mask` and pad the
+    batch, and Whisper's resample to the extractor's rate.
+
     Args:
-        annotations: Whether to prepare annotations too: SegFormer's `mask` or DETR's `boxes`.
+        annotations: Whether to prepare annotations too. SegFormer's `mask` becomes int64, with
+            any reduced labels, and DETR's `boxes` centres and sizes as shares of the picture.
     """
     annotations = None if annotations is None else flag("annotations", annotations)
     name, config = _config_of(processor)

@@ -164,6 +164,9 @@ def read_huggingface(
     One that is stored in Arrow files is read there, also after select, filter, shuffle, split,
     concatenation or renaming. Any other is first copied to a temporary file.
 
+    The result can be saved as a pipeline file. A data set with a transform is refused, and so is an
+    IterableDataset: give its files to read_parquet().
+
     Args:
         fields: The column that each field comes from. By default `data` is the picture, sound or
             video, and `label` any label; a table without media gives all of its columns.

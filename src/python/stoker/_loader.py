@@ -34,6 +34,16 @@ class Loader:
 
     Each iteration is the next epoch. A batch is never overwritten, and outlives the loader.
 
+    A dense field is one array, a ragged one a list of arrays, and text a list of strings. Arrays
+    are not copied. NumPy's bfloat16 needs the package ml_dtypes. Unless JAX's 64-bit mode is on,
+    its 64-bit fields are narrowed, and an integer that does not fit is an error.
+
+    `len(loader)` is the steps of an epoch, or for a stream a TypeError. An iterator begins its
+    epoch at its first next(), and threads may share it. A loader has one place in its data, so a
+    newer iterator, set_epoch() or load_state_dict() makes an older iterator raise. A pickled loader
+    opens its data again, finds its rank anew and goes on from the same place. Waiting releases the
+    GIL, and Ctrl-C always gets out of it.
+
     Args:
         pipeline: A reader and its steps. The data set is opened and checked at once.
         batch_size: Rows for each rank.
@@ -233,14 +243,17 @@ class Loader:
 
     @property
     def batch_size(self) -> int:
+        """Rows for each rank."""
         return int(self._options["batch_size"])
 
     @property
     def rank(self) -> int:
+        """As given or found."""
         return self._rank
 
     @property
     def world_size(self) -> int:
+        """As given or found."""
         return self._world_size
 
     @property
@@ -335,7 +348,10 @@ class Loader:
         return self._native.explain()
 
     def profile(self) -> Profile:
-        """CPU time for each stage, the time spent waiting for batches, and memory."""
+        """CPU time for each stage, the time spent waiting for batches, and memory.
+
+        Its "seek_index" has the counters that `stoker bench --help` describes.
+        """
         return Profile(json.loads(self._native.profile()))
 
     def replay(self, index: int, *, epoch: int | None = None) -> Replay:

@@ -30,6 +30,11 @@ class Pipeline(_Operators):
     """A reader and a list of steps. It never changes: each method gives a longer one.
 
     Pipeline() is the empty one, for steps that apply() runs on samples in memory.
+
+    A step's leading parameters may be given in order, as help() shows, and all others need their
+    names. Paths, which may start with ~, tuples, and NumPy's arrays and dtypes are accepted. A
+    mistake raises InvalidError at once, or after a Python step when the loader opens. A pipeline
+    prints as the code that makes it, and pickles if its functions and data do.
     """
 
     def __init__(self) -> None:
@@ -99,9 +104,12 @@ class Pipeline(_Operators):
         """Adds a step that calls `fn` with the input fields, and stores what it returns.
 
         `fn` runs on several threads at once, and once more when a loader opens, where the first
-        sample fixes each output's dtype and rank. If it has a parameter `rng`, that is a
-        stoker.Random. If it has a parameter `out`, it fills that and returns nothing. A
-        transform of torchvision is given the picture as a tensor or a Pillow image.
+        good sample of 16 fixes each output's dtype and rank. Scalars arrive as numbers, and text as
+        str. If it has a parameter `rng`, that is a stoker.Random. If it has a parameter `out`, it
+        fills that and returns nothing.
+
+        A transform of torchvision is given the picture as a tensor, or as a Pillow image if it
+        makes a tensor itself. One that would move a picture without its companions is refused.
 
         Args:
             jit: "numba" compiles `fn`, which then needs no GIL.
@@ -109,7 +117,8 @@ class Pipeline(_Operators):
             output: Likewise; by default the inputs. For several, `fn` returns a tuple.
             batch: Call `fn` once a batch, with a first axis of rows.
             shape: An output's shape, or "same" as its input's, which makes it dense. Or a function
-                of the inputs that gives the shapes of the arrays that `fn` is to fill.
+                of the inputs that gives the shapes of the arrays that `fn` is to fill; it also
+                gets `rng` and any keywords that it names. None is an extent that varies.
             dtype: What an output is converted to, or the type of an array to fill.
             layout: An output's axes, such as "CHW", where they are not the input's.
             p: The chance that the step runs.
@@ -257,7 +266,7 @@ def from_json(text: str) -> Pipeline:
 
 
 def recipe(name: str, source: Path) -> Pipeline:
-    """A built-in pipeline, such as "imagenet-train", over a folder or a list file."""
+    """A built-in pipeline, such as "imagenet-train", over a folder, a list or shards."""
     return Pipeline._of(_native.recipe(string("name", name), file_path("source", source)))
 
 
@@ -275,14 +284,18 @@ def read_python(
 
     An item is a dict of values, a tuple or one value. A value is an array or anything that
     becomes one, a number, text or bytes. The first item fixes each field's dtype and rank.
-    If the data set has set_epoch(), that is called with the loader's epoch.
+    A saved state is checked against the data set's length only.
+
+    If the data set, or one that it wraps, has set_epoch(), that is called with the loader's epoch
+    while no thread is reading an item. An epoch that changes the length is an error.
 
     Args:
         dataset: The items, or a function that gives a new iterable of them for each epoch.
         fields: The names of a tuple's values, or the keys of a dict to keep. By default the first
             value is "image" if it has two or more axes and else "data", and the second "label".
         shape: Makes the first field dense; or a dict by field.
-        layout: The first field's axes, such as "CHW", or a dict by field. By default guessed.
+        layout: The first field's axes, such as "CHW", or a dict by field. By default two axes are
+            HW, and three are HWC if the last has at most 4 values, or else CHW if the first has.
         thread_safe: Let several threads be in __getitem__ at once.
         same_on_all_ranks: Says that a stream has all samples on every rank, although it knows
             the number of ranks.
@@ -302,7 +315,8 @@ def read_arrays(**arrays: Any) -> Pipeline:
 
     Each keyword names a field. A list of arrays, strings or bytes gives a ragged one. Two keywords
     are options unless they are given arrays: `layout`, as in read_python(), and `name`. Memory
-    maps, and large arrays of h5py, Zarr and the like, stay on disk.
+    maps, and arrays of h5py, Zarr and the like over 64 MiB, stay on disk; keep the files of the
+    latter open. A saved state is checked against `label`, `labels`, `target`, `targets` and `y`.
     """
     options = {
         option: arrays.pop(option)

@@ -56,8 +56,9 @@ def _check_pipeline(pipeline: Pipeline) -> None:
 class Loader:
     """Gives the batches of stoker.Loader, in its order, but Ray actors compute them.
 
-    An actor that dies is restarted, and its batches are computed again. States can be exchanged
-    with any other loader of the same data.
+    An actor that dies is restarted, and its batches are computed again, up to five times. States
+    can be exchanged with any other loader of the same data. Batches are on the CPU, streams are
+    refused, and `max_consecutive_errors` counts only batches with no good sample.
 
     Args:
         actors: How many. Opening waits until the cluster has room for all of them.
@@ -324,6 +325,8 @@ def read(
     threads: int = 1,
 ) -> Any:
     """One epoch as a ray.data.Dataset, with a row for each sample and `index` among its columns.
+
+    It has no filler, and Ray decides the order of its rows.
 
     Args:
         batch_size: The samples that are computed together, which per-batch steps see.

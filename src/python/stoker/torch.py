@@ -47,6 +47,14 @@ class DataLoader(data.DataLoader):  # type: ignore[misc]
 
     The data set is opened, and the rank found, when they are first needed.
 
+    torch's options for worker processes have no effect, and `sampler`, `batch_sampler` and
+    `generator` are errors: use sampling steps and `seed`. `collate_fn` runs on the thread that
+    iterates, so prefer steps such as pad().
+
+    Many scripts count epochs from 0 in every run. So after a state is loaded, a number below its
+    epoch that is given to `sampler.set_epoch` stands for that epoch, and later ones count on from
+    there. The loader's own set_epoch() means the epoch that it names.
+
     Args:
         dataset: A pipeline: a reader and its steps.
         batch_size: Rows for each rank.

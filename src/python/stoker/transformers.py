@@ -31,6 +31,11 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
     The field `image` reaches the model as `pixel_values`, and `label` as `labels`. Filler rows
     reach neither the loss nor the metrics.
 
+    Other fields keep their names, and those that the model does not take are left out unless
+    `remove_unused_columns` is off. No `data_collator` is needed, and one that is given gets a list
+    of samples. Predictions are in the data set's order. The order of training follows `data_seed`,
+    or else `seed`, and `dataloader_num_workers` is the number of threads.
+
     Args:
         loader_options: Options of stoker.Loader for every pipeline, such as on_error or threads.
     """
