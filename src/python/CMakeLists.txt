@@ -6,7 +6,14 @@ add_library(stoker_python_objects OBJECT
   extension/interpreter.c extension/loader.c extension/loader_inspect.c extension/messages.c
   extension/module.c extension/pipeline.c extension/server.c extension/setup.c
   extension/tensor.c extension/writing.c)
-target_compile_definitions(stoker_python_objects PRIVATE Py_LIMITED_API=0x030B0000)
+# With the stable ABI, one extension serves every Python from 3.11 on that has a GIL. A
+# free-threaded Python has no stable ABI, and its extension is for its own version.
+execute_process(OUTPUT_VARIABLE suffix COMMAND_ERROR_IS_FATAL ANY COMMAND ${Python3_EXECUTABLE} -c
+  "from sysconfig import get_config_var as get
+print(get('EXT_SUFFIX') if get('Py_GIL_DISABLED') else '.abi3.so', end='')")
+if(suffix STREQUAL ".abi3.so")
+  target_compile_definitions(stoker_python_objects PRIVATE Py_LIMITED_API=0x030B0000)
+endif()
 target_include_directories(stoker_python_objects SYSTEM PRIVATE ${Python3_INCLUDE_DIRS})
 target_link_libraries(stoker_python_objects PUBLIC stoker::stoker Threads::Threads m)
 
@@ -15,7 +22,7 @@ target_link_libraries(stoker_python_objects PUBLIC stoker::stoker Threads::Threa
 foreach(target stoker_python stoker_python_installed)
   add_library(${target} MODULE)
   target_link_libraries(${target} PRIVATE stoker_python_objects)
-  set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME _native SUFFIX .abi3.so)
+  set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME _native SUFFIX ${suffix})
 endforeach()
 set_target_properties(stoker_python PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 set_target_properties(stoker_python_installed PROPERTIES

@@ -17,7 +17,7 @@ BUILD = Path(os.environ.get("STOKER_BUILD", ROOT / "build"))
 ENVIRONMENT = os.environ | {"PYTHONPATH": str(BUILD / "python")}
 SETTINGS = (BUILD / "CMakeCache.txt").read_text().splitlines()
 
-if not (BUILD / "python" / "stoker" / "_native.abi3.so").exists():
+if not any((BUILD / "python" / "stoker").glob("_native.*.so")):
     pytest.skip("built with STOKER_PYTHON off", allow_module_level=True)
 if SANITIZED and Path(sys.executable).parent.name != "sanitized":
     pytest.skip("this build needs its own tests/sanitized/python3", allow_module_level=True)

@@ -77,7 +77,7 @@ PyObject *draws_stand_in(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused
 
 void draws_expire(PyObject *draws)
 {
-    ((draws_object *)draws)->expired = true;
+    EXCLUSIVELY(draws, ((draws_object *)draws)->expired = true);
 }
 
 static call *call_of(PyObject *object)
@@ -114,11 +114,16 @@ static PyObject *get_address(PyObject *self, PyObject *Py_UNUSED(unused))
     return run ? PyLong_FromVoidPtr(run) : NULL;
 }
 
+EXCLUSIVE_METHOD(get_uniform)
+EXCLUSIVE_METHOD(get_normal)
+EXCLUSIVE_METHOD(get_integer)
+EXCLUSIVE_METHOD(get_address)
+
 static PyMethodDef methods[] = {
-    {"uniform", get_uniform, METH_NOARGS, NULL},
-    {"normal", get_normal, METH_NOARGS, NULL},
-    {"integer", get_integer, METH_VARARGS, NULL},
-    {"address", get_address, METH_NOARGS, NULL},
+    {"uniform", get_uniform_exclusively, METH_NOARGS, NULL},
+    {"normal", get_normal_exclusively, METH_NOARGS, NULL},
+    {"integer", get_integer_exclusively, METH_VARARGS, NULL},
+    {"address", get_address_exclusively, METH_NOARGS, NULL},
     {0},
 };
 

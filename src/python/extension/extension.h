@@ -14,6 +14,31 @@
         PyEval_RestoreThread(saved_thread);                                                        \
     } while (0)
 
+/* Runs a statement that uses an object's changing fields. In a free-threaded Python this does for
+ * that object what the GIL does for all, and like the GIL it lets go inside WITHOUT_GIL. */
+#ifdef Py_GIL_DISABLED
+#define EXCLUSIVELY(object, ...)                                                                   \
+    do {                                                                                           \
+        Py_BEGIN_CRITICAL_SECTION(object);                                                         \
+        __VA_ARGS__;                                                                               \
+        Py_END_CRITICAL_SECTION();                                                                 \
+    } while (0)
+#else
+#define EXCLUSIVELY(object, ...)                                                                   \
+    do {                                                                                           \
+        __VA_ARGS__;                                                                               \
+    } while (0)
+#endif
+
+/* Defines NAME_exclusively, which is the method NAME run in that way. */
+#define EXCLUSIVE_METHOD(name)                                                                     \
+    static PyObject *name##_exclusively(PyObject *self, PyObject *arguments)                       \
+    {                                                                                              \
+        PyObject *result;                                                                          \
+        EXCLUSIVELY(self, result = name(self, arguments));                                         \
+        return result;                                                                             \
+    }
+
 #define INTERNAL_TYPE_FLAGS (Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION)
 
 /* ---- module.c ---- */

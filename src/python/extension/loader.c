@@ -24,18 +24,28 @@ static void close_if_idle(loader_object *self)
     }
 }
 
+/* NULL if it is closed. Otherwise it stays open until the call is counted out. */
+static stoker_loader *count_call_in(loader_object *self)
+{
+    if (self->closing)
+        return NULL;
+    adopt(self);
+    self->calls++;
+    return self->loader;
+}
+
 bool visit_begin(visit *call, PyObject *object, bool uses_place)
 {
     loader_object *self = (loader_object *)object;
-    if (self->closing) {
+    stoker_loader *loader;
+    EXCLUSIVELY(object, loader = count_call_in(self));
+    if (!loader) {
         stoker_error *error = NULL;
         stoker_fail(&error, STOKER_INVALID, "the loader is closed");
         error_raise(error);
         return false;
     }
-    adopt(self);
-    self->calls++;
-    *call = (visit){self, self->loader, uses_place, .status = STOKER_OK};
+    *call = (visit){self, loader, uses_place, .status = STOKER_OK};
     call->thread = PyEval_SaveThread();
     if (uses_place)
         pthread_mutex_lock(&self->place_lock);
@@ -47,8 +57,7 @@ void visit_end(visit *call)
     if (call->uses_place)
         pthread_mutex_unlock(&call->self->place_lock);
     PyEval_RestoreThread(call->thread);
-    call->self->calls--;
-    close_if_idle(call->self);
+    EXCLUSIVELY(&call->self->base, call->self->calls--; close_if_idle(call->self));
 }
 
 static PyObject *loader_close(PyObject *object, PyObject *Py_UNUSED(unused))
@@ -367,14 +376,18 @@ static PyObject *load_state(PyObject *self, PyObject *arguments)
     return result_none(call.status, call.error);
 }
 
+EXCLUSIVE_METHOD(loader_close)
+EXCLUSIVE_METHOD(interrupt)
+EXCLUSIVE_METHOD(take)
+
 static PyMethodDef methods[] = {
-    {"close", loader_close, METH_NOARGS, NULL},
+    {"close", loader_close_exclusively, METH_NOARGS, NULL},
     {"next", next_batch, METH_VARARGS, NULL},
     {"batch", any_batch, METH_VARARGS, NULL},
-    {"interrupt", interrupt, METH_NOARGS, NULL},
+    {"interrupt", interrupt_exclusively, METH_NOARGS, NULL},
     {"begin", begin, METH_VARARGS, NULL},
     {"peek", peek, METH_VARARGS, NULL},
-    {"take", take, METH_O, NULL},
+    {"take", take_exclusively, METH_O, NULL},
     {"set_epoch", set_epoch, METH_VARARGS, NULL},
     {"set_step", set_step, METH_VARARGS, NULL},
     {"deal_consecutively", deal_consecutively, METH_VARARGS, NULL},

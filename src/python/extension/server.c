@@ -82,9 +82,12 @@ PyObject *server_make_keys(PyObject *Py_UNUSED(module), PyObject *arguments)
     return result_none(status, error);
 }
 
+EXCLUSIVE_METHOD(server_close)
+EXCLUSIVE_METHOD(get_profile)
+
 static PyMethodDef methods[] = {
-    {"close", server_close, METH_NOARGS, NULL},
-    {"profile", get_profile, METH_NOARGS, NULL},
+    {"close", server_close_exclusively, METH_NOARGS, NULL},
+    {"profile", get_profile_exclusively, METH_NOARGS, NULL},
     {0},
 };
 
