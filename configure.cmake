@@ -5,25 +5,34 @@ option(STOKER_DOCS "Build the HTML manual and the man page, which need lowdown a
 option(STOKER_WERROR "Treat compiler warnings as errors" OFF)
 option(STOKER_ASSERTS "Check the code's own invariants, and abort if one fails: for tests only" OFF)
 set(STOKER_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+set(STOKER_PACKAGING source CACHE STRING
+    "How users get this build, which decides the advice for a missing module")
+if(NOT STOKER_PACKAGING MATCHES "^(source|pip|wheel|debian|conda)$")
+  message(FATAL_ERROR "STOKER_PACKAGING must be source, pip, wheel, debian or conda")
+endif()
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "The kind of build" FORCE)
 endif()
 
+include(cmake/packages.cmake)
 find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET
-                  libdeflate libjpeg libpng libwebp libwebpdemux zlib)
-pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.13)
+find_package(PkgConfig)
+if(NOT PKG_CONFIG_FOUND)
+  stoker_stop_for_want_of(pkg-config CORE)
+endif()
+stoker_require(CODECS CORE libdeflate libjpeg libpng libwebp libwebpdemux zlib)
+stoker_require(JANSSON CORE jansson>=2.13)
 if(STOKER_TESTS)
-  pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+  stoker_require(CMOCKA TESTS cmocka)
 endif()
 
-# The extension uses the stable ABI, so it serves every Python from 3.11 on, whichever builds it.
 find_package(Python3 3.11 QUIET COMPONENTS Interpreter Development.Module)
 option(STOKER_PYTHON "Build the Python package, which needs Python's headers" ${Python3_FOUND})
 if(STOKER_PYTHON)
-  find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+  if(NOT Python3_FOUND)
+    stoker_stop_for_want_of("Python 3.11 or later with its headers" PYTHON)
+  endif()
   set(STOKER_PYTHON_INSTALL_DIR
       lib/python${Python3_VERSION_MAJOR}.${Python3_VERSION_MINOR}/site-packages
       CACHE STRING "The folder that gets the Python package: absolute, or under the prefix")
@@ -61,6 +70,7 @@ stoker_toggle(PARQUET "Parquet and Arrow, with Snappy, zstd and LZ4"
 stoker_toggle(TIFF "TIFF and JPEG 2000, through libtiff and OpenJPEG"
               PKG_CONFIG libtiff-4>=4.5 libopenjp2>=2.5)
 stoker_toggle(ZMQ "Serving batches, through ZeroMQ" PKG_CONFIG libzmq)
+stoker_report_modules()
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)

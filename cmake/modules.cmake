@@ -1,8 +1,10 @@
 # Declares the toggles of configure.cmake, and builds and installs the modules that they turn on.
 include(CheckLanguage)
+include(${CMAKE_CURRENT_LIST_DIR}/packages.cmake)
 
 set(STOKER_USE_DEFAULT AUTO CACHE STRING "What a toggle is until it is set: ON, OFF or AUTO")
 set(STOKER_MODULES "")
+set(STOKER_MODULES_WANTING "")
 
 # stoker_toggle(NAME DESCRIPTION [LANGUAGES CXX...]
 #               [PKG_CONFIG MODULE...] [FIND_PACKAGE ARGUMENT... TARGETS TARGET...]
@@ -28,12 +30,35 @@ macro(stoker_toggle name description)
       list(APPEND STOKER_MODULES ${toggle_module})
     elseif(toggle_value STREQUAL "AUTO")
       message(STATUS "Module ${toggle_module}: off, for want of ${toggle_missing}")
+      list(APPEND STOKER_MODULES_WANTING ${name})
     else()
+      stoker_install_commands(${name} toggle_commands)
       message(FATAL_ERROR "USE_${name} is ON, but ${toggle_missing} was not found. "
-                          "Install it, or configure with -DUSE_${name}=OFF.")
+                          "Install it, or configure with -DUSE_${name}=OFF.\n${toggle_commands}")
     endif()
   endif()
 endmacro()
+
+# Says which modules are built, and what each of those that AUTO left out is for and needs.
+function(stoker_report_modules)
+  list(JOIN STOKER_MODULES ", " built)
+  if(NOT built)
+    set(built none)
+  endif()
+  set(report "Stoker's modules in this build: ${built}")
+  foreach(name IN LISTS STOKER_MODULES_WANTING)
+    get_property(help CACHE USE_${name} PROPERTY HELPSTRING)
+    string(REPLACE ": ON, OFF or AUTO" "" description "${help}")
+    string(TOLOWER ${name} module)
+    stoker_system_packages(${name} packages)
+    string(APPEND report "\n  left out: ${module} (${description}), which needs ${packages}")
+  endforeach()
+  message(STATUS "${report}")
+  # pip hides all that a build prints unless it fails, so this also goes to the terminal, if any.
+  if(STOKER_PACKAGING STREQUAL "pip")
+    execute_process(COMMAND sh -c [[printf '\n%s\n' "$0" >/dev/tty]] "${report}" ERROR_QUIET)
+  endif()
+endfunction()
 
 # Sets MODULE_libraries, and toggle_missing to the first thing that is not there.
 macro(stoker_find_needs module)

@@ -242,6 +242,14 @@ static outcome print_named(const json_t *operators, const char *name, const argu
         (given->json ? print_json : given->markdown ? print_manual_section : print_operator)(entry);
         return SUCCESS;
     }
+    /* The library knows the operators of its own modules, installed or not. */
+    stoker_pipeline *trial = NULL;
+    stoker_error *error = NULL;
+    stoker_status status = stoker_pipeline_append(&trial, stoker_step_new(name), &error);
+    stoker_pipeline_release(trial);
+    if (status == STOKER_UNAVAILABLE)
+        return fail_with(error);
+    stoker_error_free(error);
     return fail(MISUSE, "no operator \"%s\"; `stoker ops` lists them", name);
 }
 

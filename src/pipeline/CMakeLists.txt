@@ -1,5 +1,8 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 target_sources(stoker_core PRIVATE ${sources})
+string(TOUPPER ${STOKER_PACKAGING} packaging)
+set_source_files_properties(known_modules.c TARGET_DIRECTORY stoker_core
+                            PROPERTIES COMPILE_DEFINITIONS THIS_PACKAGING=PACKAGING_${packaging})
 
 # Each recipes/NAME.json becomes a row of the table in recipes.c. Its "steps" must come last.
 file(GLOB recipes CONFIGURE_DEPENDS recipes/*.json)

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/checked.h"
 #include "base/error.h"
 
 #define OPERATORS(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -29,14 +30,51 @@ const known_module known_modules[] = {
     {0},
 };
 
+/* As in scripts/package/split_wheel.py. */
+static const char *wheel_extra(const char *module)
+{
+    static const char *const extras[][2] = {{"curl", "url"}, {"ffmpeg", "media"}, {"fftw", "fftw"}};
+    for (size_t i = 0; i < COUNT_OF(extras); i++) {
+        if (strcmp(extras[i][0], module) == 0)
+            return extras[i][1];
+    }
+    return NULL;
+}
+
+#define ABSENT(advice, ...)                                                                        \
+    FAIL(error, STOKER_UNAVAILABLE, "the %s module is not installed; " advice, module->name,       \
+         __VA_ARGS__)
+
+stoker_status advise_on_module(const known_module *module, packaging kind, stoker_error **error)
+{
+    switch (kind) {
+    case PACKAGING_DEBIAN:
+        return ABSENT("run: apt install libstoker0-%s", module->name);
+    case PACKAGING_CONDA:
+        return ABSENT("install the conda package %s, from the channel that Stoker came from",
+                      module->conda_package);
+    case PACKAGING_WHEEL:
+        if (wheel_extra(module->name))
+            return ABSENT("run: pip install --no-index --find-links FOLDER_OF_WHEELS 'stoker[%s]'",
+                          wheel_extra(module->name));
+        return ABSENT("no wheel has it, so use Stoker's Debian or conda packages, or install its "
+                      "source with pip's option -C cmake.define.%s=ON",
+                      module->toggle);
+    case PACKAGING_PIP:
+        return ABSENT("install Stoker's source again with pip's options --force-reinstall "
+                      "--no-cache-dir -C cmake.define.%s=ON, which names any package that it needs",
+                      module->toggle);
+    default:
+        return ABSENT("build Stoker again with -D%s=ON, which names any package that it needs",
+                      module->toggle);
+    }
+}
+
 stoker_status missing_module(const known_module *table, const char *name, stoker_error **error)
 {
     for (const known_module *module = table; module->name; module++) {
         if (strcmp(module->name, name) == 0)
-            return FAIL(error, STOKER_UNAVAILABLE,
-                        "the %s module is not installed; install libstoker0-%s (Debian) or %s "
-                        "(conda), or build with -D%s=ON",
-                        name, name, module->conda_package, module->toggle);
+            return advise_on_module(module, THIS_PACKAGING, error);
     }
     return FAIL(error, STOKER_UNAVAILABLE,
                 "no module \"%s\"; `stoker info` lists the modules and their folders", name);

@@ -14,7 +14,19 @@ typedef struct known_module {
 
 extern const known_module known_modules[];
 
-/* The error for a module or an operator that was not found, which names the package if the table
+/* How a build reaches its users: the values of CMake's STOKER_PACKAGING. */
+typedef enum packaging {
+    PACKAGING_SOURCE,
+    PACKAGING_PIP,
+    PACKAGING_WHEEL,
+    PACKAGING_DEBIAN,
+    PACKAGING_CONDA
+} packaging;
+
+/* The error that tells someone who installed Stoker in this way how to add the module. */
+stoker_status advise_on_module(const known_module *module, packaging kind, stoker_error **error);
+
+/* The error for a module or an operator that was not found, with this build's advice if the table
  * has it. `hint` suggests another name, or is "". */
 stoker_status missing_module(const known_module *table, const char *name, stoker_error **error);
 stoker_status missing_operator(const known_module *table, const char *name, const char *hint,

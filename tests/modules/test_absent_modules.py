@@ -2,9 +2,10 @@
 
 import pytest
 from module_support import without_modules
+from support.package import run_script
 from support.pictures import AWKWARD, DATA, steps_for
 
-ADVICE = "the {0} module is not installed; install libstoker0-{0} (Debian) or stoker-cpu"
+ADVICE = "the {0} module is not installed; "
 
 
 @pytest.mark.parametrize(
@@ -28,3 +29,17 @@ def test_an_operator_names_its_package(stoker, tmp_path):
     steps = [*steps_for(stoker, [b""]), {"op": "clahe"}]
     failed = stoker("explain", stoker.pipeline(steps), code=1, env=without_modules(tmp_path))
     assert f"clahe: {ADVICE.format('opencv')}" in failed.stderr
+    failed = stoker("ops", "clahe", code=1, env=without_modules(tmp_path))
+    assert f"clahe: {ADVICE.format('opencv')}" in failed.stderr
+
+
+def test_python_names_the_module_of_a_missing_operator(tmp_path):
+    script = """
+        assert not hasattr(sk.Pipeline(), "median_blur")
+        try:
+            sk.Pipeline().median_blur(size=3)
+        except sk.UnavailableError as error:
+            print(error)
+    """
+    printed = run_script(script, env=without_modules(tmp_path))
+    assert printed.startswith(f"median_blur: {ADVICE.format('opencv')}")

@@ -69,6 +69,11 @@ def test_the_toggles_are_the_modules_listed(place):
     assert sorted(LISTS[place]()) == sorted(MODULES), f"each toggle needs {place}, and no other"
 
 
+def test_a_build_can_name_the_packages_that_each_toggle_needs():
+    rows = find(r"^set\(stoker_packages_(\w+)", "cmake/packages.cmake")
+    assert set(MODULES) <= set(map(str.lower, rows)), "add a row to cmake/packages.cmake"
+
+
 @pytest.mark.parametrize("name", MODULES)
 def test_one_profile_drops_a_package_and_its_build_dependency(name):
     package = stanzas()[f"libstoker0-{name}"]

@@ -88,11 +88,15 @@ def test_the_working_directory_supplies_no_module(load, tmp_path, monkeypatch):
 
 
 def test_a_missing_module_names_its_packages(load):
-    assert load("glog", "gl")[0] == [
-        f"{UNAVAILABLE} the glog module is not installed; install libstoker0-glog (Debian) or "
-        "stoker-dist (conda), or build with -DUSE_GLOG=ON",
-        f'{UNAVAILABLE} no module "gl"; `stoker info` lists the modules and their folders',
-    ]
+    cache = (BUILD / "CMakeCache.txt").read_text()
+    advice = (
+        "apt install libstoker0-glog" if "PACKAGING:STRING=debian" in cache else "-DUSE_GLOG=ON"
+    )
+    known, unknown = load("glog", "gl")[0]
+    assert known.startswith(f"{UNAVAILABLE} the glog module is not installed; ") and advice in known
+    assert unknown == (
+        f'{UNAVAILABLE} no module "gl"; `stoker info` lists the modules and their folders'
+    )
 
 
 def test_a_module_that_fails_is_named_with_the_cause(load, tmp_path):

@@ -1,6 +1,7 @@
 """A toggle is ON, OFF or AUTO, and ON fails at configure time without its library."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -25,7 +26,9 @@ class Project:
             "project(trial NONE)\n"
             "find_package(PkgConfig REQUIRED)\n"
             f'include("{ROOT}/cmake/modules.cmake")\n'
+            "set(stoker_packages_TAPE libtape-dev tape-devel tape)\n"
             f'stoker_toggle(TAPE "Tapes" {needs})\n'
+            "stoker_report_modules()\n"
             'message(STATUS "built: [${STOKER_MODULES}]")\n'
         )
 
@@ -60,6 +63,7 @@ def test_auto_follows_the_library(project):
 def test_on_fails_without_the_library_and_says_what_to_do(project):
     message = project.configure("-DUSE_TAPE=ON", code=1)
     assert "tape was not found. Install it, or configure with -DUSE_TAPE=OFF" in message
+    assert "Debian: apt install libtape-dev Fedora: dnf install tape-devel conda: " in message
     project.install_library()
     assert "built: [tape]" in project.configure()
 
@@ -77,3 +81,26 @@ def test_the_default_applies_to_toggles_that_are_not_set(project):
 
 def test_a_misspelt_value_is_refused(project):
     assert 'must be ON, OFF or AUTO, not "OF"' in project.configure("-DUSE_TAPE=OF", code=1)
+
+
+def test_a_build_says_what_it_has_and_what_the_rest_needs(project):
+    needs = "libtape-dev (Debian) or tape-devel (Fedora) or tape (conda)"
+    assert f"build: none left out: tape (Tapes), which needs {needs}" in project.configure()
+    project.install_library()
+    report = project.configure()
+    assert "modules in this build: tape" in report and "left out" not in report
+
+
+def test_a_missing_library_of_the_core_is_named_with_its_packages(tmp_path):
+    for name in "libdeflate", "libjpeg", "libpng", "zlib":
+        (tmp_path / f"{name}.pc").write_text(f"Name: {name}\nDescription: x\nVersion: 1\n")
+    result = subprocess.run(
+        ["cmake", "-S", ROOT, "-B", tmp_path / "build"],
+        capture_output=True,
+        text=True,
+        env=os.environ | {"PKG_CONFIG_LIBDIR": str(tmp_path), "PKG_CONFIG_PATH": ""},
+        check=False,
+    )
+    message = " ".join(result.stderr.split())
+    assert "cannot find the development files of libwebp, libwebpdemux." in message
+    assert re.search("Debian: .*libwebp-dev .*Fedora: .*libwebp-devel .*conda: .*libwebp", message)

@@ -205,4 +205,4 @@ def test_without_the_module_an_error_names_its_package(stoker, tmp_path):
         ["explain", "--remote", address],
         ["explain", stream],
     ):
-        assert "install libstoker0-zmq" in stoker(*command, code=1, env=env).stderr
+        assert "the zmq module is not installed" in stoker(*command, code=1, env=env).stderr

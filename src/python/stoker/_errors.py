@@ -73,6 +73,10 @@ for _public in (Error, *Error.__subclasses__(), StokerWarning):
     _public.__module__ = "stoker"
 
 
+class MissingOperatorError(UnavailableError, AttributeError):
+    """An operator's module is not installed. It is also what hasattr() expects."""
+
+
 class _Cause(NamedTuple):
     serial: int
     sample: int

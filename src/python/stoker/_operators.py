@@ -9,8 +9,9 @@ import os
 from collections.abc import Callable
 from typing import Any, Self
 
+from . import _native
 from ._descriptors import Descriptor, docstring, meaning_of_none, positional_count, python_name
-from ._errors import InvalidError
+from ._errors import InvalidError, MissingOperatorError, UnavailableError
 from ._hints import in_place_of
 from ._runtime import operators
 from ._steps import Step
@@ -80,6 +81,16 @@ def _expanded(paths: Any) -> Any:
     return os.path.expanduser(paths) if isinstance(paths, str) else paths
 
 
+def _check_module(name: str) -> None:
+    """The library knows the operators of its own modules, installed or not."""
+    try:
+        _native.empty().append(name, {})
+    except UnavailableError as error:
+        raise MissingOperatorError(str(error).removeprefix("step 1: ")) from None
+    except InvalidError:
+        pass
+
+
 def _find(name: str, *, reader: bool) -> Descriptor:
     owner = "module 'stoker'" if reader else "'Pipeline'"
     hint = ""
@@ -88,6 +99,8 @@ def _find(name: str, *, reader: bool) -> Descriptor:
             _refresh()
         if name in _known and _is_reader(name) == reader:
             return _known[name]
+        if name not in _known and name.isidentifier():
+            _check_module(name)
         if ours := in_place_of(name):
             raise AttributeError(f"{owner} has no attribute {name!r}; use {ours}")
         import difflib

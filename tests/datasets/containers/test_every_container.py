@@ -152,4 +152,6 @@ def test_a_missing_module_names_its_package(stoker, tmp_path, kind, module):
         shutil.copy(stoker.build / part, tmp_path / part)
     stoker.program = tmp_path / "bin/stoker"
     alone = {"LD_LIBRARY_PATH": str(tmp_path / "lib"), "STOKER_MODULE_PATH": ""}
-    assert f"libstoker0-{module}" in refusal(stoker, reader(kind, stoker.program), env=alone)
+    assert f"the {module} module is not installed" in refusal(
+        stoker, reader(kind, stoker.program), env=alone
+    )

@@ -207,7 +207,7 @@ def test_without_its_module_a_step_names_the_package(stoker, tmp_path, step, mod
         reader = {"op": "read_folder", "root": tmp_path}
     pipeline = stoker.pipeline([reader, {"op": step}])
     failed = stoker("explain", pipeline, code=1, env=without_modules(tmp_path))
-    assert f"install libstoker0-{module} (Debian)" in failed.stderr
+    assert f"the {module} module is not installed" in failed.stderr
 
 
 @pytest.mark.parametrize(
