@@ -49,33 +49,3 @@ command_bench_converted() {
 command_bench_python() {
     python_with_frameworks "$root/tests/bench/python_speed.py" "$@"
 }
-
-# In a new environment outside the checkout, with nothing of this build within reach.
-check_installation() (
-    local venv=$1 source=$2
-    say "Installing $source in a new environment"
-    unset PYTHONPATH STOKER_MODULE_PATH LD_LIBRARY_PATH
-    "$python" -m venv "$venv"
-    pip_install "$venv" "$source"
-    cp "$root/tests/python/check_wheel.py" "$root/examples/plugin.c" "$venv"
-    cd "$venv" && bin/python check_wheel.py
-)
-
-command_check_wheel() {
-    need_packages git python3-venv ca-certificates
-    command_build
-    # Not local: the trap runs after this function has returned.
-    scratch=$(mktemp -d)
-    trap 'rm -rf "$scratch"' EXIT
-    say "Building a wheel in $build/wheel"
-    rm -rf "$build/wheel"
-    "$python" -m venv "$scratch/builder"
-    "$scratch/builder/bin/pip" wheel --quiet --no-deps --wheel-dir "$build/wheel" "$root"
-    check_installation "$scratch/wheel" "$build"/wheel/stoker-*-cp311-abi3-*.whl
-    check_installation "$scratch/git" "git+file://$root"
-
-    say "Checking a user's script against the wheel's stubs"
-    pip_install "$scratch/wheel" mypy
-    cp "$root/tests/python/check_types.py" "$scratch"
-    (cd "$scratch" && wheel/bin/mypy --strict check_types.py)
-}

@@ -3,6 +3,8 @@
 : "${root:?is set by ./dev}" "${build:?is set by ./dev}"
 # shellcheck source=scripts/package/deb.sh
 source "$root/scripts/package/deb.sh"
+# shellcheck source=scripts/package/chroot.sh
+source "$root/scripts/package/chroot.sh"
 
 all_checks=(build-bookworm install-bookworm build-trixie install-trixie manual toggles-off cross cuda)
 results=$build/check-packages
@@ -24,31 +26,6 @@ Usage: ./dev check-packages [CHECK...]
 With no CHECK, it runs them all, for bookworm and trixie. It checks the last commit, or
 STOKER_REVISION, with the Debian mirror that apt uses here, or STOKER_MIRROR.
 END
-}
-
-debian_mirror() {
-    # shellcheck disable=SC2016 # This is apt's own notation.
-    apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p
-}
-
-# in_chroot SUITE INPUT OUTPUT TASK [MMDEBSTRAP OPTIONS]: the task finds the folder INPUT as /in,
-# and what it leaves in /out becomes OUTPUT.
-in_chroot() {
-    local suite=$1 input=$2 output=$3 task=$4 mirror=${STOKER_MIRROR:-$(debian_mirror)}
-    [[ $mirror ]] || die "apt has no Debian mirror here; name one in STOKER_MIRROR"
-    rm -rf "$output"
-    mkdir -p "$output"
-    apt-config dump | sed -nE '/^Acquire::(https?::Proxy|Check-)/Ip' >"$results/apt.conf"
-    # shellcheck disable=SC2016 # mmdebstrap gives its hooks the chroot as $1.
-    mmdebstrap --variant=apt --format=null --aptopt="$results/apt.conf" \
-        --dpkgopt=force-unsafe-io "${@:5}" \
-        --customize-hook='mkdir "$1/in" "$1/out" "$1/scripts"' \
-        --customize-hook="sync-in ${input@Q} /in" \
-        --customize-hook="sync-in ${root@Q}/scripts /scripts" \
-        --customize-hook='env -i PATH=/usr/sbin:/usr/bin LANG=C.UTF-8 \
-            chroot "$1" /scripts/package/in-chroot '"$task ${jobs:?}" \
-        --customize-hook="sync-out /out ${output@Q}" \
-        "$suite" - "deb $mirror $suite main"
 }
 
 # The toolkit is not in main, so this one package is built here and only installed in a chroot.

@@ -62,6 +62,7 @@ NEEDS = {
     ),
     "JAX": Need("jax", lambda: has_package("jax"), "./dev check-frameworks"),
     "root": Need(AS_ROOT, lambda: False, "./dev check-packages manual"),
+    "a new environment": Need("^(pip|conda) install ", lambda: False, "it from a shell"),
     "to be outside ./dev": Need(rf"\A({DEV_LINE})+\Z", lambda: False, "it from a shell"),
     "Numba": Need('jit="numba"', lambda: has_package("numba")),
     "pyzmq": Need("zmq", lambda: has_module("zmq") and has_package("zmq")),

@@ -148,6 +148,21 @@ static size_t take_body(char *data, size_t one, size_t bytes, void *user)
     return reply->stopped || reply->body.failed ? 0 : bytes;
 }
 
+/* For a libcurl that names no authorities, as one that is built for every distribution cannot. */
+static const char *system_bundle(void)
+{
+    static const char *const paths[] = {
+        "/etc/ssl/certs/ca-certificates.crt",                /* Debian, Ubuntu, Arch, Gentoo */
+        "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", /* Fedora, RHEL, Amazon Linux */
+        "/etc/ssl/ca-bundle.pem",                            /* SUSE */
+        "/etc/ssl/cert.pem"};
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        if (access(paths[i], R_OK) == 0)
+            return paths[i];
+    }
+    return NULL;
+}
+
 static bool trust_authorities(CURL *easy)
 {
     static const char *const bundles[] = {"AWS_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE",
@@ -155,10 +170,13 @@ static bool trust_authorities(CURL *easy)
     const char *bundle = NULL, *folder = setting("SSL_CERT_DIR");
     for (size_t i = 0; !bundle && i < COUNT_OF(bundles); i++)
         bundle = setting(bundles[i]);
+    char *built_in = NULL, *built_in_folder = NULL;
+    curl_easy_getinfo(easy, CURLINFO_CAINFO, &built_in);
+    curl_easy_getinfo(easy, CURLINFO_CAPATH, &built_in_folder);
+    if (!bundle && !built_in && !built_in_folder)
+        bundle = system_bundle();
     /* libcurl parses the bundle anew for each connection unless there is no folder. A build that
      * knows of no folders has none to set. */
-    char *built_in = NULL;
-    curl_easy_getinfo(easy, CURLINFO_CAINFO, &built_in);
     if (folder || bundle || built_in)
         curl_easy_setopt(easy, CURLOPT_CAPATH, folder);
     return !bundle || curl_easy_setopt(easy, CURLOPT_CAINFO, bundle) == CURLE_OK;
