@@ -15,6 +15,7 @@ typedef struct sample_sink {
 typedef struct sample_place {
     uint64_t seed;
     int64_t epoch, position, index;
+    const bucket *bucket; /* Of the batch that the sample is for, or NULL. */
 } sample_place;
 
 typedef struct timer {
@@ -43,10 +44,11 @@ typedef struct stoker_sample {
     step_local *own_locals, **locals; /* Likewise. */
     uint64_t
         salt; /* Sets the draws of another sample apart from those of the one that asks for it. */
-    const plan_step *goal; /* If not NULL, the run ends before this step. */
-    stoker_tensor *values; /* By plan_value.number. */
-    stand_in *stand_ins;   /* Likewise. */
-    double *numbers;       /* The present step's variables. */
+    const plan_step *goal;      /* If not NULL, the run ends before this step. */
+    stoker_tensor *values;      /* By plan_value.number. */
+    stand_in *stand_ins;        /* Likewise. */
+    const plan_value *measured; /* If not NULL, the run is only for the shape of this. */
+    double *numbers;            /* The present step's variables. */
     timer *timers;
     int64_t last_lap_ns;
     bool read_stalled; /* The last sample's reader spent its time waiting, not computing. */

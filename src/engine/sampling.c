@@ -31,7 +31,7 @@ uint64_t plan_fingerprint(const plan *built)
             hash =
                 hash_number(hash_string(hash, step->known->op.name), step->selection.fingerprint);
     }
-    return hash;
+    return built->groups ? hash_number(hash, built->groups->fingerprint) : hash;
 }
 
 static bool ask_label(const plan *built, int64_t index, int64_t *label)
@@ -45,8 +45,8 @@ static stoker_status read_label(runner *with, int64_t index, int64_t *label, sto
     arena kept = {0};
     const stoker_tensor *const *sources = NULL;
     stoker_error *failure = NULL;
-    stoker_status status =
-        runner_pull(with, &(sample_place){0, 0, index, index}, &kept, &sources, &failure);
+    stoker_status status = runner_pull(with, &(sample_place){.position = index, .index = index},
+                                       &kept, &sources, &failure);
     *label = STOKER_NO_LABEL;
     if (status == STOKER_OK && with->plan->sources.count)
         element_convert(label, STOKER_INT64, sources[0]->data, sources[0]->dtype);

@@ -20,6 +20,16 @@ order loader_order(stoker_loader *loader, int64_t epoch)
     return order_of_epoch(present.plan, present.seed, present.shuffle, epoch);
 }
 
+order loader_order_in_use(stoker_loader *loader, int64_t epoch)
+{
+    order chosen = loader_order(loader, epoch);
+    pthread_mutex_lock(&loader->lock);
+    if (epoch == loader->cursor.epoch)
+        chosen.layout = loader->cursor.layout;
+    pthread_mutex_unlock(&loader->lock);
+    return chosen;
+}
+
 static bool epoch_is_over(const stoker_loader *loader)
 {
     return !schedule_share_at(&loader->schedule, &loader->cursor, loader->position).rows;
@@ -29,7 +39,7 @@ static bool starts_at(const job *work, const order *epoch, int64_t position)
 {
     return work && work->order.epoch == epoch->epoch && work->share.start == position &&
            work->order.seed == epoch->seed && work->order.shuffle == epoch->shuffle &&
-           work->rows_reported == 0 && !work->fatal;
+           work->order.layout == epoch->layout && work->rows_reported == 0 && !work->fatal;
 }
 
 void loader_drop_queue(stoker_loader *loader)
@@ -43,6 +53,7 @@ void loader_drop_queue(stoker_loader *loader)
     loader->queued = 0;
     loader->queued_bytes = 0;
     loader->stream_moved = true;
+    loader->planned_turn += READ_AHEAD_REACH; /* Past what was fetched for the dropped steps. */
 }
 
 void loader_seek(stoker_loader *loader, const order *epoch, int64_t position, phase now)
@@ -198,7 +209,7 @@ static stoker_batch *hand_over(stoker_loader *loader, job *work)
     loader->samples += batch->rows;
     pthread_mutex_unlock(&loader->lock);
     int64_t kept = loader->remote ? REMOTE_IDLE_BATCHES_KEPT : IDLE_BATCHES_KEPT;
-    pool_age(loader->blocks, work->share.rows, kept * loader->options.batch_size + IDLE_ROWS_KEPT);
+    pool_age(loader->blocks, work->share.rows, kept * loader->schedule.usual_rows + IDLE_ROWS_KEPT);
     job_free(work);
     return batch;
 }

@@ -53,7 +53,7 @@ static sample_place place_of(const job *work, int64_t row)
 {
     int64_t position = share_position(&work->share, row);
     return (sample_place){work->order.seed, work->order.epoch, position,
-                          order_index(&work->order, position)};
+                          order_index(&work->order, position), work->share.bucket};
 }
 
 static stoker_status fill(job *work, int64_t row, runner *with, const sample_place *place,
@@ -70,7 +70,7 @@ static stoker_status fill(job *work, int64_t row, runner *with, const sample_pla
 static void fill_with_substitute(job *work, int64_t row, runner *with)
 {
     sample_place place = place_of(work, row);
-    permutation substitutes = order_substitutes(&work->order, place.position);
+    substitutes drawn = order_substitutes(&work->order, place.position, place.bucket);
     int64_t attempts =
         work->items ? work->item_count : minimum(work->order.samples, work->filler.attempts);
     stoker_status status = STOKER_BAD_SAMPLE;
@@ -81,8 +81,7 @@ static void fill_with_substitute(job *work, int64_t row, runner *with)
         if (work->fatal || work->cancelled)
             return;
         const stream_item *item = work->items ? &work->items[(row + attempt) % attempts] : NULL;
-        place.index = item ? item->position
-                           : order_index(&work->order, permutation_at(&substitutes, attempt));
+        place.index = item ? item->position : order_substitute(&work->order, &drawn, attempt);
         status = fill(work, row, with, &place, item, false, &error);
     }
     if (status == STOKER_BAD_SAMPLE && work->items && work->share.world_size == 1) {
@@ -101,6 +100,10 @@ void job_run_row(job *work, int64_t row, runner *with)
 {
     sample_place place = place_of(work, row);
     bool filler = share_row_is_filler(&work->share, row);
+    if (filler && place.bucket) {
+        fill_with_substitute(work, row, with);
+        return;
+    }
     stoker_error *error = NULL;
     stoker_status status =
         fill(work, row, with, &place, work->items ? &work->items[row] : NULL, !filler, &error);

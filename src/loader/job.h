@@ -40,6 +40,7 @@ typedef struct job {
     /* Under the loader's lock. */
     struct job *next;
     int64_t claimed, finished; /* Rows. */
+    int64_t first_turn;        /* The rows of the queue are numbered in turn, for reading ahead. */
     bool queued, ready;        /* One that is not queued is a request. */
     size_t bytes;              /* Its part of the queue's: a guess, until it is ready. */
 

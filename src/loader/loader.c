@@ -120,7 +120,12 @@ static stoker_status prepare(stoker_loader *loader, stoker_pipeline *pipeline,
     disk_cache_enter(options->disk_cache_bytes);
     loader->uses_disk_cache = true;
     TRY(open_data(loader, pipeline, remote, error));
-    loader->schedule = schedule_of(options);
+    const batching *groups = loader->plan.groups;
+    if (groups)
+        TRY(layout_get(&loader->layouts, &loader->plan,
+                       (batch_limits){options->batch_size, groups->limit}, &loader->plan.layout,
+                       error));
+    loader->schedule = schedule_of(options, loader->plan.layout);
     loader->cursor = loader->planned =
         order_of_epoch(&loader->plan, options->seed, options->shuffle, 0);
     loader->steps = loader->plan.stream
@@ -133,6 +138,12 @@ static stoker_status prepare(stoker_loader *loader, stoker_pipeline *pipeline,
                             "%s: no other rank gets its samples, so they cannot be shared out; "
                             "give each process a source of its own, rank 0 and world_size 1",
                             loader->plan.steps[0].label);
+    if (loader->steps == 0 && groups) {
+        return FAIL_INVALID(error,
+                            "an epoch has no steps: %s makes %" PRId64 " whole batches for %d "
+                            "ranks, and last is \"drop\"",
+                            groups->label, loader->layouts->whole_count, options->world_size);
+    }
     if (loader->steps == 0) {
         return FAIL_INVALID(error,
                             "an epoch has no steps: one takes %" PRId64 " samples, there are "
@@ -169,6 +180,7 @@ void loader_release(stoker_loader *loader)
 {
     if (--loader->references > 0)
         return;
+    layout_free_all(loader->layouts);
     plan_free(&loader->plan);
     if (loader->uses_disk_cache)
         disk_cache_leave(loader->options.disk_cache_bytes);
@@ -266,7 +278,7 @@ stoker_status stoker_loader_position(stoker_loader *loader, int64_t epoch, int64
     TRY(loader_check_access(loader, epoch, error));
     TRY(loader_check_local(loader, "find or replay a sample", error));
     TRY(check_range("the index", index, 0, loader->plan.data_set.sample_count - 1, error));
-    order chosen = loader_order(loader, epoch);
+    order chosen = loader_order_in_use(loader, epoch);
     int64_t found = order_position(&chosen, index);
     if (found < 0)
         return FAIL_INVALID(error, "epoch %" PRId64 " does not have sample %" PRId64, epoch, index);

@@ -53,7 +53,8 @@ struct stoker_loader {
     const remote_driver *remote; /* If a server computes the batches. The plan then has no steps. */
     struct remote *link;         /* The driver's own. */
     schedule schedule;
-    int64_t steps; /* In the first epoch. */
+    int64_t steps;   /* In an epoch. */
+    layout *layouts; /* The plan's, then any that states have brought. */
     seek_index seek_index;
     bool uses_disk_cache; /* It has called disk_cache_enter(). */
     stoker_loader_options
@@ -85,7 +86,7 @@ struct stoker_loader {
     int ready_event; /* An eventfd that is told of each finished job, or -1. Its maker closes it. */
     bool streaming, consumer_waits, out_of_memory;
     order planned; /* With planned_start, the step after `newest`. */
-    int64_t planned_start;
+    int64_t planned_start, planned_turn;
     bool pulling; /* A worker is reading the stream, and owns `stream`. */
     stream_cursor stream;
     bool stream_moved;        /* Jobs have been dropped since the last pull. */
@@ -119,6 +120,9 @@ stoker_status loader_identify(stoker_loader *loader, stoker_error **error);
 void loader_seek(stoker_loader *loader, const order *epoch, int64_t position, phase now);
 /* The order of any epoch under the present seed. Any thread. */
 order loader_order(stoker_loader *loader, int64_t epoch);
+
+/* Likewise, but the present epoch has the layout that its state may have brought. */
+order loader_order_in_use(stoker_loader *loader, int64_t epoch);
 
 /* The rest need the lock held. */
 

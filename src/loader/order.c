@@ -1,8 +1,10 @@
 /* Which sample stands at each position of an epoch. */
 #include "loader/order.h"
 
+#include "loader/layout.h"
+
 /* The leading NUL keeps these apart from the streams of steps. */
-static uint64_t stream_named(const char *name)
+uint64_t order_stream_named(const char *name)
 {
     return hash_string(hash_string(HASH_START, ""), name);
 }
@@ -10,13 +12,21 @@ static uint64_t stream_named(const char *name)
 order order_of_epoch(const plan *built, uint64_t seed, bool shuffle, int64_t epoch)
 {
     int64_t samples = built->stream ? ENDLESS : built->samples;
-    random_stream stream = random_open(seed, stream_named("shuffle"), epoch, 0);
-    return (order){built, seed, shuffle, epoch, samples, permutation_draw(&stream, samples)};
+    random_stream stream = random_open(seed, order_stream_named("shuffle"), epoch, 0);
+    return (order){built,
+                   seed,
+                   shuffle,
+                   epoch,
+                   samples,
+                   permutation_draw(&stream, samples),
+                   .layout = built->layout};
 }
 
 int64_t order_index(const order *epoch, int64_t position)
 {
     position %= epoch->samples;
+    if (epoch->layout)
+        return plan_pick(epoch->plan, 0, 0, layout_place(epoch, position));
     bool shuffles = epoch->shuffle && !epoch->plan->fixes_order;
     return plan_pick(epoch->plan, epoch->seed, epoch->epoch,
                      shuffles ? permutation_at(&epoch->shuffled, position) : position);
@@ -24,7 +34,7 @@ int64_t order_index(const order *epoch, int64_t position)
 
 int64_t order_position(const order *epoch, int64_t index)
 {
-    if (!epoch->plan->sampled)
+    if (!epoch->plan->sampled && !epoch->layout)
         return epoch->shuffle ? permutation_position_of(&epoch->shuffled, index) : index;
     for (int64_t position = 0; position < epoch->samples; position++) {
         if (order_index(epoch, position) == index)
@@ -33,8 +43,22 @@ int64_t order_position(const order *epoch, int64_t index)
     return -1;
 }
 
-permutation order_substitutes(const order *epoch, int64_t position)
+const bucket *order_bucket(const order *epoch, int64_t position)
 {
-    random_stream stream = random_open(epoch->seed, stream_named("filler"), epoch->epoch, position);
-    return permutation_draw(&stream, epoch->samples);
+    return epoch->layout ? layout_bucket_at(epoch, position) : NULL;
+}
+
+substitutes order_substitutes(const order *epoch, int64_t position, const bucket *from)
+{
+    random_stream stream =
+        random_open(epoch->seed, order_stream_named("filler"), epoch->epoch, position);
+    return (substitutes){from, permutation_draw(&stream, from ? from->count : epoch->samples)};
+}
+
+int64_t order_substitute(const order *epoch, const substitutes *drawn, int64_t attempt)
+{
+    if (!drawn->from)
+        return order_index(epoch, permutation_at(&drawn->shuffled, attempt));
+    return plan_pick(epoch->plan, 0, 0,
+                     layout_substitute(epoch->layout, drawn->from, &drawn->shuffled, attempt));
 }

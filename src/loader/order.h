@@ -15,6 +15,7 @@ typedef struct order {
     bool shuffle;
     int64_t epoch, samples;
     permutation shuffled;
+    const struct layout *layout; /* If the pipeline makes the batches. */
 } order;
 
 order order_of_epoch(const plan *built, uint64_t seed, bool shuffle, int64_t epoch);
@@ -22,7 +23,18 @@ order order_of_epoch(const plan *built, uint64_t seed, bool shuffle, int64_t epo
 int64_t order_index(const order *epoch, int64_t position);
 /* Where a sample first stands, or -1. */
 int64_t order_position(const order *epoch, int64_t index);
-/* The positions whose samples to try, in turn, in place of a bad one at this position. */
-permutation order_substitutes(const order *epoch, int64_t position);
+/* The bucket of the batch that has a position, or NULL if the order has no layout. */
+const bucket *order_bucket(const order *epoch, int64_t position);
+
+/* The samples to try, in turn, as filler at a position. */
+typedef struct substitutes {
+    const bucket *from; /* Or NULL. */
+    permutation shuffled;
+} substitutes;
+
+substitutes order_substitutes(const order *epoch, int64_t position, const bucket *from);
+int64_t order_substitute(const order *epoch, const substitutes *drawn, int64_t attempt);
+/* The name hash of one of the loader's own random streams. */
+uint64_t order_stream_named(const char *name);
 
 #endif

@@ -15,11 +15,7 @@
 #define BUDGET_BYTES (256 * MIB)
 #define QUICK_FETCH_NS INT64_C(50000)
 
-enum {
-    FIRST_THREADS = 8,
-    SAMPLES_PER_THREAD = 4,
-    SLOTS = 2 * SAMPLES_PER_THREAD * READ_AHEAD_THREADS
-};
+enum { FIRST_THREADS = 8, SLOTS = 2 * READ_AHEAD_REACH };
 /* A stall adds to the score and a quick read takes 1 away. At 0, workers read for themselves. */
 enum { STALL_POINTS = 2, STARTING_SCORE = 12, HIGHEST_SCORE = 256 };
 
@@ -28,7 +24,7 @@ typedef enum slot_state { SLOT_EMPTY, SLOT_FETCHING, SLOT_READY } slot_state;
 typedef struct slot {
     slot_state state;
     bool awaited;
-    int64_t epoch, position, index;
+    int64_t turn, index;
     prefetch fetched;
 } slot;
 
@@ -36,22 +32,8 @@ typedef struct fetch_window {
     pthread_cond_t fetch_wanted, fetch_done;
     int threads, idle_threads;
     prefetch_budget budget;
-    slot slots[SLOTS]; /* A ring, by this rank's rows. */
+    slot slots[SLOTS]; /* A ring, by turn. */
 } fetch_window;
-
-static slot *slot_at(const stoker_loader *loader, const order *epoch, int64_t position)
-{
-    int64_t stride = loader->options.world_size;
-    uint64_t earlier = (uint64_t)epoch->epoch * divide_up(epoch->samples, stride);
-    return &loader->ahead.window->slots[(earlier + position / stride) % SLOTS];
-}
-
-/* Positions past the end of an epoch stand for this rank's first ones in the next. */
-static int64_t in_next_epoch(const stoker_loader *loader, int64_t position)
-{
-    int64_t stride = loader->options.world_size;
-    return (position - loader->ahead.reading.samples) / stride * stride + loader->options.rank;
-}
 
 static void empty_slot(slot *place)
 {
@@ -64,14 +46,29 @@ static void empty_slot(slot *place)
 static void drop_unwanted(read_ahead *ahead)
 {
     for (slot *each = ahead->window->slots; each < ahead->window->slots + SLOTS; each++) {
-        bool wanted =
-            each->epoch == ahead->reading.epoch
-                ? each->position >= ahead->claimed_position && each->position < ahead->next_position
-                : each->epoch == ahead->reading.epoch + 1 &&
-                      ahead->next_position > ahead->reading.samples;
+        bool wanted = each->turn >= ahead->claimed_turn && each->turn < ahead->next_turn;
         if (each->state == SLOT_READY && !each->awaited && !wanted)
             empty_slot(each);
     }
+}
+
+/* Goes on to the step that the workers will open next, if the present one has no more rows. */
+static bool find_next_row(stoker_loader *loader)
+{
+    read_ahead *ahead = &loader->ahead;
+    order *epoch = &ahead->reading;
+    if (ahead->next_turn < ahead->share_turn + ahead->share.rows)
+        return true;
+    step_share next = schedule_share_at(&loader->schedule, epoch, ahead->share.end);
+    if (!next.rows && loader->plan.stateful)
+        return false;
+    if (!next.rows) {
+        *epoch = order_of_epoch(epoch->plan, epoch->seed, epoch->shuffle, epoch->epoch + 1);
+        next = schedule_share_at(&loader->schedule, epoch, 0);
+    }
+    ahead->share = next;
+    ahead->share_turn = ahead->next_turn;
+    return true;
 }
 
 /* Half of the budget is left for the fetches in flight, whose sizes are not yet known. */
@@ -79,11 +76,9 @@ static bool has_work(stoker_loader *loader)
 {
     read_ahead *ahead = &loader->ahead;
     const fetch_window *window = ahead->window;
-    int64_t reach = (int64_t)window->threads * SAMPLES_PER_THREAD * loader->options.world_size;
-    int64_t position = ahead->next_position, samples = ahead->reading.samples;
-    if (!ahead->active || position >= ahead->claimed_position + reach ||
-        (position >= samples &&
-         (loader->plan.stateful || in_next_epoch(loader, position) >= samples)))
+    int64_t reach = (int64_t)window->threads * READ_AHEAD_ROWS_PER_THREAD;
+    if (!ahead->active || !ahead->share.rows || ahead->next_turn >= ahead->claimed_turn + reach ||
+        !find_next_row(loader))
         return false;
     if (window->budget.used > BUDGET_BYTES / 2)
         drop_unwanted(ahead);
@@ -117,27 +112,21 @@ static void fetch_next(stoker_loader *loader)
 {
     read_ahead *ahead = &loader->ahead;
     fetch_window *window = ahead->window;
-    int64_t position = ahead->next_position;
-    ahead->next_position += loader->options.world_size;
-    order epoch = ahead->reading;
-    int64_t start = ahead->step_start;
-    if (position >= epoch.samples) {
-        start = 0;
-        position = in_next_epoch(loader, position);
-        epoch = order_of_epoch(epoch.plan, epoch.seed, epoch.shuffle, epoch.epoch + 1);
-    }
-    slot *place = slot_at(loader, &epoch, position);
-    if (place->state == SLOT_FETCHING || place->awaited)
+    int64_t turn = ahead->next_turn++, row = turn - ahead->share_turn;
+    slot *place = &window->slots[turn % SLOTS];
+    if (share_row_is_filler(&ahead->share, row) || place->state == SLOT_FETCHING || place->awaited)
         return;
     empty_slot(place);
-    int64_t dealt = schedule_position_of_turn(&loader->schedule, &epoch, start, position);
-    *place = (slot){SLOT_FETCHING, .epoch = epoch.epoch, .position = position,
-                    .index = order_index(&epoch, dealt), .fetched = {&window->budget}};
+    const order *epoch = &ahead->reading;
+    int64_t position = share_position(&ahead->share, row);
+    sample_place sample = {epoch->seed, epoch->epoch, position, order_index(epoch, position),
+                           ahead->share.bucket};
+    *place =
+        (slot){SLOT_FETCHING, .turn = turn, .index = sample.index, .fetched = {&window->budget}};
     if (window->idle_threads && has_work(loader))
         pthread_cond_signal(&window->fetch_wanted);
     pthread_mutex_unlock(&loader->lock);
-    bool waited = fetch(loader, &(sample_place){epoch.seed, epoch.epoch, dealt, place->index},
-                        &place->fetched);
+    bool waited = fetch(loader, &sample, &place->fetched);
     pthread_mutex_lock(&loader->lock);
     place->state = SLOT_READY;
     if (place->awaited)
@@ -179,22 +168,13 @@ static void add_thread(stoker_loader *loader)
 void read_ahead_follow(stoker_loader *loader, const job *work)
 {
     read_ahead *ahead = &loader->ahead;
-    int64_t position = share_turn(&work->share, work->claimed);
-    if (work->order.epoch == ahead->reading.epoch + 1 &&
-        ahead->next_position >= ahead->reading.samples) {
-        ahead->next_position = in_next_epoch(loader, ahead->next_position);
-        ahead->claimed_position = 0;
-        ahead->reading.epoch++;
+    ahead->claimed_turn = work->first_turn + work->claimed;
+    if (ahead->claimed_turn >= ahead->next_turn) {
+        ahead->next_turn = ahead->claimed_turn;
+        ahead->reading = work->order;
+        ahead->share = work->share;
+        ahead->share_turn = work->first_turn;
     }
-    bool goes_on = work->order.epoch == ahead->reading.epoch &&
-                   work->order.seed == ahead->reading.seed && position >= ahead->claimed_position &&
-                   position < ahead->next_position &&
-                   (ahead->next_position - position) % loader->options.world_size == 0;
-    if (!goes_on)
-        ahead->next_position = position;
-    ahead->reading = work->order;
-    ahead->claimed_position = position;
-    ahead->step_start = work->share.start;
     if (ahead->active && ahead->window->idle_threads)
         pthread_cond_signal(&ahead->window->fetch_wanted);
 }
@@ -224,13 +204,13 @@ void read_ahead_note(stoker_loader *loader, bool stalled)
 static prefetch take_fetched(stoker_loader *loader, const job *work, int64_t row)
 {
     fetch_window *window = loader->ahead.window;
-    int64_t position = share_turn(&work->share, row);
+    int64_t turn = work->first_turn + row;
     int64_t index = order_index(&work->order, share_position(&work->share, row));
     prefetch taken = {0};
     pthread_mutex_lock(&loader->lock);
-    slot *place = slot_at(loader, &work->order, position);
+    slot *place = &window->slots[turn % SLOTS];
     bool found = place->state != SLOT_EMPTY && !place->awaited && place->index == index &&
-                 place->position == position && place->epoch == work->order.epoch;
+                 place->turn == turn;
     if ((!found || place->state != SLOT_READY) && !window->idle_threads)
         add_thread(loader);
     if (found) {
@@ -253,7 +233,7 @@ static bool is_wanted(void *user)
 void read_ahead_run_row(stoker_loader *loader, job *work, int64_t row, runner *with)
 {
     prefetch fetched = {0};
-    if (loader->ahead.active && !share_row_is_filler(&work->share, row))
+    if (loader->ahead.active && work->queued && !share_row_is_filler(&work->share, row))
         fetched = take_fetched(loader, work, row);
     storage_scope scope = {.keep_waiting = is_wanted, .user = work, .prefetch = &fetched};
     storage_scope_begin(&scope);

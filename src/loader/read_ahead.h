@@ -7,16 +7,20 @@
 
 #include "loader/job.h"
 
-enum { READ_AHEAD_THREADS = 256 };
+enum { READ_AHEAD_THREADS = 256, READ_AHEAD_ROWS_PER_THREAD = 4 };
+/* The most rows by which it is ahead of the workers. */
+enum { READ_AHEAD_REACH = READ_AHEAD_ROWS_PER_THREAD * READ_AHEAD_THREADS };
 
 /* Starts zeroed. All but `active` needs the loader's lock. */
 typedef struct read_ahead {
     struct fetch_window *window; /* NULL until it is first needed. */
     atomic_bool active;
     int stall_score;
-    order reading;                           /* The epoch that the two positions are in. */
-    int64_t claimed_position, next_position; /* As share_turn() gives them. */
-    int64_t step_start;                      /* Of the step that has the claimed one. */
+    int64_t claimed_turn, next_turn; /* As a job's first_turn counts them. */
+    /* The step that has next_turn or ends before it, and the turn of its first row. */
+    order reading;
+    step_share share;
+    int64_t share_turn;
 } read_ahead;
 
 /* These need the lock. They tell how far the workers have come, whether a read kept one waiting,

@@ -5,19 +5,23 @@
 #ifndef STOKER_LOADER_SCHEDULE_H
 #define STOKER_LOADER_SCHEDULE_H
 
-#include "loader/order.h"
+#include "loader/layout.h"
 
-/* One rank's rows of one step. All ranks have equally many. */
+/* One rank's rows of one step. All ranks have equally many, unless each has a bucket. */
 typedef struct step_share {
     int64_t start, end; /* The step's positions. Rows beyond them are filler. */
     int64_t rows;       /* 0 if the epoch is over. */
     int32_t rank, world_size;
     bool consecutive; /* A rank's positions follow each other, and are not every world_size-th. */
+    /* If not NULL, the rank has a batch from this bucket: these positions, and then filler. */
+    const bucket *bucket;
+    int64_t own_start, own_end;
 } step_share;
 
 typedef struct schedule {
     const struct schedule_kind *kind;
     int64_t batch_size; /* The most rows of a share. */
+    int64_t usual_rows; /* Their mean, or near it. */
     int32_t rank, world_size;
     stoker_last last;
     bool consecutive;
@@ -33,33 +37,27 @@ typedef struct schedule_kind {
     int64_t (*start)(const schedule *self, const order *epoch, int64_t step);
 } schedule_kind;
 
-schedule schedule_of(const stoker_loader_options *options);
+/* `batches` is NULL unless the pipeline makes its own. */
+schedule schedule_of(const stoker_loader_options *options, const layout *batches);
 /* The step that starts at a position. */
 step_share schedule_share_at(const schedule *self, const order *epoch, int64_t position);
 /* Where the step after this one starts; the epoch's length if there is none. */
 int64_t schedule_after(const schedule *self, const order *epoch, const step_share *share);
-/* The position that has this turn, in the step that starts at `start` or a later one. */
-int64_t schedule_position_of_turn(const schedule *self, const order *epoch, int64_t start,
-                                  int64_t turn);
 /* The most positions that a step takes, on all ranks together. */
 int64_t schedule_widest_step(const schedule *self);
 /* `rows` for each rank from `start` on, as a server's client asks for them. */
 step_share share_of_rows(const order *epoch, int64_t start, int64_t rows, int32_t rank,
                          int32_t world_size);
 
-/* A row's position unless the share is consecutive. These rise evenly through a rank's steps. */
-static inline int64_t share_turn(const step_share *share, int64_t row)
-{
-    return share->start + row * share->world_size + share->rank;
-}
-
 static inline int64_t share_position(const step_share *share, int64_t row)
 {
+    if (share->bucket)
+        return share->own_start + row;
     return share->consecutive ? share->start + share->rank * share->rows + row
-                              : share_turn(share, row);
+                              : share->start + row * share->world_size + share->rank;
 }
 
-/* The row that has one of the step's positions, or -1 if another rank has it. */
+/* The row that has one of the step's positions, or -1 if another rank has it. For streams. */
 static inline int64_t share_row(const step_share *share, int64_t position)
 {
     int64_t offset = position - share->start;
@@ -70,7 +68,7 @@ static inline int64_t share_row(const step_share *share, int64_t position)
 
 static inline bool share_row_is_filler(const step_share *share, int64_t row)
 {
-    return share_position(share, row) >= share->end;
+    return share_position(share, row) >= (share->bucket ? share->own_end : share->end);
 }
 
 #endif

@@ -45,7 +45,7 @@ static stoker_status run_alone(const plan *built, const sample_place *place,
 
 static sample_place place_of_input(const stoker_input *input)
 {
-    return (sample_place){input->seed, input->epoch, input->position, input->position};
+    return (sample_place){input->seed, input->epoch, input->position, .index = input->position};
 }
 
 static stoker_status run_example(const plan *start, const stoker_input *input, int64_t *next_place,
@@ -60,9 +60,9 @@ static stoker_status run_example(const plan *start, const stoker_input *input, i
     stoker_error *first = NULL;
     stoker_status status = STOKER_BAD_SAMPLE;
     for (; status == STOKER_BAD_SAMPLE && *next_place < end; ++*next_place) {
-        sample_place place =
-            input ? place_of_input(input)
-                  : (sample_place){0, 0, *next_place, plan_pick(start, 0, 0, *next_place)};
+        sample_place place = input ? place_of_input(input)
+                                   : (sample_place){.position = *next_place,
+                                                    .index = plan_pick(start, 0, 0, *next_place)};
         stoker_error *failure = NULL;
         status = run_alone(start, &place, input, batch, &failure);
         bool replaces = failure && (!first || status != STOKER_BAD_SAMPLE);
@@ -89,12 +89,13 @@ static stoker_status find_place(stoker_loader *loader, int64_t epoch, int64_t po
                                 sample_place *place, stoker_error **error)
 {
     TRY(loader_check_access(loader, epoch, error));
-    order chosen = loader_order(loader, epoch);
+    order chosen = loader_order_in_use(loader, epoch);
     if (position < 0 || position >= chosen.samples) {
         return FAIL_INVALID(error, "there is no position %" PRId64 " among %" PRId64 " samples",
                             position, chosen.samples);
     }
-    *place = (sample_place){chosen.seed, epoch, position, order_index(&chosen, position)};
+    *place = (sample_place){chosen.seed, epoch, position, order_index(&chosen, position),
+                            order_bucket(&chosen, position)};
     return STOKER_OK;
 }
 

@@ -16,6 +16,7 @@ enum { FORMAT_VERSION = 1, HEXADECIMAL = 16, DECIMAL = 10, RUNS_PER_GROUP = 32 }
 typedef struct state {
     json_int_t epoch, position, samples;
     int shuffle;
+    batch_limits limits; /* Of its layout, or zeroed. */
     uint64_t seed, fingerprint, probes[PROBES], labels[PROBES];
 } state;
 
@@ -70,6 +71,14 @@ static void print_hashes(buffer *text, const char *key, const uint64_t hashes[PR
     buffer_print(text, "]");
 }
 
+/* The size goes as its bits, which neither a locale nor a JSON library can change. */
+static void print_limits(buffer *text, batch_limits limits)
+{
+    uint64_t bits;
+    memcpy(&bits, &limits.size, sizeof bits);
+    buffer_print(text, ", \"batches\": [%" PRId64 ", \"%" PRIx64 "\"]", limits.rows, bits);
+}
+
 /* 64-bit numbers are strings, which every JSON library keeps whole. */
 stoker_status stoker_loader_state(stoker_loader *loader, char **json, stoker_error **error)
 {
@@ -86,6 +95,8 @@ stoker_status stoker_loader_state(stoker_loader *loader, char **json, stoker_err
                  cursor->samples == ENDLESS ? STOKER_VARIES : cursor->samples, loader->fingerprint);
     print_hashes(&text, "probes", loader->probes);
     print_hashes(&text, "labels", loader->labels);
+    if (cursor->layout)
+        print_limits(&text, cursor->layout->limits);
     buffer_print(&text, "}");
     return buffer_finish(&text, json, error);
 }
@@ -99,6 +110,16 @@ static bool read_number(const json_t *value, int base, uint64_t *number)
     errno = 0;
     *number = strtoull(text, &end, base);
     return !*end && errno == 0;
+}
+
+static bool read_limits(const json_t *pair, batch_limits *limits)
+{
+    uint64_t bits;
+    if (!read_number(json_array_get(pair, 1), HEXADECIMAL, &bits))
+        return false;
+    memcpy(&limits->size, &bits, sizeof bits);
+    limits->rows = json_integer_value(json_array_get(pair, 0));
+    return limits->rows > 0 && limits->rows <= INT32_MAX && limits->size >= 0;
 }
 
 static stoker_status read_state(json_t *document, state *saved, stoker_error **error)
@@ -127,6 +148,9 @@ static stoker_status read_state(json_t *document, state *saved, stoker_error **e
                 (!labels || read_number(json_array_get(labels, i), HEXADECIMAL, &saved->labels[i]));
     if (!sound)
         return FAIL_INVALID(error, "its seed, position, fingerprint, probes or labels are damaged");
+    const json_t *limits = json_object_get(document, "batches");
+    if (limits && !read_limits(limits, &saved->limits))
+        return FAIL_INVALID(error, "its \"batches\" are damaged");
     return loader_check_epoch(saved->epoch, error);
 }
 
@@ -212,6 +236,18 @@ static stoker_status check_data(stoker_loader *loader, const state *saved, stoke
     return STOKER_OK;
 }
 
+/* An epoch that has begun must go on in the order that it had, whatever this loader's limits. */
+static stoker_status find_layout(stoker_loader *loader, const state *saved, const layout **found,
+                                 stoker_error **error)
+{
+    *found = loader->plan.layout;
+    if (!*found || saved->position == 0 || saved->position == saved->samples)
+        return STOKER_OK;
+    if (!saved->limits.rows)
+        return FAIL_INVALID(error, "it has no \"batches\"");
+    return layout_get(&loader->layouts, &loader->plan, saved->limits, found, error);
+}
+
 stoker_status stoker_loader_load_state(stoker_loader *loader, const char *json,
                                        stoker_error **error)
 {
@@ -223,6 +259,9 @@ stoker_status stoker_loader_load_state(stoker_loader *loader, const char *json,
         status = read_state(document, &saved, error);
     if (status == STOKER_OK)
         status = check_data(loader, &saved, error);
+    const layout *batches = NULL;
+    if (status == STOKER_OK)
+        status = find_layout(loader, &saved, &batches, error);
     json_decref(document);
     if (status != STOKER_OK) {
         error_prefix(error, "cannot load the state");
@@ -230,6 +269,7 @@ stoker_status stoker_loader_load_state(stoker_loader *loader, const char *json,
     }
     order restored = order_of_epoch(&loader->plan, saved.seed, saved.shuffle, saved.epoch);
     restored.samples = saved.samples;
+    restored.layout = batches;
     loader_seek(loader, &restored, saved.position, PHASE_RESTORED);
     return STOKER_OK;
 }

@@ -43,7 +43,8 @@ static stoker_status pull_step(job *work, stream_cursor *cursor, runner *with, s
     for (; cursor->position < work->share.end && !work->cancelled; cursor->position++) {
         stream_item read = {.position = cursor->position},
                     *item = item_for(work, items, cursor->position);
-        sample_place place = {work->order.seed, cursor->epoch, read.position, read.position};
+        sample_place place = {work->order.seed, cursor->epoch, read.position,
+                              .index = read.position};
         stoker_status status = STOKER_TIMEOUT;
         while (status == STOKER_TIMEOUT && !work->cancelled)
             status = runner_pull(with, &place, item ? &work->item_memory : NULL, &read.sources,

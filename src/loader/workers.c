@@ -25,7 +25,7 @@ static bool window_has_room(const stoker_loader *loader)
     const stoker_loader_options *options = &loader->options;
     if (options->prefetch)
         return loader->queued < options->prefetch;
-    int64_t rows = loader->queued * options->batch_size;
+    int64_t rows = loader->queued * loader->schedule.usual_rows;
     if (loader->queued < LEAST_WINDOW)
         return true;
     size_t bytes = size_add(loader->queued_bytes, loader->newest->bytes);
@@ -73,6 +73,8 @@ static job *open_next_job(stoker_loader *loader)
     loader->newest = work;
     loader->queued++;
     work->queued = true;
+    work->first_turn = loader->planned_turn;
+    loader->planned_turn += share.rows;
     size_t dense_bytes = batch_bytes(work->batch);
     count_bytes(loader, work,
                 dense_bytes > loader->batch_bytes ? dense_bytes : loader->batch_bytes);
@@ -146,7 +148,7 @@ static int64_t run_rows(stoker_loader *loader, job *work, runner *with, int64_t 
         pthread_mutex_lock(&loader->lock);
         if (work->queued && !work->cancelled)
             count_bytes(loader, work, bytes);
-        if (bytes && work->share.rows == loader->options.batch_size)
+        if (bytes && work->share.rows >= loader->schedule.usual_rows)
             loader->batch_bytes = bytes;
         work->ready = true;
         if (work == loader->queue || loader->requests)

@@ -6,6 +6,7 @@
 
 #include "base/checked.h"
 #include "base/error.h"
+#include "base/tensor.h"
 
 static bool step_reads(const plan_step *step, const plan_value *value)
 {
@@ -254,6 +255,16 @@ stoker_status plan_check(stoker_pipeline *pipeline, stoker_error **error)
     stoker_status status = plan_build(&trial, pipeline, &(plan_request){.dry = true}, error);
     plan_free(&trial);
     return status;
+}
+
+bool value_is_stacked(const plan_value *value)
+{
+    const stoker_tensor *declared = &value->declared;
+    if (!value->of_bucket || value_is_dense(value) || !tensor_is_picture(declared))
+        return false;
+    stoker_tensor one_pixel = *declared;
+    one_pixel.shape[tensor_axis(declared, 'H')] = one_pixel.shape[tensor_axis(declared, 'W')] = 1;
+    return stoker_tensor_count(&one_pixel) >= 0;
 }
 
 char *plan_key(const plan *built, int64_t index)

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "kernels/kernels.h"
+#include "pipeline/batching.h"
 #include "pipeline/companions.h"
 #include "pipeline/pipeline.h"
 #include "pipeline/setup_facts.h"
@@ -23,6 +24,7 @@ typedef struct plan_value {
     size_t reference_takers; /* Readers that need no more than a file_reference. */
     bool per_batch;          /* A per-batch step writes it. */
     bool on_device;          /* The loader's device makes it, and the CPU never sees its pixels. */
+    bool of_bucket;          /* It is made from a picture that has its bucket's size. */
     int field; /* Its place among a batch's fields, or -1 if it lives in scratch memory. */
 } plan_value;
 
@@ -101,6 +103,8 @@ typedef struct plan {
     int64_t samples;
     bool sampled, by_epoch, fixes_order;
     int64_t step_samples;          /* What the order is made for, on all ranks together; or 0. */
+    const batching *groups;        /* If a step makes the batches. */
+    const struct layout *layout;   /* What the loader has made of those. */
     const struct plan *first_part; /* If the reader is concat. */
     const char *first_random;      /* The label of the first step that is known to draw. */
     const plan_step *cache_step;
@@ -248,5 +252,8 @@ static inline bool value_is_dense(const plan_value *value)
     return value->per_batch ||
            (value->declared.dtype != STOKER_TEXT && stoker_tensor_count(&value->declared) >= 0);
 }
+
+/* Its rows are made one by one, but have one shape, and a finished batch has them in one tensor. */
+bool value_is_stacked(const plan_value *value);
 
 #endif

@@ -146,7 +146,7 @@ stoker_status stoker_setup_input(stoker_setup *setup, const char *name, const st
         plan_value *value;
         TRY(find_field(setup, stoker_setup_view(setup, name), &value, error));
         TRY(plan_list_add(setup->built, inputs, value, error));
-        value->readers += step_does_work(setup->step) || setup->step->known->op.sampler;
+        value->readers += step_does_work(setup->step);
     } else if (inputs->count == 0) {
         return FAIL_INVALID(error, "the operator has no default input");
     }

@@ -62,6 +62,11 @@ static stoker_status open_data(stoker_server *self, stoker_pipeline *pipeline,
         return FAIL_INVALID(
             error, "cannot serve %s: its batches do not follow from their positions",
             self->loader->plan.stream ? "a stream" : "a stateful step, such as plain Python");
+    if (self->loader->plan.groups)
+        return FAIL_INVALID(error,
+                            "cannot serve %s: a client asks for batches of one size; "
+                            "bucket_by_length can be served",
+                            self->loader->plan.groups->label);
     return STOKER_OK;
 }
 

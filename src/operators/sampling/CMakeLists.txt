@@ -1,5 +1,6 @@
 stoker_family(
   balance
+  batch_by_size
   block_shuffle
   bucket_by_length
   reorder

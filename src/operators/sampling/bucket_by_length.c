@@ -1,19 +1,13 @@
 /* bucket_by_length: an order in which each batch has samples of similar length. */
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 
-#include "operators/sampling/common.h"
+#include "operators/sampling/lengths.h"
 #include "pipeline/setup_facts.h"
-
-typedef struct measured {
-    double length;
-    int64_t place;
-} measured;
 
 typedef struct bucket_by_length {
     arena memory;
-    measured *sorted;
+    const keyed_place *sorted;
     int64_t samples, batch_size, batches, buckets;
     bool listed; /* The lengths are in an argument or a file, not in a field. */
 } bucket_by_length;
@@ -43,39 +37,19 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     return status;
 }
 
-static stoker_status measure(numbers *list, stoker_setup *setup, int64_t count, arena *memory,
-                             stoker_error **error)
+static stoker_status take_lengths(numbers *list, stoker_setup *setup, int64_t count, arena *memory,
+                                  stoker_error **error)
 {
     double *lengths = arena_take(memory, size_of_array(count, sizeof *lengths));
     if (!lengths)
         return FAIL_MEMORY(error);
     TRY(stoker_setup_lengths(setup, 0, lengths, error));
     *list = (numbers){.values = lengths, .count = count};
-    int64_t unknown = 0;
-    for (int64_t i = 0; i < count; i++) {
-        unknown += isnan(lengths[i]) != 0;
+    TRY(lengths_check_known(lengths, count, "the shortest", error));
+    for (int64_t i = 0; i < count; i++)
         lengths[i] = isnan(lengths[i]) ? 0 : lengths[i];
-    }
     numbers_hash(list);
-    if (unknown == count)
-        return FAIL(error, STOKER_IO, "no sample's length can be read");
-    if (unknown)
-        stoker_log(STOKER_LOG_WARNING,
-                   "%" PRId64 " samples are bad or have no length, and count as the shortest",
-                   unknown);
     return STOKER_OK;
-}
-
-/* Equal lengths are scattered, or data that is stored class by class would fill a bucket with one
- * class. Multiplying by an odd number sends no two places to the same value. */
-static int by_length(const void *left, const void *right)
-{
-    const measured *a = left, *b = right;
-    if (a->length != b->length)
-        return a->length > b->length ? 1 : -1;
-    const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
-    uint64_t first = a->place * golden_ratio, second = b->place * golden_ratio;
-    return (first > second) - (first < second);
 }
 
 static stoker_status sort(bucket_by_length *self, const numbers *lengths, stoker_error **error)
@@ -83,13 +57,7 @@ static stoker_status sort(bucket_by_length *self, const numbers *lengths, stoker
     if (lengths->count != self->samples)
         return FAIL_INVALID(error, "there are %" PRId64 " lengths for %" PRId64 " samples",
                             lengths->count, self->samples);
-    self->sorted = arena_take(&self->memory, size_of_array(self->samples, sizeof *self->sorted));
-    if (!self->sorted)
-        return FAIL_MEMORY(error);
-    for (int64_t place = 0; place < self->samples; place++)
-        self->sorted[place] = (measured){lengths->values[place], place};
-    qsort(self->sorted, self->samples, sizeof *self->sorted, by_length);
-    return STOKER_OK;
+    return places_sort(lengths->values, self->samples, &self->memory, &self->sorted, error);
 }
 
 static stoker_status open_sampler(void *state, stoker_setup *setup, stoker_selection *selection,
@@ -103,8 +71,9 @@ static stoker_status open_sampler(void *state, stoker_setup *setup, stoker_selec
     self->buckets = minimum(stoker_setup_int(setup, "buckets", 0), self->batches);
     arena briefly = {0};
     numbers lengths = {0};
-    stoker_status status = self->listed ? numbers_read(&lengths, setup, "lengths", &briefly, error)
-                                        : measure(&lengths, setup, self->samples, &briefly, error);
+    stoker_status status = self->listed
+                               ? numbers_read(&lengths, setup, "lengths", &briefly, error)
+                               : take_lengths(&lengths, setup, self->samples, &briefly, error);
     if (status == STOKER_OK)
         status = sort(self, &lengths, error);
     arena_free(&briefly);
@@ -129,11 +98,11 @@ static int64_t pick(const void *state, uint64_t key, int64_t epoch, int64_t plac
     int64_t batches = self->batches, buckets = self->buckets;
     int64_t batch = shuffled_at(key, epoch, ORDER_OF_BATCHES, batches, place / self->batch_size);
     int64_t last = shuffled_at(key, epoch, ORDER_OF_BATCHES, batches, batches - 1);
-    int64_t bucket = batch * buckets / batches;
-    int64_t first = batch_start(self, divide_up(bucket * batches, buckets), last);
-    int64_t end = batch_start(self, divide_up((bucket + 1) * batches, buckets), last);
+    int64_t range = batch * buckets / batches;
+    int64_t first = batch_start(self, divide_up(range * batches, buckets), last);
+    int64_t end = batch_start(self, divide_up((range + 1) * batches, buckets), last);
     int64_t inside = batch_start(self, batch, last) + place % self->batch_size - first;
-    inside = shuffled_at(key, epoch, ORDER_OF_FIRST_BUCKET + bucket, end - first, inside);
+    inside = shuffled_at(key, epoch, ORDER_OF_FIRST_BUCKET + range, end - first, inside);
     return self->sorted[first + inside].place;
 }
 

@@ -119,6 +119,10 @@ class Loader:
                 raise InvalidError("sharding decides rank and world_size, so leave those out")
             if on_error == "skip":
                 raise InvalidError('sharding needs every row, so use on_error="replace"')
+            if pipeline is not None and (step := pipeline._batching_step()):
+                raise InvalidError(
+                    f"sharding needs one shape on all ranks, which {step} cannot give"
+                )
             last = "pad" if last == "partial" else last
         self._options: dict[str, Any] = {
             "batch_size": whole_number("batch_size", batch_size, 1, _INT64),

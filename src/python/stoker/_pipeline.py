@@ -61,6 +61,11 @@ class Pipeline(_Operators):
         loaded = json.loads(self._loaded.to_json())["steps"] if self._loaded else []
         return [*(Step(step.pop("op"), step) for step in loaded), *self._added]
 
+    def _batching_step(self) -> str | None:
+        """The step that makes the batches, if they are not simply batch_size rows each."""
+        names = (step.operator for step in self._steps())
+        return next((name for name in names if name in ("batch_by_size", "bucket_by_aspect")), None)
+
     def _stream(self) -> StreamReader | None:
         first = self._added[0] if self._added else None
         return first if isinstance(first, StreamReader) else None

@@ -1,0 +1,20 @@
+/* Measures a field of every sample while a step opens. */
+#ifndef STOKER_ENGINE_MEASURING_H
+#define STOKER_ENGINE_MEASURING_H
+
+#include <stoker/operator.h>
+
+typedef struct measure {
+    size_t input;
+    int axis;        /* Whose extent is the length. A field of rank 0 is its own length. */
+    bool in_seconds; /* The next input is a sample rate, by which that is divided. */
+    /* Headers may stand for the data, so damage further on goes unseen. */
+    bool from_headers;
+    /* Room for each available sample. A bad one's length is NaN. */
+    double *lengths;
+    double *widths; /* If not NULL: the extents of the axis after `axis`. */
+} measure;
+
+stoker_status setup_measure(stoker_setup *setup, const measure *wanted, stoker_error **error);
+
+#endif
