@@ -61,16 +61,16 @@ def describe(name: str, parts: dict[str, str]) -> list[str]:
 
 
 def shared_options(title: str, helps: dict[str, dict[str, str]]) -> str:
-    """One table, which says who takes an option that not all of these commands do."""
+    """One table, which names the commands that refuse an option."""
     taken = {name: options(parts[title]) for name, parts in helps.items() if title in parts}
     rows = []
     for option, what in max(taken.values(), key=len).items():
-        takers = [name for name in taken if option in taken[name]]
-        rows.append([f"`{option}`", what, ", ".join(takers) if len(takers) < len(taken) else ""])
+        refusers = [name for name in taken if option not in taken[name]]
+        rows.append([f"`{option}`", what, ", ".join(refusers)])
     opening = f"## {title}\n\nThese are for {', '.join(f'`{name}`' for name in taken)}."
     if not any(row[2] for row in rows):
         return f"{opening}\n\n{table(['option', 'meaning'], [row[:2] for row in rows])}"
-    return f"{opening}\n\n{table(['option', 'meaning', 'only for'], rows)}"
+    return f"{opening}\n\n{table(['option', 'meaning', 'not for'], rows)}"
 
 
 def recipes() -> str:

@@ -10,14 +10,17 @@ function element(tag, properties, ...children) {
   return made;
 }
 
-// A section must have every word. Its heading counts most, and then the words in their order.
+// A section must have every word or, as of a pasted error with its file names, three in a row.
+// Its heading counts most, and then the words in their order.
 function score(section, words) {
   const [, page, heading, text] = section.map((part) => part.toLowerCase());
-  if (!words.every((word) => `${page} ${heading} ${text}`.includes(word))) return 0;
+  const triples = words.slice(2).map((_, i) => words.slice(i, i + 3).join(" "));
+  const runs = triples.filter((triple) => text.includes(triple)).length;
+  if (!runs && !words.every((word) => `${page} ${heading} ${text}`.includes(word))) return 0;
   const phrase = words.join(" ");
   const inHeading = words.filter((word) => heading.includes(word)).length;
   const mentions = Math.min(text.split(phrase).length - 1, 4);
-  return 1 + 2 * mentions + 10 * (inHeading / words.length) + 10 * (heading === phrase);
+  return 1 + 2 * (runs + mentions) + 10 * (inHeading / words.length) + 10 * (heading === phrase);
 }
 
 function result([address, page, heading, text], words) {

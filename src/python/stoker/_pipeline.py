@@ -114,7 +114,8 @@ class Pipeline(_Operators):
         fills that and returns nothing.
 
         A transform of torchvision is given the picture as a tensor, or as a Pillow image if it
-        makes a tensor itself. One that would move a picture without its companions is refused.
+        makes a tensor itself. One that would move a picture without its companions is refused, and
+        so is a function that hands a NumPy array to a transform of v2, which would ignore it.
 
         Args:
             jit: "numba" compiles `fn`, which then needs no GIL.

@@ -35,6 +35,7 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
     `remove_unused_columns` is off. No `data_collator` is needed, and one that is given gets a list
     of samples. Predictions are in the data set's order. The order of training follows `data_seed`,
     or else `seed`, and `dataloader_num_workers` is the number of threads.
+    `dataloader_drop_last` applies only to training.
 
     Args:
         loader_options: Options of stoker.Loader for every pipeline, such as on_error or threads.
