@@ -110,7 +110,7 @@ def operators():
 
 
 def test_each_message_in_troubleshooting_is_in_the_sources():
-    literals = re.sub(r'"\s*\n\s*f?"', "", text_of("src/**/*.[ch]", "src/**/*.py"))
+    literals = re.sub(r'"\s*\n\s*f?"', "", text_of("src/**/*.[ch]", "src/**/*.py", "cmake/*"))
     columns = [cells for title, cells in tables_of("docs/troubleshooting.md") if title == "message"]
     quoted = re.findall(r"`([^`]+)`", " ".join(cell for cells in columns for cell in cells))
     patterns = {text: ".*".join(map(re.escape, text.split("..."))) for text in quoted}
