@@ -54,6 +54,9 @@ stoker_toggle(LEVELDB "LevelDB databases" LANGUAGES CXX
               FIND_PACKAGE leveldb CONFIG TARGETS leveldb::leveldb)
 # Only some distributions give LMDB a pkg-config file.
 stoker_toggle(LMDB "LMDB databases" HEADER lmdb.h LIBRARY lmdb)
+# nifti_clib has no pkg-config file.
+stoker_toggle(NIFTI "NIfTI volumes, through nifti_clib"
+              HEADER nifti2_io.h SUBFOLDERS nifti LIBRARY nifti2)
 # Debian's CMake package for oneDNN asks for OpenCL, which the module does not use.
 stoker_toggle(ONEDNN "Faster float filters and resampling, through oneDNN"
               HEADER oneapi/dnnl/dnnl.h LIBRARY dnnl)

@@ -22,6 +22,7 @@ command_bench_all() {
     record accelerators bench accelerators --rounds 3 --seconds 0.4
     record audio bench audio "$speech" "${runs[@]}"
     record video bench video "$footage" "${runs[@]}"
+    record volumes bench volumes
     record containers bench-containers "$photos" "${runs[@]}" --stoker-option=--no-seek-index
     record opening bench-containers
     record python bench-python "$photos"

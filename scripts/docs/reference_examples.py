@@ -112,6 +112,13 @@ _ALL = [
     Example("slice(start=20, stop=130, step=2, axis=1)"),
     Example("take(indices=[2, 1, 0], axis=2)"),
     Example("transpose(axes=[1, 0, 2])"),
+    of_volume("affine_volume(depth_angle=20, scale=1.2)"),
+    of_volume("blur_volume(sigma=2)"),
+    of_volume("brightness_volume(factor=[0.5, 1.5])", TWO),
+    of_volume("contrast_volume(factor=1.8)"),
+    of_volume("gamma_volume(gamma=3)"),
+    of_volume("low_resolution_volume(scale=0.25)"),
+    of_volume("noise_volume(sigma=25)"),
     of_volume("crop_volume(size=(4, 72, 96))"),
     of_volume("flip_volume(vertical=1)"),
     of_volume("foreground_crop_volume(size=(4, 64, 64), foreground=1)", TWO),
@@ -120,4 +127,4 @@ _ALL = [
 ]
 EXAMPLES = {example.code.partition("(")[0]: example for example in _ALL}
 # These take `image` by default, and give nothing that can be drawn.
-NO_PICTURE = {"pixel_mask", "shape_of"}
+NO_PICTURE = {"pixel_mask", "resample_spacing", "shape_of"}

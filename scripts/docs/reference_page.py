@@ -22,8 +22,8 @@ PICTURES = ROOT / "docs" / "pictures"
 GROUPS = {
     "Readers": "read/ concat read_clips",
     "Choosing samples": "sampling/",
-    "Decoders": "decode/ video/ debayer decode_audio decode_fits decode_numpy load_file "
-    "peek_image_shape",
+    "Decoders": "decode/ video/ debayer decode_audio decode_fits decode_nifti decode_numpy "
+    "load_file peek_image_shape",
     "Geometry": "geometry/",
     "Colour": "colour/ clahe",
     "Filters": "filter2d gaussian_blur laplacian median_blur morphology sharpen",

@@ -16,6 +16,7 @@ static const char *const providers[HOST_SERVICES] = {
     [HOST_TIFF] = "tiff",       [HOST_HEIF] = "heif",     [HOST_JXL] = "jxl",
     [HOST_MATRIX] = "openblas", [HOST_ONEDNN] = "onednn", [HOST_CUDA] = "cuda",
     [HOST_ZMQ] = "zmq",         [HOST_STORAGE] = "curl",  [HOST_PARQUET] = "parquet",
+    [HOST_NIFTI] = "nifti",
 };
 
 static const void *_Atomic tables[HOST_SERVICES];

@@ -19,6 +19,7 @@ typedef enum host_service {
     HOST_TIFF,    /* image_driver */
     HOST_HEIF,    /* image_driver */
     HOST_JXL,     /* image_driver */
+    HOST_NIFTI,   /* nifti_driver */
     HOST_MATRIX,  /* matrix_driver */
     HOST_ONEDNN,  /* onednn_driver */
     HOST_CUDA,    /* device_driver */

@@ -20,6 +20,7 @@ const known_module known_modules[] = {
     {"jxl", "USE_JXL", "stoker-cpu", OPERATORS(NULL)},
     {"leveldb", "USE_LEVELDB", "stoker-cpu", OPERATORS(NULL)},
     {"lmdb", "USE_LMDB", "stoker-cpu", OPERATORS(NULL)},
+    {"nifti", "USE_NIFTI", NULL, OPERATORS(NULL)},
     {"onednn", "USE_ONEDNN", "stoker-cpu", OPERATORS(NULL)},
     {"openblas", "USE_OPENBLAS", "stoker-cpu", OPERATORS(NULL)},
     {"opencv", "USE_OPENCV", "stoker-cpu",
@@ -51,6 +52,10 @@ stoker_status advise_on_module(const known_module *module, packaging kind, stoke
     case PACKAGING_DEBIAN:
         return ABSENT("run: apt install libstoker0-%s", module->name);
     case PACKAGING_CONDA:
+        if (!module->conda_package)
+            return ABSENT("no conda package has it, so use Stoker's wheel or Debian packages, or "
+                          "build it with -D%s=ON",
+                          module->toggle);
         return ABSENT("install the conda package %s, from the channel that Stoker came from",
                       module->conda_package);
     case PACKAGING_WHEEL:

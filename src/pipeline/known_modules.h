@@ -8,7 +8,7 @@
 typedef struct known_module {
     const char *name;
     const char *toggle;
-    const char *conda_package;
+    const char *conda_package;    /* NULL if conda-forge lacks the library. */
     const char *const *operators; /* Ends with NULL. */
 } known_module;
 

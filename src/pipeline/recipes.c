@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "datasets/containers/source_kind.h"
+#include "datasets/folder_tree.h"
 #include "io/path.h"
 #include "io/patterns.h"
 #include "io/storage.h"
@@ -54,7 +55,7 @@ static stoker_status refuse_one_sample(const recipe *chosen, const char *source,
         return STOKER_OK;
     for (const stoker_pipeline *step = pipeline; step; step = step->before) {
         const char *const *decoded = step->known->op.extensions;
-        if (decoded && text_find(decoded, path_extension(source)) >= 0)
+        if (decoded && name_has_extension(source, decoded))
             return FAIL_INVALID(error, "%s: %s takes a data set, such as a %s, not a single sample",
                                 source, chosen->name,
                                 strcmp(chosen->reader, "read_coco") == 0 ? "COCO file" : "folder");

@@ -63,6 +63,7 @@ TARGETS = [
     ("a colour step's time, over OpenCV's", Cells("colour", "share"), MOST, "1.2x"),
     ("a geometric step's time, over OpenCV's", Cells("geometry", "Stoker / OpenCV"), MOST, "1.2x"),
     ("log-mel, over the faster of DALI and librosa", AUDIO, LEAST, "2x"),
+    ("volume-segmentation, over MONAI", Cells("volumes", "Stoker's lead"), LEAST, "2x"),
     ("video clips, over DALI", Cells("video", "Stoker's lead", ",DALI,"), LEAST, "1.5x"),
     (
         "a container, over a folder",

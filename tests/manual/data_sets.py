@@ -91,6 +91,22 @@ def arrays():
     np.save("y_train.npy", np.arange(4))
 
 
+def volumes():
+    if not is_met("USE_NIFTI"):
+        return
+    import nibabel
+
+    names = [f"Task09_Spleen/{side}/{n}" for side in ("imagesTr", "labelsTr") for n in (1, 2)]
+    names += [
+        f"Dataset001_Brain/{end}" for end in ("imagesTr/a_0000", "imagesTr/a_0001", "labelsTr/a")
+    ]
+    for name in names:
+        image = nibabel.Nifti1Image(
+            RANDOM.integers(0, 3, (12, 12, 6), np.int16), np.diag([-2, 2, 5, 1])
+        )
+        nibabel.save(image, place(f"{name}.nii.gz"))
+
+
 def speech():
     rows = []
     for number in range(4):
@@ -141,5 +157,15 @@ def sources():
 
 def write_all():
     """Into the working directory."""
-    for write in (folders, tables, annotations, arrays, speech, footage, containers, sources):
+    for write in (
+        folders,
+        tables,
+        annotations,
+        arrays,
+        volumes,
+        speech,
+        footage,
+        containers,
+        sources,
+    ):
         write()

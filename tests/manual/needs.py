@@ -72,6 +72,9 @@ NEEDS = {
     "USE_FFTW": Need("spectrogram|whisper", lambda: has_module("fftw")),
     "USE_ARCHIVE": Need(r"read_webdataset|\.tar|shards/", lambda: has_module("archive")),
     "USE_LMDB": Need("lmdb", lambda: has_module("lmdb")),
+    "USE_NIFTI": Need(
+        "nifti|Task09|scans\\.fore|nibabel", lambda: has_module("nifti") and has_package("nibabel")
+    ),
     "USE_GLOG": Need("glog", lambda: has_module("glog")),
     "protobuf": Need("read_tfrecord", lambda: has_package("google.protobuf")),
     "every library": Need("STOKER_USE_DEFAULT=ON", has_every_library),

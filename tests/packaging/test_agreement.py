@@ -33,16 +33,16 @@ def stanzas():
 
 def known_modules():
     rows = find(
-        r'\{"(\w+)",\s*"(\w+)",\s*"([\w-]+)",\s*OPERATORS\(([^)]*)\)',
+        r'\{"(\w+)",\s*"(\w+)",\s*(?:"([\w-]+)"|NULL),\s*OPERATORS\(([^)]*)\)',
         "src/pipeline/known_modules.c",
     )
     return {name: (toggle, conda, re.findall(r'"(\w+)"', ops)) for name, toggle, conda, ops in rows}
 
 
 def conda_packages():
-    """The package of each module."""
+    """The package of each module, or "" if conda-forge lacks its library."""
     outputs = (ROOT / "conda/recipe.yaml").read_text().split("- package:")[1:]
-    return {
+    return {"nifti": ""} | {
         module: re.findall(r"name: (\S+)", output)[0]
         for output in outputs
         for modules in re.findall(r"MODULES: (.*)", output)
@@ -91,7 +91,7 @@ def test_errors_and_docs_name_the_packages_that_have_a_module(name):
     manifest = json.loads((ROOT / f"src/modules/{name}/manifest.json").read_text())
     assert sorted(operators) == [operator["name"] for operator in manifest]
     (row,) = find(rf"^\| `{toggle}`.*", "docs/packaging.md")
-    assert f"`libstoker0-{name}`" in row and f"`{conda}`" in row
+    assert f"`libstoker0-{name}`" in row and (f"`{conda}`" if conda else "| none") in row
 
 
 @pytest.mark.parametrize("name", MODULES)

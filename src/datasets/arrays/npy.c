@@ -164,7 +164,7 @@ static inline void reverse_each(char *data, size_t bytes, size_t width)
     }
 }
 
-static void swap_bytes(char *data, size_t bytes, size_t width)
+void npy_swap_bytes(char *data, size_t bytes, size_t width)
 {
     if (width == 2)
         reverse_each(data, bytes, 2);
@@ -193,6 +193,6 @@ stoker_status npy_read(const source *input, const npy_array *array, void *target
         transpose(&wanted, &from, 1, target, packed);
     }
     if (array->other_byte_order)
-        swap_bytes(target, tensor_bytes(&wanted), stoker_dtype_size(wanted.dtype));
+        npy_swap_bytes(target, tensor_bytes(&wanted), stoker_dtype_size(wanted.dtype));
     return STOKER_OK;
 }

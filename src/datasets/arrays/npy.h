@@ -27,5 +27,7 @@ size_t npy_scratch_bytes(const npy_array *array);
  * none of the elements. */
 stoker_status npy_read(const source *input, const npy_array *array, void *target, void *scratch,
                        stoker_error **error);
+/* Reverses each value of `width` bytes. */
+void npy_swap_bytes(char *data, size_t bytes, size_t width);
 
 #endif

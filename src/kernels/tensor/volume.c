@@ -13,21 +13,41 @@ enum { DEPTH, HEIGHT, WIDTH, AXES };
 /* Output i is the sum of `width` neighbours from first[i] on, each times its weight. */
 typedef struct line_taps {
     int64_t source, target, width;
+    bool keeps;
     int64_t *first;
     float *weights;
 } line_taps;
 
+double volume_resample_step(const volume_resampling *job, int axis)
+{
+    return job->by_steps ? job->steps[axis]
+                         : (double)job->source_size[axis] / (double)job->target_size[axis];
+}
+
+double volume_resample_place(const volume_resampling *job, int axis, int64_t voxel)
+{
+    double source = (double)job->source_size[axis];
+    return job->by_steps ? fmin((double)voxel * job->steps[axis], source - 1)
+                         : ((double)voxel + 0.5) * source / (double)job->target_size[axis] - 0.5;
+}
+
+bool volume_resample_keeps(const volume_resampling *job, int axis)
+{
+    return volume_resample_step(job, axis) == 1;
+}
+
 static double radius_of(const volume_resampling *job, int axis)
 {
-    double scale = (double)job->source_size[axis] / (double)job->target_size[axis];
+    double scale = volume_resample_step(job, axis);
     return job->antialias && scale > 1 ? scale : 1;
 }
 
 static line_taps taps_measured(const volume_resampling *job, int axis)
 {
     int64_t source = job->source_size[axis], target = job->target_size[axis];
-    int64_t width = source == target ? 1 : (int64_t)ceil(2 * radius_of(job, axis));
-    return (line_taps){source, target, .width = minimum(width, source)};
+    bool keeps = volume_resample_keeps(job, axis);
+    int64_t width = keeps ? 1 : (int64_t)ceil(2 * radius_of(job, axis));
+    return (line_taps){source, target, .width = minimum(width, source), .keeps = keeps};
 }
 
 static void *carve(char **memory, size_t bytes)
@@ -43,7 +63,7 @@ static line_taps taps_made(const volume_resampling *job, int axis, char **memory
     taps.weights = carve(memory, taps.target * taps.width * sizeof *taps.weights);
     double radius = radius_of(job, axis);
     for (int64_t i = 0; i < taps.target; i++) {
-        double centre = ((double)i + 0.5) * (double)taps.source / (double)taps.target - 0.5;
+        double centre = volume_resample_place(job, axis, i);
         int64_t first = maximum((int64_t)floor(centre - radius) + 1, 0);
         taps.first[i] = first = minimum(first, taps.source - taps.width);
         double total = 0;
@@ -99,7 +119,7 @@ typedef struct resampler {
 static void filter_row(const resampler *self, const float *source, float *target)
 {
     const line_taps *taps = &self->taps[WIDTH];
-    if (taps->source == taps->target)
+    if (taps->keeps)
         memcpy(target, source, taps->target * self->inner * sizeof *target);
     else if (taps->width == 2 && self->inner == 1)
         filter_line(source, taps, 2, 1, target);
@@ -208,7 +228,7 @@ bool volume_resample_in_onednn(const volume_resampling *job, const float *source
             return false;
         values *= job->target_size[axis];
     }
-    if (job->outer > 1 || job->inner < FEWEST_CHANNELS || values < FEWEST_VALUES)
+    if (job->by_steps || job->outer > 1 || job->inner < FEWEST_CHANNELS || values < FEWEST_VALUES)
         return false;
     const onednn_driver *driver = host_find_accelerator(HOST_ONEDNN);
     return driver && driver->resample(job, source, target);

@@ -68,7 +68,8 @@ const stoker_operator set_role_operator = {
            "A `picture` is resampled as the first is, and a `mask` is never interpolated. `boxes` "
            "are [N, 4] in pixels: x0, y0, x1, y1. `box_data` has a row for each box, which leaves "
            "when the box does, and so do `box_masks` [N, H, W]. `keypoints` are [K, 2 or 3], or "
-           "[N, K, 2 or 3] with a row for each box. For a `matrix`, see source_matrix. The fields "
+           "[N, K, 2 or 3] with a row for each box. For a `matrix`, see source_matrix; a volume's "
+           "is its affine. The fields "
            "mask, boxes, box_labels, box_crowds, "
            "box_masks and keypoints have their roles without this step; `none` takes a role away.",
     .parameters = parameters,

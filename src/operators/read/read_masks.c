@@ -7,7 +7,9 @@
 
 #include "base/error.h"
 #include "base/random.h"
+#include "base/text.h"
 #include "codecs/image.h"
+#include "datasets/folder_tree.h"
 #include "io/path.h"
 #include "operators/read/file_reader.h"
 
@@ -17,13 +19,13 @@ static const char *const unpaired_choices[] = {"error", "skip", NULL};
 
 static const struct {
     const char *folder_parameter, *suffix_parameter, *output;
-    const char *usual_folders[6];
+    const char *usual_folders[7];
 } sides[SIDES] = {
-    {"images", "image_suffix", NULL, {"images", "JPEGImages", "imgs", "img"}},
+    {"images", "image_suffix", NULL, {"images", "JPEGImages", "imgs", "img", "imagesTr"}},
     {"masks",
      "mask_suffix",
      "mask",
-     {"masks", "SegmentationClass", "annotations", "labels", "ann"}},
+     {"masks", "SegmentationClass", "annotations", "labels", "ann", "labelsTr"}},
 };
 
 /* Sample i is entry i of both sets. */
@@ -65,7 +67,10 @@ static stoker_status scan(stoker_setup *setup, int side, file_set *found, file_s
     char *folder;
     TRY(find_folder(setup, side, &folder, error));
     found->labels.type = LABEL_CLASS;
-    stoker_status status = file_reader_load_folder(found, folder, image_extensions, setup, error);
+    const char *const *decoded = stoker_setup_extensions(setup);
+    bool volumes = decoded && text_find(decoded, "nii") >= 0;
+    stoker_status status =
+        file_reader_load_folder(found, folder, volumes ? decoded : image_extensions, setup, error);
     if (status == STOKER_OK)
         status = file_set_start(kept, folder, error);
     free(folder);
@@ -76,6 +81,8 @@ static stoker_status scan(stoker_setup *setup, int side, file_set *found, file_s
 static bool stem_of(const sample_entry *entry, const char *suffix, char stem[SAMPLE_NAME_BYTES])
 {
     size_t length = entry->name_length - strlen(path_extension(entry->name)) - 1;
+    if (name_has_extension(entry->name, (const char *const[]){"nii.gz", NULL}))
+        length -= strlen(".nii");
     size_t tail = suffix ? strlen(suffix) : 0;
     if (tail && (length < tail || memcmp(entry->name + length - tail, suffix, tail) != 0))
         return false;
@@ -258,10 +265,10 @@ static const stoker_parameter parameters[] = {
     {STOKER_PARAMETER("root", PATH, "The folder that has both folders."), .required = true},
     {STOKER_PARAMETER("images", STRING,
                       "The pictures' folder under it. By default the first of images, JPEGImages, "
-                      "imgs and img.")},
+                      "imgs, img and imagesTr.")},
     {STOKER_PARAMETER("masks", STRING,
                       "The masks' folder. By default the first of masks, SegmentationClass, "
-                      "annotations, labels and ann.")},
+                      "annotations, labels, ann and labelsTr.")},
     {STOKER_PARAMETER("image_suffix", STRING,
                       "What a picture's name has before its extension and a mask's has not. Other "
                       "pictures are left out.")},
@@ -270,7 +277,8 @@ static const stoker_parameter parameters[] = {
                       "What becomes of a file without a partner. By default it is an error, but "
                       "for the pictures that Pascal VOC has no masks for."),
      .choices = unpaired_choices},
-    {EXTENSIONS_PARAMETER("Of the pictures and masks to read. By default those of decode_image.")},
+    {EXTENSIONS_PARAMETER("Of the pictures and masks to read. By default those of decode_image, or "
+                          "of decode_nifti if that follows.")},
     {0},
 };
 

@@ -24,9 +24,8 @@ static source bytes_of(const stoker_tensor *data)
     return (source){.length = data->shape[data->rank - 1], .memory = data->data};
 }
 
-/* If no sample is sound, the error is the first one's. */
-static stoker_status find_first(const array_file *self, stoker_setup *setup, stored_array *found,
-                                stoker_error **error)
+stoker_status array_file_find_first(const array_file *self, stoker_setup *setup,
+                                    stored_array *found, stoker_error **error)
 {
     const char *name = setup_input_name(setup);
     for (int tried = 0; tried < MOST_SAMPLES_TRIED; tried++) {
@@ -64,7 +63,7 @@ stoker_status array_file_setup(array_file *self, stoker_setup *setup, stoker_err
         if (stoker_setup_defer(setup))
             return STOKER_OK;
         stored_array first;
-        TRY(find_first(self, setup, &first, error));
+        TRY(array_file_find_first(self, setup, &first, error));
         field->dtype = self->converts ? field->dtype : first.dtype;
         field->rank = field->rank ? field->rank : first.array.tensor.rank;
     }

@@ -32,6 +32,10 @@ typedef struct array_file {
     bool converts;
 } array_file;
 
+/* For `setup`, once it has not been deferred: what `find` gives for the first sound sample. If
+ * there is none, the error is the first one's. */
+stoker_status array_file_find_first(const array_file *self, stoker_setup *setup,
+                                    stored_array *found, stoker_error **error);
 /* Reads "shape", "layout" and "dtype", and takes the rest from the first sound sample. */
 stoker_status array_file_setup(array_file *self, stoker_setup *setup, stoker_error **error);
 stoker_status array_file_run(const void *state, stoker_sample *sample, stoker_error **error);

@@ -1,7 +1,16 @@
 stoker_family(
+  affine_volume
+  blur_volume
+  brightness_volume
+  contrast_volume
   crop_volume
+  decode_nifti
   flip_volume
   foreground_crop_volume
+  gamma_volume
+  low_resolution_volume
+  noise_volume
   random_crop_volume
+  resample_spacing
   resize_volume
 )

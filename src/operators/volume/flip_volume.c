@@ -19,10 +19,13 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
     const volume_set *set = state;
     int64_t size[SPACE];
     bool flips[SPACE];
+    double start[SPACE], step[SPACE];
     TRY(volume_set_measure(set, sample, size, error));
     for (int axis = 0; axis < SPACE; axis++) {
         double chance = stoker_sample_number(sample, axis_names[axis]);
         flips[axis] = stoker_random_uniform(sample) < chance;
+        start[axis] = flips[axis] ? (double)(size[axis] - 1) : 0;
+        step[axis] = flips[axis] ? -1 : 1;
     }
     for (size_t member = 0; member < set->count; member++) {
         stoker_tensor from, to;
@@ -33,7 +36,8 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
         }
         tensor_copy(&from, &to);
     }
-    return STOKER_OK;
+    voxel_affine map = voxel_affine_of_grid(start, step);
+    return volume_set_move_affines(set, sample, &map, error);
 }
 
 #define CHANCE_PARAMETER(name, doc)                                                                \

@@ -8,7 +8,7 @@ enum { MOST_CLASSES = 1024 };
 
 typedef struct foreground_crop_volume {
     volume_set set;
-    int64_t size[SPACE];
+    int64_t size[SPACE], widened[SPACE]; /* Without and with the margin. */
     int labels_axis;
     bool around_object, gives_origin;
     int32_t background;
@@ -31,9 +31,11 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
 {
     foreground_crop_volume *self = state;
     const stoker_tensor *labels;
-    for (int axis = 0; axis < SPACE; axis++)
+    for (int axis = 0; axis < SPACE; axis++) {
         self->size[axis] = stoker_setup_int(setup, "size", axis);
-    TRY(volume_set_declare(&self->set, setup, self->size, error));
+        self->widened[axis] = self->size[axis] + 2 * stoker_setup_int(setup, "margin", axis);
+    }
+    TRY(volume_set_declare(&self->set, setup, self->widened, error));
     const char *name = stoker_setup_string(setup, "mask", 0);
     TRY(stoker_setup_input(setup, name, &labels, error));
     TRY(volume_find_axes(labels, name, &self->labels_axis, error));
@@ -140,7 +142,7 @@ static stoker_status find_foreground(const foreground_crop_volume *self, stoker_
                                      const int64_t extents[SPACE], label_runs *runs,
                                      stoker_error **error)
 {
-    const stoker_tensor *labels = stoker_sample_input(sample, self->set.count);
+    const stoker_tensor *labels = stoker_sample_input(sample, volume_set_fields(&self->set));
     stoker_tensor view = volume_view(labels, self->labels_axis);
     if (view.shape[0] != 1 || view.shape[VOLUME_RANK - 1] != 1 || extents[SPACE - 1] > INT32_MAX ||
         memcmp(view.shape + 1, extents, SPACE * sizeof *extents) != 0)
@@ -169,13 +171,14 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
                                      : around_voxel(sample, &runs, extents[1], self->size);
     for (int axis = 0; axis < SPACE; axis++)
         start[axis] = draw_covering(sample, wanted.low[axis], wanted.high[axis], extents[axis],
-                                    self->size[axis]);
+                                    self->size[axis]) -
+                      (self->widened[axis] - self->size[axis]) / 2;
     if (self->gives_origin) {
         const stoker_tensor *origin;
-        TRY(stoker_sample_output(sample, self->set.count, NULL, &origin, error));
+        TRY(stoker_sample_output(sample, volume_set_fields(&self->set), NULL, &origin, error));
         memcpy(origin->data, start, tensor_bytes(origin));
     }
-    return volume_set_crop(&self->set, sample, start, self->size, error);
+    return volume_set_crop(&self->set, sample, start, self->widened, error);
 }
 
 static const char *const targets[] = {"voxel", "object", NULL};
@@ -196,6 +199,10 @@ static const stoker_parameter parameters[] = {
     {LABEL_PARAMETER("background", "The label of no class."), .default_json = "0"},
     {STOKER_PARAMETER("mask", STRING, "The field with a label for each voxel."),
      .default_json = "\"mask\""},
+    {STOKER_PARAMETER("margin", INT,
+                      "Voxels that are added on each side once the block is placed, even outside "
+                      "the volume. They give affine_volume something to turn into view."),
+     .maximum = LONGEST_EDGE, .min_count = SPACE, .max_count = SPACE},
     {VOLUME_FILL_PARAMETER},
     {STOKER_PARAMETER("origin_output", STRING,
                       "A field to write the block's first voxel to, as int64.")},

@@ -1,6 +1,8 @@
 /* A volume and the companions that a step moves with it. */
 #include "operators/volume/volume_set.h"
 
+const char *const volume_filter_names[] = {"nearest", "trilinear", NULL};
+
 stoker_status volume_find_axes(const stoker_tensor *field, const char *name, int *first,
                                stoker_error **error)
 {
@@ -15,11 +17,39 @@ stoker_status volume_find_axes(const stoker_tensor *field, const char *name, int
                         shape_printed(field).text, field->layout[0] ? " " : "", field->layout);
 }
 
+stoker_status volume_check_affine(const stoker_tensor *field, const char *name, stoker_status code,
+                                  stoker_error **error)
+{
+    bool fits = dtype_is_float(field->dtype) && field->rank == 2;
+    for (int axis = 0; fits && axis < 2; axis++)
+        fits = field->shape[axis] == 4 || field->shape[axis] == STOKER_VARIES;
+    return fits ? STOKER_OK
+                : FAIL(error, code, "\"%s\" is %s %s, but a volume's affine is float [4, 4]", name,
+                       stoker_dtype_name(field->dtype), shape_printed(field).text);
+}
+
+stoker_status volume_read_affine(const stoker_tensor *field, const char *name, voxel_affine *affine,
+                                 stoker_error **error)
+{
+    TRY(volume_check_affine(field, name, STOKER_BAD_SAMPLE, error));
+    values_convert(affine->rows, STOKER_FLOAT64, field->data, field->dtype, 16);
+    return STOKER_OK;
+}
+
+static stoker_status add_affines(volume_set *set, stoker_setup *setup, stoker_error **error)
+{
+    for (size_t i = 0; i < set->affine_count; i++) {
+        const stoker_tensor *input;
+        TRY(stoker_setup_input(setup, set->affines[i], &input, error));
+        TRY(volume_check_affine(input, set->affines[i], STOKER_INVALID, error));
+        TRY(stoker_setup_output(setup, set->affines[i], input, error));
+    }
+    return STOKER_OK;
+}
+
 static stoker_status add_member(volume_set *set, stoker_setup *setup, volume_member member,
                                 const int64_t *size, stoker_error **error)
 {
-    if (set->count == MOST_MEMBERS)
-        return FAIL_INVALID(error, "a volume can have %d companions at most", MOST_MEMBERS - 1);
     const stoker_tensor *input;
     TRY(stoker_setup_input(setup, member.name, &input, error));
     TRY(volume_find_axes(input, member.name, &member.first_axis, error));
@@ -42,6 +72,12 @@ stoker_status volume_set_declare(volume_set *set, stoker_setup *setup, const int
     const stoker_binding *bound;
     for (size_t i = 0; setup_works_in_place(setup) && (bound = stoker_setup_companion(setup, i));
          i++) {
+        if (volume_set_fields(set) == MOST_MEMBERS)
+            return FAIL_INVALID(error, "a volume can have %d companions at most", MOST_MEMBERS - 1);
+        if (bound->role == STOKER_ROLE_MATRIX) {
+            set->affines[set->affine_count++] = bound->field;
+            continue;
+        }
         if (bound->role != STOKER_ROLE_MASK && bound->role != STOKER_ROLE_PICTURE)
             return FAIL_INVALID(
                 error,
@@ -55,7 +91,7 @@ stoker_status volume_set_declare(volume_set *set, stoker_setup *setup, const int
                                    .fill = bound->fill};
         TRY(add_member(set, setup, companion, size, error));
     }
-    return STOKER_OK;
+    return add_affines(set, setup, error);
 }
 
 stoker_tensor volume_view(const stoker_tensor *tensor, int first_axis)
@@ -65,6 +101,15 @@ stoker_tensor volume_view(const stoker_tensor *tensor, int first_axis)
                           .shape = {split.outer, 1, 1, 1, split.inner}};
     memcpy(view.shape + 1, tensor->shape + first_axis, SPACE * sizeof *view.shape);
     tensor_set_contiguous(&view, tensor->data);
+    return view;
+}
+
+stoker_tensor volume_strided_view(const stoker_tensor *tensor, int first_axis)
+{
+    stoker_tensor view = {sizeof view, .dtype = tensor->dtype, .rank = VOLUME_RANK,
+                          .shape = {1, 1, 1, 1, 1}, .data = tensor->data};
+    memcpy(view.shape + 1 - first_axis, tensor->shape, tensor->rank * sizeof *view.shape);
+    memcpy(view.strides + 1 - first_axis, tensor->strides, tensor->rank * sizeof *view.strides);
     return view;
 }
 
@@ -101,6 +146,20 @@ stoker_status volume_set_open(const volume_set *set, stoker_sample *sample, size
     return STOKER_OK;
 }
 
+stoker_status volume_set_move_affines(const volume_set *set, stoker_sample *sample,
+                                      const voxel_affine *map, stoker_error **error)
+{
+    for (size_t i = 0; i < set->affine_count; i++) {
+        const stoker_tensor *input = stoker_sample_input(sample, set->count + i), *output;
+        voxel_affine affine;
+        TRY(volume_read_affine(input, set->affines[i], &affine, error));
+        TRY(stoker_sample_output(sample, set->count + i, input->shape, &output, error));
+        affine = voxel_affine_product(&affine, map);
+        values_convert(output->data, output->dtype, affine.rows, STOKER_FLOAT64, 16);
+    }
+    return STOKER_OK;
+}
+
 stoker_status volume_set_crop(const volume_set *set, stoker_sample *sample,
                               const int64_t start[SPACE], const int64_t size[SPACE],
                               stoker_error **error)
@@ -111,5 +170,7 @@ stoker_status volume_set_crop(const volume_set *set, stoker_sample *sample,
         TRY(volume_set_open(set, sample, member, size, &from, &to, error));
         tensor_copy_window(&from, corner, set->members[member].fill, &to);
     }
-    return STOKER_OK;
+    voxel_affine map = voxel_affine_of_grid(
+        (double[]){(double)start[0], (double)start[1], (double)start[2]}, (double[]){1, 1, 1});
+    return volume_set_move_affines(set, sample, &map, error);
 }
