@@ -20,7 +20,7 @@ PICTURES = ROOT / "docs" / "pictures"
 # Each has folders of src/operators, ending in a slash, and operators that are moved here or have no
 # such folder.
 GROUPS = {
-    "Readers": "read/ concat read_clips",
+    "Readers": "read/ concat mix read_clips",
     "Choosing samples": "sampling/",
     "Decoders": "decode/ video/ debayer decode_audio decode_fits decode_nifti decode_numpy "
     "load_file peek_image_shape",

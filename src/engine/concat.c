@@ -1,18 +1,14 @@
 /* concat: a reader over several pipelines, one after the other. */
+#include "engine/concat.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/tensor.h"
-#include "engine/concat_classes.h"
+#include "engine/columns.h"
 #include "engine/runner.h"
-
-typedef struct concat {
-    arena memory;
-    concat_part *parts;
-    size_t count;
-} concat;
 
 static stoker_status build_parts(concat *self, stoker_setup *setup, stoker_error **error)
 {
@@ -26,14 +22,17 @@ static stoker_status build_parts(concat *self, stoker_setup *setup, stoker_error
         plan_request request = *setup->request;
         request.name_salt = hash_number(setup->step->name_hash, i);
         request.is_part = true;
+        request.outer = setup;
         request.extensions = stoker_setup_extensions(setup);
         stoker_status status = plan_build(inner, extras->parts[i], &request, error);
         if (status == STOKER_OK && (!inner->reader || inner->stream))
             status = FAIL_INVALID(error, "it must start with a reader that is not a stream");
         if (status == STOKER_OK &&
             (inner->by_epoch || inner->fixes_order || inner->sample_stages < inner->stage_count))
-            status = FAIL_INVALID(error, "per-batch steps, and sampling other than subset and "
-                                         "split, must come after concat");
+            status = FAIL_INVALID(error,
+                                  "per-batch steps, mix, and sampling other than filter, subset "
+                                  "and split cannot stand inside %s",
+                                  setup->step->known->op.name);
         if (status != STOKER_OK && status != STOKER_INTERRUPTED)
             error_prefix(error, "pipeline %zu", i + 1);
         TRY(status);
@@ -85,10 +84,20 @@ static stoker_status declare_fields(const concat *self, stoker_setup *setup, sto
     setup->built->bindings = bindings[0];
     for (size_t i = 0; !setup->built->deferred && i < fields->count; i++)
         TRY(declare_field(self, setup, fields->items[i], bindings, error));
-    return STOKER_OK;
+    if (!self->part_field || setup->built->deferred)
+        return STOKER_OK;
+    for (size_t i = 0; i < self->count; i++) {
+        if (field_of(&self->parts[i], self->part_field))
+            return FAIL_INVALID(
+                error, "pipeline %zu has a field \"%s\" of its own; set part_field to another name",
+                i + 1, self->part_field);
+    }
+    return stoker_setup_output(setup, self->part_field,
+                               &(stoker_tensor){sizeof(stoker_tensor), .dtype = STOKER_INT64},
+                               error);
 }
 
-static stoker_status setup(void *state, stoker_setup *setup, stoker_error **error)
+stoker_status concat_setup(void *state, stoker_setup *setup, stoker_error **error)
 {
     if (!setup->request->dry)
         return STOKER_OK;
@@ -108,11 +117,34 @@ static stoker_status match_outputs(concat *self, concat_part *each, const value_
         each->outputs[i] = place < outputs->count ? (int)place : -1;
         if (place == outputs->count)
             stoker_log(STOKER_LOG_WARNING,
-                       "concat: the field \"%s\" is left out, as not every pipeline has it",
-                       fields->items[i]->name);
+                       "%s: the field \"%s\" is left out, as not every pipeline has it",
+                       self->mixed.count ? "mix" : "concat", fields->items[i]->name);
     }
     return STOKER_OK;
 }
+
+static uint64_t hash_parts(const concat *self)
+{
+    uint64_t hash = HASH_START;
+    for (size_t i = 0; i < self->count; i++)
+        hash = hash_number(hash, plan_fingerprint(&self->parts[i].plan));
+    return hash;
+}
+
+static void open_mixture(concat *self, plan *built)
+{
+    mixture *mixed = &self->mixed;
+    mixed->fingerprint = hash_parts(self);
+    for (size_t i = 0; i < self->count; i++) {
+        mixed->starts[i + 1] = mixed->starts[i] + self->parts[i].plan.samples;
+        mixed->fingerprint = hash_number(mixed->fingerprint, mixed->starts[i + 1]);
+    }
+    built->samples = mixed->samples = mixed->samples ? mixed->samples : mixed->starts[self->count];
+    built->mixture = mixed;
+    built->sampled = built->by_epoch = built->fixes_order = true;
+}
+
+static column_getter get_column;
 
 static stoker_status open_parts(void *state, stoker_setup *setup, stoker_data_set *whole,
                                 stoker_error **error)
@@ -127,6 +159,9 @@ static stoker_status open_parts(void *state, stoker_setup *setup, stoker_data_se
         each->first = whole->sample_count;
         whole->sample_count += each->plan.samples;
     }
+    if (self->mixed.count)
+        open_mixture(self, setup->built);
+    setup_offer_columns(setup, get_column, self);
     return concat_join_classes(self->parts, self->count, &self->memory, whole, error);
 }
 
@@ -141,6 +176,36 @@ static const concat_part *locate(const concat *self, int64_t *index)
     const concat_part *found = &self->parts[low];
     *index = plan_pick(&found->plan, 0, 0, *index - found->first);
     return found;
+}
+
+/* Asks each part for its run of the samples. */
+static stoker_status get_column(const void *state, column_query *query, stoker_error **error)
+{
+    int64_t *indices = arena_take(query->scratch, query->count * sizeof *indices);
+    if (!indices)
+        return FAIL_MEMORY(error);
+    column_query run = *query;
+    stoker_status status = STOKER_OK;
+    for (int64_t start = 0, end = 0; status == STOKER_OK && start < query->count; start = end) {
+        const concat_part *from = locate(state, &(int64_t){query->indices[start]});
+        for (; end < query->count; end++) {
+            indices[end] = query->indices[end];
+            if (locate(state, &indices[end]) != from)
+                break;
+        }
+        run.indices = indices + start;
+        run.values = query->values + start;
+        run.count = end - start;
+        status = plan_get_column(&from->plan, &run, error);
+        if (status == STOKER_INVALID)
+            error_prefix(error, "pipeline %td", from - ((const concat *)state)->parts + 1);
+        for (int64_t row = 0; status == STOKER_OK && row < run.count; row++) {
+            if (strcmp(run.name, "label") == 0 && run.values[row].kind == TABLE_INTEGER)
+                concat_relabel(from, &run.values[row].integer, 1);
+        }
+    }
+    query->failure = run.failure;
+    return status;
 }
 
 typedef struct handover {
@@ -175,6 +240,11 @@ static stoker_status read_sample(const void *state, stoker_sample *sample, int64
         const stoker_tensor *labels = &sample->values[output->number];
         concat_relabel(to.from, labels->data, stoker_tensor_count(labels));
     }
+    if (!self->part_field)
+        return STOKER_OK;
+    const stoker_tensor *part;
+    TRY(stoker_sample_output(sample, sample->step->outputs.count - 1, NULL, &part, error));
+    *(int64_t *)part->data = to.from - self->parts;
     return STOKER_OK;
 }
 
@@ -187,9 +257,12 @@ static size_t key(const void *state, int64_t index, char *text, size_t capacity)
 static uint64_t fingerprint(const void *state)
 {
     const concat *self = state;
-    uint64_t hash = HASH_START;
-    for (size_t i = 0; i < self->count; i++)
-        hash = hash_number(hash, plan_fingerprint(&self->parts[i].plan));
+    uint64_t hash = self->mixed.count ? self->mixed.fingerprint : hash_parts(self);
+    for (size_t i = 0; i < self->mixed.count; i++) {
+        uint64_t bits;
+        memcpy(&bits, &self->mixed.weights[i], sizeof bits);
+        hash = hash_number(hash, bits);
+    }
     return hash;
 }
 
@@ -256,7 +329,7 @@ static bool number(const void *state, int64_t index, size_t output, double *valu
     return false;
 }
 
-static void release(void *state)
+void concat_release(void *state)
 {
     concat *self = state;
     for (size_t i = 0; i < self->count; i++)
@@ -264,8 +337,8 @@ static void release(void *state)
     arena_free(&self->memory);
 }
 
-static const stoker_reader reader = {
-    .size = sizeof reader,
+const stoker_reader concat_reads = {
+    .size = sizeof(stoker_reader),
     .open = open_parts,
     .read = read_sample,
     .key = key,
@@ -292,7 +365,7 @@ const stoker_operator concat_operator = {
            "labels and box labels are renumbered by the union of the names, in byte order.",
     .parameters = parameters,
     .state_size = sizeof(concat),
-    .setup = setup,
-    .release = release,
-    .reader = &reader,
+    .setup = concat_setup,
+    .release = concat_release,
+    .reader = &concat_reads,
 };

@@ -3,6 +3,7 @@
 
 #include "base/tensor.h"
 #include "device/plan.h"
+#include "engine/mixture.h"
 
 static void print_values(const value_list *values, buffer *text)
 {
@@ -47,11 +48,24 @@ static void print_stage(const plan *built, size_t number, buffer *text)
     buffer_print(text, "\n");
 }
 
+static void print_mixture(const mixture *mixed, buffer *text)
+{
+    int64_t counts[MOST_MIXED_PARTS];
+    mixture_count(mixed, (mixed_epoch){0}, mixed->samples, counts);
+    for (size_t i = 0; i < mixed->count; i++)
+        buffer_print(text,
+                     "Sampling: an epoch has %" PRId64 " draws from the %" PRId64
+                     " samples of part %zu\n",
+                     counts[i], mixed->starts[i + 1] - mixed->starts[i], i);
+}
+
 void plan_explain(const plan *built, buffer *text)
 {
     buffer_print(text, "Plan (%s kernels):\n", cpu_instruction_set_name(built->instructions));
     for (size_t i = 0; i < built->stage_count; i++)
         print_stage(built, i, text);
+    if (built->mixture)
+        print_mixture(built->mixture, text);
     for (const plan_step *step = built->steps; step < built->steps + built->step_count; step++) {
         if (step->known->op.sampler) {
             buffer_print(text, "Sampling: %s takes %" PRId64 " of %" PRId64 "%s\n", step->label,

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/tensor.h"
+#include "engine/mixture.h"
 #include "engine/runner.h"
 #include "kernels/element.h"
 
@@ -10,6 +11,8 @@ enum { SAMPLES_PER_REPORT = 256 };
 
 int64_t plan_pick(const plan *built, uint64_t seed, int64_t epoch, int64_t place)
 {
+    if (built->mixture)
+        return mixture_pick(built->mixture, (mixed_epoch){seed, true, epoch}, place, NULL);
     for (size_t i = built->step_count; built->sampled && i-- > 0;) {
         const plan_step *step = &built->steps[i];
         if (step->selection.sample_count == 0)

@@ -1,6 +1,7 @@
 /* The consumer's side: its place in the epochs, and waiting for batches and their errors. */
 #include <assert.h>
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/checked.h"
 #include "base/error.h"
@@ -17,7 +18,7 @@ order loader_order(stoker_loader *loader, int64_t epoch)
     pthread_mutex_lock(&loader->lock);
     order present = loader->cursor;
     pthread_mutex_unlock(&loader->lock);
-    return order_of_epoch(present.plan, present.seed, present.shuffle, epoch);
+    return order_at_epoch(&present, epoch);
 }
 
 order loader_order_in_use(stoker_loader *loader, int64_t epoch)
@@ -39,6 +40,7 @@ static bool starts_at(const job *work, const order *epoch, int64_t position)
 {
     return work && work->order.epoch == epoch->epoch && work->share.start == position &&
            work->order.seed == epoch->seed && work->order.shuffle == epoch->shuffle &&
+           memcmp(work->order.shifts, epoch->shifts, sizeof epoch->shifts) == 0 &&
            work->order.layout == epoch->layout && work->rows_reported == 0 && !work->fatal;
 }
 

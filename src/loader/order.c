@@ -1,6 +1,8 @@
 /* Which sample stands at each position of an epoch. */
 #include "loader/order.h"
 
+#include <string.h>
+
 #include "loader/layout.h"
 
 /* The leading NUL keeps these apart from the streams of steps. */
@@ -22,11 +24,22 @@ order order_of_epoch(const plan *built, uint64_t seed, bool shuffle, int64_t epo
                    .layout = built->layout};
 }
 
+order order_at_epoch(const order *present, int64_t epoch)
+{
+    order other = order_of_epoch(present->plan, present->seed, present->shuffle, epoch);
+    memcpy(other.shifts, present->shifts, sizeof other.shifts);
+    return other;
+}
+
 int64_t order_index(const order *epoch, int64_t position)
 {
     position %= epoch->samples;
     if (epoch->layout)
         return plan_pick(epoch->plan, 0, 0, layout_place(epoch, position));
+    if (epoch->plan->mixture)
+        return mixture_pick(epoch->plan->mixture,
+                            (mixed_epoch){epoch->seed, epoch->shuffle, epoch->epoch}, position,
+                            epoch->shifts);
     bool shuffles = epoch->shuffle && !epoch->plan->fixes_order;
     return plan_pick(epoch->plan, epoch->seed, epoch->epoch,
                      shuffles ? permutation_at(&epoch->shuffled, position) : position);

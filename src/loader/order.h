@@ -4,6 +4,7 @@
 
 #include <stoker/stoker.h>
 
+#include "engine/mixture.h"
 #include "pipeline/plan.h"
 
 /* The samples of a stream whose end has not been seen. */
@@ -15,10 +16,13 @@ typedef struct order {
     bool shuffle;
     int64_t epoch, samples;
     permutation shuffled;
-    const struct layout *layout; /* If the pipeline makes the batches. */
+    const struct layout *layout;      /* If the pipeline makes the batches. */
+    int64_t shifts[MOST_MIXED_PARTS]; /* Of a mix that has resumed with other weights. */
 } order;
 
 order order_of_epoch(const plan *built, uint64_t seed, bool shuffle, int64_t epoch);
+/* Another epoch of the same run. */
+order order_at_epoch(const order *present, int64_t epoch);
 /* Positions past the end, which hold filler, start over. */
 int64_t order_index(const order *epoch, int64_t position);
 /* Where a sample first stands, or -1. */

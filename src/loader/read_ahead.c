@@ -63,7 +63,7 @@ static bool find_next_row(stoker_loader *loader)
     if (!next.rows && loader->plan.stateful)
         return false;
     if (!next.rows) {
-        *epoch = order_of_epoch(epoch->plan, epoch->seed, epoch->shuffle, epoch->epoch + 1);
+        *epoch = order_at_epoch(epoch, epoch->epoch + 1);
         next = schedule_share_at(&loader->schedule, epoch, 0);
     }
     ahead->share = next;

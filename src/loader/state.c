@@ -9,6 +9,7 @@
 #include "base/name_set.h"
 #include "io/storage.h"
 #include "loader/loader.h"
+#include "loader/mix_state.h"
 #include "pipeline/json.h"
 
 enum { FORMAT_VERSION = 1, HEXADECIMAL = 16, DECIMAL = 10, RUNS_PER_GROUP = 32 };
@@ -18,6 +19,7 @@ typedef struct state {
     int shuffle;
     batch_limits limits; /* Of its layout, or zeroed. */
     uint64_t seed, fingerprint, probes[PROBES], labels[PROBES];
+    mix_state mix;
 } state;
 
 static bool is_not_interrupted(void *loader)
@@ -97,6 +99,7 @@ stoker_status stoker_loader_state(stoker_loader *loader, char **json, stoker_err
     print_hashes(&text, "labels", loader->labels);
     if (cursor->layout)
         print_limits(&text, cursor->layout->limits);
+    mix_state_print(&text, cursor, loader->position);
     buffer_print(&text, "}");
     return buffer_finish(&text, json, error);
 }
@@ -151,6 +154,8 @@ static stoker_status read_state(json_t *document, state *saved, stoker_error **e
     const json_t *limits = json_object_get(document, "batches");
     if (limits && !read_limits(limits, &saved->limits))
         return FAIL_INVALID(error, "its \"batches\" are damaged");
+    if (!mix_state_read(document, &saved->mix))
+        return FAIL_INVALID(error, "what it says of its mix is damaged");
     return loader_check_epoch(saved->epoch, error);
 }
 
@@ -220,7 +225,13 @@ static stoker_status check_data(stoker_loader *loader, const state *saved, stoke
         return refuse_samples(loader, saved, error);
     }
     TRY(loader_identify(loader, error));
-    if (saved->fingerprint != loader->fingerprint)
+    if (saved->mix.shifted && loader->remote)
+        return FAIL_INVALID(error, "it is from a mix whose weights have changed, which a server "
+                                   "cannot resume; use a local loader");
+    /* With the draws of its parts, a mix can go on under any weights. */
+    const mixture *mixed = saved->mix.count ? loader->plan.mixture : NULL;
+    if (mixed ? saved->mix.fingerprint != mixed->fingerprint || saved->mix.count != mixed->count
+              : saved->fingerprint != loader->fingerprint)
         return refuse_samples(loader, saved, error);
     for (int i = 0; i < PROBES; i++) {
         if (saved->labels[i] && loader->labels[i] && saved->labels[i] != loader->labels[i])
@@ -270,6 +281,7 @@ stoker_status stoker_loader_load_state(stoker_loader *loader, const char *json,
     order restored = order_of_epoch(&loader->plan, saved.seed, saved.shuffle, saved.epoch);
     restored.samples = saved.samples;
     restored.layout = batches;
+    mix_state_restore(&saved.mix, &restored, saved.position);
     loader_seek(loader, &restored, saved.position, PHASE_RESTORED);
     return STOKER_OK;
 }

@@ -58,8 +58,7 @@ static job *open_next_job(stoker_loader *loader)
         if (loader->plan.stateful)
             return NULL;
         /* A guess, which loader_seek() undoes if the consumer goes elsewhere. */
-        *planned =
-            order_of_epoch(planned->plan, planned->seed, planned->shuffle, planned->epoch + 1);
+        *planned = order_at_epoch(planned, planned->epoch + 1);
         loader->planned_start = 0;
         share = schedule_share_at(&loader->schedule, planned, 0);
     }

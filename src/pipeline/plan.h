@@ -80,6 +80,8 @@ typedef struct binding_link {
     bool pairs_unknown;     /* Of keypoints that cannot be mirrored until flip pairs are given. */
 } binding_link;
 
+struct column_query;
+
 typedef struct plan {
     long number; /* No other plan in the process has it. */
     arena memory;
@@ -105,8 +107,13 @@ typedef struct plan {
     int64_t step_samples;          /* What the order is made for, on all ranks together; or 0. */
     const batching *groups;        /* If a step makes the batches. */
     const struct layout *layout;   /* What the loader has made of those. */
-    const struct plan *first_part; /* If the reader is concat. */
-    const char *first_random;      /* The label of the first step that is known to draw. */
+    const struct plan *first_part; /* If the reader is concat or mix. */
+    const struct mixture *mixture; /* If it is mix. */
+    /* As in engine/columns.h, or NULL. */
+    stoker_status (*get_column)(const void *state, struct column_query *query,
+                                stoker_error **error);
+    const void *column_state;
+    const char *first_random; /* The label of the first step that is known to draw. */
     const plan_step *cache_step;
     size_t after_cache; /* The stage at which a cached sample starts. */
     bool stream, stateful;
@@ -138,7 +145,8 @@ typedef struct plan_request {
     uint64_t name_salt;
     const char *const *extensions;
     const example_maker *examples;
-    bool is_part; /* Of a concat, after which more steps may come. */
+    const stoker_setup *outer; /* Of the step that this is a part of. */
+    bool is_part;              /* Of a concat, after which more steps may come. */
 } plan_request;
 
 struct stoker_setup {

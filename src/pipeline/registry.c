@@ -83,7 +83,7 @@ static stoker_status read_parameters(entry *added, stoker_error **error)
                 return FAIL_INVALID(error, "the parameter name \"%s\" is taken", parameter->name);
         }
         if (parameter->type == STOKER_TYPE_PIPELINES && !entry_takes_pipelines(added))
-            return FAIL_INVALID(error, "only concat, one_of and views can take pipelines");
+            return FAIL_INVALID(error, "only concat, mix, one_of and views can take pipelines");
         TRY(parameter_check(parameter, error));
     }
     return STOKER_OK;

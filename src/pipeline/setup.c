@@ -285,7 +285,8 @@ static stoker_status open_reader(stoker_setup *setup, stoker_error **error)
     setup->step->outputs.count = 0;
     built->data_set.size = sizeof built->data_set;
     TRY(built->reader->open(setup->step->state, setup, &built->data_set, error));
-    built->samples = built->data_set.sample_count;
+    /* A mix has set the length of its epochs. */
+    built->samples = built->mixture ? built->samples : built->data_set.sample_count;
     built->stream = built->data_set.sample_count == STOKER_VARIES;
     if (!built->stream)
         return built->data_set.sample_count > 0
@@ -303,6 +304,10 @@ static stoker_status open_sampler(stoker_setup *setup, stoker_error **error)
     if (built->stream)
         return FAIL_INVALID(error,
                             "it needs a reader that can give any sample, which a stream cannot");
+    if (built->mixture)
+        return FAIL_INVALID(error, "it cannot follow mix, which alone chooses the samples and "
+                                   "their order; put filter, split or subset in its pipelines, and "
+                                   "for any other sampling use concat in place of mix");
     if (built->fixes_order)
         return FAIL_INVALID(error, "it must come before the step that fixes the order");
     stoker_selection chosen = {sizeof chosen, .available_count = built->samples};

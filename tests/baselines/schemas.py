@@ -26,7 +26,7 @@ def parameter_breaks(old, new):
         "minimum": old.get("minimum", -math.inf) >= new.get("minimum", -math.inf),
         "maximum": old.get("maximum", math.inf) <= new.get("maximum", math.inf),
         # A lone value is repeated this often, so fewer is a change too.
-        "min_count": old.get("min_count") == new.get("min_count"),
+        "min_count": old.get("min_count", 1) == new.get("min_count", 1),
         "max_count": old.get("max_count", 0) <= new.get("max_count", 0),
         "choices": set(old.get("choices", ())) <= set(new.get("choices", ())),
     }

@@ -41,6 +41,9 @@ SOURCES = {
     "read_parquet": [op("read_parquet", paths="data/rows.parquet")],
     "read_arrow": [op("read_arrow", paths="data/saved")],
     "concat": [op("concat", pipelines=[[FOLDER, op("subset", step=2)], [MANIFEST]])],
+    "mix": [op("mix", pipelines=[[FOLDER, op("subset", step=2)], [MANIFEST]], weights=[2, 1])],
+    "filter": [FOLDER, op("filter", expression="label != 1")],
+    "split-by-key": [FOLDER, op("split", part="train", validation_fraction=0.3, by="key")],
     "subset": [FOLDER, op("subset", indices=[8, 1, 1, 5, 2])],
     "split": [FOLDER, op("split", part="train", validation_fraction=0.3, seed=4)],
     "split-stratified": [

@@ -55,7 +55,7 @@ def assert_shows(shown, printed):
 
 
 def reader_starts(steps):
-    return steps[0]["op"].startswith("read_") or steps[0]["op"] == "concat"
+    return steps[0]["op"].startswith("read_") or steps[0]["op"] in ("concat", "mix")
 
 
 def assert_gives_a_batch(pipeline):
@@ -89,7 +89,7 @@ class Session:
         for value in self.names.values():
             is_new = isinstance(value, sk.Pipeline) and not any(value is old for old in earlier)
             # A stream from another program has been read to its end.
-            if is_new and re.search(r"(read_(?!zmq)\w+|concat)\(", repr(value)):
+            if is_new and re.search(r"(read_(?!zmq)\w+|concat|mix)\(", repr(value)):
                 assert_gives_a_batch(value)
         return output.getvalue()
 

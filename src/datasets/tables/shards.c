@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "base/checked.h"
 #include "base/error.h"
 #include "base/name_set.h"
 #include "io/path.h"
@@ -13,12 +14,15 @@ static size_t folder_length(const char *path)
     return slash ? slash + 1 - path : 0;
 }
 
-static stoker_status find_shared_folder(table_shards *shards, stoker_error **error)
+static stoker_status find_shared_folder(table_shards *shards, const char *pattern,
+                                        stoker_error **error)
 {
     const char *first = shards->files.paths[0];
     const size_t whole = folder_length(first);
-    size_t shared = whole;
-    bool apart = false;
+    /* Names stay the same when a pattern comes to match one more folder. */
+    size_t shared =
+        path_is_url(first) ? whole : (size_t)minimum(whole, pattern_fixed_length(pattern));
+    bool apart = shared < whole;
     for (int64_t i = 1; i < shards->files.count; i++) {
         const char *path = shards->files.paths[i];
         while (shared && (first[shared - 1] != '/' || strncmp(path, first, shared) != 0))
@@ -53,14 +57,14 @@ stoker_status table_shards_find(table_shards *shards, const char *const *pattern
                                 stoker_error **error)
 {
     /* What is wrong with a plain path is for its reader to say. */
-    for (; *patterns; patterns++)
-        TRY((strpbrk(*patterns, "*?[{") ? path_list_expand : path_list_add)(&shards->files,
-                                                                            *patterns, error));
+    for (const char *const *each = patterns; *each; each++)
+        TRY((strpbrk(*each, "*?[{") ? path_list_expand : path_list_add)(&shards->files, *each,
+                                                                        error));
     TRY(refuse_repeats(&shards->files, error));
     shards->lines_before = calloc(shards->files.count, sizeof *shards->lines_before);
     if (!shards->lines_before)
         return FAIL_MEMORY(error);
-    return root ? STOKER_OK : find_shared_folder(shards, error);
+    return root ? STOKER_OK : find_shared_folder(shards, patterns[0], error);
 }
 
 const char *table_shards_locate(const table_shards *shards, int64_t *line)

@@ -222,7 +222,7 @@ static matches find_source(const column_file *schema, span name, span *keys)
 static stoker_status bind_sources(column_reader *self, const container_field *field,
                                   column_field *own, stoker_error **error)
 {
-    if (self->base.default_fields)
+    if (own->first)
         return add_choice(self, own, own->first, error);
     const char *sources = field->sources;
     for (span name, keys; sources_next(&sources, &name);) {
@@ -392,6 +392,27 @@ stoker_status column_reader_bind_fields(column_reader *self, const stoker_setup 
     }
     for (size_t i = 0; i < self->base.field_count; i++)
         TRY(bind_field(self, &self->base.fields[i], &self->fields[i], setup, error));
+    return STOKER_OK;
+}
+
+stoker_status column_reader_bind_extras(column_reader *self, const char *const *names,
+                                        const stoker_setup *setup, stoker_error **error)
+{
+    container_reader *base = &self->base;
+    for (span keys; *names; names++) {
+        const size_t count = base->field_count + self->extra_count;
+        bool is_field = false;
+        for (size_t i = 0; i < count; i++)
+            is_field |= strcmp(base->fields[i].name, *names) == 0;
+        if (is_field || !find_source(&self->schema, span_of_text(*names), &keys).count)
+            continue;
+        if (count == MOST_CONTAINER_FIELDS)
+            return FAIL_INVALID(error, "over %d columns are in use; choose fewer with fields",
+                                MOST_CONTAINER_FIELDS);
+        base->fields[count] = (container_field){*names, *names, .type = FIELD_UNKNOWN};
+        self->extra_count++;
+        TRY(bind_field(self, &base->fields[count], &self->fields[count], setup, error));
+    }
     /* A file's rows are counted by a column, since nothing else vouches for their number. */
     if (!self->request.count)
         return FAIL_INVALID(error, "no field comes from a column");

@@ -8,6 +8,8 @@
 #include "io/path.h"
 #include "io/storage.h"
 #include "operators/read/column_reader.h"
+#include "operators/read/table_columns.h"
+#include "operators/sampling/condition.h"
 
 enum { MOST_EXAMPLES = 1024, ROWS_A_REPORT = 4096 };
 #define NOTABLE_ASIDE_BYTES (INT64_C(1) << 30)
@@ -108,8 +110,7 @@ static stoker_status read_schema(column_reader *self, const char *path, int64_t 
 }
 
 /* By the first file that has rows, since an empty one may not know its types. */
-static stoker_status choose_columns(column_reader *self, const stoker_setup *setup,
-                                    stoker_error **error)
+static stoker_status choose_columns(column_reader *self, stoker_setup *setup, stoker_error **error)
 {
     shard_set *shards = &self->base.shards;
     const path_list *names = &shards->names;
@@ -119,9 +120,14 @@ static stoker_status choose_columns(column_reader *self, const stoker_setup *set
     if (!rows)
         return FAIL(error, STOKER_IO, "%s%s no rows", names->paths[0],
                     tried > 1 ? " and the other files have" : " has");
+    const char *const *asked = columns_asked_for(setup);
+    if (!asked)
+        return FAIL_MEMORY(error);
     stoker_status status = column_reader_choose_fields(self, setup, error);
     if (status == STOKER_OK)
         status = column_reader_bind_fields(self, setup, error);
+    if (status == STOKER_OK)
+        status = column_reader_bind_extras(self, asked, setup, error);
     if (status == STOKER_INVALID)
         error_prefix(error, "%s", names->paths[tried - 1]);
     TRY(status);
@@ -264,6 +270,7 @@ stoker_status column_reader_open(void *state, stoker_setup *setup, stoker_data_s
         TRY(column_reader_type_key(self, i, setup, error));
     TRY(take_classes(self, setup, data_set, error));
     data_set->sample_count = self->samples;
+    setup_offer_columns(setup, column_reader_get_column, self);
     for (size_t i = 0; i < base->field_count; i++) {
         const char *name = base->fields[i].name;
         learn_empty_shape(self, i);

@@ -24,6 +24,7 @@ typedef struct column_field {
 typedef struct column_reader {
     container_reader base;
     column_field fields[MOST_CONTAINER_FIELDS];
+    size_t extra_count; /* Of columns after the fields, which only choose samples. */
     column_file schema; /* Of the first file with rows. Only its columns are used. */
     column_request request;
     const column *requested[MOST_CONTAINER_FIELDS * MOST_COLUMN_CHOICES];
@@ -55,6 +56,9 @@ stoker_status column_reader_choose_fields(column_reader *self, const stoker_setu
 stoker_status column_reader_bind_fields(column_reader *self, const stoker_setup *setup,
                                         stoker_error **error);
 
+/* After that: adds those of the `names` that are columns but no fields. */
+stoker_status column_reader_bind_extras(column_reader *self, const char *const *names,
+                                        const stoker_setup *setup, stoker_error **error);
 /* Once the files are open: gives a type to a field that comes from a key, if it has none. */
 stoker_status column_reader_type_key(column_reader *self, size_t field, const stoker_setup *setup,
                                      stoker_error **error);
@@ -63,9 +67,12 @@ stoker_status column_reader_type_key(column_reader *self, size_t field, const st
 void column_reader_locate(const column_reader *self, int64_t index, record *item);
 /* The value of one field, by its number, with nulls filled in. It reads no other column, and no
  * file at all for a value of up to CELL_KEPT_BYTES. A string is left for field_word() or
- * record_load(). This is how a step can choose samples by a column without reading their media. */
+ * record_load(). */
 stoker_status column_reader_value(const column_reader *self, record *item, size_t field,
                                   cell *found, stoker_error **error);
+/* Likewise, but a null is STOKER_END, with no error. */
+stoker_status column_reader_stored(const column_reader *self, record *item, size_t field,
+                                   cell *found, stoker_error **error);
 /* For CELL_PATH: the absolute path that `value` names, to free(). */
 stoker_status column_reader_path(const column_reader *self, record *item, const record_value *value,
                                  char **path, stoker_error **error);

@@ -56,8 +56,8 @@ static stoker_status stand_in(const column_reader *self, size_t field, cell *fou
     return STOKER_OK;
 }
 
-stoker_status column_reader_value(const column_reader *self, record *item, size_t field,
-                                  cell *found, stoker_error **error)
+stoker_status column_reader_stored(const column_reader *self, record *item, size_t field,
+                                   cell *found, stoker_error **error)
 {
     const column_field *own = &self->fields[field];
     for (int i = 0; i < own->choice_count; i++) {
@@ -88,7 +88,14 @@ stoker_status column_reader_value(const column_reader *self, record *item, size_
         return found->nulls && !filled ? refuse_null(self, field, "its list has a", error)
                                        : STOKER_OK;
     }
-    return stand_in(self, field, found, error);
+    return STOKER_END;
+}
+
+stoker_status column_reader_value(const column_reader *self, record *item, size_t field,
+                                  cell *found, stoker_error **error)
+{
+    stoker_status status = column_reader_stored(self, item, field, found, error);
+    return status == STOKER_END ? stand_in(self, field, found, error) : status;
 }
 
 stoker_status column_reader_path(const column_reader *self, record *item, const record_value *value,

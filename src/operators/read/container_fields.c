@@ -280,6 +280,13 @@ stoker_status field_integer(const container_field *field, record *item, record_v
     return whole_number(value, 0, number, error);
 }
 
+stoker_status field_real(record *item, record_value *value, double *number, stoker_error **error)
+{
+    TRY(as_numbers(item, value, false, false, error));
+    *number = value->kind == VALUE_FLOATS ? value->floats[0] : (double)value->integers[0];
+    return STOKER_OK;
+}
+
 static stoker_status give_numbers(const container_field *field, record *item, record_value *value,
                                   size_t output, stoker_error **error)
 {

@@ -60,6 +60,7 @@ stoker_status field_give_frames(const record *item, const record_value *value, s
 /* For FIELD_INT and FIELD_CLASS. */
 stoker_status field_integer(const container_field *field, record *item, record_value *value,
                             int64_t *number, stoker_error **error);
+stoker_status field_real(record *item, record_value *value, double *number, stoker_error **error);
 /* A value as a string without space around it, in the record's memory. */
 stoker_status field_word(record *item, record_value *value, char **word, stoker_error **error);
 

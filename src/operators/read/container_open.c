@@ -3,6 +3,7 @@
 #include "datasets/containers/numbered_keys.h"
 #include "operators/read/container_reader.h"
 #include "operators/read/json_fields.h"
+#include "operators/read/table_columns.h"
 
 enum { MOST_EXAMPLES = 16, RECORDS_A_REPORT = 1024 };
 
@@ -227,5 +228,6 @@ stoker_status container_open(void *state, stoker_setup *setup, stoker_data_set *
     data_set->sample_count = self->stream ? STOKER_VARIES : self->shards.records;
     data_set->class_count = self->labels.classes.count;
     data_set->class_names = self->labels.classes.names;
+    setup_offer_columns(setup, container_get_column, self);
     return container_declare(self, setup, error);
 }

@@ -8,6 +8,7 @@
 #include "datasets/folder.h"
 #include "engine/file_reference.h"
 #include "io/storage.h"
+#include "operators/read/table_columns.h"
 
 enum { DATA_OUTPUT, LABEL_OUTPUT };
 
@@ -106,6 +107,7 @@ stoker_status file_reader_opened(const file_set *files, stoker_setup *setup,
     data_set->sample_count = files->table.count;
     data_set->class_count = files->labels.classes.count;
     data_set->class_names = files->labels.classes.names;
+    setup_offer_columns(setup, file_set_get_column, files);
     return declare_outputs(files->labels.type, files->labelled, setup, error);
 }
 

@@ -11,6 +11,8 @@
 #include "io/path.h"
 #include "kernels/element.h"
 #include "operators/read/file_reader.h"
+#include "operators/read/table_columns.h"
+#include "operators/sampling/condition.h"
 
 typedef struct manifest_state {
     manifest rows;
@@ -96,6 +98,9 @@ static stoker_status open_manifest(void *state, stoker_setup *setup, stoker_data
     const manifest *rows = &self->rows;
     scan_progress progress = file_reader_progress(setup);
     self->options.table.extensions = stoker_setup_extensions(setup);
+    if (!(self->options.extra = columns_asked_for(setup)))
+        return FAIL_MEMORY(error);
+    setup_offer_columns(setup, manifest_get_column, rows);
     TRY(manifest_load(&self->rows, &self->options, &progress, error));
     data_set->sample_count = rows->count;
     if (rows->label) {

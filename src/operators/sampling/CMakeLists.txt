@@ -3,6 +3,7 @@ stoker_family(
   batch_by_size
   block_shuffle
   bucket_by_length
+  filter
   reorder
   repeated_augment
   split

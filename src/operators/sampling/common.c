@@ -28,6 +28,14 @@ int64_t sampler_samples(const stoker_setup *setup, int64_t fallback)
     return stoker_setup_count(setup, "samples") ? stoker_setup_int(setup, "samples", 0) : fallback;
 }
 
+uint64_t places_hash(const int64_t *places, int64_t count)
+{
+    uint64_t hash = HASH_START;
+    for (int64_t i = 0; i < count; i++)
+        hash = hash_number(hash, places[i]);
+    return hash;
+}
+
 /* Moves past separators and comments, and counts the lines. */
 static const char *skip_space(const char *text, int64_t *line)
 {

@@ -24,6 +24,9 @@ stoker_status sampler_setup(void *state, stoker_setup *setup, stoker_error **err
 /* The argument "samples", or else `fallback`. */
 int64_t sampler_samples(const stoker_setup *setup, int64_t fallback);
 
+/* The fingerprint of a choice that is a list of places. */
+uint64_t places_hash(const int64_t *places, int64_t count);
+
 typedef struct numbers {
     double *values;
     int64_t count;

@@ -106,21 +106,6 @@ static bool expand(operand *made, stoker_sample *sample, const stoker_tensor *fi
     return true;
 }
 
-static void run_node(const expression *formula, const node *each, const void *const *values,
-                     int64_t *results, int64_t count)
-{
-    const void *operands[3] = {NULL};
-    for (int i = 0; i < each->operand_count; i++)
-        operands[i] = values[each->operands[i]];
-    stoker_dtype working = formula->nodes[each->operands[0]].storage;
-    if (each->kind == NODE_OPERATION)
-        arithmetic_apply(each->operation, working, operands, results, count);
-    else if (each->kind == NODE_CONVERSION)
-        values_convert(results, each->storage, operands[0], working, count);
-    for (int64_t i = 0; each->kind == NODE_LITERAL && i < count; i++)
-        memcpy(results + i, &each->literal, sizeof *results);
-}
-
 static void run_blocks(const expression *formula, const operand *fields, int64_t *buffers,
                        const stoker_tensor *output)
 {
@@ -136,7 +121,7 @@ static void run_blocks(const expression *formula, const operand *fields, int64_t
                 values[i] =
                     field->values + first % field->period * stoker_dtype_size(each->storage);
             } else if (first == 0 || each->precedence == OF_TENSOR) {
-                run_node(formula, each, values, buffers + i * stride, count);
+                expression_run_node(formula, each, values, buffers + i * stride, count);
                 values[i] = buffers + i * stride;
             }
         }
@@ -185,7 +170,8 @@ const stoker_operator compute_operator = {
     .name = "compute",
     .doc =
         "Evaluates an arithmetic expression over fields and numbers, element by element.\n\n"
-        "It has Python's operators (`+ - * / // % ** & | ^ ~`, comparisons, `and`, `or`, `not`), "
+        "It has Python's operators (`+ - * / // % ** & | ^ ~`, comparisons, `in` a list, `and`, "
+        "`or`, `not`), "
         "and `where`, `clip`, `min`, `max`, `abs`, `round`, `floor`, `ceil`, `isnan`, `sqrt`, "
         "`cbrt`, `exp`, the logarithms, and the circular and hyperbolic functions. Fields of any "
         "dtype and rank broadcast as in NumPy, or by the letters of their layouts. Integers are "

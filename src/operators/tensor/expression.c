@@ -4,6 +4,8 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "kernels/tensor/convert.h"
+
 typedef enum category { BOOLEAN, INTEGER, REAL } category;
 
 static category category_of(stoker_dtype dtype)
@@ -80,12 +82,15 @@ stoker_status expression_add_field(expression *self, const char *name, stoker_se
         snprintf(self->names[self->field_count++], sizeof *self->names, "%s", name);
     }
     const stoker_tensor *field = self->fields[input];
-    node added = {NODE_FIELD,
-                  .operands = {input},
-                  .storage = field->dtype,
-                  .dtype = field->dtype,
-                  .precedence = field->rank ? OF_TENSOR : OF_SCALAR,
-                  .bound = dtype_full_scale(field->dtype) + 1};
+    return expression_add_input(self, input, field->dtype, field->rank ? OF_TENSOR : OF_SCALAR,
+                                error);
+}
+
+stoker_status expression_add_input(expression *self, int input, stoker_dtype dtype, precedence rank,
+                                   stoker_error **error)
+{
+    node added = {NODE_FIELD,     .operands = {input}, .storage = dtype,
+                  .dtype = dtype, .precedence = rank,  .bound = dtype_full_scale(dtype) + 1};
     return add_node(self, added, error);
 }
 
@@ -178,4 +183,19 @@ stoker_status expression_add_truth(expression *self, int operand, stoker_error *
                   .precedence = self->nodes[operand].precedence,
                   .bound = 1};
     return add_node(self, truth, error);
+}
+
+void expression_run_node(const expression *formula, const node *each, const void *const *values,
+                         int64_t *results, int64_t count)
+{
+    const void *operands[3] = {NULL};
+    for (int i = 0; i < each->operand_count; i++)
+        operands[i] = values[each->operands[i]];
+    stoker_dtype working = formula->nodes[each->operands[0]].storage;
+    if (each->kind == NODE_OPERATION)
+        arithmetic_apply(each->operation, working, operands, results, count);
+    else if (each->kind == NODE_CONVERSION)
+        values_convert(results, each->storage, operands[0], working, count);
+    for (int64_t i = 0; each->kind == NODE_LITERAL && i < count; i++)
+        memcpy(results + i, &each->literal, sizeof *results);
 }

@@ -44,9 +44,16 @@ stoker_status expression_add_integer(expression *self, stoker_dtype dtype, int64
 stoker_status expression_add_real(expression *self, double value, stoker_error **error);
 stoker_status expression_add_field(expression *self, const char *name, stoker_setup *setup,
                                    stoker_error **error);
+/* An operand whose values the caller has under this number. */
+stoker_status expression_add_input(expression *self, int input, stoker_dtype dtype, precedence rank,
+                                   stoker_error **error);
 stoker_status expression_add_operation(expression *self, arithmetic operation, int count,
                                        const int *operands, stoker_error **error);
 /* Whether a node is not zero. */
 stoker_status expression_add_truth(expression *self, int operand, stoker_error **error);
+
+/* Computes `count` values of any node but a field, from those of the nodes before it. */
+void expression_run_node(const expression *formula, const node *each, const void *const *values,
+                         int64_t *results, int64_t count);
 
 #endif

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "operators/tensor/expression.h"
+#include "operators/tensor/expression_parser.h"
 
 enum { DEEPEST = 64 };
 #define DIGITS "0123456789"
@@ -33,6 +33,8 @@ static const struct infix {
 } infixes[] = {
     {"or", LEVEL_OR, ARITHMETIC_OR, false},
     {"and", LEVEL_AND, ARITHMETIC_AND, false},
+    {"in", LEVEL_COMPARISON, ARITHMETIC_EQUAL, false},
+    {"not", LEVEL_COMPARISON, ARITHMETIC_UNEQUAL, false},
     {"<=", LEVEL_COMPARISON, ARITHMETIC_LESS_OR_EQUAL, false},
     {">=", LEVEL_COMPARISON, ARITHMETIC_LESS_OR_EQUAL, true},
     {"<", LEVEL_COMPARISON, ARITHMETIC_LESS, false},
@@ -61,14 +63,6 @@ static const struct function {
     {"min", ARITHMETIC_MIN, 2},  {"max", ARITHMETIC_MAX, 2},     {"atan2", ARITHMETIC_ATAN2, 2},
     {"clip", ARITHMETIC_MAX, 3}, {"where", ARITHMETIC_WHERE, 3}, EACH_FLOAT_FUNCTION(OF_ONE_FLOAT)};
 
-typedef struct parser {
-    expression *made;
-    stoker_setup *setup;
-    const char *text, *at;
-    int depth;
-    stoker_error **error;
-} parser;
-
 static stoker_status parse(parser *self, level lowest);
 
 static int latest(const parser *self)
@@ -76,7 +70,7 @@ static int latest(const parser *self)
     return self->made->count - 1;
 }
 
-static bool sees(parser *self, const char *sign)
+bool parser_sees(parser *self, const char *sign)
 {
     self->at += strspn(self->at, " \t\r\n");
     size_t length = strlen(sign);
@@ -85,14 +79,14 @@ static bool sees(parser *self, const char *sign)
            (!word || strspn(self->at, NAME_LETTERS) == length);
 }
 
-static bool takes(parser *self, const char *sign)
+bool parser_takes(parser *self, const char *sign)
 {
-    bool seen = sees(self, sign);
+    bool seen = parser_sees(self, sign);
     self->at += seen ? strlen(sign) : 0;
     return seen;
 }
 
-static stoker_status expected(const parser *self, const char *what)
+stoker_status parser_expected(const parser *self, const char *what)
 {
     if (!*self->at)
         return FAIL_INVALID(self->error, "the expression ends where it needs %s", what);
@@ -112,7 +106,7 @@ static stoker_status parse_number(parser *self)
         errno = 0;
         int64_t value = strtoll(self->at, &end, 10);
         if (errno)
-            return expected(self, "an integer under 2^63");
+            return parser_expected(self, "an integer under 2^63");
         self->at = end;
         return expression_add_integer(self->made, STOKER_INT64, value, self->error);
     }
@@ -122,7 +116,7 @@ static stoker_status parse_number(parser *self)
     double value = strtod_l(self->at, &end, plain);
     freelocale(plain);
     if (end == self->at)
-        return expected(self, "a number");
+        return parser_expected(self, "a number");
     self->at = end;
     return expression_add_real(self->made, value, self->error);
 }
@@ -141,10 +135,11 @@ static stoker_status parse_call(parser *self, const char *name)
     for (int i = 0; i < called->count; i++) {
         TRY(parse(self, LEVEL_OR));
         given[i] = latest(self);
-        if (takes(self, i + 1 < called->count ? "," : ")"))
+        if (parser_takes(self, i + 1 < called->count ? "," : ")"))
             continue;
-        if (!sees(self, ",") && !sees(self, ")"))
-            return expected(self, i + 1 < called->count ? "a comma" : "a closing parenthesis");
+        if (!parser_sees(self, ",") && !parser_sees(self, ")"))
+            return parser_expected(self,
+                                   i + 1 < called->count ? "a comma" : "a closing parenthesis");
         return FAIL_INVALID(self->error, "%s takes %d argument%s", name, called->count,
                             called->count > 1 ? "s" : "");
     }
@@ -158,18 +153,30 @@ static stoker_status parse_call(parser *self, const char *name)
     return add(self, ARITHMETIC_MIN, 2, (int[]){latest(self), given[2]});
 }
 
+stoker_status parser_take_name(parser *self, char name[LONGEST_NAME + 1])
+{
+    bool quoted = parser_takes(self, "`");
+    const char *letters = self->take_term ? NAME_LETTERS "." : NAME_LETTERS;
+    size_t length = quoted ? strcspn(self->at, "`") : strspn(self->at, letters);
+    if (length == 0 || length > LONGEST_NAME)
+        return parser_expected(self, "a field, a number or a parenthesis");
+    *(char *)mempcpy(name, self->at, length) = '\0';
+    self->at += length;
+    if (quoted && !parser_takes(self, "`"))
+        return parser_expected(self, "a closing `");
+    return STOKER_OK;
+}
+
 static stoker_status parse_name(parser *self)
 {
-    bool quoted = takes(self, "`");
-    size_t length = quoted ? strcspn(self->at, "`") : strspn(self->at, NAME_LETTERS);
-    if (length == 0 || length > LONGEST_NAME)
-        return expected(self, "a field, a number or a parenthesis");
+    const char *start = self->at;
+    if (self->take_term && (*start == '\'' || *start == '"'))
+        return self->take_term(self);
+    bool quoted = *start == '`';
     char name[LONGEST_NAME + 1] = "";
-    memcpy(name, self->at, length);
-    self->at += length;
-    if (quoted && !takes(self, "`"))
-        return expected(self, "a closing `");
-    if (!quoted && takes(self, "("))
+    TRY(parser_take_name(self, name));
+    bool is_term = self->take_term && strcmp(name, "len") == 0;
+    if (!quoted && !is_term && parser_takes(self, "("))
         return parse_call(self, name);
     static const char *const constants[] = {"pi", "inf", "nan", "false", "true", NULL};
     const double values[] = {M_PI, INFINITY, NAN};
@@ -178,25 +185,28 @@ static stoker_status parse_name(parser *self)
         return expression_add_integer(self->made, STOKER_BOOL, constant - reals, self->error);
     if (constant >= 0)
         return expression_add_real(self->made, values[constant], self->error);
-    return expression_add_field(self->made, name, self->setup, self->error);
+    if (!self->take_term)
+        return expression_add_field(self->made, name, self->setup, self->error);
+    self->at = start;
+    return self->take_term(self);
 }
 
 static stoker_status parse_operand(parser *self)
 {
-    if (takes(self, "not")) {
+    if (parser_takes(self, "not")) {
         TRY(parse(self, LEVEL_NOT));
         TRY(expression_add_truth(self->made, latest(self), self->error));
         return add(self, ARITHMETIC_INVERT, 1, (int[]){latest(self)});
     }
     char first = *self->at;
-    if (takes(self, "+") || takes(self, "-") || takes(self, "~")) {
+    if (parser_takes(self, "+") || parser_takes(self, "-") || parser_takes(self, "~")) {
         TRY(parse(self, LEVEL_SIGN));
         arithmetic operation = first == '-' ? ARITHMETIC_NEGATE : ARITHMETIC_INVERT;
         return first == '+' ? STOKER_OK : add(self, operation, 1, (int[]){latest(self)});
     }
-    if (takes(self, "(")) {
+    if (parser_takes(self, "(")) {
         TRY(parse(self, LEVEL_OR));
-        return takes(self, ")") ? STOKER_OK : expected(self, "a closing parenthesis");
+        return parser_takes(self, ")") ? STOKER_OK : parser_expected(self, "a closing parenthesis");
     }
     return first && strchr("." DIGITS, first) ? parse_number(self) : parse_name(self);
 }
@@ -204,10 +214,43 @@ static stoker_status parse_operand(parser *self)
 static const struct infix *next_infix(parser *self)
 {
     for (size_t i = 0; i < COUNT_OF(infixes); i++) {
-        if (sees(self, infixes[i].sign))
+        if (parser_sees(self, infixes[i].sign))
             return &infixes[i];
     }
     return NULL;
+}
+
+const char *parser_open_list(parser *self)
+{
+    return parser_takes(self, "(")   ? ")"
+           : parser_takes(self, "[") ? "]"
+           : parser_takes(self, "{") ? "}"
+                                     : NULL;
+}
+
+/* `in` or `not in`, and a list. */
+static stoker_status parse_membership(parser *self, int sought)
+{
+    bool negated = parser_takes(self, "not");
+    if (!parser_takes(self, "in"))
+        return parser_expected(self, "\"in\" after \"not\"");
+    const char *closer = parser_open_list(self);
+    if (!closer)
+        return parser_expected(self, "a list");
+    TRY(expression_add_integer(self->made, STOKER_BOOL, false, self->error));
+    while (!parser_takes(self, closer)) {
+        int found = latest(self);
+        TRY(parse(self, LEVEL_BIT_OR));
+        TRY(add(self, ARITHMETIC_EQUAL, 2, (int[]){sought, latest(self)}));
+        TRY(add(self, ARITHMETIC_OR, 2, (int[]){found, latest(self)}));
+        if (!parser_takes(self, ",") && !parser_sees(self, closer))
+            return parser_expected(self, "a comma, or the end of the list");
+    }
+    if (negated)
+        TRY(add(self, ARITHMETIC_INVERT, 1, (int[]){latest(self)}));
+    const struct infix *next = next_infix(self);
+    return next && next->level >= LEVEL_COMPARISON ? parser_expected(self, "\"and\" or \"or\"")
+                                                   : STOKER_OK;
 }
 
 static stoker_status parse(parser *self, level lowest)
@@ -219,7 +262,13 @@ static stoker_status parse(parser *self, level lowest)
     for (const struct infix *next; (next = next_infix(self)) && next->level >= lowest;) {
         bool chained = next->level == LEVEL_COMPARISON && compared >= 0;
         int before = latest(self), sides[2] = {chained ? compared : before};
-        takes(self, next->sign);
+        if (parser_sees(self, "in") || parser_sees(self, "not")) {
+            TRY(parse_membership(self, sides[0]));
+            if (chained)
+                TRY(add(self, ARITHMETIC_AND, 2, (int[]){before, latest(self)}));
+            continue;
+        }
+        parser_takes(self, next->sign);
         TRY(parse(self, next->level == LEVEL_POWER ? LEVEL_SIGN : next->level + 1));
         sides[1] = latest(self);
         compared = next->level == LEVEL_COMPARISON ? sides[1] : -1;
@@ -235,10 +284,14 @@ static stoker_status parse(parser *self, level lowest)
     return STOKER_OK;
 }
 
+stoker_status parser_run(parser *self)
+{
+    TRY(parse(self, LEVEL_OR));
+    return *self->at ? parser_expected(self, "an operator") : STOKER_OK;
+}
+
 stoker_status expression_parse(expression *parsed, const char *text, stoker_setup *setup,
                                stoker_error **error)
 {
-    parser self = {parsed, setup, text, text, .error = error};
-    TRY(parse(&self, LEVEL_OR));
-    return *self.at ? expected(&self, "an operator") : STOKER_OK;
+    return parser_run(&(parser){parsed, setup, text, text, .error = error});
 }

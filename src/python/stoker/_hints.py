@@ -23,7 +23,6 @@ _OPERATORS = {
     "dataset": "stoker.read_python(dataset)",
     "compose": "steps in a chain, or pipeline.then(other)",
     "decode": "decode_image(), decode_audio() or decode_video()",
-    "filter": "subset(indices=...) to choose samples",
     "randomhorizontalflip horizontalflip hflip randomflip": "flip(p=0.5)",
     "randomverticalflip verticalflip vflip": 'flip(axis="vertical", p=0.5)',
     "randomrotation randomrotate": 'rotate(angle={"uniform": [-10, 10]})',
