@@ -30,7 +30,7 @@ typedef enum stoker_type {
     STOKER_TYPE_PATH = 5, /* A string that a pipeline file holds relative to itself. */
     STOKER_TYPE_CHOICE = 6,
     STOKER_TYPE_MAP = 7,      /* Strings by name. A string, or a list of them, names itself. */
-    STOKER_TYPE_PIPELINES = 8 /* For concat, one_of and views only. */
+    STOKER_TYPE_PIPELINES = 8 /* For built-in operators only. */
 } stoker_type;
 
 typedef struct stoker_parameter {

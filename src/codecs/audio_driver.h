@@ -14,7 +14,9 @@ typedef struct audio_request {
     stream_choice stream;
     stream_choice video_stream; /* If the file has video, sample 0 sounds with its first frame. */
     bool mono;                  /* Give the mean of the channels. */
-    bool exact;                 /* Skip only what changes no later sample. */
+    bool one_channel;           /* Give only `channel`, in place of that mean. */
+    int64_t channel;
+    bool exact; /* Skip only what changes no later sample. */
 } audio_request;
 
 typedef struct audio_facts {

@@ -4,8 +4,7 @@
 
 enum { OTHER_ATTEMPTS = 100 };
 
-/* All that it has lies in the outer runner's scratch memory, so it needs no closing. */
-static stoker_status open_inside(runner *self, const runner *outer, const plan *inner,
+stoker_status runner_open_inside(runner *self, const runner *outer, const plan *inner,
                                  stoker_error **error)
 {
     *self = (runner){
@@ -26,7 +25,7 @@ stoker_status runner_run_inside(runner *outer, const plan *inner, int64_t index,
                                 const sample_sink *sink, const int *outputs, stoker_error **error)
 {
     runner self;
-    TRY(open_inside(&self, outer, inner, error));
+    TRY(runner_open_inside(&self, outer, inner, error));
     runner_begin(&self, &outer->place, sink);
     self.place.index = index;
     self.outer = outer;
@@ -52,7 +51,7 @@ stoker_status stoker_sample_other(stoker_sample *sample, const stoker_tensor **i
         return FAIL(error, STOKER_FATAL, "the operator asks for %zu inputs, but declared %zu",
                     count, wanted->count);
     runner other;
-    TRY(open_inside(&other, sample, built, error));
+    TRY(runner_open_inside(&other, sample, built, error));
     other.goal = sample->step;
     stoker_error *failure = NULL;
     stoker_status status = STOKER_BAD_SAMPLE;

@@ -37,6 +37,12 @@ typedef struct stand_in {
     const struct view *view;                /* A picture whose decoding waits for a later stage. */
 } stand_in;
 
+/* A waveform of which any stretch of so many seconds will do; with 0, only the whole. */
+typedef struct needed_excerpt {
+    const plan_value *value;
+    double seconds;
+} needed_excerpt;
+
 /* Operators see the runner as their stoker_sample. */
 typedef struct stoker_sample {
     const plan *plan;
@@ -49,6 +55,7 @@ typedef struct stoker_sample {
     stand_in *stand_ins;        /* Likewise. */
     const plan_value *measured; /* If not NULL, the run is only for the shape of this. */
     double *numbers;            /* The present step's variables. */
+    needed_excerpt excerpt;     /* In a second pipeline. */
     timer *timers;
     int64_t last_lap_ns;
     bool read_stalled; /* The last sample's reader spent its time waiting, not computing. */
@@ -95,6 +102,9 @@ stoker_status runner_run_inside(runner *outer, const plan *inner, int64_t index,
 
 /* The parts that those are made of: */
 
+/* All that it has lies in the outer runner's scratch memory, so it needs no closing. */
+stoker_status runner_open_inside(runner *self, const runner *outer, const plan *inner,
+                                 stoker_error **error);
 void runner_begin(runner *self, const sample_place *place, const sample_sink *sink);
 /* Frees the scratch memory, and turns `failure`, which it takes, into the caller's error. */
 stoker_status runner_end(runner *self, stoker_status status, stoker_error *failure,

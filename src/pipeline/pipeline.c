@@ -114,7 +114,9 @@ static stoker_status check_last_step(stoker_pipeline *longer, const char *folder
     TRY(check_length(longer->length, error));
     if (longer->known->op.reader && longer->before)
         return FAIL_INVALID(error, "a reader must be the first step");
-    if (entry_takes_pipelines(longer->known))
+    const stoker_parameter *parts = entry_pipelines(longer->known);
+    json_t *listed = json_object_get(longer->given, "pipelines");
+    if (parts && (parts->required || (listed && !json_is_null(listed))))
         TRY(read_parts(longer, folder, error));
     if (folder && !pipeline_change_paths(longer->known, longer->given, folder, path_join))
         return FAIL_MEMORY(error);

@@ -31,10 +31,21 @@ const entry *registry_find(const char *name)
     return find_from(entries, name);
 }
 
-bool entry_takes_pipelines(const entry *known)
+const stoker_parameter *entry_pipelines(const entry *known)
 {
-    return known->structure == STRUCTURE_CONCAT || known->structure == STRUCTURE_ONE_OF ||
-           known->structure == STRUCTURE_VIEWS;
+    for (size_t i = 0; i < known->parameter_count; i++) {
+        if (known->parameters[i].type == STOKER_TYPE_PIPELINES)
+            return &known->parameters[i];
+    }
+    return NULL;
+}
+
+static bool is_built_in(const stoker_operator *op)
+{
+    const builtin *each = builtins;
+    while (each->op && each->op != op)
+        each++;
+    return each->op;
 }
 
 /* Names become Python methods and keywords. */
@@ -82,8 +93,8 @@ static stoker_status read_parameters(entry *added, stoker_error **error)
             if (strcmp(added->parameters[other].name, parameter->name) == 0)
                 return FAIL_INVALID(error, "the parameter name \"%s\" is taken", parameter->name);
         }
-        if (parameter->type == STOKER_TYPE_PIPELINES && !entry_takes_pipelines(added))
-            return FAIL_INVALID(error, "only concat, mix, one_of and views can take pipelines");
+        if (parameter->type == STOKER_TYPE_PIPELINES && !is_built_in(added->original))
+            return FAIL_INVALID(error, "only built-in operators can take pipelines");
         TRY(parameter_check(parameter, error));
     }
     return STOKER_OK;

@@ -36,7 +36,8 @@ typedef struct entry {
     stoker_parameter parameters[];
 } entry;
 
-bool entry_takes_pipelines(const entry *known);
+/* Its parameter "pipelines", or NULL. */
+const stoker_parameter *entry_pipelines(const entry *known);
 
 /* Checks a descriptor and gives an entry that is in no list. */
 stoker_status entry_new(const stoker_operator *op, entry **made, stoker_error **error);

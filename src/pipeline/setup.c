@@ -223,6 +223,8 @@ static stoker_status bind_variable(stoker_setup *setup, variable *bound, stoker_
 static bool is_random(const plan_step *step)
 {
     bool random = step->known->op.random || step->known->op.mixes_samples || step->sometimes;
+    /* A step that is no structure draws a sample from its pipelines. */
+    random |= step->extras->part_count && step->known->structure == STRUCTURE_NONE;
     for (size_t i = 0; i < step->variable_count; i++)
         random |= step->variables[i].kind != VARIABLE_CONSTANT &&
                   step->variables[i].kind != VARIABLE_FIELD;

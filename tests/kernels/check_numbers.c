@@ -22,6 +22,22 @@ CHECK(spectra, WIDEST)
     CALL(audio.weigh, values, bands, WIDEST, sums, GROUP_FRAMES + 3);
 }
 
+CHECK(frames, 2 * WIDEST)
+{
+    const int64_t count = any_length(WIDEST, 400), stride = count + 3;
+    const int64_t frames = turn < WIDEST ? GROUP_FRAMES : any_kind(GROUP_FRAMES, GROUP_FRAMES);
+    const float *values = noise_floats(count), *window = noise_floats(count);
+    const float *group = noise_floats(count * GROUP_FRAMES);
+    float *target = output((count + 1) * sizeof(float));
+    float *rows = output(GROUP_FRAMES * stride * sizeof(float));
+    CALL(audio.emphasize, values, 0.25F, 0.97F, window, count, target);
+    CALL(audio.ungroup, group, count, frames, rows, stride);
+    CALLING(audio.sum)
+    {
+        target[count] = with->audio.sum(values, count);
+    }
+}
+
 CHECK(special_values_at_every_place, 6 * WIDEST * WIDEST)
 {
     const float specials[] = {NAN, INFINITY, -INFINITY, 0, FLT_MAX, FLT_TRUE_MIN};

@@ -13,6 +13,9 @@ typedef struct fft_driver {
     /* Gives length / 2 + 1 pairs of a real and an imaginary part, and may overwrite the signal.
      * Both arrays are aligned to 64 bytes. */
     void (*transform)(const fft_plan *plan, float *signal, float *spectrum);
+    /* The way back, which multiplies the signal by `length`, and may overwrite the spectrum. */
+    fft_plan *(*plan_inverse)(int64_t length);
+    void (*invert)(const fft_plan *plan, float *spectrum, float *signal);
     void (*release)(fft_plan *plan);
 } fft_driver;
 

@@ -50,11 +50,11 @@ static float binary_logarithm(float value)
     float exponent = (float)(bits >> FRACTION_BITS), rest;
     bits = (bits & FRACTION_MASK) + ROOT_OF_HALF_BITS;
     memcpy(&rest, &bits, sizeof rest);
-    float ratio = (rest - 1) / (rest + 1), squared = ratio * ratio, sum = LOG2_TERM(7);
-    sum = sum * squared + LOG2_TERM(5);
-    sum = sum * squared + LOG2_TERM(3);
-    sum = sum * squared + LOG2_TERM(1);
-    return sum * ratio + exponent;
+    float ratio = (rest - 1) / (rest + 1), squared = ratio * ratio, series = LOG2_TERM(7);
+    series = series * squared + LOG2_TERM(5);
+    series = series * squared + LOG2_TERM(3);
+    series = series * squared + LOG2_TERM(1);
+    return series * ratio + exponent;
 }
 
 static void logarithm(const float *values, int64_t count, float least, float scale, float offset,
@@ -66,7 +66,38 @@ static void logarithm(const float *values, int64_t count, float least, float sca
     }
 }
 
+static float sum(const float *values, int64_t count)
+{
+    float sums[SUM_LANES] = {0}, total = 0;
+    int64_t done = 0;
+    for (; done + SUM_LANES <= count; done += SUM_LANES) {
+        for (int i = 0; i < SUM_LANES; i++)
+            sums[i] += values[done + i];
+    }
+    for (int i = 0; i < SUM_LANES; i++)
+        total += sums[i];
+    for (; done < count; done++)
+        total += values[done];
+    return total;
+}
+
+static void emphasize(const float *values, float mean, float part, const float *window,
+                      int64_t count, float *target)
+{
+    for (int64_t i = 0; i < count; i++)
+        target[i] = (values[i] - mean - part * (values[i - (i > 0)] - mean)) * window[i];
+}
+
+static void ungroup(const float *group, int64_t bins, int64_t frames, float *target, int64_t stride)
+{
+    for (int64_t frame = 0; frame < frames; frame++) {
+        for (int64_t bin = 0; bin < bins; bin++)
+            target[frame * stride + bin] = group[bin * GROUP_FRAMES + frame];
+    }
+}
+
 void fill_audio(kernels *table)
 {
-    table->audio = (audio_kernels){multiply, square, weigh, largest, logarithm};
+    table->audio =
+        (audio_kernels){multiply, square, weigh, largest, logarithm, sum, emphasize, ungroup};
 }

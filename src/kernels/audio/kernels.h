@@ -7,6 +7,7 @@
 /* Frames go through in groups. A group holds one bin of all its frames, then the next bin, which
  * lets a filter work on all of them at once and gives rows of the result without a transpose. */
 enum { GROUP_FRAMES = 8 };
+enum { SUM_LANES = 16 };
 
 /* A weighted sum of neighbouring bins. */
 typedef struct band {
@@ -28,6 +29,15 @@ typedef struct audio_kernels {
      * infinity stay as they are. */
     void (*logarithm)(const float *values, int64_t count, float least, float scale, float offset,
                       float *target);
+    /* Adds every SUM_LANES-th value to one sum, those sums in order, and then the rest. */
+    float (*sum)(const float *values, int64_t count);
+    /* Subtracts the mean, then a part of the value before (for the first, of itself), and
+     * multiplies by the window. `count` is at least 1. */
+    void (*emphasize)(const float *values, float mean, float part, const float *window,
+                      int64_t count, float *target);
+    /* Gives the first `frames` of a group as rows of `bins` values, `stride` floats apart. */
+    void (*ungroup)(const float *group, int64_t bins, int64_t frames, float *target,
+                    int64_t stride);
 } audio_kernels;
 
 /* A logarithm splits its argument into a power of two and an m between sqrt(1/2) and sqrt(2). With

@@ -77,11 +77,11 @@ static __m256 binary_logarithm(__m256 values)
     __m256 rest = _mm256_castsi256_ps(
         _mm256_add_epi32(_mm256_and_si256(bits, _mm256_set1_epi32(FRACTION_MASK)), root));
     __m256 ratio = _mm256_div_ps(_mm256_sub_ps(rest, one), _mm256_add_ps(rest, one));
-    __m256 squared = _mm256_mul_ps(ratio, ratio), sum = _mm256_set1_ps(LOG2_TERM(7));
-    sum = multiply_add(sum, squared, LOG2_TERM(5));
-    sum = multiply_add(sum, squared, LOG2_TERM(3));
-    sum = multiply_add(sum, squared, LOG2_TERM(1));
-    return _mm256_add_ps(_mm256_mul_ps(sum, ratio), exponent);
+    __m256 squared = _mm256_mul_ps(ratio, ratio), series = _mm256_set1_ps(LOG2_TERM(7));
+    series = multiply_add(series, squared, LOG2_TERM(5));
+    series = multiply_add(series, squared, LOG2_TERM(3));
+    series = multiply_add(series, squared, LOG2_TERM(1));
+    return _mm256_add_ps(_mm256_mul_ps(series, ratio), exponent);
 }
 
 static void logarithm(const float *values, int64_t count, float least, float scale, float offset,
@@ -97,7 +97,62 @@ static void logarithm(const float *values, int64_t count, float least, float sca
     scalar_kernels()->audio.logarithm(values + i, count - i, least, scale, offset, target + i);
 }
 
+static float sum(const float *values, int64_t count)
+{
+    _Static_assert(SUM_LANES == 2 * LANES, "two registers hold the sums");
+    __m256 low = _mm256_setzero_ps(), high = low;
+    int64_t done = 0;
+    for (; done + SUM_LANES <= count; done += SUM_LANES) {
+        low = _mm256_add_ps(low, _mm256_loadu_ps(values + done));
+        high = _mm256_add_ps(high, _mm256_loadu_ps(values + done + LANES));
+    }
+    float sums[SUM_LANES], total = 0;
+    _mm256_storeu_ps(sums, low);
+    _mm256_storeu_ps(sums + LANES, high);
+    for (int i = 0; i < SUM_LANES; i++)
+        total += sums[i];
+    for (; done < count; done++)
+        total += values[done];
+    return total;
+}
+
+static void emphasize(const float *values, float mean, float part, const float *window,
+                      int64_t count, float *target)
+{
+    const __m256 means = _mm256_set1_ps(mean), parts = _mm256_set1_ps(part);
+    scalar_kernels()->audio.emphasize(values, mean, part, window, count > LANES ? 1 : count,
+                                      target);
+    for (int64_t next = 1; count > LANES && next < count; next += LANES) {
+        /* The last run overlaps the one before. */
+        int64_t i = next + LANES <= count ? next : count - LANES;
+        __m256 own = _mm256_sub_ps(_mm256_loadu_ps(values + i), means);
+        __m256 before = _mm256_sub_ps(_mm256_loadu_ps(values + i - 1), means);
+        _mm256_storeu_ps(target + i, _mm256_mul_ps(_mm256_sub_ps(own, _mm256_mul_ps(parts, before)),
+                                                   _mm256_loadu_ps(window + i)));
+    }
+}
+
+static void ungroup(const float *group, int64_t bins, int64_t frames, float *target, int64_t stride)
+{
+    int64_t bin = 0;
+    for (; frames == LANES && bin + 4 <= bins; bin += 4) {
+        for (int half = 0; half < LANES; half += 4) {
+            const float *from = group + bin * LANES + half;
+            __m128 a = _mm_loadu_ps(from), b = _mm_loadu_ps(from + LANES);
+            __m128 c = _mm_loadu_ps(from + 2 * LANES), d = _mm_loadu_ps(from + 3 * LANES);
+            _MM_TRANSPOSE4_PS(a, b, c, d);
+            float *to = target + half * stride + bin;
+            _mm_storeu_ps(to, a);
+            _mm_storeu_ps(to + stride, b);
+            _mm_storeu_ps(to + 2 * stride, c);
+            _mm_storeu_ps(to + 3 * stride, d);
+        }
+    }
+    scalar_kernels()->audio.ungroup(group + bin * LANES, bins - bin, frames, target + bin, stride);
+}
+
 void fill_audio_avx2(kernels *table)
 {
-    table->audio = (audio_kernels){multiply, square, weigh, largest, logarithm};
+    table->audio =
+        (audio_kernels){multiply, square, weigh, largest, logarithm, sum, emphasize, ungroup};
 }

@@ -2,6 +2,7 @@
 #include "audio.h"
 
 #include <assert.h>
+#include <inttypes.h>
 #include <math.h>
 #include <soxr.h>
 #include <stdlib.h>
@@ -10,7 +11,21 @@
 #include "audio_track.h"
 #include "base/checked.h"
 #include "base/error.h"
+#include "flac_stream.h"
 #include "log.h"
+
+static int64_t channels_given(const audio_track *track)
+{
+    return track->request.mono || track->request.one_channel ? 1 : track->channels;
+}
+
+static stoker_status start_ffmpeg(audio_track *track, stoker_error **error)
+{
+    ffmpeg_log_begin();
+    stoker_status status = track_start(track, error);
+    ffmpeg_log_end();
+    return status;
+}
 
 static stoker_status open_track(const audio_request *request, audio_track **opened,
                                 audio_facts *facts, stoker_error **error)
@@ -19,18 +34,31 @@ static stoker_status open_track(const audio_request *request, audio_track **open
     if (!track)
         return FAIL_MEMORY(error);
     track->request = *request;
-    ffmpeg_log_begin();
-    stoker_status status = track_start(track, error);
-    ffmpeg_log_end();
-    if (status == STOKER_OK)
-        *facts =
-            (audio_facts){track->rate, request->mono ? 1 : track->channels, track_declared(track)};
-    return status;
+    if (request->stream.number == 0)
+        TRY(flac_stream_open(&request->bytes, &track->direct, error));
+    if (track->direct) {
+        track->rate = track->direct->format.rate;
+        track->channels = track->direct->format.channels;
+    } else {
+        TRY(start_ffmpeg(track, error));
+    }
+    if (request->one_channel && request->channel >= track->channels)
+        return FAIL_SAMPLE(
+            error, "there is no channel %" PRId64 ": the audio has %" PRId64 ", counted from 0",
+            request->channel, track->channels);
+    *facts = (audio_facts){track->rate, channels_given(track),
+                           track->direct ? track->direct->declared : track_declared(track)};
+    return STOKER_OK;
 }
 
-static stoker_status seek(audio_track *track, int64_t first, stoker_error **error)
+/* Also takes over from the direct reader, where that has declined. */
+static stoker_status seek_with_ffmpeg(audio_track *track, int64_t first, stoker_error **error)
 {
     int64_t rate = track->rate, channels = track->channels;
+    if (track->direct) {
+        flac_stream_close(track->direct);
+        TRY(start_ffmpeg(track, error));
+    }
     ffmpeg_log_begin();
     stoker_status status = track_seek(track, first, error);
     ffmpeg_log_end();
@@ -38,6 +66,14 @@ static stoker_status seek(audio_track *track, int64_t first, stoker_error **erro
     if (status == STOKER_OK && (track->rate != rate || track->channels != channels))
         return FAIL_SAMPLE(error, "the file changed while it was being read");
     return status;
+}
+
+static stoker_status seek(audio_track *track, int64_t first, stoker_error **error)
+{
+    if (!track->direct || first < 0)
+        return seek_with_ffmpeg(track, first, error);
+    track->next = first;
+    return flac_stream_approach(track->direct, first, error);
 }
 
 /* Compilers vectorise a run of constant length without being asked. */
@@ -70,6 +106,13 @@ static void add_floats(const float *source, int64_t step, int64_t count, float *
 static void add_channel(const audio_track *track, int channel, int64_t count,
                         float *restrict target)
 {
+    const flac_stream *direct = track->direct;
+    if (direct) {
+        add_integers(direct->samples + channel * direct->frame.count +
+                         (track->next - direct->frame.first),
+                     1, count, ldexpf(2, -direct->format.width), target);
+        return;
+    }
     const AVFrame *frame = track->frame;
     int64_t first = track->next - track->frame_start;
     assert(first >= 0 && first + count <= frame->nb_samples);
@@ -88,8 +131,7 @@ static void add_channel(const audio_track *track, int channel, int64_t count,
             target[i] += (float)((const int16_t *)source)[i * step] * 0x1p-15F;
         break;
     case AV_SAMPLE_FMT_S32:
-        add_integers(source, step, count, ldexpf(2, track->flac_bits ? -track->flac_bits : -32),
-                     target);
+        add_integers(source, step, count, 0x1p-31F, target);
         break;
     case AV_SAMPLE_FMT_S64:
         for (int64_t i = 0; i < count; i++)
@@ -106,8 +148,12 @@ static void add_channel(const audio_track *track, int channel, int64_t count,
 
 static void give_samples(const audio_track *track, int64_t count, float *target, int64_t stride)
 {
-    const AVFrame *frame = track->frame;
-    int channels = frame->ch_layout.nb_channels;
+    if (track->request.one_channel) {
+        memset(target, 0, count * sizeof *target);
+        add_channel(track, (int)track->request.channel, count, target);
+        return;
+    }
+    int channels = track->direct ? (int)track->channels : track->frame->ch_layout.nb_channels;
     bool mono = track->request.mono;
     for (int channel = 0; channel < channels; channel++) {
         float *row = target + (mono ? 0 : channel * stride);
@@ -121,16 +167,41 @@ static void give_samples(const audio_track *track, int64_t count, float *target,
 
 static void give_silence(const audio_track *track, int64_t count, float *target, int64_t stride)
 {
-    for (int64_t channel = 0; channel < (track->request.mono ? 1 : track->channels); channel++)
+    for (int64_t channel = 0; channel < channels_given(track); channel++)
         memset(target + channel * stride, 0, count * sizeof *target);
+}
+
+/* Gives fewer than are wanted at the end, and where it hands the track over to FFmpeg. */
+static stoker_status read_directly(audio_track *track, int64_t wanted, float *target,
+                                   int64_t stride, int64_t *count, stoker_error **error)
+{
+    flac_stream *direct = track->direct;
+    while (*count < wanted && !track->ended) {
+        int64_t ready =
+            minimum(direct->frame.first + direct->frame.count - track->next, wanted - *count);
+        if (ready > 0) {
+            give_samples(track, ready, target + *count, stride);
+            track->next += ready;
+            *count += ready;
+            continue;
+        }
+        flac_outcome outcome;
+        TRY(flac_stream_next(direct, &outcome, error));
+        if (outcome == FLAC_DECLINED)
+            return seek_with_ffmpeg(track, track->next, error);
+        track->ended = outcome == FLAC_ENDED;
+    }
+    return STOKER_OK;
 }
 
 static stoker_status read_samples(audio_track *track, int64_t wanted, float *target, int64_t stride,
                                   int64_t *count, stoker_error **error)
 {
-    stoker_status status = STOKER_OK;
+    *count = 0;
+    stoker_status status =
+        track->direct ? read_directly(track, wanted, target, stride, count, error) : STOKER_OK;
     ffmpeg_log_begin();
-    for (*count = 0; status == STOKER_OK && *count < wanted && !track->ended;) {
+    while (status == STOKER_OK && *count < wanted && !track->ended) {
         if (track->next >= track->decoded) {
             status = track_next_frame(track, error);
             continue;
@@ -150,6 +221,7 @@ static void close_track(audio_track *track)
 {
     if (!track)
         return;
+    flac_stream_close(track->direct);
     ffmpeg_log_begin();
     track_stop(track);
     ffmpeg_log_end();

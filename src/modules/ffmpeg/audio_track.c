@@ -196,7 +196,7 @@ static stoker_status accept_frame(audio_track *track, stoker_error **error)
     if (frame->sample_rate != track->rate)
         return FAIL_SAMPLE(error, "the sample rate changes from %" PRId64 " to %d after %.2f s",
                            track->rate, frame->sample_rate, seconds_decoded(track));
-    if (channels != track->channels && !track->request.mono)
+    if (channels != track->channels && (!track->request.mono || track->request.one_channel))
         return FAIL_SAMPLE(error, "the channels change from %" PRId64 " to %d after %.2f s",
                            track->channels, channels, seconds_decoded(track));
     /* FLAC's packets lack a duration where a frame leaves its rate to the stream's header. */
@@ -212,16 +212,8 @@ static stoker_status accept_frame(audio_track *track, stoker_error **error)
 stoker_status track_next_frame(audio_track *track, stoker_error **error)
 {
     int result;
-    track->flac_bits = 0;
     while ((result = avcodec_receive_frame(track->decoder, track->frame)) == AVERROR(EAGAIN)) {
         TRY(track_next_packet(track, error));
-        if (track->holds_packet && track->reads_flac)
-            track->flac_bits = flac_decode_frame(track->stream->codecpar, track->packet,
-                                                 &track->flac, track->frame);
-        if (track->flac_bits) {
-            track->holds_packet = false;
-            return accept_frame(track, error);
-        }
         ffmpeg_log_forget();
         result = avcodec_send_packet(track->decoder, track->holds_packet ? track->packet : NULL);
         track->holds_packet = false;
@@ -271,7 +263,6 @@ stoker_status track_start(audio_track *track, stoker_error **error)
 
 void track_stop(audio_track *track)
 {
-    av_freep(&track->flac.samples);
     while (track->probe.queued)
         av_packet_free(&track->probe.queue[--track->probe.queued]);
     av_frame_free(&track->frame);

@@ -7,7 +7,6 @@
 
 #include "codecs/audio_driver.h"
 #include "continuity.h"
-#include "flac_frame.h"
 #include "video.h"
 
 /* Where a WAV file says that its samples lie. The end is INT64_MAX if it leaves that open. */
@@ -36,14 +35,13 @@ typedef struct video_probe {
 
 struct audio_track {
     audio_request request;
+    struct flac_stream *direct; /* While it is there, it gives the samples, and the rest is zero. */
     media file;
     AVStream *stream;
     AVCodecContext *decoder;
     AVPacket *packet;
     AVFrame *frame;
-    flac_buffer flac;
-    bool reads_flac;        /* Packets go first to flac_decode_frame(). */
-    int flac_bits;          /* What that returned for the frame, or 0. */
+    bool reads_flac;
     int64_t rate, channels; /* Of the first frame. */
     int64_t origin;         /* The first frame's timestamp. */
     int64_t next_timestamp; /* Where the last packet ended, or AV_NOPTS_VALUE. */

@@ -9,14 +9,13 @@
 
 #include <libavutil/crc.h>
 #include <libavutil/intreadwrite.h>
-#include <stdbool.h>
 
 #define INLINE static inline __attribute__((always_inline))
 
-enum { MOST_BITS = 24, MOST_ORDER = 32, STREAM_INFO_BYTES = 34, FILLED_BITS = 56 };
+enum { MOST_ORDER = 32, FILLED_BITS = 56 };
 enum { LEFT_SIDE = 8, SIDE_RIGHT = 9, MID_SIDE = 10 };
 
-/* The next bits are the highest of `window`. Past the end it repeats the packet's padding, and
+/* The next bits are the highest of `window`. Past the end it repeats the padding, and
  * `next` stays beyond `limit`. */
 typedef struct bit_reader {
     const uint8_t *next, *limit;
@@ -177,12 +176,7 @@ static bool read_subframe(bit_reader *bits, unsigned width, int32_t *samples, in
     return true;
 }
 
-typedef struct frame_header {
-    int rate, channels, width; /* They arrive as the stream's, which a frame must not change. */
-    int count, assignment;
-} frame_header;
-
-static bool read_header(bit_reader *bits, frame_header *header)
+bool flac_read_header(const flac_format *format, const uint8_t *bytes, flac_header *header)
 {
     enum { SYNC = 0x7ffc, RATE_IN_KILOHERTZ = 12, RATE_IN_HERTZ = 13, RATE_IN_TENS = 14 };
     static const int counts[] = {0,   192, 576,  1152, 2304, 4608, 0,     0,
@@ -190,25 +184,34 @@ static bool read_header(bit_reader *bits, frame_header *header)
     static const int rates[16] = {0,     88200, 176400, 192000, 8000,  16000,
                                   22050, 24000, 32000,  44100,  48000, 96000};
     static const int widths[] = {0, 8, 12, 0, 16, 20, 24, 32};
-    bool synchronised = take(bits, 16) >> 1 == SYNC;
+    bit_reader reader = {.next = bytes, .limit = bytes + FLAC_PADDING}, *bits = &reader;
+    if (take(bits, 15) != SYNC)
+        return false;
+    bool counts_samples = take(bits, 1);
     uint32_t count_code = take(bits, 4), rate_code = take(bits, 4);
     header->assignment = (int)take(bits, 4);
     uint32_t width_code = take(bits, 3), reserved = take(bits, 1);
-    /* The frame's number, whose first byte gives its length as in UTF-8. */
-    for (int more = __builtin_clz(~(take(bits, 8) << 24)) - 1; more > 0; more--)
-        take(bits, 8);
+    /* The number is written as UTF-8 is. */
+    uint32_t lead = take(bits, 8);
+    int ones = __builtin_clz(~(lead << 24));
+    int64_t number = lead & (0x7f >> ones);
+    for (int more = ones - 1; more > 0; more--)
+        number = number << 6 | (take(bits, 8) & 0x3f);
+    header->first = counts_samples ? number : number * format->block;
     header->count = count_code == 6 || count_code == 7 ? (int)take(bits, 8 * (count_code - 5)) + 1
                                                        : counts[count_code];
     int rate = rate_code == RATE_IN_KILOHERTZ ? (int)take(bits, 8) * 1000
                : rate_code == RATE_IN_HERTZ   ? (int)take(bits, 16)
                : rate_code == RATE_IN_TENS    ? (int)take(bits, 16) * 10
                                               : rates[rate_code];
-    /* The header's checksum, which the frame's covers. */
     take(bits, 8);
+    header->bytes = bits->next - bytes - bits->count / 8;
     int channels = header->assignment < LEFT_SIDE ? header->assignment + 1 : 2;
-    return synchronised && !reserved && header->count && header->assignment <= MID_SIDE &&
-           channels == header->channels && (!rate_code || rate == header->rate) &&
-           (!width_code || widths[width_code] == header->width);
+    return !reserved && header->count && header->count <= format->block &&
+           header->assignment <= MID_SIDE && channels == format->channels &&
+           (!rate_code || rate == format->rate) &&
+           (!width_code || widths[width_code] == format->width) &&
+           !av_crc(av_crc_get_table(AV_CRC_8_ATM), 0, bytes, header->bytes);
 }
 
 static void separate_channels(int assignment, int32_t *left, int32_t *right, int count)
@@ -222,12 +225,13 @@ static void separate_channels(int assignment, int32_t *left, int32_t *right, int
     }
 }
 
-static bool read_channels(bit_reader *bits, const frame_header *header, int32_t *samples)
+static bool read_channels(bit_reader *bits, const flac_format *format, const flac_header *header,
+                          int32_t *samples)
 {
     int count = header->count, side = header->assignment == SIDE_RIGHT ? 0 : 1;
     bool joined = header->assignment >= LEFT_SIDE;
-    for (int channel = 0; channel < header->channels; channel++) {
-        if (!read_subframe(bits, header->width + (joined && channel == side),
+    for (int channel = 0; channel < format->channels; channel++) {
+        if (!read_subframe(bits, format->width + (joined && channel == side),
                            samples + channel * count, count))
             return false;
     }
@@ -236,34 +240,16 @@ static bool read_channels(bit_reader *bits, const frame_header *header, int32_t 
     return true;
 }
 
-int flac_decode_frame(const AVCodecParameters *stream, const AVPacket *packet, flac_buffer *buffer,
-                      AVFrame *frame)
+size_t flac_decode_frame(const flac_format *format, const flac_header *header, const uint8_t *bytes,
+                         size_t available, int32_t *samples)
 {
-    enum { CHECKSUM_BYTES = 2, RATE_OFFSET = 10 };
-    _Static_assert(AV_INPUT_BUFFER_PADDING_SIZE >= 3 * sizeof(uint64_t), "refill() reads ahead");
-    if (stream->extradata_size != STREAM_INFO_BYTES ||
-        av_crc(av_crc_get_table(AV_CRC_16_ANSI), 0, packet->data, packet->size))
+    enum { CHECKSUM_BYTES = 2 };
+    _Static_assert(FLAC_PADDING >= 3 * sizeof(uint64_t), "refill() reads ahead");
+    bit_reader bits = {.next = bytes + header->bytes,
+                       .limit = bytes + available + sizeof bits.window};
+    if (!read_channels(&bits, format, header, samples))
         return 0;
-    uint32_t facts = AV_RB32(stream->extradata + RATE_OFFSET);
-    frame_header header = {.rate = (int)(facts >> 12),
-                           .channels = (int)(facts >> 9 & 7) + 1,
-                           .width = (int)(facts >> 4 & 31) + 1};
-    bit_reader bits = {.next = packet->data,
-                       .limit = packet->data + packet->size + sizeof bits.window};
-    if (header.width > MOST_BITS || !read_header(&bits, &header))
-        return 0;
-    av_fast_malloc(&buffer->samples, &buffer->bytes,
-                   sizeof(int32_t) * header.channels * header.count);
-    if (!buffer->samples || !read_channels(&bits, &header, buffer->samples) ||
-        bits.next - packet->data - bits.count / 8 + CHECKSUM_BYTES != packet->size)
-        return 0;
-    av_frame_unref(frame);
-    frame->format = AV_SAMPLE_FMT_S32P;
-    frame->sample_rate = header.rate;
-    frame->ch_layout.nb_channels = header.channels;
-    frame->nb_samples = header.count;
-    frame->pts = packet->pts;
-    for (int channel = 0; channel < header.channels; channel++)
-        frame->data[channel] = (uint8_t *)(buffer->samples + channel * header.count);
-    return header.width;
+    size_t size = bits.next - bytes - bits.count / 8 + CHECKSUM_BYTES;
+    return size <= available && !av_crc(av_crc_get_table(AV_CRC_16_ANSI), 0, bytes, size) ? size
+                                                                                          : 0;
 }

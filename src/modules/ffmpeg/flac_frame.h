@@ -4,17 +4,31 @@
 #ifndef STOKER_MODULES_FFMPEG_FLAC_FRAME_H
 #define STOKER_MODULES_FFMPEG_FLAC_FRAME_H
 
-#include <libavcodec/avcodec.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
-/* Starts zeroed, and its samples are for av_free(). */
-typedef struct flac_buffer {
-    int32_t *samples;
-    unsigned bytes;
-} flac_buffer;
+/* This many bytes must be readable after those that are available. */
+enum { FLAC_PADDING = 64 };
+enum { FLAC_MOST_BITS = 24 };
 
-/* Makes `frame` refer to planar 32-bit samples in `buffer`, and returns how many of their low bits
- * the full scale takes; or 0 if it declines. */
-int flac_decode_frame(const AVCodecParameters *stream, const AVPacket *packet, flac_buffer *buffer,
-                      AVFrame *frame);
+/* What the stream's header says, and no frame may change. */
+typedef struct flac_format {
+    int rate, channels;
+    int width; /* The bits of a sample, up to FLAC_MOST_BITS. */
+    int block; /* The most samples in a frame. */
+} flac_format;
+
+typedef struct flac_header {
+    int64_t first; /* The number of the frame's first sample. */
+    int count, assignment;
+    size_t bytes; /* Of the header itself. */
+} flac_header;
+
+/* False unless a header of this format starts here, with the right checksum. */
+bool flac_read_header(const flac_format *format, const uint8_t *bytes, flac_header *header);
+/* Gives one channel's samples after another's. Returns the frame's bytes, or 0 if it declines. */
+size_t flac_decode_frame(const flac_format *format, const flac_header *header, const uint8_t *bytes,
+                         size_t available, int32_t *samples);
 
 #endif

@@ -20,20 +20,36 @@ static void end_planning(void)
 }
 
 /* A plan chosen by measurement would round differently from run to run. */
-static fft_plan *make_plan(int64_t length)
+static fft_plan *make_plan(int64_t length, bool is_inverse)
 {
     float *signal = fftwf_alloc_real(length);
     fftwf_complex *spectrum = fftwf_alloc_complex(length / 2 + 1);
     fftwf_plan plan = NULL;
     if (signal && spectrum) {
         begin_planning();
-        plan = fftwf_plan_dft_r2c_1d((int)length, signal, spectrum,
-                                     FFTW_ESTIMATE | FFTW_DESTROY_INPUT);
+        unsigned flags = FFTW_ESTIMATE | FFTW_DESTROY_INPUT;
+        plan = is_inverse ? fftwf_plan_dft_c2r_1d((int)length, spectrum, signal, flags)
+                          : fftwf_plan_dft_r2c_1d((int)length, signal, spectrum, flags);
         end_planning();
     }
     fftwf_free(signal);
     fftwf_free(spectrum);
     return (fft_plan *)plan;
+}
+
+static fft_plan *plan_forward(int64_t length)
+{
+    return make_plan(length, false);
+}
+
+static fft_plan *plan_inverse(int64_t length)
+{
+    return make_plan(length, true);
+}
+
+static void invert(const fft_plan *plan, float *spectrum, float *signal)
+{
+    fftwf_execute_dft_c2r((fftwf_plan)plan, (fftwf_complex *)spectrum, signal);
 }
 
 static void transform(const fft_plan *plan, float *signal, float *spectrum)
@@ -56,7 +72,7 @@ static void share_planner(void)
 
 static stoker_status start(stoker_error **error)
 {
-    static const fft_driver driver = {make_plan, transform, release};
+    static const fft_driver driver = {plan_forward, transform, plan_inverse, invert, release};
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, share_planner);
     return stoker_private_offer(HOST_VERSION, HOST_FFT, &driver, error);

@@ -3,11 +3,13 @@ stoker_family(
   decode_audio
   fix_length
   gain
+  kaldi_fbank
   mel_spectrogram
   mfcc
   preemphasis
   random_crop_audio
   resample
+  reverb
   spec_augment
   spectrogram
   speed

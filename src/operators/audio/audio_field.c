@@ -16,6 +16,11 @@ bool audio_is_spectrogram(const stoker_tensor *field)
     return strcmp(field->layout, "FT") == 0 || strcmp(field->layout, "CFT") == 0;
 }
 
+bool audio_is_frames(const stoker_tensor *field)
+{
+    return strcmp(field->layout, "TF") == 0;
+}
+
 static bool is_waveform(const stoker_tensor *field)
 {
     int time = tensor_axis(field, 'T');
@@ -31,45 +36,93 @@ static bool has_time_first(const stoker_tensor *field)
            field->shape[1] >= 1 && field->shape[1] <= USUAL_CHANNELS;
 }
 
-stoker_status audio_input(stoker_setup *setup, const char *name, audio_kind kind,
-                          const stoker_tensor **field, stoker_error **error)
+stoker_status audio_check(const stoker_tensor *field, const char *subject, audio_kind kind,
+                          stoker_error **error)
 {
     static const char *const wanted[] = {
         [AUDIO_WAVEFORM] = "a waveform (layout T or CT)",
         [AUDIO_SPECTROGRAM] = "a spectrogram (layout FT or CFT)",
-        [AUDIO_EITHER] = "a waveform (layout T or CT) or a spectrogram (FT or CFT)"};
-    TRY(stoker_setup_input(setup, name, field, error));
-    const stoker_tensor *found = *field;
-    const char *subject = name ? name : "the input";
-    if (!((kind & AUDIO_WAVEFORM) && is_waveform(found)) &&
-        !((kind & AUDIO_SPECTROGRAM) && audio_is_spectrogram(found)))
+        [AUDIO_EITHER] = "a waveform (layout T or CT) or a spectrogram (FT or CFT)",
+        [AUDIO_FEATURES] = "a spectrogram (layout FT, CFT or TF)",
+        [AUDIO_ANY] = "a waveform (layout T or CT) or a spectrogram (FT, CFT or TF)"};
+    if (!((kind & AUDIO_WAVEFORM) && is_waveform(field)) &&
+        !((kind & AUDIO_SPECTROGRAM) && audio_is_spectrogram(field)) &&
+        !((kind & AUDIO_FRAMES) && audio_is_frames(field)))
         return FAIL_INVALID(error, "%s must be %s, but has rank %d and the layout \"%s\"", subject,
-                            wanted[kind], found->rank, found->layout);
-    if (has_time_first(found))
+                            wanted[kind], field->rank, field->layout);
+    if (has_time_first(field))
         return FAIL_INVALID(error,
                             "%s would be %" PRId64 " channels of %" PRId64 " samples; time comes "
                             "last, so transpose it, or give it the layout CT if that is meant",
-                            subject, found->shape[0], found->shape[1]);
-    if (found->dtype != STOKER_FLOAT32)
+                            subject, field->shape[0], field->shape[1]);
+    if (field->dtype != STOKER_FLOAT32)
         return FAIL_INVALID(error, "%s must be float32, not %s; decode or cast it first", subject,
-                            stoker_dtype_name(found->dtype));
+                            stoker_dtype_name(field->dtype));
     return STOKER_OK;
+}
+
+stoker_status audio_input(stoker_setup *setup, const char *name, audio_kind kind,
+                          const stoker_tensor **field, stoker_error **error)
+{
+    TRY(stoker_setup_input(setup, name, field, error));
+    return audio_check(*field, name ? name : "the input", kind, error);
 }
 
 stoker_status audio_declare(stoker_setup *setup, const stoker_tensor *input, int64_t length,
                             stoker_error **error)
 {
     stoker_tensor output = *input;
-    output.shape[output.rank - 1] = length;
+    output.shape[output.rank - 1 - audio_is_frames(&output)] = length;
     return stoker_setup_output(setup, NULL, &output, error);
 }
 
 int64_t audio_rows(const stoker_tensor *field)
 {
+    if (audio_is_frames(field))
+        return field->shape[1];
     int64_t rows = 1;
     for (int axis = 0; axis < field->rank - 1; axis++)
         rows *= field->shape[axis];
     return rows;
+}
+
+double audio_energy(const float *values, int64_t count)
+{
+    /* Sums of their own, so that no addition waits for the one before. */
+    enum { LANES = 8 };
+    double sums[LANES] = {0}, sum = 0;
+    int64_t done = 0;
+    for (; done + LANES <= count; done += LANES) {
+#pragma GCC unroll 8
+        for (int i = 0; i < LANES; i++)
+            sums[i] += (double)values[done + i] * values[done + i];
+    }
+    for (; done < count; done++)
+        sum += (double)values[done] * values[done];
+    for (int i = 0; i < LANES; i++)
+        sum += sums[i];
+    return sum;
+}
+
+random_stream audio_noise_stream(stoker_sample *sample)
+{
+    return random_open(stoker_random_integer(sample, 0, INT64_C(1) << 53), 0, 0, 0);
+}
+
+/* Marsaglia's polar method turns a point of the unit disc into two values. */
+void audio_draw_normal(random_stream *stream, int64_t count, float *target)
+{
+    for (int64_t done = 0; done < count;) {
+        uint64_t bits = random_bits(stream);
+        float x = (float)(int32_t)bits * 0x1p-31F, y = (float)(int32_t)(bits >> 32) * 0x1p-31F;
+        float squared = x * x + y * y;
+        if (squared >= 1 || squared == 0)
+            continue;
+        float scale = sqrtf(-2 * logf(squared) / squared);
+        target[done++] = x * scale;
+        if (done < count)
+            target[done++] = y * scale;
+    }
 }
 
 stoker_status audio_output(stoker_sample *sample, int rank, const int64_t *shape, float **values,
@@ -92,21 +145,8 @@ stoker_status audio_output_of_length(stoker_sample *sample, int64_t length, floa
                                      stoker_error **error)
 {
     stoker_tensor output = *stoker_sample_input(sample, 0);
-    output.shape[output.rank - 1] = length;
+    output.shape[output.rank - 1 - audio_is_frames(&output)] = length;
     return audio_output(sample, output.rank, output.shape, values, error);
-}
-
-stoker_status audio_output_part(stoker_sample *sample, int64_t first, int64_t length,
-                                stoker_error **error)
-{
-    const stoker_tensor *input = stoker_sample_input(sample, 0);
-    int64_t whole = audio_length(input);
-    float *target;
-    TRY(audio_output_of_length(sample, length, &target, error));
-    for (int64_t row = 0; row < audio_rows(input); row++)
-        audio_copy_padded((const float *)input->data + row * whole, whole, first, length,
-                          PADDING_CONSTANT, 0, target + row * length);
-    return STOKER_OK;
 }
 
 stoker_status rate_setup(rate_source *source, stoker_setup *setup, stoker_error **error)
@@ -130,11 +170,15 @@ static stoker_status check_rate(double found, int64_t *rate, stoker_error **erro
     return STOKER_OK;
 }
 
+stoker_status rate_in_field(const stoker_tensor *field, int64_t *rate, stoker_error **error)
+{
+    return check_rate(element_load(field->data, field->dtype), rate, error);
+}
+
 stoker_status rate_in_input(const stoker_sample *sample, size_t input, int64_t *rate,
                             stoker_error **error)
 {
-    const stoker_tensor *field = stoker_sample_input(sample, input);
-    return check_rate(element_load(field->data, field->dtype), rate, error);
+    return rate_in_field(stoker_sample_input(sample, input), rate, error);
 }
 
 stoker_status rate_of_sample(rate_source source, const stoker_sample *sample, int64_t *rate,
@@ -166,7 +210,7 @@ stoker_status length_setup(wanted_length *wanted, stoker_setup *setup, stoker_er
     if (timed == (bool)stoker_setup_count(setup, "size"))
         return FAIL_INVALID(error, "give either size or duration");
     const stoker_tensor *input;
-    TRY(audio_input(setup, NULL, timed ? AUDIO_WAVEFORM : AUDIO_EITHER, &input, error));
+    TRY(audio_input(setup, NULL, timed ? AUDIO_WAVEFORM : AUDIO_ANY, &input, error));
     wanted->size = stoker_setup_int(setup, "size", 0);
     if (timed) {
         TRY(rate_setup(&wanted->rate, setup, error));
@@ -192,22 +236,28 @@ stoker_status length_of_sample(const wanted_length *wanted, const stoker_sample 
     return STOKER_OK;
 }
 
-static float value_outside(const float *signal, int64_t length, int64_t place, padding mode)
+static int64_t place_inside(int64_t length, int64_t place, padding mode)
 {
     if (mode == PADDING_EDGE || length == 1)
-        return signal[place < 0 ? 0 : length - 1];
+        return place < 0 ? 0 : length - 1;
     int64_t period = mode == PADDING_WRAP ? length : 2 * (length - (mode == PADDING_REFLECT));
     place %= period;
     place += place < 0 ? period : 0;
-    return signal[place < length ? place : period - place - (mode == PADDING_SYMMETRIC)];
+    return place < length ? place : period - place - (mode == PADDING_SYMMETRIC);
 }
 
 static void pad(const float *signal, int64_t length, int64_t first, int64_t count, padding mode,
                 float fill, float *target)
 {
-    if (mode != PADDING_CONSTANT && length > 0) {
+    if (mode == PADDING_WRAP && length > 0) {
+        for (int64_t done = 0, run; done < count; done += run) {
+            int64_t place = place_inside(length, first + done, mode);
+            run = minimum(length - place, count - done);
+            memcpy(target + done, signal + place, run * sizeof *target);
+        }
+    } else if (mode != PADDING_CONSTANT && length > 0) {
         for (int64_t i = 0; i < count; i++)
-            target[i] = value_outside(signal, length, first + i, mode);
+            target[i] = signal[place_inside(length, first + i, mode)];
     } else if (fill == 0) {
         memset(target, 0, count * sizeof *target);
     } else {
@@ -225,4 +275,29 @@ void audio_copy_padded(const float *signal, int64_t length, int64_t first, int64
     if (inside)
         memcpy(target + before, signal + first + before, inside * sizeof *target);
     pad(signal, length, first + end, count - end, mode, fill, target + end);
+}
+
+stoker_status audio_output_part(stoker_sample *sample, int64_t first, int64_t length, padding mode,
+                                float fill, stoker_error **error)
+{
+    const stoker_tensor *input = stoker_sample_input(sample, 0);
+    const float *source = input->data;
+    int64_t whole = audio_length(input), rows = audio_rows(input);
+    float *target;
+    TRY(audio_output_of_length(sample, length, &target, error));
+    if (!audio_is_frames(input)) {
+        for (int64_t row = 0; row < rows; row++)
+            audio_copy_padded(source + row * whole, whole, first, length, mode, fill,
+                              target + row * length);
+        return STOKER_OK;
+    }
+    for (int64_t frame = first; frame < first + length; frame++, target += rows) {
+        if (frame >= whole && (mode == PADDING_CONSTANT || whole == 0))
+            pad(NULL, 0, 0, rows, PADDING_CONSTANT, fill, target);
+        else
+            memcpy(target,
+                   source + (frame < whole ? frame : place_inside(whole, frame, mode)) * rows,
+                   rows * sizeof *target);
+    }
+    return STOKER_OK;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "engine/file_reference.h"
+#include "engine/second_pipeline.h"
 #include "operators/audio/resampling.h"
 #include "operators/video/frame_choice.h"
 #include "pipeline/lineage.h"
@@ -19,6 +20,7 @@ typedef struct decode_audio {
     int64_t rate; /* 0: the file's. */
     double longest_seconds;
     segment part;
+    segment_field channel;             /* The field "audio_channel", where it applies. */
     frame_source_options clip_options; /* For finding when a clip is shown. */
 } decode_audio;
 
@@ -43,6 +45,12 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     };
     TRY(file_bytes_input(setup, error));
     TRY(segment_setup(&self->part, setup, setup_input_is_main_file(setup), error));
+    const stoker_tensor *channel = setup_field(setup, "audio_channel");
+    if (channel && channel->rank == 0 && channel->dtype == STOKER_INT64 &&
+        !setup_was_given(setup, "channel") && setup_input_is_main_file(setup)) {
+        self->channel = (segment_field){true, setup_input_count(setup)};
+        TRY(stoker_setup_input(setup, "audio_channel", &channel, error));
+    }
     if (self->part.clip_start.is_taken) {
         self->clip_options =
             (frame_source_options){.max_pixels = MOST_FRAME_PIXELS, .cache = contents_cache_new()};
@@ -208,11 +216,29 @@ static stoker_status place_in_clip(const decode_audio *self, stoker_sample *samp
     return STOKER_OK;
 }
 
+/* Where any stretch will do, as for a noise, a random one spares decoding the rest. */
+static time_window draw_stretch(stoker_sample *sample, const audio_facts *facts, time_window window)
+{
+    /* Room for rounding, and for a header that counts an encoder's padding. */
+    const double spare = 0.2;
+    double needed = sample_seconds_needed(sample);
+    double left = (double)facts->expected / (double)facts->rate - window.offset;
+    left = facts->expected ? fmin(window.duration, left) : window.duration;
+    if (needed <= 0 || isinf(left) || left <= needed + spare)
+        return window;
+    return (time_window){window.offset + stoker_random_uniform(sample) * (left - needed - spare),
+                         needed + spare};
+}
+
 static stoker_status run(const void *state, stoker_sample *sample, stoker_error **error)
 {
     const decode_audio *self = state;
     audio_request request = self->request;
     request.stream.number = (int64_t)stoker_sample_number(sample, "stream");
+    request.channel = self->channel.is_taken
+                          ? *(const int64_t *)stoker_sample_input(sample, self->channel.input)->data
+                          : (int64_t)stoker_sample_number(sample, "channel");
+    request.one_channel = request.channel >= 0;
     time_window window;
     TRY(segment_window(&self->part, sample, &window, error));
     if (self->part.clip_start.is_taken)
@@ -223,7 +249,8 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
     if (status == STOKER_OK)
         status = self->driver->open(&request, &track, &facts, error);
     if (status == STOKER_OK)
-        status = decode(self, sample, track, &request, &facts, window, error);
+        status = decode(self, sample, track, &request, &facts, draw_stretch(sample, &facts, window),
+                        error);
     self->driver->close(track);
     media_bytes_close(&request.bytes);
     return status;
@@ -234,6 +261,10 @@ static const stoker_parameter parameters[] = {
      .minimum = 1, .maximum = HIGHEST_RATE},
     {STOKER_PARAMETER("mono", BOOL, "Give the mean of the channels, as T, in place of CT."),
      .default_json = "true"},
+    {STOKER_PARAMETER("channel", INT,
+                      "The one channel to give, from 0; or -1 for all. Unless it is given, a field "
+                      "audio_channel says which."),
+     .per_sample = true, .minimum = -1, .maximum = 1e6, .default_json = "-1"},
     {STOKER_PARAMETER("offset", FLOAT,
                       "Where the result starts, in seconds. In a video they count from the first "
                       "frame, and below 0 reach the sound before it."),

@@ -18,15 +18,9 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
 static stoker_status run(const void *state, stoker_sample *sample, stoker_error **error)
 {
     const fix_length *self = state;
-    const stoker_tensor *input = stoker_sample_input(sample, 0);
-    int64_t whole = audio_length(input), length;
-    float *target;
+    int64_t length;
     TRY(length_of_sample(&self->length, sample, &length, error));
-    TRY(audio_output_of_length(sample, length, &target, error));
-    for (int64_t row = 0; row < audio_rows(input); row++)
-        audio_copy_padded((const float *)input->data + row * whole, whole, 0, length, self->mode,
-                          self->fill, target + row * length);
-    return STOKER_OK;
+    return audio_output_part(sample, 0, length, self->mode, self->fill, error);
 }
 
 static const stoker_parameter parameters[] = {
@@ -42,7 +36,7 @@ const stoker_operator fix_length_operator = {
     .size = sizeof(stoker_operator),
     .name = "fix_length",
     .doc = "Cuts or pads the end of a waveform or a spectrogram, to give it one length.\n\n"
-           "Takes float32 T, CT, FT or CFT. It equals librosa.util.fix_length.",
+           "Takes float32 T, CT, FT, CFT or TF. It equals librosa.util.fix_length.",
     .input = "audio",
     .parameters = parameters,
     .optional = true,

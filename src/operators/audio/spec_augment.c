@@ -4,6 +4,8 @@
 #include "operators/audio/audio_field.h"
 
 enum { MOST_MASKS = 1000 };
+/* Compilers vectorise a run of constant length without being asked. */
+enum { RUN = 8 };
 
 typedef struct spec_augment {
     int64_t time_masks, widest_time, frequency_masks, widest_frequency, furthest_warp;
@@ -29,7 +31,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
         .fill = (float)stoker_setup_float(setup, "fill", 0),
     };
     const stoker_tensor *input;
-    TRY(audio_input(setup, NULL, AUDIO_SPECTROGRAM, &input, error));
+    TRY(audio_input(setup, NULL, AUDIO_FEATURES, &input, error));
     return stoker_setup_output(setup, NULL, input, error);
 }
 
@@ -44,6 +46,25 @@ static void stretch_row(const float *source, int64_t span, int64_t count, float 
     }
 }
 
+/* Likewise for frames of `bins` values. */
+static void stretch_frames(const float *source, int64_t span, int64_t count, int64_t bins,
+                           float *restrict target)
+{
+    double step = (double)span / (double)count;
+    for (int64_t i = 0; i < count; i++, target += bins) {
+        double place = (double)i * step;
+        const float *before = source + (int64_t)place * bins, *after = before + bins;
+        float part = (float)(place - (double)(int64_t)place);
+        int64_t bin = 0;
+        for (; bin + RUN <= bins; bin += RUN) {
+            for (int64_t k = 0; k < RUN; k++)
+                target[bin + k] = before[bin + k] + (after[bin + k] - before[bin + k]) * part;
+        }
+        for (; bin < bins; bin++)
+            target[bin] = before[bin] + (after[bin] - before[bin]) * part;
+    }
+}
+
 /* Moves one frame by up to `furthest`, and keeps the first and the last where they are. */
 static void warp(stoker_sample *sample, const stoker_tensor *input, int64_t furthest, float *target)
 {
@@ -51,7 +72,14 @@ static void warp(stoker_sample *sample, const stoker_tensor *input, int64_t furt
     int64_t frames = audio_length(input), last = frames - 1;
     int64_t from = stoker_random_integer(sample, furthest + 1, last - furthest);
     int64_t to = from + stoker_random_integer(sample, -furthest, furthest + 1);
-    for (int64_t row = 0; row < audio_rows(input); row++, source += frames, target += frames) {
+    int64_t rows = audio_rows(input);
+    if (audio_is_frames(input)) {
+        stretch_frames(source, from, to, rows, target);
+        stretch_frames(source + from * rows, last - from, last - to, rows, target + to * rows);
+        memcpy(target + last * rows, source + last * rows, rows * sizeof *target);
+        return;
+    }
+    for (int64_t row = 0; row < rows; row++, source += frames, target += frames) {
         stretch_row(source, from, to, target);
         stretch_row(source + from, last - from, last - to, target + to);
         target[last] = source[last];
@@ -65,20 +93,29 @@ static stretch draw_stretch(stoker_sample *sample, int64_t widest, int64_t exten
     return (stretch){first, first + width};
 }
 
-/* Fills the part `hidden` of every `period` values. */
-static void hide(float *values, int64_t count, int64_t period, stretch hidden, float fill)
+/* Fills a stretch of an axis whose steps are `stride` values apart. */
+static void hide(float *values, int64_t count, int64_t extent, int64_t stride, stretch hidden,
+                 float fill)
 {
-    for (int64_t start = 0; start < count; start += period) {
-        for (int64_t i = hidden.first; i < hidden.end; i++)
+    for (int64_t start = 0; start < count; start += extent * stride) {
+        for (int64_t i = hidden.first * stride; i < hidden.end * stride; i++)
             values[start + i] = fill;
     }
 }
 
 static float mean_of(const float *values, int64_t count)
 {
-    double sum = 0;
-    for (int64_t i = 0; i < count; i++)
-        sum += values[i];
+    double sums[RUN] = {0}, sum = 0;
+    int64_t done = 0;
+    for (; done + RUN <= count; done += RUN) {
+#pragma GCC unroll 8
+        for (int i = 0; i < RUN; i++)
+            sums[i] += values[done + i];
+    }
+    for (; done < count; done++)
+        sum += values[done];
+    for (int i = 0; i < RUN; i++)
+        sum += sums[i];
     return (float)(sum / (double)maximum(count, 1));
 }
 
@@ -86,7 +123,8 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
 {
     const spec_augment *self = state;
     const stoker_tensor *input = stoker_sample_input(sample, 0);
-    int64_t frames = audio_length(input), bins = input->shape[input->rank - 2];
+    bool by_frame = audio_is_frames(input);
+    int64_t frames = audio_length(input), bins = input->shape[input->rank - 2 + by_frame];
     int64_t count = stoker_tensor_count(input);
     float *target;
     TRY(audio_output_of_length(sample, frames, &target, error));
@@ -97,11 +135,11 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
     float fill = self->has_fill ? self->fill : mean_of(input->data, count);
     int64_t widest = minimum(self->widest_time, (int64_t)(self->time_fraction * (double)frames));
     for (int64_t mask = 0; mask < self->time_masks; mask++)
-        hide(target, count, frames, draw_stretch(sample, widest, frames), fill);
-    for (int64_t mask = 0; mask < self->frequency_masks; mask++) {
-        stretch rows = draw_stretch(sample, self->widest_frequency, bins);
-        hide(target, count, bins * frames, (stretch){rows.first * frames, rows.end * frames}, fill);
-    }
+        hide(target, count, frames, by_frame ? bins : 1, draw_stretch(sample, widest, frames),
+             fill);
+    for (int64_t mask = 0; mask < self->frequency_masks; mask++)
+        hide(target, count, bins, by_frame ? 1 : frames,
+             draw_stretch(sample, self->widest_frequency, bins), fill);
     return STOKER_OK;
 }
 
@@ -129,7 +167,7 @@ const stoker_operator spec_augment_operator = {
     .size = sizeof(stoker_operator),
     .name = "spec_augment",
     .doc = "Hides random stretches of time and of frequency in a spectrogram: SpecAugment.\n\n"
-           "Takes float32 FT or CFT, whose channels share the draws. A mask's width is uniform "
+           "Takes float32 FT, TF or CFT, whose channels share the draws. A mask's width is uniform "
            "from 0 to its limit, inclusive, and its place is uniform. Masks may overlap.",
     .input = "audio",
     .parameters = parameters,

@@ -22,7 +22,7 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
     double factor = stoker_sample_number(sample, "factor");
     int64_t length = audio_length(input), new_length = (int64_t)ceil((double)length / factor);
     if (factor == 1)
-        return audio_output_part(sample, 0, length, error);
+        return audio_output_part(sample, 0, length, PADDING_CONSTANT, 0, error);
     float *target;
     TRY(audio_output_of_length(sample, new_length, &target, error));
     for (int64_t row = 0; length && row < audio_rows(input); row++)

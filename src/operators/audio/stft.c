@@ -125,7 +125,7 @@ static void transform_frame(const stft *self, const float *signal, int64_t lengt
     }
 }
 
-static void raise_squares(float *squares, int64_t count, float power)
+void stft_raise_squares(float *squares, int64_t count, float power)
 {
     if (power == 1) {
         for (int64_t i = 0; i < count; i++)
@@ -158,7 +158,7 @@ static void run_channel(const stft *self, const workspace *room, const float *si
             transform_frame(self, signal, length, (first + i) * self->hop_length - self->margin,
                             room->frame, room->spectra + i * room->stride);
         self->kernels->square(room->spectra, room->stride, self->bins, room->group);
-        raise_squares(room->group, self->bins * GROUP_FRAMES, self->power);
+        stft_raise_squares(room->group, self->bins * GROUP_FRAMES, self->power);
         if (!bands) {
             copy_columns(room->group, rows, count, target + first, frames);
         } else if (count == GROUP_FRAMES) {

@@ -53,5 +53,7 @@ stoker_status stft_check(const stft *self, const stoker_tensor *waveform, stoker
 /* Fills in the spectrogram with a row for each band, or with NULL for each bin. */
 stoker_status stft_run(const stft *self, stoker_sample *sample, const stoker_tensor *waveform,
                        const band *bands, int64_t rows, float *target, stoker_error **error);
+/* Turns squared magnitudes into magnitudes to this power. */
+void stft_raise_squares(float *squares, int64_t count, float power);
 
 #endif

@@ -96,7 +96,8 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
         for (int i = 0; i < 2; i++)
             ((int64_t *)output->data)[i] = interval[i];
     }
-    return audio_output_part(sample, interval[0], interval[1] - interval[0], error);
+    return audio_output_part(sample, interval[0], interval[1] - interval[0], PADDING_CONSTANT, 0,
+                             error);
 }
 
 static const stoker_parameter parameters[] = {

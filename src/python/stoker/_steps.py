@@ -63,6 +63,8 @@ def _encoded(arguments: Mapping[str, Any]) -> dict[str, Any]:
             return tuple(item._native for item in value)
         return json.dumps(value, default=lambda pipeline: "a pipeline")
 
+    if _is_pipeline(arguments.get("pipelines")):
+        arguments = {**arguments, "pipelines": [arguments["pipelines"]]}
     return {name: encode(value) for name, value in arguments.items() if value is not None}
 
 

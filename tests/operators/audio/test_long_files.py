@@ -1,0 +1,57 @@
+"""Windows of long FLAC files, and single channels."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from audio_support import decode, encode, needs_command, needs_ffmpeg, sound
+from support.package import sk
+
+pytestmark = [needs_ffmpeg, needs_command]
+RATE = 16000
+
+
+@pytest.fixture(scope="module")
+def long_file(tmp_path_factory):
+    """Two minutes whose bytes are spread very unevenly: noise, silence and tones."""
+    noise = np.random.default_rng(0).uniform(-1, 1, 40 * RATE)
+    audio = np.concatenate([noise, np.zeros(60 * RATE), sound(20 * RATE)])
+    audio = np.float32(np.floor(audio * 32767) / 32768)
+    path = tmp_path_factory.mktemp("long") / "a.flac"
+    encode(audio, RATE, "-sample_fmt", "s16", "-compression_level", 0, path)
+    return path, audio
+
+
+def bytes_read():
+    return int(Path("/proc/self/io").read_text().split()[1])
+
+
+@pytest.mark.parametrize("declares_length", [True, False])
+def test_every_window_is_found(long_file, declares_length):
+    path, audio = long_file
+    data = bytearray(path.read_bytes())
+    if not declares_length:
+        data[22:26] = bytes(4)
+    for first in [*range(0, len(audio), 48017), 1151, 1152, len(audio) - 1]:
+        found = decode(data, offset=first / RATE, duration=0.1)
+        assert np.array_equal(found, audio[first : first + 1600])
+
+
+@pytest.mark.skipif(not Path("/proc/self/io").exists(), reason="needs /proc/self/io")
+def test_a_window_reads_little_of_the_file(long_file):
+    path, _ = long_file
+    steps = sk.read_glob(str(path)).decode_audio(offset=110, duration=1)
+    loader = sk.Loader(steps, 1, threads=1)
+    before = bytes_read()
+    next(iter(loader))
+    assert bytes_read() - before < path.stat().st_size / 4
+
+
+@pytest.mark.parametrize("kind", ["flac", "wav"])
+def test_a_channel_is_given_alone(kind):
+    data = encode(sound(9000, 3), RATE, "-f", kind, "pipe:")
+    whole = decode(data, mono=False)
+    assert np.array_equal(decode(data, channel=2), whole[2])
+    assert np.array_equal(decode(data, channel=1, mono=False), whole[1:2])
+    with pytest.raises(sk.SampleError, match="no channel 3: the audio has 3"):
+        decode(data, channel=3)
