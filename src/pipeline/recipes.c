@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "datasets/containers/source_kind.h"
 #include "datasets/folder_tree.h"
+#include "datasets/speech/speech_source.h"
 #include "io/path.h"
 #include "io/patterns.h"
 #include "io/storage.h"
@@ -38,6 +39,8 @@ static stoker_status choose_reader(const recipe *chosen, const char *source, sou
     } else if (strcmp(chosen->reader, "read_masks") == 0) {
         *kind =
             listed ? (source_kind){"read_manifest", "path"} : (source_kind){"read_masks", "root"};
+    } else if (strcmp(chosen->reader, "read_kaldi") == 0) {
+        return speech_source_kind(source, kind, error);
     } else if (listed && text_find(json_extensions, path_extension(source)) >= 0) {
         return FAIL_INVALID(
             error,

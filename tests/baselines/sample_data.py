@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from support.utterances import cut, write_cuts, write_kaldi
 from support.writers import image_record
 
 COLUMNS = Path(__file__).parent.parent / "data/columns"
@@ -52,6 +53,13 @@ def write_tables(folder):
     )
 
 
+def write_utterances(folder):
+    """A reader does not look into its files, so pictures serve."""
+    names = [f"photos/{name}" for name in PHOTOS]
+    write_kaldi(folder / "kaldi", **{"wav.scp": [f"u{n} {name}" for n, name in enumerate(names)]})
+    write_cuts(folder / "cuts.jsonl", [cut(f"u{n}", name, n / 4) for n, name in enumerate(names)])
+
+
 def write_arrays(folder, random):
     np.save(folder / "numbers.npy", np.arange(300, dtype="<u2"))
     np.save(folder / "sounds.npy", random.uniform(-1, 1, (2, 240)).astype("<f4"))
@@ -74,6 +82,7 @@ def write(folder):
     random = np.random.RandomState(0)
     write_photos(folder, random)
     write_tables(folder)
+    write_utterances(folder)
     write_arrays(folder, random)
     write_videos(folder)
     shutil.copy(COLUMNS / "new.parquet", folder / "rows.parquet")

@@ -29,6 +29,8 @@ SOURCES = {
     "read_list": [op("read_list", path="data/list.txt")],
     "read_glob": [op("read_glob", patterns="data/photos/*/*.png")],
     "read_manifest": [MANIFEST],
+    "read_kaldi": [op("read_kaldi", path="data/kaldi", root="data")],
+    "read_lhotse": [op("read_lhotse", path="data/cuts.jsonl", root="data")],
     "read_coco": [COCO],
     "read_masks": [MASKS],
     "read_numpy": [array("sounds"), repeated(6)],

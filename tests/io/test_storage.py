@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 from conftest import has_module, needs_module
 from support.package import BUILD, ROOT, run_script
+from support.utterances import cut, write_cuts, write_kaldi
 from support.writers import members_of, numbered, write, write_tar
 
 HERE = Path(__file__).parent
@@ -68,6 +69,13 @@ def write_files(root):
     (root / "coco.json").write_text(json.dumps(coco))
 
 
+def write_utterances(root):
+    names = sorted(str(path.relative_to(root)) for path in root.glob("images/*/*.jpg"))[:3]
+    listed = [f"u{number} {name}" for number, name in enumerate(names)]
+    write_kaldi(root / "kaldi", **{"wav.scp": listed, "text": listed})
+    write_cuts(root / "cuts.jsonl.gz", [cut(name, name) for name in names])
+
+
 def write_arrays(root):
     (root / "arrays").mkdir()
     for number in range(3):
@@ -99,7 +107,7 @@ def write_videos(root):
 @pytest.fixture(scope="module")
 def data(tmp_path_factory):
     root = tmp_path_factory.mktemp("data")
-    for write_some in [write_files, write_arrays, write_containers, write_videos]:
+    for write_some in [write_files, write_utterances, write_arrays, write_containers, write_videos]:
         write_some(root)
     shutil.copytree(ROOT / "tests/data/columns", root / "columns")
     return root
@@ -111,6 +119,8 @@ READERS = {
     "glob": "sk.read_glob(f'{root}/images/**/*.jpg', label_type='class')",
     "list": "sk.read_list(f'{root}/list.txt')",
     "manifest": "sk.read_manifest(f'{root}/rows.csv')",
+    "kaldi": "sk.read_kaldi(f'{root}/kaldi', root=root)",
+    "lhotse": "sk.read_lhotse(f'{root}/cuts.jsonl.gz', root=root)",
     "coco": "sk.read_coco(f'{root}/coco.json')",
     "masks": "sk.read_masks(root)",
     "load_file": "sk.read_manifest(f'{root}/rows.csv', fields={'path': 'path'}, "

@@ -11,7 +11,7 @@ from conftest import BUILD, SANITIZERS
 from manual.blocks import ROOT
 from manual.needs import is_met
 from PIL import Image
-from support import writers
+from support import utterances, writers
 
 HEIGHT, WIDTH = 48, 64
 RANDOM = np.random.default_rng(0)
@@ -116,6 +116,14 @@ def speech():
         row = {"audio_filepath": f"speech/{number}.wav", "offset": 0.1, "duration": 1.0}
         rows.append(json.dumps(row | {"text": "hello there"}) + "\n")
     Path("speech.json").write_text("".join(rows))
+    names = [f"speech/{number}.wav" for number in range(4)]
+    tables = {"wav.scp": names, "text": ["hello there"] * 4, "utt2dur": ["1.1"] * 4}
+    lines = {name: [f"u{n} {each}" for n, each in enumerate(rows)] for name, rows in tables.items()}
+    utterances.write_kaldi(Path("data/train"), **lines)
+    cuts = [utterances.cut(name, name, said=["hello there"]) for name in names]
+    utterances.write_cuts(Path("cuts_train.jsonl.gz"), cuts)
+    for name in ("musan/noise/0.wav", "rirs/small/0.wav"):
+        shutil.copy(names[0], place(name))
 
 
 def footage():

@@ -3,7 +3,9 @@ stoker_family(
   read_coco
   read_folder
   read_glob
+  read_kaldi
   read_leveldb
+  read_lhotse
   read_list
   read_lmdb
   read_manifest

@@ -43,7 +43,8 @@ _TYPES = {
 # More: what the step cannot do without, or what torchvision's and NumPy's users give in order.
 _BY_COUNT = {
     0: """add_noise affine copy_paste encode_boxes filter_boxes fix_length flip_volume
-        gaussian_noise grid_mask kaldi_fbank lens mel_spectrogram mfcc peek_image_shape random_crop_audio
+        gaussian_noise grid_mask kaldi_fbank lens mel_spectrogram mfcc peek_image_shape
+        random_crop_audio
         random_erasing random_iou_crop random_zoom_out spec_augment spectrogram subset
         to_decibels trim_silence trivial_augment wave""",
     2: """compute concatenate constant crop_volume gamma gaussian_blur normalize one_of
