@@ -21,6 +21,7 @@ command_bench_all() {
     record geometry bench geometry --rounds 15 --seconds 0.1
     record accelerators bench accelerators --rounds 3 --seconds 0.4
     record audio bench audio "$speech" "${runs[@]}"
+    record speech bench speech "$speech" "${runs[@]}"
     record video bench video "$footage" "${runs[@]}"
     record volumes bench volumes
     record containers bench-containers "$photos" "${runs[@]}" --stoker-option=--no-seek-index

@@ -1,5 +1,6 @@
 /* Finds the length of every sample for a sampler, from the reader's table or from the data. */
 #include <math.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "base/tensor.h"
@@ -96,6 +97,7 @@ stoker_status stoker_setup_lengths(stoker_setup *setup, size_t input, double *le
         return FAIL_INVALID(
             error,
             "it goes by length, so it must come before any sampling that changes with the epoch");
-    int last_axis = inputs->items[input]->declared.rank - 1;
-    return setup_measure(setup, &(measure){input, last_axis, .lengths = lengths}, error);
+    const stoker_tensor *field = &inputs->items[input]->declared;
+    int axis = strcmp(field->layout, "TF") == 0 ? 0 : field->rank - 1;
+    return setup_measure(setup, &(measure){input, axis, .lengths = lengths}, error);
 }

@@ -64,6 +64,7 @@ TARGETS = [
     ("a geometric step's time, over OpenCV's", Cells("geometry", "Stoker / OpenCV"), MOST, "1.2x"),
     ("log-mel, over the faster of DALI and librosa", AUDIO, LEAST, "2x"),
     ("volume-segmentation, over MONAI", Cells("volumes", "Stoker's lead"), LEAST, "2x"),
+    ("asr-train, over Lhotse", Cells("speech", "Stoker's lead", "^asr-train"), LEAST, "3x"),
     ("video clips, over DALI", Cells("video", "Stoker's lead", ",DALI,"), LEAST, "1.5x"),
     (
         "a container, over a folder",

@@ -36,6 +36,7 @@ EXAMPLES_RUN_BY = {
     "load.c": "tests/cli/test_install.py",
     "mpi.c": "tests/serving/check_launchers.py",
     "plugin.c": "tests/cli/test_install.py",
+    "speech_ctc.py": "tests/manual/test_examples.py",
     "video_views.py": "tests/operators/video/test_video_views.py",
     "volume_patches.py": "tests/operators/tensors/test_nifti.py",
 }
@@ -154,6 +155,11 @@ def test_the_custom_step_example_draws_its_preview(new_folder):
     folder = new_folder()
     assert "map:image:1" in run_example(folder, "custom_step.py", "photos")
     assert Image.open(folder / "preview.png").width > 224
+
+
+def test_the_speech_example_lowers_its_loss(new_folder):
+    lines = run_example(new_folder(), "speech_ctc.py", "data/train", "--epochs=15").splitlines()
+    assert float(lines[-1].split()[-1]) < float(lines[0].split()[-1]) / 2
 
 
 def test_the_training_example_learns_to_tell_dark_from_bright(tmp_path):

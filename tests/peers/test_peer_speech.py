@@ -58,7 +58,9 @@ def assert_same_features(found, expected):
 @pytest.mark.parametrize("scale", [1, 32768])
 def test_kaldi_fbank_is_torchaudios(options, scale):
     expected = kaldi.fbank(torch.from_numpy(AUDIO)[None] * scale, **options).numpy()
-    assert_same_features(STEPS.kaldi_fbank(scale=scale, **options).apply(audio=AUDIO)["audio"], expected)
+    assert_same_features(
+        STEPS.kaldi_fbank(scale=scale, **options).apply(audio=AUDIO)["audio"], expected
+    )
 
 
 def test_kaldi_fbank_has_every_parameter_of_torchaudios_with_its_default():

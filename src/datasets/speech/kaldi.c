@@ -130,16 +130,17 @@ static stoker_status require_row(const key_table *table, const char *key, const 
                                  stoker_error **error)
 {
     *row = row_of(table, key);
-    return *row || !table->exists ? STOKER_OK
-                                  : FAIL(error, STOKER_IO, "%s has no line for \"%s\"" FIX_ADVICE,
-                                         table->path, key);
+    return *row || !table->exists
+               ? STOKER_OK
+               : FAIL(error, STOKER_IO, "%s has no line for \"%s\"" FIX_ADVICE, table->path, key);
 }
 
 /* An utterance that only these files name would be left out in silence. */
 static stoker_status check_listed(const data_folder *self, const key_table *table,
                                   stoker_error **error)
 {
-    for (int64_t i = 0; table->keys.count > self->listing->keys.count && i < table->keys.count; i++) {
+    for (int64_t i = 0; table->keys.count > self->listing->keys.count && i < table->keys.count;
+         i++) {
         const char *key = table->keys.names[i];
         if (!row_of(self->listing, key))
             return FAIL(error, STOKER_IO, "%s:%" PRId64 ": \"%s\" is not in %s" FIX_ADVICE,
@@ -189,8 +190,9 @@ static stoker_status read_segment(data_folder *self, const table_row *row, const
                     path, row->line, row->value);
     int64_t number = name_set_find(&recordings->keys, words[RECORDING]);
     if (number < 0)
-        return FAIL(error, STOKER_IO, "%s:%" PRId64 ": the recording \"%s\" is not in %s" FIX_ADVICE,
-                    path, row->line, words[RECORDING], recordings->path);
+        return FAIL(error, STOKER_IO,
+                    "%s:%" PRId64 ": the recording \"%s\" is not in %s" FIX_ADVICE, path, row->line,
+                    words[RECORDING], recordings->path);
     *recording = recordings->keys.names[number];
     if (end == -1) {
         end = NAN;
@@ -218,8 +220,9 @@ static stoker_status find_file(data_folder *self, const char *recording, const c
     const char *value = *file = row->value;
     size_t length = strlen(value);
     if (!length || strcmp(value, "-") == 0)
-        return FAIL(error, STOKER_IO, "%s:%" PRId64 ": \"%s\" must be followed by a space and a file",
-                    table->path, row->line, recording);
+        return FAIL(error, STOKER_IO,
+                    "%s:%" PRId64 ": \"%s\" must be followed by a space and a file", table->path,
+                    row->line, recording);
     if (is_in_archive(value))
         return FAIL(error, STOKER_IO,
                     "%s:%" PRId64 ": \"%s\" lies in an archive, at %s; name a file of its own",

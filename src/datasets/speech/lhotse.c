@@ -307,8 +307,8 @@ static bool add_cut(cut *self, utterances *target)
 
 static bool lacks_memory(const cut *self)
 {
-    bool failed = self->sources.failed || self->strings.failed || self->type.failed ||
-                  self->transform.failed;
+    bool failed =
+        self->sources.failed || self->strings.failed || self->type.failed || self->transform.failed;
     for (int i = 0; i < UTTERANCE_TEXTS; i++)
         failed |= self->texts[i].failed;
     return failed;
@@ -330,7 +330,8 @@ static void read_cuts(cut *self, utterances *target, const scan_progress *progre
         }
         const text_position *at = text_reader_position(json->reader);
         if (target->files.table.count % CUTS_PER_REPORT == 0)
-            scanner_check(json, scan_progress_report(progress, "reading cuts", at->done, at->total));
+            scanner_check(json,
+                          scan_progress_report(progress, "reading cuts", at->done, at->total));
     }
 }
 

@@ -69,7 +69,7 @@ static const char *file_of_sox(const char *const *words)
     bool converts = is_file(words[0]) && is(words[1], "-t") && is(words[2], "wav") &&
                     is(words[3], "-") && !words[4];
     return converts && text_find(lossless, type ? type : path_extension(words[0])) >= 0 ? words[0]
-                                                                                       : NULL;
+                                                                                        : NULL;
 }
 
 /* Its -p turns mu-law into the 16-bit values that it stands for. */

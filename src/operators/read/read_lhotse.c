@@ -38,13 +38,14 @@ static const stoker_reader reader = UTTERANCE_READER(open_manifests);
 const stoker_operator read_lhotse_operator = {
     .size = sizeof(stoker_operator),
     .name = "read_lhotse",
-    .doc = "Reads Lhotse's cuts or recordings.\n\n"
-           "A sample has `id`, and the `data`, `offset`, `duration` and `audio_channel` that "
-           "decode_audio heeds. Its supervisions give `text`, joined with spaces, and `speaker`, "
-           "`language` and `gender`, which are empty where they disagree. A cut must be one "
-           "channel of a file or all of them: mixed and padded cuts are errors, as is any transform "
-           "but one Resample, whose rate is left to decode_audio. Stored features are not read. "
-           "Commands are treated as in read_kaldi.",
+    .doc =
+        "Reads Lhotse's cuts or recordings.\n\n"
+        "A sample has `id`, and the `data`, `offset`, `duration` and `audio_channel` that "
+        "decode_audio heeds. Its supervisions give `text`, joined with spaces, and `speaker`, "
+        "`language` and `gender`, which are empty where they disagree. A cut must be one "
+        "channel of a file or all of them: mixed and padded cuts are errors, as is any transform "
+        "but one Resample, whose rate is left to decode_audio. Stored features are not read. "
+        "Commands are treated as in read_kaldi.",
     .output = "data",
     .parameters = parameters,
     .state_size = sizeof(utterances),

@@ -35,7 +35,7 @@ void utterance_reader_release(void *state);
     {                                                                                              \
         .size = sizeof(stoker_reader), .open = (open_), .read = utterance_reader_read,             \
         .key = file_reader_key, .fingerprint = utterance_reader_fingerprint,                       \
-        .probe = file_reader_probe, .read_ahead = utterance_reader_read_ahead,                         \
+        .probe = file_reader_probe, .read_ahead = utterance_reader_read_ahead,                     \
         .number = utterance_reader_number                                                          \
     }
 

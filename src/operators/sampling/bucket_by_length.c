@@ -117,9 +117,10 @@ static const stoker_parameter parameters[] = {
                       "Ranges of length, with about equally many samples in each. More of them "
                       "need less padding, and mix less."),
      .minimum = 1, .maximum = 1e6, .default_json = "30"},
-    {STOKER_PARAMETER("field", STRING,
-                      "A number, or a tensor whose last axis is measured. By default duration if "
-                      "the sample has that, or else audio.")},
+    {STOKER_PARAMETER(
+        "field", STRING,
+        "A number, or a tensor whose last axis, or T of TF, is measured. By default duration if "
+        "the sample has that, or else audio.")},
     {LIST_PARAMETER("lengths", FLOAT, "In place of field: a length for each sample.")},
     {PATH_PARAMETER("lengths")},
     {0},

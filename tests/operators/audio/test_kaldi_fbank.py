@@ -119,3 +119,10 @@ def test_steps_treat_frames_as_they_treat_the_transposed_spectrogram(steps):
     frames = np.random.default_rng(0).normal(size=(50, 23)).astype(np.float32)
     expected = run(steps, np.ascontiguousarray(frames.T), layout="FT").T
     assert np.array_equal(run(steps, frames, layout="TF"), expected)
+
+
+def test_frames_are_bucketed_by_their_number():
+    sounds = [{"audio": sound(length)} for length in [500, 4000, 510, 4010] * 2]
+    steps = sk.read_python(sounds).kaldi_fbank().bucket_by_length(batch_size=4, field="audio")
+    lengths = [{len(row) for row in batch["audio"]} for batch in sk.Loader(steps, 4)]
+    assert sorted(map(sorted, lengths)) == [[1], [23]]
