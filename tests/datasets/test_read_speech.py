@@ -178,6 +178,21 @@ def test_a_manifest_cannot_lead_to_another_host():
         load(lhotse(cut("a", "http://127.0.0.1:9/a.wav", kind="url")))
 
 
+def test_utterances_are_chosen_by_their_fields():
+    reader = kaldi(
+        segments=[f"u{n} a 0 {1 + n % 3}" for n in range(60)],
+        utt2spk=[f"u{n} s{n // 3}" for n in range(60)],
+    )
+    chosen = reader.filter("duration < 2.5 and speaker == 's1' and offset == audio_channel")
+    assert list(load(chosen)["id"]) == ["u3", "u4"]
+    train, held = (
+        next(iter(sk.Loader(reader.split(part, validation_fraction=0.3, by="speaker"), 60)))
+        for part in ("train", "validation")
+    )
+    assert len(train["id"]) + len(held["id"]) == 60
+    assert not set(train["speaker"]) & set(held["speaker"])
+
+
 def test_a_state_is_refused_once_a_segment_has_moved():
     state = sk.Loader(kaldi(segments=["u a 0 1"]), 1).state_dict()
     sk.Loader(kaldi(segments=["u a 0.0 1.0"]), 1).load_state_dict(state)

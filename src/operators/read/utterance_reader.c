@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "engine/file_reference.h"
 #include "io/path.h"
+#include "operators/read/table_columns.h"
 
 /* The texts come after these, and after `duration` if there is one. */
 enum { DATA_OUTPUT, CHANNEL_OUTPUT, OFFSET_OUTPUT, DURATION_OUTPUT };
@@ -29,6 +30,33 @@ stoker_status utterance_reader_start(utterances *self, const stoker_setup *setup
     return file_set_start_beside(&self->files, path, root, error);
 }
 
+static stoker_status get_column(const void *state, column_query *query, stoker_error **error)
+{
+    const utterances *self = state;
+    const char *name = query->name;
+    bool is_channel = strcmp(name, "audio_channel") == 0, is_offset = strcmp(name, "offset") == 0;
+    bool is_duration = self->has_durations && strcmp(name, "duration") == 0;
+    int text = -1;
+    for (int i = 0; i < UTTERANCE_TEXTS; i++)
+        text = self->has_text[i] && strcmp(name, text_fields[i]) == 0 ? i : text;
+    if (text < 0 && !is_channel && !is_offset && !is_duration)
+        return strcmp(name, "key") == 0 ? file_set_get_column(&self->files, query, error)
+                                        : STOKER_END;
+    for (int64_t row = 0; row < query->count; row++) {
+        const utterance_place *place = utterances_place(self, query->indices[row]);
+        table_value *value = &query->values[row];
+        *value = (table_value){is_channel ? TABLE_INTEGER : TABLE_FLOAT64, place->channel,
+                               .real = is_offset ? place->offset : place->duration};
+        if (text >= 0) {
+            sample_entry entry;
+            sample_table_get(&self->files.table, query->indices[row], &entry);
+            *value =
+                (table_value){TABLE_TEXT, .text = span_of_text(utterance_text_of(&entry, text))};
+        }
+    }
+    return STOKER_OK;
+}
+
 stoker_status utterance_reader_opened(const utterances *self, stoker_setup *setup, const char *path,
                                       stoker_data_set *data_set, stoker_error **error)
 {
@@ -39,6 +67,7 @@ stoker_status utterance_reader_opened(const utterances *self, stoker_setup *setu
     data_set->sample_count = self->files.table.count;
     if (!data_set->sample_count)
         return FAIL(error, STOKER_IO, "%s: there are no utterances in it", path);
+    setup_offer_columns(setup, get_column, self);
     file_set_warn_if_missing(&self->files, path);
     TRY(stoker_setup_output(setup, NULL, &bytes, error));
     TRY(stoker_setup_output(setup, "audio_channel", &number, error));

@@ -36,7 +36,7 @@ def write_data(files: list[Path], folder: Path) -> float:
 
     def write_cuts(name: str, paths: list[Path]) -> float:
         cuts = [Recording.from_file(path, f"{name}{n}").to_cut() for n, path in enumerate(paths)]
-        for cut in cuts:
+        for cut in cuts if name == "cuts" else []:
             cut.supervisions = [SupervisionSegment(cut.id, cut.id, 0, cut.duration, text="words")]
         CutSet(cuts).to_file(folder / f"{name}.jsonl.gz")
         return float(sum(cut.duration for cut in cuts))
