@@ -30,6 +30,7 @@ _ALL = [
     Example("decode_image()", "The file's orientation is applied.", "file"),
     Example('debayer(pattern="rggb")', source="mosaic"),
     moving('affine(angle=15, scale=0.8, shear_x=15, filter="bilinear")'),
+    moving("bucket_by_aspect(sizes=[(96, 96), (72, 128), (128, 72)])"),
     moving("center_crop(size=(72, 96))"),
     moving("crop(top=25, left=10, height=70, width=90)"),
     moving("elastic(alpha=120, sigma=6)"),

@@ -21,7 +21,7 @@ PICTURES = ROOT / "docs" / "pictures"
 # such folder.
 GROUPS = {
     "Readers": "read/ concat mix read_clips",
-    "Choosing samples": "sampling/",
+    "Choosing samples": "sampling/ bucket_by_aspect",
     "Decoders": "decode/ video/ debayer decode_audio decode_fits decode_nifti decode_numpy "
     "load_file peek_image_shape",
     "Geometry": "geometry/",

@@ -32,8 +32,9 @@ stoker_status runner_move_companions(runner *self, const stoker_region *region,
     TRY(companions_load(list, self, tensors, error));
     if (region || warp)
         TRY(companions_move(list, self, region, warp, tensors, error));
+    size_t first = self->step->outputs.count - list->count;
     for (size_t i = 0; i < list->count; i++)
-        TRY(runner_pass_on(self, self->step->outputs.items[1 + i], &tensors[i], error));
+        TRY(runner_pass_on(self, self->step->outputs.items[first + i], &tensors[i], error));
     return STOKER_OK;
 }
 

@@ -73,6 +73,8 @@ void plan_explain(const plan *built, buffer *text)
                          step->selection.by_epoch ? ", anew each epoch" : "");
         }
     }
+    if (built->groups)
+        buffer_print(text, "Batches: made by %s\n", built->groups->label);
     if (built->has_device)
         plan_explain_split(built, text);
     buffer_print(text, "Fields of a row, beside index and valid:\n");
@@ -80,7 +82,8 @@ void plan_explain(const plan *built, buffer *text)
         const plan_value *field = built->fields.items[i];
         buffer_print(text, "  %s: ", field->name);
         tensor_print(&field->declared, text);
-        buffer_print(text, ", %s%s\n", value_is_dense(field) ? "dense" : "ragged",
+        buffer_print(text, ", %s%s\n",
+                     value_is_dense(field) || value_is_stacked(field) ? "dense" : "ragged",
                      plan_arrival(built, field));
     }
 }

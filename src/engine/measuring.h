@@ -17,4 +17,10 @@ typedef struct measure {
 
 stoker_status setup_measure(stoker_setup *setup, const measure *wanted, stoker_error **error);
 
+/* Whether the present step's output is wanted for its shape alone, and needs no values. */
+bool sample_only_measures(const stoker_sample *sample, size_t output);
+/* For a reader: whether an output's bytes are wanted only for the size of the picture in them. If
+ * what it gives is too little, the sample is read again, and this is false. */
+bool sample_needs_only_header(const stoker_sample *sample, size_t output);
+
 #endif

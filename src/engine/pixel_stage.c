@@ -400,6 +400,8 @@ stoker_status pixel_stage_run(runner *self, const plan_stage *stage, stoker_erro
             return STOKER_OK;
         self->values[step->outputs.items[0]->number] = view_shape(&chain);
     }
+    if (last->outputs.items[0] == self->measured && !last->known->op.value_map)
+        return STOKER_OK;
     bool handed = false;
     if (stage->is_continued && !chain.idle)
         TRY(view_hand_on(&chain, last->outputs.items[0], &handed, error));

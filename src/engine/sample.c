@@ -18,7 +18,7 @@ stoker_status stoker_sample_output(stoker_sample *sample, size_t output, const i
 {
     const value_list *outputs = &sample->step->outputs;
     const stoker_operator *op = &sample->step->known->op;
-    bool own = op->decoder || op->mix
+    bool own = op->decoder || op->mix || op->region
                    ? output > 0
                    : !step_moves_pixels(sample->step) && !step_is_described(sample->step);
     if (output >= outputs->count || !own)

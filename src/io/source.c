@@ -9,6 +9,7 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/random.h"
+#include "io/file_watch.h"
 #include "io/prefetch.h"
 #include "io/storage_call.h"
 
@@ -167,6 +168,8 @@ stoker_status source_read_ranges(const source *input, const storage_range *range
 {
     source_file *file = input->file;
     bool done = true;
+    if (file)
+        file_watch_note_read(file->path, &file->info);
     for (const storage_range *range = ranges; range < ranges + count; range++) {
         if (range->offset < 0 || range->offset > input->length ||
             range->bytes > (uint64_t)(input->length - range->offset))

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "io/file_watch.h"
 #include "io/prefetch.h"
 #include "io/storage_call.h"
 
@@ -86,6 +87,7 @@ static bool collect(void *user, const storage_entry *entry)
 
 stoker_status storage_list(const char *path, storage_listing *listing, stoker_error **error)
 {
+    file_watch_note_listing();
     storage_call call;
     listing->count = 0;
     TRY(storage_call_begin(&call, path, "cannot read the folder", error));

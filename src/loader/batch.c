@@ -59,7 +59,8 @@ static bool field_open(stoker_batch *batch, batch_field *field, const plan_value
     /* Until the device has made such a field, each row holds its passes. */
     bool deferred = batch->device && value->on_device;
     field->name = strdup(value->name);
-    field->staged = !deferred && field < batch->fields + batch->field_count &&
+    field->staged = !deferred && !value_is_stacked(value) &&
+                    field < batch->fields + batch->field_count &&
                     device_batch_stages(batch->device, value->name, value->declared.dtype);
     if (!value_is_dense(value) || (deferred && !value->per_batch)) {
         field->ragged = calloc(batch->capacity, sizeof *field->ragged);
@@ -249,13 +250,43 @@ stoker_status stoker_batch_copy_to_host(const stoker_batch *batch, const stoker_
     return device_batch_copy_to_host(batch->device, tensor, target, error);
 }
 
+static stoker_status stack_field(stoker_batch *batch, batch_field *field, stoker_error **error)
+{
+    const stoker_tensor *first = &field->ragged[0].tensor;
+    stoker_tensor all = tensor_of_rows(first, batch->rows);
+    field->staged = device_batch_stages(batch->device, field->name, all.dtype);
+    if (!place_dense(batch, field, &all))
+        return FAIL_MEMORY(error);
+    for (int64_t row = 0; row < batch->rows; row++) {
+        const stoker_tensor *each = &field->ragged[row].tensor;
+        if (memcmp(each->shape, first->shape, first->rank * sizeof *first->shape) != 0)
+            return FAIL(error, STOKER_FATAL,
+                        "a step after bucket_by_aspect gives the rows of \"%s\" different sizes; "
+                        "put it before bucket_by_aspect, or add pad",
+                        field->name);
+        tensor_pack(each, dense_row(field, row));
+    }
+    free_rows(batch, field);
+    return STOKER_OK;
+}
+
+static stoker_status stack_fields(stoker_batch *batch, const plan *built, const sample_place *place,
+                                  stoker_error **error)
+{
+    for (size_t i = 0; place->bucket && i < built->fields.count; i++) {
+        if (value_is_stacked(built->fields.items[i]))
+            TRY(stack_field(batch, &batch->fields[i], error));
+    }
+    return STOKER_OK;
+}
+
 stoker_status batch_run_steps(stoker_batch *batch, runner *with, const sample_place *place,
                               stoker_error **error)
 {
     const plan *built = with->plan;
     with->device = batch->device ? &batch->device->work : NULL;
     if (built->sample_stages == built->stage_count && !with->device)
-        return STOKER_OK;
+        return stack_fields(batch, built, place, error);
     for (size_t i = 0; i < built->values.count; i++) {
         const plan_value *value = built->values.items[i];
         if (value->field < 0)
@@ -267,6 +298,7 @@ stoker_status batch_run_steps(stoker_batch *batch, runner *with, const sample_pl
     TRY(runner_run_batch(with, place,
                          &(sample_sink){place_whole_field, find_ragged_row, batch, batch->rows},
                          error));
+    TRY(stack_fields(batch, built, place, error));
     TRY(batch_send(batch, error));
     for (; batch->carried_count; batch->carried_count--)
         field_close(batch, &batch->fields[batch->field_count + batch->carried_count - 1]);

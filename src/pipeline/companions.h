@@ -11,12 +11,12 @@ typedef struct companion_list {
     size_t count;
     const stoker_binding *bindings[MOST_COMPANIONS];
     bool unpaired[MOST_COMPANIONS]; /* Keypoints whose left and right are not known. */
-    size_t first_input; /* They are the step's inputs from this one on, and outputs 1 and on. */
+    size_t first_input; /* They are the step's inputs from this one on, and its last outputs. */
     int boxes;          /* The first that is boxes, which the rows of the others follow; or -1. */
 } companion_list;
 
 /* Declares them as further inputs and outputs, once the step has declared `inputs` inputs and its
- * one output, `result`. A step that does not work in place has none. */
+ * outputs, the first of which is `result`. A step that does not work in place has none. */
 stoker_status companions_declare(companion_list *list, stoker_setup *setup, size_t inputs,
                                  const stoker_tensor *result, stoker_error **error);
 

@@ -28,7 +28,8 @@ static bool declares_its_kind(const plan_step *step)
     const stoker_operator *op = &step->known->op;
     if (!step_moves_pixels(step) && !step_is_described(step))
         return op->run || op->reader || step->outputs.count == 0;
-    if (step->outputs.count == 0 || (step->outputs.count > 1 && !op->decoder && !op->mix))
+    bool writes_more = op->decoder || op->mix || strcmp(op->name, "bucket_by_aspect") == 0;
+    if (step->outputs.count == 0 || (step->outputs.count > 1 && !writes_more))
         return false;
     const stoker_tensor *input = &step->inputs.items[0]->declared;
     const stoker_tensor *output = &step->outputs.items[0]->declared;

@@ -96,6 +96,17 @@ static stoker_status lay_views(layout *self, const stoker_pipeline *last, stoker
     return STOKER_OK;
 }
 
+/* A region cuts before it resizes, so a step that resizes first is two. */
+static stoker_status lay_halves(layout *self, const stoker_pipeline *last, stoker_error **error)
+{
+    plan_step *half;
+    TRY(lay_one(self, last, &half, error));
+    TRY(lay_one(self, last, &half, error));
+    if (half)
+        half->is_second_half = true;
+    return STOKER_OK;
+}
+
 static stoker_status lay_step(layout *self, const stoker_pipeline *last, bool nested,
                               stoker_error **error)
 {
@@ -107,6 +118,8 @@ static stoker_status lay_step(layout *self, const stoker_pipeline *last, bool ne
     /* For one sample in memory there is nothing to choose or to keep. */
     if (serves_reader && !self->reads)
         return STOKER_OK;
+    if (strcmp(known->op.name, "bucket_by_aspect") == 0)
+        return lay_halves(self, last, error);
     return known->structure == STRUCTURE_ONE_OF  ? lay_choice(self, last, error)
            : known->structure == STRUCTURE_VIEWS ? lay_views(self, last, error)
                                                  : lay_one(self, last, &laid, error);

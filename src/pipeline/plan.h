@@ -48,6 +48,7 @@ typedef struct plan_step {
     bool sometimes;             /* Its `p` may be below 1. */
     bool looks_up;              /* Its operator's `lookup` serves in place of `run`. */
     bool edits_on_device;       /* Its `run` can leave the pixels of a uint8 picture to one. */
+    bool is_second_half;        /* Of bucket_by_aspect, which is laid out twice. */
     bool moves_mask;            /* Its input 0 must not be interpolated. */
     const companion_list *companions; /* Those that Stoker moves for a region or a warp, or NULL. */
 

@@ -165,6 +165,8 @@ stoker_status stoker_setup_output(stoker_setup *setup, const char *name, const s
     TRY(plan_add_value(setup->built, outputs, name, field, error));
     outputs->items[outputs->count - 1]->writer = setup->step;
     outputs->items[outputs->count - 1]->per_batch = per_batch;
+    const value_list *before = outputs->count > 1 ? outputs : &setup->step->inputs;
+    outputs->items[outputs->count - 1]->of_bucket = before->count && before->items[0]->of_bucket;
     return STOKER_OK;
 }
 
@@ -182,8 +184,8 @@ static stoker_status name_step(stoker_setup *setup, stoker_error **error)
     plan_step *step = setup->step;
     const char *given = stoker_setup_string(setup, "name", 0), *output = default_output(setup);
     step->label = given ? given : step->known->op.name;
-    if (step->view_number > 0)
-        given = NULL; /* The step of the first view has taken the name. */
+    if (step->view_number > 0 || step->is_second_half)
+        given = NULL; /* The first view or half has taken the name. */
     for (size_t occurrence = 1; !step->name; occurrence++) {
         char *name = given
                          ? strdup(given)

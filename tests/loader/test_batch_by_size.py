@@ -54,3 +54,8 @@ def test_it_follows_a_subset_but_no_choice_that_changes():
         sk.Loader(table.weighted(weights=[1] * 20).batch_by_size(limit=50), 8)
     with pytest.raises(sk.InvalidError, match="fixes the order"):
         sk.Loader(table.batch_by_size(limit=50).subset(indices=[0]), 8)
+
+
+def test_the_default_batch_size_of_one_row_is_pointed_out():
+    with pytest.warns(sk.StokerWarning, match="batch_size is 1"):
+        sk.Loader(sk.read_arrays(duration=np.ones(3)).batch_by_size(limit=14))

@@ -6,10 +6,18 @@ import numpy as np
 import pytest
 from support.package import sk
 
+pytestmark = pytest.mark.filterwarnings("ignore:batch_size is 1")
+
 
 def by_size(count, seed, limit):
     lengths = np.random.default_rng(seed).integers(0, 21, count).astype(float)
     return sk.read_arrays(duration=lengths).batch_by_size(limit=limit)
+
+
+def by_aspect(count, seed, _limit):
+    shapes = np.random.default_rng(seed).integers(2, 9, (count, 2))
+    pictures = [np.zeros((*shape, 3), np.uint8) for shape in shapes]
+    return sk.read_arrays(image=pictures).bucket_by_aspect(sizes=[(4, 4), (3, 5), (5, 3)])
 
 
 def run(steps, world_size, state=None, stop=None, epoch=0, **options):
@@ -37,7 +45,10 @@ def seen(ranks):
 def check_batches(ranks, batch_size, limit):
     for batch in sum(ranks, []):
         assert 1 <= len(batch["index"]) <= batch_size
-        assert len(batch["index"]) * batch["duration"].max() <= limit
+        if "image" in batch:
+            assert batch["image"].shape[1:3] in [(4, 4), (3, 5), (5, 3)]
+        else:
+            assert len(batch["index"]) * batch["duration"].max() <= limit
 
 
 def drawn_run(random):
@@ -45,7 +56,7 @@ def drawn_run(random):
     return random.integers([1, 1, 20], [6, 13, 91]).tolist()
 
 
-@pytest.mark.parametrize("kind", [by_size])
+@pytest.mark.parametrize("kind", [by_size, by_aspect])
 @pytest.mark.parametrize("seed", range(20))
 def test_every_sample_comes_once(kind, seed):
     random = np.random.default_rng(seed)
@@ -57,7 +68,7 @@ def test_every_sample_comes_once(kind, seed):
     check_batches(ranks, rows, limit)
 
 
-@pytest.mark.parametrize("kind", [by_size])
+@pytest.mark.parametrize("kind", [by_size, by_aspect])
 @pytest.mark.parametrize("seed", range(20))
 def test_a_state_resumes_with_other_ranks_rows_and_limit(kind, seed):
     random = np.random.default_rng(seed)
@@ -72,7 +83,7 @@ def test_a_state_resumes_with_other_ranks_rows_and_limit(kind, seed):
     assert sorted(delivered) == list(range(count))
 
 
-@pytest.mark.parametrize("kind", [by_size])
+@pytest.mark.parametrize("kind", [by_size, by_aspect])
 def test_resuming_and_random_access_give_the_batches_of_an_unbroken_run(kind):
     steps, options = kind(500, 1, 40), {"batch_size": 4, "shuffle": True}
     whole, _ = run(steps, 2, **options)
@@ -83,7 +94,7 @@ def test_resuming_and_random_access_give_the_batches_of_an_unbroken_run(kind):
     np.testing.assert_equal([loader.batch(0, step) for step in range(len(loader))], whole[1])
 
 
-@pytest.mark.parametrize("kind", [by_size])
+@pytest.mark.parametrize("kind", [by_size, by_aspect])
 def test_the_epoch_after_a_resumed_one_has_the_new_batch_size(kind):
     steps = kind(300, 1, 90)
     _, state = run(steps, 1, stop=3, batch_size=2, shuffle=True)
@@ -93,7 +104,7 @@ def test_the_epoch_after_a_resumed_one_has_the_new_batch_size(kind):
     np.testing.assert_equal([list(loader)], run(steps, 1, epoch=1, batch_size=4, shuffle=True)[0])
 
 
-@pytest.mark.parametrize("kind", [by_size])
+@pytest.mark.parametrize("kind", [by_size, by_aspect])
 def test_dropping_leaves_no_filler_and_drops_other_samples_each_epoch(kind):
     options = {"batch_size": 4, "last": "drop", "shuffle": True}
     epochs = [run(kind(203, 2, 50), 7, epoch=number, **options)[0] for number in range(2)]
@@ -102,7 +113,7 @@ def test_dropping_leaves_no_filler_and_drops_other_samples_each_epoch(kind):
     assert 203 - 7 * 4 - 9 <= len(set(first)) == len(first) < 203 and set(first) != set(second)
 
 
-@pytest.mark.parametrize("kind", [by_size])
+@pytest.mark.parametrize("kind", [by_size, by_aspect])
 def test_a_state_of_other_sizes_or_without_its_limits_is_refused(kind):
     _, state = run(kind(50, 1, 40), 1, stop=1, batch_size=4)
     with pytest.raises(sk.InvalidError, match="other data"):

@@ -27,6 +27,7 @@ EXAMPLES_RUN_BY = {
     "CMakeLists.txt": "tests/cli/test_install.py",
     "accelerated.py": "tests/python/torch_ranks.py",
     "accelerated_torchvision.py": "tests/python/torch_ranks.py",
+    "aspect_buckets.py": "tests/python/torch_ranks.py",
     "custom_step.py": "tests/manual/test_examples.py",
     "ddp.py": "tests/serving/check_launchers.py",
     "debian": "debian/tests/example-package",

@@ -21,6 +21,7 @@ CHECKS = [
     "lightning_fits_and_resumes",
     "lightning_resumes_a_stream",
     "lightning_overfits_and_predicts",
+    "batches_by_size",
 ]
 
 

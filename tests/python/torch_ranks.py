@@ -341,6 +341,50 @@ def trainer_evaluates_exactly():
         assert results.label_ids.tolist() == [number for number in range(SAMPLES) if number != 4]
 
 
+def batches_by_size():
+    sized = NUMBERS.batch_by_size(field="number", limit=40)
+    own = sk.Loader(sized, 8, shuffle=True, rank=RANK, world_size=WORLD)
+    expected, steps = run_epochs(own, 3), len(own)
+    assert sorted(sum(sum(on_all_ranks(expected[:steps]), []), [])) == list(range(SAMPLES))
+    assert len(set(map(len, expected))) > 1
+
+    def new():
+        return DataLoader(sized, 8, shuffle=True)
+
+    assert run_epochs(new(), 3) == expected
+    accelerator = Accelerator(cpu=True)
+    loader = accelerator.prepare(new())
+    assert len(loader) == steps and run_epochs(loader, 3) == expected
+    loader.set_epoch(1)
+    assert (
+        run_epochs(accelerator.skip_first_batches(loader, 2), 1) == expected[steps + 2 : 2 * steps]
+    )
+    loader = accelerator.prepare(new())
+    gathered = [accelerator.gather_for_metrics(real(batch), True) for batch in loader]
+    assert sorted(sum(gathered, [])) == list(range(SAMPLES))
+
+    saver = lightning.pytorch.callbacks.ModelCheckpoint(
+        FOLDER / "sized", "{step}", every_n_train_steps=1, save_top_k=-1
+    )
+
+    def fit_sized(checkpoint=None, **options):
+        module = Module()
+        module.validation_step = None
+        lightning_trainer(max_epochs=3, **options).fit(module, new(), ckpt_path=checkpoint)
+        return module.seen
+
+    assert fit_sized(callbacks=saver) == expected
+    assert fit_sized(FOLDER / "sized" / "step=2.ckpt") == expected[2:]
+
+    trainer = new_trainer(per_device_eval_batch_size=8, save_strategy="no")
+    trainer.train_dataset = trainer.eval_dataset.batch_by_size(field="label", limit=40)
+    assert sorted(trainer.predict(trainer.train_dataset).label_ids) == list(range(SAMPLES))
+    loss = trainer.evaluate(trainer.train_dataset)["eval_loss"]
+    assert loss == pytest.approx(np.arange(SAMPLES).mean())
+    trainer.train()
+    assert set(sum(sum(on_all_ranks(trainer.model.seen), []), [])) == set(range(SAMPLES))
+
+
 def run_example(name, *arguments):
     sys.argv = [name, *map(str, arguments)]
     with contextlib.redirect_stdout(io.StringIO()) as printed:
@@ -362,6 +406,7 @@ def examples():
     for name in ("accelerated.py", "accelerated_torchvision.py"):
         printed = run_example(name, photos, photos, "--size", 40, "--epochs", 1, "--batch-size", 6)
         assert RANK or printed.endswith("of 11 right\n")
+    assert "epoch 1: " in run_example("aspect_buckets.py", photos, "--resolution", 32)
 
 
 def main():

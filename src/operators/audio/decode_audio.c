@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "engine/file_reference.h"
+#include "engine/measuring.h"
 #include "engine/second_pipeline.h"
 #include "operators/audio/resampling.h"
 #include "operators/video/frame_choice.h"
@@ -152,6 +153,27 @@ static stoker_status read_samples(const decode_audio *self, stoker_sample *sampl
     return STOKER_OK;
 }
 
+/* Counts the samples without keeping them. The header is believed if the audio ends where it says,
+ * and otherwise this fails, whereupon the sample is measured by decoding it. */
+static stoker_status count_samples(const decode_audio *self, stoker_sample *sample,
+                                   audio_track *track, const demand *asked, int64_t promised,
+                                   excerpt *read, stoker_error **error)
+{
+    int64_t left = promised - asked->origin - read->first, found = 0;
+    int64_t count = minimum(left, asked->count);
+    float *values = stoker_sample_scratch(sample, 2 * read->channels * sizeof *values);
+    if (!values)
+        return FAIL_MEMORY(error);
+    if (count > 0 && count <= MOST_AUDIO_VALUES / read->channels) {
+        TRY(self->driver->seek(track, asked->origin + read->first + count - 1, error));
+        TRY(self->driver->read(track, 2, values, 2, &found, error));
+    }
+    if (!found || (found > 1 && count < asked->count))
+        return FAIL_SAMPLE(error, "the header does not give the length");
+    read->count = count;
+    return STOKER_OK;
+}
+
 static stoker_status decode(const decode_audio *self, stoker_sample *sample, audio_track *track,
                             const audio_request *request, const audio_facts *facts,
                             time_window window, stoker_error **error)
@@ -172,7 +194,9 @@ static stoker_status decode(const decode_audio *self, stoker_sample *sample, aud
         minimum(facts->expected - source.first, request->bytes.size * PLAUSIBLE_COMPRESSION);
     demand asked = {request, llrint(fmin(window.offset, 0) * (double)facts->rate),
                     end - source.first, maximum(guess, 0) + SMALLEST_GUESS, wanted > longest};
-    TRY(read_samples(self, sample, track, &asked, &source, error));
+    bool only_counts = sample_only_measures(sample, 0);
+    TRY(only_counts ? count_samples(self, sample, track, &asked, facts->expected, &source, error)
+                    : read_samples(self, sample, track, &asked, &source, error));
 
     int64_t left = resampling_length(&change, source.first + source.count) - first;
     left = source.count ? maximum(left, 0) : 0;
@@ -188,7 +212,7 @@ static stoker_status decode(const decode_audio *self, stoker_sample *sample, aud
     TRY(audio_output(sample, rank, shape + 2 - rank, &target.values, error));
     if (target.count < count)
         memset(target.values, 0, target.channels * count * sizeof *target.values);
-    if (target.count)
+    if (target.count && !only_counts)
         TRY(resampling_run(&change, sample, &source, &target, error));
     return rate_write(sample, rate, error);
 }

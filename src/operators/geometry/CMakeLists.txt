@@ -1,5 +1,6 @@
 stoker_family(
   affine
+  bucket_by_aspect
   center_crop
   crop
   elastic

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "datasets/folder.h"
 #include "engine/file_reference.h"
+#include "engine/measuring.h"
 #include "io/storage.h"
 #include "operators/read/table_columns.h"
 
@@ -159,6 +160,17 @@ static bool find_place(const file_set *files, const sample_entry *entry, char pa
     return place->is_folder || (info.kind == STORAGE_FILE && info.size > LONGEST_READ_WHOLE);
 }
 
+/* In other formats than JPEG, what turns a picture may follow its pixels. */
+static int64_t header_bytes(const source *input)
+{
+    enum { USUAL_JPEG_HEADER_BYTES = 1 << 16 };
+    uint8_t start[2];
+    bool is_jpeg = input->length > USUAL_JPEG_HEADER_BYTES &&
+                   source_read(input, 0, start, sizeof start, NULL) == STOKER_OK &&
+                   start[0] == 0xff && start[1] == 0xd8;
+    return is_jpeg ? USUAL_JPEG_HEADER_BYTES : input->length;
+}
+
 stoker_status file_reader_give_file(const file_set *files, const sample_entry *entry,
                                     stoker_sample *sample, size_t output,
                                     const stoker_tensor **data, stoker_error **error)
@@ -169,9 +181,10 @@ stoker_status file_reader_give_file(const file_set *files, const sample_entry *e
         return sample_refer(sample, output, &place, data, error);
     source input;
     TRY(file_set_open(files, entry, &input, error));
-    stoker_status status = stoker_sample_output(sample, output, &input.length, data, error);
+    int64_t bytes = sample_needs_only_header(sample, output) ? header_bytes(&input) : input.length;
+    stoker_status status = stoker_sample_output(sample, output, &bytes, data, error);
     if (status == STOKER_OK)
-        status = source_read(&input, 0, (*data)->data, input.length, error);
+        status = source_read(&input, 0, (*data)->data, bytes, error);
     source_close(&input);
     return status;
 }

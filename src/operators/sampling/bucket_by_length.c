@@ -132,7 +132,7 @@ const stoker_operator bucket_by_length_operator = {
     .doc = "Shuffles so that each batch has samples of similar length.\n\nEvery sample still comes "
            "once an epoch. It takes the place of the loader's `shuffle`, whether that is on or "
            "off. A manifest's column costs nothing; for any other field, every sample goes through "
-           "the steps that make it when the loader opens.",
+           "the steps that make it when the loader first opens.",
     .parameters = parameters,
     .state_size = sizeof(bucket_by_length),
     .setup = setup,

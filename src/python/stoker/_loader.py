@@ -8,13 +8,22 @@ import math
 import operator
 import os
 import threading
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, Self
 
 from . import _native
 from ._devices import CPU, current_device, device_options, loader_converter
 from ._distributed import RANK_AUTO, check_worker_share, remote_options, with_group_rank
-from ._errors import InvalidError, SampleError, choice, flag, optional_count, whole_number
+from ._errors import (
+    InvalidError,
+    SampleError,
+    StokerWarning,
+    choice,
+    flag,
+    optional_count,
+    whole_number,
+)
 from ._fields import OWN_FIELDS, field_names
 from ._frameworks import Framework, field_value
 from ._hints import refusing_foreign_options
@@ -150,6 +159,13 @@ class Loader:
         self._follows_device = str(device) == "cuda"
         self._outputs = None if outputs is None else field_names("outputs", outputs)
         self._open()
+        if (
+            batch_size == 1
+            and pipeline is not None
+            and pipeline._batching_step() == "batch_by_size"
+        ):
+            message = "batch_size is 1, the most rows that batch_by_size may then give; raise it"
+            warnings.warn(message, StokerWarning, stacklevel=2)
 
     def _open(self) -> None:
         self._convert = loader_converter(self._framework, self._options)

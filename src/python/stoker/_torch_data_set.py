@@ -215,6 +215,13 @@ class DataSet:
     def __len__(self) -> int:
         return len(self.loader.dataset)
 
+    @property
+    def total_dataset_length(self) -> int:
+        """accelerate's gather_for_metrics() cuts the last step to this, modulo a full one."""
+        if not self.pipeline._batching_step():
+            return len(self)
+        return len(self.loader) * self.loader.world_size * int(self.options["batch_size"])
+
     def __getitem__(self, index: object) -> Any:
         raise InvalidError("samples come only in batches; for one, see loader.replay(index)")
 

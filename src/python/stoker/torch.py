@@ -34,7 +34,7 @@ _FOR_WORKERS = (
 )
 _REFUSED = {
     "sampler": "shuffle=, or a step such as weighted() or subset(); ranks share the data unasked",
-    "batch_sampler": "a step such as bucket_by_length() or reorder()",
+    "batch_sampler": "a step such as batch_by_size(), bucket_by_length() or reorder()",
     "generator": "seed=",
     "framework": "stoker.Loader for other arrays than torch's",
     "sharding": "stoker.Loader for JAX",
