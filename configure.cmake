@@ -40,6 +40,8 @@ endif()
 
 # A toggle for each folder of src/modules: USE_NAME is ON, OFF or AUTO. See docs/packaging.md.
 include(cmake/modules.cmake)
+stoker_toggle(ANNOTATIONS "YOLO's data.yaml and Pascal VOC, through libyaml and Expat"
+              PKG_CONFIG yaml-0.1 expat)
 stoker_toggle(ARCHIVE "Tar and zip, through libarchive" PKG_CONFIG libarchive)
 stoker_toggle(CUDA "Batches on NVIDIA GPUs, through nvcc" LANGUAGES CUDA)
 stoker_toggle(CURL "URLs, through libcurl" PKG_CONFIG libcurl>=7.85 libcrypto expat)

@@ -69,7 +69,7 @@ outputs:
       script:
         file: build-output.sh
         env:
-          MODULES: archive curl ffmpeg fftw heif jxl leveldb lmdb onednn openblas opencv parquet tiff
+          MODULES: annotations archive curl ffmpeg fftw heif jxl leveldb lmdb onednn openblas opencv parquet tiff
     requirements:
       build:
         - ${{ compiler("c") }}
@@ -92,6 +92,7 @@ outputs:
         - libcurl
         - openssl
         - expat
+        - yaml
         - lmdb
         - lz4-c
         - onednn * omp*
@@ -118,7 +119,7 @@ outputs:
     tests:
       - script:
           - debian/tests/modules "$PREFIX"/lib/stoker-0/*.so
-          - python debian/tests/use-module curl ffmpeg fftw heif jxl onednn openblas opencv parquet tiff
+          - python debian/tests/use-module annotations curl ffmpeg fftw heif jxl onednn openblas opencv parquet tiff
         files:
           source:
             - debian/tests/{modules,use-module}

@@ -90,7 +90,7 @@ typedef enum stoker_role {
     STOKER_ROLE_NONE = 0,
     STOKER_ROLE_PICTURE = 1,   /* Another picture of that size, resampled as the first is. */
     STOKER_ROLE_MASK = 2,      /* A picture of that size that is never interpolated. */
-    STOKER_ROLE_BOXES = 3,     /* Float [N, 4]: x0, y0, x1, y1. */
+    STOKER_ROLE_BOXES = 3,     /* Float [N, 4]: x0, y0, x1, y1. Or oriented: [N, 4, 2] corners. */
     STOKER_ROLE_BOX_DATA = 4,  /* [N, ...]: a row for each box, which leaves when the box does. */
     STOKER_ROLE_BOX_MASKS = 5, /* [N, H, W]: both a mask and a row for each box. */
     STOKER_ROLE_KEYPOINTS = 6, /* Float [K, 2 or 3], or [N, K, 2 or 3] with a row for each box: x, y

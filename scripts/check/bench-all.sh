@@ -17,6 +17,7 @@ command_bench_all() {
     record images bench "$photos" --all "${runs[@]}"
     record recipes bench recipes "$photos" "${runs[@]}"
     record detection bench detection "$photos" "${runs[@]}"
+    record yolo bench yolo "$photos" "${runs[@]}"
     record colour bench colour "$photos" --rounds 15 --seconds 0.1
     record geometry bench geometry --rounds 15 --seconds 0.1
     record accelerators bench accelerators --rounds 3 --seconds 0.4

@@ -55,6 +55,7 @@ _ALL = [
     Example("brightness(factor=0.55)"),
     Example("brightness_contrast(gain=1.5, offset=-0.2)"),
     Example("clahe(clip_limit=20, grid_size=(3, 4))", source="dull"),
+    Example("adjust_hsv(hue=0.05, saturation=1.5, value=0.8)"),
     Example("color_jitter(brightness=0.4, contrast=0.4, saturation=0.4, hue=0.1)", seeds=TWO),
     Example("contrast(factor=1.8)"),
     Example('convert_color(to="hsv")', "The three channels are shown as red, green and blue."),

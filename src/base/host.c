@@ -11,11 +11,14 @@
 #define VERSION_TEXT(major, minor, patch) QUOTE(major) "." QUOTE(minor) "." QUOTE(patch)
 
 static const char *const providers[HOST_SERVICES] = {
-    [HOST_ARCHIVE] = "archive", [HOST_LMDB] = "lmdb",     [HOST_LEVELDB] = "leveldb",
-    [HOST_AUDIO] = "ffmpeg",    [HOST_VIDEO] = "ffmpeg",  [HOST_FFT] = "fftw",
-    [HOST_TIFF] = "tiff",       [HOST_HEIF] = "heif",     [HOST_JXL] = "jxl",
-    [HOST_MATRIX] = "openblas", [HOST_ONEDNN] = "onednn", [HOST_CUDA] = "cuda",
-    [HOST_ZMQ] = "zmq",         [HOST_STORAGE] = "curl",  [HOST_PARQUET] = "parquet",
+    [HOST_MARKUP] = "annotations", [HOST_ARCHIVE] = "archive",
+    [HOST_LMDB] = "lmdb",          [HOST_LEVELDB] = "leveldb",
+    [HOST_AUDIO] = "ffmpeg",       [HOST_VIDEO] = "ffmpeg",
+    [HOST_FFT] = "fftw",           [HOST_TIFF] = "tiff",
+    [HOST_HEIF] = "heif",          [HOST_JXL] = "jxl",
+    [HOST_MATRIX] = "openblas",    [HOST_ONEDNN] = "onednn",
+    [HOST_CUDA] = "cuda",          [HOST_ZMQ] = "zmq",
+    [HOST_STORAGE] = "curl",       [HOST_PARQUET] = "parquet",
     [HOST_NIFTI] = "nifti",
 };
 

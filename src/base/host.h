@@ -11,6 +11,7 @@
 /* Beside each is the type of its table. */
 typedef enum host_service {
     HOST_ARCHIVE, /* archive_driver */
+    HOST_MARKUP,  /* markup_driver */
     HOST_LMDB,    /* database_driver */
     HOST_LEVELDB, /* database_driver */
     HOST_AUDIO,   /* audio_driver */

@@ -168,18 +168,49 @@ static stoker_status add_samples(file_set *files, folder_tree *tree, stoker_erro
     return label_set_finish(&files->labels, error);
 }
 
-stoker_status folder_load(file_set *files, const char *root, const char *const *extensions,
-                          const scan_progress *progress, stoker_error **error)
+/* Whether all files of other extensions are annotations, or of the `partners`' kinds. */
+static bool omits_only_partners(const folder_tree *tree, const char *const *partners)
+{
+    static const char *const usual[] = {"txt",   "xml",   "json", "yaml",
+                                        "names", "cache", "npy",  NULL};
+    bool only = true;
+    for (int64_t i = 0; i < tree->other_extensions.count; i++) {
+        const char *extension = tree->other_extensions.names[i];
+        only &= text_find(usual, extension) >= 0 || text_find(partners, extension) >= 0;
+    }
+    return only;
+}
+
+/* With `partners`, folders are no classes. */
+static stoker_status load(file_set *files, const char *root, const char *const *extensions,
+                          const char *const *partners, const scan_progress *progress,
+                          stoker_error **error)
 {
     TRY(file_set_start(files, root, error));
     folder_tree tree = {0};
     stoker_status status = folder_tree_read(&tree, files, extensions, progress, error);
     if (status == STOKER_OK)
-        status = add_samples(files, &tree, error);
+        status = !partners ? add_samples(files, &tree, error)
+                           : add_all_under(files, &tree.top, &(sample_label){0}, error);
     if (status == STOKER_OK && !files->table.count)
         status = fail_empty(&tree, root, extensions, error);
+    if (partners && omits_only_partners(&tree, partners))
+        tree.omitted[OMITTED_EXTENSION].count = 0;
     if (status == STOKER_OK)
         log_omissions(&tree, root);
     folder_tree_free(&tree);
     return status;
+}
+
+stoker_status folder_load(file_set *files, const char *root, const char *const *extensions,
+                          const scan_progress *progress, stoker_error **error)
+{
+    return load(files, root, extensions, NULL, progress, error);
+}
+
+stoker_status folder_list(file_set *files, const char *root, const char *const *extensions,
+                          const char *const *partners, const scan_progress *progress,
+                          stoker_error **error)
+{
+    return load(files, root, extensions, partners, progress, error);
 }

@@ -9,5 +9,10 @@
  * `extensions` ends with NULL, or is NULL for every file. To find no sample is an error. */
 stoker_status folder_load(file_set *files, const char *root, const char *const *extensions,
                           const scan_progress *progress, stoker_error **error);
+/* The same without labels, so that folders are no classes. Annotation files, and those with the
+ * extensions of `partners`, are left out in silence. */
+stoker_status folder_list(file_set *files, const char *root, const char *const *extensions,
+                          const char *const *partners, const scan_progress *progress,
+                          stoker_error **error);
 
 #endif

@@ -120,11 +120,41 @@ stoker_status companions_check_boxes(const char *name, const stoker_tensor *boxe
     return STOKER_OK;
 }
 
+static stoker_status move_box(const stoker_binding *binding, const motion *along,
+                              const stoker_tensor *boxes, int64_t row, bool *stays,
+                              stoker_error **error)
+{
+    if (!boxes_are_oriented(boxes)) {
+        double box[4];
+        boxes_load(boxes, row, box);
+        *stays = motion_move_box(along, binding->min_visibility, box);
+        boxes_store(boxes, row, box);
+        return STOKER_OK;
+    }
+    oriented_box box = oriented_load(boxes, row);
+    const int behind = motion_move_corners(along, &box);
+    if (behind % 4)
+        return FAIL_SAMPLE(error,
+                           "row %" PRId64 " of \"%s\" crosses the horizon of the projection, so "
+                           "no four corners hold it",
+                           row, binding->field);
+    const double window[4] = {0, 0, (double)along->width, (double)along->height};
+    const double share = behind ? 0 : oriented_cut(&box, window);
+    *stays = share > 0 && share >= binding->min_visibility;
+    oriented_store(boxes, row, &box);
+    return STOKER_OK;
+}
+
 /* `wanted` may be NULL. Sets `*kept` to which rows stay, or to NULL if all do. */
 static stoker_status move_boxes(stoker_sample *sample, const stoker_binding *binding,
                                 const motion *along, const bool *wanted, stoker_tensor *boxes,
                                 const bool **kept, stoker_error **error)
 {
+    if (along->points && boxes_are_oriented(boxes))
+        return FAIL_INVALID(error,
+                            "the oriented \"%s\" can follow only steps that keep lines straight; "
+                            "convert_oriented_boxes can make them xyxy",
+                            binding->field);
     TRY(companions_check_boxes(binding->field, boxes, error));
     bool *stays = stoker_sample_scratch(sample, size_of_array(boxes->shape[0], sizeof(bool)));
     if (!stays)
@@ -132,11 +162,8 @@ static stoker_status move_boxes(stoker_sample *sample, const stoker_binding *bin
     TRY(copy_rows(sample, NULL, boxes, error));
     *kept = NULL;
     for (int64_t row = 0; row < boxes->shape[0]; row++) {
-        double box[4];
-        boxes_load(boxes, row, box);
-        stays[row] =
-            motion_move_box(along, binding->min_visibility, box) && (!wanted || wanted[row]);
-        boxes_store(boxes, row, box);
+        TRY(move_box(binding, along, boxes, row, &stays[row], error));
+        stays[row] &= !wanted || wanted[row];
         if (!stays[row])
             *kept = stays;
     }

@@ -1,6 +1,7 @@
 /* Runs one sample in the middle of another: for concat, and for steps that mix samples. */
 #include "base/error.h"
 #include "engine/runner.h"
+#include "engine/sample.h"
 
 enum { OTHER_ATTEMPTS = 100 };
 
@@ -39,8 +40,8 @@ stoker_status runner_run_inside(runner *outer, const plan *inner, int64_t index,
 }
 
 /* A bad sample is passed over in silence: it is reported at its own position. */
-stoker_status stoker_sample_other(stoker_sample *sample, const stoker_tensor **inputs, size_t count,
-                                  stoker_error **error)
+stoker_status sample_other_part(stoker_sample *sample, const part_taker *taker,
+                                const stoker_tensor **inputs, size_t count, stoker_error **error)
 {
     const plan *built = sample->plan;
     const value_list *wanted = &sample->step->inputs;
@@ -64,6 +65,8 @@ stoker_status stoker_sample_other(stoker_sample *sample, const stoker_tensor **i
         stoker_error_free(failure);
         failure = NULL;
         status = runner_run_sample(&other, &failure);
+        if (status == STOKER_OK && taker)
+            status = runner_take_part(&other, sample->step, taker, &failure);
     }
     if (status != STOKER_OK && failure) {
         plan_blame(built, other.step, other.place.index, &failure);
@@ -74,4 +77,10 @@ stoker_status stoker_sample_other(stoker_sample *sample, const stoker_tensor **i
     for (size_t i = 0; i < count; i++)
         inputs[i] = &other.values[wanted->items[i]->number];
     return STOKER_OK;
+}
+
+stoker_status stoker_sample_other(stoker_sample *sample, const stoker_tensor **inputs, size_t count,
+                                  stoker_error **error)
+{
+    return sample_other_part(sample, NULL, inputs, count, error);
 }

@@ -346,7 +346,23 @@ static stoker_status view_finish(view *self, const stoker_value_map *map, const 
     return view_render(self, map, &self->runner->values[output->number], is_final, error);
 }
 
-/* Leaves the view to the chosen pipeline of a one_of, if that goes on with it. */
+stoker_status view_take_part(const view *waiting, const stoker_patch *part, stoker_tensor *pixels,
+                             stoker_error **error)
+{
+    /* One pixel stands for an empty part, so that a damaged file is still refused. */
+    const bool empty = !part->height || !part->width;
+    view self = *waiting;
+    axis_cut(&self.rows, empty ? 0 : part->top, empty ? 1 : part->height);
+    axis_cut(&self.columns, empty ? 0 : part->left, empty ? 1 : part->width);
+    TRY(view_settle(&self, error));
+    *pixels = self.source;
+    pixels->shape[tensor_axis(pixels, 'H')] = part->height;
+    pixels->shape[tensor_axis(pixels, 'W')] = part->width;
+    return STOKER_OK;
+}
+
+/* Leaves the view to a step that takes parts, or to the chosen pipeline of a one_of, if that goes
+ * on with it. */
 static stoker_status view_hand_on(const view *self, const plan_value *output, bool *handed,
                                   stoker_error **error)
 {
@@ -402,8 +418,8 @@ stoker_status pixel_stage_run(runner *self, const plan_stage *stage, stoker_erro
     }
     if (last->outputs.items[0] == self->measured && !last->known->op.value_map)
         return STOKER_OK;
-    bool handed = false;
-    if (stage->is_continued && !chain.idle)
+    bool handed = stage->is_taken_in_parts;
+    if (handed || (stage->is_continued && !chain.idle))
         TRY(view_hand_on(&chain, last->outputs.items[0], &handed, error));
     return handed ? STOKER_OK : view_finish(&chain, &map, last->outputs.items[0], error);
 }

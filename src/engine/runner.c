@@ -221,6 +221,7 @@ static stoker_status copy_kept_inputs(runner *self, const plan_step *step, stoke
 stoker_status runner_run_stage(runner *self, const plan_stage *stage, stoker_error **error)
 {
     bool reaches;
+    self->stage = stage;
     TRY(runner_reaches(self, stage->steps, &reaches, error));
     if (!reaches)
         return STOKER_OK;

@@ -70,6 +70,7 @@ typedef struct stoker_sample {
     /* While a decoder runs whose picture a device may decode: where to put the file. */
     const struct coded_image **coded;
     json_t *notes; /* What the present step drew, during a replay. */
+    const plan_stage *stage;
     const plan_step *step;
     random_stream stream;
     bool step_runs;
@@ -140,6 +141,13 @@ void replay_note_draw(const runner *self, json_t *drawn);
 /* A tensor for each of the cache step's inputs, or NULL. */
 const stoker_tensor *cache_find(const plan_step *step, const sample_place *place);
 stoker_status pixel_stage_run(runner *self, const plan_stage *stage, stoker_error **error);
+/* Decodes and renders a part of what a stage has left waiting, into scratch memory. */
+stoker_status view_take_part(const struct view *waiting, const stoker_patch *part,
+                             stoker_tensor *pixels, stoker_error **error);
+/* Of input 0 of `step`, which is the present one or the goal. */
+struct part_taker;
+stoker_status runner_take_part(runner *sample, const plan_step *step,
+                               const struct part_taker *taker, stoker_error **error);
 
 /* For the present step. These need only the shape of its input 0: */
 

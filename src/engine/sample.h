@@ -23,6 +23,26 @@ const struct lazy_picture *sample_lazy_input(stoker_sample *sample);
 stoker_status sample_give_lazy(stoker_sample *sample, const struct lazy_picture *lazy,
                                stoker_error **error);
 
+/* These three are for a step that has called setup_take_parts(). */
+
+/* The part of its output 0, of this height and width, that any later step looks at. */
+stoker_patch sample_part_shown(stoker_sample *sample, const int64_t size[2]);
+
+/* Input 0 may have no data. `choose` is told its height and width, and gives a part of it, which
+ * may be empty. That goes to `pixels`, and need not be contiguous. */
+typedef struct part_taker {
+    stoker_patch (*choose)(void *user, const int64_t size[2]);
+    void *user;
+    stoker_tensor *pixels;
+} part_taker;
+
+/* Once, and before any other sample is drawn. */
+stoker_status sample_take_part(stoker_sample *sample, const part_taker *taker,
+                               stoker_error **error);
+/* As stoker_sample_other(). `taker` may be NULL. */
+stoker_status sample_other_part(stoker_sample *sample, const part_taker *taker,
+                                const stoker_tensor **inputs, size_t count, stoker_error **error);
+
 /* The sample's name, to free(); NULL without memory or without a reader. */
 char *sample_key(const stoker_sample *sample);
 

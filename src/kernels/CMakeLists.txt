@@ -20,3 +20,5 @@ target_sources(stoker_core PRIVATE ${vectorised})
 file(GLOB plain_loops CONFIGURE_DEPENDS tensor/*.c)
 set_source_files_properties(${plain_loops} TARGET_DIRECTORY stoker_core
                             PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno;-fno-trapping-math")
+file(GLOB hsv_loops CONFIGURE_DEPENDS */hsv*.c)
+set_property(SOURCE ${hsv_loops} TARGET_DIRECTORY stoker_core APPEND PROPERTY COMPILE_OPTIONS -O3)

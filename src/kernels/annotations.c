@@ -1,6 +1,7 @@
 /* Moves points and boxes: through a matrix, or by searching a warp's points for them. */
 #include "kernels/annotations.h"
 
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
@@ -18,12 +19,18 @@ enum { TILE = 16 };
 
 void boxes_load(const stoker_tensor *boxes, int64_t row, double box[4])
 {
+    if (boxes_are_oriented(boxes)) {
+        const oriented_box corners = oriented_load(boxes, row);
+        oriented_bounds(&corners, box);
+        return;
+    }
     for (int i = 0; i < 4; i++)
         box[i] = tensor_number(boxes, 4 * row + i);
 }
 
 void boxes_store(const stoker_tensor *boxes, int64_t row, const double box[4])
 {
+    assert(!boxes_are_oriented(boxes));
     for (int i = 0; i < 4; i++)
         tensor_set_number(boxes, 4 * row + i, box[i]);
 }
@@ -181,6 +188,20 @@ bool motion_move_point(const motion *along, double point[2])
     }
     return point[0] >= 0 && point[0] <= (double)along->width && point[1] >= 0 &&
            point[1] <= (double)along->height;
+}
+
+int motion_move_corners(const motion *along, oriented_box *box)
+{
+    assert(!along->points);
+    int behind = 0;
+    for (int i = 0; i < 4; i++) {
+        double *corner = box->corners[i], moved[3];
+        project(along, corner[0], corner[1], moved);
+        behind += !(moved[2] > 0);
+        corner[0] = moved[0] / moved[2];
+        corner[1] = moved[1] / moved[2];
+    }
+    return behind;
 }
 
 static void enclose(double box[4], double x, double y)

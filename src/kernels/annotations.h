@@ -5,8 +5,9 @@
 #include <stoker/operator.h>
 
 #include "base/memory.h"
+#include "kernels/oriented.h"
 
-/* One row of contiguous boxes of any dtype. */
+/* One row of contiguous boxes of any dtype. An oriented box gives its bounds, and takes none. */
 void boxes_load(const stoker_tensor *boxes, int64_t row, double box[4]);
 void boxes_store(const stoker_tensor *boxes, int64_t row, const double box[4]);
 
@@ -29,5 +30,8 @@ bool motion_move_point(const motion *along, double point[2]);
  * of it is left, and at least `least_share` of its area. A box that had no area stays for as long
  * as it touches the result. */
 bool motion_move_box(const motion *along, double least_share, double box[4]);
+/* Moves the corners, by a motion without `points`. Returns how many of them lie behind a
+ * projection's horizon, where they have no place. */
+int motion_move_corners(const motion *along, oriented_box *box);
 
 #endif

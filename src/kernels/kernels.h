@@ -48,8 +48,9 @@ kernel_file fill_rows, fill_colour, fill_filters, fill_noise, fill_audio, fill_y
     fill_warp, fill_crc32c;
 kernel_file fill_rows_avx2, fill_colour_avx2, fill_spaces_avx2, fill_filters_avx2, fill_noise_avx2,
     fill_audio_avx2, fill_yuv_avx2, fill_matrix_avx2, fill_warp_avx2, fill_crc32c_avx2;
-kernel_file fill_rows_avx512, fill_rows_neon;
+kernel_file fill_rows_avx512, fill_warp_avx512, fill_rows_neon;
 kernel_file fill_jpeg, fill_jpeg_avx2, fill_jpeg_avx512, fill_jpeg_neon;
+kernel_file fill_hsv, fill_hsv_avx2, fill_hsv_avx512;
 kernel_file fill_png, fill_png_avx2, fill_png_neon;
 
 #endif

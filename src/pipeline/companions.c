@@ -31,13 +31,22 @@ stoker_tensor companion_with_layout(stoker_role role, const stoker_tensor *field
     return named;
 }
 
+bool boxes_have_corners(const stoker_tensor *field)
+{
+    const int64_t *shape = field->shape;
+    return field->rank == 3 && (shape[1] == 4 || shape[1] == STOKER_VARIES) &&
+           (shape[2] == 2 || shape[2] == STOKER_VARIES);
+}
+
 /* NULL if the field suits its role, and otherwise what it should have been. */
 static const char *expected_of(stoker_role role, const stoker_tensor *field)
 {
     int64_t last = field->rank ? field->shape[field->rank - 1] : 0;
     bool numbers = field->dtype != STOKER_TEXT, open = last == STOKER_VARIES;
-    if (role == STOKER_ROLE_BOXES)
-        return numbers && field->rank == 2 && (last == 4 || open) ? NULL : "boxes [N, 4]";
+    if (role == STOKER_ROLE_BOXES) {
+        bool fits = (field->rank == 2 && (last == 4 || open)) || boxes_have_corners(field);
+        return numbers && fits ? NULL : "boxes [N, 4] or oriented boxes [N, 4, 2]";
+    }
     if (role == STOKER_ROLE_KEYPOINTS) {
         bool fits = (field->rank == 2 || field->rank == 3) && (last == 2 || last == 3 || open);
         return numbers && fits ? NULL : "keypoints [K, 2 or 3] or [N, K, 2 or 3]";

@@ -29,6 +29,8 @@ static inline int64_t companion_scale(const stoker_binding *binding)
     return binding->scale ? binding->scale : 1;
 }
 
+/* Whether its shape is, or may be, that of oriented boxes. */
+bool boxes_have_corners(const stoker_tensor *field);
 bool role_has_pixels(stoker_role role);
 /* Where the role leaves no doubt about the axes, the field's own layout does not count. */
 stoker_tensor companion_with_layout(stoker_role role, const stoker_tensor *field);

@@ -10,6 +10,7 @@
 
 /* Every module is here whatever the toggles, which therefore change nothing in the core. */
 const known_module known_modules[] = {
+    {"annotations", "USE_ANNOTATIONS", "stoker-cpu", OPERATORS(NULL)},
     {"archive", "USE_ARCHIVE", "stoker-cpu", OPERATORS(NULL)},
     {"cuda", "USE_CUDA", "stoker-gpu", OPERATORS(NULL)},
     {"curl", "USE_CURL", "stoker-cpu", OPERATORS(NULL)},

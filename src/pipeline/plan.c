@@ -86,6 +86,29 @@ static void continue_decoder(plan *built, plan_stage *stage)
     }
 }
 
+/* Whether `next` is all that ever sees the picture of `step`. */
+static bool alone_reads(const plan_step *step, const plan_step *next)
+{
+    const plan_value *picture = step->outputs.count ? step->outputs.items[0] : NULL;
+    return picture && next->inputs.items[0] == picture && picture->readers == 1 &&
+           picture->field < 0 && !step->choice && !next->choice;
+}
+
+/* A step that takes parts learns from the warp after it which to ask of the decoder before it. */
+static void pass_parts(plan_stage *before, const plan_step *next)
+{
+    const plan_step *start = before->steps, *last = start + before->count - 1;
+    bool from_fields = false;
+    for (size_t i = 0; i < next->variable_count; i++)
+        from_fields |= next->variables[i].kind == VARIABLE_FIELD;
+    if (start->takes_parts && next->is_affine && !from_fields && alone_reads(start, next))
+        before->shown_by = next;
+    before->is_taken_in_parts = next->takes_parts && !next->sometimes && start->known->op.decoder &&
+                                start->outputs.count == 1 &&
+                                (last == start || last->known->op.region) &&
+                                alone_reads(last, next);
+}
+
 /* How many steps from `first` on are one stage. Steps that do no work may lie among them. */
 static size_t chain_length(const plan *built, const plan_step *first)
 {
@@ -146,6 +169,8 @@ static stoker_status make_stages(plan *built, bool no_fuse, stoker_error **error
             (plan_stage){steps, count, .timer = built->timer_count};
         if (!no_fuse)
             continue_decoder(built, &built->stages[built->stage_count - 1]);
+        if (!no_fuse && built->stage_count > 1)
+            pass_parts(&built->stages[built->stage_count - 2], steps);
         built->sample_stages += !steps->known->op.per_batch;
         if (steps == built->cache_step)
             built->after_cache = built->stage_count;

@@ -49,6 +49,8 @@ typedef struct plan_step {
     bool looks_up;              /* Its operator's `lookup` serves in place of `run`. */
     bool edits_on_device;       /* Its `run` can leave the pixels of a uint8 picture to one. */
     bool is_second_half;        /* Of bucket_by_aspect, which is laid out twice. */
+    bool takes_parts;           /* See setup_take_parts(). */
+    bool is_affine;             /* See setup_declare_affine(). */
     bool moves_mask;            /* Its input 0 must not be interpolated. */
     const companion_list *companions; /* Those that Stoker moves for a region or a warp, or NULL. */
 
@@ -70,6 +72,8 @@ typedef struct plan_stage {
     /* A pipeline of one_of can go on with the chain before it, whose decoder then waits for it. */
     const struct plan_stage *continues;
     bool is_continued;
+    bool is_taken_in_parts; /* Its decoder waits for the next stage to say which part it needs. */
+    const plan_step *shown_by; /* An affine warp that alone reads its picture, or NULL. */
 } plan_stage;
 
 typedef struct binding_link {

@@ -36,6 +36,8 @@ static stoker_status choose_reader(const recipe *chosen, const char *source, sou
         *kind = (source_kind){"read_coco", "annotations"};
         if (!listed)
             return FAIL_INVALID(error, "%s: %s takes a COCO annotation file", source, chosen->name);
+    } else if (strcmp(chosen->reader, "read_yolo") == 0) {
+        *kind = (source_kind){"read_yolo", "path"};
     } else if (strcmp(chosen->reader, "read_masks") == 0) {
         *kind =
             listed ? (source_kind){"read_manifest", "path"} : (source_kind){"read_masks", "root"};

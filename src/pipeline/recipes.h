@@ -7,7 +7,7 @@
 typedef struct recipe {
     const char *name, *doc;
     bool shuffle;       /* Whether it is meant to run shuffled. */
-    const char *reader; /* read_coco or read_masks; or "" if the source alone decides. */
+    const char *reader; /* Such as read_coco; or "" if the source alone decides. */
     const char *steps;  /* A JSON array. */
 } recipe;
 

@@ -17,6 +17,16 @@ void setup_allow_device(stoker_setup *setup)
     setup->step->edits_on_device = true;
 }
 
+void setup_take_parts(stoker_setup *setup)
+{
+    setup->step->takes_parts = true;
+}
+
+void setup_declare_affine(stoker_setup *setup)
+{
+    setup->step->is_affine = true;
+}
+
 seek_index *setup_seek_index(stoker_setup *setup)
 {
     seek_index *index = setup->request->seek_index;

@@ -32,6 +32,11 @@ const stoker_tensor *setup_field(const stoker_setup *setup, const char *name);
 struct seek_index *setup_seek_index(stoker_setup *setup);
 /* For a step whose `run` heeds sample_defers_pixels(). Its output 0 has the shape of input 0. */
 void setup_allow_device(stoker_setup *setup);
+/* For a step that gets the pixels of its input 0 through sample_take_part() alone. */
+void setup_take_parts(stoker_setup *setup);
+/* For a warp that is affine, and depends on nothing but its numbers and the picture's size. It may
+ * be asked before its input exists. */
+void setup_declare_affine(stoker_setup *setup);
 /* Of what stoker_setup_example() gave. A dense field keeps its first axis, of one row. */
 const stoker_tensor *setup_example_field(const stoker_setup *setup, const stoker_batch *example,
                                          const char *name);

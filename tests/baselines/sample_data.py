@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 from support.utterances import cut, write_cuts, write_kaldi
+from support.detection import put, voc_object, voc_xml
 from support.writers import image_record
 
 COLUMNS = Path(__file__).parent.parent / "data/columns"
@@ -39,6 +40,16 @@ def write_photos(folder, random):
     kinds = [{"id": 1, "name": "leaf"}, {"id": 2, "name": "stone"}]
     coco = {"images": images, "annotations": objects, "categories": kinds}
     (folder / "coco.json").write_text(json.dumps(coco) + "\n")
+
+
+def write_detection(folder):
+    """Each picture has its object in a file for YOLO, and in one for Pascal VOC."""
+    for number in range(9):
+        save(np.full((HEIGHT, WIDTH, 3), 20 * number), folder / f"detection/{number}.png")
+        put(folder / f"detection/{number}.txt", f"{number % 2} 0.5 0.5 0.{number + 1} 0.25\n")
+        thing = voc_object(["leaf", "stone"][number % 2], [1, 2, 3 + number, 9])
+        put(folder / f"detection/{number}.xml", voc_xml(thing, height=HEIGHT, width=WIDTH))
+    put(folder / "detection/data.yaml", "train: .\nnames: [leaf, stone]\n")
 
 
 def write_tables(folder):
@@ -83,6 +94,7 @@ def write(folder):
     write_photos(folder, random)
     write_tables(folder)
     write_utterances(folder)
+    write_detection(folder)
     write_arrays(folder, random)
     write_videos(folder)
     shutil.copy(COLUMNS / "new.parquet", folder / "rows.parquet")

@@ -33,6 +33,8 @@ SOURCES = {
     "read_lhotse": [op("read_lhotse", path="data/cuts.jsonl", root="data")],
     "read_coco": [COCO],
     "read_masks": [MASKS],
+    "read_yolo": [op("read_yolo", path="data/detection")],
+    "read_voc": [op("read_voc", root="data/detection")],
     "read_numpy": [array("sounds"), repeated(6)],
     "read_clips": [op("read_clips", root="data/videos", length=2)],
     "read_recordio": [op("read_recordio", paths="data/names.rec")],

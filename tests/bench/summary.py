@@ -60,6 +60,7 @@ TARGETS = [
     ("imagenet-randaugment, over the faster peer", recipes("imagenet-randaugment"), LEAST, "3x"),
     ("simclr, over the faster peer", recipes("simclr"), LEAST, "2x"),
     ("coco-detection, over the faster peer", DETECTION, LEAST, "2x"),
+    ("yolo-train, over Ultralytics", Cells("yolo", "Stoker is", "^Ultralytics"), LEAST, "3x"),
     ("a colour step's time, over OpenCV's", Cells("colour", "share"), MOST, "1.2x"),
     ("a geometric step's time, over OpenCV's", Cells("geometry", "Stoker / OpenCV"), MOST, "1.2x"),
     ("log-mel, over the faster of DALI and librosa", AUDIO, LEAST, "2x"),

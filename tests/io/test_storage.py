@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from conftest import has_module, needs_module
+from support.detection import voc_object, voc_xml, write_voc, write_yolo
 from support.package import BUILD, ROOT, run_script
 from support.utterances import cut, write_cuts, write_kaldi
 from support.writers import members_of, numbered, write, write_tar
@@ -109,6 +110,10 @@ def data(tmp_path_factory):
     root = tmp_path_factory.mktemp("data")
     for write_some in [write_files, write_utterances, write_arrays, write_containers, write_videos]:
         write_some(root)
+    write_yolo(root / "yolo", ["1 0.5 0.5 0.2 0.4", None, "0 0.5 0.5 1 1"])
+    write_voc(
+        root / "voc", [voc_xml(voc_object(name, [1, 2, 3, 4])) for name in "abab"], train=[1, 2, 3]
+    )
     shutil.copytree(ROOT / "tests/data/columns", root / "columns")
     return root
 
@@ -123,6 +128,8 @@ READERS = {
     "lhotse": "sk.read_lhotse(f'{root}/cuts.jsonl.gz', root=root)",
     "coco": "sk.read_coco(f'{root}/coco.json')",
     "masks": "sk.read_masks(root)",
+    "yolo": "sk.read_yolo(f'{root}/yolo/data.yaml')",
+    "voc": "sk.read_voc(f'{root}/voc')",
     "load_file": "sk.read_manifest(f'{root}/rows.csv', fields={'path': 'path'}, "
     "types={'path': 'text'})"
     ".load_file(input='path', root=root)",
@@ -145,6 +152,8 @@ READERS = {
 @pytest.mark.parametrize("name", READERS)
 def test_whichever_call_fails_the_batches_and_the_state_are_those_of_local_files(run, data, name):
     for module, reader in [
+        ("annotations", "read_voc"),
+        ("annotations", "read_yolo"),
         ("archive", "read_webdataset"),
         ("ffmpeg", "read_clips"),
         ("parquet", "/columns/"),

@@ -57,12 +57,12 @@ CHECK(single_values, 2 * WIDEST)
 
 CHECK(all_colours, (1 << 24) / TILE_PIXELS)
 {
-    tile pixels = {0}, *copies[4];
+    tile pixels = {0}, *copies[5];
     for (int i = 0; i < TILE_PIXELS; i++) {
         for (int plane = 0; plane < 3; plane++)
             pixels.planes[plane][i] = (uint8_t)((turn * TILE_PIXELS + i) >> 8 * plane);
     }
-    for (int i = 0; i < 4; i++)
+    for (int i = 0; i < 5; i++)
         copies[i] = output_from(&pixels, sizeof pixels);
     uint8_t *luma = output(TILE_PIXELS);
     CALL(colour.luma, &pixels, TILE_PIXELS, luma);
@@ -70,6 +70,9 @@ CHECK(all_colours, (1 << 24) / TILE_PIXELS)
     CALL(colour.from_hsv, copies[1], TILE_PIXELS);
     CALL(colour.to_ycbcr, copies[2], TILE_PIXELS);
     CALL(colour.from_ycbcr, copies[3], TILE_PIXELS);
+    const hsv_gains gains = {(int16_t)below(HSV_HUES), (float)(1 + within(1)),
+                             (float)(1 + within(1))};
+    CALL(colour.scale_hsv, copies[4], &gains);
 }
 
 CHECK(filters, 6 * WIDEST)

@@ -30,7 +30,7 @@ static stoker_warp any_warp(int64_t height, int64_t width)
         .filter = below(3),
         .border = below(4),
         .fill = {1, 20, 130, 255}};
-    int64_t kind = below(8);
+    int64_t kind = below(10);
     if (kind < 2) {
         warp.matrix[6] = within(0.05);
         warp.matrix[7] = within(0.05);
@@ -43,6 +43,11 @@ static stoker_warp any_warp(int64_t height, int64_t width)
                                   across, 0,    (double)(below(3) + (across < 0 ? width : 0))};
         memcpy(warp.matrix, turned, sizeof turned);
         warp.filter = below(4) ? STOKER_FILTER_NEAREST : warp.filter;
+    } else if (kind > 7) {
+        /* Only a scale and a shift. */
+        warp.matrix[0] *= kind == 8 ? 1 : 3;
+        warp.matrix[1] = warp.matrix[3] = 0;
+        warp.filter = below(4) ? STOKER_FILTER_BILINEAR : warp.filter;
     } else if (kind < 5) {
         float *points = noise(height * width * 2 * sizeof *points);
         for (int64_t i = 0; i < height * width * 2; i++)
@@ -57,9 +62,9 @@ CHECK(warp, 6000)
     const stoker_dtype others[] = {STOKER_INT16, STOKER_FLOAT32, STOKER_BOOL, STOKER_INT64};
     const picture source =
         any_picture(any_kind(5, 1) ? STOKER_UINT8 : others[below(COUNT_OF(others))], 1 + below(40),
-                    1 + below(40), 1 + any_kind(5, 2));
+                    1 + below(80), 1 + any_kind(5, 2));
     const stoker_warp warp =
-        any_warp(1 + below(9), turn % 50 ? any_length(WIDEST, 224) : 250 + below(400));
+        any_warp(1 + below(9), turn % 50 ? any_length(WIDEST, 224) : 250 + below(900));
     picture target = source;
     target.height = warp.height;
     target.width = warp.width;

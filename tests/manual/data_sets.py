@@ -12,6 +12,7 @@ from manual.blocks import ROOT
 from manual.needs import is_met
 from PIL import Image
 from support import utterances, writers
+from support.detection import put, voc_object, voc_xml
 
 HEIGHT, WIDTH = 48, 64
 RANDOM = np.random.default_rng(0)
@@ -81,6 +82,13 @@ def annotations():
         picture(f"coco/train2017/{number}.jpg")
         picture(f"voc/JPEGImages/{number}.jpg")
         mask(f"voc/SegmentationClass/{number}.png")
+        person = voc_object("person", [10, 10, 50, 40])
+        put(Path(f"voc/Annotations/{number}.xml"), voc_xml(person, height=HEIGHT, width=WIDTH))
+        for split in ("train", "val"):
+            picture(f"yolo/images/{split}/{number}.jpg")
+            put(Path(f"yolo/labels/{split}/{number}.txt"), "0 0.4 0.1 0.8 0.5 0.6 0.7 0.2 0.3\n")
+    put(Path("voc/ImageSets/Main/trainval.txt"), "0\n1\n2\n3\n")
+    put(Path("yolo/data.yaml"), "train: images/train\nval: images/val\nnames: [ship]\n")
     reader = {"op": "read_coco", "annotations": "coco/annotations/instances_train2017.json"}
     pipeline_file("detection.json", reader)
 

@@ -71,6 +71,7 @@ NEEDS = {
     "ffmpeg": Need("videos", lambda: shutil.which("ffmpeg")),
     "USE_FFTW": Need("spectrogram|whisper", lambda: has_module("fftw")),
     "USE_ARCHIVE": Need(r"read_webdataset|\.tar|shards/", lambda: has_module("archive")),
+    "USE_ANNOTATIONS": Need(r"read_voc|data\.yaml", lambda: has_module("annotations")),
     "USE_LMDB": Need("lmdb", lambda: has_module("lmdb")),
     "USE_NIFTI": Need(
         "nifti|Task09|scans\\.fore|nibabel", lambda: has_module("nifti") and has_package("nibabel")

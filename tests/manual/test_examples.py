@@ -38,6 +38,7 @@ EXAMPLES_RUN_BY = {
     "mpi.c": "tests/serving/check_launchers.py",
     "plugin.c": "tests/cli/test_install.py",
     "speech_ctc.py": "tests/manual/test_examples.py",
+    "train_yolo.py": "tests/peers/test_peer_detection.py",
     "video_views.py": "tests/operators/video/test_video_views.py",
     "volume_patches.py": "tests/operators/tensors/test_nifti.py",
 }

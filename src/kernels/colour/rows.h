@@ -18,6 +18,13 @@ typedef struct noise_source {
     uint32_t state[4][NOISE_LANES];
 } noise_source;
 
+enum { HSV_HUES = 180 };
+
+typedef struct hsv_gains {
+    int16_t hue;             /* Added; from 0, and under HSV_HUES. */
+    float saturation, value; /* Factors from 0 to 100. */
+} hsv_gains;
+
 /* These change the first three planes in place. They may work on the whole tile. */
 typedef void (*tile_kernel)(tile *pixels, int count);
 
@@ -44,6 +51,8 @@ typedef struct colour_kernels {
     uint32_t (*sum)(const uint8_t *values, int count);
     /* Widens {lowest, highest} to hold the values. */
     void (*extremes)(const uint8_t *values, int count, uint8_t range[2]);
+    /* Changes the first three planes of the whole tile. */
+    void (*scale_hsv)(tile *pixels, const hsv_gains *gains);
 
     /* Pillow's SMOOTH around each value of `middle`, whose neighbours are `pixel` and `row` away.
      */

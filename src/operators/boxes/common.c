@@ -7,10 +7,14 @@
 #include "base/tensor.h"
 #include "pipeline/setup_facts.h"
 
-stoker_status boxes_input(stoker_setup *setup, const char *name, const stoker_tensor **field,
-                          stoker_error **error)
+stoker_status boxes_input(stoker_setup *setup, const char *name, bool may_be_oriented,
+                          const stoker_tensor **field, stoker_error **error)
 {
     TRY(stoker_setup_input(setup, name, field, error));
+    if (boxes_have_corners(*field) && (*field)->dtype != STOKER_TEXT)
+        return may_be_oriented
+                   ? STOKER_OK
+                   : FAIL_INVALID(error, "it takes no oriented boxes; see convert_oriented_boxes");
     int rank = (*field)->rank;
     int64_t last = rank == 1 || rank == 2 ? (*field)->shape[rank - 1] : 0;
     if ((*field)->dtype == STOKER_TEXT || (last != 4 && last != STOKER_VARIES))
@@ -39,6 +43,12 @@ const char *boxes_label_field(const stoker_setup *setup)
 
 stoker_status boxes_count(const stoker_tensor *boxes, int64_t *count, stoker_error **error)
 {
+    if (boxes_are_oriented(boxes)) {
+        *count = boxes->shape[0];
+        return boxes_have_corners(boxes)
+                   ? STOKER_OK
+                   : FAIL_SAMPLE(error, "an oriented box has 4 corners of 2 numbers");
+    }
     int64_t last = boxes->shape[boxes->rank - 1];
     *count = stoker_tensor_count(boxes) / 4;
     if (last != 4 && stoker_tensor_count(boxes) > 0)

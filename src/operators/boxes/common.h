@@ -8,8 +8,8 @@
 #include "operators/picture_field.h"
 
 /* Makes a field of [N, 4] or [4] the step's next input. NULL names input 0. */
-stoker_status boxes_input(stoker_setup *setup, const char *name, const stoker_tensor **field,
-                          stoker_error **error);
+stoker_status boxes_input(stoker_setup *setup, const char *name, bool may_be_oriented,
+                          const stoker_tensor **field, stoker_error **error);
 /* Gives the name of input 0's boxes, or an error if it has none. */
 stoker_status boxes_of_picture(const stoker_setup *setup, const char **name, stoker_error **error);
 /* How many boxes such an input has in one sample. */

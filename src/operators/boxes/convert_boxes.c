@@ -36,7 +36,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     self->from = input_format(setup);
     self->to = stoker_setup_int(setup, "out_fmt", 0);
     const stoker_tensor *boxes, *picture;
-    TRY(boxes_input(setup, NULL, &boxes, error));
+    TRY(boxes_input(setup, NULL, false, &boxes, error));
     const char *given = stoker_setup_string(setup, "picture", 0);
     if (needs_picture(self)) {
         const char *name = given ? given : setup_input_picture(setup);

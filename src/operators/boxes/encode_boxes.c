@@ -46,7 +46,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     if (size[0] == STOKER_VARIES || size[1] == STOKER_VARIES)
         return FAIL_INVALID(error, "anchors need pictures of one size; resize or crop them first");
     TRY(boxes_of_picture(setup, &name, error));
-    TRY(boxes_input(setup, name, &boxes, error));
+    TRY(boxes_input(setup, name, false, &boxes, error));
     self->label_field = boxes_label_field(setup);
     TRY(boxes_column_input(setup, self->label_field, error));
     self->extents[0] = (double)size[1];

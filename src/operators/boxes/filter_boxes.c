@@ -74,6 +74,12 @@ static bool passes(const filter_boxes *self, const stoker_sample *sample,
     double box[4];
     boxes_load(boxes, row, box);
     double width = box[2] - box[0], height = box[3] - box[1];
+    if (boxes_are_oriented(boxes) && isfinite(width * height)) {
+        const oriented_box corners = oriented_load(boxes, row);
+        const turned_rectangle around = oriented_rectangle(&corners);
+        width = around.width;
+        height = around.height;
+    }
     double least = stoker_sample_number(sample, "min_size");
     bool listed = !self->label_count;
     for (size_t i = 0; !listed && i < self->label_count; i++)
@@ -137,10 +143,11 @@ static const stoker_parameter parameters[] = {
 const stoker_operator filter_boxes_operator = {
     .size = sizeof(stoker_operator),
     .name = "filter_boxes",
-    .doc = "Removes boxes of a picture by size, label or flag, like torchvision's "
-           "SanitizeBoundingBoxes.\n\n"
-           "Their rows of labels, masks, keypoints and any other box data go with them. Boxes that "
-           "are inside out or not finite always go.",
+    .doc =
+        "Removes boxes of a picture by size, label or flag, like torchvision's "
+        "SanitizeBoundingBoxes.\n\n"
+        "Their rows of labels, masks, keypoints and any other box data go with them. Boxes that "
+        "are inside out or not finite always go. An oriented box is measured along its own sides.",
     .input = "image",
     .parameters = parameters,
     .state_size = sizeof(filter_boxes),

@@ -101,7 +101,7 @@ static stoker_status check_other(const collage *self, const piece *own, const pi
 }
 
 stoker_status piece_of_other(const collage *self, stoker_sample *sample, const piece *own,
-                             piece **made, stoker_error **error)
+                             const part_taker *taker, piece **made, stoker_error **error)
 {
     piece *part = *made = stoker_sample_scratch(sample, sizeof *part);
     if (!part)
@@ -110,7 +110,7 @@ stoker_status piece_of_other(const collage *self, stoker_sample *sample, const p
     for (int draw = 1; status == STOKER_BAD_SAMPLE && draw <= MOST_DRAWS; draw++) {
         stoker_error **last_error = draw == MOST_DRAWS ? error : NULL;
         const stoker_tensor *inputs[1 + MOST_COMPANIONS];
-        TRY(stoker_sample_other(sample, inputs, 1 + self->companions.count, error));
+        TRY(sample_other_part(sample, taker, inputs, 1 + self->companions.count, error));
         part->image = *inputs[0];
         for (size_t i = 0; i < self->companions.count; i++)
             part->companions[i] = *inputs[1 + i];
@@ -123,19 +123,27 @@ stoker_status piece_of_other(const collage *self, stoker_sample *sample, const p
     return status;
 }
 
+stoker_status piece_trim(const collage *self, stoker_sample *sample, piece *part,
+                         const stoker_region *region, stoker_error **error)
+{
+    int64_t *size = part->image.shape + tensor_axis(&part->image, 'H');
+    size[0] = region_height(region);
+    size[1] = region_width(region);
+    part->image.data = NULL;
+    TRY(companions_move(&self->companions, sample, region, NULL, part->companions, error));
+    return settle(part, error);
+}
+
 stoker_status piece_cut(const collage *self, stoker_sample *sample, piece *part,
                         const stoker_region *region, stoker_error **error)
 {
     const stoker_tensor source = part->image;
-    int64_t *size = part->image.shape + tensor_axis(&source, 'H');
-    size[0] = region_height(region);
-    size[1] = region_width(region);
+    TRY(piece_trim(self, sample, part, region, error));
     tensor_set_contiguous(&part->image, stoker_sample_scratch(sample, tensor_bytes(&part->image)));
     if (!part->image.data ||
         !tensor_cut(&source, region, &part->image, sample_kernels(sample), sample_arena(sample)))
         return FAIL_MEMORY(error);
-    TRY(companions_move(&self->companions, sample, region, NULL, part->companions, error));
-    return settle(part, error);
+    return STOKER_OK;
 }
 
 stoker_status piece_place(const collage *self, stoker_sample *sample, piece *part, int64_t top,
@@ -161,9 +169,8 @@ static void paint_row(uint8_t *target, const uint8_t *source, const uint8_t *cov
     }
 }
 
-/* `source` is as large as the place, or else as the target. */
-static void paint(const stoker_tensor *source, const stoker_patch *place, const uint8_t *cover,
-                  const stoker_tensor *target)
+void collage_paint(const stoker_tensor *source, const stoker_patch *place, const uint8_t *cover,
+                   const stoker_tensor *target)
 {
     const int64_t planes = planes_of(target), parts = parts_of(target);
     for (int64_t number = 0; number < parts; number++) {
@@ -188,7 +195,7 @@ static stoker_status join_painted(stoker_sample *sample, piece *const *pieces, s
     tensor_pack(&whole, output->data);
     tensor_set_contiguous(&whole, output->data);
     for (size_t i = 1; i < count; i++)
-        paint(&pieces[i]->companions[number], &pieces[i]->place, cover, &whole);
+        collage_paint(&pieces[i]->companions[number], &pieces[i]->place, cover, &whole);
     return STOKER_OK;
 }
 
@@ -215,6 +222,18 @@ static stoker_status join_rows(stoker_sample *sample, piece *const *pieces, size
     return STOKER_OK;
 }
 
+stoker_status collage_join_companions(const collage *self, stoker_sample *sample,
+                                      piece *const *pieces, size_t count, const uint8_t *cover,
+                                      stoker_error **error)
+{
+    for (size_t i = 0; i < self->companions.count; i++) {
+        const stoker_binding *binding = self->companions.bindings[i];
+        TRY(is_painted(binding->role) ? join_painted(sample, pieces, count, i, cover, error)
+                                      : join_rows(sample, pieces, count, i, binding->field, error));
+    }
+    return STOKER_OK;
+}
+
 stoker_status collage_finish(const collage *self, stoker_sample *sample, piece *const *pieces,
                              size_t count, const uint8_t *cover, const int64_t size[2],
                              stoker_error **error)
@@ -230,11 +249,6 @@ stoker_status collage_finish(const collage *self, stoker_sample *sample, piece *
                     sample_arena(sample)))
         return FAIL_MEMORY(error);
     for (size_t i = 1; i < count; i++)
-        paint(&pieces[i]->image, &pieces[i]->place, cover, output);
-    for (size_t i = 0; i < self->companions.count; i++) {
-        const stoker_binding *binding = self->companions.bindings[i];
-        TRY(is_painted(binding->role) ? join_painted(sample, pieces, count, i, cover, error)
-                                      : join_rows(sample, pieces, count, i, binding->field, error));
-    }
-    return STOKER_OK;
+        collage_paint(&pieces[i]->image, &pieces[i]->place, cover, output);
+    return collage_join_companions(self, sample, pieces, count, cover, error);
 }

@@ -2,6 +2,7 @@
 #ifndef STOKER_OPERATORS_COLLAGE_COLLAGE_H
 #define STOKER_OPERATORS_COLLAGE_COLLAGE_H
 
+#include "engine/sample.h"
 #include "operators/boxes/common.h"
 
 /* The start of each such operator's state. */
@@ -21,16 +22,19 @@ typedef struct piece {
 stoker_status collage_setup(collage *self, stoker_setup *setup, const int64_t *size,
                             stoker_error **error);
 
-/* These give a piece in scratch memory: this sample whole, or another. */
+/* These give a piece in scratch memory: this sample whole, or another. `taker` may be NULL. */
 stoker_status piece_of_own(const collage *self, stoker_sample *sample, piece **made,
                            stoker_error **error);
 stoker_status piece_of_other(const collage *self, stoker_sample *sample, const piece *own,
-                             piece **made, stoker_error **error);
+                             const part_taker *taker, piece **made, stoker_error **error);
 /* Its height and width. */
 const int64_t *piece_size(const piece *part);
 /* Cuts and resizes it. */
 stoker_status piece_cut(const collage *self, stoker_sample *sample, piece *part,
                         const stoker_region *region, stoker_error **error);
+/* The same for its size and its companions alone. */
+stoker_status piece_trim(const collage *self, stoker_sample *sample, piece *part,
+                         const stoker_region *region, stoker_error **error);
 /* Puts its corner at `top` and `left` of a result of `size`, which must hold it all. Its companions
  * are then those of the result. */
 stoker_status piece_place(const collage *self, stoker_sample *sample, piece *part, int64_t top,
@@ -42,7 +46,15 @@ stoker_status piece_hide(const collage *self, stoker_sample *sample, piece *part
 /* The first of the companions that has the role, or -1. */
 int collage_companion(const collage *self, stoker_role role);
 
-/* Writes the outputs. The pieces after the first show only under `cover`, unless that is NULL. */
+/* Copies `source`, which is as large as the place or else as the target, to that place: only under
+ * `cover`, unless that is NULL. */
+void collage_paint(const stoker_tensor *source, const stoker_patch *place, const uint8_t *cover,
+                   const stoker_tensor *target);
+/* Writes the outputs but for the picture. */
+stoker_status collage_join_companions(const collage *self, stoker_sample *sample,
+                                      piece *const *pieces, size_t count, const uint8_t *cover,
+                                      stoker_error **error);
+/* Writes all outputs. The pieces after the first show only under `cover`, unless that is NULL. */
 stoker_status collage_finish(const collage *self, stoker_sample *sample, piece *const *pieces,
                              size_t count, const uint8_t *cover, const int64_t size[2],
                              stoker_error **error);

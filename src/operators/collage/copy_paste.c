@@ -29,11 +29,26 @@ static bool cover_mask(const stoker_tensor *masks, int64_t row, uint8_t *cover)
     return any;
 }
 
+static void cover_corners(oriented_box box, const double bounds[4], const int64_t size[2],
+                          uint8_t *cover)
+{
+    const double right = fmin(bounds[2], (double)size[1]),
+                 bottom = fmin(bounds[3], (double)size[0]);
+    for (int64_t y = (int64_t)fmax(bounds[1], 0); (double)y < bottom; y++) {
+        for (int64_t x = (int64_t)fmax(bounds[0], 0); (double)x < right; x++)
+            cover[y * size[1] + x] |= oriented_contains(&box, (double)x + 0.5, (double)y + 0.5);
+    }
+}
+
 static void cover_box(const stoker_tensor *boxes, int64_t row, const int64_t size[2],
                       uint8_t *cover)
 {
     double box[4];
     boxes_load(boxes, row, box);
+    if (boxes_are_oriented(boxes)) {
+        cover_corners(oriented_load(boxes, row), box, size, cover);
+        return;
+    }
     int64_t left = (int64_t)box[0], right = minimum((int64_t)ceil(box[2]), size[1]);
     int64_t bottom = minimum((int64_t)ceil(box[3]), size[0]);
     for (int64_t y = (int64_t)box[1]; left < right && y < bottom; y++)
@@ -65,7 +80,7 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
     const collage *self = state;
     piece *pieces[2];
     TRY(piece_of_own(self, sample, &pieces[0], error));
-    TRY(piece_of_other(self, sample, pieces[0], &pieces[1], error));
+    TRY(piece_of_other(self, sample, pieces[0], NULL, &pieces[1], error));
     const int64_t *size = piece_size(pieces[0]);
     TRY(choose(self, sample, pieces[1], size, error));
     uint8_t *cover = stoker_sample_scratch(sample, size[0] * size[1]);

@@ -45,14 +45,17 @@ static tally hide_mask(const stoker_tensor *masks, int64_t row, const uint8_t *c
     return pixels;
 }
 
-/* The box lies within the result. */
-static tally count_box(const double box[4], const uint8_t *cover, int64_t width)
+/* The box lies within the result. `corners`, unless NULL, are the part of it that counts. */
+static tally count_box(const double box[4], const oriented_box *corners, const uint8_t *cover,
+                       int64_t width)
 {
     tally pixels = {0};
     const int64_t right = (int64_t)ceil(box[2]), bottom = (int64_t)ceil(box[3]);
     for (int64_t y = (int64_t)box[1]; y < bottom; y++) {
-        for (int64_t x = (int64_t)box[0]; x < right; x++)
-            count_pixel(&pixels, x, y, cover[y * width + x]);
+        for (int64_t x = (int64_t)box[0]; x < right; x++) {
+            if (!corners || oriented_contains(corners, (double)x + 0.5, (double)y + 0.5))
+                count_pixel(&pixels, x, y, cover[y * width + x]);
+        }
     }
     return pixels;
 }
@@ -66,15 +69,21 @@ static bool shrink_box(const stoker_tensor *boxes, int64_t row, tally pixels, co
     for (int i = 0; i < 4; i++)
         box[i] = fmin(fmax(box[i], 0), (double)size[1 - i % 2]);
     const bool from_mask = pixels.hidden + pixels.shown > 0;
+    oriented_box corners = oriented_load(boxes, row);
     if (!from_mask)
-        pixels = count_box(box, cover, size[1]);
+        pixels = count_box(box, boxes_are_oriented(boxes) ? &corners : NULL, cover, size[1]);
     if (pixels.hidden == 0)
         return true;
     for (int i = 0; i < 4; i++) {
         double bound = (double)pixels.bounds[i];
         box[i] = from_mask ? bound : i < 2 ? fmax(box[i], bound) : fmin(box[i], bound);
     }
-    boxes_store(boxes, row, box);
+    if (boxes_are_oriented(boxes)) {
+        oriented_cut(&corners, box);
+        oriented_store(boxes, row, &corners);
+    } else {
+        boxes_store(boxes, row, box);
+    }
     return pixels.shown > 0;
 }
 

@@ -47,7 +47,7 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
     const collage *base = &self->base;
     piece *pieces[2];
     TRY(piece_of_own(base, sample, &pieces[0], error));
-    TRY(piece_of_other(base, sample, pieces[0], &pieces[1], error));
+    TRY(piece_of_other(base, sample, pieces[0], NULL, &pieces[1], error));
     const int64_t *size = piece_size(pieces[0]), *other_size = piece_size(pieces[1]);
     int64_t tops[2], lefts[2];
     int64_t height = lay_out(self, sample, 0, (int64_t[]){other_size[0], size[0]}, tops);

@@ -1,4 +1,5 @@
 stoker_family(
+  adjust_hsv
   autocontrast
   brightness
   brightness_contrast

@@ -139,12 +139,12 @@ static made_for judge_size(const stored_image *photo, int64_t height, int64_t wi
 /* By the points, or the boxes' centres, that lie outside the upright photo alone. */
 static made_for judge_points(const stored_image *photo, const stoker_tensor *field, bool boxes)
 {
-    const int64_t numbers = field->shape[field->rank - 1];
+    const int64_t numbers = boxes && boxes_have_corners(field) ? 8 : field->shape[field->rank - 1];
     if (!photo->transposed || numbers < (boxes ? 4 : 2))
         return FOR_UPRIGHT;
     const double height = MARGIN * (double)photo->height, width = MARGIN * (double)photo->width;
     for (int64_t first = 0; first < stoker_tensor_count(field); first += numbers) {
-        const int64_t far = first + (boxes ? 2 : 0);
+        const int64_t far = first + (boxes ? numbers / 2 : 0);
         const double x = (tensor_number(field, first) + tensor_number(field, far)) / 2;
         const double y = (tensor_number(field, first + 1) + tensor_number(field, far + 1)) / 2;
         if (x <= width && y <= height && (x > height || y > width))

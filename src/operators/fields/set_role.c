@@ -66,7 +66,8 @@ const stoker_operator set_role_operator = {
     .name = "set_role",
     .doc = "Binds a field to a picture, so that later geometric steps move both.\n\n"
            "A `picture` is resampled as the first is, and a `mask` is never interpolated. `boxes` "
-           "are [N, 4] in pixels: x0, y0, x1, y1. `box_data` has a row for each box, which leaves "
+           "are [N, 4] in pixels: x0, y0, x1, y1; or oriented, as corners [N, 4, 2]. `box_data` "
+           "has a row for each box, which leaves "
            "when the box does, and so do `box_masks` [N, H, W]. `keypoints` are [K, 2 or 3], or "
            "[N, K, 2 or 3] with a row for each box. For a `matrix`, see source_matrix; a volume's "
            "is its affine. The fields "

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "operators/geometry/common.h"
+#include "pipeline/setup_facts.h"
 
 typedef struct affine {
     warp_style style;
@@ -14,6 +15,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
 {
     affine *self = state;
     warp_style_read(&self->style, setup);
+    setup_declare_affine(setup);
     self->relative = stoker_setup_int(setup, "relative", 0);
     self->has_center = stoker_setup_count(setup, "center");
     for (size_t axis = 0; axis < 2; axis++)

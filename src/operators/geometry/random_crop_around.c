@@ -41,7 +41,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
         TRY(picture_output(setup, STOKER_VARIES, STOKER_VARIES, error));
     const stoker_tensor *field;
     if (boxes)
-        return boxes_input(setup, boxes, &field, error);
+        return boxes_input(setup, boxes, true, &field, error);
     TRY(stoker_setup_input(setup, self->mask, &field, error));
     if (field->rank != 2 && !tensor_is_picture(field))
         return FAIL_INVALID(error, "the mask \"%s\" is no decoded picture", self->mask);

@@ -31,7 +31,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     const char *name;
     const stoker_tensor *boxes;
     TRY(boxes_of_picture(setup, &name, error));
-    return boxes_input(setup, name, &boxes, error);
+    return boxes_input(setup, name, true, &boxes, error);
 }
 
 static bool draw_rectangle(const random_iou_crop *self, stoker_sample *sample,

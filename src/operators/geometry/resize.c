@@ -4,9 +4,9 @@
 #include "base/checked.h"
 #include "operators/picture_field.h"
 
-typedef enum rounding { TORCHVISION, TRANSFORMERS, TIMM, FLOOR, NEAREST } rounding;
-static const char *const rounding_names[] = {"torchvision", "transformers", "timm",
-                                             "floor",       "nearest",      NULL};
+typedef enum rounding { TORCHVISION, TRANSFORMERS, TIMM, FLOOR, NEAREST, CEIL } rounding;
+static const char *const rounding_names[] = {"torchvision", "transformers", "timm", "floor",
+                                             "nearest",     "ceil",         NULL};
 
 typedef enum fit { STRETCH, INSIDE, COVER } fit;
 static const char *const fit_names[] = {"stretch", "inside", "cover", NULL};
@@ -102,6 +102,7 @@ static int64_t resized_side(rounding how, proportion by, int64_t side)
     double length = (double)side;
     length = how == TIMM      ? rint(length / (by.from / by.to))
              : how == NEAREST ? rint(length * (by.to / by.from))
+             : how == CEIL    ? ceil(length == by.from ? by.to : length * (by.to / by.from))
              : how == FLOOR   ? length * (by.to / by.from)
                               : length * by.to / by.from;
     return (int64_t)fmin(fmax(length, 1), INT32_MAX);
@@ -151,8 +152,8 @@ static const stoker_parameter parameters[] = {
      .minimum = 0.001, .maximum = 1000, .per_sample = true},
     {STOKER_PARAMETER("rounding", CHOICE,
                       "Whose arithmetic gives the sides where the aspect ratio is kept. That of "
-                      "transformers is DETR's. The last two multiply both sides by one factor; "
-                      "nearest is that of Albumentations."),
+                      "transformers is DETR's. The last three multiply both sides by one factor; "
+                      "nearest is that of Albumentations, and ceil that of Ultralytics."),
      .choices = rounding_names, .default_json = "\"torchvision\""},
     {0},
 };

@@ -14,6 +14,8 @@ stoker_family(
   read_parquet
   read_recordio
   read_tfrecord
+  read_voc
   read_webdataset
+  read_yolo
   read_zmq
 )

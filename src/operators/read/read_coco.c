@@ -3,17 +3,14 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/checked.h"
 #include "base/error.h"
-#include "codecs/image.h"
 #include "datasets/annotations/coco.h"
 #include "io/path.h"
-#include "operators/read/file_reader.h"
+#include "operators/read/annotated_reader.h"
 #include "pipeline/setup_facts.h"
 
 /* Masks and then keypoints follow, each if it is asked for. */
-enum { DATA_OUTPUT, BOXES_OUTPUT, LABELS_OUTPUT, CROWDS_OUTPUT, ID_OUTPUT, OPTIONAL_OUTPUTS };
-#define MOST_MASK_BYTES (INT64_C(1) << 32)
+enum { CROWDS_OUTPUT = ANNOTATED_OUTPUTS, ID_OUTPUT, OPTIONAL_OUTPUTS };
 
 typedef struct coco_state {
     coco_set coco;
@@ -37,13 +34,8 @@ static const stoker_parameter parameters[] = {
     {STOKER_PARAMETER("renumber", BOOL,
                       "Number the categories from 0 in the order of their ids, without gaps."),
      .default_json = "false"},
-    {STOKER_PARAMETER("orient", BOOL,
-                      "The annotations refer to the upright picture, not to the stored one. Give "
-                      "decode_image the same."),
-     .default_json = "true"},
-    {STOKER_PARAMETER("check_size", BOOL,
-                      "A picture of another size than the annotations say is a bad sample."),
-     .default_json = "true"},
+    {ORIENT_PARAMETER},
+    {CHECK_SIZE_PARAMETER},
     {ENCODING_PARAMETER},
     {0},
 };
@@ -51,31 +43,16 @@ static const stoker_parameter parameters[] = {
 static stoker_status declare_outputs(const coco_state *self, int64_t keypoints, stoker_setup *setup,
                                      stoker_error **error)
 {
-    enum { ANY = STOKER_VARIES };
-    const struct {
-        const char *name;
-        bool wanted;
-        stoker_tensor field;
-    } outputs[] = {
-        {NULL, true, {.dtype = STOKER_UINT8, .rank = 1, .shape = {ANY}}},
-        {"boxes", true, {.dtype = STOKER_FLOAT32, .rank = 2, .shape = {ANY, 4}}},
-        {"box_labels", true, {.dtype = STOKER_INT64, .rank = 1, .shape = {ANY}}},
-        {"box_crowds", true, {.dtype = STOKER_BOOL, .rank = 1, .shape = {ANY}}},
-        {"image_id", true, label_field(self->coco.files.labels.type)},
-        {"box_masks",
-         self->options.masks,
-         {.dtype = STOKER_UINT8, .rank = 3, .shape = {ANY, ANY, ANY}, .layout = "OHW"}},
-        {"keypoints",
-         self->options.keypoints,
-         {.dtype = STOKER_FLOAT32, .rank = 3, .shape = {ANY, keypoints, 3}}},
-    };
-    for (size_t i = 0; i < COUNT_OF(outputs); i++) {
-        stoker_tensor field = outputs[i].field;
-        field.size = sizeof field;
-        if (outputs[i].wanted)
-            TRY(stoker_setup_output(setup, outputs[i].name, &field, error));
-    }
-    return STOKER_OK;
+    const stoker_tensor crowds = {sizeof crowds, .dtype = STOKER_BOOL, .rank = 1,
+                                  .shape = {STOKER_VARIES}};
+    const stoker_tensor id = label_field(self->coco.files.labels.type);
+    TRY(annotated_declare(setup, false, error));
+    TRY(stoker_setup_output(setup, "box_crowds", &crowds, error));
+    TRY(stoker_setup_output(setup, "image_id", &id, error));
+    if (self->options.masks)
+        TRY(annotated_declare_masks(setup, error));
+    return self->options.keypoints ? annotated_declare_keypoints(setup, keypoints, error)
+                                   : STOKER_OK;
 }
 
 static stoker_status setup_coco(void *state, stoker_setup *setup, stoker_error **error)
@@ -129,48 +106,6 @@ static stoker_status open_coco(void *state, stoker_setup *setup, stoker_data_set
     return declare_outputs(self, self->coco.most_keypoints, setup, error);
 }
 
-static void *allocate(void *sample, size_t bytes)
-{
-    return stoker_sample_scratch(sample, bytes);
-}
-
-/* The decoder tells of damage itself. */
-static void ignore(void *sample, const char *message)
-{
-    (void)sample, (void)message;
-}
-
-/* A file that cannot be measured is left to the decoder, which may know more formats. */
-static stoker_status settle_size(const coco_state *self, const stoker_tensor *data,
-                                 stoker_sample *sample, coco_image *image, stoker_error **error)
-{
-    bool stated = image->height && image->width;
-    if (stated ? !self->check_size : !self->options.masks)
-        return STOKER_OK;
-    image_job job = {.data = data->data,
-                     .size = data->shape[0],
-                     .options = {IMAGE_RGB, STOKER_UINT8, self->orient, .max_pixels = INT32_MAX},
-                     .user = sample,
-                     .allocate = allocate,
-                     .warn = ignore};
-    int64_t shape[3];
-    stoker_status status = image_measure(&job, shape, stated ? NULL : error);
-    if (status != STOKER_OK)
-        return stated ? STOKER_OK : status;
-    if (stated && (shape[0] != image->height || shape[1] != image->width))
-        return FAIL_SAMPLE(error,
-                           "the picture is %" PRId64 "x%" PRId64 ", but its annotations are for "
-                           "%" PRId32 "x%" PRId32 " (height x width)%s",
-                           shape[0], shape[1], image->height, image->width,
-                           shape[0] == image->width && shape[1] == image->height
-                               ? "; if they ignore an EXIF rotation, give orient=false both here "
-                                 "and to decode_image"
-                               : "");
-    image->height = (int32_t)shape[0];
-    image->width = (int32_t)shape[1];
-    return STOKER_OK;
-}
-
 static stoker_status give_boxes(const coco_set *coco, const coco_image *image,
                                 stoker_sample *sample, stoker_error **error)
 {
@@ -191,20 +126,17 @@ static stoker_status give_boxes(const coco_set *coco, const coco_image *image,
 }
 
 static stoker_status give_masks(const coco_set *coco, const coco_image *image,
-                                stoker_sample *sample, size_t output, stoker_error **error)
+                                const int64_t size[2], stoker_sample *sample, size_t output,
+                                stoker_error **error)
 {
-    int64_t shape[3] = {image->count, image->height, image->width}, plane = shape[1] * shape[2];
-    if (size_of_array(shape[0], plane) > MOST_MASK_BYTES)
-        return FAIL_SAMPLE(
-            error, "%" PRId64 " masks of %" PRId64 "x%" PRId64 " (height x width) need over 4 GiB",
-            shape[0], shape[1], shape[2]);
-    const stoker_tensor *masks;
-    TRY(stoker_sample_output(sample, output, shape, &masks, error));
+    const int64_t plane = size[0] * size[1];
+    uint8_t *masks;
+    TRY(annotated_give_masks(sample, output, image->count, size, &masks, error));
     const coco_object *object = coco_object_at(coco, image->first);
     for (int64_t i = 0; object; object = coco_object_at(coco, object->next), i++) {
-        uint8_t *pixels = memset((uint8_t *)masks->data + i * plane, 0, plane);
+        uint8_t *pixels = memset(masks + i * plane, 0, plane);
         stoker_status status =
-            mask_store_draw(&coco->masks, object->mask, shape[1], shape[2], pixels, error);
+            mask_store_draw(&coco->masks, object->mask, size[0], size[1], pixels, error);
         if (status != STOKER_OK)
             error_prefix(error, "object %" PRId64, i + 1);
         TRY(status);
@@ -243,12 +175,14 @@ static stoker_status read_coco(const void *state, stoker_sample *sample, int64_t
     sample_table_get(&coco->files.table, index, &entry);
     const stoker_tensor *data;
     TRY(file_reader_give_file(&coco->files, &entry, sample, DATA_OUTPUT, &data, error));
-    TRY(settle_size(self, data, sample, &image, error));
+    int64_t size[2] = {image.height, image.width};
+    if (size[0] && size[1] ? self->check_size : self->options.masks)
+        TRY(annotated_settle_size(sample, data, self->orient, size, error));
     TRY(give_boxes(coco, &image, sample, error));
     TRY(file_reader_give_label(&coco->files.labels, &entry.label, sample, ID_OUTPUT, error));
     size_t output = OPTIONAL_OUTPUTS;
     if (self->options.masks)
-        TRY(give_masks(coco, &image, sample, output++, error));
+        TRY(give_masks(coco, &image, size, sample, output++, error));
     if (self->options.keypoints)
         TRY(give_keypoints(coco, &image, sample, output, error));
     return STOKER_OK;

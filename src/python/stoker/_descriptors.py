@@ -42,7 +42,7 @@ _TYPES = {
 # gives. None: a lone number would be taken for something else, such as p, seconds or a sample rate.
 # More: what the step cannot do without, or what torchvision's and NumPy's users give in order.
 _BY_COUNT = {
-    0: """add_noise affine copy_paste encode_boxes filter_boxes fix_length flip_volume
+    0: """add_noise adjust_hsv affine copy_paste encode_boxes filter_boxes fix_length flip_volume
         gaussian_noise grid_mask kaldi_fbank lens mel_spectrogram mfcc peek_image_shape
         random_crop_audio
         random_erasing random_iou_crop random_zoom_out spec_augment spectrogram subset

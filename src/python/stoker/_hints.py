@@ -19,6 +19,8 @@ _OPERATORS = {
     "readcsv readtsv readjsonl": "stoker.read_manifest(path)",
     "readtar readzip webdataset": "stoker.read_webdataset(paths)",
     "cocodetection": "stoker.read_coco(annotations, root)",
+    "vocdetection": "stoker.read_voc(root, split=...)",
+    "yolodataset": "stoker.read_yolo(path, split=...)",
     "tensordataset fromnumpy": "stoker.read_arrays(**arrays)",
     "dataset": "stoker.read_python(dataset)",
     "compose": "steps in a chain, or pipeline.then(other)",

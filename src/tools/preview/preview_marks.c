@@ -6,6 +6,8 @@
 #include "base/checked.h"
 #include "base/tensor.h"
 #include "kernels/element.h"
+#include "kernels/oriented.h"
+#include "pipeline/companions.h"
 #include "tools/preview/preview.h"
 
 enum { LINE_WIDTH = 2, DOT_RADIUS = 2, CORNERS = 4 };
@@ -115,6 +117,26 @@ static void draw_box(const stoker_tensor *boxes, int64_t box, const uint8_t *col
     fill(&shown->cell, top, right - LINE_WIDTH, bottom, right, colour);
 }
 
+static void draw_oriented_box(const stoker_tensor *boxes, int64_t box, const uint8_t *colour,
+                              const shown_frame *shown)
+{
+    const double scales[2] = {(double)shown->cell.width / (double)shown->width,
+                              (double)shown->cell.height / (double)shown->height};
+    const int64_t dots = 2 * (shown->cell.width + shown->cell.height);
+    const oriented_box given = oriented_load(boxes, box);
+    for (int side = 0; side < CORNERS; side++) {
+        const double *from = given.corners[side], *to = given.corners[(side + 1) % CORNERS];
+        const double length = hypot((to[0] - from[0]) * scales[0], (to[1] - from[1]) * scales[1]);
+        const int64_t count = (int64_t)ceil(fmin(length, (double)dots));
+        for (int64_t i = 0; i < count; i++) {
+            const double way = (double)i / (double)count;
+            const int64_t x = to_cell(shown, from[0] + way * (to[0] - from[0]), 0) - LINE_WIDTH / 2;
+            const int64_t y = to_cell(shown, from[1] + way * (to[1] - from[1]), 1) - LINE_WIDTH / 2;
+            fill(&shown->cell, y, x, y + LINE_WIDTH, x + LINE_WIDTH, colour);
+        }
+    }
+}
+
 /* A point's colour tells its number, so that a mirror image which swaps none can be seen. */
 static void draw_keypoints(const stoker_tensor *points, int64_t rows, const shown_frame *shown)
 {
@@ -160,8 +182,10 @@ static void draw_companion(const sheet *self, const plan_value *field, stoker_ro
     for (int64_t i = 0; role == STOKER_ROLE_BOX_MASKS && tensor.rank == 3 && i < rows; i++)
         tint(&tensor, 1, (const char *)tensor.data + i * tensor.strides[0], colour_of((double)i),
              false, shown);
-    for (int64_t i = 0; role == STOKER_ROLE_BOXES && tensor.rank == 2 && i < rows; i++) {
-        if (last == CORNERS)
+    for (int64_t i = 0; role == STOKER_ROLE_BOXES && i < rows; i++) {
+        if (boxes_have_corners(&tensor))
+            draw_oriented_box(&tensor, i, colour_of((double)i), shown);
+        else if (tensor.rank == 2 && last == CORNERS)
             draw_box(&tensor, i, colour_of((double)i), shown);
     }
     if (role == STOKER_ROLE_KEYPOINTS && tensor.rank <= 3 && (last == 2 || last == 3))
