@@ -30,6 +30,9 @@ typedef struct audio_driver {
     /* The track is for `close`, after a failure too. */
     stoker_status (*open)(const audio_request *request, audio_track **track, audio_facts *facts,
                           stoker_error **error);
+    /* Before seeking: gives the samples that reading all would give, if that is certain at little
+     * cost and the file is not cut short; or else 0. */
+    stoker_status (*measure)(audio_track *track, int64_t *count, stoker_error **error);
     /* Before any reading: goes to a sample, which may lie before sample 0, or to the end if there
      * are fewer. Where the stream has not begun or has a gap, samples are 0. */
     stoker_status (*seek)(audio_track *track, int64_t first, stoker_error **error);

@@ -51,6 +51,16 @@ static stoker_status open_track(const audio_request *request, audio_track **open
     return STOKER_OK;
 }
 
+static stoker_status measure(audio_track *track, int64_t *count, stoker_error **error)
+{
+    if (track->direct)
+        return flac_stream_measure(track->direct, count, error);
+    const wav_data *wav = &track->wav;
+    bool is_whole = wav->end && wav->end <= track->file.bytes.size;
+    *count = is_whole ? (wav->end - wav->start) / track_sample_bytes(track) : 0;
+    return STOKER_OK;
+}
+
 /* Also takes over from the direct reader, where that has declined. */
 static stoker_status seek_with_ffmpeg(audio_track *track, int64_t first, stoker_error **error)
 {
@@ -244,4 +254,5 @@ static stoker_status resample(double source_rate, const float *source, int64_t s
     return STOKER_OK;
 }
 
-const audio_driver ffmpeg_audio_driver = {open_track, seek, read_samples, close_track, resample};
+const audio_driver ffmpeg_audio_driver = {open_track,   measure,     seek,
+                                          read_samples, close_track, resample};

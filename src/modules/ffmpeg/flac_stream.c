@@ -177,6 +177,19 @@ stoker_status flac_stream_next(flac_stream *self, flac_outcome *outcome, stoker_
     return STOKER_OK;
 }
 
+stoker_status flac_stream_measure(flac_stream *self, int64_t *count, stoker_error **error)
+{
+    int64_t start = self->position;
+    flac_outcome outcome = self->declared ? FLAC_DECODED : FLAC_DECLINED;
+    TRY(flac_stream_approach(self, self->declared - 1, error));
+    while (outcome == FLAC_DECODED && self->frame.first + self->frame.count <= self->declared)
+        TRY(flac_stream_next(self, &outcome, error));
+    *count = outcome == FLAC_ENDED ? self->declared : 0;
+    self->position = start;
+    self->frame = (flac_header){0};
+    return STOKER_OK;
+}
+
 void flac_stream_close(flac_stream *self)
 {
     if (!self)

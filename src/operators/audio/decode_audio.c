@@ -6,6 +6,7 @@
 #include "engine/file_reference.h"
 #include "engine/measuring.h"
 #include "engine/second_pipeline.h"
+#include "operators/audio/crop_ahead.h"
 #include "operators/audio/resampling.h"
 #include "operators/video/frame_choice.h"
 #include "pipeline/lineage.h"
@@ -20,6 +21,7 @@ typedef struct decode_audio {
     audio_request request;
     int64_t rate; /* 0: the file's. */
     double longest_seconds;
+    bool may_crop;
     segment part;
     segment_field channel;             /* The field "audio_channel", where it applies. */
     frame_source_options clip_options; /* For finding when a clip is shown. */
@@ -43,6 +45,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
                     .exact = stoker_setup_int(setup, "exact", 0)},
         .rate = stoker_setup_int(setup, "rate", 0),
         .longest_seconds = stoker_setup_float(setup, "max_duration", 0),
+        .may_crop = setup_may_crop_ahead(setup),
     };
     TRY(file_bytes_input(setup, error));
     TRY(segment_setup(&self->part, setup, setup_input_is_main_file(setup), error));
@@ -174,6 +177,27 @@ static stoker_status count_samples(const decode_audio *self, stoker_sample *samp
     return STOKER_OK;
 }
 
+/* Narrows the result's samples to those that the next step keeps, if the file's length is certain.
+ * What would pass a limit is left to do so. */
+static stoker_status crop_window(const decode_audio *self, stoker_sample *sample,
+                                 audio_track *track, const resampling *change,
+                                 const audio_facts *facts, int64_t *first, int64_t *wanted,
+                                 stoker_error **error)
+{
+    enum { LEAST_SAVED = 1 << 14 };
+    int64_t rate = change->target.rate, length = crop_ahead_length(sample, rate), total = 0;
+    if (length && minimum(resampling_length(change, facts->expected) - *first, *wanted) >=
+                      length + LEAST_SAVED)
+        TRY(self->driver->measure(track, &total, error));
+    int64_t whole = minimum(resampling_length(change, total) - *first, *wanted);
+    if (total && whole > length && whole <= llrint(self->longest_seconds * (double)rate) &&
+        maximum(total, whole) < MOST_AUDIO_VALUES / facts->channels) {
+        *first += crop_ahead_start(sample, whole, length);
+        *wanted = length;
+    }
+    return STOKER_OK;
+}
+
 static stoker_status decode(const decode_audio *self, stoker_sample *sample, audio_track *track,
                             const audio_request *request, const audio_facts *facts,
                             time_window window, stoker_error **error)
@@ -187,6 +211,9 @@ static stoker_status decode(const decode_audio *self, stoker_sample *sample, aud
     int64_t first = llrint(fmin(fmax(window.offset, 0), 2 * LONGEST_SECONDS) * (double)rate), end;
     int64_t longest = llrint(self->longest_seconds * (double)rate);
     int64_t wanted = llrint(fmin(window.duration * (double)rate, (double)longest + 1));
+    bool is_clip = self->part.clip_start.is_taken;
+    if (self->may_crop && !is_clip && window.offset >= 0)
+        TRY(crop_window(self, sample, track, &change, facts, &first, &wanted, error));
     excerpt source = {.channels = facts->channels};
     /* Even an empty window must start inside the audio. */
     resampling_needs(&change, first, first + maximum(wanted, 1), &source.first, &end);
@@ -201,7 +228,6 @@ static stoker_status decode(const decode_audio *self, stoker_sample *sample, aud
     int64_t left = resampling_length(&change, source.first + source.count) - first;
     left = source.count ? maximum(left, 0) : 0;
     /* A clip is as long as its frames are shown, even where the sound has ended. */
-    bool is_clip = self->part.clip_start.is_taken;
     if (!left && !is_clip)
         return FAIL_SAMPLE(error, "the audio ends before the offset of %g s", window.offset);
     int64_t count = is_clip ? wanted : minimum(left, wanted), shape[] = {source.channels, count};

@@ -21,7 +21,8 @@ const stoker_operator random_crop_audio_operator = {
     .name = "random_crop_audio",
     .doc = "Takes a random stretch of a waveform or a spectrogram.\n\n"
            "Takes float32 T, CT, FT, CFT or TF. Every start is equally likely. A shorter input is "
-           "kept whole, and zeros follow it.",
+           "kept whole, and zeros follow it. Straight after decode_audio, only the stretch of a "
+           "WAV or FLAC file is decoded.",
     .input = "audio",
     .parameters = parameters,
     .optional = true,

@@ -139,25 +139,35 @@ def compare_loaders(options: argparse.Namespace, folder: Path, speech_seconds: f
 
 def compare_windows(options: argparse.Namespace, folder: Path) -> None:
     anywhere = {"uniform": [0, LONG_SECONDS - WINDOW_SECONDS]}
+    decode = {"op": "decode_audio"}
+    ways: dict[str, tuple[str, list[Any]]] = {
+        "a whole file": ("short.flac", [decode]),
+        "offset and duration": (
+            "long.flac",
+            [decode | {"offset": anywhere, "duration": WINDOW_SECONDS}],
+        ),
+        "random_crop_audio": (
+            "long.flac",
+            [decode, {"op": "random_crop_audio", "duration": WINDOW_SECONDS}],
+        ),
+    }
+    settings = measure.Settings(folder, 1, 32, options.seconds, options.rounds)
     commands = {}
-    for name, offset in {"short": 0, "long": anywhere}.items():
-        steps = [
-            {"op": "read_glob", "patterns": f"{name}.flac"},
-            {"op": "subset", "indices": [0] * 256},
-            {"op": "decode_audio", "offset": offset, "duration": WINDOW_SECONDS},
-        ]
-        (folder / f"{name}.json").write_text(json.dumps({"stoker": 1, "steps": steps}))
-        settings = measure.Settings(folder, 1, 32, options.seconds, options.rounds)
+    for name, (file, steps) in ways.items():
+        reader = [{"op": "read_glob", "patterns": file}, {"op": "subset", "indices": [0] * 256}]
+        (folder / f"{name}.json").write_text(json.dumps({"stoker": 1, "steps": reader + steps}))
         commands[name] = settings.stoker(folder / f"{name}.json")
-    reports = measure.alternate(commands, options.rounds)
-    short, long = (
-        min(1000 * report["cpu_seconds"] / report["samples"] for report in reports[name])
-        for name in commands
-    )
+    costs = {
+        name: min(1000 * report["cpu_seconds"] / report["samples"] for report in reports)
+        for name, reports in measure.alternate(commands, options.rounds).items()
+    }
     measure.print_table(
-        f"The least CPU ms to read and decode {WINDOW_SECONDS} s of FLAC",
-        ["a whole file", f"a window of {LONG_SECONDS // 60} minutes", "ratio"],
-        [[f"{short:.3f}", f"{long:.3f}", f"{long / short:.2f}x"]],
+        f"{WINDOW_SECONDS} s of FLAC: a whole file, or a window of {LONG_SECONDS // 60} minutes",
+        ["way", "least CPU ms", "of the whole file"],
+        [
+            [name, f"{cost:.3f}", f"{cost / costs['a whole file']:.2f}x"]
+            for name, cost in costs.items()
+        ],
     )
 
 

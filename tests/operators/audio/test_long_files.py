@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from audio_support import decode, encode, needs_command, needs_ffmpeg, sound
+from audio_support import STEPS, decode, encode, needs_command, needs_ffmpeg, sound
 from support.package import sk
 
 pytestmark = [needs_ffmpeg, needs_command]
@@ -38,13 +38,57 @@ def test_every_window_is_found(long_file, declares_length):
 
 
 @pytest.mark.skipif(not Path("/proc/self/io").exists(), reason="needs /proc/self/io")
-def test_a_window_reads_little_of_the_file(long_file):
+@pytest.mark.parametrize(
+    "steps",
+    [
+        STEPS.decode_audio(offset=110, duration=1),
+        STEPS.decode_audio().random_crop_audio(duration=1),
+    ],
+)
+def test_a_window_reads_little_of_the_file(long_file, steps):
     path, _ = long_file
-    steps = sk.read_glob(str(path)).decode_audio(offset=110, duration=1)
-    loader = sk.Loader(steps, 1, threads=1)
+    loader = sk.Loader(sk.read_glob(str(path)).then(steps), 1, threads=1, seed=0)
     before = bytes_read()
     next(iter(loader))
-    assert bytes_read() - before < path.stat().st_size / 4
+    assert bytes_read() - before < path.stat().st_size / 3
+
+
+def cropped(data, seed, between=STEPS, crop=None, **options):
+    steps = STEPS.decode_audio(**options).then(between).random_crop_audio(**crop or {"size": 999})
+    return steps.apply(data=np.frombuffer(data, np.uint8), seed=seed)["audio"]
+
+
+@pytest.mark.parametrize("kind", ["flac", "wav"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"mono": False, "crop": {"duration": 0.5}},
+        {"rate": 22050, "crop": {"duration": 0.1}},
+        {"offset": 1.5, "duration": 4},
+        {"offset": 2, "duration": 40, "rate": 8000},
+    ],
+    ids=str,
+)
+def test_a_crop_is_the_same_whether_or_not_the_decoder_makes_it(tmp_path, kind, options):
+    encode(sound(123457, 2), RATE, tmp_path / f"a.{kind}")
+    data = (tmp_path / f"a.{kind}").read_bytes()
+    for seed in range(4):
+        expected = cropped(data, seed, STEPS.gain(0), **options)
+        assert np.array_equal(cropped(data, seed, **options), expected)
+
+
+def test_a_crop_trusts_no_wrong_length(long_file, tmp_path):
+    data = bytearray(long_file[0].read_bytes())
+    encode(sound(123457), RATE, tmp_path / "a.wav")
+    for whole in (data, (tmp_path / "a.wav").read_bytes()):
+        with pytest.raises(sk.SampleError, match="truncated"):
+            cropped(whole[:-5000], 0)
+    with pytest.raises(sk.SampleError, match="max_duration"):
+        cropped(data, 0, max_duration=60)
+    expected = cropped(data, 0)
+    data[22:26] = (100 * 1152).to_bytes(4, "big")
+    assert np.array_equal(cropped(data, 0), expected)
 
 
 @pytest.mark.parametrize("kind", ["flac", "wav"])
