@@ -58,6 +58,28 @@ def test_segments_are_windows_of_their_recordings():
     assert list(batch["gender"]) == ["f", "f", ""]
 
 
+def test_a_listed_duration_does_not_cut_a_whole_recording():
+    batch = load(kaldi(utt2dur=["a 2.98", "b 9"]))
+    assert_sounds(batch, LEFT, RIGHT)
+    assert list(batch["duration"]) == [2.98, 9]
+
+
+@pytest.mark.parametrize(
+    "ending_at",
+    [
+        lambda end: kaldi(segments=[f"u b 1 {end}"]),
+        lambda end: lhotse(cut("u", "my right.wav", 1, end - 1)),
+    ],
+    ids=["kaldi", "lhotse"],
+)
+def test_an_utterance_may_reach_only_half_a_second_past_its_recording(ending_at):
+    assert_sounds(load(ending_at(3.4)), RIGHT[RATE:])
+    whole = ending_at(3.6).decode_audio()
+    for steps in (whole, whole.random_crop_audio(size=100)):
+        with pytest.raises(sk.SampleError, match=r"ends at 3 s, but the utterance runs to 3\.6 s"):
+            next(iter(sk.Loader(steps, 1)))
+
+
 def test_a_folder_as_windows_saves_it_reads_the_same():
     reader = kaldi(text=["a one", "b two"])
     for path in Path("data/train").iterdir():
@@ -140,7 +162,7 @@ def test_cuts_give_their_stretch_channel_and_supervisions():
 def test_recordings_and_cuts_of_all_channels_are_whole():
     several = cut("a", "two.wav", 0, 3, channel=[0, 1], channels=[0, 1])
     write_cuts(Path("a.jsonl"), [several])
-    Path("b.json").write_text(json.dumps([several["recording"]], indent=1))
+    Path("b.json").write_text(json.dumps([several["recording"] | {"duration": 3}], indent=1))
     assert_sounds(load(sk.read_lhotse(["a.jsonl", "b.js*"]), mono=False), BOTH, BOTH)
 
 

@@ -246,7 +246,7 @@ static stoker_status add_utterance(data_folder *self, const char *id, utterances
     const key_table *tables = self->tables;
     const char *recording = id, *file;
     /* Kaldi takes the first of several channels. */
-    utterance_place place = {.duration = NAN, .channel = 0};
+    utterance_place place = {.offset = NAN, .duration = NAN, .channel = 0};
     if (tables[SEGMENTS].exists) {
         TRY(read_segment(self, row_of(self->listing, id), &recording, &place, error));
     } else {

@@ -17,8 +17,9 @@ typedef enum utterance_text {
 enum { ALL_CHANNELS = -1 };
 
 typedef struct utterance_place {
-    double offset, duration; /* In seconds. The duration is NaN if it reaches to an unknown end. */
-    int64_t channel;         /* Of the file, from 0; or ALL_CHANNELS. */
+    double offset;   /* In seconds; NaN for a whole recording, whatever its duration says. */
+    double duration; /* NaN if it reaches to an unknown end. */
+    int64_t channel; /* Of the file, from 0; or ALL_CHANNELS. */
 } utterance_place;
 
 /* Starts zeroed. Once it is filled, any number of threads may read it. */

@@ -177,8 +177,14 @@ static stoker_status count_samples(const decode_audio *self, stoker_sample *samp
     return STOKER_OK;
 }
 
+static bool ends_early(const decode_audio *self, const stoker_sample *sample, int64_t found,
+                       int64_t wanted, int64_t rate)
+{
+    return (double)(wanted - found) / (double)rate > segment_slack(&self->part, sample);
+}
+
 /* Narrows the result's samples to those that the next step keeps, if the file's length is certain.
- * What would pass a limit is left to do so. */
+ * What would be a bad sample as a whole is left to be one. */
 static stoker_status crop_window(const decode_audio *self, stoker_sample *sample,
                                  audio_track *track, const resampling *change,
                                  const audio_facts *facts, int64_t *first, int64_t *wanted,
@@ -191,7 +197,8 @@ static stoker_status crop_window(const decode_audio *self, stoker_sample *sample
         TRY(self->driver->measure(track, &total, error));
     int64_t whole = minimum(resampling_length(change, total) - *first, *wanted);
     if (total && whole > length && whole <= llrint(self->longest_seconds * (double)rate) &&
-        maximum(total, whole) < MOST_AUDIO_VALUES / facts->channels) {
+        maximum(total, whole) < MOST_AUDIO_VALUES / facts->channels &&
+ !ends_early(self, sample, whole, *wanted, rate)) {
         *first += crop_ahead_start(sample, whole, length);
         *wanted = length;
     }
@@ -230,6 +237,9 @@ static stoker_status decode(const decode_audio *self, stoker_sample *sample, aud
     /* A clip is as long as its frames are shown, even where the sound has ended. */
     if (!left && !is_clip)
         return FAIL_SAMPLE(error, "the audio ends before the offset of %g s", window.offset);
+    if (!is_clip && ends_early(self, sample, left, wanted, rate))
+        return FAIL_SAMPLE(error, "the audio ends at %g s, but the utterance runs to %g s",
+                           (double)(first + left) / (double)rate, window.offset + window.duration);
     int64_t count = is_clip ? wanted : minimum(left, wanted), shape[] = {source.channels, count};
     if (count > longest)
         return refuse_duration(self, error);

@@ -27,7 +27,7 @@ const stoker_operator read_kaldi_operator = {
     .doc = "Reads the utterances of a Kaldi data folder, as ESPnet, WeNet and others have them.\n\n"
            "A sample is a line of segments, or else of wav.scp. It has `id`, and the `data`, "
            "`offset` and `audio_channel` that decode_audio heeds; that channel is the first unless "
-           "the folder names another. `duration` comes from segments, reco2dur or utt2dur, and "
+           "the folder names another, and `offset` is NaN without segments. `duration` comes from segments, reco2dur or utt2dur, and "
            "`text`, `speaker`, `language` and `gender` from text, utt2spk, utt2lang and "
            "spk2gender, where those exist. No command in wav.scp is run. `flac -c -d FILE`, `cat "
            "FILE`, `sox FILE -t wav -` of a lossless file and `sph2pipe -f wav -p -c N FILE` are "

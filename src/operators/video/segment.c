@@ -10,6 +10,8 @@
 #include "pipeline/setup_facts.h"
 
 #define LATEST_OFFSET 1e8
+/* Kaldi's max-overshoot, and Lhotse's tolerance. */
+#define MOST_OVERSHOOT 0.5
 
 static stoker_status take(segment *self, stoker_setup *setup, const char *name,
                           segment_field *taken, stoker_error **error)
@@ -55,6 +57,7 @@ stoker_status segment_setup(segment *self, stoker_setup *setup, bool follows_fie
         TRY(take_count(self, setup, "clip_length", &self->clip_length, error));
         TRY(take_count(self, setup, "clip_stream", &self->clip_stream, error));
     }
+    self->is_utterance = setup_field(setup, "audio_channel") != NULL;
     TRY(take_seconds(self, setup, "offset", &self->offset, error));
     return take_seconds(self, setup, "duration", &self->duration, error);
 }
@@ -79,18 +82,31 @@ stoker_status segment_clip(const segment *self, const stoker_sample *sample, cli
                        clip->start, clip->length);
 }
 
-/* 0 for an empty cell too. */
+/* NaN for an empty cell. */
 static double seconds_in(const stoker_sample *sample, segment_field field)
 {
     const stoker_tensor *value = field.is_taken ? stoker_sample_input(sample, field.input) : NULL;
-    double seconds = value ? element_load(value->data, value->dtype) : 0;
-    return isnan(seconds) ? 0 : seconds;
+    return value ? element_load(value->data, value->dtype) : 0;
+}
+
+/* Not above 0 if it reaches to the end. An utterance without an offset is a whole recording, whose
+ * listed duration may be a little short. */
+static double length_of(const segment *self, const stoker_sample *sample)
+{
+    bool is_whole = self->is_utterance && isnan(seconds_in(sample, self->offset));
+    return is_whole ? 0 : seconds_in(sample, self->duration);
+}
+
+double segment_slack(const segment *self, const stoker_sample *sample)
+{
+    return self->is_utterance && length_of(self, sample) > 0 ? MOST_OVERSHOOT : INFINITY;
 }
 
 stoker_status segment_window(const segment *self, const stoker_sample *sample, time_window *window,
                              stoker_error **error)
 {
-    double start = seconds_in(sample, self->offset), length = seconds_in(sample, self->duration);
+    double start = seconds_in(sample, self->offset), length = length_of(self, sample);
+    start = isnan(start) ? 0 : start;
     if (start < 0 || start > LATEST_OFFSET)
         return FAIL_SAMPLE(
             error,

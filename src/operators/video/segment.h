@@ -28,6 +28,7 @@ typedef struct segment {
     segment_field clip_start, clip_length, clip_stream, offset, duration;
     size_t input_count;
     bool offset_is_field, has_duration_argument;
+    bool is_utterance; /* It has `audio_channel` too, and follows the rules of Kaldi and Lhotse. */
 } segment;
 
 /* For a step with the parameters "offset" and "duration", which has only input 0 so far. Unless
@@ -40,5 +41,7 @@ stoker_status segment_clip(const segment *self, const stoker_sample *sample, cli
 /* From the start of the clip, with the step's arguments applied. */
 stoker_status segment_window(const segment *self, const stoker_sample *sample, time_window *window,
                              stoker_error **error);
+/* How many seconds of that window the file may lack; infinite if any number will do. */
+double segment_slack(const segment *self, const stoker_sample *sample);
 
 #endif

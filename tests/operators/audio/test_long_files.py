@@ -58,7 +58,13 @@ def cropped(data, seed, between=STEPS, crop=None, **options):
     return steps.apply(data=np.frombuffer(data, np.uint8), seed=seed)["audio"]
 
 
-@pytest.mark.parametrize("kind", ["flac", "wav"])
+@pytest.fixture(scope="module", params=["flac", "wav"])
+def stereo(request, tmp_path_factory):
+    path = tmp_path_factory.mktemp("stereo") / f"a.{request.param}"
+    encode(sound(123457, 2), RATE, path)
+    return path.read_bytes()
+
+
 @pytest.mark.parametrize(
     "options",
     [
@@ -70,12 +76,10 @@ def cropped(data, seed, between=STEPS, crop=None, **options):
     ],
     ids=str,
 )
-def test_a_crop_is_the_same_whether_or_not_the_decoder_makes_it(tmp_path, kind, options):
-    encode(sound(123457, 2), RATE, tmp_path / f"a.{kind}")
-    data = (tmp_path / f"a.{kind}").read_bytes()
+def test_a_crop_is_the_same_whether_or_not_the_decoder_makes_it(stereo, options):
     for seed in range(4):
-        expected = cropped(data, seed, STEPS.gain(0), **options)
-        assert np.array_equal(cropped(data, seed, **options), expected)
+        expected = cropped(stereo, seed, STEPS.gain(0), **options)
+        assert np.array_equal(cropped(stereo, seed, **options), expected)
 
 
 def test_a_crop_trusts_no_wrong_length(long_file, tmp_path):
