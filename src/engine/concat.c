@@ -105,16 +105,32 @@ stoker_status concat_setup(void *state, stoker_setup *setup, stoker_error **erro
     return declare_fields(state, setup, error);
 }
 
-static stoker_status match_outputs(concat *self, concat_part *each, const value_list *outputs,
+/* Whether the decoder that follows would give another part of the file without this field. A
+ * duration alone is most often that of the whole. */
+static bool names_segment(stoker_setup *setup, const concat_part *each, const char *name)
+{
+    static const char *const names[] = {"offset",      "audio_channel", "clip_start",
+                                        "clip_length", "clip_stream",   NULL};
+    const char *const *decoded = stoker_setup_extensions(setup);
+    return decoded && text_find(decoded, "mp4") >= 0 && field_of(each, "data") &&
+           (text_find(names, name) >= 0 || (!strcmp(name, "duration") && field_of(each, "offset")));
+}
+
+static stoker_status match_outputs(concat *self, concat_part *each, stoker_setup *setup,
                                    stoker_error **error)
 {
-    const value_list *fields = &each->plan.fields;
+    const value_list *fields = &each->plan.fields, *outputs = &setup->step->outputs;
     each->outputs = arena_take(&self->memory, fields->count * sizeof(int));
     if (!each->outputs)
         return FAIL_MEMORY(error);
     for (size_t i = 0; i < fields->count; i++) {
         size_t place = value_list_find(outputs, fields->items[i]->name);
         each->outputs[i] = place < outputs->count ? (int)place : -1;
+        if (place == outputs->count && names_segment(setup, each, fields->items[i]->name))
+            return FAIL_INVALID(error,
+                                "the field \"%s\" of pipeline %td says which part of a file to "
+                                "decode, but not every pipeline has it; decode in each pipeline",
+                                fields->items[i]->name, each - self->parts + 1);
         if (place == outputs->count)
             stoker_log(STOKER_LOG_WARNING,
                        "%s: the field \"%s\" is left out, as not every pipeline has it",
@@ -150,12 +166,11 @@ static stoker_status open_parts(void *state, stoker_setup *setup, stoker_data_se
                                 stoker_error **error)
 {
     concat *self = state;
-    const value_list *outputs = &setup->step->outputs;
     TRY(build_parts(self, setup, error));
     TRY(declare_fields(self, setup, error));
     setup->built->first_part = &self->parts[0].plan;
     for (concat_part *each = self->parts; each < self->parts + self->count; each++) {
-        TRY(match_outputs(self, each, outputs, error));
+        TRY(match_outputs(self, each, setup, error));
         each->first = whole->sample_count;
         whole->sample_count += each->plan.samples;
     }
@@ -360,9 +375,11 @@ static const stoker_parameter parameters[] = {
 const stoker_operator concat_operator = {
     .size = sizeof(stoker_operator),
     .name = "concat",
-    .doc = "Reads the samples of several pipelines as one data set.\n\n"
-           "It gives the fields that all of them have. If their readers name different classes, "
-           "labels and box labels are renumbered by the union of the names, in byte order.",
+    .doc =
+        "Reads the samples of several pipelines as one data set.\n\n"
+        "It gives the fields that all of them have, but refuses to leave out one that names a "
+        "segment of a file that is still to be decoded. If their readers name different classes, "
+        "labels and box labels are renumbered by the union of the names, in byte order.",
     .parameters = parameters,
     .state_size = sizeof(concat),
     .setup = concat_setup,
