@@ -81,6 +81,21 @@ bool setup_argument_is_field(const stoker_setup *setup, const char *name)
     return json_object_get(json_object_get(setup->step->arguments, name), "field");
 }
 
+bool setup_take_decoded_audio(stoker_setup *setup)
+{
+    assert(!step_does_work(setup->step));
+    plan_value **input = setup->step->inputs.items;
+    for (size_t i = setup->built->values.count; i-- > 0;) {
+        plan_value *value = setup->built->values.items[i];
+        if (strcmp(value->name, (*input)->name) == 0 &&
+            value_is_written_by(value, "decode_audio")) {
+            *input = value;
+            return !value->writer->choice;
+        }
+    }
+    return false;
+}
+
 static bool gives_rate(const plan_step *step)
 {
     return json_object_get(step->arguments, "rate_output") && step->outputs.count == 2;

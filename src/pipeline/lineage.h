@@ -9,6 +9,10 @@ bool setup_input_is_main_file(const stoker_setup *setup);
 /* Whether a per-sample argument is {"field": NAME}. */
 bool setup_argument_is_field(const stoker_setup *setup, const char *name);
 
+/* Makes input 0 the waveform that decode_audio gave under its name, though later steps have
+ * replaced it. That serves only a step that does no work. False if there is none. */
+bool setup_take_decoded_audio(stoker_setup *setup);
+
 /* Each says more than the one before. */
 typedef enum rate_knowledge {
     RATE_UNKNOWN,

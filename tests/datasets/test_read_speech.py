@@ -215,6 +215,30 @@ def test_utterances_are_chosen_by_their_fields():
     assert not set(train["speaker"]) & set(held["speaker"])
 
 
+def test_joining_corpora_loses_no_segment():
+    cuts = lhotse(cut("a", "two.wav", 1, 1))
+    recordings = sk.read_manifest(
+        write_cuts(Path("nemo.json"), [{"audio_filepath": "my right.wav"}])
+    )
+    for whole, field in [(kaldi(["b my right.wav"]), "duration"), (recordings, "audio_channel")]:
+        with pytest.raises(sk.InvalidError, match=f'"{field}" of pipeline 1 says which part'):
+            load(sk.concat([cuts, whole]))
+        with pytest.warns(sk.StokerWarning, match="is left out"):
+            loader = sk.Loader(sk.concat([cuts.decode_audio(), whole.decode_audio()]), 2)
+        assert_sounds(next(iter(loader)), LEFT[RATE : 2 * RATE], RIGHT)
+
+
+@needs_module("fftw")
+def test_the_recipe_is_batched_by_size_where_no_durations_are_listed():
+    scipy.io.wavfile.write("short.wav", RATE // 2, SAMPLES[: RATE // 2])
+    kaldi([f"u{n} {'two' if n % 3 == 0 else 'short'}.wav" for n in range(9)])
+    batches = sk.Loader(sk.recipe("asr-train", "data/train").batch_by_size(limit=3), 9)
+    found = sorted((len(batch["id"]), round(batch["audio"].shape[1] / 100)) for batch in batches)
+    assert found == [(1, 3)] * 3 + [(3, 1)] * 2
+    with pytest.raises(sk.Error, match=r"wav\.scp: give the data folder"):
+        sk.Loader(sk.recipe("asr-train", "data/train/wav.scp"), 1)
+
+
 def test_a_state_is_refused_once_a_segment_has_moved():
     state = sk.Loader(kaldi(segments=["u a 0 1"]), 1).state_dict()
     sk.Loader(kaldi(segments=["u a 0.0 1.0"]), 1).load_state_dict(state)

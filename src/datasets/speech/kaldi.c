@@ -269,6 +269,8 @@ static stoker_status add_utterance(data_folder *self, const char *id, utterances
 static stoker_status load(data_folder *self, const char *folder, utterances *target,
                           stoker_error **error)
 {
+    if (strcmp(path_extension(folder), "scp") == 0 && storage_kind_of(folder) == STORAGE_FILE)
+        return FAIL(error, STOKER_IO, "%s: give the data folder, and not a file of it", folder);
     for (int which = 0; which < TABLES; which++)
         TRY(read_table(self, folder, which, error));
     self->listing = &self->tables[self->tables[SEGMENTS].exists ? SEGMENTS : WAV_SCP];

@@ -32,7 +32,9 @@ static bool is_lhotse(const char *path)
 
 stoker_status speech_source_kind(const char *source, source_kind *kind, stoker_error **error)
 {
-    if (strcmp(kind->reader, "read_list") == 0) {
+    if (strcmp(path_extension(source), "scp") == 0) {
+        *kind = (source_kind){"read_kaldi", "path"};
+    } else if (strcmp(kind->reader, "read_list") == 0) {
         *kind = (source_kind){is_lhotse(source) ? "read_lhotse" : "read_manifest", "path"};
     } else if (strcmp(kind->reader, "read_folder") == 0) {
         char *listing = path_join(source, "wav.scp");

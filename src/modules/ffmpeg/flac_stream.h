@@ -25,11 +25,11 @@ typedef enum flac_outcome { FLAC_DECODED, FLAC_ENDED, FLAC_DECLINED } flac_outco
 stoker_status flac_stream_open(const media_bytes *bytes, flac_stream **stream,
                                stoker_error **error);
 /* Before any decoding: goes to the frame that has a sample, or to one before it. */
-stoker_status flac_stream_approach(flac_stream *stream, int64_t sample, stoker_error **error);
+stoker_status flac_stream_approach(flac_stream *self, int64_t sample, stoker_error **error);
 /* Likewise before any: gives the declared samples if the last frame bears them out, or else 0. */
-stoker_status flac_stream_measure(flac_stream *stream, int64_t *count, stoker_error **error);
-stoker_status flac_stream_next(flac_stream *stream, flac_outcome *outcome, stoker_error **error);
+stoker_status flac_stream_measure(flac_stream *self, int64_t *count, stoker_error **error);
+stoker_status flac_stream_next(flac_stream *self, flac_outcome *outcome, stoker_error **error);
 /* Takes NULL too. */
-void flac_stream_close(flac_stream *stream);
+void flac_stream_close(flac_stream *self);
 
 #endif

@@ -198,7 +198,7 @@ static stoker_status crop_window(const decode_audio *self, stoker_sample *sample
     int64_t whole = minimum(resampling_length(change, total) - *first, *wanted);
     if (total && whole > length && whole <= llrint(self->longest_seconds * (double)rate) &&
         maximum(total, whole) < MOST_AUDIO_VALUES / facts->channels &&
- !ends_early(self, sample, whole, *wanted, rate)) {
+        !ends_early(self, sample, whole, *wanted, rate)) {
         *first += crop_ahead_start(sample, whole, length);
         *wanted = length;
     }

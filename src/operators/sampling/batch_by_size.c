@@ -31,8 +31,11 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     if (status == STOKER_INVALID && in_seconds)
         error_prefix(error, "the sample has no \"duration\", and no sound to take it from");
     TRY(status);
-    if (in_seconds && (tensor_axis(field, 'T') < 0 || tensor_axis(field, 'F') >= 0))
-        return FAIL_INVALID(error, "\"audio\" is no waveform; put this step after decode_audio");
+    if (in_seconds && (tensor_axis(field, 'T') < 0 || tensor_axis(field, 'F') >= 0)) {
+        if (!setup_take_decoded_audio(setup))
+            return FAIL_INVALID(error, "\"audio\" is no waveform; put this step where it is one");
+        field = &setup->step->inputs.items[0]->declared;
+    }
     if (in_seconds)
         TRY(setup_take_rate(setup, 0, error));
     int axis = tensor_axis(field, tensor_is_picture(field) ? 'F' : 'T');
@@ -159,7 +162,8 @@ static const stoker_parameter parameters[] = {
     {STOKER_PARAMETER("field", STRING,
                       "What gives a sample's size. A number is its own size, a picture counts its "
                       "pixels, a video its frames, and any other tensor its axis T or else its "
-                      "last. A sample that has no duration takes the seconds of its audio."),
+                      "last. A sample that has no duration takes the seconds of its audio; once "
+                      "that is a spectrogram, those that were decoded."),
      .default_json = "\"duration\""},
     {STOKER_PARAMETER("tolerance", FLOAT,
                       "Samples whose sizes differ by up to this share are shuffled together. Less "
