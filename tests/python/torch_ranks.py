@@ -362,6 +362,11 @@ def batches_by_size():
     loader = accelerator.prepare(new())
     gathered = [accelerator.gather_for_metrics(real(batch), True) for batch in loader]
     assert sorted(sum(gathered, [])) == list(range(SAMPLES))
+    for rows in (2, 3, 8):
+        loader = accelerator.prepare(DataLoader(sized, rows))
+        for _ in range(2):
+            gathered = [accelerator.gather_for_metrics(each["number"].tolist()) for each in loader]
+            assert sorted(sum(gathered, [])) == list(range(SAMPLES))
 
     saver = lightning.pytorch.callbacks.ModelCheckpoint(
         FOLDER / "sized", "{step}", every_n_train_steps=1, save_top_k=-1
@@ -378,9 +383,15 @@ def batches_by_size():
 
     trainer = new_trainer(per_device_eval_batch_size=8, save_strategy="no")
     trainer.train_dataset = trainer.eval_dataset.batch_by_size(field="label", limit=40)
-    assert sorted(trainer.predict(trainer.train_dataset).label_ids) == list(range(SAMPLES))
-    loss = trainer.evaluate(trainer.train_dataset)["eval_loss"]
-    assert loss == pytest.approx(np.arange(SAMPLES).mean())
+    with pytest.raises(sk.InvalidError, match="order, which batch_by_size changes"):
+        trainer.predict(trainer.train_dataset)
+    metrics = trainer.evaluate(trainer.train_dataset)
+    assert metrics["eval_rows"] == SAMPLES
+    assert metrics["eval_loss"] == pytest.approx(np.arange(SAMPLES).mean())
+    pictures = [np.zeros((4, 4 + number, 3), np.uint8) for number in range(WORLD)]
+    shaped = sk.read_arrays(image=pictures, label=np.arange(WORLD))
+    with pytest.raises(sk.InvalidError, match="shapes .* on the ranks"):
+        trainer.evaluate(shaped.bucket_by_aspect(sizes=[each.shape[:2] for each in pictures]))
     trainer.train()
     assert set(sum(sum(on_all_ranks(trainer.model.seen), []), [])) == set(range(SAMPLES))
 

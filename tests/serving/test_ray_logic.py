@@ -42,6 +42,13 @@ def test_without_ray_an_error_names_it(monkeypatch):
             use()
 
 
+def test_a_step_that_makes_its_own_batches_is_refused():
+    sized = sk.read_arrays(duration=[1.0, 2.0]).batch_by_size(limit=4)
+    for use in (lambda: on_ray.Loader(sized, actors=1), lambda: on_ray.read(sized)):
+        with pytest.raises(sk.InvalidError, match="cannot run batch_by_size"):
+            use()
+
+
 @needs("torch")
 def test_torch_batches_are_a_local_loaders(tmp_path):
     import torch

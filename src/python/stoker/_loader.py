@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import json
 import math
@@ -308,6 +309,16 @@ class Loader:
     def _set_step(self, epoch: int, step: int) -> None:
         self._native.set_step(whole_number("epoch", epoch, 0, LAST_EPOCH), step)
         self._moves = None
+
+    @functools.cached_property
+    def _samples_in_last_step(self) -> int:
+        """Of epoch 0, on all ranks together."""
+        present, moves = self.state_dict(), self._moves
+        self._set_step(0, len(self) - 1)
+        start: int = self.state_dict()["position"]
+        self.load_state_dict(present)
+        self._moves = moves
+        return self._samples - start
 
     def _deal_consecutively(self, consecutive: bool) -> None:
         """The ranks' batches, joined in the order of the ranks, are then in the epoch's order."""

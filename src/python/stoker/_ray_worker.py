@@ -70,8 +70,6 @@ class Worker:
         loader = self._loader
         if loader._samples < 0:
             raise InvalidError("a stream can only be read in order, so Ray cannot share it out")
-        if step := self._pipeline._batching_step():
-            raise InvalidError(f"Ray shares out batches of one size, so it cannot run {step}")
         return Description(loader._samples, len(loader), loader.classes, loader.state_dict())
 
     def restore(self, state: Any) -> dict[str, Any]:

@@ -72,6 +72,10 @@ class Place:
     def epoch(self) -> int:
         return self._next_epoch - self._is_running
 
+    @property
+    def repeats_its_steps(self) -> bool:
+        return not (self._restored or (self.options | self._order)["shuffle"])
+
     def set_epoch(self, epoch: int) -> None:
         self._next_epoch = whole_number("epoch", epoch, 0, LAST_EPOCH)
         if self._restored and self._restored["epoch"] != epoch:
@@ -220,7 +224,9 @@ class DataSet:
         """accelerate's gather_for_metrics() cuts the last step to this, modulo a full one."""
         if not self.pipeline._batching_step():
             return len(self)
-        return len(self.loader) * self.loader.world_size * int(self.options["batch_size"])
+        # accelerate asks before it says which epoch comes. With 0 it cuts nothing.
+        is_known = self.place.repeats_its_steps and self.options.get("last", "partial") == "partial"
+        return self.loader._samples_in_last_step if is_known else 0
 
     def __getitem__(self, index: object) -> Any:
         raise InvalidError("samples come only in batches; for one, see loader.replay(index)")

@@ -51,6 +51,8 @@ def _copier(framework: str) -> Callable[[Array], Any]:
 def _check_pipeline(pipeline: Pipeline) -> None:
     if not isinstance(pipeline, Pipeline):
         raise InvalidError(f"Ray is given a Pipeline, not a {type(pipeline).__name__}")
+    if step := pipeline._batching_step():
+        raise InvalidError(f"Ray shares out batches of one size, so it cannot run {step}")
 
 
 class Loader:

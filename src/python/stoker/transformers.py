@@ -33,8 +33,10 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
 
     Other fields keep their names, and those that the model does not take are left out unless
     `remove_unused_columns` is off. No `data_collator` is needed, and one that is given gets a list
-    of samples. Predictions are in the data set's order. The order of training follows `data_seed`,
-    or else `seed`, and `dataloader_num_workers` is the number of threads.
+    of samples. Predictions are in the data set's order, so `predict` refuses batch_by_size() and
+    bucket_by_aspect(); with those, `compute_metrics` gets the rows as they were batched. The order
+    of training follows `data_seed`, or else `seed`, and `dataloader_num_workers` is the number of
+    threads.
     `dataloader_drop_last` applies only to training.
 
     Args:
@@ -97,6 +99,11 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
     def get_test_dataloader(self, test_dataset: Any) -> Any:
         if not isinstance(test_dataset, Pipeline):
             return super().get_test_dataloader(test_dataset)
+        if step := test_dataset._batching_step():
+            raise InvalidError(
+                f"predictions must be in the data set's order, which {step} changes; leave it out, "
+                'or loop over a DataLoader, whose batches name their samples in "index"'
+            )
         return self.get_eval_dataloader(test_dataset)
 
     def _prepared(self, name: str, pipeline: Pipeline, **options: Any) -> Any:
@@ -196,9 +203,18 @@ class _Gatherer:
                 f"a result of shape {list(value.shape)} has no row for each sample, so it cannot "
                 "be gathered; leave it out with ignore_keys or preprocess_logits_for_metrics"
             )
-        padded = value.new_zeros((size, *value.shape[1:]))
+        shapes = gather(torch.tensor([[rows, *value.shape[1:]]], device=value.device))
+        if (shapes[:, 1:] != shapes[0, 1:]).any():
+            raise InvalidError(
+                f"a result's rows have the shapes {shapes[:, 1:].tolist()} on the ranks, so it "
+                "cannot be gathered; give it one shape with preprocess_logits_for_metrics"
+            )
+        # Under batch_by_size, eval_batch_size is only a bound, and may be far too much memory.
+        counts = shapes[:, :1]
+        most = max(1, int(counts.max()))
+        padded = value.new_zeros((most, *value.shape[1:]))
         padded[:rows] = value[:rows]
-        return gather(padded)[gather(torch.arange(size, device=value.device) < rows)]
+        return gather(padded)[(torch.arange(most, device=value.device) < counts).flatten()]
 
 
 def _model_inputs(
