@@ -19,6 +19,11 @@
 #define REPORT_NS (40 * NS_PER_MS)
 /* Reading headers is mostly waiting, so it has more threads than a small machine has CPUs. */
 enum { CHUNK_SAMPLES = 64, LEAST_HEADER_THREADS = 16, MOST_THREADS = 64 };
+enum { TRIALS = 64 };
+
+typedef struct extents {
+    double length, width;
+} extents;
 
 typedef struct survey {
     stoker_setup *setup;
@@ -67,29 +72,46 @@ static bool goes_on(void *user)
     return !self->stopped;
 }
 
-static stoker_status run_sample(const survey *self, runner *with, int64_t place, int64_t index,
-                                stoker_error **error)
+static stoker_status run_sample(const survey *self, runner *with, const sample_place *place,
+                                extents *found, stoker_error **error)
 {
     const measure *wanted = self->wanted;
     plan_value *const *inputs = self->setup->step->inputs.items + wanted->input;
     stoker_error *failure = NULL;
-    runner_begin(with, &(sample_place){.position = index, .index = index}, NULL);
+    runner_begin(with, place, NULL);
     stoker_status status = runner_run_sample(with, &failure);
     if (status == STOKER_OK) {
         const stoker_tensor *field = &with->values[inputs[0]->number];
-        wanted->lengths[place] = field->rank ? (double)field->shape[wanted->axis]
-                                             : element_load(field->data, field->dtype);
-        if (wanted->widths)
-            wanted->widths[place] = (double)field->shape[wanted->axis + 1];
+        found->length = field->rank ? (double)field->shape[wanted->axis]
+                                    : element_load(field->data, field->dtype);
+        found->width = wanted->widths ? (double)field->shape[wanted->axis + 1] : 0;
         if (wanted->in_seconds) {
             const stoker_tensor *rate = &with->values[inputs[1]->number];
-            wanted->lengths[place] /= element_load(rate->data, rate->dtype);
+            found->length /= element_load(rate->data, rate->dtype);
         }
     }
     return runner_end(with, status, failure, error);
 }
 
 /* A bad sample is passed over in silence: it is reported at its own position. */
+static stoker_status measure_sample(survey *self, runner *with, int64_t index, uint64_t seed,
+                                    extents *found, stoker_error **error)
+{
+    sample_place place = {seed, .position = index, .index = index};
+    *found = (extents){NAN, NAN};
+    if (!goes_on(self))
+        return STOKER_INTERRUPTED;
+    with->measured = self->start->fields.items[0];
+    if (self->wanted->makes_batches && run_sample(self, with, &place, found, NULL) == STOKER_OK)
+        return STOKER_OK;
+    with->measured = NULL;
+    stoker_error *failure = NULL;
+    stoker_status status = run_sample(self, with, &place, found, &failure);
+    status = failure && status != STOKER_BAD_SAMPLE ? error_copy(failure, error) : STOKER_OK;
+    stoker_error_free(failure);
+    return status;
+}
+
 static stoker_status measure_one(survey *self, runner *with, int64_t place, stoker_error **error)
 {
     const plan *start = self->start;
@@ -98,20 +120,45 @@ static stoker_status measure_one(survey *self, runner *with, int64_t place, stok
     if (self->may_ask &&
         start->reader->number(start->steps[0].state, index, self->output, &wanted->lengths[place]))
         return STOKER_OK;
-    wanted->lengths[place] = NAN;
+    extents found;
+    TRY(measure_sample(self, with, index, 0, &found, error));
+    wanted->lengths[place] = found.length;
     if (wanted->widths)
-        wanted->widths[place] = NAN;
-    if (!goes_on(self))
-        return STOKER_INTERRUPTED;
-    with->measured = start->fields.items[0];
-    if (wanted->from_headers && run_sample(self, with, place, index, NULL) == STOKER_OK)
+        wanted->widths[place] = found.width;
+    return STOKER_OK;
+}
+
+static stoker_status measure_twice(survey *self, runner *with, int64_t trial, stoker_error **error)
+{
+    const plan *built = self->setup->built;
+    int64_t index = plan_pick(built, 0, 0, trial * built->samples / TRIALS);
+    extents first, second;
+    TRY(measure_sample(self, with, index, 2 * trial, &first, error));
+    TRY(measure_sample(self, with, index, 2 * trial + 1, &second, error));
+    if (!islessgreater(first.length, second.length) && !islessgreater(first.width, second.width))
         return STOKER_OK;
-    with->measured = NULL;
-    stoker_error *failure = NULL;
-    stoker_status status = run_sample(self, with, place, index, &failure);
-    status = failure && status != STOKER_BAD_SAMPLE ? error_copy(failure, error) : STOKER_OK;
-    stoker_error_free(failure);
-    return status;
+    char *key = plan_key(built, index);
+    if (!key)
+        return FAIL_MEMORY(error);
+    stoker_fail(error, STOKER_INVALID,
+                "an earlier step gives %s another size each time, and batches are planned before "
+                "they are made; put this step before that one",
+                key);
+    free(key);
+    return STOKER_INVALID;
+}
+
+/* Most random steps leave the size alone, and nothing declares which, so they are tried. */
+static stoker_status check_steady(survey *self, stoker_error **error)
+{
+    runner with;
+    storage_scope scope = {.keep_waiting = goes_on, .user = self};
+    storage_scope_begin(&scope);
+    stoker_status status = runner_open(&with, self->start, error);
+    for (int64_t trial = 0; status == STOKER_OK && trial < TRIALS; trial++)
+        status = measure_twice(self, &with, trial, error);
+    runner_close(&with);
+    return storage_scope_end(&scope, status, error);
 }
 
 /* Bad samples are always tried again, and one that reads no file cannot be checked later. */
@@ -196,6 +243,15 @@ static void run_threads(survey *self, int64_t threads)
     pthread_cond_destroy(&self->helper_ended);
 }
 
+/* The plan's own flag also counts the steps that come later. */
+static bool has_stateful_step(const plan *start)
+{
+    bool found = start->first_part && start->stateful;
+    for (size_t i = 0; i < start->step_count; i++)
+        found |= start->steps[i].known->op.stateful;
+    return found;
+}
+
 static stoker_status measure_all(stoker_setup *setup, const plan *start, size_t output,
                                  const measure *wanted, stoker_error **error)
 {
@@ -208,11 +264,16 @@ static stoker_status measure_all(stoker_setup *setup, const plan *start, size_t 
                    .chunk_count = divide_up(start->samples, CHUNK_SAMPLES),
                    .opener = pthread_self(),
                    .lock = PTHREAD_MUTEX_INITIALIZER};
+    bool stateful = has_stateful_step(start);
+    bool draws = start->first_random && start->first_random != setup->step->label;
+    if (wanted->makes_batches && !self.may_ask && (draws || stateful))
+        TRY(check_steady(&self, error));
     if (!self.may_ask && self.chunk_count > 1)
         stored_sizes_open(&self.stored, setup, wanted, self.chunk_count);
-    bool from_headers = wanted->from_headers && start->stage_count <= 2;
+    bool from_headers = wanted->makes_batches && start->stage_count <= 2;
     int64_t threads = maximum(cpu_default_threads(), from_headers ? LEAST_HEADER_THREADS : 1);
-    run_threads(&self, minimum(minimum(threads, MOST_THREADS), self.chunk_count));
+    /* A program whose function is not safe on several threads has set only the loader's. */
+    run_threads(&self, stateful ? 1 : minimum(minimum(threads, MOST_THREADS), self.chunk_count));
     stored_sizes_close(&self.stored);
     stoker_error *failure = self.failure;
     stoker_status status = failure        ? error_copy(failure, error)

@@ -8,8 +8,9 @@ typedef struct measure {
     size_t input;
     int axis;        /* Whose extent is the length. A field of rank 0 is its own length. */
     bool in_seconds; /* The next input is a sample rate, by which that is divided. */
-    /* Headers may stand for the data, so damage further on goes unseen. */
-    bool from_headers;
+    /* Headers may then stand for the data, so damage further on goes unseen, and a size that
+     * changes from run to run is an error. */
+    bool makes_batches;
     /* Room for each available sample. A bad one's length is NaN. */
     double *lengths;
     double *widths; /* If not NULL: the extents of the axis after `axis`. */

@@ -34,7 +34,7 @@ uint64_t plan_fingerprint(const plan *built)
             hash =
                 hash_number(hash_string(hash, step->known->op.name), step->selection.fingerprint);
     }
-    return built->groups ? hash_number(hash, built->groups->fingerprint) : hash;
+    return built->groups ? hash_string(hash, built->groups->label) : hash;
 }
 
 static bool ask_label(const plan *built, int64_t index, int64_t *label)

@@ -42,7 +42,7 @@ static char *find_path(const stoker_setup *setup, const measure *wanted)
     buffer identity = {0};
     buffer_print(&identity, "%s %s %d %d %d %d", stoker_version(),
                  setup->step->inputs.items[wanted->input]->name, wanted->axis, wanted->in_seconds,
-                 wanted->from_headers, wanted->widths != NULL);
+                 wanted->makes_batches, wanted->widths != NULL);
     describe_pipeline(setup->step->outermost->before, &identity);
     char *path = identity.failed ? NULL : cache_path("indexes", identity.data, "sizes");
     free(identity.data);

@@ -104,7 +104,7 @@ static void lay_batches(layout *self)
         const bucket *each = &self->buckets[number];
         int64_t rows = limits_rows(self->limits, each->size);
         for (int64_t first = 0; first < each->count; first += rows) {
-            laid_batch batch = {first, number, (int32_t)minimum(rows, each->count - first)};
+            laid_batch batch = {first, 0, number, (int32_t)minimum(rows, each->count - first)};
             if (batch.rows < rows && self->groups->kind == BATCHING_BY_KEY) {
                 self->batches[rest++] = batch;
                 continue;
@@ -116,8 +116,8 @@ static void lay_batches(layout *self)
     }
     int64_t position = 0;
     for (int64_t i = 0; i < self->batch_count; position += self->batches[i++].rows) {
-        if (i % LAYOUT_WINDOW == 0)
-            self->window_starts[i / LAYOUT_WINDOW] = position;
+        self->batches[i].before = position;
+        self->whole_rows += i < whole ? self->batches[i].rows : 0;
     }
     assert(whole == self->whole_count && rest == self->batch_count && position == self->samples);
 }
@@ -128,8 +128,7 @@ static bool build(layout *self)
         return false;
     assert(self->batch_count > 0);
     self->batches = calloc(self->batch_count, sizeof *self->batches);
-    self->window_starts = calloc(self->batch_count / LAYOUT_WINDOW + 1, sizeof(int64_t));
-    if (!self->batches || !self->window_starts)
+    if (!self->batches)
         return false;
     lay_batches(self);
     return true;
@@ -160,9 +159,35 @@ void layout_free_all(layout *list)
         next = list->next;
         free(list->buckets);
         free(list->batches);
-        free(list->window_starts);
         free(list);
     }
+}
+
+/* Without a rotation the same batches would end every epoch, and be the ones that are dropped. */
+static layout_cursor cursor_of(const order *epoch)
+{
+    int64_t whole = epoch->layout->whole_count;
+    random_stream stream =
+        random_open(epoch->seed, order_stream_named("rotation"), epoch->epoch, 0);
+    return (layout_cursor){
+        epoch, .rotation = epoch->shuffle && whole ? random_integer(&stream, 0, whole) : 0};
+}
+
+static const laid_batch *rotated(const layout_cursor *cursor, int64_t number)
+{
+    const layout *self = cursor->epoch->layout;
+    bool is_whole = number < self->whole_count;
+    return &self->batches[is_whole ? (number + cursor->rotation) % self->whole_count : number];
+}
+
+static int64_t window_start(const layout_cursor *cursor, int64_t window)
+{
+    const layout *self = cursor->epoch->layout;
+    int64_t number = window * LAYOUT_WINDOW, before = rotated(cursor, number)->before;
+    if (number >= self->whole_count)
+        return before;
+    before -= rotated(cursor, 0)->before;
+    return before < 0 ? before + self->whole_rows : before;
 }
 
 static void shuffle_window(layout_cursor *cursor)
@@ -180,35 +205,40 @@ static void shuffle_window(layout_cursor *cursor)
 
 void layout_advance(layout_cursor *cursor)
 {
-    const layout *self = cursor->epoch->layout;
     int64_t inside = ++cursor->number % LAYOUT_WINDOW;
-    assert(cursor->number < self->batch_count);
+    assert(cursor->number < cursor->epoch->layout->batch_count);
     if (inside == 0)
         shuffle_window(cursor);
-    cursor->batch = &self->batches[cursor->number - inside + cursor->window[inside]];
+    cursor->batch = rotated(cursor, cursor->number - inside + cursor->window[inside]);
     cursor->start = cursor->end;
     cursor->end += cursor->batch->rows;
 }
 
+static void enter_window(layout_cursor *cursor, int64_t window)
+{
+    cursor->number = window * LAYOUT_WINDOW - 1;
+    cursor->end = window_start(cursor, window);
+    layout_advance(cursor);
+}
+
 layout_cursor layout_seek(const order *epoch, int64_t number)
 {
-    layout_cursor cursor = {epoch, number - number % LAYOUT_WINDOW - 1,
-                            .end = epoch->layout->window_starts[number / LAYOUT_WINDOW]};
-    do
+    layout_cursor cursor = cursor_of(epoch);
+    enter_window(&cursor, number / LAYOUT_WINDOW);
+    while (cursor.number < number)
         layout_advance(&cursor);
-    while (cursor.number < number);
     return cursor;
 }
 
 layout_cursor layout_find(const order *epoch, int64_t position)
 {
-    const layout *self = epoch->layout;
-    int64_t low = 0, high = divide_up(self->batch_count, LAYOUT_WINDOW);
+    layout_cursor cursor = cursor_of(epoch);
+    int64_t low = 0, high = divide_up(epoch->layout->batch_count, LAYOUT_WINDOW);
     while (high - low > 1) {
         int64_t middle = low + (high - low) / 2;
-        *(self->window_starts[middle] <= position ? &low : &high) = middle;
+        *(window_start(&cursor, middle) <= position ? &low : &high) = middle;
     }
-    layout_cursor cursor = layout_seek(epoch, low * LAYOUT_WINDOW);
+    enter_window(&cursor, low);
     while (cursor.end <= position)
         layout_advance(&cursor);
     return cursor;

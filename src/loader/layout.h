@@ -1,9 +1,10 @@
 /* The batches of a pipeline that groups its samples, and the order that they give an epoch.
  *
  * Sorted samples are cut into buckets, and buckets into batches, once for all epochs. An epoch only
- * shuffles the samples within each bucket, and the batches within windows of a few dozen. So all
- * epochs have equally many batches, no epoch needs a table of its own, and the order does not
- * depend on the world size. Stored states depend on every detail of this. */
+ * shuffles the samples within each bucket, starts at another of the whole batches, and shuffles
+ * those within windows of a few dozen. So all epochs have equally many batches, no epoch needs a
+ * table of its own, and the order does not depend on the world size. Stored states depend on every
+ * detail of this. */
 #ifndef STOKER_LOADER_LAYOUT_H
 #define STOKER_LOADER_LAYOUT_H
 
@@ -18,7 +19,8 @@ typedef struct batch_limits {
 } batch_limits;
 
 typedef struct laid_batch {
-    int64_t first; /* Within its bucket, once that is shuffled. */
+    int64_t first;  /* Within its bucket, once that is shuffled. */
+    int64_t before; /* The rows of the layout's earlier batches. */
     int32_t bucket, rows;
 } laid_batch;
 
@@ -31,13 +33,14 @@ typedef struct layout {
     bucket *buckets;
     laid_batch *batches;
     int64_t bucket_count, batch_count;
-    int64_t whole_count;    /* The batches after these hold what is left of each key. */
-    int64_t *window_starts; /* Positions. */
+    int64_t whole_count; /* The batches after these hold what is left of each key. */
+    int64_t whole_rows;
 } layout;
 
 /* Goes through an epoch's batches. */
 typedef struct layout_cursor {
     const order *epoch;
+    int64_t rotation;           /* The layout's batch at which the epoch starts. */
     int64_t number, start, end; /* Of the present batch. */
     const laid_batch *batch;
     uint8_t window[LAYOUT_WINDOW];

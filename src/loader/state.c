@@ -18,6 +18,7 @@ typedef struct state {
     json_int_t epoch, position, samples;
     int shuffle;
     batch_limits limits; /* Of its layout, or zeroed. */
+    uint64_t sizes;      /* The fingerprint of what that was cut by. */
     uint64_t seed, fingerprint, probes[PROBES], labels[PROBES];
     mix_state mix;
 } state;
@@ -74,11 +75,12 @@ static void print_hashes(buffer *text, const char *key, const uint64_t hashes[PR
 }
 
 /* The size goes as its bits, which neither a locale nor a JSON library can change. */
-static void print_limits(buffer *text, batch_limits limits)
+static void print_layout(buffer *text, const layout *batches)
 {
     uint64_t bits;
-    memcpy(&bits, &limits.size, sizeof bits);
-    buffer_print(text, ", \"batches\": [%" PRId64 ", \"%" PRIx64 "\"]", limits.rows, bits);
+    memcpy(&bits, &batches->limits.size, sizeof bits);
+    buffer_print(text, ", \"batches\": [%" PRId64 ", \"%" PRIx64 "\", \"%" PRIx64 "\"]",
+                 batches->limits.rows, bits, batches->groups->fingerprint);
 }
 
 /* 64-bit numbers are strings, which every JSON library keeps whole. */
@@ -98,7 +100,7 @@ stoker_status stoker_loader_state(stoker_loader *loader, char **json, stoker_err
     print_hashes(&text, "probes", loader->probes);
     print_hashes(&text, "labels", loader->labels);
     if (cursor->layout)
-        print_limits(&text, cursor->layout->limits);
+        print_layout(&text, cursor->layout);
     mix_state_print(&text, cursor, loader->position);
     buffer_print(&text, "}");
     return buffer_finish(&text, json, error);
@@ -115,13 +117,14 @@ static bool read_number(const json_t *value, int base, uint64_t *number)
     return !*end && errno == 0;
 }
 
-static bool read_limits(const json_t *pair, batch_limits *limits)
+static bool read_layout(const json_t *list, batch_limits *limits, uint64_t *sizes)
 {
     uint64_t bits;
-    if (!read_number(json_array_get(pair, 1), HEXADECIMAL, &bits))
+    if (!read_number(json_array_get(list, 1), HEXADECIMAL, &bits) ||
+        !read_number(json_array_get(list, 2), HEXADECIMAL, sizes))
         return false;
     memcpy(&limits->size, &bits, sizeof bits);
-    limits->rows = json_integer_value(json_array_get(pair, 0));
+    limits->rows = json_integer_value(json_array_get(list, 0));
     return limits->rows > 0 && limits->rows <= INT32_MAX && limits->size >= 0;
 }
 
@@ -152,7 +155,7 @@ static stoker_status read_state(json_t *document, state *saved, stoker_error **e
     if (!sound)
         return FAIL_INVALID(error, "its seed, position, fingerprint, probes or labels are damaged");
     const json_t *limits = json_object_get(document, "batches");
-    if (limits && !read_limits(limits, &saved->limits))
+    if (limits && !read_layout(limits, &saved->limits, &saved->sizes))
         return FAIL_INVALID(error, "its \"batches\" are damaged");
     if (!mix_state_read(document, &saved->mix))
         return FAIL_INVALID(error, "what it says of its mix is damaged");
@@ -256,6 +259,12 @@ static stoker_status find_layout(stoker_loader *loader, const state *saved, cons
         return STOKER_OK;
     if (!saved->limits.rows)
         return FAIL_INVALID(error, "it has no \"batches\"");
+    if (saved->sizes != (*found)->groups->fingerprint)
+        return FAIL_INVALID(error,
+                            "%s makes other batches than it did, as it finds other sizes or has "
+                            "other arguments; if a bad file was mended, set the state's "
+                            "\"position\" to 0 to begin its epoch again",
+                            (*found)->groups->label);
     return layout_get(&loader->layouts, &loader->plan, saved->limits, found, error);
 }
 

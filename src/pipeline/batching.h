@@ -20,7 +20,8 @@ typedef struct batching {
     const char *label;
     uint64_t fingerprint;
     const keyed_place *sorted; /* Every sample of an epoch, by rising key. */
-    /* By size: a key is a length, unless these give each place a height and a width. */
+    /* By size: a key is a length, unless these give each place a height and a width. An infinite
+     * one is a batch by itself. */
     const double *heights, *widths;
     double limit, tolerance;
 } batching;

@@ -106,5 +106,8 @@ def test_what_it_cannot_do_is_refused(folder):
         sk.read_folder(folder).decode_image().bucket_by_aspect(sizes=[(8, 8, 3), (4, 4, 3)])
     with pytest.raises(sk.InvalidError, match="inside another step"):
         sk.Loader(sk.concat([bucketed(folder), bucketed(folder)]), 2)
+    with pytest.raises(sk.InvalidError, match="weighted or mix"):
+        mixed = sk.mix([sk.read_folder(folder)] * 2, weights=[1, 1])
+        sk.Loader(mixed.decode_image().bucket_by_aspect(sizes=SIZES), 2)
     with pytest.raises(sk.InvalidError, match="fixes the order"):
         sk.Loader(bucketed(folder).batch_by_size(field="image", limit=9999), 2)

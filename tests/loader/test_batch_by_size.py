@@ -46,8 +46,16 @@ def test_a_sample_over_the_limit_is_named_when_the_loader_opens():
         sk.Loader(steps, 8)
 
 
+@pytest.mark.parametrize("tolerance", [0, 0.05, 1])
+def test_a_sample_whose_duration_is_not_known_is_a_batch_by_itself(tolerance):
+    table = sk.read_arrays(duration=np.array([1, 0, 1, -1, 1, np.nan, 0]))
+    with pytest.warns(sk.StokerWarning, match="4 samples .* a whole batch each"):
+        found = batches(table.batch_by_size(limit=30, tolerance=tolerance), shuffle=True)
+    assert sorted(map(sorted, found)) == [[0, 2, 4], [1], [3], [5], [6]]
+
+
 def test_it_follows_a_subset_but_no_choice_that_changes():
-    table = sk.read_arrays(duration=np.arange(20.0))
+    table = sk.read_arrays(duration=np.arange(20.0).clip(1))
     kept = batches(table.subset(indices=[3, 5, 7]).batch_by_size(limit=14))
     assert sorted(map(sorted, kept)) == [[3], [5, 7]]
     with pytest.raises(sk.InvalidError, match="changes with the epoch"):

@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from conftest import needs_module
 from support.package import sk
 
 pytestmark = pytest.mark.filterwarnings("ignore:batch_size is 1")
@@ -11,7 +12,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:batch_size is 1")
 
 def by_size(count, seed, limit):
     lengths = np.random.default_rng(seed).integers(0, 21, count).astype(float)
-    return sk.read_arrays(duration=lengths).batch_by_size(limit=limit)
+    return sk.read_arrays(size=lengths).batch_by_size(field="size", limit=limit)
 
 
 def by_aspect(count, seed, _limit):
@@ -48,7 +49,7 @@ def check_batches(ranks, batch_size, limit):
         if "image" in batch:
             assert batch["image"].shape[1:3] in [(4, 4), (3, 5), (5, 3)]
         else:
-            assert len(batch["index"]) * batch["duration"].max() <= limit
+            assert len(batch["index"]) * batch["size"].max() <= limit
 
 
 def drawn_run(random):
@@ -113,13 +114,28 @@ def test_dropping_leaves_no_filler_and_drops_other_samples_each_epoch(kind):
     assert 203 - 7 * 4 - 9 <= len(set(first)) == len(first) < 203 and set(first) != set(second)
 
 
+def test_no_sample_is_dropped_in_every_epoch():
+    """Of 65 batches with unlike sizes, two ranks drop one."""
+    steps = sk.read_arrays(duration=1.1 ** np.arange(65)).batch_by_size(limit=500)
+    options = {"batch_size": 1, "last": "drop", "shuffle": True}
+    epochs = [seen(run(steps, 2, epoch=number, **options)[0]) for number in range(3)]
+    assert [len(each) for each in epochs] == [64] * 3 and len(set(sum(epochs, []))) == 65
+
+
 @pytest.mark.parametrize("kind", [by_size, by_aspect])
 def test_a_state_of_other_sizes_or_without_its_limits_is_refused(kind):
     _, state = run(kind(50, 1, 40), 1, stop=1, batch_size=4)
-    with pytest.raises(sk.InvalidError, match="other data"):
+    with pytest.raises(sk.InvalidError, match="other data|other sizes"):
         run(kind(50, 2, 40), 1, state)
     with pytest.raises(sk.InvalidError, match="batches"):
-        run(kind(50, 1, 40), 1, state | {"batches": [0, "0"]})
+        run(kind(50, 1, 40), 1, state | {"batches": [0, "0", "0"]})
     del state["batches"]
     with pytest.raises(sk.InvalidError, match="batches"):
         run(kind(50, 1, 40), 1, state)
+
+
+@needs_module("zmq")
+@pytest.mark.parametrize("kind", [by_size, by_aspect])
+def test_a_server_refuses_them(kind):
+    with pytest.raises(sk.InvalidError, match="cannot serve b.*: a client asks for batches of one"):
+        sk.Server(kind(9, 1, 40), "tcp://127.0.0.1:*")

@@ -2,6 +2,8 @@
 
 import json
 import os
+import threading
+import time
 import wave
 
 import numpy as np
@@ -55,6 +57,57 @@ def test_sizes_are_kept_until_a_file_changes(photos, tmp_path, cache):
     Image.new("RGB", (70, 70)).save(path)
     with pytest.raises(sk.InvalidError, match=r"100\.bmp alone has a size of 4900 pixels"):
         sk.Loader(photos, 1000)
+
+
+def test_after_a_file_is_mended_a_state_says_how_to_go_on(photos, tmp_path):
+    path = tmp_path / "data" / "all" / "100.bmp"
+    whole = path.read_bytes()
+    path.write_bytes(b"damaged")
+    with pytest.warns(sk.StokerWarning):
+        loader = sk.Loader(photos, 1000, on_error="skip")
+    next(iter(loader))
+    within = loader.state_dict()
+    list(loader)
+    path.write_bytes(whole)
+    mended = sk.Loader(photos, 1000)
+    mended.load_state_dict(loader.state_dict())
+    with pytest.raises(sk.InvalidError, match='mended, set the state\'s "position" to 0'):
+        mended.load_state_dict(within)
+    mended.load_state_dict(within | {"position": 0})
+    assert sorted(index for batch in mended for index in batch["index"]) == list(range(200))
+
+
+@pytest.mark.parametrize(
+    "batched",
+    [
+        lambda steps: steps.batch_by_size(field="image", limit=9999),
+        lambda steps: steps.bucket_by_aspect(sizes=[(8, 8), (8, 16)]),
+    ],
+)
+def test_a_size_that_is_drawn_cannot_be_planned_for(batched):
+    pictures = sk.read_arrays(image=[np.zeros((8, 8 + n, 3), np.uint8) for n in range(4)])
+    random = np.random.default_rng(0)
+
+    def cut(image):
+        return image[: random.integers(1, 8)]
+
+    for steps in (pictures.random_zoom_out(p=0.1), pictures.map(cut, input="image")):
+        with pytest.raises(sk.InvalidError, match="another size each time"):
+            sk.Loader(batched(steps), 4)
+    assert sum(len(batch["index"]) for batch in sk.Loader(batched(pictures.flip(p=0.5)), 4)) == 4
+
+
+def test_a_python_step_is_measured_on_one_thread():
+    threads = set()
+
+    def watch(value):
+        threads.add(threading.get_ident())
+        time.sleep(1e-4)
+        return value
+
+    steps = sk.read_arrays(duration=np.ones(300)).map(watch, input="duration")
+    sk.Loader(steps.batch_by_size(limit=9), 9, threads=1)
+    assert len(threads) == 1
 
 
 def test_a_damaged_cache_changes_nothing(photos, cache):

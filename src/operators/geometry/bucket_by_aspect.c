@@ -97,7 +97,7 @@ static stoker_status open_buckets(bucket_by_aspect *self, stoker_setup *setup, i
         return STOKER_OK;
     size_t bytes = size_of_array(setup->built->samples, sizeof(double));
     measure wanted = {
-        .axis = axis, .from_headers = true, .lengths = malloc(bytes), .widths = malloc(bytes)};
+        .axis = axis, .makes_batches = true, .lengths = malloc(bytes), .widths = malloc(bytes)};
     stoker_status status =
         wanted.lengths && wanted.widths ? group(self, setup, &wanted, error) : FAIL_MEMORY(error);
     free(wanted.lengths);

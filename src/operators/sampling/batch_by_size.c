@@ -16,7 +16,7 @@ enum { SHAPES_PER_OCTAVE = 16 };
 typedef struct batch_by_size {
     arena memory;
     measure wanted;
-    bool has_area;
+    bool has_area, is_number, is_duration;
     const char *unit;
     batching groups;
 } batch_by_size;
@@ -42,7 +42,9 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     self->has_area = axis < 0 && tensor_is_picture(field);
     if (axis < 0)
         axis = self->has_area ? tensor_axis(field, 'H') : field->rank - 1;
-    self->wanted = (measure){.axis = axis, .in_seconds = in_seconds, .from_headers = true};
+    self->wanted = (measure){.axis = axis, .in_seconds = in_seconds, .makes_batches = true};
+    self->is_number = field->rank == 0;
+    self->is_duration = self->is_number && strcmp(name, "duration") == 0;
     self->unit = self->has_area ? " pixels" : in_seconds ? " seconds" : "";
     self->groups = (batching){BATCHING_BY_SIZE, .limit = stoker_setup_float(setup, "limit", 0),
                               .tolerance = stoker_setup_float(setup, "tolerance", 0)};
@@ -66,13 +68,17 @@ static stoker_status refuse_size(const batch_by_size *self, const plan *built, i
     return STOKER_INVALID;
 }
 
-/* A sample without a length may still be good, and as the largest it is least likely to overflow.
- */
+/* Where a table gives no number, the sample is likely to be good and may have any size, so it goes
+ * alone. One that could not be measured is likely to be bad, and would then leave a batch empty. */
 static stoker_status settle_sizes(const batch_by_size *self, const plan *built,
                                   stoker_error **error)
 {
     double *lengths = self->wanted.lengths, *widths = self->wanted.widths, most = -1;
-    TRY(lengths_check_known(lengths, built->samples, "the largest", error));
+    /* Manifests write 0 or -1 for a duration that is not known. */
+    for (int64_t place = 0; self->is_duration && place < built->samples; place++)
+        lengths[place] = lengths[place] > 0 ? lengths[place] : NAN;
+    TRY(lengths_check_known(lengths, built->samples,
+                            self->is_number ? "a whole batch each" : "the largest", error));
     int64_t largest = 0;
     for (int64_t place = 0; place < built->samples; place++) {
         double size = lengths[place] * (widths ? widths[place] : 1);
@@ -89,7 +95,7 @@ static stoker_status settle_sizes(const batch_by_size *self, const plan *built,
         if (widths && isnan(lengths[place]))
             widths[place] = widths[largest];
         if (isnan(lengths[place]))
-            lengths[place] = lengths[largest];
+            lengths[place] = self->is_number ? INFINITY : lengths[largest];
     }
     return STOKER_OK;
 }

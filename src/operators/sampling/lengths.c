@@ -92,7 +92,7 @@ stoker_status batching_check_place(const stoker_setup *setup, stoker_error **err
     if (built->stream)
         return FAIL_INVALID(error,
                             "it needs a reader that can give any sample, which a stream cannot");
-    if (built->fixes_order)
+    if (built->fixes_order && !built->mixture)
         return FAIL_INVALID(error, "an earlier step fixes the order already");
     if (built->by_epoch)
         return FAIL_INVALID(error, "it cannot follow a choice of samples that changes with the "

@@ -42,7 +42,7 @@ def filling(lengths, limit):
 
 
 def opening(pipeline, path, cache):
-    command = [sys.executable, "-c", OPEN.format(pipeline), path]
+    command = [sys.executable, "-Wignore", "-c", OPEN.format(pipeline), path]
     environment = os.environ | {"STOKER_CACHE_DIR": str(cache)}
     return subprocess.check_output(command, env=environment, text=True).split()
 
