@@ -171,8 +171,8 @@ static stoker_status add_samples(file_set *files, folder_tree *tree, stoker_erro
 /* Whether all files of other extensions are annotations, or of the `partners`' kinds. */
 static bool omits_only_partners(const folder_tree *tree, const char *const *partners)
 {
-    static const char *const usual[] = {"txt",   "xml",   "json", "yaml",
-                                        "names", "cache", "npy",  NULL};
+    static const char *const usual[] = {"txt",  "xml",   "json", "yaml", "names",
+                                        "data", "cache", "npy",  NULL};
     bool only = true;
     for (int64_t i = 0; i < tree->other_extensions.count; i++) {
         const char *extension = tree->other_extensions.names[i];

@@ -61,6 +61,11 @@ def test_xml_files_may_lie_beside_their_pictures_in_a_folder_for_each_split(tmp_
     assert lists(sk.read_voc(tmp_path), "box_labels") == [[1]]
     assert lists(sk.read_voc(tmp_path, split="valid"), "box_labels") == [[0]]
     assert "no folder val with XML files" in refusal(sk.read_voc(tmp_path, split="val"))
+    put_picture(tmp_path / "train/c.png")
+    with pytest.warns(match=r"without an XML file \(1\), such as train/c"):
+        assert lists(sk.read_voc(tmp_path), "box_labels") == [[1]]
+    (tmp_path / "train").rename(tmp_path / "Train")
+    assert 'such as split="Train"' in refusal(sk.read_voc(tmp_path))
 
 
 def test_a_size_of_zero_is_the_pictures_and_a_wrong_one_is_refused(tmp_path):
@@ -97,6 +102,7 @@ def test_a_name_is_the_same_in_any_encoding(tmp_path, head, encoding, given):
         (voc_xml(voc_object("cat", [1, "2,5", 3, 4])), '<ymin> has "2,5" in place of a number'),
         (voc_xml(voc_object("cat", [1, "", 3, 4])), '<ymin> has "" in place of a number'),
         (voc_xml(voc_object("a", [1, 2, 3, 4], "<name>b</name>")), "a second <name>"),
+        (voc_xml(f"<objects>{CAT}</objects>"), "it has annotation/objects/object"),
         ("<annotations><image/></annotations>", "it is <annotations>"),
         pytest.param("<a>" * 100_000, "nested too deep", id="deep"),
     ],

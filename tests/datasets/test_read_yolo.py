@@ -122,6 +122,7 @@ def test_keypoints_of_two_numbers_are_visible_unless_negative(tmp_path):
         ("names:\n  1: traffic light\n  0: 'no'\n", ["no", "traffic light"]),
         ("nc: 2\nnames:\n- 7\n- é  # A comment.\ndownload: |\n  exit 1\n", ["7", "é"]),
         ("nc: 2\ntest:\nroboflow: {a: {b: [c]}}\n", ["class_0", "class_1"]),
+        ("names: [a, b]\ntrain: [images/train]\nnames: {0: c, 1: d}\n", ["c", "d"]),
         ("all: &all [a, b]\nnames: *all\n", ["a", "b"]),
     ],
 )
@@ -155,6 +156,7 @@ def test_a_bad_data_yaml_is_refused_with_its_cause(tmp_path, settings, cause):
         ("set/data.yaml", "val: ../valid/images"),
         ("set/data.yaml", "path: /on/another/machine\nval: valid\\images"),
         ("set/data.yaml", "path: set\nvalidation: [./valid/images/]"),
+        ("set/data.yaml", "val: [gone, lost]\nval: valid/images\nvalidation: gone"),
         ("configs/a.yml", "path: ../set\nval: valid/images"),
         ("set/data.yaml", "val: valid/dotted.txt"),
         ("set/data.yaml", "val: valid/rooted.txt"),
@@ -180,6 +182,33 @@ def test_a_folder_needs_no_data_yaml(tmp_path):
         assert lists(sk.read_yolo(tmp_path / folder), "boxes") == [[PIXELS]]
     assert list(sk.Loader(sk.read_yolo(tmp_path / "images"), 1).classes) == ["ant", "big bee"]
     assert "no folder images/test" in refusal(sk.read_yolo(tmp_path / "split", split="test"))
+
+
+@pytest.mark.parametrize("name", ["classes.txt", "labels/classes.txt", "obj.names"])
+def test_a_class_has_the_number_of_its_line(tmp_path, name):
+    write_yolo(tmp_path, [BOX]).unlink()
+    put(tmp_path / name, "a\r\n#\r\nb\r\n\r\n")
+    assert list(sk.Loader(sk.read_yolo(tmp_path), 1).classes) == ["a", "#", "b"]
+    put(tmp_path / name, "a\n\nb\n")
+    assert f"{name}: line 2 is empty" in refusal(sk.read_yolo(tmp_path))
+
+
+def test_a_folder_stands_for_its_only_yaml_file(tmp_path):
+    write_yolo(tmp_path, [FACE], POSE).rename(tmp_path / "faces.yml")
+    put(tmp_path / "._faces.yml", b"\0")
+    assert list(sk.Loader(sk.read_yolo(tmp_path, task="pose"), 1).classes) == ["face"]
+    put(tmp_path / "hyp.yaml", "lr0: 0.01")
+    assert "several YAML files" in refusal(sk.read_yolo(tmp_path))
+
+
+@pytest.mark.parametrize("layout", ["{kind}/{split}2017", "{split}/{kind}"])
+def test_splits_of_other_names_are_not_read_as_one(tmp_path, layout):
+    for split in ("Training", "Validation"):
+        put_picture(tmp_path / layout.format(kind="images", split=split) / "0.png")
+        put(tmp_path / layout.format(kind="labels", split=split) / "0.txt", BOX)
+    advised = refusal(sk.read_yolo(tmp_path)).split('split="')[1].rstrip('"')
+    assert advised.startswith("Training")
+    assert lists(sk.read_yolo(tmp_path, split=advised), "boxes") == [[PIXELS]]
 
 
 def test_a_split_that_is_not_there_or_has_no_labels_is_refused(tmp_path):

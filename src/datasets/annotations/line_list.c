@@ -20,10 +20,11 @@ stoker_status line_list_open(line_list *list, const char *path, stoker_error **e
 char *line_list_next(line_list *list)
 {
     for (char *line; (line = strsep(&list->rest, "\n"));) {
+        list->line++;
         line += strspn(line, BLANKS);
         for (char *end = line + strlen(line); end > line && strchr(BLANKS, end[-1]);)
             *--end = '\0';
-        if (line[0] && line[0] != '#')
+        if (line[0] && (line[0] != '#' || list->has_no_comments))
             return line;
     }
     return NULL;

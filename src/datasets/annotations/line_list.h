@@ -7,6 +7,8 @@
 /* Starts zeroed. Free `text`, after a failure too. */
 typedef struct line_list {
     char *text, *rest;
+    int64_t line;         /* The number of the last one given. */
+    bool has_no_comments; /* May be set at the start. */
 } line_list;
 
 /* Errors name the file. */

@@ -13,6 +13,7 @@ typedef struct yaml_value {
     const char *inner_key; /* In a mapping; NULL in a list, and for the key's own value. */
     const char *text;      /* NULL for a list or a mapping that lies deeper. */
     bool listed;           /* It lies in a list or a mapping. */
+    bool first;            /* Of this key's values. A key may come again. */
     int64_t line;
 } yaml_value;
 

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "datasets/annotations/line_list.h"
+#include "datasets/annotations/splits.h"
 #include "datasets/folder.h"
 #include "io/path.h"
 #include "io/storage.h"
@@ -107,15 +108,37 @@ static stoker_status add_listed(voc_search *search, const char *path, stoker_err
     return status;
 }
 
-/* With a NULL `folder`, all. */
+/* A NULL `folder` has all. */
+static bool lies_in(const char *stem, const char *folder)
+{
+    return !folder || (strncmp(stem, folder, strlen(folder)) == 0 && stem[strlen(folder)] == '/');
+}
+
+static void warn_of_unlabelled(const voc_search *search, const char *folder)
+{
+    const name_set *stems = &search->sides[PICTURES].stems;
+    const char *first = NULL;
+    int64_t count = 0;
+    for (int64_t i = 0; i < stems->count; i++) {
+        const char *stem = stems->names[i];
+        if (lies_in(stem, folder) && name_set_find(&search->sides[ANNOTATIONS].stems, stem) < 0 &&
+            !count++)
+            first = stem;
+    }
+    if (first)
+        stoker_log(STOKER_LOG_WARNING,
+                   "%s: left out pictures without an XML file (%" PRId64 "), such as %s",
+                   search->options->root, count, first);
+}
+
 static stoker_status add_folder(voc_search *search, const char *folder, stoker_error **error)
 {
     const name_set *stems = &search->sides[ANNOTATIONS].stems;
-    const size_t length = folder ? strlen(folder) : 0;
+    if (!folder)
+        TRY(splits_refuse_whole(search->sides[ANNOTATIONS].files.root, error));
     for (int64_t i = 0; i < stems->count; i++) {
-        const char *stem = stems->names[i];
-        if (!folder || (strncmp(stem, folder, length) == 0 && stem[length] == '/'))
-            TRY(add_sample(search, stem, error));
+        if (lies_in(stems->names[i], folder))
+            TRY(add_sample(search, stems->names[i], error));
     }
     if (!search->voc->pictures.table.count)
         return FAIL(error, STOKER_IO,
@@ -126,10 +149,7 @@ static stoker_status add_folder(voc_search *search, const char *folder, stoker_e
                     "%s: no XML file has the name of a picture; give the folder that has "
                     "Annotations and JPEGImages",
                     search->options->root);
-    const int64_t others = search->sides[PICTURES].stems.count - search->pairs;
-    if (!folder && others)
-        stoker_log(STOKER_LOG_INFO, "%s: left out pictures without an XML file (%" PRId64 ")",
-                   search->options->root, others);
+    warn_of_unlabelled(search, folder);
     return STOKER_OK;
 }
 

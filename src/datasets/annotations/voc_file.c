@@ -93,6 +93,12 @@ static stoker_status visit(void *user, const xml_element *element, stoker_error 
         return FAIL_SAMPLE(error, "it is <%.40s>, but a file of Pascal VOC is one <annotation>",
                            element->path);
     const int kind = inner ? text_find(paths, inner + 1) : -1;
+    if (kind < 0 && inner && text_equal_any_case(strrchr(inner, '/') + 1, "object"))
+        return FAIL_SAMPLE(
+            error,
+            "line %" PRId64
+            ": it has %.80s, but an <object> of Pascal VOC lies directly in <annotation>",
+            element->line, element->path);
     if (kind < 0)
         return STOKER_OK;
     stoker_status status = kind == OBJECT ? end_object(user, element->line, error)

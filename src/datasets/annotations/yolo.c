@@ -2,10 +2,12 @@
 #include "datasets/annotations/yolo.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/error.h"
 #include "datasets/annotations/line_list.h"
+#include "datasets/annotations/splits.h"
 #include "datasets/file_names.h"
 #include "datasets/folder.h"
 #include "io/path.h"
@@ -42,6 +44,17 @@ static bool exists(const yolo_search *search, const char *path)
     const yolo_options *options = search->options;
     return path_same_host(path, options->root ? options->root : options->path) &&
            storage_kind_of(path) != STORAGE_NOTHING;
+}
+
+/* The path of the first of the names that the folder has, or NULL. */
+static const char *first_in(yolo_search *search, const char *folder, const char *const *names)
+{
+    for (; *names; names++) {
+        const char *path = join(search, folder, *names);
+        if (exists(search, path))
+            return path;
+    }
+    return NULL;
 }
 
 /* Windows writes backslashes, and Roboflow a "../" that leads out of the data set. */
@@ -133,19 +146,25 @@ static stoker_status add_source(yolo_search *search, const char *given, stoker_e
                                 : add_list(search, path, name, error);
 }
 
-/* As LabelImg and Label Studio write them. */
+/* As LabelImg, Label Studio, Darknet and CVAT write them. */
 static stoker_status read_class_list(yolo_search *search, const char *folder, stoker_error **error)
 {
     yolo_config *config = &search->yolo->config;
-    const char *path = join(search, folder, "classes.txt");
-    if (!exists(search, path))
-        path = join(search, folder, "labels/classes.txt");
-    if (yolo_class_count(config) || !exists(search, path))
+    static const char *const usual[] = {"classes.txt", "labels/classes.txt", "obj.names", NULL};
+    const char *path = first_in(search, folder, usual);
+    if (yolo_class_count(config) || !path)
         return STOKER_OK;
-    line_list list = {0};
+    line_list list = {.has_no_comments = true};
     stoker_status status = line_list_open(&list, path, error);
-    for (const char *line; status == STOKER_OK && (line = line_list_next(&list));)
-        status = yolo_config_add(config, &config->classes, line, error);
+    for (const char *line; status == STOKER_OK && (line = line_list_next(&list));) {
+        const int64_t expected = yolo_class_count(config) + 1;
+        status = list.line == expected
+                     ? yolo_config_add(config, &config->classes, line, error)
+                     : FAIL(error, STOKER_IO,
+                            "%s: line %" PRId64
+                            " is empty, so the later classes have no certain numbers",
+                            path, expected);
+    }
     free(list.text);
     return status;
 }
@@ -163,28 +182,58 @@ static stoker_status choose_in_folder(yolo_search *search, const char *folder, s
     const size_t count = COUNT_OF(usual) - (search->options->split ? 2 : 0);
     TRY(read_class_list(search, folder, error));
     for (size_t i = 0; i < count; i++) {
-        if (path_is_folder(join(search, folder, usual[i])))
-            return yolo_config_add(config, &config->sources, usual[i], error);
+        const char *path = join(search, folder, usual[i]);
+        if (!path_is_folder(path))
+            continue;
+        if (i >= COUNT_OF(usual) - 2)
+            TRY(splits_refuse_whole(path, error));
+        return yolo_config_add(config, &config->sources, usual[i], error);
     }
     return FAIL(error, STOKER_IO, "%s: there is no data.yaml in it, and no folder %s or %s", folder,
                 usual[0], usual[1]);
 }
 
+static bool is_yaml(const char *path)
+{
+    static const char *const yaml[] = {"yaml", "yml", NULL};
+    return text_find(yaml, path_extension(path)) >= 0;
+}
+
+/* The YAML file that a folder stands for: one of a usual name, or its only one; or NULL. */
+static stoker_status find_config(yolo_search *search, const char *folder, const char **found,
+                                 stoker_error **error)
+{
+    static const char *const usual[] = {"data.yaml", "dataset.yaml", NULL};
+    if ((*found = first_in(search, folder, usual)))
+        return STOKER_OK;
+    storage_listing listing = {0};
+    stoker_status status = storage_blame(storage_list(folder, &listing, error), folder, error);
+    for (size_t i = 0; status == STOKER_OK && i < listing.count; i++) {
+        const char *name = listing.entries[i].name;
+        if (name[0] == '.' || !is_yaml(name))
+            continue;
+        if (*found)
+            status = FAIL(error, STOKER_IO, "%s: it has several YAML files; give the data set's",
+                          folder);
+        *found = join(search, folder, name);
+    }
+    storage_listing_free(&listing);
+    return status;
+}
+
 /* Fills in the config's sources, and gives the folder that they start at. */
 static stoker_status find_sources(yolo_search *search, const char **root, stoker_error **error)
 {
-    static const char *const yaml[] = {"yaml", "yml", NULL};
     yolo_config *config = &search->yolo->config;
     const char *path = search->options->path;
     if (storage_kind_of(path) == STORAGE_NOTHING)
         return FAIL_SYSTEM(error, STOKER_IO, ENOENT, path);
     if (path_is_folder(path)) {
-        const char *usual[] = {join(search, path, "data.yaml"), join(search, path, "dataset.yaml")};
         *root = path;
-        path = exists(search, usual[0]) ? usual[0] : usual[1];
-        if (!exists(search, path))
+        TRY(find_config(search, *root, &path, error));
+        if (!path)
             return choose_in_folder(search, *root, error);
-    } else if (text_find(yaml, path_extension(path)) < 0) {
+    } else if (!is_yaml(path)) {
         return FAIL(error, STOKER_IO, "%s: this is neither a .yaml file nor a folder", path);
     }
     TRY(yolo_config_read(config, path, search->split, error));

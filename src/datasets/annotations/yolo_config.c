@@ -22,6 +22,7 @@ typedef struct config_parse {
     const char *split;
     buffer names, shape, flip_index; /* As numbered_name, int64_t and int64_t. */
     int64_t stated_classes;          /* Its "nc", or -1. */
+    bool has_split;                  /* Under its own name, which goes before "validation". */
 } config_parse;
 
 stoker_status yolo_config_add(yolo_config *config, buffer *list, const char *text,
@@ -70,10 +71,18 @@ static stoker_status visit(void *user, const yaml_value *value, stoker_error **e
     config_parse *parse = user;
     yolo_config *config = parse->config;
     const int key = text_find(keys, value->key);
-    const bool of_split = strcmp(value->key, parse->split) == 0 ||
-                          (strcmp(parse->split, "val") == 0 && !strcmp(value->key, "validation"));
-    if (key < 0 && !of_split)
+    if (strcmp(value->key, parse->split) == 0)
+        parse->has_split = true;
+    else if (key < 0 && (parse->has_split || strcmp(parse->split, "val") != 0 ||
+                         strcmp(value->key, "validation") != 0))
         return STOKER_OK;
+    /* Of a key that comes twice the last counts, as in Ultralytics. */
+    buffer *const lists[] = {
+        [NAMES] = &parse->names, [KPT_SHAPE] = &parse->shape, [FLIP_IDX] = &parse->flip_index};
+    if (value->first && key < 0)
+        config->sources.length = 0;
+    else if (value->first && lists[key])
+        lists[key]->length = 0;
     if (!value->text)
         return FAIL_SAMPLE(error, "line %" PRId64 ": %s has a list or a map in place of a value",
                            value->line, value->key);

@@ -45,27 +45,30 @@ static bool is_null(const yaml_node_t *node)
            (!text[0] || strcmp(text, "~") == 0 || strcmp(text, "null") == 0);
 }
 
-static yaml_value value_of(const char *key, const yaml_node_t *node, bool listed)
+static yaml_value value_of(const char *key, const yaml_node_t *node, bool listed, bool first)
 {
-    return (yaml_value){key, NULL, scalar_of(node), listed, (int64_t)node->start_mark.line + 1};
+    const int64_t line = (int64_t)node->start_mark.line + 1;
+    return (yaml_value){key, NULL, scalar_of(node), listed, first, line};
 }
 
 static stoker_status visit_entry(yaml_document_t *document, const char *key,
                                  const yaml_node_t *node, yaml_visitor *visit, void *user,
                                  stoker_error **error)
 {
-    yaml_value value = value_of(key, node, false);
+    yaml_value value = value_of(key, node, false, true);
     if (node->type == YAML_SEQUENCE_NODE) {
         for (const yaml_node_item_t *item = node->data.sequence.items.start;
              item < node->data.sequence.items.top; item++) {
-            value = value_of(key, yaml_document_get_node(document, *item), true);
+            value = value_of(key, yaml_document_get_node(document, *item), true,
+                             item == node->data.sequence.items.start);
             TRY(visit(user, &value, error));
         }
     } else if (node->type == YAML_MAPPING_NODE) {
         for (const yaml_node_pair_t *pair = node->data.mapping.pairs.start;
              pair < node->data.mapping.pairs.top; pair++) {
             const char *inner = scalar_of(yaml_document_get_node(document, pair->key));
-            value = value_of(key, yaml_document_get_node(document, pair->value), true);
+            value = value_of(key, yaml_document_get_node(document, pair->value), true,
+                             pair == node->data.mapping.pairs.start);
             value.inner_key = inner ? inner : "";
             TRY(visit(user, &value, error));
         }
