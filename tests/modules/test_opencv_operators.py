@@ -136,6 +136,23 @@ def test_clahe_pads_as_opencv_does_where_the_grid_does_not_divide(shape):
     assert_same(result(NONE.clahe(), plane), cv2.createCLAHE(4.0, (8, 8)).apply(plane))
 
 
+@needs("cv2")
+def test_clahe_in_lab_equalises_the_lightness():
+    import cv2
+
+    image, steps = dull((61, 83, 3), np.uint8), NONE.clahe(space="lab")
+    lab = cv2.cvtColor(image, cv2.COLOR_RGB2LAB)
+    lab[..., 0] = cv2.createCLAHE(4.0, (8, 8)).apply(lab[..., 0].copy())
+    assert_same(result(steps, image), cv2.cvtColor(lab, cv2.COLOR_LAB2RGB))
+
+
+def test_clahe_in_lab_refuses_what_it_would_treat_otherwise():
+    with pytest.raises(sk.SampleError, match="uint8 RGB with its channels last"):
+        result(NONE.clahe(space="lab"), dull((3, 9, 9), np.uint8), "CHW")
+    with pytest.raises(sk.InvalidError, match="either per_channel or space"):
+        result(NONE.clahe(space="lab", per_channel=True), dull((9, 9, 3), np.uint8))
+
+
 def sites(pattern, shape):
     """Which colour each pixel has, as three masks."""
     cell = np.array(list(pattern)).reshape(2, 2)

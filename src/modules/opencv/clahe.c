@@ -2,19 +2,25 @@
 #include "base/checked.h"
 #include "pictures.h"
 
+enum { YCBCR, LAB };
+static const char *const spaces[] = {"ycbcr", "lab", NULL};
+
 typedef struct clahe {
     int tile_rows, tile_columns;
-    bool per_channel;
+    bool per_channel, in_lab;
 } clahe;
 
 static stoker_status setup(void *state, stoker_setup *setup, stoker_error **error)
 {
-    *(clahe *)state = (clahe){(int)stoker_setup_int(setup, "grid_size", 0),
-                              (int)stoker_setup_int(setup, "grid_size", 1),
-                              stoker_setup_int(setup, "per_channel", 0)};
+    *(clahe *)state = (clahe){
+        (int)stoker_setup_int(setup, "grid_size", 0), (int)stoker_setup_int(setup, "grid_size", 1),
+        stoker_setup_int(setup, "per_channel", 0), stoker_setup_int(setup, "space", 0) == LAB};
     const stoker_tensor *input;
     TRY(frames_input(setup, DTYPE_BIT(UINT8) | DTYPE_BIT(UINT16), "uint8 or uint16", &input,
                      error));
+    const clahe *self = state;
+    if (self->in_lab && self->per_channel)
+        return FAIL_INVALID(error, "give either per_channel or space");
     return stoker_setup_output(setup, NULL, input, error);
 }
 
@@ -76,9 +82,13 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
     const stoker_tensor *input = stoker_sample_input(sample, 0), *output;
     frames from, to;
     TRY(frames_of(input, &from, error));
-    if (((const clahe *)state)->per_channel || !from.count || from.channels < 3 ||
-        from.channels > 4)
+    const clahe *self = state;
+    if (self->per_channel || !from.count || from.channels < 3 || from.channels > 4)
         return filter_channels(state, sample, filter, false, error);
+    if (self->in_lab && (from.planar || from.channels != 3 || input->dtype != STOKER_UINT8))
+        return FAIL_SAMPLE(error, "space=\"lab\" takes uint8 RGB with its channels last");
+    if (self->in_lab)
+        return filter_channels(state, sample, filter, true, error);
 
     TRY(stoker_sample_output(sample, 0, input->shape, &output, error));
     TRY(frames_of(output, &to, error));
@@ -107,6 +117,10 @@ static const stoker_parameter parameters[] = {
                       "Equalise each channel of an RGB or RGBA picture by itself, and not its "
                       "luma. Other pictures are always treated so."),
      .default_json = "false"},
+    {STOKER_PARAMETER("space", CHOICE,
+                      "Where a colour picture's brightness is measured. Albumentations uses lab, "
+                      "which takes uint8 RGB with its channels last."),
+     .choices = spaces, .default_json = "\"ycbcr\""},
     {0},
 };
 

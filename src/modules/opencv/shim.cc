@@ -52,8 +52,17 @@ stoker_status opencv_clahe(const packed_picture *source, const packed_picture *t
                            double clip_limit, int tile_rows, int tile_columns, stoker_error **error)
 {
     return guarded(error, [&] {
-        cv::createCLAHE(clip_limit, cv::Size(tile_columns, tile_rows))
-            ->apply(view(source), view(target));
+        auto equaliser = cv::createCLAHE(clip_limit, cv::Size(tile_columns, tile_rows));
+        if (source->channels == 1) {
+            equaliser->apply(view(source), view(target));
+            return;
+        }
+        cv::Mat lab, before, after;
+        cv::cvtColor(view(source), lab, cv::COLOR_RGB2Lab);
+        cv::extractChannel(lab, before, 0);
+        equaliser->apply(before, after);
+        cv::insertChannel(after, lab, 0);
+        cv::cvtColor(lab, view(target), cv::COLOR_Lab2RGB);
     });
 }
 

@@ -29,6 +29,8 @@ typedef enum footprint { FOOTPRINT_SQUARE, FOOTPRINT_DISK, FOOTPRINT_CROSS } foo
 typedef enum bayer_pattern { BAYER_RGGB, BAYER_GRBG, BAYER_GBRG, BAYER_BGGR } bayer_pattern;
 
 /* `target` has the size and dtype of `source`, and its channels too except for opencv_debayer. */
+
+/* One channel, or uint8 RGB, of which it equalises the lightness in Lab. */
 stoker_status opencv_clahe(const packed_picture *source, const packed_picture *target,
                            double clip_limit, int tile_rows, int tile_columns,
                            stoker_error **error);

@@ -5,9 +5,9 @@
 
 #include "base/checked.h"
 #include "operators/boxes/common.h"
+#include "pipeline/setup_facts.h"
 
-enum { LABELS, KEEP, DROP, ROWS, COLUMNS };
-static const char *const column_parameters[COLUMNS] = {"label_field", "keep", "drop", "rows"};
+enum { LABELS, KEEP, DROP, CROWDS, ROWS, COLUMNS };
 
 typedef struct filter_boxes {
     companion_list companions;
@@ -45,11 +45,14 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     self->max_count = stoker_setup_count(setup, "max_count")
                           ? stoker_setup_int(setup, "max_count", 0)
                           : INT64_MAX;
+    self->columns[LABELS] = self->label_count ? boxes_label_field(setup) : NULL;
+    self->columns[KEEP] = stoker_setup_string(setup, "keep", 0);
+    self->columns[DROP] = stoker_setup_string(setup, "drop", 0);
+    self->columns[ROWS] = stoker_setup_string(setup, "rows", 0);
+    if (!stoker_setup_int(setup, "crowds", 0) && setup_field(setup, "box_crowds"))
+        self->columns[CROWDS] = "box_crowds";
     size_t inputs = 1;
-    for (int column = self->label_count ? LABELS : KEEP; column < COLUMNS; column++) {
-        self->columns[column] = column == LABELS
-                                    ? boxes_label_field(setup)
-                                    : stoker_setup_string(setup, column_parameters[column], 0);
+    for (int column = 0; column < COLUMNS; column++) {
         if (self->columns[column]) {
             TRY(boxes_column_input(setup, self->columns[column], error));
             self->column_inputs[column] = inputs++;
@@ -88,7 +91,8 @@ static bool passes(const filter_boxes *self, const stoker_sample *sample,
            width * height >= stoker_sample_number(sample, "min_area") &&
            (self->max_ratio == 0 || fmax(width, height) <= self->max_ratio * fmin(width, height)) &&
            (!self->columns[KEEP] || cell(self, sample, KEEP, row) != 0) &&
-           (!self->columns[DROP] || cell(self, sample, DROP, row) == 0);
+           (!self->columns[DROP] || cell(self, sample, DROP, row) == 0) &&
+           (!self->columns[CROWDS] || cell(self, sample, CROWDS, row) == 0);
 }
 
 static stoker_status run(const void *state, stoker_sample *sample, stoker_error **error)
@@ -137,6 +141,9 @@ static const stoker_parameter parameters[] = {
     {STOKER_PARAMETER("rows", STRING, "A field of row numbers: only these, in this order.")},
     {STOKER_PARAMETER("max_count", INT, "Keep at most the first so many that pass."),
      .maximum = INT32_MAX},
+    {STOKER_PARAMETER("crowds", BOOL,
+                      "With false, those go that a field box_crowds marks, if any."),
+     .default_json = "true"},
     {0},
 };
 

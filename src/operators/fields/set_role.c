@@ -1,6 +1,7 @@
 /* set_role: makes a field a companion of a picture. */
 #include "base/error.h"
 #include "pipeline/companions.h"
+#include "pipeline/setup_facts.h"
 
 enum { MOST_PAIRED = 2048 };
 
@@ -25,6 +26,8 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
         .min_visibility = stoker_setup_float(setup, "min_visibility", 0),
         .scale = stoker_setup_int(setup, "scale", 0),
     };
+    if (stoker_setup_int(setup, "missing_ok", 0) && !setup_field(setup, binding.field))
+        return STOKER_OK;
     /* A misspelt name would leave the field behind without a word. */
     const stoker_tensor *field;
     TRY(stoker_setup_input(setup, binding.field, &field, error));
@@ -58,6 +61,8 @@ static const stoker_parameter parameters[] = {
                       "For a picture or mask: how many times as high and wide it is, as the target "
                       "of super-resolution is."),
      .minimum = 1, .maximum = LARGEST_COMPANION_SCALE, .default_json = "1"},
+    {STOKER_PARAMETER("missing_ok", BOOL, "Do nothing if there is no such field."),
+     .default_json = "false"},
     {0},
 };
 

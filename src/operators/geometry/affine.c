@@ -4,10 +4,13 @@
 #include "operators/geometry/common.h"
 #include "pipeline/setup_facts.h"
 
+enum { EVEN, TRUNCATE };
+static const char *const roundings[] = {"even", "truncate", NULL};
+
 typedef struct affine {
     warp_style style;
     int64_t size[2];
-    bool relative, has_center;
+    bool relative, truncates, has_center;
     double center[2];
 } affine;
 
@@ -17,6 +20,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     warp_style_read(&self->style, setup);
     setup_declare_affine(setup);
     self->relative = stoker_setup_int(setup, "relative", 0);
+    self->truncates = stoker_setup_int(setup, "rounding", 0) == TRUNCATE;
     self->has_center = stoker_setup_count(setup, "center");
     for (size_t axis = 0; axis < 2; axis++)
         self->center[axis] = stoker_setup_float(setup, "center", axis);
@@ -55,8 +59,9 @@ static stoker_status warp(const void *state, stoker_sample *sample, stoker_warp 
     for (int axis = 0; axis < 2; axis++) {
         double shift = stoker_sample_number(sample, axis ? "translate_y" : "translate_x");
         center[axis] = self->has_center ? self->center[axis] : before[axis] / 2;
-        moved[axis] = center[axis] + (after[axis] - before[axis]) / 2 +
-                      (self->relative ? rint(shift * after[axis]) : shift);
+        if (self->relative)
+            shift = self->truncates ? trunc(shift * after[axis]) : rint(shift * after[axis]);
+        moved[axis] = center[axis] + (after[axis] - before[axis]) / 2 + shift;
     }
     undo(sample, linear);
     warp_set_affine(warp, linear, moved, center);
@@ -89,6 +94,10 @@ static const stoker_parameter parameters[] = {
     {SIZE_PARAMETER("Height and width of the result, which has the same middle. By default the "
                     "picture's.")},
     GEOMETRY_WARP_PARAMETERS("nearest"),
+    {STOKER_PARAMETER("rounding", CHOICE,
+                      "Of relative translations: to the nearest pixel, or towards 0 as in "
+                      "Albumentations."),
+     .choices = roundings, .default_json = "\"even\""},
     {0},
 };
 
