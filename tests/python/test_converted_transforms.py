@@ -4,7 +4,6 @@ import importlib.util
 import json
 import random
 import re
-import warnings
 
 import numpy as np
 import pytest
@@ -133,6 +132,7 @@ def test_v2_takes_pillows_constants_means_in_levels_and_half_floats():
         [v2.Resize(30, Image.BICUBIC), v2.RandomRotation((20, 20), Image.NEAREST)],
         [v2.ToImage(), v2.ToDtype(torch.float32), in_levels],
         [v2.ToTensor(), v2.ToDtype(torch.float32), in_levels],
+        [v2.RandomErasing(p=0), v2.ToTensor()],
         [v2.ToImage(), v2.ToDtype(torch.float16, True), v2.Normalize(cases.MEAN, cases.STD)],
     ]:
         transform = v2.Compose(steps)
@@ -165,12 +165,47 @@ def test_the_training_of_torchvisions_classification_reference_converts(photos):
         (v2, "TrivialAugmentWide"),
     ):
         transform = cases.reference_training(module, policy, erase=0.1)
-        with warnings.catch_warnings(action="error"):
-            steps = sk.from_torchvision(transform)
+        steps = sk.from_torchvision(transform)
         assert repr(steps).count("normalize") == 1
         assert_alike(transform, steps, transform, photos, draws=25)
-    with pytest.warns(sk.StokerWarning, match="RandAugment gives the pixels of .* Pillow"):
-        sk.from_torchvision(cases.reference_training(v2, "RandAugment", tensors=True))
+
+
+def test_warps_of_tensors_differ_only_at_their_edge():
+    _, v2 = both_versions()
+    bilinear = {"interpolation": v2.InterpolationMode.BILINEAR}
+    for step in [
+        v2.RandomRotation((20, 20), center=(25, 20), **bilinear),
+        v2.RandomAffine((10, 10), scale=(1.2, 1.2), shear=(5, 5, 9, 9), **bilinear),
+    ]:
+        transform = v2.Compose([v2.ToImage(), step, v2.CenterCrop(20)])
+        assert_agrees(step, sk.from_torchvision(transform), on_pillow(transform))
+
+
+def test_v2_pads_a_mask_with_each_steps_fill():
+    from torchvision.tv_tensors import Mask
+
+    _, v2 = both_versions()
+    others = v2.RandomApply([v2.Pad(1, fill={"others": 7})], p=1)
+    transform = v2.Compose(
+        [v2.Pad(2, fill=255), others, v2.Pad(1), v2.Pad(1, fill={Mask: 9, "others": 3})]
+    )
+    steps, mask = sk.from_torchvision(transform), SMALL[0][..., 0].copy()
+    _, expected = transform(Image.fromarray(SMALL[0]), Mask(mask))
+    np.testing.assert_array_equal(steps.apply(image=SMALL[0], mask=mask)["mask"], expected)
+    assert_agrees(transform, steps, on_pillow(transform))
+
+    sometimes = sk.from_torchvision([v2.RandomApply([v2.Pad(1, fill=255)]), v2.Pad(1)])
+    masks = [sometimes.apply(image=SMALL[0], mask=mask * 0, position=i)["mask"] for i in range(9)]
+    assert {(each[0, 0], each[1, 1]) for each in masks} == {(0, 0), (0, 255)}
+
+
+def test_random_grayscale_keeps_the_number_of_channels():
+    for t in both_versions():
+        transform = t.RandomGrayscale(1)
+        steps = sk.from_torchvision(transform)
+        for pixels in SMALL[0], SMALL[0][..., :1]:
+            expected = np.atleast_3d(on_pillow(transform)(pixels.squeeze()))
+            np.testing.assert_array_equal(steps.apply(image=pixels)["image"], expected)
 
 
 def test_the_training_of_torchvisions_detection_and_segmentation_references_converts():
@@ -244,6 +279,8 @@ def test_a_lacking_step_a_subclass_and_a_lambda_are_named_with_a_map_that_works(
         (v2.RandomApply([v2.AugMix()]), r"AugMix \(transform.transforms\[0\]\)"),
         (t.Resize(8, t.InterpolationMode.BOX), "interpolation='box'"),
         (v2.Resize(8, antialias=False), 'say source="tensor"'),
+        ([t.PILToTensor(), t.RandomErasing(value="random")], "noise is for floats"),
+        (t.RandomRotation(9, expand=True, center=(1, 2)), "expand and center"),
         ([t.ToTensor(), t.Resize(8, t.InterpolationMode.NEAREST)], "NEAREST_EXACT"),
     ]:
         with pytest.raises(sk.InvalidError, match=message):
@@ -367,6 +404,9 @@ def test_each_step_of_albumentations_agrees_when_its_draws_are_fixed():
         [a.GaussianBlur((5, 5), (2, 2), p=1)],
         [a.GaussianBlur(0, (2, 2), p=1)],
         [a.Solarize(p=1), a.ToGray(p=1)],
+        [a.CLAHE((3, 3), (2, 4), p=1)],
+        [a.ImageCompression(quality_range=(30, 30), p=1)],
+        [a.Affine(translate_percent=(0.108, 0.108), p=1)],
     ]:
         transform = a.Compose(steps)
         converted = sk.from_albumentations(transform)
@@ -379,8 +419,7 @@ def test_each_step_of_albumentations_agrees_when_its_draws_are_fixed():
         a.ShiftScaleRotate((0.25, 0.25), (0.2, 0.2), (20, 20), border_mode=1),
     ]:
         transform = a.Compose([a.CenterCrop(40, 40), a.OneOf([step], p=1)])
-        with pytest.warns(sk.StokerWarning, match="samples as Pillow does"):
-            steps = sk.from_albumentations(transform)
+        steps = sk.from_albumentations(transform)
         assert_agrees(step, steps, lambda p, t=transform: t(image=p)["image"], most=3, mean=0.6)
 
 
@@ -392,6 +431,8 @@ def test_random_steps_of_albumentations_have_its_distributions(photos):
         [a.RandomResizedCrop((32, 32)), a.HorizontalFlip(), a.RandomBrightnessContrast()],
         [a.OneOf([a.InvertImg(p=0.9), a.GaussianBlur((3, 6), p=0.3)], p=0.8), a.RandomRotate90()],
         [a.Sequential([a.RandomCrop(20, 30), a.GaussNoise((0.02, 0.1))]), a.ColorJitter(hue=0)],
+        [a.Affine(translate_px=(-1, 1), p=1)],
+        [a.ShiftScaleRotate(0.1, 0.5, 0, border_mode=1, p=1)],
         [a.OneOrOther(a.InvertImg(), a.SmallestMaxSize([20, 30]), p=0.2)],
     ]:
         transform = a.Compose(steps, seed=0)
@@ -420,12 +461,10 @@ def test_albumentations_keeps_the_same_boxes_and_its_own_code_is_refused():
 
 
 @needs("albumentations")
-def test_albumentations_never_runs_a_step_without_a_chance_and_shifts_by_whole_pixels():
+def test_albumentations_never_runs_a_step_without_a_chance():
     import albumentations as a
 
     with pytest.raises(sk.InvalidError, match="GaussianBlur.*follows Normalize"):
         sk.from_albumentations(a.Compose([a.Normalize(), a.GaussianBlur()]))
     never = a.OneOrOther(a.InvertImg(p=0), a.NoOp(), p=1)
     assert_agrees(never, sk.from_albumentations(never), lambda image: never(image=image)["image"])
-    with pytest.warns(sk.StokerWarning, match="does not cut a shift to whole pixels"):
-        sk.from_albumentations(a.Affine(translate_percent=(0.1, 0.1)))

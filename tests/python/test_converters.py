@@ -117,6 +117,30 @@ def test_detr_gets_a_padded_batch_and_its_mask():
     np.testing.assert_array_equal(batch["pixel_mask"], batch["image"][:, 0] != 0)
 
 
+def test_detrs_boxes_lose_the_crowds_and_say_what_they_are_shares_of():
+    config = {"image_processor_type": "DetrImageProcessor", "do_resize": False}
+    with pytest.raises(sk.InvalidError, match="pad_size, or") as raised:
+        sk.from_transformers(config, annotations=True)
+    steps = sk.from_transformers(config | {"do_pad": False}, annotations=True)
+    steps = eval(str(raised.value).rpartition(" write ")[2], {"steps": steps})
+    pictures = [np.zeros(shape, np.uint8) for shape in [(10, 20, 3), (40, 10, 3)]]
+    boxes, crowds = np.float32([[[0, 0, 10, 10], [0, 0, 5, 5]]] * 2), np.uint8([[0, 1], [1, 0]])
+    samples = sk.read_arrays(image=pictures, boxes=boxes, box_crowds=crowds)
+    batch = sk.Loader(samples.then(steps), 2).batch(0, 0)
+    assert batch["image"].shape == (2, 3, 40, 20) and batch["pixel_mask"].sum() == 600
+    expected = [[[0.25, 0.5, 0.5, 1]], [[0.25, 0.0625, 0.5, 0.125]]]
+    np.testing.assert_array_equal(batch["boxes"], expected)
+
+
+def test_a_models_folder_is_read_where_transformers_keeps_the_settings(tmp_path):
+    (tmp_path / "preprocessor_config.json").write_text('{"size": 30}')
+    (tmp_path / "config.json").write_text('{"model_type": "vit"}')
+    expected = normalised(PICTURE.resize((30, 30), Image.BILINEAR), 0.5, 0.5)
+    assert_within_a_level(sk.from_transformers(tmp_path), expected, [0.5])
+    (tmp_path / "processor_config.json").write_text(json.dumps({"image_processor": CLIP}))
+    assert_same(sk.from_transformers(tmp_path), sk.from_transformers(CLIP))
+
+
 def test_segformers_reduced_labels_are_not_forgotten():
     config = {
         "image_processor_type": "SegformerImageProcessor",
@@ -199,6 +223,7 @@ def test_a_saved_transform_of_albumentations_converts():
     ("step", "reason"),
     [
         (node("RandomFog"), "no equivalent in Stoker"),
+        (node("Equalize"), "Pillow's table"),
         (node("mine.HorizontalFlip"), "Python code"),
         (node("HorizontalFlip", new=1), "the setting new"),
         (node("Resize", height=8, width=6, interpolation=3), "interpolation=3"),
@@ -213,11 +238,33 @@ def test_a_step_of_albumentations_that_stoker_lacks_is_named_with_its_map(step, 
     assert f'.map(lambda image: {place}(image=image)["image"])' in str(raised.value)
 
 
-def test_a_step_whose_pixels_differ_by_more_than_rounding_says_so():
-    ranges = dict.fromkeys(("brightness", "contrast", "saturation"), [1, 1]) | {"hue": [0, 0.1]}
-    with pytest.warns(sk.StokerWarning, match="ColorJitter rounds as Pillow") as caught:
-        sk.from_albumentations(node("ColorJitter", **ranges))
-    assert caught[0].filename == __file__
+WARP = {"interpolation": 1, "border_mode": 0, "fill": 0, "fill_mask": 0}
+
+
+def test_shift_scale_rotate_scales_each_axis_by_itself_and_truncates_shifts():
+    limits = {"shift_limit_x": [0.108] * 2, "shift_limit_y": [-0.108] * 2, "rotate_limit": [0, 0]}
+    steps = sk.from_albumentations(node("ShiftScaleRotate", scale_limit=[0, 1], **limits, **WARP))
+    sample = {"image": np.zeros((100, 100, 3), np.uint8), "boxes": np.float32([[45, 45, 55, 55]])}
+    boxes = np.vstack([steps.apply(sample, position=place)["boxes"] for place in range(20)])
+    np.testing.assert_allclose((boxes[:, :2] + boxes[:, 2:]) / 2, [[60, 40]] * 20, atol=1e-4)
+    widths, heights = (boxes[:, 2:] - boxes[:, :2]).T
+    assert np.abs(widths - heights).max() > 3
+
+
+def test_a_border_that_would_show_objects_without_their_boxes_is_refused():
+    members = [node("Rotate", limit=[0, 9], **WARP | {"border_mode": 4})]
+    boxes = {"format": "coco", "label_fields": None, "min_visibility": 0}
+    boxes |= {"min_area": 0, "min_width": 0, "min_height": 0}
+    assert "reflect" in repr(sk.from_albumentations(node("Compose", transforms=members)))
+    with pytest.raises(sk.InvalidError, match=r"Rotate .* repeats boxes"):
+        sk.from_albumentations(node("Compose", transforms=members, bbox_params=boxes))
+
+
+def test_a_fill_for_masks_does_not_need_a_mask():
+    steps = sk.from_albumentations(node("Rotate", limit=[45, 45], **WARP | {"fill_mask": 255}))
+    image = np.ones((9, 9, 3), np.uint8)
+    assert steps.apply(image=image)["image"][0, 0, 0] == 0
+    assert steps.apply(image=image, mask=image[..., 0])["mask"][0, 0] == 255
 
 
 @pytest.fixture

@@ -5,11 +5,10 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import functools
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ._errors import InvalidError, StokerWarning
+from ._errors import InvalidError
 from ._pipeline import Pipeline
 from ._runtime import operators
 from ._steps import Step, plain
@@ -56,11 +55,10 @@ class Settings:
 
 @dataclasses.dataclass
 class Conversion:
-    """One call of a converter: the steps so far, and where their pixels are not the original's."""
+    """One call of a converter: its steps so far."""
 
     converter: str
     steps: list[Step] = dataclasses.field(default_factory=list)
-    differences: list[str] = dataclasses.field(default_factory=list)
 
     def add(self, operator: str, **arguments: Any) -> None:
         """Leaves out what is the default, so that the pipeline prints as one would write it."""
@@ -104,10 +102,6 @@ class Conversion:
         finally:
             self.steps = outer
 
-    def differs(self, name: str, how: str) -> None:
-        if (text := f"{name} {how}") not in self.differences:
-            self.differences.append(text)
-
     def refusal(self, what: str, cause: Exception, advice: str) -> InvalidError:
         reason = f": {cause}" if str(cause) else ""
         return InvalidError(
@@ -115,10 +109,6 @@ class Conversion:
         )
 
     def finish(self) -> Pipeline:
-        if self.differences:
-            listed = "; ".join(self.differences)
-            message = f"{self.converter}: {listed}. stoker.compare() measures the difference"
-            warnings.warn(message, StokerWarning, stacklevel=3)
         return pipeline_of(self.steps)
 
 
@@ -134,6 +124,11 @@ def check_on(step: Step, **fields: Any) -> None:
     """For a step that reads its arguments only once it has a sample."""
     with _refusing():
         pipeline_of([step]).apply(fields, seed=0)
+
+
+def mask_role(fill: float) -> Step:
+    """The same transform also serves samples without a mask."""
+    return Step("set_role", {"field": "mask", "role": "mask", "fill": fill, "missing_ok": True})
 
 
 def pipeline_of(steps: Sequence[Step]) -> Pipeline:

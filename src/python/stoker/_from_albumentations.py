@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ._conversion import Conversion, NoEquivalent, Settings, any_of, class_name, uniform
+from ._conversion import Conversion, NoEquivalent, Settings, any_of, class_name, mask_role, uniform
 from ._errors import InvalidError
 from ._pipeline import Pipeline
 from ._steps import Step
@@ -20,7 +20,6 @@ _RESIZE_FILTERS = {1: "bilinear", 2: "bicubic"}
 _PLACES = {"center": (0.5, 0.5), "top_left": (0, 0), "top_right": (1, 0)}
 _PLACES |= {"bottom_left": (0, 1), "bottom_right": (1, 1)}
 _BOX_FORMATS = {"pascal_voc": "xyxy", "coco": "xywh", "yolo": "cxcywhn", "albumentations": "xyxyn"}
-_SHIFTS = "does not cut a shift to whole pixels"
 # Stoker takes these for the labels of boxes without being told.
 _LABELS = "box_labels label labels classes class_labels category_id category_ids"
 
@@ -30,6 +29,7 @@ class _Walk(Conversion):
     name: str = ""  # Of the present step.
     floats: bool = False
     normalized: bool = False
+    has_objects: bool = False  # Boxes or keypoints.
     box_filter: dict[str, float] | None = None  # For after each step that moves the picture.
     mask_fills: set[float] = dataclasses.field(default_factory=set)
 
@@ -37,20 +37,19 @@ class _Walk(Conversion):
         self.mask_fills.add(settings("fill_mask"))
         if len(self.mask_fills) > 1:
             raise NoEquivalent("its fill_mask is not that of the other steps; see set_role")
-        return {"padding_mode": settings.pick("border_mode", _BORDERS), "fill": settings("fill")}
+        mode = settings.pick("border_mode", _BORDERS)
+        if self.has_objects and mode in ("symmetric", "reflect"):
+            raise NoEquivalent("its border_mode repeats boxes and keypoints; 0 and 1 convert")
+        return {"padding_mode": mode, "fill": settings("fill")}
 
     def resampling(self, settings: Settings) -> dict[str, Any]:
         settings.require("area_for_downscale", None)
         settings.require("mask_interpolation", 0, 6)
-        chosen = settings.pick("interpolation", _RESIZE_FILTERS)
-        if chosen == "bicubic":
-            self.differs(self.name, "clips a bicubic overshoot between its two passes")
-        return {"filter": chosen, "antialias": False}
+        return {"filter": settings.pick("interpolation", _RESIZE_FILTERS), "antialias": False}
 
     def warping(self, settings: Settings) -> dict[str, Any]:
         settings.require("mask_interpolation", 0)
         settings.require("rotate_method", "largest_box")
-        self.differs(self.name, "samples as Pillow does, and does not blend the edge with the fill")
         return {"filter": settings.pick("interpolation", _WARP_FILTERS), **self.border(settings)}
 
 
@@ -133,12 +132,22 @@ def _rotate(walk: _Walk, settings: Settings) -> None:
     walk.add("rotate", angle=uniform(settings("limit")), **walk.warping(settings))
 
 
+def _shifts(shares: Any, pixels: Any = None) -> dict[str, Any]:
+    """Either kind is a range for each axis, and moves by whole pixels."""
+    if pixels:
+        ranges = {axis: range(int(low), int(high) + 1) for axis, (low, high) in pixels.items()}
+        return {f"translate_{axis}": any_of(ranges[axis]) for axis in "xy"}
+    shifts = {f"translate_{axis}": uniform(shares[axis]) for axis in "xy"}
+    return shifts | {"relative": True, "rounding": "truncate"}
+
+
 @_rule(_MOVING, "ShiftScaleRotate")
 def _shift_scale_rotate(walk: _Walk, settings: Settings) -> None:
-    walk.differs(walk.name, _SHIFTS)
-    shifts = {f"translate_{axis}": uniform(settings(f"shift_limit_{axis}")) for axis in "xy"}
+    shifts = _shifts({axis: settings(f"shift_limit_{axis}") for axis in "xy"})
     angle, scale = uniform(settings("rotate_limit"), -1), uniform(settings("scale_limit"), 1, 1)
-    walk.add("affine", angle=angle, scale=scale, **shifts, relative=True, **walk.warping(settings))
+    walk.add(
+        "affine", angle=angle, scale_x=scale, scale_y=scale, **shifts, **walk.warping(settings)
+    )
 
 
 @_rule(_MOVING, "Affine")
@@ -147,17 +156,10 @@ def _affine(walk: _Walk, settings: Settings) -> None:
     settings.require("balanced_scale", False)
     if any(any(bounds) for bounds in settings("shear").values()):
         raise NoEquivalent("it shears, which it does in another way than Stoker's affine")
-    shares, pixels, scale = (
-        settings("translate_percent"),
-        settings("translate_px"),
-        settings("scale"),
-    )
-    shifts = {f"translate_{axis}": uniform((pixels or shares)[axis]) for axis in "xy"}
-    if any(shifts.values()):
-        walk.differs(walk.name, _SHIFTS)
-    scales = {f"scale_{axis}": uniform(scale[axis]) for axis in "xy"}
+    shifts = _shifts(settings("translate_percent"), settings("translate_px"))
+    scales = {f"scale_{axis}": uniform(settings("scale")[axis]) for axis in "xy"}
     scales = {"scale": scales["scale_x"]} if settings("keep_ratio") else scales
-    how = {"relative": not pixels, **walk.warping(settings)}
+    how = walk.warping(settings)
     walk.add("affine", angle=uniform(settings("rotate"), -1), **scales, **shifts, **how)
 
 
@@ -182,7 +184,6 @@ def _to_float(walk: _Walk, settings: Settings) -> None:
 
 @_rule(_OTHERS, "ColorJitter")
 def _color_jitter(walk: _Walk, settings: Settings) -> None:
-    walk.differs(walk.name, "rounds as Pillow does, which differs by a few levels")
     ranges = {name: settings(name) for name in ("brightness", "contrast", "saturation", "hue")}
     walk.add("color_jitter", **ranges)
 
@@ -244,26 +245,24 @@ def _posterize(walk: _Walk, settings: Settings) -> None:
 
 @_rule(_OTHERS, "Equalize")
 def _equalize(walk: _Walk, settings: Settings) -> None:
-    settings.require("mode", "cv", "pil")
-    walk.differs(walk.name, "makes its table as Pillow does, which differs by several levels")
-    settings.require("by_channels", True)
-    if settings("mask") is not None:
-        raise NoEquivalent("it has a mask")
-    walk.add("equalize")
+    raise NoEquivalent("Stoker's equalize makes Pillow's table, which is several levels from its")
 
 
 @_rule(_OTHERS, "CLAHE")
 def _clahe(walk: _Walk, settings: Settings) -> None:
-    walk.differs(walk.name, "equalises the luma, not the lightness of Lab")
+    if walk.floats:
+        raise NoEquivalent("it follows a step that makes floats; put it before")
     grid = settings("tile_grid_size")[::-1]
-    walk.add("clahe", clip_limit=uniform(settings("clip_limit")), grid_size=grid)
+    walk.add("clahe", clip_limit=uniform(settings("clip_limit")), grid_size=grid, space="lab")
 
 
 @_rule(_OTHERS, "ImageCompression")
 def _compression(walk: _Walk, settings: Settings) -> None:
     settings.require("compression_type", "jpeg")
-    walk.differs(walk.name, "takes the channels as RGB, not as BGR")
+    # It hands RGB to OpenCV, which takes it for BGR.
+    walk.add("slice", step=-1, axis=-1)
     walk.add("jpeg", quality=uniform(settings("quality_range")))
+    walk.add("slice", step=-1, axis=-1)
 
 
 @_rule(_OTHERS, "ToTensorV2")
@@ -373,19 +372,19 @@ def from_albumentations(transform: Any) -> Pipeline:
     """The steps that do to a decoded picture what a transform of Albumentations 2 does.
 
     It also takes what albumentations.to_dict() gives, and then does not need that package. A step
-    without an equivalent raises InvalidError, which shows the map() to write. A warning names the
-    steps whose pixels differ by more than rounding. Boxes enter as Stoker's `boxes`, in pixels as
-    x0, y0, x1, y1, and leave in the format of `bbox_params`.
+    without an equivalent raises InvalidError, which shows the map() to write. Boxes enter as
+    Stoker's `boxes`, in pixels as x0, y0, x1, y1, and leave in the format of `bbox_params`.
 
     These convert: Compose, Sequential, OneOf, OneOrOther, the flips, Transpose, RandomRotate90,
     Resize, SmallestMaxSize, LongestMaxSize, CenterCrop, RandomCrop, RandomResizedCrop, PadIfNeeded,
     RandomBrightnessContrast, RandomGamma, GaussianBlur, GaussNoise, ToGray, InvertImg, Solarize,
-    Posterize, Normalize, ToFloat and ToTensorV2. So do, with a warning, Rotate, ShiftScaleRotate,
-    Affine without shear, ColorJitter, Equalize, CLAHE and ImageCompression.
+    Posterize, Rotate, ShiftScaleRotate, Affine without shear, ColorJitter, CLAHE, ImageCompression,
+    Normalize, ToFloat and ToTensorV2.
 
     Resizing is OpenCV's linear or cubic, without antialiasing. A resized mask takes the pixel under
     each centre, where OpenCV's default is half a pixel off. CenterCrop pads a picture that is too
-    small.
+    small. Warps interpolate, and changes of hue round, as Pillow does. Among keypoints the first
+    pixel's centre is 0.5, 0.5, and in Albumentations' flips and warps it is 0, 0.
     """
     walk = _Walk("from_albumentations")
     if hasattr(transform, "to_dict_private"):
@@ -397,6 +396,7 @@ def from_albumentations(transform: Any) -> Pipeline:
             f"from_albumentations takes a transform or its dict, not a {class_name(transform)}"
         )
     box_format = "xyxy"
+    walk.has_objects = bool(root.get("bbox_params") or root.get("keypoint_params"))
     try:
         if root.get("bbox_params"):
             box_format = _prepare_boxes(walk, Settings(root["bbox_params"]))
@@ -410,5 +410,5 @@ def from_albumentations(transform: Any) -> Pipeline:
     if box_format != "xyxy":
         walk.add("convert_boxes", out_fmt=box_format)
     for fill in filter(None, walk.mask_fills):
-        walk.steps.insert(0, Step("set_role", {"field": "mask", "role": "mask", "fill": fill}))
+        walk.steps.insert(0, mask_role(fill))
     return walk.finish()

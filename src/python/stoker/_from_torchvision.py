@@ -9,14 +9,14 @@ import sys
 from typing import Any, Literal
 
 from . import _from_timm, _torchvision_rules
-from ._conversion import Conversion, NoEquivalent, Settings, class_name
+from ._conversion import Conversion, NoEquivalent, Settings, class_name, mask_role
 from ._errors import InvalidError, choice
 from ._pipeline import Pipeline
 from ._steps import Step
 
 _CONTAINERS = ("Compose", "Sequential", "RandomApply", "RandomChoice", "RandomOrder")
 _TAKE_PILLOW = ("ToTensor", "PILToTensor", "MaybeToTensor", "MaybePILToTensor", "ToImage")
-_TAKE_TENSORS = ("ToDtype", "ConvertImageDtype", "Normalize", "ToPILImage", "RandomErasing")
+_TAKE_TENSORS = ("ToDtype", "ConvertImageDtype", "Normalize", "ToPILImage")
 _PRESETS = ("ImageClassification", "SemanticSegmentation", "ObjectDetection")
 _MOST_IN_RANDOM_ORDER = 4  # Each order is a branch.
 
@@ -28,11 +28,10 @@ class Walk(Conversion):
     picture: Literal["pillow", "tensor", "tv_tensor"] = "pillow"
     source_is_known: bool = True
     planar: bool = False  # Stoker's picture is CHW.
-    grey: bool = False  # A step has left it one channel.
     owes_scaling: bool = False  # A ToTensor waits, as a Normalize after it makes one step of both.
     floats: str | None = None  # The picture's dtype, once a step has made it one of floats.
     unscaled: Step | None = None  # A cast of integers that kept their values.
-    mask_fills: dict[float, bool] = dataclasses.field(default_factory=dict)  # Whether by name.
+    mask_fill: float = 0
     name: str = ""  # Of the present step.
 
     def add(self, operator: str, **arguments: Any) -> None:
@@ -40,8 +39,6 @@ class Walk(Conversion):
             self.settle()
         self.owes_scaling = False
         self.planar |= operator == "normalize"
-        if operator in ("grayscale", "convert_color") and arguments.get("p", 1) == 1:
-            self.grey = arguments.get("num_output_channels") == 1
         super().add(operator, **arguments)
 
     def settle(self) -> None:
@@ -54,12 +51,6 @@ class Walk(Conversion):
             self.add("cast", layout="CHW" if planar else "HWC")
         self.planar = planar
 
-    def as_on_pillow(self) -> None:
-        if self.picture != "pillow":
-            self.differs(
-                self.name, "gives the pixels of torchvision's code for Pillow, not tensors"
-            )
-
     def for_picture(self, by_type: Any) -> Any:
         """The entry that v2 takes for the picture from a dict by type."""
         if not isinstance(by_type, dict):
@@ -70,15 +61,19 @@ class Walk(Conversion):
     def for_mask(self, by_type: Any) -> Any:
         return _entries(by_type).get("Mask") if isinstance(by_type, dict) else None
 
-    def fill(self, settings: Settings) -> Any:
-        given = settings("fill")
-        if (named := self.for_mask(given)) is not None:
-            self.mask_fills[named] = True
-        else:
-            other = given.get("others") if isinstance(given, dict) else given
-            self.mask_fills.setdefault(other if isinstance(other, int | float) else 0, False)
-        if any(self.mask_fills.values()) and len(self.mask_fills) > 1:
-            raise NoEquivalent("its fill for masks is not that of the other steps; see set_role")
+    def set_mask_fill(self, fill: float) -> None:
+        if fill != self.mask_fill:
+            self.settle()
+            self.steps.append(mask_role(fill))
+        self.mask_fill = fill
+
+    def fill(self, settings: Settings, moves_masks: bool) -> Any:
+        """The picture's. v2 pads a mask with it too, unless a dict has another."""
+        given = of_mask = settings("fill")
+        if isinstance(given, dict):
+            of_mask = _entries(given).get("Mask", given.get("others"))
+        if moves_masks:
+            self.set_mask_fill(of_mask if isinstance(of_mask, int | float) else 0)
         return self.for_picture(given) or 0
 
 
@@ -125,11 +120,12 @@ def _settings(step: Any) -> Settings:
 
 def _branch(walk: Walk, members: list[tuple[Any, str]]) -> list[Step]:
     walk.settle()
-    picture, planar = walk.picture, walk.planar
+    picture, planar, mask_fill = walk.picture, walk.planar, walk.mask_fill
     with walk.branch() as steps:
         for member in members:
             _convert(walk, *member)
         walk.set_layout(planar)
+        walk.set_mask_fill(mask_fill)
     if walk.picture != picture:
         raise NoEquivalent("only some of its choices make a tensor")
     return steps
@@ -194,15 +190,14 @@ def walk_through(converter: str, transform: Any, source: str | None) -> Walk:
         raise InvalidError(f"{converter} takes a transform, not a {type(transform).__name__}")
     telling = (*_TAKE_PILLOW, *_PRESETS, *_TAKE_TENSORS)
     first = next((name for name in _leaves(transform) if name in telling), None)
-    tensors = source == "tensor" if source else first in _TAKE_TENSORS
+    # That of v2 also takes Pillow's pictures, so any other step tells better.
+    first = first or next((name for name in _leaves(transform) if name == "RandomErasing"), None)
+    tensors = source == "tensor" if source else first in (*_TAKE_TENSORS, "RandomErasing")
     walk = Walk(converter, picture="tensor" if tensors else "pillow")
     walk.source_is_known = bool(source) or first not in (None, "ToImage", *_PRESETS)
     _convert(walk, transform, "transform")
     if walk.picture != "pillow":
         walk.set_layout(planar=True)
-    for fill, is_named in walk.mask_fills.items():
-        if is_named and fill:
-            walk.steps.insert(0, Step("set_role", {"field": "mask", "role": "mask", "fill": fill}))
     return walk
 
 
@@ -218,10 +213,10 @@ def from_torchvision(
 
     It also takes a list of transforms, the `transforms()` of pretrained weights, and what timm's
     create_transform() gives. A step without an equivalent raises InvalidError, which shows the
-    map() to write. A warning names the steps whose pixels differ by more than rounding.
+    map() to write.
 
     torchvision treats Pillow images and tensors differently: `antialias=False` holds only on
-    tensors. Warps, policies and changes of hue give the pixels of its code for Pillow.
+    tensors. Warps interpolate, and changes of hue round, as in its code for Pillow.
 
     Args:
         source: What the transform was given. By default its steps tell, or else it is "pillow".

@@ -15,6 +15,7 @@ from ._pipeline import Pipeline
 _FILE = "preprocessor_config.json"
 _LARGEST_FILE = 2**24
 _TYPE_KEYS = ("image_processor_type", "feature_extractor_type")
+_PARTS = ("image_processor", "feature_extractor")
 _SUFFIX = re.compile("(ImageProcessor|FeatureExtractor)(Fast|Pil)?$")
 _FILTERS = {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic"}
 _FILTERS_BY_NAME = {"nearest-exact": "nearest", "bilinear": "bilinear", "bicubic": "bicubic"}
@@ -50,6 +51,8 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
     "DeformableDetr": _DETR,
     "Whisper": {},
 }
+_KINDS_OF_MODELS = {kind.lower(): kind for kind in _DEFAULTS if kind != "Whisper"}
+_KINDS_OF_MODELS |= {"swin": "ViT", "vit_mae": "ViT", "dinov2": "Bit", "resnet": "ConvNext"}
 # These say how a picture is handed over, or which classes go with the processor.
 _WITHOUT_EFFECT = (
     "processor_class _processor_class do_convert_rgb input_data_format device disable_grouping "
@@ -58,7 +61,6 @@ _WITHOUT_EFFECT = (
 
 
 def _read(path: str) -> dict[str, Any]:
-    path = os.path.join(path, _FILE) if os.path.isdir(path) else path
     try:
         with open(path, "rb") as file:
             text = file.read(_LARGEST_FILE + 1)
@@ -77,19 +79,38 @@ def _read(path: str) -> dict[str, Any]:
     return config
 
 
+def _saved(path: str) -> dict[str, Any]:
+    """Looks where transformers does: in a whole processor's file first, and for a kind that an old
+    file does not name, in the model's."""
+    if os.path.isdir(path):
+        whole = os.path.join(path, "processor_config.json")
+        if os.path.isfile(whole) and (config := _read(whole)).keys() & set(_PARTS):
+            return config
+        path = os.path.join(path, _FILE)
+    config, model = _read(path), os.path.join(os.path.dirname(path), "config.json")
+    if config.keys() & {*_TYPE_KEYS, *_PARTS} or not os.path.isfile(model):
+        return config
+    if kind := _KINDS_OF_MODELS.get(str(_read(model).get("model_type"))):
+        config["image_processor_type"] = f"{kind}ImageProcessor"
+    return config
+
+
 def _config_of(processor: Any) -> tuple[str, dict[str, Any]]:
     """The class's name, and its settings."""
     if isinstance(processor, str | bytes | os.PathLike):
-        processor = _read(os.path.expanduser(os.fsdecode(processor)))
+        processor = _saved(os.path.expanduser(os.fsdecode(processor)))
     if isinstance(processor, Mapping):
-        for part in ("image_processor", "feature_extractor"):
+        for part in _PARTS:
             if isinstance(processor.get(part), Mapping):
                 return _config_of(processor[part])
         if name := next(filter(None, map(processor.get, _TYPE_KEYS)), None):
             return str(name), dict(processor)
-        raise InvalidError(f"from_transformers: the config has no {' or '.join(_TYPE_KEYS)}")
+        raise InvalidError(
+            f"from_transformers: the config has no {' or '.join(_TYPE_KEYS)}; add one, such as "
+            '"ViTImageProcessor", or give the processor itself'
+        )
     ours = type(processor).__module__.startswith("transformers.models.")
-    for part in ("image_processor", "feature_extractor"):
+    for part in _PARTS:
         if ours and hasattr(processor, part):
             return _config_of(getattr(processor, part))
     if not hasattr(processor, "to_dict"):
@@ -180,12 +201,16 @@ def _pad_for_detr(made: Conversion, settings: Settings, annotations: bool | None
     pads = settings("pad_and_return_pixel_mask", True) & bool(settings("do_pad"))
     size, converts = settings("pad_size", None), settings("do_convert_annotations", None)
     converts = annotations and (settings("do_normalize", True) if converts is None else converts)
+    if pads and converts and not size:
+        raise InvalidError(
+            "from_transformers: DETR's processor gives boxes as shares of the padded batch or of "
+            "their own picture, as it is called; give it a pad_size, or for the latter set its "
+            'do_pad to False and write steps.pixel_mask().pad(input=["image", "pixel_mask"])'
+        )
     if pads:
         made.add("pixel_mask")
     if pads and size:
         made.add("pad_image", size=_height_and_width(size))
-    elif pads and converts:
-        made.differs("boxes", "are shares of their own picture, not of the padded batch")
     if converts:
         made.add("convert_boxes", out_fmt="cxcywhn")
     if pads:
@@ -197,6 +222,8 @@ def _pictures(made: Conversion, settings: Settings, name: str, annotations: bool
     # The two back ends pad a picture that is smaller than the crop on opposite sides.
     crop_rounding = "floor" if name.endswith("Pil") else "truncate"
     settings.require("data_format", "channels_first", None)
+    if annotations and kind.endswith("Detr"):
+        made.add("filter_boxes", min_size=0, min_area=0, crowds=False)
     if settings("do_resize", True):
         _resize(made, settings, kind, crop_rounding)
     if settings("do_center_crop", False) and kind != "Segformer" and not kind.endswith("Detr"):
@@ -260,7 +287,8 @@ def from_transformers(processor: Any, *, annotations: bool | None = None) -> Pip
 
     Args:
         annotations: Whether to prepare annotations too. SegFormer's `mask` becomes int64, with
-            any reduced labels, and DETR's `boxes` centres and sizes as shares of the picture.
+            any reduced labels. DETR's `boxes` lose the crowds, and become centres and sizes as
+            shares of the picture; if its processor pads, it needs a `pad_size`.
     """
     annotations = None if annotations is None else flag("annotations", annotations)
     name, config = _config_of(processor)

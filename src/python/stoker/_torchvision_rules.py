@@ -77,6 +77,7 @@ def _normalize(walk: Walk, settings: Settings, v2: bool) -> None:
         walk.steps.pop()
         mean, std = (np.divide(values, 255).tolist() for values in (mean, std))
     walk.add("normalize", mean=mean, std=std, dtype=walk.floats)
+    walk.floats = walk.floats or "float32"
 
 
 @_rule("ToTensor MaybeToTensor")
@@ -179,13 +180,13 @@ def _preset(walk: Walk, settings: Settings, v2: bool) -> None:
     walk.picture, walk.floats = "tensor", "float32"
 
 
-def _border(walk: Walk, settings: Settings) -> dict[str, Any]:
-    return {"fill": walk.fill(settings), "padding_mode": settings("padding_mode")}
+def _border(walk: Walk, settings: Settings, v2: bool) -> dict[str, Any]:
+    return {"fill": walk.fill(settings, v2), "padding_mode": settings("padding_mode")}
 
 
 @_rule("Pad")
 def _pad(walk: Walk, settings: Settings, v2: bool) -> None:
-    walk.add("pad_image", padding=settings("padding"), **_border(walk, settings))
+    walk.add("pad_image", padding=settings("padding"), **_border(walk, settings, v2))
 
 
 @_rule("RandomCrop")
@@ -199,24 +200,26 @@ def _random_crop(walk: Walk, settings: Settings, v2: bool) -> None:
         walk.add("random_crop", size=settings("size"))
         return
     where = {"padding": padding, "pad_if_needed": settings("pad_if_needed")}
-    walk.add("random_crop", size=settings("size"), **where, **_border(walk, settings))
+    walk.add("random_crop", size=settings("size"), **where, **_border(walk, settings, v2))
 
 
 @_rule("RandomZoomOut")
 def _random_zoom_out(walk: Walk, settings: Settings, v2: bool) -> None:
-    fill = walk.fill(settings)
+    fill = walk.fill(settings, v2)
     walk.add("random_zoom_out", side_range=settings("side_range"), fill=fill, p=settings("p"))
 
 
-def _warping(walk: Walk, settings: Settings) -> dict[str, Any]:
-    walk.as_on_pillow()
-    return {"filter": settings.pick("interpolation", _FILTERS), "fill": walk.fill(settings)}
+def _warping(walk: Walk, settings: Settings, moves_masks: bool = False) -> dict[str, Any]:
+    fill = walk.fill(settings, moves_masks)
+    return {"filter": settings.pick("interpolation", _FILTERS), "fill": fill}
 
 
 @_rule("RandomRotation")
 def _random_rotation(walk: Walk, settings: Settings, v2: bool) -> None:
     where = {"expand": settings("expand"), "center": settings("center")}
-    walk.add("rotate", angle=uniform(settings("degrees")), **where, **_warping(walk, settings))
+    if all(where.values()):
+        raise NoEquivalent("it has both expand and center")
+    walk.add("rotate", angle=uniform(settings("degrees")), **where, **_warping(walk, settings, v2))
 
 
 @_rule("RandomAffine")
@@ -233,13 +236,13 @@ def _random_affine(walk: Walk, settings: Settings, v2: bool) -> None:
         shear_x=uniform(shear[:2] or None),
         shear_y=uniform(shear[2:] or None),
         center=settings("center"),
-        **_warping(walk, settings),
+        **_warping(walk, settings, v2),
     )
 
 
 @_rule("RandomPerspective")
 def _random_perspective(walk: Walk, settings: Settings, v2: bool) -> None:
-    scale, how = settings("distortion_scale"), _warping(walk, settings)
+    scale, how = settings("distortion_scale"), _warping(walk, settings, v2)
     walk.add("perspective", distortion_scale=scale, **how, p=settings("p"))
 
 
@@ -248,9 +251,7 @@ def _elastic(walk: Walk, settings: Settings, v2: bool) -> None:
     alpha, sigma = settings("alpha"), settings("sigma")
     if len(set(alpha)) > 1 or len(set(sigma)) > 1:
         raise NoEquivalent("its alpha or sigma differs between the axes")
-    walk.differs(walk.name, "makes moves whose size and smoothness are within 5% of torchvision's")
-    how = {"filter": settings.pick("interpolation", _FILTERS), "fill": walk.fill(settings)}
-    walk.add("elastic", alpha=alpha[0], sigma=sigma[0], **how)
+    walk.add("elastic", alpha=alpha[0], sigma=sigma[0], **_warping(walk, settings, v2))
 
 
 @_rule("RandAugment")
@@ -274,8 +275,6 @@ def _auto_augment(walk: Walk, settings: Settings, v2: bool) -> None:
 @_rule("ColorJitter")
 def _color_jitter(walk: Walk, settings: Settings, v2: bool) -> None:
     ranges = {name: settings(name) for name in ("brightness", "contrast", "saturation", "hue")}
-    if ranges["hue"]:
-        walk.as_on_pillow()
     walk.add("color_jitter", **ranges)
 
 
@@ -297,7 +296,6 @@ def _photometric_distort(walk: Walk, settings: Settings, v2: bool) -> None:
             if (factor := uniform(settings(name))) is not None:
                 walk.add(name, factor=factor, p=settings("p"))
 
-    walk.as_on_pillow()
     walk.settle()
     add("brightness")
     with walk.branch() as contrast_first:
@@ -310,9 +308,10 @@ def _photometric_distort(walk: Walk, settings: Settings, v2: bool) -> None:
 
 @_rule("RandomGrayscale")
 def _random_grayscale(walk: Walk, settings: Settings, v2: bool) -> None:
-    p = settings("p")
-    if not walk.grey:
-        walk.add("grayscale", num_output_channels=3 if p == 1 else None, p=p)
+    if settings("p") < 1:
+        walk.add("grayscale", p=settings("p"))
+    else:
+        walk.add("saturation", factor=0)  # It keeps the number of channels, whatever that is.
 
 
 @_rule("GaussianBlur")
@@ -330,8 +329,8 @@ def _jpeg(walk: Walk, settings: Settings, v2: bool) -> None:
 def _random_erasing(walk: Walk, settings: Settings, v2: bool) -> None:
     value = settings("value")
     noise = value is None or isinstance(value, str)
-    if noise and not walk.planar and not walk.owes_scaling:
-        walk.differs(walk.name, "fills integers with uniform noise, not with normal values")
+    if noise and not walk.floats:
+        raise NoEquivalent("its noise is for floats, and no step before it makes the picture one")
     shape = {"scale": settings("scale"), "ratio": settings("ratio")}
     fill = None if noise or value == [0] else value
     walk.add("random_erasing", **shape, fill=fill, noise=noise, p=settings("p"))
