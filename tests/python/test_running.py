@@ -41,10 +41,10 @@ def interrupt(process):
     assert finish(process).endswith("interrupted\n")
 
 
-def start_interruptible(script, *arguments):
+def start_interruptible(script, *arguments, env=None):
     # A shell starts its background jobs with the signal ignored.
     head = "\n        import signal, time; signal.signal(2, signal.default_int_handler)"
-    return start_script(head + script, *arguments)
+    return start_script(head + script, *arguments, env=env)
 
 
 @pytest.mark.parametrize("stall", ["sleeping function", "busy function"])
@@ -61,7 +61,9 @@ def test_ctrl_c_gets_out_of_a_stalled_read(tmp_path, slow_storage):
     (tmp_path / "list.txt").write_text("pipe 0\n")
     script = "\n        pipeline = sk.read_list(sys.argv[1])"
     use = "batches = iter(loader); print('stalled'); next(batches)"
-    interrupt(start_interruptible(script + INTERRUPTED.format(use=use), tmp_path / "list.txt"))
+    script += INTERRUPTED.format(use=use)
+    preloading = {name: os.environ[name] for name in ("LD_PRELOAD", "ASAN_OPTIONS")}
+    interrupt(start_interruptible(script, tmp_path / "list.txt", env=preloading))
 
 
 def test_ctrl_c_gets_out_of_a_stalled_opening(tmp_path):
