@@ -170,6 +170,21 @@ def test_read_kaldi_gives_exactly_what_lhotse_imports(tmp_path, cuts):
     assert_same_utterances(sk.read_kaldi(tmp_path), imported.to_eager())
 
 
+def test_a_cut_far_past_its_recording_is_bad_as_in_lhotse(tmp_path):
+    listed = lhotse.utils.fastcopy(
+        recording(tmp_path / "a.wav", sound(2 * RATE)), duration=3, num_samples=3 * RATE
+    )
+    near, far = (lhotse.MonoCut("a", 1, seconds, 0, recording=listed) for seconds in (1.4, 1.6))
+    lhotse.CutSet([near, far]).to_file(tmp_path / "cuts.jsonl")
+    batches = iter(sk.Loader(sk.read_lhotse(tmp_path / "cuts.jsonl").decode_audio(), 1))
+    # Lhotse goes on to pad what is missing.
+    assert np.array_equal(next(batches)["audio"][0], near.load_audio()[0, :RATE])
+    with pytest.raises(lhotse.audio.utils.DurationMismatchError):
+        far.load_audio()
+    with pytest.raises(sk.SampleError, match="the utterance runs to"):
+        next(batches)
+
+
 def test_cuts_that_lhotse_has_changed_are_refused(tmp_path, cuts):
     for changed, cause in [(cuts.perturb_speed(1.1), "Speed"), (cuts.pad(duration=5), "MixedCut")]:
         changed.to_file(tmp_path / "cuts.jsonl")
