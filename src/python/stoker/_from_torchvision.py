@@ -73,7 +73,7 @@ class Walk(Conversion):
         if isinstance(given, dict):
             of_mask = _entries(given).get("Mask", given.get("others"))
         if moves_masks:
-            self.set_mask_fill(of_mask if isinstance(of_mask, int | float) else 0)
+            self.set_mask_fill(int(of_mask) if isinstance(of_mask, int | float) else 0)
         return self.for_picture(given) or 0
 
 
