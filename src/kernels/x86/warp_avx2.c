@@ -4,6 +4,8 @@
 #include "base/checked.h"
 #include "kernels/warp_rows.h"
 #include "kernels/x86/pixel_words.h"
+#include "kernels/x86/warp_axes.h"
+#include "kernels/x86/warp_weights.h"
 
 enum {
     RUN = 256,                /* Pixels whose places are worked out together. */
@@ -14,11 +16,6 @@ enum {
 typedef struct places {
     _Alignas(32) int32_t x[RUN], y[RUN];
 } places;
-
-static inline __m256i all(int32_t value)
-{
-    return _mm256_set1_epi32(value);
-}
 
 static inline bool any(__m256i mask)
 {
@@ -161,11 +158,6 @@ SPECIALISED bool load_taps(const warp_source *source, __m256i left, __m256i top,
     return true;
 }
 
-static inline __m256i pair_of(__m256i first, __m256i second)
-{
-    return _mm256_blend_epi16(first, _mm256_slli_epi32(second, 16), 0xAA);
-}
-
 /* The weighted sum of one channel of two neighbouring taps. */
 SPECIALISED __m256i weigh(const __m256i taps[2], int channel, __m256i weights)
 {
@@ -177,18 +169,13 @@ SPECIALISED __m256i weigh(const __m256i taps[2], int channel, __m256i weights)
 
 SPECIALISED __m256i blend_linear(__m256i taps[4][4], __m256i phase_x, __m256i phase_y, int channels)
 {
-    const int unit = WARP_LINEAR_BITS - WARP_PHASE_BITS;
-    __m256i corner = _mm256_add_epi32(_mm256_madd_epi16(phase_x, phase_y), all(2));
-    corner = _mm256_srli_epi32(corner, 2 * WARP_PHASE_BITS - WARP_LINEAR_BITS);
-    __m256i below = _mm256_slli_epi32(phase_y, unit);
-    __m256i right = _mm256_sub_epi32(_mm256_slli_epi32(phase_x, unit), corner);
-    __m256i own = _mm256_sub_epi32(_mm256_sub_epi32(all(1 << WARP_LINEAR_BITS), right), below);
-    __m256i upper = pair_of(own, right), lower = pair_of(_mm256_sub_epi32(below, corner), corner);
+    __m256i weights[2];
+    linear_weights(phase_x, phase_y, weights);
     __m256i pixels = all(0);
 #pragma GCC unroll 4
     for (int channel = 0; channel < channels; channel++) {
-        __m256i sum =
-            _mm256_add_epi32(weigh(taps[0], channel, upper), weigh(taps[1], channel, lower));
+        __m256i sum = _mm256_add_epi32(weigh(taps[0], channel, weights[0]),
+                                       weigh(taps[1], channel, weights[1]));
         sum = _mm256_add_epi32(sum, all(1 << (WARP_LINEAR_BITS - 1)));
         sum = _mm256_srli_epi32(sum, WARP_LINEAR_BITS);
         pixels = _mm256_or_si256(pixels, _mm256_slli_epi32(sum, 8 * channel));
@@ -327,7 +314,7 @@ static bool warp_in_runs(const warp_job *job)
 
 static void warp(const warp_job *job)
 {
-    if (!warp_turn_avx2(job) && !warp_in_runs(job))
+    if (!warp_turn_avx2(job) && !warp_axes_avx2(job) && !warp_in_runs(job))
         scalar_kernels()->warp(job);
 }
 

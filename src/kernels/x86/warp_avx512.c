@@ -3,10 +3,9 @@
 #include <immintrin.h>
 #include <string.h>
 
-#include "base/checked.h"
-#include "kernels/warp_rows.h"
+#include "kernels/x86/warp_axes.h"
 
-enum { GROUP = 16, VECTOR = 64, WINDOW = 2 * VECTOR, GROUPS = 64, ROWS_AHEAD = 3 };
+enum { GROUP = 16, VECTOR = 64, WINDOW = 2 * VECTOR, GROUPS = 64 };
 #define EVEN_BYTES UINT64_C(0x5555555555555555)
 
 /* Where sixteen pixels of any row come from. */
@@ -31,12 +30,8 @@ static bool plan_group(const warp_job *job, int64_t first, column_group *group)
     int64_t offsets[GROUP][2], low = INT64_MAX, high = 0;
     group->filled = 0;
     for (int i = 0; i < GROUP; i++) {
-        double point[2];
-        warp_point(&job->map, first + minimum(i, count - 1), 0, point);
-        const int64_t x = warp_place(point[0]);
-        group->filled |= warp_is_filled(source->border, x, 0, 1, source->width) << i;
-        group->phases[i] =
-            warp_taps(x, 2, source->width, source->pixel_stride, source->border, offsets[i]);
+        group->phases[i] = warp_find_columns(job, first + minimum(i, count - 1), offsets[i]);
+        group->filled |= (group->phases[i] < 0) << i;
         low = minimum(low, minimum(offsets[i][0], offsets[i][1]));
         high = maximum(high, maximum(offsets[i][0], offsets[i][1]));
     }
@@ -96,21 +91,6 @@ SPECIALISED __m512i blend(const column_group *group, const uint8_t *const rows[2
     return pixels;
 }
 
-/* The two rows that one of the result is made of. Returns the phase, or -1 if it is filled. */
-static int32_t find_rows(const warp_job *job, int64_t row, const uint8_t *rows[2])
-{
-    const warp_source *source = &job->source;
-    double point[2];
-    int64_t offsets[2];
-    warp_point(&job->map, 0, row, point);
-    const int64_t y = warp_place(point[1]);
-    const int32_t phase =
-        warp_taps(y, 2, source->height, source->row_stride, source->border, offsets);
-    rows[0] = source->data + offsets[0];
-    rows[1] = source->data + offsets[1];
-    return warp_is_filled(source->border, 0, y, source->height, 1) ? -1 : phase;
-}
-
 SPECIALISED void make_columns(const warp_job *job, const column_group *groups, int64_t count,
                               int64_t first, int bytes)
 {
@@ -122,8 +102,8 @@ SPECIALISED void make_columns(const warp_job *job, const column_group *groups, i
     const __m512i fill = _mm512_set1_epi32(word), packing = _mm512_loadu_si512(order);
     for (int64_t row = 0; row < job->target->height; row++) {
         const uint8_t *rows[2], *coming[2];
-        const int32_t phase = find_rows(job, row, rows);
-        find_rows(job, row + ROWS_AHEAD, coming);
+        const int32_t phase = warp_find_rows(job, row, rows);
+        warp_find_rows(job, row + WARP_ROWS_AHEAD, coming);
         uint8_t *target = job->target->data + row * job->target->row_stride + first * bytes;
         for (int64_t i = 0; i < count; i++) {
             const column_group *group = &groups[i];
@@ -144,11 +124,8 @@ SPECIALISED void make_columns(const warp_job *job, const column_group *groups, i
 
 static bool warp_by_axes(const warp_job *job)
 {
-    const warp_source *source = &job->source;
-    const int64_t bytes = source->pixel_stride, width = job->target->width;
-    if (job->dtype != STOKER_UINT8 || job->filter != STOKER_FILTER_BILINEAR || job->points ||
-        job->map.divides || job->map.matrix[1] != 0 || job->map.matrix[3] != 0 ||
-        (bytes != 1 && bytes != 3 && bytes != 4) || minimum(source->height, source->width) < 1)
+    const int64_t bytes = job->source.pixel_stride, width = job->target->width;
+    if (!warp_keeps_axes(job))
         return false;
     column_group groups[GROUPS];
     for (int64_t first = 0; first < width; first += (int64_t)GROUPS * GROUP) {
