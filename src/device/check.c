@@ -55,12 +55,13 @@ static stoker_status fail_at(const checking *self, const char *steps, size_t pla
 static stoker_status check_passes(checking *self, const pass_list *list, stoker_error **error)
 {
     const pass_result *expected = pass_results(list);
-    for (size_t i = !list->decodes; i <= list->count; i++, expected = pass_result_next(expected)) {
+    for (size_t i = list->source == SOURCE_HOST; i <= list->count;
+         i++, expected = pass_result_next(expected)) {
         uint8_t *found = arena_take(&self->memory, expected->bytes);
         if (!found)
             return FAIL_MEMORY(error);
-        TRY(fetch(self, i ? list->passes[i - 1].target : list->jpeg.target, found, expected->bytes,
-                  error));
+        TRY(fetch(self, i ? list->passes[i - 1].target : list->passes[0].source, found,
+                  expected->bytes, error));
         for (size_t place = 0; place < expected->bytes; place++) {
             if (found[place] != expected->values[place])
                 return fail_at(self, expected->steps, place, expected->bytes, error);
@@ -105,9 +106,11 @@ static stoker_status check_rows(checking *self, const device_rows *rows, const b
                                 stoker_error **error)
 {
     for (int64_t row = 0; row < rows->tensor.shape[0]; row++) {
-        const pass_list *list = rows->passes_field >= 0 ? passes_of(fields, rows, row) : NULL;
-        if (list && list->is_checked)
-            TRY(check_passes(self, list, error));
+        for (const pass_list *list = passes_of(fields, rows, row); list;
+             list = pass_list_next(list)) {
+            if (list->is_checked)
+                TRY(check_passes(self, list, error));
+        }
         if (rows->mixed && row < self->batch->work.allowance.checks[DEVICE_MIX])
             TRY(check_mix(self, rows, row, error));
     }

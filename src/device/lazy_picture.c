@@ -5,6 +5,7 @@
 
 #include "base/checked.h"
 #include "kernels/element.h"
+#include "kernels/parts.h"
 
 static lazy_picture *copy_of(const lazy_picture *self, arena *scratch)
 {
@@ -24,9 +25,31 @@ static lazy_picture *start_pass(const lazy_picture *earlier, const picture *sour
     return copy_of(&whole, scratch);
 }
 
-const lazy_picture *lazy_of_pixels(const picture *pixels, arena *scratch)
+const lazy_picture *lazy_of_frames(const clip_frame *frames, int64_t count, const picture *each,
+                                   const char *decoder, arena *scratch)
 {
-    return start_pass(NULL, pixels, scratch);
+    lazy_picture *self = start_pass(NULL, each, scratch);
+    if (self) {
+        self->frames = frames;
+        self->frame_count = count;
+        self->decoder = decoder;
+    }
+    return self;
+}
+
+const lazy_picture *lazy_of_tensor(const stoker_tensor *pixels, arena *scratch)
+{
+    picture each = part_of(pixels, 0, 1);
+    const int64_t count = parts_of(pixels);
+    if (count <= 1)
+        return start_pass(NULL, &each, scratch);
+    clip_frame *frames = arena_take(scratch, size_of_array(count, sizeof *frames));
+    if (!frames)
+        return NULL;
+    for (int64_t i = 0; i < count; i++)
+        frames[i] = (clip_frame){.pixels = part_of(pixels, i, 1).data};
+    each.data = NULL;
+    return lazy_of_frames(frames, count, &each, NULL, scratch);
 }
 
 const lazy_picture *lazy_of_coded(const coded_image *coded, image_rectangle area,
@@ -59,7 +82,7 @@ const lazy_picture *lazy_name(const lazy_picture *self, const char *label, arena
 void lazy_cut_source(lazy_picture *self, span rows, span columns)
 {
     picture *source = &self->source;
-    if (!self->coded)
+    if (source->data)
         source->data += rows.start * source->row_stride + columns.start * source->channels;
     self->top += rows.start;
     self->left += columns.start;
@@ -69,9 +92,20 @@ void lazy_cut_source(lazy_picture *self, span rows, span columns)
     self->columns.crop.start -= columns.start;
 }
 
+void lazy_take_frame(lazy_picture *self, int64_t number)
+{
+    const clip_frame *frame = &self->frames[number];
+    picture *source = &self->source;
+    self->frames = NULL;
+    self->yuv = frame->yuv;
+    if (frame->pixels)
+        source->data =
+            frame->pixels + self->top * source->row_stride + self->left * source->channels;
+}
+
 static lazy_picture *pass_after(const lazy_picture *self, arena *scratch)
 {
-    int64_t width = lazy_width(self), channels = self->source.channels;
+    int64_t width = lazy_width(self), channels = lazy_channels(self);
     const picture made = {NULL,     STOKER_UINT8,     lazy_height(self), width,
                           channels, width * channels, channels,          1};
     return start_pass(self, &made, scratch);
@@ -152,7 +186,7 @@ const lazy_picture *lazy_warp(const lazy_picture *self, const stoker_warp *warp,
 static const lazy_picture *adjust_by_table(const lazy_picture *self, const adjustment *change,
                                            const kernels *with, arena *scratch)
 {
-    const int64_t channels = self->source.channels, colours = colour_channels(channels);
+    const int64_t channels = lazy_channels(self), colours = colour_channels(channels);
     uint8_t tables[DEVICE_CHANNELS * LEVELS];
     adjustment_table(change, tables);
     for (int64_t i = LEVELS; i < channels * LEVELS; i++)
@@ -169,7 +203,7 @@ const lazy_picture *lazy_adjust(const lazy_picture *self, const adjustment *chan
         [ADJUST_SHARPNESS] = EDIT_SHARPNESS,       [ADJUST_CONTRAST] = EDIT_CONTRAST,
         [ADJUST_SATURATION] = EDIT_SATURATION,     [ADJUST_HUE] = EDIT_HUE};
     const device_edit edit = edits[change->kind];
-    if (!self || ((edit == EDIT_SATURATION || edit == EDIT_HUE) && self->source.channels < 3))
+    if (!self || ((edit == EDIT_SATURATION || edit == EDIT_HUE) && lazy_channels(self) < 3))
         return self;
     if (edit == EDIT_NONE)
         return adjust_by_table(self, change, with, scratch);
@@ -190,6 +224,14 @@ const lazy_picture *lazy_blur(const lazy_picture *self, const int64_t size[2], d
         memcpy(next->blur_size, size, sizeof next->blur_size);
         next->sigma = sigma;
     }
+    return next;
+}
+
+const lazy_picture *lazy_grey(const lazy_picture *self, arena *scratch)
+{
+    lazy_picture *next = pass_over_all(self, scratch);
+    if (next)
+        next->edit = EDIT_GREY;
     return next;
 }
 
@@ -251,7 +293,7 @@ const lazy_picture *lazy_map(const lazy_picture *self, const uint8_t *tables,
 {
     if (!self || (!tables && !map->count && dtype == self->dtype))
         return self;
-    const mapping how = {tables, map, self->dtype, dtype, self->source.channels, with};
+    const mapping how = {tables, map, self->dtype, dtype, lazy_channels(self), with};
     lazy_picture *next = copy_of(self, scratch);
     lazy_patch *patches = arena_take(scratch, self->patch_count * sizeof *patches);
     if (!next || !patches)
@@ -277,13 +319,13 @@ const lazy_picture *lazy_erase(const lazy_picture *self, const stoker_erasure *e
     lazy_picture *next = copy_of(self, scratch);
     if (!next)
         return NULL;
-    size_t bytes = stoker_dtype_size(self->dtype), pixel_bytes = self->source.channels * bytes;
+    size_t bytes = stoker_dtype_size(self->dtype), pixel_bytes = lazy_channels(self) * bytes;
     uint8_t *fill = arena_take(scratch, pixel_bytes);
     lazy_patch *patches = arena_take(
         scratch, size_multiply(size_add(self->patch_count, erasure->patch_count), sizeof *patches));
     if (!fill || !patches)
         return NULL;
-    for (int64_t channel = 0; channel < self->source.channels; channel++)
+    for (int64_t channel = 0; channel < lazy_channels(self); channel++)
         element_store(fill + channel * bytes, self->dtype, erasure->fill[channel]);
     for (size_t i = 0; i < self->patch_count; i++)
         patches[i] = self->patches[i];

@@ -6,12 +6,30 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "kernels/colour/filter.h"
+#include "kernels/colour/spaces.h"
 #include "kernels/warp.h"
 
-stoker_status host_decode(lazy_picture *lazy, stoker_error **error)
+static bool convert_frame(lazy_picture *lazy, host_room *room, const kernels *with, arena *scratch)
 {
+    picture *source = &lazy->source;
+    const frame_part part = frame_part_cut(lazy->yuv, lazy_source_area(lazy));
+    source->row_stride = source->width * source->channels;
+    if (!room->pixels)
+        room->pixels = arena_take(scratch, size_of_array(source->height, source->row_stride));
+    source->data = room->pixels;
+    lazy->yuv = NULL;
+    const raster target = {source->data,       source->height,        source->width,
+                           source->row_stride, (int)source->channels, .max_value = UINT8_MAX};
+    return target.data && frame_part_convert(&part, with, &target, &room->converting, scratch);
+}
+
+stoker_status host_decode(lazy_picture *lazy, host_room *room, const kernels *with, arena *scratch,
+                          stoker_error **error)
+{
+    if (lazy->yuv)
+        return convert_frame(lazy, room, with, scratch) ? STOKER_OK : FAIL_MEMORY(error);
     image_pixels pixels;
-    TRY(image_decode(&lazy->coded->job, lazy_coded_area(lazy), &pixels, error));
+    TRY(image_decode(&lazy->coded->job, lazy_source_area(lazy), &pixels, error));
     lazy->source.data = pixels.data;
     lazy->source.row_stride = pixels.row_stride;
     lazy->coded = NULL;
@@ -21,17 +39,25 @@ stoker_status host_decode(lazy_picture *lazy, stoker_error **error)
 static bool edit_pixels(lazy_picture *lazy, const kernels *with, arena *scratch)
 {
     const canvas_context context = {with, scratch};
-    const picture *pixels = &lazy->source;
+    picture *pixels = &lazy->source;
     const canvas source = {pixels->data,   false,         UINT8_MAX,
                            pixels->height, pixels->width, pixels->channels};
     canvas target = source;
+    target.channels = lazy_channels(lazy);
     if (!canvas_allocate(&context, &target))
         return false;
-    bool blurs = lazy->edit == EDIT_BLUR;
-    lazy->source.data = target.data;
+    const device_edit edit = lazy->edit;
     lazy->edit = EDIT_NONE;
-    return blurs ? filter_gaussian(&context, lazy->blur_size, lazy->sigma, &source, &target)
-                 : adjust(&context, &lazy->change, &source, &target);
+    pixels->data = target.data;
+    pixels->channels = pixels->pixel_stride = target.channels;
+    pixels->row_stride = pixels->width * pixels->channels;
+    if (edit == EDIT_GREY) {
+        convert_space(&context, &source, SPACE_RGB, &target, SPACE_GREY, NULL);
+        return true;
+    }
+    return edit == EDIT_BLUR
+               ? filter_gaussian(&context, lazy->blur_size, lazy->sigma, &source, &target)
+               : adjust(&context, &lazy->change, &source, &target);
 }
 
 bool host_move_pixels(lazy_picture *lazy, const kernels *with, arena *scratch)

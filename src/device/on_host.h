@@ -4,8 +4,15 @@
 
 #include "device/lazy_picture.h"
 
-/* Gives a pass whose source is coded the pixels of that. */
-stoker_status host_decode(lazy_picture *lazy, stoker_error **error);
+/* Starts zeroed, and serves all frames of one clip. */
+typedef struct host_room {
+    uint8_t *pixels;
+    frame_room converting;
+} host_room;
+
+/* Gives a coded or YUV source its pixels. Those of a frame last until the next is decoded. */
+stoker_status host_decode(lazy_picture *lazy, host_room *room, const kernels *with, arena *scratch,
+                          stoker_error **error);
 /* Leaves the pass with a source that needs only the table and the patches. False without memory. */
 bool host_move_pixels(lazy_picture *lazy, const kernels *with, arena *scratch);
 /* After that, writes the pass's result. For packed uint8, `target` may be the source's memory. */

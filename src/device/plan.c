@@ -5,6 +5,7 @@
 #include "device/plan.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "base/tensor.h"
@@ -40,8 +41,8 @@ static size_t flow_count(const plan_stage *stage)
     const plan_step *first = stage->steps;
     if (only_hands_on(first))
         return first->inputs.count;
-    bool decodes_only =
-        first->known->op.decoder && stage->count == 1 && !step_can_decode_on_device(first);
+    bool decodes_only = first->known->op.decoder && stage->count == 1 &&
+                        !step_can_decode_on_device(first) && !first->edits_on_device;
     return (step_moves_pixels(first) || step_is_described(first) || first->edits_on_device) &&
            !decodes_only;
 }
@@ -57,9 +58,16 @@ static flow flow_of(const plan_stage *stage, size_t number)
     return (flow){stage, sources->items[0], last->outputs.items[0]};
 }
 
-static bool is_one_picture(const stoker_tensor *tensor)
+/* Of views and frames. */
+static int frame_axes(const stoker_tensor *tensor)
 {
-    return tensor_is_picture(tensor) && tensor->rank == (tensor_axis(tensor, 'C') < 0 ? 2 : 3) &&
+    return (int)strspn(tensor->layout, "VF");
+}
+
+static bool is_picture_or_clip(const stoker_tensor *tensor)
+{
+    return tensor_is_picture(tensor) &&
+           tensor->rank - frame_axes(tensor) == (tensor_axis(tensor, 'C') < 0 ? 2 : 3) &&
            channels_of(tensor) >= 1 && channels_of(tensor) <= DEVICE_CHANNELS;
 }
 
@@ -72,8 +80,10 @@ static bool can_be_made(const plan_value *value)
                (declared->dtype == STOKER_UINT8 ||
                 (dtype_is_float(declared->dtype) && declared->dtype != STOKER_FLOAT64));
     }
-    return is_one_picture(declared) &&
-           (value->field < 0 || (count >= 1 && count / channels_of(declared) <= MOST_PIXELS &&
+    if (!is_picture_or_clip(declared))
+        return false;
+    const int64_t *size = declared->shape + tensor_axis(declared, 'H');
+    return (value->field < 0 || (count >= 1 && size[0] * size[1] <= MOST_PIXELS &&
                                  stoker_dtype_size(declared->dtype) <= sizeof(uint32_t)));
 }
 
@@ -86,7 +96,8 @@ static bool can_read(const flow *pixels)
     if (pixels->from->on_device && pixels->from != pixels->to)
         return source->dtype == STOKER_UINT8 ||
                !(op->region || op->warp || pixels->stage->steps->edits_on_device);
-    return source->dtype == STOKER_UINT8 && is_one_picture(source) && tensor_axis(source, 'H') == 0;
+    return source->dtype == STOKER_UINT8 && is_picture_or_clip(source) &&
+           tensor_axis(source, 'H') == frame_axes(source);
 }
 
 typedef struct tally {

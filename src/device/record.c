@@ -2,16 +2,14 @@
 #include "device/record.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/checked.h"
 #include "base/error.h"
 #include "device/jpeg_runs.h"
 #include "device/on_host.h"
+#include "device/pass_tables.h"
 #include "kernels/colour/filter.h"
-#include "kernels/element.h"
-#include "kernels/warp.h"
 
 /* A batch of photos at full size would take gigabytes of pinned and device memory. So the worker
  * itself does any pass over a picture that is this many times larger than the final one. */
@@ -29,8 +27,21 @@ typedef struct recorder {
     lazy_picture *chain; /* The passes that are left to the device. */
     size_t count;
     jpeg_runs runs; /* If the source of the first is coded. */
+    host_room *room;
+    size_t host_passes; /* How many the worker has done itself. */
     pass_list *list;
+    const pass_list *like; /* Of an earlier frame that has the same passes, or NULL. */
 } recorder;
+
+static pass_source source_of(const lazy_picture *first)
+{
+    return first->coded ? SOURCE_JPEG : first->yuv ? SOURCE_YUV : SOURCE_HOST;
+}
+
+static stoker_status decode_here(const recorder *self, lazy_picture *first, stoker_error **error)
+{
+    return host_decode(first, self->room, self->with, self->scratch, error);
+}
 
 /* The part of its source that a pass reads. */
 static void find_needed(const lazy_picture *lazy, span *rows, span *columns)
@@ -89,10 +100,12 @@ static stoker_status choose_decoder(recorder *self, size_t heavy, stoker_error *
     lazy_picture *first = self->chain;
     if (heavy > 1 || !has_kernel(first) ||
         (heavy && !take_large_pixels(self->allowance, pixels_read(first))))
-        return host_decode(first, error);
-    if (!jpeg_runs_plan(&self->runs, first->coded, lazy_coded_area(first), self->scratch))
+        return decode_here(self, first, error);
+    if (first->yuv)
+        return STOKER_OK;
+    if (!jpeg_runs_plan(&self->runs, first->coded, lazy_source_area(first), self->scratch))
         return FAIL_MEMORY(error);
-    return self->runs.longest > LONGEST_RUN_BLOCKS ? host_decode(first, error) : STOKER_OK;
+    return self->runs.longest > LONGEST_RUN_BLOCKS ? decode_here(self, first, error) : STOKER_OK;
 }
 
 /* Does the heavy passes, but for the table and the patches of the last. */
@@ -102,9 +115,10 @@ static stoker_status shrink_here(recorder *self, stoker_error **error)
     find_needed(self->chain, &rows, &columns);
     lazy_cut_source(self->chain, rows, columns);
     size_t heavy = count_heavy(self);
-    if (self->chain->coded)
+    if (source_of(self->chain) != SOURCE_HOST)
         TRY(choose_decoder(self, heavy, error));
-    for (size_t i = 0; i < heavy && !self->chain->coded; i++) {
+    self->host_passes = source_of(self->chain) == SOURCE_HOST ? heavy : 0;
+    for (size_t i = 0; i < self->host_passes; i++) {
         if (i > 0) {
             host_finish(self->chain, false, self->chain->source.data);
             self->chain[1].source = self->chain->source;
@@ -133,7 +147,7 @@ static size_t source_bytes(const lazy_picture *lazy)
 
 static size_t result_bytes(const lazy_picture *lazy)
 {
-    return pixels_made(lazy) * lazy->source.channels * stoker_dtype_size(lazy->dtype);
+    return pixels_made(lazy) * lazy_channels(lazy) * stoker_dtype_size(lazy->dtype);
 }
 
 static void print_names(const step_names *names, pass_result *result)
@@ -149,8 +163,8 @@ static stoker_status add_results(const recorder *self, bool planar, stoker_error
 {
     pass_result *result = pass_results(self->list);
     lazy_picture lazy = *self->chain;
-    if (lazy.coded) {
-        TRY(host_decode(&lazy, error));
+    if (source_of(&lazy) != SOURCE_HOST) {
+        TRY(decode_here(self, &lazy, error));
         result->bytes = source_bytes(&lazy);
         print_names(&(step_names){NULL, lazy.decoder}, result);
         pack_source(&lazy.source, result->values);
@@ -173,6 +187,39 @@ static stoker_status add_results(const recorder *self, bool planar, stoker_error
 
 /* ---- What it leaves to the device ---- */
 
+static stoker_status stage_frame(const recorder *self, const lazy_picture *lazy,
+                                 stoker_error **error)
+{
+    pass_list *list = self->list;
+    const frame_part part = frame_part_cut(lazy->yuv, lazy_source_area(lazy));
+    const size_t bytes = frame_part_packed_bytes(&part);
+    device_offset offset;
+    uint8_t *samples = staging_take(self->pinned, bytes, &offset);
+    if (!samples)
+        return staging_check(self->pinned, error);
+    const frame_part packed = frame_part_pack(&part, samples);
+    const video_frame *frame = &packed.frame;
+    const image_rectangle *area = &packed.stored;
+    const int32_t unit = frame->format.depth > 8 ? 2 : 1;
+    list->frame = (device_frame){.samples = offset,
+                                 .target = IN_SCRATCH,
+                                 .matrix = yuv_matrix_for(&frame->format),
+                                 .area = {(int32_t)area->top, (int32_t)area->left,
+                                          (int32_t)area->height, (int32_t)area->width},
+                                 .luma_width = (int32_t)frame->strides[0] / unit,
+                                 .chroma_width = (int32_t)frame->strides[1] / unit,
+                                 .cb_start = (int32_t)(frame->planes[1] - samples) / unit,
+                                 .cr_start = (int32_t)(frame->planes[2] - samples) / unit,
+                                 .row_shift = frame->format.row_shift,
+                                 .reverses_rows = frame->turn.reverse_rows,
+                                 .reverses_columns = frame->turn.reverse_columns,
+                                 .transposes = frame->turn.transpose};
+    const size_t pixels = size_round_up(area->height * area->width, GROUP_PIXELS);
+    list->scratch_bytes = size_round_up(pixels * lazy->source.channels, DEVICE_ALIGNMENT);
+    list->moved_bytes += bytes + source_bytes(lazy);
+    return STOKER_OK;
+}
+
 static stoker_status stage_source(const recorder *self, const lazy_picture *lazy, device_pass *pass,
                                   stoker_error **error)
 {
@@ -185,6 +232,11 @@ static stoker_status stage_source(const recorder *self, const lazy_picture *lazy
             self->runs.bytes + 2 * (list->jpeg.target - list->jpeg.samples) + source_bytes(lazy);
         return STOKER_OK;
     }
+    if (lazy->yuv) {
+        TRY(stage_frame(self, lazy, error));
+        pass->source = list->frame.target;
+        return STOKER_OK;
+    }
     uint8_t *target = staging_take(self->pinned, source_bytes(lazy), &pass->source);
     if (!target)
         return staging_check(self->pinned, error);
@@ -192,153 +244,22 @@ static stoker_status stage_source(const recorder *self, const lazy_picture *lazy
     return STOKER_OK;
 }
 
-static stoker_status stage_taps(const recorder *self, const taps *table, device_taps *staged,
-                                stoker_error **error)
-{
-    *staged = (device_taps){.width = table->width, .shift = table->shift};
-    TRY(staging_copy(self->pinned, table->first, table->count * sizeof(int32_t), &staged->first,
-                     error));
-    return staging_copy(self->pinned, table->weights, table->count * table->width * sizeof(int16_t),
-                        &staged->weights, error);
-}
-
-static bool band_fits(const taps *down, int32_t band)
-{
-    for (int64_t top = 0; top < down->count; top += band) {
-        int32_t last = down->first[minimum(top + band, down->count) - 1];
-        if (abs(last - down->first[top]) + down->width > SHARED_ROWS)
-            return false;
-    }
-    return true;
-}
-
-static stoker_status stage_resampling(const recorder *self, const lazy_picture *lazy,
-                                      device_pass *pass, stoker_error **error)
-{
-    taps across, down;
-    if (!taps_make(&across, &lazy->columns, lazy->filter, false, self->scratch) ||
-        !taps_make(&down, &lazy->rows, lazy->filter, false, self->scratch))
-        return FAIL_MEMORY(error);
-    for (pass->band = TILE_ROWS; pass->band && !band_fits(&down, pass->band);)
-        pass->band /= 2;
-    TRY(stage_taps(self, &across, &pass->across, error));
-    return stage_taps(self, &down, &pass->down, error);
-}
-
-static stoker_status stage_warp(const recorder *self, const stoker_warp *warp, device_pass *pass,
-                                stoker_error **error)
-{
-    pass->map = warp_map_of(warp);
-    pass->filter = warp->filter;
-    pass->border = warp->border;
-    for (int channel = 0; channel < DEVICE_CHANNELS; channel++)
-        element_store(&pass->fill[channel], STOKER_UINT8, warp->fill[channel]);
-    pass->has_points = warp->points;
-    if (!warp->points)
-        return STOKER_OK;
-    return staging_copy(self->pinned, warp->points, warp->height * warp->width * 2 * sizeof(float),
-                        &pass->points, error);
-}
-
-static stoker_status stage_fold(const recorder *self, const fold *half, device_taps *staged,
-                                stoker_error **error)
-{
-    staged->width = half->radius + 1;
-    return staging_copy(self->pinned, half->weights, staged->width * sizeof(int16_t),
-                        &staged->weights, error);
-}
-
-static stoker_status stage_edit(const recorder *self, const lazy_picture *lazy, device_pass *pass,
-                                stoker_error **error)
-{
-    pass->edit = lazy->edit;
-    pass->factor = (float)lazy->change.amount;
-    pass->hue = lazy->edit == EDIT_HUE ? adjustment_hue(&lazy->change) : 0;
-    fold down, across;
-    if (lazy->edit != EDIT_BLUR ||
-        !filter_gaussian_folds(lazy->blur_size, lazy->sigma, &down, &across))
-        return STOKER_OK;
-    TRY(stage_fold(self, &down, &pass->down, error));
-    return stage_fold(self, &across, &pass->across, error);
-}
-
-static uint32_t widened(const uint8_t *values, int64_t place, int32_t bytes)
-{
-    return bytes == 4   ? ((const uint32_t *)values)[place]
-           : bytes == 2 ? ((const uint16_t *)values)[place]
-                        : values[place];
-}
-
-static stoker_status stage_table(const recorder *self, const lazy_picture *lazy, device_pass *pass,
-                                 stoker_error **error)
-{
-    uint32_t *table =
-        staging_take(self->pinned, sizeof(uint32_t) * TABLE_VALUES * pass->channels, &pass->table);
-    if (!table)
-        return staging_check(self->pinned, error);
-    for (int32_t channel = 0; channel < pass->channels; channel++) {
-        for (uint32_t value = 0; value < TABLE_VALUES; value++) {
-            *table++ = lazy->table ? widened(lazy->table, value * pass->channels + channel,
-                                             pass->element_bytes)
-                                   : value;
-        }
-    }
-    return STOKER_OK;
-}
-
-static stoker_status stage_patches(const recorder *self, const lazy_picture *lazy,
-                                   device_pass *pass, stoker_error **error)
-{
-    if (!lazy->patch_count)
-        return STOKER_OK;
-    if (lazy->patch_count > INT32_MAX)
-        return FAIL_SAMPLE(error, "there are too many patches to erase");
-    pass->patch_count = (int32_t)lazy->patch_count;
-    device_patch *patches =
-        staging_take(self->pinned, lazy->patch_count * sizeof *patches, &pass->patches);
-    for (size_t i = 0; patches && i < lazy->patch_count; i++) {
-        const lazy_patch *patch = &lazy->patches[i];
-        const stoker_patch *place = &patch->place;
-        patches[i] = (device_patch){(int32_t)place->top,
-                                    (int32_t)place->left,
-                                    (int32_t)place->height,
-                                    (int32_t)place->width,
-                                    0,
-                                    patch->flat ? 0 : pass->channels};
-        int64_t count = (patch->flat ? 1 : place->height * place->width) * pass->channels;
-        uint32_t *values = staging_take(self->pinned, count * sizeof *values, &patches[i].values);
-        for (int64_t at = 0; values && at < count; at++)
-            values[at] = widened(patch->pixels, at, pass->element_bytes);
-    }
-    return staging_check(self->pinned, error);
-}
-
 static stoker_status record_pass(const recorder *self, const lazy_picture *lazy,
                                  stoker_error **error)
 {
     pass_list *list = self->list;
-    device_pass *pass = &list->passes[list->count++];
-    *pass = (device_pass){.height = (int32_t)lazy_height(lazy),
-                          .width = (int32_t)lazy_width(lazy),
-                          .channels = (int32_t)lazy->source.channels,
-                          .element_bytes = (int32_t)stoker_dtype_size(lazy->dtype),
-                          .warps = lazy->warps};
-    list->moved_bytes +=
-        (pixels_read(lazy) + pixels_made(lazy) * pass->element_bytes) * pass->channels;
-    if (list->count == 1) {
-        TRY(stage_source(self, lazy, pass, error));
-    } else {
-        pass->source = pass[-1].target = IN_SCRATCH | list->scratch_bytes;
-        list->scratch_bytes +=
-            size_round_up(lazy->source.height * lazy->source.row_stride, DEVICE_ALIGNMENT);
-    }
-    pass->source_height = (int32_t)lazy->source.height;
-    pass->source_width = (int32_t)lazy->source.width;
-    TRY(lazy->edit    ? stage_edit(self, lazy, pass, error)
-        : lazy->warps ? stage_warp(self, &lazy->warp, pass, error)
-                      : stage_resampling(self, lazy, pass, error));
-    TRY(stage_table(self, lazy, pass, error));
-    return stage_patches(self, lazy, pass, error);
+    device_pass *pass = &list->passes[list->count];
+    if (self->like)
+        *pass = self->like->passes[list->count];
+    else
+        TRY(pass_describe(lazy, self->pinned, self->scratch, pass, error));
+    list->moved_bytes += pixels_read(lazy) * lazy->source.channels + result_bytes(lazy);
+    if (list->count++ == 0)
+        return stage_source(self, lazy, pass, error);
+    pass->source = pass[-1].target = IN_SCRATCH | list->scratch_bytes;
+    list->scratch_bytes +=
+        size_round_up(lazy->source.height * lazy->source.row_stride, DEVICE_ALIGNMENT);
+    return STOKER_OK;
 }
 
 /* Lists the passes from the first to the last. False without memory. */
@@ -358,9 +279,11 @@ static bool unwind(recorder *self, const lazy_picture *last)
 /* False without memory. */
 static bool open_list(recorder *self)
 {
-    const bool decodes = self->chain->coded;
-    unsigned needed = decodes ? 1U << DEVICE_DECODE | 1U << DEVICE_COLOUR : 0;
-    size_t results = decodes ? pass_result_size(source_bytes(self->chain)) : 0;
+    static const unsigned makers[] = {[SOURCE_JPEG] = 1U << DEVICE_DECODE | 1U << DEVICE_COLOUR,
+                                      [SOURCE_YUV] = 1U << DEVICE_FRAME};
+    const pass_source source = source_of(self->chain);
+    unsigned needed = makers[source];
+    size_t results = source == SOURCE_HOST ? 0 : pass_result_size(source_bytes(self->chain));
     for (const lazy_picture *lazy = self->chain; lazy < self->chain + self->count; lazy++) {
         needed |= 1U << (lazy->edit    ? DEVICE_KERNELS + lazy->edit
                          : lazy->warps ? DEVICE_WARP
@@ -377,24 +300,60 @@ static bool open_list(recorder *self)
     self->list = arena_zeroed(self->scratch, bytes);
     if (self->list)
         *self->list =
-            (pass_list){bytes, .features = needed, .is_checked = is_checked, .decodes = decodes};
+            (pass_list){bytes, .features = needed, .is_checked = is_checked, .source = source};
     return self->list;
+}
+
+/* `before` has recorded the clip's previous frame, or is NULL. */
+static stoker_status record_picture(recorder *self, const recorder *before, bool planar,
+                                    stoker_error **error)
+{
+    TRY(shrink_here(self, error));
+    if (!open_list(self))
+        return FAIL_MEMORY(error);
+    self->like = before && before->host_passes == self->host_passes ? before->list : NULL;
+    for (size_t i = 0; i < self->count; i++)
+        TRY(record_pass(self, &self->chain[i], error));
+    self->list->passes[self->count - 1].planar = planar;
+    return self->list->is_checked ? add_results(self, planar, error) : STOKER_OK;
+}
+
+static stoker_status record_clip(recorder *clip, bool planar, stoker_error **error)
+{
+    const int64_t count = clip->chain->frame_count;
+    const size_t chain_bytes = clip->count * sizeof *clip->chain;
+    lazy_picture *chain = arena_take(clip->scratch, chain_bytes);
+    recorder *frames = arena_take(clip->scratch, size_of_array(count, sizeof *frames));
+    if (!chain || !frames)
+        return FAIL_MEMORY(error);
+    size_t bytes = 0;
+    for (int64_t i = 0; i < count; i++) {
+        frames[i] = *clip;
+        frames[i].chain = memcpy(chain, clip->chain, chain_bytes);
+        lazy_take_frame(chain, i);
+        TRY(record_picture(&frames[i], i ? &frames[i - 1] : NULL, planar, error));
+        frames[i].list->is_followed = i + 1 < count;
+        bytes += frames[i].list->bytes;
+    }
+    void *end = clip->list = arena_take(clip->scratch, bytes);
+    for (int64_t i = 0; end && i < count; i++)
+        end = mempcpy(end, frames[i].list, frames[i].list->bytes);
+    return end ? STOKER_OK : FAIL_MEMORY(error);
 }
 
 stoker_status lazy_record(const lazy_picture *lazy, bool planar, staging *pinned,
                           batch_allowance *allowance, const kernels *with, arena *scratch,
                           pass_list **list, stoker_error **error)
 {
-    recorder self = {pinned, allowance, with, scratch,
-                     .most_pixels = maximum(MOST_SHRINKING * pixels_made(lazy), SMALL_PIXELS)};
+    host_room room = {0};
+    recorder self = {
+        pinned,        allowance,
+        with,          scratch,
+        .room = &room, .most_pixels = maximum(MOST_SHRINKING * pixels_made(lazy), SMALL_PIXELS)};
     if (!unwind(&self, lazy))
         return FAIL_MEMORY(error);
-    TRY(shrink_here(&self, error));
-    if (!open_list(&self))
-        return FAIL_MEMORY(error);
-    for (size_t i = 0; i < self.count; i++)
-        TRY(record_pass(&self, &self.chain[i], error));
-    self.list->passes[self.count - 1].planar = planar;
+    TRY(self.chain->frames ? record_clip(&self, planar, error)
+                           : record_picture(&self, NULL, planar, error));
     *list = self.list;
-    return self.list->is_checked ? add_results(&self, planar, error) : STOKER_OK;
+    return STOKER_OK;
 }

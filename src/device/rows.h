@@ -11,7 +11,7 @@
 typedef struct device_rows {
     struct device_rows *next; /* In the order in which they are made. */
     stoker_tensor tensor;
-    int passes_field; /* The batch's field that has a pass_list for each row, or -1. */
+    int passes_field; /* The batch's field that has each row's pass lists, or -1. */
     const struct device_rows *mixed;
     stoker_mix mix;
     const char *step;     /* That mixes. */
@@ -27,9 +27,10 @@ typedef struct device_work {
     device_rows *first, *last;
 } device_work;
 
+/* A row's first list, or NULL if the rows do not come from passes. */
 static inline pass_list *passes_of(const batch_field *fields, const device_rows *rows, int64_t row)
 {
-    return fields[rows->passes_field].ragged[row].tensor.data;
+    return rows->passes_field < 0 ? NULL : fields[rows->passes_field].ragged[row].tensor.data;
 }
 
 static inline device_offset row_offset(const device_rows *rows, int64_t row)

@@ -11,8 +11,8 @@
 #include "device/check.h"
 #include "kernels/parts.h"
 
-/* Those that make pictures follow one another in device_kernel. */
-enum { DECODING_LAUNCHES = 2, ROUND_LAUNCHES = DEVICE_EDIT - DEVICE_RESAMPLE + 1 };
+/* In device_kernel, those that make sources come first, and those that make pictures next. */
+enum { DECODING_LAUNCHES = DEVICE_RESAMPLE, ROUND_LAUNCHES = DEVICE_EDIT - DEVICE_RESAMPLE + 1 };
 
 typedef struct launch {
     struct launch *next;
@@ -45,6 +45,7 @@ static stoker_status add_launch(sending *self, device_kernel kernel, size_t coun
     added->kernel = kernel;
     added->record_bytes = kernel == DEVICE_MIX      ? sizeof(device_mix)
                           : kernel == DEVICE_DECODE ? sizeof(device_jpeg)
+                          : kernel == DEVICE_FRAME  ? sizeof(device_frame)
                                                     : sizeof(device_pass);
     if (count)
         added->records =
@@ -54,34 +55,30 @@ static stoker_status add_launch(sending *self, device_kernel kernel, size_t coun
     return staging_check(&self->work->pinned, error);
 }
 
-/* The second launch gets the records of the first. */
-static stoker_status plan_decoding(sending *self, stoker_error **error)
+/* Adds up the records that a sample's pictures need for their sources, and for one round. */
+static void count_sample(const pass_list *list, size_t round, size_t counts[DEVICE_KERNELS])
 {
-    size_t count = 0;
-    for (const device_rows *rows = self->work->first; rows; rows = rows->next) {
-        for (int64_t row = 0; rows->passes_field >= 0 && row < self->rows; row++)
-            count += passes_of(self->fields, rows, row)->decodes;
+    for (; list; list = pass_list_next(list)) {
+        counts[DEVICE_DECODE] += list->source == SOURCE_JPEG;
+        counts[DEVICE_FRAME] += list->source == SOURCE_YUV;
+        if (round < list->count)
+            counts[pass_kernel(&list->passes[round])]++;
     }
-    TRY(add_launch(self, DEVICE_DECODE, count, error));
-    return add_launch(self, DEVICE_COLOUR, 0, error);
 }
 
-/* Round n has pass n of every picture: a launch for each kernel that they need. */
+/* Round n has pass n of every picture: a launch for each kernel that they need. Before the first
+ * come those that make sources, of which DEVICE_COLOUR gets the records of DEVICE_DECODE. */
 static stoker_status plan_launches(sending *self, stoker_error **error)
 {
-    TRY(plan_decoding(self, error));
     for (;; self->rounds++) {
-        size_t counts[DEVICE_KERNELS] = {0}, all = 0;
+        size_t counts[DEVICE_KERNELS] = {0};
         for (const device_rows *rows = self->work->first; rows; rows = rows->next) {
-            for (int64_t row = 0; rows->passes_field >= 0 && row < self->rows; row++) {
-                const pass_list *list = passes_of(self->fields, rows, row);
-                if (self->rounds < list->count) {
-                    counts[pass_kernel(&list->passes[self->rounds])]++;
-                    all++;
-                }
-            }
+            for (int64_t row = 0; row < self->rows; row++)
+                count_sample(passes_of(self->fields, rows, row), self->rounds, counts);
         }
-        if (!all)
+        for (device_kernel kernel = 0; !self->rounds && kernel < DEVICE_RESAMPLE; kernel++)
+            TRY(add_launch(self, kernel, counts[kernel], error));
+        if (!counts[DEVICE_RESAMPLE] && !counts[DEVICE_WARP] && !counts[DEVICE_EDIT])
             break;
         for (device_kernel kernel = DEVICE_RESAMPLE; kernel <= DEVICE_EDIT; kernel++)
             TRY(add_launch(self, kernel, counts[kernel], error));
@@ -120,24 +117,43 @@ static void write_jpeg(sending *self, device_jpeg *jpeg, device_offset scratch)
                         runs->record_bytes, runs->offset,  NULL};
 }
 
-/* Leaves the final offsets in the list too. */
-static void write_passes(sending *self, const device_rows *rows, int64_t row)
+static void write_frame(sending *self, device_frame *frame, device_offset scratch)
 {
-    pass_list *list = passes_of(self->fields, rows, row);
+    launch *frames = launch_after(self->first, DEVICE_FRAME);
+    frame->target += scratch;
+    frames->parts = COLOUR_PARTS;
+    ((device_frame *)frames->records)[frames->count++] = *frame;
+}
+
+/* Leaves the final offsets in the list too. */
+static void write_passes(sending *self, pass_list *list, device_offset target)
+{
     device_offset scratch = take_room(&self->scratch_bytes, list->scratch_bytes);
-    if (list->decodes)
+    if (list->source == SOURCE_JPEG)
         write_jpeg(self, &list->jpeg, scratch);
+    else if (list->source == SOURCE_YUV)
+        write_frame(self, &list->frame, scratch);
     launch *round = launch_after(self->first, DECODING_LAUNCHES);
     for (size_t i = 0; i < list->count; i++, round = launch_after(round, ROUND_LAUNCHES)) {
         device_pass *pass = &list->passes[i];
         pass->source += pass->source & IN_SCRATCH ? scratch : 0;
-        pass->target = i + 1 < list->count ? pass->target + scratch : row_offset(rows, row);
+        pass->target = i + 1 < list->count ? pass->target + scratch : target;
         launch *chosen = launch_after(round, pass_kernel(pass) - DEVICE_RESAMPLE);
         int64_t tiles = divide_up(pass->width, TILE_COLUMNS) * divide_up(pass->height, TILE_ROWS);
         chosen->parts = (uint32_t)maximum(chosen->parts, tiles);
         ((device_pass *)chosen->records)[chosen->count++] = *pass;
     }
     self->kernel_bytes += list->moved_bytes;
+}
+
+static void write_sample(sending *self, const device_rows *rows, int64_t row)
+{
+    device_offset target = row_offset(rows, row);
+    for (pass_list *list = passes_of(self->fields, rows, row); list; list = pass_list_next(list)) {
+        const device_pass *last = &list->passes[list->count - 1];
+        write_passes(self, list, target);
+        target += (size_t)last->height * last->width * last->channels * last->element_bytes;
+    }
 }
 
 static void write_mixes(sending *self, const device_rows *rows, launch *chosen)
@@ -177,8 +193,8 @@ static void write_records(sending *self)
         if (rows->passes_field >= 0 || rows->mixed)
             rows->offset = rows->field >= 0 ? take_room(&self->memory_bytes, bytes)
                                             : IN_SCRATCH | take_room(&self->scratch_bytes, bytes);
-        for (int64_t row = 0; rows->passes_field >= 0 && row < self->rows; row++)
-            write_passes(self, rows, row);
+        for (int64_t row = 0; row < self->rows; row++)
+            write_sample(self, rows, row);
         if (rows->mixed) {
             write_mixes(self, rows, mixing);
             mixing = mixing->next;

@@ -23,8 +23,7 @@ static const lazy_picture *value_lazy(runner *self, const plan_value *value)
 {
     if (runner_defers(self, value))
         return self->stand_ins[value->number].picture;
-    const picture pixels = part_of(&self->values[value->number], 0, 1);
-    return lazy_of_pixels(&pixels, self->scratch);
+    return lazy_of_tensor(&self->values[value->number], self->scratch);
 }
 
 /* The passes lie in the batch as a ragged row, and so move with their sample's other fields. */
@@ -35,11 +34,11 @@ static stoker_status record(runner *self, const plan_value *value, const lazy_pi
     TRY(lazy_record(lazy, planes_of(&value->declared) > 1, &self->device->pinned,
                     &self->device->allowance, self->plan->kernels, self->scratch, &list, error));
     const stoker_tensor row = {sizeof row, .dtype = STOKER_UINT8, .rank = 1,
-                               .shape = {(int64_t)list->bytes}};
+                               .shape = {(int64_t)pass_lists_bytes(list)}};
     void *place = self->sink->place(self->sink, value->field, &row);
     if (!place)
         return FAIL_MEMORY(error);
-    memcpy(place, list, list->bytes);
+    memcpy(place, list, row.shape[0]);
     return STOKER_OK;
 }
 
@@ -70,8 +69,10 @@ const lazy_picture *sample_lazy_input(stoker_sample *sample)
 stoker_status sample_give_lazy(stoker_sample *sample, const lazy_picture *lazy,
                                stoker_error **error)
 {
-    return deferred_keep(sample, sample->step->outputs.items[0],
-                         stoker_sample_input(sample, 0)->shape,
+    stoker_tensor made = *stoker_sample_input(sample, 0);
+    if (lazy && tensor_axis(&made, 'C') >= 0)
+        made.shape[tensor_axis(&made, 'C')] = lazy_channels(lazy);
+    return deferred_keep(sample, sample->step->outputs.items[0], made.shape,
                          lazy_name(lazy, sample->step->label, sample->scratch), error);
 }
 

@@ -39,8 +39,9 @@ static void print_stage(const plan *built, size_t number, buffer *text)
         buffer_print(text, "\n     on cuda:%d%s", built->device_index,
                      step_can_decode_on_device(first)
                          ? ", but the CPU decodes all files other than baseline JPEGs"
-                     : first->known->op.decoder ? ", but for the decoding"
-                                                : "");
+                     : !first->known->op.decoder ? ""
+                     : first->edits_on_device    ? ", from YUV frames that the CPU decodes"
+                                                 : ", but for the decoding");
     else if (step_moves_pixels(first) && last->outputs.items[0]->field >= 0)
         buffer_print(text, "\n     writes straight into the batch");
     buffer_print(text, "\n     -> ");

@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/tensor.h"
 #include "engine/deferred.h"
+#include "engine/fed_clip.h"
 #include "kernels/parts.h"
 
 enum { TABLE_ENTRIES = 256 };
@@ -20,6 +21,7 @@ typedef struct view {
     const plan_stage *stage, *decoding; /* The second starts with the decoder, if there is one. */
     stoker_tensor source; /* Has no data while it is still encoded, nor if it is a lazy picture. */
     const lazy_picture *lazy; /* The source, if a device is to make it. */
+    fed_clip fed;             /* The source, if its frames are still to come. */
     axis rows, columns;
     stoker_filter filter;
     bool deferred; /* A device is to move the pixels, so the source may be a lazy picture. */
@@ -33,6 +35,7 @@ static const stoker_value_map unchanged = {.size = sizeof unchanged};
 static void view_start(view *self, const stoker_tensor *source)
 {
     self->source = *source;
+    self->fed = (fed_clip){0};
     if (tensor_is_picture(source)) {
         self->rows = axis_whole(source->shape[tensor_axis(source, 'H')]);
         self->columns = axis_whole(source->shape[tensor_axis(source, 'W')]);
@@ -74,10 +77,20 @@ static stoker_status view_reduce(view *self, int64_t *factor, stoker_error **err
     return STOKER_OK;
 }
 
+static stoker_status view_defer_decoded(view *self, const coded_image *coded,
+                                        const stoker_region *region, stoker_error **error)
+{
+    if (!coded)
+        return fed_clip_defer(&self->fed, self->runner, &self->source, &self->lazy, error);
+    const image_rectangle area = {region->top, region->left, region->height, region->width};
+    self->lazy = lazy_of_coded(coded, area, self->decoding->steps->label, self->runner->scratch);
+    return self->lazy ? STOKER_OK : FAIL_MEMORY(error);
+}
+
 /* Decodes the pixels that the view depends on, if that has not been done. */
 static stoker_status view_decode(view *self, stoker_error **error)
 {
-    if (self->source.data || self->lazy)
+    if (self->source.data || self->lazy || self->fed.feed.next)
         return STOKER_OK;
     const plan_step *step = self->decoding->steps, *present = self->runner->step;
     int64_t factor;
@@ -99,51 +112,81 @@ static stoker_status view_decode(view *self, stoker_error **error)
     stoker_tensor *pixels = &self->source;
     const coded_image *coded = NULL;
     self->runner->coded = self->deferred ? &coded : NULL;
+    self->runner->feed = &self->fed.feed;
     stoker_status status =
         factor > 1
             ? decoder->decode_reduced(step->state, self->runner, factor, &region, pixels, error)
             : decoder->decode(step->state, self->runner, &region, pixels, error);
     self->runner->coded = NULL;
+    self->runner->feed = NULL;
     runner_lap(self->runner, self->decoding->timer);
     TRY(status);
-    if (coded) {
+    const bool comes_later = coded || self->fed.feed.next;
+    if (comes_later)
         tensor_set_contiguous(pixels, NULL);
-        self->lazy = lazy_of_coded(
-            coded, (image_rectangle){rows.start, columns.start, rows.size, columns.size},
-            step->label, self->runner->scratch);
-        if (!self->lazy)
-            return FAIL_MEMORY(error);
-    }
     int64_t bytes = (int64_t)stoker_dtype_size(self->source.dtype);
-    if (!(pixels->data || coded) || strides[2] != bytes || strides[1] != bytes * shape[2])
+    if (!(pixels->data || comes_later) || strides[2] != bytes || strides[1] != bytes * shape[2])
         return FAIL(error, STOKER_FATAL, "the decoder gave no packed pixels");
+    self->fed.decoding = self->decoding;
+    if (comes_later && self->deferred)
+        TRY(view_defer_decoded(self, coded, &region, error));
     TRY(runner_check_outputs(self->runner, 1, error));
     self->runner->step = present;
+    return STOKER_OK;
+}
+
+static stoker_status view_render_part(view *self, const picture *from, int64_t part,
+                                      const stoker_value_map *map, const stoker_tensor *target,
+                                      bool is_final, stoker_error **error)
+{
+    const int64_t planes = planes_of(&self->source);
+    const picture to = part_of(target, part, planes);
+    stoker_value_map own = *map;
+    if (planes > 1 && map->count > 1)
+        own = (stoker_value_map){sizeof own, 1, map->scale + part % planes,
+                                 map->offset + part % planes};
+    row_store store;
+    arena *scratch = self->runner->scratch;
+    if (!row_store_open(&store, self->runner->plan->kernels, from->dtype, &to, &own, scratch) ||
+        (self->tables &&
+         !row_store_look_up(&store, self->tables + part % planes * TABLE_ENTRIES, scratch)))
+        return FAIL_MEMORY(error);
+    if (is_final)
+        row_store_stream(&store);
+    bool made = resample(from, &self->rows, &self->columns, self->filter, &store, scratch);
+    row_store_close(&store);
+    return made ? STOKER_OK : FAIL_MEMORY(error);
+}
+
+static stoker_status view_render_fed(view *self, const stoker_value_map *map,
+                                     const stoker_tensor *target, bool is_final,
+                                     stoker_error **error)
+{
+    const int64_t frames = parts_of(&self->source);
+    const size_t bytes = tensor_bytes(target) / frames;
+    picture from = part_of(&self->source, 0, 1);
+    fed_frame given = {0};
+    for (int64_t i = 0; i < frames; i++) {
+        const uint8_t *before = part_of(target, given.place, 1).data;
+        TRY(fed_clip_next(&self->fed, self->runner, self->stage, &given, error));
+        from.data = given.frame.pixels;
+        if (given.repeats)
+            memcpy(part_of(target, given.place, 1).data, before, bytes);
+        else
+            TRY(view_render_part(self, &from, given.place, map, target, is_final, error));
+    }
     return STOKER_OK;
 }
 
 static stoker_status view_render(view *self, const stoker_value_map *map,
                                  const stoker_tensor *target, bool is_final, stoker_error **error)
 {
+    if (self->fed.feed.next)
+        return view_render_fed(self, map, target, is_final, error);
     int64_t planes = planes_of(&self->source), parts = parts_of(&self->source);
     for (int64_t part = 0; part < parts; part++) {
-        picture from = part_of(&self->source, part, planes), to = part_of(target, part, planes);
-        stoker_value_map own = *map;
-        if (planes > 1 && map->count > 1)
-            own = (stoker_value_map){sizeof own, 1, map->scale + part % planes,
-                                     map->offset + part % planes};
-        row_store store;
-        arena *scratch = self->runner->scratch;
-        if (!row_store_open(&store, self->runner->plan->kernels, from.dtype, &to, &own, scratch) ||
-            (self->tables &&
-             !row_store_look_up(&store, self->tables + part % planes * TABLE_ENTRIES, scratch)))
-            return FAIL_MEMORY(error);
-        if (is_final)
-            row_store_stream(&store);
-        bool made = resample(&from, &self->rows, &self->columns, self->filter, &store, scratch);
-        row_store_close(&store);
-        if (!made)
-            return FAIL_MEMORY(error);
+        const picture from = part_of(&self->source, part, planes);
+        TRY(view_render_part(self, &from, part, map, target, is_final, error));
     }
     return STOKER_OK;
 }
@@ -151,9 +194,8 @@ static stoker_status view_render(view *self, const stoker_value_map *map,
 static const lazy_picture *view_lazy(const view *self)
 {
     arena *scratch = self->runner->scratch;
-    const picture pixels = part_of(&self->source, 0, 1);
-    return lazy_resample(self->lazy ? self->lazy : lazy_of_pixels(&pixels, scratch), &self->rows,
-                         &self->columns, self->filter, scratch);
+    return lazy_resample(self->lazy ? self->lazy : lazy_of_tensor(&self->source, scratch),
+                         &self->rows, &self->columns, self->filter, scratch);
 }
 
 /* Makes a lazy picture, which is NULL without memory, the source. */
@@ -185,7 +227,7 @@ static stoker_status view_settle(view *self, stoker_error **error)
     int rows = tensor_axis(&shown, 'H');
     if (self->deferred)
         return view_defer(self, view_shape(self), view_lazy(self), error);
-    if (!axis_is_whole(&self->rows, shown.shape[rows]) ||
+    if (self->fed.feed.next || !axis_is_whole(&self->rows, shown.shape[rows]) ||
         !axis_is_whole(&self->columns, shown.shape[rows + 1])) {
         shown = view_shape(self);
         TRY(give_scratch(self, &shown, error));

@@ -69,7 +69,8 @@ typedef struct stoker_sample {
     struct device_work *device; /* Of the sink's batch. Without it, the CPU makes every value. */
     /* While a decoder runs whose picture a device may decode: where to put the file. */
     const struct coded_image **coded;
-    json_t *notes; /* What the present step drew, during a replay. */
+    struct frame_feed *feed; /* While any decoder runs: where to put a clip's frames. */
+    json_t *notes;           /* What the present step drew, during a replay. */
     const plan_stage *stage;
     const plan_step *step;
     random_stream stream;

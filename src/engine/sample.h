@@ -4,7 +4,7 @@
 
 #include <stoker/operator.h>
 
-#include "codecs/image.h"
+#include "codecs/frame_feed.h"
 #include "kernels/kernels.h"
 #include "pipeline/setup_facts.h"
 
@@ -16,6 +16,8 @@ stoker_dtype sample_output_dtype(const stoker_sample *sample, size_t output);
 value_scale sample_input_scale(const stoker_sample *sample);
 /* For a decoder: whether a device is to decode the file, so that no pixels are to be given. */
 bool sample_defer_image(stoker_sample *sample, const image_job *job);
+/* For a decoder, in place of giving pixels. */
+void sample_feed_frames(stoker_sample *sample, const frame_feed *feed);
 /* After setup_allow_device(): whether a device is to make output 0. Input 0 may then have no data.
  * The step takes it as a lazy picture, and gives another. Both are NULL without memory. */
 bool sample_defers_pixels(const stoker_sample *sample);

@@ -37,7 +37,7 @@ picture part_of(const stoker_tensor *tensor, int64_t part, int64_t planes)
     found.width = tensor->shape[rows + 1];
     found.row_stride = tensor->strides[rows];
     found.pixel_stride = tensor->strides[rows + 1];
-    if (frame_axes > 0)
+    if (frame_axes > 0 && found.data)
         found.data += part / planes * tensor->strides[frame_axes - 1];
     if (planes > 1) {
         found.data += part % planes * tensor->strides[channels];

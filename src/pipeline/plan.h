@@ -47,7 +47,7 @@ typedef struct plan_step {
     stoker_selection selection; /* Of a sampler. */
     bool sometimes;             /* Its `p` may be below 1. */
     bool looks_up;              /* Its operator's `lookup` serves in place of `run`. */
-    bool edits_on_device;       /* Its `run` can leave the pixels of a uint8 picture to one. */
+    bool edits_on_device;       /* Its `run` or its decoder can leave uint8 pixels to a device. */
     bool is_second_half;        /* Of bucket_by_aspect, which is laid out twice. */
     bool takes_parts;           /* See setup_take_parts(). */
     bool is_affine;             /* See setup_declare_affine(). */

@@ -30,7 +30,8 @@ size_t setup_row_length(const stoker_setup *setup, const char *name);
 const stoker_tensor *setup_field(const stoker_setup *setup, const char *name);
 /* For a step that decodes JPEGs: the loader's seek index, or NULL. */
 struct seek_index *setup_seek_index(stoker_setup *setup);
-/* For a step whose `run` heeds sample_defers_pixels(). Its output 0 has the shape of input 0. */
+/* For a step whose `run` heeds sample_defers_pixels(), and whose output 0 has the height and width
+ * of input 0; or for a decoder that calls sample_feed_frames(). */
 void setup_allow_device(stoker_setup *setup);
 /* For a step that gets the pixels of its input 0 through sample_take_part() alone. */
 void setup_take_parts(stoker_setup *setup);

@@ -10,42 +10,18 @@ import logging
 import re
 import sys
 import traceback
-from pathlib import Path
 
 import numpy as np
 import stoker as sk
 from cuda_driver import Driver, lent_tensor
+from cuda_sources import annotated, clips, noise, photos, videos
 
-DATA = Path(__file__).parent.parent / "data/awkward"
 STATISTICS = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
-COUNT = 11
 steps = sk.Pipeline()
 
 
 def uniform(low, high):
     return {"uniform": [low, high]}
-
-
-def photos(kinds=("ok/jpeg_4*", "ok/exif_6*", "ok/png_rgba*"), **options):
-    return sk.read_glob([str(DATA / kind) for kind in kinds]).decode_image(**options)
-
-
-def noise(channels=(3,), dtype=np.uint8, before=(), layout=None, **fields):
-    """Pictures of several sizes, and a label. A further field is a function of the size."""
-    random = np.random.default_rng(0)
-    sizes = [(50 + 9 * number, 110 - 7 * number) for number in range(COUNT)]
-    images = [random.integers(0, 256, before + size + channels).astype(dtype) for size in sizes]
-    others = {name: [make(*size) for size in sizes] for name, make in fields.items()}
-    return sk.read_arrays(image=images, label=np.arange(COUNT) % 4, layout=layout, **others)
-
-
-def annotated():
-    return noise(
-        mask=lambda height, width: (np.arange(height * width) % 7).astype("u1").reshape(-1, width),
-        boxes=lambda height, width: np.float32([[1, 2, 9, 8], [20, 10, width - 2, height - 3]]),
-        box_labels=lambda height, width: np.int64([height, width]),
-        caption=lambda height, width: f"{height} by {width}",
-    )
 
 
 def cropped(source, size=(40, 36)):
@@ -129,7 +105,26 @@ CASES = {
         lambda: cropped(annotated()).rand_augment(num_ops=3),
         f"{CROP}, rand_augment",
     ),
-    "grey of one channel": (lambda: cropped(noise()).grayscale().normalize(), "normalize"),
+    "grey of one channel": (
+        lambda: cropped(photos()).grayscale().normalize().random_erasing(noise=True),
+        f"{DECODE}, {CROP}, grayscale, normalize, random_erasing",
+    ),
+    "grey with alpha, first": (
+        lambda: cropped(noise((4,)).grayscale().invert()).equalize().cast(layout="CHW"),
+        f"grayscale, invert, {CROP}, equalize, cast",
+    ),
+    "grey to three channels": (
+        lambda: cropped(noise((1,))).grayscale(num_output_channels=3).normalize(),
+        "normalize",
+    ),
+    "no antialiasing": (
+        lambda: (
+            photos(EVERY_KIND)
+            .random_resized_crop(size=(61, 17), antialias=False)
+            .resize(size=(13, 40), filter="bicubic", antialias=False)
+        ),
+        f"{DECODE}, random_resized_crop, resize",
+    ),
     "colours of floats": (
         lambda: cropped(noise()).cast(dtype="float32", scale=True).hue(factor=0.1),
         "no step",
@@ -222,12 +217,42 @@ CASES = {
         lambda: cropped(noise()).normalize().gaussian_noise().cutmix(num_classes=4),
         "cutmix",
     ),
-    "clips": (
-        lambda: (
-            cropped(noise(before=(2,), layout="FHWC")).normalize().stack().cutmix(num_classes=4)
-        ),
+    "clips of pixels": (
+        lambda: cropped(clips()).equalize().normalize().cutmix(num_classes=4),
+        f"{CROP}, equalize, normalize, cutmix",
+    ),
+    "clips of unknown length": (
+        lambda: cropped(noise(before=(2,), layout="FHWC")).normalize().stack(),
         "no step",
     ),
+    "videos": (
+        lambda: cropped(videos(frames=3, sampling="random")).normalize(**STATISTICS),
+        f"{CROP}, normalize",
+    ),
+    "videos, augmented and mixed": (
+        lambda: (
+            cropped(videos(frames=[2, 0, 2], timestamps=True).rotate(angle=uniform(-9, 9)))
+            .rand_augment()
+            .grayscale()
+            .normalize(dtype="float16")
+            .random_erasing(noise=True)
+            .mixup(num_classes=4)
+        ),
+        f"rotate, {CROP}, rand_augment, grayscale, normalize, random_erasing, mixup",
+    ),
+    "views of several clips": (
+        lambda: videos(clips=2, frames=3).views([cropped(steps), steps.center_crop(size=40)]),
+        f"views, {CROP}, views, center_crop",
+    ),
+    "one of, after a video": (
+        lambda: videos(frames=2).one_of([cropped(steps), steps.resize(size=(40, 36))]),
+        f"{CROP}, resize, one_of",
+    ),
+    "three crops": (
+        lambda: videos(clips=2, frames=2).resize(shorter=20).three_crop(size=20).normalize(),
+        "normalize",
+    ),
+    "videos of 16 bits": (lambda: cropped(videos(frames=2, dtype="uint16")), "no step"),
 }
 # Between them these launch every kernel, in the time that a sanitizer has.
 BRIEF = [
@@ -239,7 +264,7 @@ BRIEF = [
     "erasing",
     "mixup or cutmix",
 ]
-BRIEF += ["jitter, grey and blur", "policies"]
+BRIEF += ["jitter, grey and blur", "policies", "grey of one channel", "videos"]
 
 
 def device_steps(loader):
@@ -342,6 +367,10 @@ def main():
         print(f"  {name}", flush=True)
         try:
             checks[name]()
+        except sk.UnavailableError as error:
+            if "ffmpeg" not in str(error):
+                raise
+            print(f"    skipped: {error}")
         except Exception:
             traceback.print_exc()
             failed.append(name)

@@ -10,9 +10,10 @@
 enum { ALIGNMENT = 256, GARBAGE = 0xDB, FATBIN_HEADER_BYTES = 16 };
 
 static const char *const kernel_names[DEVICE_KERNELS] = {
-    [DEVICE_DECODE] = "stoker_decode_runs",         [DEVICE_COLOUR] = "stoker_convert_colours",
-    [DEVICE_RESAMPLE] = "stoker_resample_pictures", [DEVICE_WARP] = "stoker_warp_pictures",
-    [DEVICE_EDIT] = "stoker_edit_pictures",         [DEVICE_MIX] = "stoker_mix_rows",
+    [DEVICE_DECODE] = "stoker_decode_runs",   [DEVICE_COLOUR] = "stoker_convert_colours",
+    [DEVICE_FRAME] = "stoker_convert_frames", [DEVICE_RESAMPLE] = "stoker_resample_pictures",
+    [DEVICE_WARP] = "stoker_warp_pictures",   [DEVICE_EDIT] = "stoker_edit_pictures",
+    [DEVICE_MIX] = "stoker_mix_rows",
 };
 
 /* The block that has all of these bytes, or NULL. */

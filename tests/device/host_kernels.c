@@ -31,6 +31,7 @@ static float float_of_half(uint16_t bits)
 #define HALF_OF_FLOAT(value) float_to_float16(value)
 
 #include "device/kernels/edits.h"
+#include "device/kernels/frames.h"
 #include "device/kernels/jpeg.h"
 #include "device/kernels/mixes.h"
 #include "device/kernels/passes.h"
@@ -42,6 +43,8 @@ static void run_block(device_kernel kernel, const device_arguments *arguments, u
         decode_block(arguments, part, record, shared);
     else if (kernel == DEVICE_COLOUR)
         colour_block(arguments, part, record, shared);
+    else if (kernel == DEVICE_FRAME)
+        frame_block(arguments, part, record);
     else if (kernel == DEVICE_RESAMPLE)
         resample_block(arguments, part, record, shared);
     else if (kernel == DEVICE_WARP)

@@ -56,8 +56,7 @@ static trial start(int64_t height, int64_t width, int64_t channels)
 {
     trial self = {.expected = picture_of(height, width, channels, STOKER_UINT8)};
     self.expected.data = noise(tensor_bytes(&self.expected));
-    const picture pixels = part_of(&self.expected, 0, 1);
-    self.lazy = lazy_of_pixels(&pixels, &memory);
+    self.lazy = lazy_of_tensor(&self.expected, &memory);
     return self;
 }
 
@@ -100,7 +99,7 @@ static void any_region(trial *self)
                             patch.height,  patch.width,        .fill = {7, 300, -1, 99.5}};
     region.resized_height = between(0, 1) ? between(1, 140) : 0;
     region.resized_width = between(0, 1) ? between(1, 70) : 0;
-    region.filter = (stoker_filter)between(0, STOKER_FILTER_LANCZOS);
+    region.filter = (stoker_filter)between(0, STOKER_FILTER_BICUBIC_ALIASED);
     region.border = (stoker_border)between(0, STOKER_BORDER_SYMMETRIC);
     region.flip_horizontal = between(0, 1);
     region.flip_vertical = between(0, 1);
@@ -163,6 +162,22 @@ static void edit(trial *self, int kind)
     self->expected = made;
 }
 
+/* Pillow's formula. */
+static void grey(trial *self)
+{
+    const int64_t *shape = self->expected.shape;
+    const stoker_tensor made = picture_of(shape[0], shape[1], shape[2] - 2, STOKER_UINT8);
+    const uint8_t *pixel = self->expected.data;
+    uint8_t *level = made.data;
+    for (int64_t i = 0; i < shape[0] * shape[1]; i++, pixel += shape[2]) {
+        *level++ = (pixel[0] * 19595 + pixel[1] * 38470 + pixel[2] * 7471 + 0x8000) >> 16;
+        if (shape[2] == 4)
+            *level++ = pixel[3];
+    }
+    self->lazy = lazy_grey(self->lazy, &memory);
+    self->expected = made;
+}
+
 static void any_erasure(trial *self)
 {
     const stoker_tensor before = self->expected;
@@ -214,7 +229,8 @@ static const pass_list *finish(const trial *self, bool planar)
     const pass_result *on_host = pass_results(list);
     device_pass *pass = list->passes;
     move_out(&pinned, &pass->source,
-             (size_t)pass->source_height * pass->source_width * pass->channels);
+             (size_t)pass->source_height * pass->source_width *
+                 (pass->channels + (pass->edit == EDIT_GREY ? GREY_DROPS_CHANNELS : 0)));
     for (size_t i = 0; i < list->count; i++) {
         pass = &list->passes[i];
         if (i > 0)
@@ -250,7 +266,7 @@ static void resize(trial *self, int64_t height, int64_t width, stoker_filter fil
 TEST(resizing_gives_the_bytes_of_the_cpu_at_the_edges_of_tiles)
 {
     const int64_t heights[] = {1, 7, 63, 64, 65, 129}, widths[] = {1, 31, 32, 33, 65};
-    for (size_t i = 0; i < COUNT_OF(heights) * COUNT_OF(widths) * 4; i++, forget_all()) {
+    for (size_t i = 0; i < COUNT_OF(heights) * COUNT_OF(widths) * 6; i++, forget_all()) {
         trial self = start(between(1, 200), between(1, 100), between(1, DEVICE_CHANNELS));
         resize(&self, heights[i % 6], widths[i / 6 % 5], (stoker_filter)(i / 30));
         any_map(&self, dtypes[between(0, COUNT_OF(dtypes) - 1)]);
@@ -302,6 +318,8 @@ TEST(every_change_of_colour_and_every_blur_gives_the_bytes_of_the_cpu)
         /* Noise has every level, which leaves nothing to stretch. */
         if (between(0, 1))
             edit(&self, ADJUST_LINEAR);
+        if (self.expected.shape[2] >= 3 && between(0, 3) == 0)
+            grey(&self);
         edit(&self, (int)minimum(i % 14 + i / 280 * 7, ADJUST_HUE + 1));
         if (between(0, 2) == 0)
             edit(&self, (int)between(0, ADJUST_HUE + 1));

@@ -180,6 +180,18 @@ KERNEL_FUNCTION void edit_rows(const tile *part, int channels, int thread)
     }
 }
 
+KERNEL_FUNCTION void grey_rows(const tile *part, int channels, int thread)
+{
+    const int32_t x = part->left + thread % TILE_COLUMNS;
+    if (x >= part->pass->width)
+        return;
+    for (int32_t y = part->top + thread / TILE_COLUMNS; y < part->bottom; y += BLOCK_WARPS) {
+        const uint8_t *source = source_at(part, channels + GREY_DROPS_CHANNELS, x, y);
+        const uint32_t alpha = channels == 2 ? source[3] : 0;
+        store_pixel(part, channels, x, y, luma_level(source[0], source[1], source[2]) | alpha << 8);
+    }
+}
+
 KERNEL_FUNCTION void edit_tile(const tile *part, int channels)
 {
     EACH_THREAD(load_table(part, channels, thread); clear_counts(part, thread));
@@ -192,6 +204,8 @@ KERNEL_FUNCTION void edit_tile(const tile *part, int channels)
             EACH_THREAD(blur_down(part, channels, top, thread));
             EACH_THREAD(blur_across(part, channels, top, thread));
         }
+    } else if (channels < 3 && part->pass->edit == EDIT_GREY) {
+        EACH_THREAD(grey_rows(part, channels, thread));
     } else {
         EACH_THREAD(edit_rows(part, channels, thread));
     }

@@ -4,6 +4,7 @@
 
 #include "kernels/colour/pixel.h"
 #include "kernels/jpeg/description.h"
+#include "kernels/video/yuv.h"
 #include "kernels/warp_pixel.h"
 
 enum {
@@ -16,11 +17,12 @@ enum {
     SHARED_TAPS = 32,  /* The widest filter across whose weights it can hold. */
     BLURRED_ROWS = 16, /* Of a tile, blurred down, that it holds at a time. */
     GROUP_PIXELS = 4,  /* So many take whole words, whatever their channels. */
-    COLOUR_PARTS = 32, /* The blocks that take turns at a JPEG's pixels. */
+    COLOUR_PARTS = 32, /* The blocks that take turns at a JPEG's or a frame's pixels. */
     DEVICE_JPEG_COMPONENTS = 3,
     DEVICE_JPEG_TABLES = 2 * DEVICE_JPEG_COMPONENTS,
     MIX_BLOCK_VALUES = 8 * BLOCK_THREADS,
     DEVICE_CHANNELS = 4, /* The most that a picture may have. */
+    GREY_DROPS_CHANNELS = 2,
     TABLE_VALUES = 256
 };
 
@@ -46,6 +48,7 @@ typedef enum device_edit {
     EDIT_NONE,
     EDIT_SATURATION, /* This and the next are of three colours. */
     EDIT_HUE,
+    EDIT_GREY, /* From three colours to one, so its source has more channels than it. */
     EDIT_SHARPNESS,
     EDIT_BLUR,
     /* These depend on the whole picture. */
@@ -132,9 +135,20 @@ typedef struct device_jpeg {
     bool reverses_rows, reverses_columns, transposes;
 } device_jpeg;
 
+/* Converts a rectangle of a video frame to packed, upright RGB. */
+typedef struct device_frame {
+    device_offset samples, target; /* Three packed planes; and whole groups of pixels. */
+    yuv_matrix matrix;
+    device_rectangle area;                                /* Of the luma. */
+    int32_t luma_width, chroma_width, cb_start, cr_start; /* In samples. */
+    int32_t row_shift;
+    bool reverses_rows, reverses_columns, transposes;
+} device_frame;
+
 typedef enum device_kernel {
     DEVICE_DECODE,
     DEVICE_COLOUR,
+    DEVICE_FRAME,
     DEVICE_RESAMPLE,
     DEVICE_WARP,
     DEVICE_EDIT,

@@ -5,8 +5,9 @@
 
 #include "base/checked.h"
 #include "kernels/kernels.h"
+#include "kernels/video/yuv_pixel.h"
 
-enum { WIDE_BITS = 15, FACTOR_ONE = 1 << 13, BLACK = 16, LUMA_LEVELS = 219, CHROMA_LEVELS = 224 };
+enum { FACTOR_ONE = 1 << 13, BLACK = 16, LUMA_LEVELS = 219, CHROMA_LEVELS = 224 };
 
 yuv_matrix yuv_matrix_for(const yuv_format *format)
 {
@@ -32,41 +33,15 @@ yuv_matrix yuv_matrix_for(const yuv_format *format)
     return matrix;
 }
 
-static int value_at(const uint8_t *row, int64_t x, int depth)
-{
-    return depth == 8 ? row[x] : ((const uint16_t *)row)[x];
-}
-
-/* A value beyond its depth wraps around, as it does in a vector's lane. */
-static int16_t widened(int value, int depth)
-{
-    return (int16_t)((unsigned)value << (WIDE_BITS - depth));
-}
-
-static int times(int16_t value, int16_t factor)
-{
-    return (value * factor + (1 << (WIDE_BITS - 1))) >> WIDE_BITS;
-}
-
-static uint8_t to_byte(int sum)
-{
-    return (uint8_t)minimum(maximum(sum >> YUV_FRACTION_BITS, 0), UINT8_MAX);
-}
-
 static void yuv_to_rgb8(const uint8_t *const rows[3], int64_t count, const yuv_matrix *matrix,
                         uint8_t *target)
 {
     const yuv_matrix with = *matrix;
     for (int64_t x = 0; x < count; x++, target += 3) {
         int64_t shared = x >> with.column_shift;
-        int16_t y = widened(value_at(rows[0], x, with.depth) - with.black, with.depth);
-        int16_t cb = widened(value_at(rows[1], shared, with.depth) - with.grey, with.depth);
-        int16_t cr = widened(value_at(rows[2], shared, with.depth) - with.grey, with.depth);
-        int luma = times(y, with.fixed[YUV_LUMA]) + (1 << (YUV_FRACTION_BITS - 1));
-        target[0] = to_byte(luma + times(cr, with.fixed[YUV_RED_FROM_CR]));
-        target[1] = to_byte(luma + times(cb, with.fixed[YUV_GREEN_FROM_CB]) +
-                            times(cr, with.fixed[YUV_GREEN_FROM_CR]));
-        target[2] = to_byte(luma + times(cb, with.fixed[YUV_BLUE_FROM_CB]));
+        yuv_pixel(&with, yuv_sample(rows[0], x, with.depth),
+                  yuv_sample(rows[1], shared, with.depth), yuv_sample(rows[2], shared, with.depth),
+                  target);
     }
 }
 
@@ -82,10 +57,10 @@ void yuv_to_rgb16(const uint8_t *const rows[3], int64_t count, const yuv_matrix 
     uint16_t *pixel = (uint16_t *)target;
     for (int64_t x = 0; x < count; x++, pixel += 3) {
         int64_t shared = x >> matrix->column_shift;
-        int cb = value_at(rows[1], shared, matrix->depth) - matrix->grey;
-        int cr = value_at(rows[2], shared, matrix->depth) - matrix->grey;
+        int cb = yuv_sample(rows[1], shared, matrix->depth) - matrix->grey;
+        int cr = yuv_sample(rows[2], shared, matrix->depth) - matrix->grey;
         double luma =
-            (value_at(rows[0], x, matrix->depth) - matrix->black) * factors[YUV_LUMA] + 0.5;
+            (yuv_sample(rows[0], x, matrix->depth) - matrix->black) * factors[YUV_LUMA] + 0.5;
         pixel[0] = to_word(luma + cr * factors[YUV_RED_FROM_CR]);
         pixel[1] =
             to_word(luma + cb * factors[YUV_GREEN_FROM_CB] + cr * factors[YUV_GREEN_FROM_CR]);

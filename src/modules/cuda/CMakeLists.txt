@@ -30,7 +30,8 @@ if(STOKER_WERROR)
 endif()
 set(image ${CMAKE_CURRENT_BINARY_DIR}/kernels.fatbin)
 file(GLOB bodies CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/device/kernels/*.h
-     ${PROJECT_SOURCE_DIR}/src/kernels/jpeg/*.h ${PROJECT_SOURCE_DIR}/src/kernels/colour/pixel.h)
+     ${PROJECT_SOURCE_DIR}/src/kernels/jpeg/*.h ${PROJECT_SOURCE_DIR}/src/kernels/colour/pixel.h
+     ${PROJECT_SOURCE_DIR}/src/kernels/video/yuv*.h)
 add_custom_command(OUTPUT ${image} VERBATIM WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
   COMMAND ${CMAKE_CUDA_COMPILER} ${options} -Iinclude -Isrc src/modules/cuda/kernels.cu -o ${image}
   DEPENDS kernels.cu ${PROJECT_SOURCE_DIR}/src/kernels/warp_pixel.h ${bodies})

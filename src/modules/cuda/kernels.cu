@@ -14,6 +14,7 @@
 #define HALF_OF_FLOAT(value) __half_as_ushort(__float2half_rn(value))
 
 #include "device/kernels/edits.h"
+#include "device/kernels/frames.h"
 #include "device/kernels/jpeg.h"
 #include "device/kernels/mixes.h"
 #include "device/kernels/passes.h"
@@ -31,6 +32,11 @@ KERNEL(3) stoker_convert_colours(const device_arguments memory)
 {
     __shared__ shared_jpeg shared;
     colour_block(&memory, blockIdx.x, blockIdx.y, &shared);
+}
+
+KERNEL(4) stoker_convert_frames(const device_arguments memory)
+{
+    frame_block(&memory, blockIdx.x, blockIdx.y);
 }
 
 KERNEL(3) stoker_resample_pictures(const device_arguments memory)

@@ -6,9 +6,10 @@
 #include "context.h"
 
 static const char *const kernel_names[DEVICE_KERNELS] = {
-    [DEVICE_DECODE] = "stoker_decode_runs",         [DEVICE_COLOUR] = "stoker_convert_colours",
-    [DEVICE_RESAMPLE] = "stoker_resample_pictures", [DEVICE_WARP] = "stoker_warp_pictures",
-    [DEVICE_EDIT] = "stoker_edit_pictures",         [DEVICE_MIX] = "stoker_mix_rows",
+    [DEVICE_DECODE] = "stoker_decode_runs",   [DEVICE_COLOUR] = "stoker_convert_colours",
+    [DEVICE_FRAME] = "stoker_convert_frames", [DEVICE_RESAMPLE] = "stoker_resample_pictures",
+    [DEVICE_WARP] = "stoker_warp_pictures",   [DEVICE_EDIT] = "stoker_edit_pictures",
+    [DEVICE_MIX] = "stoker_mix_rows",
 };
 
 static CUdeviceptr device_pointer(const void *address)

@@ -34,7 +34,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
         output.shape[axis] = channels_for(self, input->shape[axis]);
     else if (self->colours == 3)
         return FAIL_INVALID(error, "the picture has no axis of channels; convert_color adds one");
-    if (channels_of(&output) == channels_of(input))
+    if (channels_of(&output) <= channels_of(input))
         setup_allow_device(setup);
     return stoker_setup_output(setup, NULL, &output, error);
 }
@@ -52,6 +52,10 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
 {
     const stoker_tensor *input = stoker_sample_input(sample, 0);
     TRY(frames_check_colours(input, STOKER_BAD_SAMPLE, error));
+    const int64_t channels = channels_for(state, channels_of(input));
+    if (sample_defers_pixels(sample) && channels < channels_of(input))
+        return sample_give_lazy(sample, lazy_grey(sample_lazy_input(sample), sample_arena(sample)),
+                                error);
     if (sample_defers_pixels(sample)) {
         const adjustment no_colour = {ADJUST_SATURATION, .amount = 0};
         return sample_give_lazy(sample,
@@ -59,7 +63,7 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
                                             sample_kernels(sample), sample_arena(sample)),
                                 error);
     }
-    frame_work work = {.edit = edit_frame, .channels = channels_for(state, channels_of(input))};
+    frame_work work = {.edit = edit_frame, .channels = channels};
     return frames_run(sample, &work, error);
 }
 

@@ -5,15 +5,15 @@
 
 #include "base/checked.h"
 #include "base/error.h"
-#include "base/tensor.h"
 #include "base/text.h"
-#include "kernels/kernels.h"
+#include "engine/sample.h"
+#include "operators/video/chosen_frames.h"
 #include "operators/video/frame_choice.h"
 #include "pipeline/setup_facts.h"
 
 #define MOST_FRAME_NUMBER 0x1p40
 #define MOST_SECONDS 1e9
-enum { RGB = 3, TIMESTAMPS_OUTPUT = 1, NUMBERS_OUTPUT = 2 };
+enum { TIMESTAMPS_OUTPUT = 1, NUMBERS_OUTPUT = 2 };
 
 typedef struct decoding {
     frame_source_options options;
@@ -25,18 +25,6 @@ typedef struct decoding {
     segment part;
     stream_choice stream;
 } decoding;
-
-/* One of a clip's frames, and its place there. */
-typedef struct slot {
-    int64_t frame, place;
-} slot;
-
-/* What lasts from `measure` to `decode`. */
-typedef struct clip {
-    frame_source source;
-    slot *slots; /* In the order of their frames. */
-    int64_t count, distinct;
-} clip;
 
 static const char *const samplings[] = {[SAMPLING_FIRST] = "first",
                                         [SAMPLING_CENTER] = "center",
@@ -214,6 +202,7 @@ static stoker_status declare_fields(decoding *self, stoker_setup *step, stoker_e
     TRY(file_bytes_input(step, error));
     TRY(segment_setup(&self->part, step, true, error));
     setup_take_references(step);
+    setup_allow_device(step);
     int64_t frames = self->choice.count ? self->choice.count : STOKER_VARIES;
     stoker_tensor video = {sizeof video,
                            .dtype = self->options.deep ? STOKER_UINT16 : STOKER_UINT8};
@@ -252,7 +241,6 @@ static stoker_status setup(void *state, stoker_setup *step, stoker_error **error
                                .square_pixels = stoker_setup_int(step, "square_pixels", 0),
                                .tone_map = stoker_setup_int(step, "tone_map", 0),
                                .folder_fps = stoker_setup_float(step, "folder_fps", 0),
-                               .convert = deep ? yuv_to_rgb16 : chosen_kernels()->yuv_to_rgb8,
                                .cache = contents_cache_new()};
     return self->options.cache ? declare_fields(self, step, error) : FAIL_MEMORY(error);
 }
@@ -267,7 +255,7 @@ static void release(void *state)
 static void release_local(const void *state, void *local)
 {
     (void)state;
-    frame_source_close(&((clip *)local)->source);
+    frame_source_close(&((chosen_frames *)local)->source);
 }
 
 static stoker_status give_timestamps(const decoding *self, frame_source *from,
@@ -284,33 +272,8 @@ static stoker_status give_timestamps(const decoding *self, frame_source *from,
     return STOKER_OK;
 }
 
-static int compare_slots(const void *a, const void *b)
-{
-    int64_t first = ((const slot *)a)->frame, second = ((const slot *)b)->frame;
-    return (first > second) - (first < second);
-}
-
-/* Leaves each frame once in `frames`, in ascending order. */
-static stoker_status sort_frames(clip *made, int64_t *frames, stoker_error **error)
-{
-    made->slots =
-        stoker_sample_scratch(made->source.sample, size_of_array(made->count, sizeof(slot)));
-    if (!made->slots)
-        return FAIL_MEMORY(error);
-    for (int64_t i = 0; i < made->count; i++)
-        made->slots[i] = (slot){frames[i], i};
-    qsort(made->slots, made->count, sizeof(slot), compare_slots);
-    made->distinct = 0;
-    for (int64_t i = 0; i < made->count; i++) {
-        if (i == 0 || made->slots[i].frame != made->slots[i - 1].frame)
-            frames[made->distinct++] = made->slots[i].frame;
-    }
-    made->source.wanted = frames;
-    return STOKER_OK;
-}
-
 /* Goes as far as the first frame, since a header's size is not always that of the frames. */
-static stoker_status open_clip(const decoding *self, stoker_sample *sample, clip *made,
+static stoker_status open_clip(const decoding *self, stoker_sample *sample, chosen_frames *made,
                                stoker_error **error)
 {
     frame_source *from = &made->source;
@@ -325,12 +288,11 @@ static stoker_status open_clip(const decoding *self, stoker_sample *sample, clip
     choice.start = (int64_t)stoker_sample_number(sample, "start");
     choice.stride = (int64_t)stoker_sample_number(sample, "stride");
     choice.fps = stoker_sample_number(sample, "fps");
-    int64_t *frames;
-    TRY(choose_frames(from, choice, &frames, &made->count, error));
+    int64_t *frames, count;
+    TRY(choose_frames(from, choice, &frames, &count, error));
     if (self->timestamps)
-        TRY(give_timestamps(self, from, frames, made->count, error));
-    TRY(sort_frames(made, frames, error));
-    TRY(from->kind->load(from, made->distinct, error));
+        TRY(give_timestamps(self, from, frames, count, error));
+    TRY(chosen_frames_begin(made, frames, count, error));
     if (from->height * from->width > self->max_clip_pixels / made->count)
         return FAIL_SAMPLE(error,
                            "too many pixels: the clip has %" PRId64 " frames of %" PRId64
@@ -343,7 +305,7 @@ static stoker_status measure(const void *state, stoker_sample *sample, int64_t *
                              stoker_error **error)
 {
     const decoding *self = state;
-    clip *made = stoker_sample_local(sample);
+    chosen_frames *made = stoker_sample_local(sample);
     if (!made)
         return FAIL_MEMORY(error);
     /* A later step may have failed before the last sample was decoded. */
@@ -358,45 +320,14 @@ static stoker_status measure(const void *state, stoker_sample *sample, int64_t *
     return status;
 }
 
-static stoker_status render_clip(clip *made, image_rectangle area, stoker_tensor *pixels,
-                                 stoker_error **error)
-{
-    frame_source *from = &made->source;
-    raster target = {.height = area.height,
-                     .width = area.width,
-                     .channels = RGB,
-                     .max_value = from->options->deep ? UINT16_MAX : UINT8_MAX};
-    target.stride = area.width * raster_pixel_bytes(&target);
-    int64_t frame_bytes = area.height * target.stride;
-    pixels->data = stoker_sample_scratch(from->sample, size_of_array(made->count, frame_bytes));
-    if (!pixels->data)
-        return FAIL_MEMORY(error);
-    tensor_set_contiguous(pixels, pixels->data);
-    for (const slot *each = made->slots; each < made->slots + made->count; each++) {
-        uint8_t *place = (uint8_t *)pixels->data + each->place * frame_bytes;
-        if (target.data && each->frame == each[-1].frame) {
-            memcpy(place, target.data, frame_bytes);
-            continue;
-        }
-        if (target.data) {
-            from->given++;
-            TRY(from->kind->load(from, made->distinct, error));
-        }
-        target.data = place;
-        TRY(from->kind->render(from, area, &target, error));
-    }
-    return STOKER_OK;
-}
-
 static stoker_status decode(const void *state, stoker_sample *sample, const stoker_region *region,
                             stoker_tensor *pixels, stoker_error **error)
 {
-    (void)state;
-    clip *made = stoker_sample_local(sample);
-    image_rectangle area = {region->top, region->left, region->height, region->width};
-    stoker_status status = render_clip(made, area, pixels, error);
-    frame_source_close(&made->source);
-    return status;
+    (void)state, (void)pixels, (void)error;
+    const image_rectangle area = {region->top, region->left, region->height, region->width};
+    const frame_feed feed = chosen_frames_feed(stoker_sample_local(sample), area);
+    sample_feed_frames(sample, &feed);
+    return STOKER_OK;
 }
 
 static const stoker_decoder decoder = {
@@ -417,7 +348,7 @@ const stoker_operator decode_video_operator = {
     .parameters = parameters,
     .extensions = video_extensions,
     .state_size = sizeof(decoding),
-    .local_size = sizeof(clip),
+    .local_size = sizeof(chosen_frames),
     .setup = setup,
     .release = release,
     .release_local = release_local,

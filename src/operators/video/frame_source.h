@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/span.h"
+#include "codecs/frame_part.h"
 #include "io/storage.h"
 #include "operators/video/contents_cache.h"
 
@@ -17,7 +18,6 @@ typedef struct frame_source_options {
     int64_t max_pixels; /* Of one frame. */
     bool orient, deep, square_pixels, tone_map;
     double folder_fps;
-    yuv_kernel convert;
     contents_cache *cache;
 } frame_source_options;
 
@@ -35,10 +35,8 @@ typedef struct frame_source {
     media_bytes bytes;
     const video_driver *driver;
     void *video;
-    orientation turn;
     video_frame frame;
-    raster stored;     /* Room for a rectangle that is yet to be turned. */
-    uint16_t *hdr_row; /* Room for a row that is yet to be tone-mapped. */
+    frame_room room;
 
     /* A folder's or a list's: */
     span *files; /* Of a list. */

@@ -18,6 +18,7 @@ def between(low, high):
 ARGUMENTS = {
     "affine": {"angle": between(-30, 30), "scale": between(0.7, 1.3)},
     "brightness": {"factor": between(0.5, 1.5)},
+    "bucket_by_aspect": {"sizes": [[16, 20]]},
     "cast": {"dtype": "float32", "layout": "CHW"},
     "center_crop": {"size": 16},
     "color_jitter": {"brightness": 0.4, "contrast": 0.4, "saturation": 0.4, "hue": 0.1},
@@ -58,7 +59,7 @@ ARGUMENTS = {
 }
 NOT_FOR_PICTURES = {
     *("reduce", "reshape", "shape_of", "slice", "standardize", "take", "transpose"),
-    *("encode_boxes", "filter_boxes", "linear_transform", "three_crop"),
+    *("encode_boxes", "filter_boxes", "linear_transform", "three_crop", "resample_spacing"),
 }
 # Their draw is the strength. The noise itself is new in each frame, as a sensor's is.
 NOISES = {"gaussian_noise", "salt_and_pepper_noise", "shot_noise"}

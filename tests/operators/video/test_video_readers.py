@@ -146,6 +146,19 @@ def test_a_long_video_is_not_held_in_memory(noise, tmp_path):
     assert long - short < 4000
 
 
+def test_a_clip_that_is_resized_is_never_held_at_its_full_size(tmp_path):
+    ffmpeg("-f lavfi -i color=s=640x480 -frames:v 100 -preset ultrafast", tmp_path / "a.mp4")
+    script = """
+        for frames in (2, 100):
+            steps = sk.read_folder(sys.argv[1]).decode_video(frames=frames).resize(size=8)
+            assert len(list(sk.Loader(steps, 1, threads=1))) == 1
+            print(next(row for row in open("/proc/self/status") if "VmHWM" in row).split()[1])
+        """
+    few, many = map(int, run_script(script, tmp_path).split())
+    skip_the_rest_if_sanitized()
+    assert (many - few) * 1024 < 20 * 640 * 480 * 3
+
+
 def test_no_descriptor_is_left_open(noise):
     before = len(os.listdir("/proc/self/fd"))
     clips = sk.read_folder(noise).decode_video(frames=1)
