@@ -44,3 +44,11 @@ install(EXPORT stoker-targets NAMESPACE stoker:: DESTINATION ${package_folder}
         COMPONENT development)
 install(FILES ${generated}/stoker-config.cmake ${generated}/stoker-config-version.cmake
         DESTINATION ${package_folder} COMPONENT development)
+
+# So that pip and importlib.metadata see the package. Without a RECORD, pip leaves its removal to
+# whatever installed it. A wheel has metadata of its own.
+if(STOKER_PYTHON AND NOT SKBUILD)
+  configure_file(${CMAKE_CURRENT_LIST_DIR}/METADATA.in ${generated}/METADATA @ONLY)
+  install(FILES ${generated}/METADATA COMPONENT python
+          DESTINATION ${STOKER_PYTHON_INSTALL_DIR}/stoker-${PROJECT_VERSION}.dist-info)
+endif()

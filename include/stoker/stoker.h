@@ -160,6 +160,12 @@ STOKER_API const stoker_tensor *stoker_batch_dense(const stoker_batch *batch, co
 /* One row of a ragged field, likewise. NULL if the field is dense or absent, or past the end. */
 STOKER_API const stoker_tensor *stoker_batch_ragged(const stoker_batch *batch, const char *name,
                                                     int64_t row);
+/* Like those two, but where they give NULL, these give an error that says why. */
+STOKER_API stoker_status stoker_batch_find_dense(const stoker_batch *batch, const char *name,
+                                                 const stoker_tensor **tensor, stoker_error **error);
+STOKER_API stoker_status stoker_batch_find_ragged(const stoker_batch *batch, const char *name,
+                                                  int64_t row, const stoker_tensor **tensor,
+                                                  stoker_error **error);
 /* The errors of the samples that this batch left out or replaced, in order; NULL past the last. */
 STOKER_API size_t stoker_batch_error_count(const stoker_batch *batch);
 STOKER_API const stoker_error *stoker_batch_error(const stoker_batch *batch, size_t number);
@@ -407,6 +413,17 @@ STOKER_API stoker_status stoker_loader_key(const stoker_loader *loader, int64_t 
 /* The class names that labels stand for. A name is the loader's; NULL past the last. */
 STOKER_API int64_t stoker_loader_class_count(const stoker_loader *loader);
 STOKER_API const char *stoker_loader_class_name(const stoker_loader *loader, int64_t label);
+
+/* The fields that every batch will have, in its order. A name is the loader's; NULL past the last.
+ * A remote loader knows none: ask the batch that stoker_loader_peek() gives. */
+STOKER_API size_t stoker_loader_field_count(const stoker_loader *loader);
+STOKER_API const char *stoker_loader_field_name(const stoker_loader *loader, size_t field);
+/* Describes a row of a field, without reading a sample. `*row` is the loader's, and has only the
+ * dtype, rank, shape and layout. An extent is STOKER_VARIES if it differs between samples, or in a
+ * dense field between batches. `dense` may be NULL. */
+STOKER_API stoker_status stoker_loader_find_field(const stoker_loader *loader, const char *name,
+                                                  const stoker_tensor **row, bool *dense,
+                                                  stoker_error **error);
 
 /* The plan and the fields of a batch, as text for people. */
 STOKER_API stoker_status stoker_loader_explain(const stoker_loader *loader, char **text,

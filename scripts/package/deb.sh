@@ -13,13 +13,15 @@ export_tree() {
     git -C "$root" -c tar.umask=022 archive "$revision" | tar -x -C "$folder"
 }
 
-# A commit that is no release gets a version of its own, so that apt sees a later one as newer.
+# A commit that is no release gets a version of its own, so that apt sees a later one as newer. It
+# sorts below the release that it leads to, and above one that it comes after.
 name_snapshot() {
-    local tree=$1 revision=${STOKER_REVISION:-HEAD} version seconds entry
+    local tree=$1 revision=${STOKER_REVISION:-HEAD} version seconds entry mark='~'
     version=$(dpkg-parsechangelog -l "$tree/debian/changelog" -S Version)
     git -C "$root" tag --points-at "$revision" | grep -qxF "v${version%-*}" && return
+    git -C "$root" tag --merged "$revision" | grep -qxF "v${version%-*}" && mark=+
     seconds=$(git -C "$root" log -1 --format=%ct "$revision")
-    entry="stoker (${version%-*}+git$(date -u -d "@$seconds" +%Y%m%d.%H%M%S)-${version##*-})"
+    entry="stoker (${version%-*}${mark}git$(date -u -d "@$seconds" +%Y%m%d.%H%M%S)-${version##*-})"
     entry+=$' unstable; urgency=medium\n\n'
     entry+="  * Snapshot of commit $(git -C "$root" rev-parse "$revision^{commit}")."$'\n\n'
     entry+=" -- $(dpkg-parsechangelog -l "$tree/debian/changelog" -S Maintainer)"

@@ -15,6 +15,12 @@ static const plan_value loader_fields[LOADER_FIELDS] = {
     {.name = "valid", .declared = {sizeof(stoker_tensor), .dtype = STOKER_BOOL}},
 };
 
+const plan_value *batch_planned_field(const plan *built, size_t number)
+{
+    size_t own = built->fields.count;
+    return number < own ? built->fields.items[number] : &loader_fields[number - own];
+}
+
 /* Without pinned memory the batch is still filled, and fails with the true cause when it is sent.
  */
 static void *take_memory(stoker_batch *batch, const batch_field *field, size_t bytes,
@@ -96,7 +102,7 @@ static void batch_free(stoker_batch *batch)
 
 stoker_batch *batch_new(const plan *built, pool *blocks, loader_device *device, int64_t rows)
 {
-    size_t own = built->fields.count, count = own + LOADER_FIELDS;
+    size_t count = built->fields.count + LOADER_FIELDS;
     stoker_batch *batch =
         calloc(1, sizeof *batch + (count + built->carried.count) * sizeof(batch_field));
     if (!batch)
@@ -113,7 +119,7 @@ stoker_batch *batch_new(const plan *built, pool *blocks, loader_device *device, 
     bool made = batch->errors && (batch->device || !device);
     for (size_t i = 0; made && i < count; i++)
         made = field_open(batch, &batch->fields[i],
-                          i < own ? built->fields.items[i] : &loader_fields[i - own]);
+                          batch_planned_field(built, i));
     for (size_t i = 0; made && i < built->carried.count; i++)
         made = field_open(batch, &batch->fields[count + i], built->carried.items[i]);
     if (made)

@@ -20,6 +20,8 @@ struct stoker_batch {
     batch_field fields[]; /* The plan's, then index and valid, then the carried ones. */
 };
 
+/* What a batch of this plan has as its field `number`: the plan's fields, then index and valid. */
+const plan_value *batch_planned_field(const plan *built, size_t number);
 /* NULL without memory. `device` may be NULL. */
 stoker_batch *batch_new(const plan *built, pool *blocks, struct loader_device *device,
                         int64_t rows);

@@ -1,5 +1,6 @@
 """An installed Stoker works from any folder, for the command, pkg-config, CMake and modules."""
 
+import importlib.metadata
 import json
 import os
 import re
@@ -96,6 +97,40 @@ def test_the_example_builds_with_cmake(prefix, photos, tmp_path):
     output_of("cmake", "-S", EXAMPLES, "-B", build, CMAKE_PREFIX_PATH=prefix, CFLAGS=flags)
     output_of("cmake", "--build", build)
     assert_loads_an_epoch(output_of(build / "load", photos))
+
+
+@pytest.mark.parametrize("name", ["stoker", "Stoker"])
+def test_cmake_finds_the_modules_that_are_asked_for(prefix, libraries, tmp_path, name):
+    (libraries / "stoker-0").mkdir(exist_ok=True)
+    module = libraries / "stoker-0" / "present.so"
+
+    def configure(arguments):
+        (tmp_path / "CMakeLists.txt").write_text(
+            f"cmake_minimum_required(VERSION 3.22)\nproject(user NONE)\n"
+            f"find_package({name} {arguments})\n"
+            f'message("${{{name}_FOUND}} ${{{name}_present_FOUND}} ${{{name}_absent_FOUND}}")'
+        )
+        command = ["cmake", "-S", tmp_path, "-B", tmp_path / "build"]
+        command.append(f"-D{name}_DIR={libraries}/cmake/stoker")
+        return subprocess.run(command, capture_output=True, text=True, check=False)
+
+    module.touch()
+    try:
+        found = configure("REQUIRED COMPONENTS present OPTIONAL_COMPONENTS absent")
+        refused = configure("REQUIRED COMPONENTS present absent")
+    finally:
+        module.unlink()
+    assert found.returncode == 0 and "1 TRUE FALSE" in found.stderr
+    assert refused.returncode != 0 and "module absent is not installed" in refused.stderr
+
+
+def test_python_tools_see_the_installed_package(stoker, prefix):
+    if build_setting("STOKER_PYTHON") != "ON":
+        pytest.skip("STOKER_PYTHON is off")
+    folder = prefix / build_setting("STOKER_PYTHON_INSTALL_DIR")
+    (found,) = importlib.metadata.distributions(path=[str(folder)])
+    assert (found.name, found.version) == ("stoker", stoker("--version").stdout.split()[1])
+    assert found.requires == ["numpy>=1.24"]
 
 
 def test_the_example_fits_in_30_lines():

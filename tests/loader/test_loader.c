@@ -134,6 +134,45 @@ TEST(batches_are_never_overwritten_and_outlive_their_loader)
     }
 }
 
+TEST(fields_are_known_before_a_sample_is_read_and_a_failed_lookup_says_why)
+{
+    numbers source = {.count = 5};
+    stoker_pipeline *pipeline = numbers_pipeline(&source);
+    assert_ok(stoker_pipeline_append(&pipeline, stoker_step_new("sample_key"), &failure));
+    stoker_loader *loader = open_loader(pipeline, (stoker_loader_options){.batch_size = 3});
+    const char *const names[] = {"value", "label", "key", "index", "valid"};
+    assert_int_equal(stoker_loader_field_count(loader), 5);
+    for (size_t i = 0; i < 5; i++)
+        assert_string_equal(stoker_loader_field_name(loader, i), names[i]);
+    assert_null(stoker_loader_field_name(loader, 5));
+    const stoker_tensor *tensor;
+    bool dense;
+    assert_ok(stoker_loader_find_field(loader, "valid", &tensor, &dense, &failure));
+    assert_true(dense && tensor->dtype == STOKER_BOOL && tensor->rank == 0);
+    assert_ok(stoker_loader_find_field(loader, "key", &tensor, &dense, &failure));
+    assert_true(!dense && tensor->dtype == STOKER_TEXT && tensor->shape[0] == STOKER_VARIES);
+    assert_fails(stoker_loader_find_field(loader, "labels", &tensor, NULL, &failure),
+                 STOKER_INVALID, "no field \"labels\"; the fields are value, label, key, index");
+    assert_int_equal(source.reads, 0);
+
+    stoker_batch *batch;
+    assert_ok(stoker_loader_next(loader, STOKER_FOREVER, &batch, &failure));
+    assert_ok(stoker_batch_find_dense(batch, "value", &tensor, &failure));
+    assert_int_equal(((int64_t *)tensor->data)[2], 20);
+    assert_ok(stoker_batch_find_ragged(batch, "key", 2, &tensor, &failure));
+    assert_memory_equal(tensor->data, "number-2", 8);
+    assert_fails(stoker_batch_find_dense(batch, "key", &tensor, &failure), STOKER_INVALID,
+                 "\"key\" is ragged");
+    assert_fails(stoker_batch_find_dense(batch, "image", &tensor, &failure), STOKER_INVALID,
+                 "no field \"image\"");
+    assert_fails(stoker_batch_find_ragged(batch, "value", 0, &tensor, &failure), STOKER_INVALID,
+                 "\"value\" is dense");
+    assert_fails(stoker_batch_find_ragged(batch, "key", 3, &tensor, &failure), STOKER_INVALID,
+                 "no row 3 in a batch of 3");
+    stoker_batch_release(batch);
+    stoker_loader_close(loader);
+}
+
 TEST(ranks_share_a_stream_and_take_equal_steps)
 {
     const char *const expected[3][2] = {{"0 3", "6"}, {"1 4", "(6)"}, {"2 5", "(6)"}};
@@ -255,6 +294,7 @@ int main(void)
         cmocka_unit_test(a_long_run_of_bad_samples_is_fatal_under_every_policy),
         cmocka_unit_test(any_batch_can_be_had_without_moving_the_loader),
         cmocka_unit_test(batches_are_never_overwritten_and_outlive_their_loader),
+        cmocka_unit_test(fields_are_known_before_a_sample_is_read_and_a_failed_lookup_says_why),
         cmocka_unit_test(ranks_share_a_stream_and_take_equal_steps),
         cmocka_unit_test(a_streams_step_with_nothing_good_hands_its_errors_to_the_next),
         cmocka_unit_test(a_stream_that_fills_no_step_is_an_error),
