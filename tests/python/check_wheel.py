@@ -45,9 +45,7 @@ def recipe():
 
 def readme():
     code = re.search(r"```python\n(.*?)```", Path("README.md").read_text(), re.S)[1]
-    names = {"step": lambda *fields: None}
-    exec(code.replace('framework="torch"', 'framework="numpy"'), names)
-    assert len(names["batch"]["image"])
+    assert subprocess.check_output([sys.executable, "-W", "error", "-c", code], cwd=SCRATCH)
 
 
 def containers():
