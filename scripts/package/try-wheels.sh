@@ -37,7 +37,8 @@ try_git_url() {
     say "Again in a terminal, with the packages that it named: ${packages[*]}"
     apt_get install "${packages[@]}" python3-dev
     export -f pip_install
-    CFLAGS=-march=native SHELL=/bin/bash script --quiet --return --log-out /out/terminal.log \
+    export CFLAGS=-march=native CMAKE_BUILD_PARALLEL_LEVEL=${jobs:?}
+    SHELL=/bin/bash script --quiet --return --log-out /out/terminal.log \
         --command "pip_install ${install[*]}" </dev/null
     grep -q "Stoker's modules in this build: " /out/terminal.log || die "pip named no modules"
     check git recipe readme plugin advice_on_toggles

@@ -51,7 +51,7 @@ def readme():
 def containers():
     with tarfile.open(SCRATCH / "photos.tar.xz", "w:xz", preset=0) as shard:
         shard.add(PHOTOS[0], "0.jpg")
-    (batch,) = sk.Loader(sk.read_webdataset(SCRATCH / "photos.tar.xz"))
+    (batch,) = sk.Loader(sk.read_webdataset(SCRATCH / "photos.tar.xz", unpack=True))
     assert bytes(batch["data"][0]) == PHOTOS[0].read_bytes()
     plain, *compressed = (
         [bytes(batch["data"][0]) for batch in sk.Loader(sk.read_parquet(f"columns/{name}.parquet"))]
@@ -141,7 +141,7 @@ def fetch_photo():
     server.socket = context.wrap_socket(server.socket, server_side=True)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     (SCRATCH / "list.txt").write_text(f"https://127.0.0.1:{server.server_port}/photo.jpg 0\n")
-    (batch,) = sk.Loader(sk.read_list(SCRATCH / "list.txt"))
+    (batch,) = sk.Loader(sk.read_list(SCRATCH / "list.txt", any_host=True))
     return bytes(batch["data"][0])
 
 
