@@ -1,23 +1,26 @@
 #!/usr/bin/env bash
-# Builds one output of the recipe: the modules named in MODULES, or else the base package.
+# Builds the modules named in MODULES. With CORE set it installs all of Stoker, and else only those.
 set -euo pipefail
 
 read -ra options <<<"${CMAKE_ARGS:-}"
-read -ra modules <<<"${MODULES:-}"
+read -ra modules <<<"$MODULES"
 options+=(-DCMAKE_BUILD_TYPE=Release "-DCMAKE_INSTALL_PREFIX=$PREFIX" -DCMAKE_INSTALL_LIBDIR=lib
     -DSTOKER_PACKAGING=conda -DSTOKER_USE_DEFAULT=OFF)
 for module in "${modules[@]}"; do
     options+=("-DUSE_${module^^}=ON")
 done
-if ((${#modules[@]})); then
-    options+=(-DSTOKER_PYTHON=OFF)
-else
+if [[ ${CORE:-} ]]; then
     options+=(-DSTOKER_PYTHON=ON "-DPython3_EXECUTABLE=$PYTHON" "-DSTOKER_PYTHON_INSTALL_DIR=$SP_DIR")
+else
+    options+=(-DSTOKER_PYTHON=OFF)
 fi
 
 cmake -S . -B build "${options[@]}"
 cmake --build build --parallel "$CPU_COUNT"
-((${#modules[@]})) || cmake --install build --strip
-for module in "${modules[@]}"; do
-    cmake --install build --strip --component "module-$module"
-done
+if [[ ${CORE:-} ]]; then
+    cmake --install build --strip
+else
+    for module in "${modules[@]}"; do
+        cmake --install build --strip --component "module-$module"
+    done
+fi
