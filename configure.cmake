@@ -89,6 +89,19 @@ add_compile_options(-Wall -Wextra -Wvla)
 add_compile_options("$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>")
 # A fused multiply-add rounds differently, and results must not depend on the processor.
 add_compile_options(-ffp-contract=off)
+# So does arithmetic in a wider type, which GCC uses for standard C on s390x, and the x87 always.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "s390x")
+  add_compile_options($<$<COMPILE_LANG_AND_ID:C,GNU>:-fexcess-precision=fast>)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(i.86|x86_64)$" AND CMAKE_SIZEOF_VOID_P EQUAL 4)
+  add_compile_options(-msse2 -mfpmath=sse)
+endif()
+
+# Some 32-bit processors, such as armel's, leave 64-bit atomics to a library.
+include(CheckCSourceCompiles)
+check_c_source_compiles("_Atomic long long n; int main(void) { return (int)n++; }" has_wide_atomics)
+if(NOT has_wide_atomics)
+  set(CMAKE_C_STANDARD_LIBRARIES "${CMAKE_C_STANDARD_LIBRARIES} -latomic")
+endif()
 
 # The library never aborts, whatever the kind of build, unless it is asked to.
 add_compile_options($<IF:$<BOOL:${STOKER_ASSERTS}>,-UNDEBUG,-DNDEBUG>)
