@@ -3,7 +3,7 @@
 set -euo pipefail
 
 read -ra options <<<"${CMAKE_ARGS:-}"
-read -ra modules <<<"$MODULES"
+read -ra modules <<<"${MODULES:?}"
 options+=(-DCMAKE_BUILD_TYPE=Release "-DCMAKE_INSTALL_PREFIX=$PREFIX" -DCMAKE_INSTALL_LIBDIR=lib
     -DSTOKER_PACKAGING=conda -DSTOKER_USE_DEFAULT=OFF)
 for module in "${modules[@]}"; do

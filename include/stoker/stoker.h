@@ -162,7 +162,8 @@ STOKER_API const stoker_tensor *stoker_batch_ragged(const stoker_batch *batch, c
                                                     int64_t row);
 /* Like those two, but where they give NULL, these give an error that says why. */
 STOKER_API stoker_status stoker_batch_find_dense(const stoker_batch *batch, const char *name,
-                                                 const stoker_tensor **tensor, stoker_error **error);
+                                                 const stoker_tensor **tensor,
+                                                 stoker_error **error);
 STOKER_API stoker_status stoker_batch_find_ragged(const stoker_batch *batch, const char *name,
                                                   int64_t row, const stoker_tensor **tensor,
                                                   stoker_error **error);

@@ -118,8 +118,7 @@ stoker_batch *batch_new(const plan *built, pool *blocks, loader_device *device, 
     batch->device = device ? device_batch_new(device, count) : NULL;
     bool made = batch->errors && (batch->device || !device);
     for (size_t i = 0; made && i < count; i++)
-        made = field_open(batch, &batch->fields[i],
-                          batch_planned_field(built, i));
+        made = field_open(batch, &batch->fields[i], batch_planned_field(built, i));
     for (size_t i = 0; made && i < built->carried.count; i++)
         made = field_open(batch, &batch->fields[count + i], built->carried.items[i]);
     if (made)

@@ -45,9 +45,14 @@ def conda_packages():
     return {"nifti": ""} | {
         module: re.findall(r"name: (\S+)", output)[0]
         for output in outputs
-        for modules in re.findall(r"MODULES: (.*)", output)
-        for module in modules.split()
+        for files, built in re.findall(r"stoker-0/\{?([\w,]+)\}?\.\*|MODULES: (.*)", output)
+        for module in (files or built).split(",")
     }
+
+
+def conda_modules_built():
+    lists = find(r"MODULES: (?:>-\s+)?([a-z0-9 \n]+)\n", "conda/recipe.yaml")
+    return ["nifti", *" ".join(lists).split()]
 
 
 LISTS = {
@@ -59,7 +64,8 @@ LISTS = {
         str.lower, find(r"^\| `USE_(\w+)`", "docs/packaging.md")
     ),
     "a row in src/pipeline/known_modules.c": known_modules,
-    "a name in MODULES in conda/recipe.yaml": conda_packages,
+    "a name in MODULES in conda/recipe.yaml": conda_modules_built,
+    "its files in a package of conda/recipe.yaml": conda_packages,
 }
 
 
