@@ -108,10 +108,11 @@ bool warp_axes_avx2(const warp_job *job)
     const int64_t total = divide_up(width, GROUP);
     for (int64_t first = 0; first < total; first += GROUPS) {
         const int64_t count = minimum(GROUPS, total - first);
-        for (int64_t i = 0; i < count * PAIRS; i++) {
-            if (!plan_pair(job, first_column(first + i / PAIRS, width), i % PAIRS,
-                           &groups[i / PAIRS]))
-                return false;
+        for (int64_t i = 0; i < count; i++) {
+            for (int64_t pair = 0; pair < PAIRS; pair++) {
+                if (!plan_pair(job, first_column(first + i, width), pair, &groups[i]))
+                    return false;
+            }
         }
         if (bytes == 1)
             make_columns(job, groups, count, first, 1);
