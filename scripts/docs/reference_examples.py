@@ -129,4 +129,4 @@ _ALL = [
 ]
 EXAMPLES = {example.code.partition("(")[0]: example for example in _ALL}
 # These take `image` by default, and give nothing that can be drawn.
-NO_PICTURE = {"pixel_mask", "resample_spacing", "shape_of"}
+NO_PICTURE = {"decode_nifti", "pixel_mask", "resample_spacing", "shape_of"}

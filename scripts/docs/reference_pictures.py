@@ -86,8 +86,10 @@ def as_rgb(image: Array) -> Array:
 def shown(sample: Sample) -> Array:
     """Masks are tinted, boxes outlined in their label's colour, and visible keypoints dotted."""
     image, mask = sample["image"], sample.get("mask")
-    if image.ndim == 4:
-        image, mask = image[len(image) // 2], sample["mask"][len(image) // 2]
+    if image.ndim == 4 and mask is None:
+        image = np.hstack(list(image))
+    elif image.ndim == 4 and mask is not None:
+        image, mask = image[len(image) // 2], mask[len(image) // 2]
     pixels = as_rgb(image)
     y, x = np.indices(pixels.shape[:2]) + 0.5
     if "box_masks" in sample:
