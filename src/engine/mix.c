@@ -32,10 +32,10 @@ static const stoker_parameter parameters[] = {
     {STOKER_PARAMETER("weights", FLOAT,
                       "Each pipeline's share of the samples, whatever its size. They need not add "
                       "up to 1."),
-     .required = true, .maximum = 1e15, .min_count = 1, .max_count = INT32_MAX},
+     .required = true, .maximum = LARGEST_MIX_WEIGHT, .min_count = 1, .max_count = INT32_MAX},
     {STOKER_PARAMETER("samples", INT,
                       "How many make an epoch; by default as many as the pipelines have together."),
-     .minimum = 1, .maximum = 1e12},
+     .minimum = 1, .maximum = MOST_MIXED_SAMPLES},
     {STOKER_PARAMETER("part_field", STRING,
                       "The field that says which pipeline a sample is from, counting from 0."),
      .default_json = "\"part\""},

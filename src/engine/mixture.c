@@ -15,9 +15,9 @@ typedef struct division {
     bool has_slot;
 } division;
 
-static uint64_t stream_of(const char *name, size_t number)
+static uint64_t stream_named(const char *name)
 {
-    return hash_number(hash_string(hash_string(HASH_START, ""), name), number);
+    return hash_string(hash_string(HASH_START, ""), name);
 }
 
 static int64_t stratum_start(int64_t stratum, double length)
@@ -42,8 +42,8 @@ static division divide(const mixture *self, uint64_t seed, size_t low, size_t hi
             stratum--;
         while (stratum_start(stratum + 1, length) <= slot)
             stratum++;
-        random_stream stream =
-            random_open(seed, stream_of("mix", low * MOST_MIXED_PARTS + high), 0, stratum);
+        random_stream stream = random_open(seed, stream_named("mix"),
+                                           (int64_t)(low * MOST_MIXED_PARTS + high), stratum);
         const int64_t chosen = random_integer(&stream, stratum_start(stratum, length),
                                               stratum_start(stratum + 1, length));
         light = (division){stratum + (chosen < slot), chosen == slot};
@@ -75,7 +75,7 @@ int64_t mixture_pick(const mixture *self, mixed_epoch at, int64_t position, cons
     const int64_t start = self->starts[part], size = self->starts[part + 1] - start;
     if (!at.shuffle)
         return start + draw % size;
-    random_stream stream = random_open(at.seed, stream_of("pass", part), 0, draw / size);
+    random_stream stream = random_open(at.seed, stream_named("pass"), (int64_t)part, draw / size);
     const permutation pass = permutation_draw(&stream, size);
     return start + permutation_at(&pass, draw % size);
 }

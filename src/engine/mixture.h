@@ -13,6 +13,8 @@
 enum { MOST_MIXED_PARTS = 32 };
 /* A part's draws are counted modulo this. */
 #define DRAW_LIMIT (INT64_C(1) << 40)
+#define LARGEST_MIX_WEIGHT 1e15
+#define MOST_MIXED_SAMPLES INT64_C(1000000000000)
 
 typedef struct mixture {
     size_t count;

@@ -7,10 +7,11 @@
 
 enum { HEXADECIMAL = 16, FINGERPRINT_DIGITS = 16, DRAW_DIGITS = 10 };
 
-static void count_slots(const order *epoch, int64_t position, int64_t counts[MOST_MIXED_PARTS])
+static void count_slots(const order *run, int64_t epoch, int64_t position,
+                        int64_t counts[MOST_MIXED_PARTS])
 {
-    mixture_count(epoch->plan->mixture, (mixed_epoch){epoch->seed, epoch->shuffle, epoch->epoch},
-                  position, counts);
+    mixture_count(run->plan->mixture, (mixed_epoch){run->seed, run->shuffle, epoch}, position,
+                  counts);
 }
 
 void mix_state_print(buffer *text, const order *epoch, int64_t position)
@@ -19,15 +20,12 @@ void mix_state_print(buffer *text, const order *epoch, int64_t position)
     if (!mixed)
         return;
     int64_t counts[MOST_MIXED_PARTS];
-    count_slots(epoch, position, counts);
-    bool shifted = false;
+    count_slots(epoch, epoch->epoch, position, counts);
     buffer_print(text, ", \"mix\": {\"parts\": \"%016" PRIx64 "\", \"draws\": \"",
                  mixed->fingerprint);
-    for (size_t i = 0; i < mixed->count; i++) {
+    for (size_t i = 0; i < mixed->count; i++)
         buffer_print(text, "%s%" PRIx64, i ? " " : "", draws_add(counts[i], epoch->shifts[i]));
-        shifted |= epoch->shifts[i] != 0;
-    }
-    buffer_print(text, "\", \"shifted\": %s}", shifted ? "true" : "false");
+    buffer_print(text, "\", \"at\": [%" PRId64 ", %" PRId64 "]}", epoch->epoch, position);
 }
 
 static bool take_number(const char **text, size_t most_digits, uint64_t *number)
@@ -40,31 +38,34 @@ static bool take_number(const char **text, size_t most_digits, uint64_t *number)
     return sound;
 }
 
-bool mix_state_read(json_t *document, mix_state *saved)
+bool mix_state_read(json_t *document, int64_t samples, mix_state *saved)
 {
     const json_t *member = json_object_get(document, "mix");
     if (!member)
         return true;
     const char *parts = json_string_value(json_object_get(member, "parts"));
     const char *draws = json_string_value(json_object_get(member, "draws"));
-    const json_t *shifted = json_object_get(member, "shifted");
-    if (!parts || !draws || !json_is_boolean(shifted) ||
+    const json_t *at = json_object_get(member, "at");
+    const json_t *epoch = json_array_get(at, 0), *position = json_array_get(at, 1);
+    if (!parts || !draws || !json_is_integer(epoch) || !json_is_integer(position) ||
         !take_number(&parts, FINGERPRINT_DIGITS, &saved->fingerprint) || *parts)
         return false;
-    saved->shifted = json_is_true(shifted);
+    saved->epoch = json_integer_value(epoch);
+    saved->position = json_integer_value(position);
     for (uint64_t draw; *draws; saved->draws[saved->count++] = (int64_t)draw) {
         if (saved->count == MOST_MIXED_PARTS || !take_number(&draws, DRAW_DIGITS, &draw))
             return false;
     }
-    return saved->count > 0;
+    return saved->count > 0 && saved->epoch >= 0 && saved->position >= 0 &&
+           saved->position <= samples;
 }
 
-void mix_state_restore(const mix_state *saved, order *epoch, int64_t position)
+void mix_state_restore(const mix_state *saved, order *epoch)
 {
     if (!saved->count || !epoch->plan->mixture)
         return;
     int64_t counts[MOST_MIXED_PARTS];
-    count_slots(epoch, position, counts);
+    count_slots(epoch, saved->epoch, saved->position, counts);
     for (size_t i = 0; i < saved->count; i++)
         epoch->shifts[i] = draws_add(saved->draws[i], -counts[i]);
 }

@@ -157,7 +157,7 @@ static stoker_status read_state(json_t *document, state *saved, stoker_error **e
     const json_t *limits = json_object_get(document, "batches");
     if (limits && !read_layout(limits, &saved->limits, &saved->sizes))
         return FAIL_INVALID(error, "its \"batches\" are damaged");
-    if (!mix_state_read(document, &saved->mix))
+    if (!mix_state_read(document, saved->samples, &saved->mix))
         return FAIL_INVALID(error, "what it says of its mix is damaged");
     return loader_check_epoch(saved->epoch, error);
 }
@@ -228,14 +228,15 @@ static stoker_status check_data(stoker_loader *loader, const state *saved, stoke
         return refuse_samples(loader, saved, error);
     }
     TRY(loader_identify(loader, error));
-    if (saved->mix.shifted && loader->remote)
-        return FAIL_INVALID(error, "it is from a mix whose weights have changed, which a server "
-                                   "cannot resume; use a local loader");
     /* With the draws of its parts, a mix can go on under any weights. */
     const mixture *mixed = saved->mix.count ? loader->plan.mixture : NULL;
     if (mixed ? saved->mix.fingerprint != mixed->fingerprint || saved->mix.count != mixed->count
               : saved->fingerprint != loader->fingerprint)
         return refuse_samples(loader, saved, error);
+    if (mixed && saved->fingerprint != loader->fingerprint &&
+        (saved->mix.epoch != saved->epoch || saved->mix.position != saved->position))
+        return FAIL_INVALID(error, "its draws were counted at another place than its own; load it "
+                                   "once under the weights that it had, and take that state");
     for (int i = 0; i < PROBES; i++) {
         if (saved->labels[i] && loader->labels[i] && saved->labels[i] != loader->labels[i])
             return FAIL_INVALID(error,
@@ -290,7 +291,7 @@ stoker_status stoker_loader_load_state(stoker_loader *loader, const char *json,
     order restored = order_of_epoch(&loader->plan, saved.seed, saved.shuffle, saved.epoch);
     restored.samples = saved.samples;
     restored.layout = batches;
-    mix_state_restore(&saved.mix, &restored, saved.position);
+    mix_state_restore(&saved.mix, &restored);
     loader_seek(loader, &restored, saved.position, PHASE_RESTORED);
     return STOKER_OK;
 }

@@ -31,8 +31,8 @@ size_t batch_cache_fixed_row_bytes(const plan *built)
 static uint64_t digest_of(const wire_step *step)
 {
     uint8_t bytes[WIRE_REQUEST_BYTES];
-    wire_write_request(&(wire_request){.step = *step}, bytes);
-    return hash_bytes(HASH_START, bytes, sizeof bytes);
+    size_t length = wire_write_request(&(wire_request){.step = *step}, bytes);
+    return hash_bytes(HASH_START, bytes, length);
 }
 
 cached_batch *batch_cache_find(batch_cache *self, const wire_step *step)
@@ -94,6 +94,7 @@ static bool make_room(batch_cache *self, size_t bytes)
 static job *submit(stoker_loader *loader, const wire_step *step)
 {
     order epoch = order_of_epoch(&loader->plan, step->seed, step->shuffle, step->epoch);
+    memcpy(epoch.shifts, step->shifts, sizeof epoch.shifts);
     step_share share = share_of_rows(&epoch, step->position, step->rows, (int32_t)step->rank,
                                      (int32_t)step->world_size);
     job *work =

@@ -58,10 +58,11 @@ static stoker_status send_request(connection *line, const download *wanted, cons
     if (!line->socket)
         TRY(owner->driver->open(&opening, &line->socket, error));
     uint8_t bytes[WIRE_REQUEST_BYTES];
-    wire_write_request(&(wire_request){wanted->subject, ++line->requests, made->offset,
-                                       wanted->step, takes_slots(line, made)},
-                       bytes);
-    owner->driver->send(line->socket, &(frame){bytes, sizeof bytes}, 1, NULL, NULL);
+    size_t length =
+        wire_write_request(&(wire_request){wanted->subject, ++line->requests, made->offset,
+                                           wanted->step, takes_slots(line, made)},
+                           bytes);
+    owner->driver->send(line->socket, &(frame){bytes, length}, 1, NULL, NULL);
     return STOKER_OK;
 }
 

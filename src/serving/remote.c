@@ -49,7 +49,12 @@ static stoker_status take_labels(download *self, const buffer *head, uint64_t to
                                  stoker_error **error)
 {
     (void)total;
-    return wire_read_labels(head->data, head->length, ((inquiry *)self)->link->labels, error);
+    remote *link = ((inquiry *)self)->link;
+    TRY(wire_read_labels(head->data, head->length, link->labels, &link->mixed, error));
+    link->mixed.samples = link->description.samples;
+    return link->mixed.count && link->mixed.samples > MOST_MIXED_SAMPLES
+               ? FAIL(error, STOKER_FATAL, "a malformed description: its mix has too many samples")
+               : STOKER_OK;
 }
 
 /* A server of release 0.1 refuses this, and its labels stay unknown. */
@@ -58,7 +63,7 @@ static stoker_status ask_for_labels(connection *line, inquiry *asked, stoker_err
     asked->base = (download){WIRE_LABELS, .go_on = keep_asking, .take_head = take_labels};
     stoker_error *failure = NULL;
     stoker_status status = connection_download(line, &asked->base, &failure);
-    if (status == STOKER_FATAL)
+    if (status == STOKER_FATAL && !asked->link->mixed.count)
         status = STOKER_OK;
     else if (failure)
         status = error_copy(failure, error);
@@ -87,6 +92,7 @@ static void adopt_description(stoker_loader *loader, const wire_description *des
     loader->plan.samples = described->samples;
     loader->plan.data_set = (stoker_data_set){sizeof(stoker_data_set), described->indexes,
                                               described->class_count, described->classes};
+    loader->plan.mixture = loader->link->mixed.count ? &loader->link->mixed : NULL;
     loader->fingerprint = described->fingerprint;
     memcpy(loader->probes, described->probes, sizeof loader->probes);
     memcpy(loader->labels, loader->link->labels, sizeof loader->labels);

@@ -11,6 +11,7 @@ typedef struct remote {
     arena memory;
     wire_description description;
     uint64_t labels[WIRE_PROBES];
+    mixture mixed;               /* Its count is 0 unless the server's reader is mix. */
     _Atomic(connection *) spare; /* For calls that are served on the caller's thread. */
 } remote;
 

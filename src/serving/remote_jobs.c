@@ -100,6 +100,7 @@ static arrival arrival_of(stoker_loader *loader, pool *blocks, const order *epoc
                       .attempts = minimum(filler.attempts, UINT32_MAX),
                       .shuffle = epoch->shuffle,
                       .replace = filler.replaces};
+    memcpy(step.shifts, epoch->shifts, sizeof step.shifts);
     return (arrival){
         {WIRE_BATCH, step, still_wanted, take_head, take_data}, .loader = loader, .blocks = blocks};
 }

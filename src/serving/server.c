@@ -129,7 +129,7 @@ static stoker_status describe(stoker_server *self, stoker_error **error)
         self->description.head.length > WIRE_MOST_HEAD_BYTES)
         return FAIL_INVALID(error, "%" PRId64 " classes are too many to serve",
                             described.class_count);
-    wire_write_labels(self->loader->labels, &self->labels.head);
+    wire_write_labels(self->loader->labels, built->mixture, &self->labels.head);
     return document_of_head(&self->description) && document_of_head(&self->labels)
                ? STOKER_OK
                : FAIL_MEMORY(error);

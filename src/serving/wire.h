@@ -6,10 +6,11 @@
 #include "base/checked.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "engine/mixture.h"
 
 enum {
     WIRE_VERSION = 1,
-    WIRE_REQUEST_BYTES = 64,
+    WIRE_REQUEST_BYTES = 64 + 8 * MOST_MIXED_PARTS, /* With shifts, which few requests have. */
     WIRE_REPLY_BYTES = 48,
     WIRE_SLOT_BYTES = 32,
     WIRE_MOST_SLOTS = 256,
@@ -40,6 +41,7 @@ typedef struct wire_step {
     uint32_t epoch, rows, rank, world_size;
     uint32_t attempts; /* How many samples to try as filler. */
     bool shuffle, replace;
+    int64_t shifts[MOST_MIXED_PARTS]; /* As in an order. */
 } wire_step;
 
 typedef struct wire_request {
@@ -104,13 +106,15 @@ typedef struct wire_batch {
 
 bool wire_same_step(const wire_step *a, const wire_step *b);
 
-void wire_write_request(const wire_request *request, uint8_t bytes[WIRE_REQUEST_BYTES]);
+/* Gives the request's length. */
+size_t wire_write_request(const wire_request *request, uint8_t bytes[WIRE_REQUEST_BYTES]);
 void wire_write_reply(const wire_reply *reply, uint8_t bytes[WIRE_REPLY_BYTES]);
 void wire_write_slot(const wire_slot *slot, uint8_t bytes[WIRE_SLOT_BYTES]);
 /* These add a head, with its prefix, to an empty buffer. */
 void wire_write_description(const wire_description *description, buffer *document);
 void wire_write_key(const char *key, buffer *document);
-void wire_write_labels(const uint64_t labels[WIRE_PROBES], buffer *document);
+/* `mixed` is NULL unless the reader is mix. */
+void wire_write_labels(const uint64_t labels[WIRE_PROBES], const mixture *mixed, buffer *document);
 void wire_write_batch(const wire_batch *batch, buffer *document);
 
 /* Gives the request's number, or 0, also on failure. */
@@ -130,8 +134,9 @@ stoker_status wire_read_description(const void *head, size_t bytes, arena *memor
                                     wire_description *description, stoker_error **error);
 stoker_status wire_read_key(const void *head, size_t bytes, arena *memory, const char **key,
                             stoker_error **error);
+/* Gives `mixed` a count of 0 if there is no mix, and never sets its samples. */
 stoker_status wire_read_labels(const void *head, size_t bytes, uint64_t labels[WIRE_PROBES],
-                               stoker_error **error);
+                               mixture *mixed, stoker_error **error);
 /* Checks that the tensors, which get no data, fill the rest of the document's `total` exactly. */
 stoker_status wire_read_batch(const void *head, size_t bytes, uint64_t total, int64_t rows_asked,
                               arena *memory, wire_batch *batch, stoker_error **error);

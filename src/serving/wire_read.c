@@ -104,10 +104,16 @@ stoker_status wire_read_request(const void *data, size_t bytes, wire_request *re
     step->world_size = take_within(&from, 4, batch ? step->rank + UINT64_C(1) : 0, INT32_MAX,
                                    "the rank or the world size is out of range");
     step->attempts = take_number(&from, 4);
-    int64_t flags = take_within(&from, 4, 0, 7, "a flag is unknown");
+    int64_t flags = take_within(&from, 4, 0, 15, "a flag is unknown");
     step->shuffle = flags & 1;
     step->replace = flags & 2;
     request->takes_slots = flags & 4;
+    bool shifted = false;
+    for (int i = 0; flags & 8 && i < MOST_MIXED_PARTS; i++) {
+        step->shifts[i] = take_within(&from, 8, 0, DRAW_LIMIT - 1, "a shift is too large");
+        shifted |= step->shifts[i] != 0;
+    }
+    require(&from, shifted || !(flags & 8), "its shifts are all 0");
     return finish(&from, "request", error);
 }
 
@@ -192,13 +198,30 @@ stoker_status wire_read_description(const void *head, size_t bytes, arena *memor
     return finish(&from, "description", error);
 }
 
+static void take_mixture(cursor *from, mixture *mixed)
+{
+    mixed->fingerprint = take_number(from, 8);
+    mixed->count = take_within(from, 4, 1, MOST_MIXED_PARTS, "its parts are out of range");
+    for (size_t i = 0; i < mixed->count; i++) {
+        const uint64_t bits = take_number(from, 8);
+        memcpy(&mixed->weights[i], &bits, sizeof bits);
+        require(from, mixed->weights[i] >= 0 && mixed->weights[i] <= LARGEST_MIX_WEIGHT,
+                "a weight is out of range");
+        mixed->starts[i + 1] = take_within(from, 8, mixed->starts[i] + 1, MOST_SAMPLES,
+                                           "a part's samples are out of range");
+    }
+}
+
 stoker_status wire_read_labels(const void *head, size_t bytes, uint64_t labels[WIRE_PROBES],
-                               stoker_error **error)
+                               mixture *mixed, stoker_error **error)
 {
     cursor from = {.at = head, .left = bytes};
     take_number(&from, WIRE_PREFIX_BYTES);
     for (int i = 0; i < WIRE_PROBES; i++)
         labels[i] = take_number(&from, 8);
+    *mixed = (mixture){0};
+    if (from.left)
+        take_mixture(&from, mixed);
     return finish(&from, "list of labels", error);
 }
 

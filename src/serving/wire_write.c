@@ -17,9 +17,12 @@ static uint8_t *store_opening(uint8_t *target, unsigned kind, uint64_t number)
     return store(store(store(target + sizeof magic, WIRE_VERSION, 2), kind, 2), number, 8);
 }
 
-void wire_write_request(const wire_request *request, uint8_t bytes[WIRE_REQUEST_BYTES])
+size_t wire_write_request(const wire_request *request, uint8_t bytes[WIRE_REQUEST_BYTES])
 {
     const wire_step *step = &request->step;
+    bool shifted = false;
+    for (int i = 0; i < MOST_MIXED_PARTS; i++)
+        shifted |= step->shifts[i] != 0;
     uint8_t *at = store_opening(bytes, request->subject, request->number);
     at = store(at, request->offset, 8);
     at = store(at, step->seed, 8);
@@ -29,15 +32,18 @@ void wire_write_request(const wire_request *request, uint8_t bytes[WIRE_REQUEST_
     at = store(at, step->rank, 4);
     at = store(at, step->world_size, 4);
     at = store(at, step->attempts, 4);
-    store(at, step->shuffle + 2 * step->replace + 4 * request->takes_slots, 4);
+    at = store(at, step->shuffle + 2 * step->replace + 4 * request->takes_slots + 8 * shifted, 4);
+    for (int i = 0; shifted && i < MOST_MIXED_PARTS; i++)
+        at = store(at, step->shifts[i], 8);
+    return at - bytes;
 }
 
 bool wire_same_step(const wire_step *a, const wire_step *b)
 {
     uint8_t first[WIRE_REQUEST_BYTES], second[WIRE_REQUEST_BYTES];
-    wire_write_request(&(wire_request){.step = *a}, first);
-    wire_write_request(&(wire_request){.step = *b}, second);
-    return memcmp(first, second, sizeof first) == 0;
+    size_t length = wire_write_request(&(wire_request){.step = *a}, first);
+    return length == wire_write_request(&(wire_request){.step = *b}, second) &&
+           memcmp(first, second, length) == 0;
 }
 
 void wire_write_reply(const wire_reply *reply, uint8_t bytes[WIRE_REPLY_BYTES])
@@ -103,11 +109,21 @@ void wire_write_key(const char *key, buffer *document)
     finish_head(document);
 }
 
-void wire_write_labels(const uint64_t labels[WIRE_PROBES], buffer *document)
+void wire_write_labels(const uint64_t labels[WIRE_PROBES], const mixture *mixed, buffer *document)
 {
     add_number(document, 0, WIRE_PREFIX_BYTES);
     for (int i = 0; i < WIRE_PROBES; i++)
         add_number(document, labels[i], 8);
+    if (mixed) {
+        add_number(document, mixed->fingerprint, 8);
+        add_number(document, mixed->count, 4);
+    }
+    for (size_t i = 0; mixed && i < mixed->count; i++) {
+        uint64_t bits;
+        memcpy(&bits, &mixed->weights[i], sizeof bits);
+        add_number(document, bits, 8);
+        add_number(document, mixed->starts[i + 1], 8);
+    }
     finish_head(document);
 }
 

@@ -43,8 +43,8 @@ def mix(bits):
     return bits ^ bits >> 31
 
 
-def shuffled(seed, epoch, count):
-    keys = list(itertools.islice(stream(seed, ["", "shuffle"], epoch, 0), 8))
+def shuffled(seed, epoch, count, name="shuffle", position=0):
+    keys = list(itertools.islice(stream(seed, ["", name], epoch, position), 8))
     half = 2 ** max(4, ((count - 1).bit_length() + 1) // 2)
 
     def place(value):
@@ -84,3 +84,49 @@ def test_draws_are_the_documented_ones(stoker, tmp_path):
         crop = stream(5, ["random_crop:image:1"], 2, position)
         chance = (next(stream(5, ["flip:image:1", ""], 2, position)) >> 11) / 2**53
         assert row[0, 0, :2].tolist() == [next(crop) % 49, next(crop) % 69 + (chance < 0.5)]
+
+
+def parts_of_slots(seed, weights, count, low, high):
+    if high - low == 1:
+        return [low] * count
+    middle = (low + high) // 2
+    halves = [sum(weights[low:middle]), sum(weights[middle:high])]
+    length, lighter = sum(halves) / min(halves), int(halves[1] < halves[0])
+    light = set()
+    for k in range(int(count / length) + 2):
+        start, end = int(k * length + 0.5), int((k + 1) * length + 0.5)
+        light.add(start + next(stream(seed, ["", "mix"], 32 * low + high, k)) % (end - start))
+    sides = [lighter if slot in light else 1 - lighter for slot in range(count)]
+    ranges = [(low, middle), (middle, high)]
+    inner = [iter(parts_of_slots(seed, weights, sides.count(n), *ranges[n])) for n in (0, 1)]
+    return [next(inner[side]) for side in sides]
+
+
+def test_a_mix_and_a_split_by_value_follow_the_page(stoker, tmp_path):
+    names = [f"speaker {number}" for number in range(40)]
+    (tmp_path / "rows.csv").write_text("n,who\n" + "".join(f"1,{name}\n" for name in names))
+    table = {"op": "read_manifest", "path": str(tmp_path / "rows.csv"), "fields": {"n": "n"}}
+
+    def indices(*steps, options=()):
+        return [int(n) for batch in stoker.batches(list(steps), *options) for n in batch["index"]]
+
+    def is_held(name):
+        without_zero = fnv(name) * pow(0x100000001B3, -1, 2**64) & MASK_64
+        return (next(stream(5, ["split"], 1, without_zero)) >> 11) / 2**53 < 0.3
+
+    split = {
+        "op": "split",
+        "part": "validation",
+        "validation_fraction": 0.3,
+        "by": "who",
+        "seed": 5,
+    }
+    assert indices(table, split) == [number for number, name in enumerate(names) if is_held(name)]
+
+    weights, draws, expected = [0.2, 0.5, 0.3], [0, 0, 0], []
+    for part in parts_of_slots(7, weights, 200, 0, 3):
+        one_pass = shuffled(7, part, 40, "pass", draws[part] // 40)
+        expected.append(40 * part + one_pass[draws[part] % 40])
+        draws[part] += 1
+    mixed = {"op": "mix", "pipelines": [[table]] * 3, "weights": weights, "samples": 200}
+    assert indices(mixed, options=["--shuffle", "--seed=7"]) == expected

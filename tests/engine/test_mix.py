@@ -1,13 +1,14 @@
 """mix keeps its proportions, gives each sample once a pass, and resumes: on random cases."""
 
 import json
+import pickle
 import random
 from collections import Counter
 from itertools import islice
 
 import numpy as np
 import pytest
-from support.package import sk
+from support.package import needs, sk
 from support.tables import write_csv
 
 
@@ -138,10 +139,34 @@ def test_batches_made_ahead_are_not_used_after_a_state_of_other_weights(table):
     assert [batch["n"][batch["part"] == part][0] for part in (0, 1)] == [9, 1]
 
 
+def test_a_state_that_was_moved_to_another_place_repeats_nothing(table):
+    parts = [table(40), table(40)]
+    steps = sk.mix(parts, [3, 1])
+    whole, _ = draws(steps, 100, shuffle=True)
+    moved = draws(steps, 5, shuffle=True)[1] | {"epoch": 1, "position": 10}
+    assert draws(steps, 10, state=moved)[0] == whole[90:]
+    with pytest.raises(sk.InvalidError, match="counted at another place"):
+        sk.Loader(sk.mix(parts, [1, 1]), 1).load_state_dict(moved)
+
+
+@needs("torch")
+def test_a_data_loader_that_opens_again_keeps_its_parts_places(table):
+    from stoker.torch import DataLoader
+
+    parts = [table(40), table(40)]
+    _, state = draws(sk.mix(parts, [1, 0], samples=10), 10)
+    loader = DataLoader(sk.mix(parts, [0, 1], samples=10), batch_size=10)
+    loader.load_state_dict(state)
+    loader.set_epoch(1)
+    (batch,) = pickle.loads(pickle.dumps(loader))
+    assert batch["n"].tolist() == [*range(10)]
+
+
 def test_the_largest_state_is_under_1_kb(table):
     loader = sk.Loader(sk.mix([table(2)] * 32, [1] * 32, samples=10**12), 1, seed=2**64 - 1)
     loader.set_epoch(2**32 - 1)
-    assert len(json.dumps(loader.state_dict() | {"position": 10**12})) < 1000
+    loader.load_state_dict(loader.state_dict() | {"position": 10**12})
+    assert len(json.dumps(loader.state_dict())) < 1000
 
 
 def test_a_state_of_other_parts_or_with_damage_is_refused(table):
@@ -153,6 +178,9 @@ def test_a_state_of_other_parts_or_with_damage_is_refused(table):
     for damage in ("", "1", "1 x", "1 -2", "1 " + "f" * 11, "1 " * 40, 7):
         with pytest.raises(sk.Error, match="cannot load the state"):
             loader.load_state_dict(state | {"mix": state["mix"] | {"draws": damage}})
+    for damage in ([0], [-1, 0], [0, 12], [0, "1"], None):
+        with pytest.raises(sk.Error, match="its mix is damaged"):
+            loader.load_state_dict(state | {"mix": state["mix"] | {"at": damage}})
 
 
 @pytest.mark.parametrize(

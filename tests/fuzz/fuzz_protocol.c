@@ -21,10 +21,8 @@ static void try_headers(const uint8_t *data, size_t size)
     wire_request request;
     wire_reply reply = {.total = WIRE_MOST_DOCUMENT_BYTES};
     wire_slot slot;
-    if (wire_read_request(data, size, &request, NULL) == STOKER_OK) {
-        wire_write_request(&request, written);
-        require_same(written, WIRE_REQUEST_BYTES, data, size);
-    }
+    if (wire_read_request(data, size, &request, NULL) == STOKER_OK)
+        require_same(written, wire_write_request(&request, written), data, size);
     if (wire_read_slot(data, size, &reply, &slot, NULL) == STOKER_OK) {
         wire_write_slot(&slot, written);
         require_same(written, WIRE_SLOT_BYTES, data, size);
@@ -56,6 +54,8 @@ static void try_document(const uint8_t *data, size_t size)
     wire_description description;
     wire_batch batch;
     const char *key;
+    uint64_t labels[WIRE_PROBES];
+    mixture mixed;
     if (wire_read_batch(data, head, size, ROWS_ASKED, &memory, &batch, NULL) == STOKER_OK) {
         require_filled(&batch, size - head);
         wire_write_batch(&batch, &written);
@@ -63,6 +63,8 @@ static void try_document(const uint8_t *data, size_t size)
         wire_write_description(&description, &written);
     } else if (wire_read_key(data, head, &memory, &key, NULL) == STOKER_OK) {
         wire_write_key(key, &written);
+    } else if (wire_read_labels(data, head, labels, &mixed, NULL) == STOKER_OK) {
+        wire_write_labels(labels, mixed.count ? &mixed : NULL, &written);
     }
     if (written.data)
         require_same(written.data, written.length, data, head);

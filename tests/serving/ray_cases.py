@@ -17,6 +17,16 @@ class LoaderCases:
         with on_ray.Loader(pipeline, actors=2, **options) as loader:
             assert_same_epochs(loader, sk.Loader(pipeline, **options))
 
+    def test_a_state_of_a_mix_has_its_present_draws(self, tmp_path):
+        parts = [photos(tmp_path, 7)] * 2
+        local = sk.Loader(sk.mix(parts, [3, 1]), 3, shuffle=True)
+        with on_ray.Loader(local.pipeline, 3, actors=1, shuffle=True) as loader:
+            next(iter(loader)), next(iter(local))
+            assert loader.state_dict() == local.state_dict()
+        expected = local.state_dict()
+        local.load_state_dict(loader.state_dict())
+        assert local.state_dict() == expected
+
     def test_it_keeps_its_place_as_a_local_loader_does(self, tmp_path):
         pipeline = photos(tmp_path / "photos")
         first = sk.Loader(pipeline, 5, shuffle=True, seed=9)

@@ -74,6 +74,24 @@ def test_a_local_state_resumes_remotely_at_another_batch_and_world_size(shared, 
         remote.load_state_dict(sk.Loader(photos(tmp_path, 22)).state_dict())
 
 
+def test_a_served_mix_resumes_under_other_weights_as_a_local_one_does(serve, tmp_path):
+    parts = [photos(tmp_path, 7)] * 2
+    even = sk.mix(parts, [1, 1])
+    before = sk.Loader(sk.mix(parts, [9, 1]), 5, shuffle=True)
+    next(iter(before))
+    options = {"batch_size": 2, "rank": 1, "world_size": 2}
+    local, remote = sk.Loader(even, **options), sk.Loader(remote=serve(even).address, **options)
+    # The server then keeps batches of the same steps that have no shifts.
+    remote.load_state_dict(sk.Loader(even, shuffle=True).state_dict())
+    list(remote), list(remote)
+    for loader in (local, remote):
+        loader.load_state_dict(before.state_dict())
+    for _ in range(2):
+        assert events(remote) == events(local)
+        assert remote.state_dict() == local.state_dict()
+    before.load_state_dict(remote.state_dict())
+
+
 def test_a_pickled_loader_goes_on_from_its_place(shared):
     options = {"batch_size": 4, "shuffle": True, "on_error": "skip"}
     remote = sk.Loader(remote=shared[1], **options)

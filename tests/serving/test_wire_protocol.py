@@ -15,7 +15,7 @@ zmq = pytest.importorskip("zmq")
 pytestmark = needs_zmq
 
 REQUEST, REPLY = struct.Struct("<4sHHQQQQIIIIII"), struct.Struct("<4sHHQQQQQ")
-DESCRIPTION, BATCH, KEY = 1, 2, 3
+DESCRIPTION, BATCH, KEY, LABELS = 1, 2, 3, 4
 PIECE, WAIT, REFUSAL, SLOT = 1, 2, 3, 4
 BOOL, UINT8, INT64, TEXT = 1, 2, 9, 14
 PATIENCE_MS = 60_000
@@ -119,7 +119,9 @@ def test_a_batch_and_a_key_are_laid_out_as_documented(shared, context):
         ([request(), *[b""] * 500], "several frames"),
         ([request(version=2) + b"new"], "speaks version 1 of the protocol, not 2"),
         ([request(subject=5)], "its subject is unknown"),
-        ([request(flags=8)], "a flag is unknown"),
+        ([request(flags=16)], "a flag is unknown"),
+        ([request(flags=8)], "it ends too soon"),
+        ([request(flags=8) + b"\xff" * 256], "a shift is too large"),
         ([request(rows=0)], "the rows are out of range"),
         ([request(rows=2**32 - 1)], "the rows are out of range"),
         ([request(rows=4097)], "a batch may have 4096 rows, not 4097"),
@@ -198,17 +200,18 @@ def reply(asked, whole, kind=PIECE, body=None, size=1 << 20, **changes):
 
 
 @contextlib.contextmanager
-def stand_in(context, answer, described=None):
+def stand_in(context, answer, described=None, mix=b""):
     """A server that has `answer` give the frames for each request for a batch."""
     socket, stopping = context.socket(zmq.ROUTER), threading.Event()
     port = socket.bind_to_random_port("tcp://127.0.0.1")
+    documents = {DESCRIPTION: described or description(), LABELS: document(bytes(64) + mix)}
 
     def run():
         while not stopping.is_set():
             if socket.poll(10):
                 peer, asked = socket.recv_multipart()
-                wants_batch = REQUEST.unpack(asked)[2] == BATCH
-                frames = answer(asked) if wants_batch else reply(asked, described or description())
+                subject = REQUEST.unpack(asked)[2]
+                frames = answer(asked) if subject == BATCH else reply(asked, documents[subject])
                 socket.send_multipart([peer, *frames])
 
     thread = threading.Thread(target=run)
@@ -235,6 +238,19 @@ WORDS = batch(field(b"word", tensor(TEXT, 0), tensor(TEXT, 3), ragged=True), dat
 def test_the_client_reads_a_documented_batch_in_pieces_of_any_size(context, size):
     found = first_batch(context, lambda asked: reply(asked, WORDS, size=size))
     assert (found["word"], found["index"].tolist()) == (["", "abc"], [0, 1])
+
+
+def test_the_client_counts_the_draws_of_a_documented_mix(context):
+    def draws(weight, end):
+        mix = struct.pack("<QIdQdQ", 7, 2, 1, 2, weight, end)
+        with stand_in(context, None, mix=mix) as address, sk.Loader(remote=address) as loader:
+            loader.set_epoch(2)
+            return loader.state_dict()["mix"]["draws"]
+
+    assert draws(3, 4) == "2 6"
+    for flawed in [(-1, 4), (float("nan"), 4), (1, 2)]:
+        with pytest.raises(sk.FatalError, match="out of range"):
+            draws(*flawed)
 
 
 def test_a_batch_that_changes_on_the_way_is_fetched_again(context):

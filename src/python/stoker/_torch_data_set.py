@@ -40,7 +40,8 @@ class Place:
         self._opened_for: object = None
         self._next_epoch = 0
         self._restored: dict[str, Any] | None = None
-        self._order: dict[str, Any] = {}  # A state brings its own seed and shuffle.
+        # The last state that was loaded. Its seed, shuffle and draws hold for later epochs too.
+        self._origin: dict[str, Any] | None = None
         self._is_running = self._is_by_ticket = False
         self._used: dict[str, Any] | None = None  # The state before a batch that was read ahead.
         # A framework's own count of epochs, until it is used, and how far the epochs are ahead.
@@ -60,8 +61,10 @@ class Place:
         # Lightning sets a launcher's variables only once it starts the other ranks.
         wanted = options, os.getpid(), os.getenv("RANK"), os.getenv("WORLD_SIZE")
         if self._loader is None or (wanted != self._opened_for and not self._is_in_progress()):
-            self._loader = Loader(self.pipeline, framework="torch", **options | self._order)
-            self._opened_for, self._is_running = wanted, False
+            opened = Loader(self.pipeline, framework="torch", **options)
+            if self._origin:
+                opened.load_state_dict(self._origin)
+            self._loader, self._opened_for, self._is_running = opened, wanted, False
         return self._loader
 
     def _is_in_progress(self) -> bool:
@@ -106,8 +109,7 @@ class Place:
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         self.loader.load_state_dict(state_dict)
-        self._restored = state = self.loader.state_dict()
-        self._order = {"seed": int(state["seed"]), "shuffle": state["shuffle"]}
+        self._restored = self._origin = state = self.loader.state_dict()
         self._next_epoch, self._is_running = state["epoch"], False
 
     def _apply_count(self, count: int) -> None:

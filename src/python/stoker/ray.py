@@ -182,7 +182,11 @@ class Loader:
 
     def state_dict(self) -> dict[str, Any]:
         """The place after the batches delivered so far: plain JSON values, equal on all ranks."""
-        return copy.deepcopy(self._order) | {"epoch": self._epoch, "position": self._position}
+        state = copy.deepcopy(self._order) | {"epoch": self._epoch, "position": self._position}
+        # To resume under other weights, a mix needs its draws counted up to this place.
+        if "mix" in state and self._actors:
+            state = self._wait(self._ask("restore", state))
+        return state
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Makes the next iteration go on from that place, at any batch size or world size."""
