@@ -1,6 +1,7 @@
 /* Parses labels exactly, and the same way in every locale. */
 #include "datasets/labels.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -117,9 +118,27 @@ static stoker_status to_integer(const label_set *labels, const decimal *number, 
     return STOKER_OK;
 }
 
+/* With this few digits both parts are exact, so their quotient is rounded as strtod() would. */
+static bool divide_exactly(const decimal *number, double *value)
+{
+    enum { EXACT_DIGITS = 15 };
+    if (number->exponent || number->whole_digits + number->fraction_digits > EXACT_DIGITS ||
+        FLT_EVAL_METHOD != 0)
+        return false;
+    int64_t digits = 0, power = 1;
+    for (int64_t i = 0; i < number->whole_digits; i++)
+        digits = digits * 10 + (number->whole[i] - '0');
+    for (int64_t i = 0; i < number->fraction_digits; i++, power *= 10)
+        digits = digits * 10 + (number->fraction[i] - '0');
+    *value = (double)digits / (double)power * (number->negative ? -1 : 1);
+    return true;
+}
+
 static stoker_status to_float(label_set *labels, const decimal *number, const char *text,
                               double *value, stoker_error **error)
 {
+    if (divide_exactly(number, value))
+        return STOKER_OK;
     if (!labels->plain_locale)
         labels->plain_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     if (!labels->plain_locale)

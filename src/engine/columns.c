@@ -10,6 +10,12 @@
 #include "io/path.h"
 #include "pipeline/plan.h"
 
+typedef struct unreadable_column {
+    struct unreadable_column *next;
+    const char *name;
+    uint8_t samples[]; /* A bit for each of the reader's. */
+} unreadable_column;
+
 void setup_offer_columns(stoker_setup *setup, column_getter *get, const void *state)
 {
     setup->built->get_column = get;
@@ -160,14 +166,54 @@ stoker_status plan_get_column(const plan *built, column_query *query, stoker_err
     return STOKER_OK;
 }
 
+stoker_status plan_check_columns(const plan *built, int64_t index, arena *scratch,
+                                 stoker_error **error)
+{
+    const unreadable_column *column = built->unreadable;
+    while (column && !(column->samples[index / 8] >> index % 8 & 1))
+        column = column->next;
+    if (!column)
+        return STOKER_OK;
+    /* Asking again gives the cause, so none has to be kept. */
+    table_value value;
+    column_query query = {column->name, &index,  1,
+                          &value,       scratch, .meant = {.word = column->name}};
+    stoker_status status = built->get_column(built->column_state, &query, error);
+    if (status == STOKER_OK)
+        status = FAIL_SAMPLE(error, "\"%s\", which chooses the samples, cannot be read: %s",
+                             column->name,
+                             query.failure ? stoker_error_message(query.failure)
+                                           : "it was damaged when the loader opened");
+    stoker_error_free(query.failure);
+    return status;
+}
+
+static stoker_status note_unreadable(plan *built, const char *name, int64_t index,
+                                     stoker_error **error)
+{
+    unreadable_column *column = built->unreadable;
+    while (column && strcmp(column->name, name) != 0)
+        column = column->next;
+    if (!column) {
+        column =
+            arena_zeroed(&built->memory, sizeof *column + built->data_set.sample_count / 8 + 1);
+        if (!column || !(column->name = arena_string(&built->memory, name)))
+            return FAIL_MEMORY(error);
+        column->next = built->unreadable;
+        built->unreadable = column;
+    }
+    column->samples[index / 8] |= 1 << index % 8;
+    return STOKER_OK;
+}
+
 stoker_status setup_get_column(stoker_setup *setup, column_query *query, int64_t first,
                                stoker_error **error)
 {
-    const plan *built = setup->built;
+    plan *built = setup->built;
     assert(first < built->samples);
     if (built->by_epoch)
         return FAIL_INVALID(error, "it must come before any sampling that changes with the epoch");
-    if (!stoker_setup_progress(setup, "reading columns", first, built->samples))
+    if (!stoker_setup_progress(setup, READING_COLUMNS, first, built->samples))
         return STOKER_INTERRUPTED;
     int64_t *indices = arena_take(query->scratch, ROWS_A_QUERY * sizeof *indices);
     if (!indices)
@@ -177,7 +223,28 @@ stoker_status setup_get_column(stoker_setup *setup, column_query *query, int64_t
     query->meant = (suggestion){.word = query->name};
     for (int64_t row = 0; row < query->count; row++)
         indices[row] = plan_pick(built, 0, 0, first + row);
-    return plan_get_column(built, query, error);
+    TRY(setup_fill_query(setup, query, first, error));
+    for (int64_t row = 0; row < query->count; row++) {
+        if (query->values[row].kind == TABLE_UNREADABLE)
+            TRY(note_unreadable(built, query->name, indices[row], error));
+    }
+    return STOKER_OK;
+}
+
+stoker_status column_refuse_empty(const char *name, const stoker_error *failure,
+                                  stoker_error **error)
+{
+    return FAIL_INVALID(error, "no sample has a value for \"%s\"%s%s", name,
+                        failure ? "; the first that is bad: " : "",
+                        failure ? stoker_error_message(failure) : "");
+}
+
+stoker_status column_refuse_nested(const char *name, stoker_error **error)
+{
+    return FAIL_INVALID(error,
+                        "\"%s\" holds lists or objects, and not one number or text; name a key or "
+                        "a place inside it, such as %s.0",
+                        name, name);
 }
 
 void setup_blame_place(const stoker_setup *setup, int64_t place, stoker_error **error)

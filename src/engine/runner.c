@@ -180,6 +180,8 @@ static stoker_status run_step(runner *self, const plan_step *step, stoker_error 
         if (!self->step_runs)
             TRY(runner_hand_on(self, step->outputs.items[i], step_input_for(step, i), error));
     }
+    if (op->reader && self->plan->unreadable)
+        TRY(plan_check_columns(self->plan, self->place.index, self->scratch, error));
     if (op->reader)
         TRY(op->reader->read(step->state, self, self->place.index, error));
     else if (self->step_runs && step_is_described(step))

@@ -118,7 +118,8 @@ typedef struct plan {
     stoker_status (*get_column)(const void *state, struct column_query *query,
                                 stoker_error **error);
     const void *column_state;
-    const char *first_random; /* The label of the first step that is known to draw. */
+    struct unreadable_column *unreadable; /* Samples that were chosen without their value. */
+    const char *first_random;             /* The label of the first step that is known to draw. */
     const plan_step *cache_step;
     size_t after_cache; /* The stage at which a cached sample starts. */
     bool stream, stateful;
@@ -236,6 +237,9 @@ void plan_start_free(plan *start);
 int64_t plan_pick(const plan *built, uint64_t seed, int64_t epoch, int64_t place);
 /* Of the reader's data and the samplers' choices. */
 uint64_t plan_fingerprint(const plan *built);
+/* Fails a sample whose value a sampler could not read, even if no field has that column. */
+stoker_status plan_check_columns(const plan *built, int64_t index, arena *scratch,
+                                 stoker_error **error);
 
 /* A sample's name, to free(); NULL without memory or without a reader. */
 char *plan_key(const plan *built, int64_t index);

@@ -309,9 +309,10 @@ static stoker_status open_sampler(stoker_setup *setup, stoker_error **error)
         return FAIL_INVALID(error,
                             "it needs a reader that can give any sample, which a stream cannot");
     if (built->mixture)
-        return FAIL_INVALID(error, "it cannot follow mix, which alone chooses the samples and "
-                                   "their order; put filter, split or subset in its pipelines, and "
-                                   "for any other sampling use concat in place of mix");
+        return FAIL_INVALID(
+            error, "it cannot follow mix, which alone chooses the samples and "
+                   "their order; put filter, split or subset in its pipelines, and "
+                   "for any other sampling use concat, with a pipeline several times to weigh it");
     if (built->fixes_order)
         return FAIL_INVALID(error, "it must come before the step that fixes the order");
     stoker_selection chosen = {sizeof chosen, .available_count = built->samples};

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import json
 import lzma
+import random
 import subprocess
 
 import pytest
@@ -103,3 +104,34 @@ def test_shards_that_are_absent_empty_or_named_twice_are_refused(tmp_path):
     ]:
         with pytest.raises(sk.Error, match=message):
             sk.Loader(sk.read_manifest(path), 1)
+
+
+def test_flat_lines_of_json_give_what_python_reads(tmp_path):
+    """They take a shortcut, which any unusual line leaves."""
+    draw = random.Random(0)
+    objects, text = [], ""
+    for _ in range(3000):
+        row = {
+            "name": draw.choice(["", "a, b}", "é", 'say "x"', "1", None]),
+            "size": round(draw.uniform(-1, 1) * 10 ** draw.randint(-6, 12), draw.randint(0, 17)),
+            "ok": draw.random() < 0.5,
+            "unread": draw.choice([[1], {"ok": 2}, 3, "x"]),
+        }
+        objects.append(dict(draw.sample(list(row.items()), 4)))
+        gaps = draw.choice([(",", ":"), (", ", ": "), (" , ", " : ")])
+        text += json.dumps(objects[-1], separators=gaps, ensure_ascii=False) + "\n"
+    path, fields = tmp_path / "rows.jsonl", {name: name for name in ("name", "size", "ok")}
+    path.write_text(text)
+    (batch,) = sk.Loader(sk.read_manifest(path, fields=fields), len(objects))
+    for name in fields:
+        assert list(batch[name]) == [row[name] if row[name] is not None else "" for row in objects]
+    for last in [
+        '{"size": 1, "size": 2}',
+        '{"size": 1x}',
+        '{"size": -}',
+        '{"size": 1} 2',
+        '{"ok": -true}',
+    ]:
+        path.write_text(text + last + "\n")
+        with pytest.raises(sk.Error, match="line 3001"):
+            sk.Loader(sk.read_manifest(path, fields=fields), 1)

@@ -75,6 +75,10 @@ static const char *const jobs[] = {
           {"op": "views", "pipelines": [{"op": "one_of", "pipelines": [{"op": "flip"}, []]}]}),
     STEPS({"op": "concat", "pipelines": [{"op": "read_manifest", "path": "list.csv"},
                                          {"op": "read_manifest", "path": "table.jsonl"}]}),
+    STEPS({"op": "mix", "weights": [2, 1], "pipelines": [
+               [{"op": "read_manifest", "path": "nest*.jsonl", "fields": {"data": "at.file"}},
+                {"op": "filter", "expression": "label < 2 and at.file not in ['a']"}],
+               [{"op": "read_glob", "patterns": "photos/*/*.jpg"}, {"op": "split", "part": "train", "by": "key"}]]}),
     STEPS({"op": "read_coco", "annotations": "coco.json", "masks": true}, {"op": "decode_image"},
           {"op": "center_crop", "size": 99}),
     STEPS({"op": "read_glob", "patterns": "photos/**/*.{jpg,png}", "label_type": "class"}),
@@ -310,6 +314,7 @@ static int make_data(void **state)
                      0);
     put("list.csv", "file,label\nphotos/a/1.jpg,3\n\"photos/a/2.png\",4\nphotos/b/3.jpg,3\n");
     put("table.jsonl", JSON({"file" : "photos/a/1.jpg", "label" : 1}));
+    put("nested.jsonl", JSON({"at" : {"file" : "photos/a/1.jpg"}, "label" : 1}));
     put("coco.json", JSON({
             "images" : [ {"id" : 1, "file_name" : "photos/a/1.jpg", "width" : 97, "height" : 65} ],
             "categories" : [ {"id" : 1, "name" : "thing"} ],

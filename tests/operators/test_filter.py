@@ -24,7 +24,9 @@ NAMES = [name for name in ROWS[0] if name != "n"]
 CONDITIONS = [
     "duration < 30 and language == 'en'",
     "5 <= duration * 2 < 9 or not clean",
-    "clean",
+    "clean == True",
+    "(n > 5) & ((speaker & 1) == 1) | clean",
+    f"speaker in {[*range(-999, 99, 3)]} or duration in (1, 2) or n not in (1.5, 2) and n < 9",
     "speaker % 7 == 1 and language != spoken",
     "language in ('de', \"é'n\") and speaker not in [3, 4, 5, 100 + 1]",
     "'en' in language and language not in {'en'}",
@@ -74,7 +76,8 @@ def named_for(kind, text):
 @pytest.mark.parametrize("kind", READERS)
 def test_filter_keeps_the_rows_that_python_would(folder, kind):
     for condition in CONDITIONS:
-        expected = [row["n"] for row in ROWS if eval(condition, {}, row)]
+        code = compile(condition, "condition", "eval")
+        expected = [row["n"] for row in ROWS if eval(code, {}, row)]
         assert 0 < len(expected) < len(ROWS)
         assert chosen(READERS[kind](folder).filter(named_for(kind, condition))) == expected, (
             condition
@@ -174,12 +177,53 @@ def test_a_late_null_or_fraction_changes_how_all_rows_are_compared(tmp_path):
     assert chosen(steps.filter("isnan(json.w)")) == [1100]
 
 
-def test_a_bad_member_is_left_out_with_a_warning(tmp_path):
-    path = write_tar(tmp_path / "0.tar", [("0.json", b'{"w": 1}'), ("1.json", b'{"w": 1')])
-    with pytest.warns(sk.StokerWarning, match="1 bad samples .*0.tar:1: the member .json"):
-        assert chosen(
-            sk.read_webdataset(path, fields={"name": "__key__"}).filter("json.w != 2")
-        ) == [0]
+@pytest.mark.parametrize(
+    "choose",
+    [
+        lambda read: read.filter("json.w == 1"),
+        lambda read: read.split("train", validation_fraction=0, by="json.w"),
+        lambda read: sk.concat([read]).filter("json.w == 1"),
+        lambda read: sk.mix([read.filter("json.w == 1")], [1]),
+    ],
+)
+def test_a_sample_whose_value_is_damaged_is_bad_even_if_no_field_has_it(tmp_path, choose):
+    def steps(*members):
+        path = write_tar(tmp_path / f"{len(members)}.tar", members)
+        return choose(sk.read_webdataset(path, fields={"name": "__key__"}))
+
+    good, bad = ("0.json", b'{"w": 1}'), ("1.json", b'{"w": 1')
+    with pytest.raises(sk.SampleError, match='2.tar:1: "json.w", .* the JSON ends early'):
+        chosen(steps(good, bad))
+    (batch,) = loader = sk.Loader(steps(good, bad), 2, on_error="skip")
+    assert len(loader.errors) == 1
+    assert list(batch["name"]) == ["0"]
+    with pytest.raises(sk.InvalidError, match="no sample has a value .* the JSON ends early"):
+        chosen(steps(bad))
+
+
+@pytest.mark.parametrize("kind", ["jsonl", "tar"])
+def test_nulls_lists_and_long_integers_give_the_right_rows_or_an_error(tmp_path, kind):
+    objects = [
+        {"ok": True, "id": 2**53 + 1, "tags": ["ab"]},
+        {"ok": None, "id": 2**53, "tags": []},
+        {"ok": False, "tags": ["a"]},
+    ]
+    path = write_jsonl(tmp_path / "0.jsonl", [{"json": each} for each in objects])
+    steps = sk.read_manifest(path)
+    if kind == "tar":
+        members = [(f"{n}.json", json.dumps(each).encode()) for n, each in enumerate(objects)]
+        steps = sk.read_webdataset(write_tar(tmp_path / "0.tar", members), fields={"k": "__key__"})
+        assert chosen(steps.filter("not isnan(json.id)").filter("json.id % 2")) == [0]
+        assert chosen(steps.filter(f"json.id in [{2**53 + 1}]")) == [0]
+    assert chosen(steps.filter("not json.ok")) == [1, 2]
+    assert chosen(steps.filter("json.tags.0 == 'a'")) == [2]
+    for condition, message in {
+        f"json.id == {2**53}": "would round",
+        "'a' in json.tags": "holds lists or objects",
+        "len(json.tags) > 0": "holds lists or objects",
+    }.items():
+        with pytest.raises(sk.Error, match=message):
+            chosen(steps.filter(condition))
 
 
 def test_a_state_is_refused_under_another_condition(folder):
@@ -196,6 +240,10 @@ def test_a_state_is_refused_under_another_condition(folder):
             'no column or field "duraton"; did you mean "duration"',
         ),
         (lambda rows: rows.filter("language > 3"), '"language" is text, and is used as a number'),
+        (lambda rows: rows.filter("language == true"), '"language" is text, and is used as a'),
+        (lambda rows: rows.filter("language != len(spoken)"), '"language" is text, and is used as'),
+        (lambda rows: rows.filter("n > 1 & n < 3"), "need parentheses"),
+        (lambda rows: rows.filter("clean | n > 1"), "need parentheses"),
         (lambda rows: rows.filter("speaker == '3'"), '"speaker" has numbers, and is used as text'),
         (lambda rows: rows.filter("language == en"), 'no column or field "en"'),
         (lambda rows: rows.filter("language == 'en"), "needs a closing quote"),

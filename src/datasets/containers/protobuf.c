@@ -1,6 +1,8 @@
 /* Reads and writes the wire format of protocol buffers. */
 #include "datasets/containers/protobuf.h"
 
+#include "base/checked.h"
+
 #include <stdlib.h>
 
 static bool take_value(span *rest, proto_field *field)
@@ -82,21 +84,30 @@ int64_t proto_numbers(span message, uint64_t number, wire_type wire, void *value
     return message.size ? -1 : count;
 }
 
+/* Indexing comes here several times for each value of a table, so it asks for room once. */
+static void add_varint_and_bytes(buffer *target, uint64_t number, span bytes)
+{
+    enum { LONGEST_VARINT = 10 };
+    char *at = buffer_reserve(target, size_add(bytes.size, LONGEST_VARINT));
+    if (!at)
+        return;
+    for (; number >= 0x80; number >>= 7)
+        *at++ = (char)(number | 0x80);
+    *at++ = (char)number;
+    if (bytes.size)
+        at = mempcpy(at, bytes.data, bytes.size);
+    *at = '\0';
+    target->length = at - target->data;
+}
+
 void buffer_add_varint(buffer *target, uint64_t number)
 {
-    uint8_t bytes[10];
-    size_t size = 0;
-    for (; number >= 0x80; number >>= 7)
-        bytes[size++] = (uint8_t)(number | 0x80);
-    bytes[size++] = (uint8_t)number;
-    buffer_add(target, bytes, size);
+    add_varint_and_bytes(target, number, (span){0});
 }
 
 void buffer_add_sized(buffer *target, span bytes)
 {
-    buffer_add_varint(target, bytes.size);
-    if (bytes.size)
-        buffer_add(target, bytes.data, bytes.size);
+    add_varint_and_bytes(target, bytes.size, bytes);
 }
 
 void proto_add_varint(buffer *message, uint64_t number, uint64_t value)

@@ -160,6 +160,9 @@ static stoker_status fill_field(manifest *rows, manifest_field *field, table_rea
                                                  : column_infer_type(*column, field, name, table);
     TRY(table->status);
     field->type = is_extra && field->type == COLUMN_FILE ? COLUMN_TEXT : field->type;
+    field->is_nested = column->is_nested;
+    field->is_truth_with_gaps = !given && field->type == COLUMN_TEXT && !column->strings &&
+                                column->truths && column->truths == column->filled - column->marks;
     file_set *values = &field->values;
     values->labelled = field->type != COLUMN_FILE;
     values->labels = (label_set){field->type <= COLUMN_TEXT ? (label_type)field->type : LABEL_INT,

@@ -39,9 +39,10 @@ typedef struct manifest_field {
     struct manifest_column *column;
     const char *heading;
     column_type type;
-    bool names_rows;      /* It stands where row numbers do, and is no part of the fingerprint. */
-    const char *fallback; /* For empty cells; or NULL. */
-    file_set values;      /* The names are paths for a file field, and otherwise empty. */
+    bool names_rows; /* It stands where row numbers do, and is no part of the fingerprint. */
+    bool is_nested, is_truth_with_gaps; /* What a field of text was in its file. */
+    const char *fallback;               /* For empty cells; or NULL. */
+    file_set values; /* The names are paths for a file field, and otherwise empty. */
 } manifest_field;
 
 /* Starts zeroed. Once it is filled, any number of threads may read it. */

@@ -95,7 +95,8 @@ static void add_key(manifest_cells *cells, key_column *key, table_reader *table,
     if (!table_check(table, status) || !pick->found)
         return;
     key->found = true;
-    row_cell cell = {pick->text.data, pick->text.length, pick->kind >= TOKEN_STRING};
+    row_cell cell = {pick->text.data, pick->text.length, pick->kind >= TOKEN_STRING,
+                     pick->kind >= TOKEN_LIST};
     if (pick->kind != TOKEN_NULL)
         column_add(&key->column, row, cell, line);
 }

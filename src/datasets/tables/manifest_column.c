@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/characters.h"
 #include "base/error.h"
 
 enum { FILES_LOOKED_FOR = 64, EXACT_DIGITS = 15 };
@@ -15,6 +16,15 @@ static void note(int64_t *first, bool applies, int64_t line)
     *first = *first || !applies ? *first : line;
 }
 
+/* Digits alone, not all of them 0. */
+static bool is_plain_fraction(const char *text)
+{
+    bool nonzero = false;
+    for (; *text >= '0' && *text <= '9'; text++)
+        nonzero |= *text != '0';
+    return nonzero && !*text;
+}
+
 static void count_value(manifest_column *column, const char *text, int64_t times, int64_t line)
 {
     const char *digits = text + (*text == '-' || *text == '+');
@@ -22,9 +32,16 @@ static void count_value(manifest_column *column, const char *text, int64_t times
     while (digits[count] >= '0' && digits[count] <= '9')
         count++;
     bool bare = count && !digits[count], letters = !count && strnlen(text, 10) < 10;
+    const int first = ascii_lower(*text);
     column->filled += times;
-    if (bare || text_is_number(text) ||
-        (letters && text_find(WORDS("inf", "infinity"), digits) >= 0)) {
+    if (count && digits[count] == '.' && is_plain_fraction(digits + count + 1)) {
+        column->numbers += times;
+    } else if (first >= 'a' && first <= 'z' && first != 'f' && first != 'i' && first != 'n' &&
+               first != 't') {
+        /* Not false, inf, nan, null, none or true. */
+        note(&column->word_line, true, line);
+    } else if (bare || text_is_number(text) ||
+               (letters && text_find(WORDS("inf", "infinity"), digits) >= 0)) {
         int64_t value = 0;
         bool whole = (bare && count <= EXACT_DIGITS) || text_to_integer(text, &value);
         bool integer = bare || (whole && !strpbrk(text, ".eE")),
@@ -58,6 +75,7 @@ void column_add(manifest_column *column, int64_t row, row_cell cell, int64_t lin
         return;
     note(&column->first_line, true, line);
     column->strings += cell.is_json_text;
+    column->is_nested |= cell.is_nested;
     count_value(column, cell.text, 1, line);
 }
 

@@ -15,6 +15,7 @@ typedef struct manifest_column {
     size_t fewest_digits, most_padded_digits;
     const char *example; /* Set by column_find_files() if most values are paths. */
     bool has_files;      /* One of those exists. */
+    bool is_nested;      /* Some cell is. */
 } manifest_column;
 
 /* `row` counts from 0; any rows that were passed over are empty. */

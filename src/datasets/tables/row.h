@@ -10,6 +10,7 @@ typedef struct row_cell {
     const char *text; /* Terminated, and without its quotes or the spaces around it. */
     size_t length;
     bool is_json_text; /* JSON has it as a string, a list or an object. */
+    bool is_nested;    /* A list or an object of JSON. */
 } row_cell;
 
 /* Starts zeroed and serves for row after row. Free `storage.data`; it is `failed` without memory.

@@ -69,6 +69,7 @@ static void take_json_value(table_reader *table)
     if (row->cells[column].length)
         scanner_fail(json, "the name \"%s\" comes twice in one object", json->key.data);
     row->cells[column].is_json_text = json->kind >= TOKEN_STRING;
+    row->cells[column].is_nested = json->kind >= TOKEN_LIST;
     size_t start = table->json_starts[column] = row->storage.length;
     if (json->kind >= TOKEN_LIST)
         scanner_copy(json, &row->storage);
@@ -82,6 +83,8 @@ static void take_json_value(table_reader *table)
 static bool next_json_row(table_reader *table)
 {
     json_scanner *json = &table->json;
+    if (table_read_json_line(table))
+        return true;
     for (bool found = false; !found;) {
         int depth = json->depth;
         found = scanner_next(json);

@@ -76,6 +76,9 @@ stoker_status table_close(table_reader *table);
 
 /* Between the reader's own files. Reading gives any row that is not blank, comments included. */
 bool table_read_row(table_reader *table);
+/* Reads a row of JSON that is one flat object on the next line, with known names and no escapes.
+ * False, having passed over nothing, for any other. */
+bool table_read_json_line(table_reader *table);
 int table_add_column(table_reader *table, const char *plain);
 void table_find_layout(table_reader *table);
 typedef enum comment_mark { UNMARKED, MARKED, MARKED_AND_SPACED } comment_mark;

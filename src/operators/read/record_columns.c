@@ -26,6 +26,8 @@ static stoker_status take_value(const container_field *field, record *item, reco
     *value = (table_value){0};
     if (stored->from_json && stored->token == TOKEN_NULL)
         return STOKER_END;
+    if (stored->from_json && stored->token >= TOKEN_LIST)
+        return column_refuse_nested(field->name, error);
     if (by_json && stored->token == TOKEN_BOOL) {
         *value = (table_value){TABLE_BOOL, .integer = stored->bytes.data[0] == 't'};
         return STOKER_OK;

@@ -1,6 +1,7 @@
 /* Gives the columns of lists and manifests, which are in memory. */
 #include "operators/read/table_columns.h"
 
+#include "base/characters.h"
 #include "base/error.h"
 #include "datasets/tables/manifest.h"
 #include "io/path.h"
@@ -53,6 +54,13 @@ stoker_status file_set_get_column(const void *state, column_query *query, stoker
                : STOKER_END;
 }
 
+static table_value truth_of(span text)
+{
+    const int first = text.size ? ascii_lower((char)text.data[0]) : 0;
+    return (table_value){first == 't' || first == 'f' ? TABLE_BOOL : TABLE_NULL,
+                         .integer = first == 't'};
+}
+
 stoker_status manifest_get_column(const void *state, column_query *query, stoker_error **error)
 {
     const manifest *rows = state;
@@ -62,7 +70,11 @@ stoker_status manifest_get_column(const void *state, column_query *query, stoker
         suggestion_offer(&query->meant, rows->fields[i].name);
     if (!field)
         return STOKER_END;
+    if (field->is_nested)
+        return column_refuse_nested(query->name, error);
     TRY(get_entries(&field->values, field->type == COLUMN_FILE, query, error));
+    for (int64_t row = 0; field->is_truth_with_gaps && row < query->count; row++)
+        query->values[row] = truth_of(query->values[row].text);
     for (int64_t row = 0; field->type == COLUMN_BOOL && row < query->count; row++)
         query->values[row].kind = TABLE_BOOL;
     return STOKER_OK;

@@ -14,6 +14,12 @@ int condition_order(const void *left, const void *right)
     return order ? order : (a->size > b->size) - (a->size < b->size);
 }
 
+int condition_order_integers(const void *left, const void *right)
+{
+    const int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+    return (a > b) - (a < b);
+}
+
 static span text_at(const term_side *side, int64_t row)
 {
     return side->column ? side->column->values[row].text : side->text;
@@ -48,14 +54,37 @@ static double real_of(const table_value *value)
                                         : NAN;
 }
 
-static void fill_term(const term *each, stoker_dtype dtype, void *results, int64_t count)
+static bool is_listed(const term *test, const table_value *value)
 {
-    const table_value *values = each->left.column ? each->left.column->values : NULL;
+    const double real = real_of(value);
+    const bool is_real = value->kind != TABLE_INTEGER;
+    if (is_real && !(fabs(real) < 0x1p63 && real == floor(real)))
+        return false;
+    const int64_t sought = is_real ? (int64_t)real : value->integer;
+    return bsearch(&sought, test->integers, test->listed_count, sizeof sought,
+                   condition_order_integers) != NULL;
+}
+
+static void fill_from_text(const term *each, void *results, int64_t count)
+{
     for (int64_t row = 0; row < count; row++) {
         if (each->kind == TERM_LENGTH)
             ((int64_t *)results)[row] = count_characters(text_at(&each->left, row));
-        else if (each->kind != TERM_NUMBER || !values)
+        else
             ((bool *)results)[row] = test_text(each, row);
+    }
+}
+
+static void fill_term(const term *each, stoker_dtype dtype, void *results, int64_t count)
+{
+    if (each->kind != TERM_NUMBER && each->kind != TERM_LISTED_INTEGER) {
+        fill_from_text(each, results, count);
+        return;
+    }
+    const table_value *values = each->left.column->values;
+    for (int64_t row = 0; row < count; row++) {
+        if (each->kind == TERM_LISTED_INTEGER)
+            ((bool *)results)[row] = is_listed(each, &values[row]);
         else if (dtype == STOKER_BOOL)
             ((bool *)results)[row] = values[row].integer;
         else if (dtype == STOKER_INT64)
@@ -104,13 +133,13 @@ static bool add_asked(name_set *names, const plan_step *step)
 
 const char *const *columns_asked_for(stoker_setup *setup)
 {
+    arena *memory = &setup->built->memory;
     name_set names = {0};
     bool sound = true;
     for (const stoker_setup *each = setup; each; each = each->request->outer) {
         for (size_t i = 0; i < each->built->step_count; i++)
             sound &= add_asked(&names, &each->built->steps[i]);
     }
-    arena *memory = &setup->built->memory;
     const char **kept = arena_zeroed(memory, (names.count + 1) * sizeof *kept);
     for (int64_t i = 0; kept && i < names.count; i++)
         sound &= (kept[i] = arena_string(memory, names.names[i])) != NULL;

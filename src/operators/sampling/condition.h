@@ -13,7 +13,8 @@ typedef struct condition_column {
     char name[LONGEST_NAME + 1];
     table_kind kind; /* TABLE_NULL until one has a value. */
     bool has_nulls, has_class_names;
-    table_value *values; /* Of the present rows. */
+    bool has_long_integers; /* That a float64 would round. */
+    table_value *values;    /* Of the present rows. */
 } condition_column;
 
 /* A column, or else a text in quotes. */
@@ -27,7 +28,8 @@ typedef enum term_kind {
     TERM_LENGTH,
     TERM_COMPARISON,
     TERM_INSIDE, /* The left text is a part of the right. */
-    TERM_LISTED
+    TERM_LISTED,
+    TERM_LISTED_INTEGER
 } term_kind;
 
 /* An operand of the expression. */
@@ -35,8 +37,9 @@ typedef struct term {
     term_kind kind;
     term_side left, right;
     bool if_less, if_equal, if_greater; /* The result of a comparison. */
-    bool negated;                       /* Of the last two kinds. */
+    bool negated;                       /* Of TERM_INSIDE and TERM_LISTED. */
     const span *listed;                 /* In byte order. */
+    const int64_t *integers;            /* In rising order. */
     size_t listed_count;
 } term;
 
@@ -55,6 +58,7 @@ stoker_status condition_parse(condition *self, const char *text, stoker_error **
 const bool *condition_test(const condition *self, int64_t count, arena *scratch);
 /* Byte order, for qsort() and bsearch() over spans. */
 int condition_order(const void *left, const void *right);
+int condition_order_integers(const void *left, const void *right);
 
 /* For a reader's `open`: the columns that later steps choose samples by, ending with NULL. They
  * last as long as the plan. NULL without memory. */

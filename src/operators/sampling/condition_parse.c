@@ -1,4 +1,5 @@
 /* Parses the terms that a condition has beyond compute's: columns, and tests of text. */
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -123,10 +124,8 @@ static stoker_status take_list(parser *self, term *test, const char *closer)
 static bool sees_name(const parser *self, bool of_text)
 {
     const condition *made = self->user;
-    parser ahead = *self;
     char name[LONGEST_NAME + 1];
-    ahead.error = NULL;
-    if (strchr("0123456789.", *self->at) || parser_take_name(&ahead, name) != STOKER_OK)
+    if (!parser_sees_field(self, name))
         return false;
     for (int i = 0; of_text && i < made->column_count; i++) {
         if (strcmp(made->columns[i].name, name) == 0)
@@ -189,16 +188,70 @@ static stoker_status take_term(parser *self)
                                 self->error);
 }
 
+/* A column may be sought among thousands of ids, which a node for each would not allow. */
+static stoker_status take_integers(parser *self, int sought, const char *closer)
+{
+    condition *whole = self->user;
+    const node *input = &self->made->nodes[sought];
+    if (input->kind != NODE_FIELD || whole->terms[input->operands[0]].kind != TERM_NUMBER ||
+        whole->term_count == MOST_TERMS)
+        return STOKER_END;
+    int64_t *integers = arena_take(&whole->memory, (strlen(self->at) / 2 + 1) * sizeof *integers);
+    if (!integers)
+        return FAIL_MEMORY(self->error);
+    parser ahead = *self;
+    size_t count = 0;
+    while (!parser_takes(&ahead, closer)) {
+        char *end;
+        errno = 0;
+        integers[count++] = strtoll(ahead.at, &end, 10);
+        const bool is_integer = !errno && end > ahead.at;
+        ahead.at = end;
+        if (!is_integer || (!parser_takes(&ahead, ",") && !parser_sees(&ahead, closer)))
+            return STOKER_END;
+    }
+    self->at = ahead.at;
+    qsort(integers, count, sizeof *integers, condition_order_integers);
+    whole->terms[whole->term_count] =
+        (term){TERM_LISTED_INTEGER, whole->terms[input->operands[0]].left, .integers = integers,
+               .listed_count = count};
+    return expression_add_input(self->made, whole->term_count++, STOKER_BOOL, OF_SCALAR,
+                                self->error);
+}
+
+/* Only isnan() is right for integers that nulls have made floats, and that those round. */
+static stoker_status refuse_rounding(const condition *self, stoker_error **error)
+{
+    const node *nodes = self->formula.nodes;
+    for (const node *each = nodes; each < nodes + self->formula.count; each++) {
+        const bool is_nan_test =
+            each->operation == ARITHMETIC_UNEQUAL && each->operands[0] == each->operands[1];
+        for (int i = 0; !is_nan_test && i < each->operand_count; i++) {
+            const node *input = &nodes[each->operands[i]];
+            if (input->kind != NODE_FIELD || input->dtype != STOKER_FLOAT64)
+                continue;
+            const condition_column *column = self->terms[input->operands[0]].left.column;
+            if (column->kind == TABLE_INTEGER && column->has_long_integers)
+                return FAIL_INVALID(error,
+                                    "\"%s\" has nulls, so it is computed as float64, which would "
+                                    "round its integers; first filter by not isnan(%s)",
+                                    column->name, column->name);
+        }
+    }
+    return STOKER_OK;
+}
+
 stoker_status condition_parse(condition *self, const char *text, stoker_error **error)
 {
     expression *formula = &self->formula;
     formula->count = self->term_count = 0;
     TRY(parser_run(&(parser){formula, .text = text, .at = text, .error = error,
-                             .take_term = take_term, .user = self}));
+                             .take_term = take_term, .take_list = take_integers, .user = self}));
     if (!self->column_count)
         return FAIL_INVALID(error, "the expression names no column");
     if (dtype_is_float(formula->nodes[formula->count - 1].dtype))
         return FAIL_INVALID(error, "the expression gives floats, and not true or false; compare it "
                                    "with something");
+    TRY(refuse_rounding(self, error));
     return expression_add_truth(formula, formula->count - 1, error);
 }

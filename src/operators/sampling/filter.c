@@ -1,6 +1,4 @@
 /* filter: the samples whose columns meet a condition. */
-#include <inttypes.h>
-
 #include "operators/sampling/common.h"
 #include "operators/sampling/condition.h"
 
@@ -18,7 +16,6 @@ typedef struct sieve {
     arena scratch;
     bool learned; /* More of a column's type, so that the walk has to start again. */
     bool unreadable[ROWS_A_QUERY];
-    int64_t unreadable_count;
     stoker_error *first_failure;
 } sieve;
 
@@ -36,10 +33,14 @@ static bool learn(sieve *walk, condition_column *column, const table_value *valu
         return false;
     const bool is_null = value->kind == TABLE_NULL;
     const bool is_named = value->kind == TABLE_INTEGER && value->text.data;
-    walk->learned |= value->kind > column->kind || (is_named && !column->has_class_names) ||
+    const bool is_long = value->kind == TABLE_INTEGER && (value->integer > INT64_C(1) << 53 ||
+                                                          value->integer < -(INT64_C(1) << 53));
+    walk->learned |= (is_long && !column->has_long_integers) || value->kind > column->kind ||
+                     (is_named && !column->has_class_names) ||
                      (is_null && !column->has_nulls && column->kind == TABLE_INTEGER);
     column->kind = value->kind > column->kind ? value->kind : column->kind;
     column->has_nulls |= is_null;
+    column->has_long_integers |= is_long;
     column->has_class_names |= is_named;
     return true;
 }
@@ -85,7 +86,7 @@ static stoker_status sift_rows(sieve *walk, int64_t *first, stoker_error **error
     if (walk->learned)
         TRY(setup(walk->self, walk->setup, error));
     if (walk->learned && *first) {
-        *first = selection->sample_count = walk->unreadable_count = 0;
+        *first = selection->sample_count = 0;
         return STOKER_OK;
     }
     const int64_t count = minimum(ROWS_A_QUERY, selection->available_count - *first);
@@ -93,8 +94,7 @@ static stoker_status sift_rows(sieve *walk, int64_t *first, stoker_error **error
     if (!holds)
         return FAIL_MEMORY(error);
     for (int64_t row = 0; row < count; row++) {
-        walk->unreadable_count += walk->unreadable[row];
-        if (holds[row] && !walk->unreadable[row])
+        if (holds[row] || walk->unreadable[row])
             walk->self->kept[selection->sample_count++] = *first + row;
     }
     *first += count;
@@ -105,15 +105,10 @@ static stoker_status sift(sieve *walk, stoker_error **error)
 {
     for (int64_t first = 0; first < walk->selection->available_count;)
         TRY(sift_rows(walk, &first, error));
-    if (walk->first_failure)
-        stoker_log(STOKER_LOG_WARNING,
-                   "filter: %" PRId64
-                   " bad samples cannot be tested, and are left out; the first: %s",
-                   walk->unreadable_count, stoker_error_message(walk->first_failure));
     const condition *wanted = &walk->self->wanted;
     for (int i = 0; i < wanted->column_count; i++) {
         if (wanted->columns[i].kind == TABLE_NULL)
-            return FAIL_INVALID(error, "no sample has a value for \"%s\"", wanted->columns[i].name);
+            return column_refuse_empty(wanted->columns[i].name, walk->first_failure, error);
     }
     return STOKER_OK;
 }

@@ -72,11 +72,11 @@ static stoker_status hold_out_by(stoker_setup *setup, int64_t available, bool *h
             has_values |= query.values[row].kind > TABLE_NULL;
         }
     }
+    if (status == STOKER_OK && !has_values)
+        status = column_refuse_empty(query.name, query.failure, error);
     stoker_error_free(query.failure);
     arena_free(&scratch);
-    TRY(status);
-    return has_values ? STOKER_OK
-                      : FAIL_INVALID(error, "no sample has a value for \"%s\"", query.name);
+    return status;
 }
 
 static stoker_status choose(split *self, stoker_setup *setup, stoker_selection *selection,

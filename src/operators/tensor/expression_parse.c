@@ -167,6 +167,17 @@ stoker_status parser_take_name(parser *self, char name[LONGEST_NAME + 1])
     return STOKER_OK;
 }
 
+static const char *const constants[] = {"pi", "inf", "nan", "false", "true", NULL};
+
+bool parser_sees_field(const parser *self, char name[LONGEST_NAME + 1])
+{
+    parser ahead = *self;
+    ahead.error = NULL;
+    const bool quoted = parser_sees(&ahead, "`");
+    return !strchr("." DIGITS, *ahead.at) && parser_take_name(&ahead, name) == STOKER_OK &&
+           (quoted || (!parser_sees(&ahead, "(") && text_find(constants, name) < 0));
+}
+
 static stoker_status parse_name(parser *self)
 {
     const char *start = self->at;
@@ -178,7 +189,6 @@ static stoker_status parse_name(parser *self)
     bool is_term = self->take_term && strcmp(name, "len") == 0;
     if (!quoted && !is_term && parser_takes(self, "("))
         return parse_call(self, name);
-    static const char *const constants[] = {"pi", "inf", "nan", "false", "true", NULL};
     const double values[] = {M_PI, INFINITY, NAN};
     int constant = quoted ? -1 : text_find(constants, name), reals = COUNT_OF(values);
     if (constant >= reals)
@@ -228,15 +238,11 @@ const char *parser_open_list(parser *self)
                                      : NULL;
 }
 
-/* `in` or `not in`, and a list. */
-static stoker_status parse_membership(parser *self, int sought)
+static stoker_status parse_list(parser *self, int sought, const char *closer)
 {
-    bool negated = parser_takes(self, "not");
-    if (!parser_takes(self, "in"))
-        return parser_expected(self, "\"in\" after \"not\"");
-    const char *closer = parser_open_list(self);
-    if (!closer)
-        return parser_expected(self, "a list");
+    stoker_status status = self->take_list ? self->take_list(self, sought, closer) : STOKER_END;
+    if (status != STOKER_END)
+        return status;
     TRY(expression_add_integer(self->made, STOKER_BOOL, false, self->error));
     while (!parser_takes(self, closer)) {
         int found = latest(self);
@@ -246,6 +252,19 @@ static stoker_status parse_membership(parser *self, int sought)
         if (!parser_takes(self, ",") && !parser_sees(self, closer))
             return parser_expected(self, "a comma, or the end of the list");
     }
+    return STOKER_OK;
+}
+
+/* `in` or `not in`, and a list. */
+static stoker_status parse_membership(parser *self, int sought)
+{
+    bool negated = parser_takes(self, "not");
+    if (!parser_takes(self, "in"))
+        return parser_expected(self, "\"in\" after \"not\"");
+    const char *closer = parser_open_list(self);
+    if (!closer)
+        return parser_expected(self, "a list");
+    TRY(parse_list(self, sought, closer));
     if (negated)
         TRY(add(self, ARITHMETIC_INVERT, 1, (int[]){latest(self)}));
     const struct infix *next = next_infix(self);
@@ -259,7 +278,15 @@ static stoker_status parse(parser *self, level lowest)
         return FAIL_INVALID(self->error, "the expression is nested over %d deep", DEEPEST);
     TRY(parse_operand(self));
     int compared = -1; /* The right side of a comparison, with which the next one goes on. */
+    bool has_bits = false;
     for (const struct infix *next; (next = next_infix(self)) && next->level >= lowest;) {
+        /* Python and the queries of pandas disagree on what "a < 1 & b" means. */
+        has_bits |= next->level >= LEVEL_BIT_OR && next->level <= LEVEL_BIT_AND;
+        if (self->take_term && has_bits &&
+            (lowest == LEVEL_BIT_OR || next->level == LEVEL_COMPARISON))
+            return FAIL_INVALID(
+                self->error,
+                "&, | and ^ beside a comparison need parentheses; or write \"and\" and \"or\"");
         bool chained = next->level == LEVEL_COMPARISON && compared >= 0;
         int before = latest(self), sides[2] = {chained ? compared : before};
         if (parser_sees(self, "in") || parser_sees(self, "not")) {

@@ -99,3 +99,20 @@ def test_rows_chooses_and_orders_the_samples():
 def test_a_wrong_fill_is_refused(options, message):
     with pytest.raises(sk.InvalidError, match=message):
         sk.Loader(read("types-snappy.parquet", "int8", **options), 1)
+
+
+@BOTH
+def test_filter_sees_the_values_and_nulls_of_pyarrow(name):
+    conditions = {
+        "int8 > 0": lambda value: value is not None and value > 0,
+        "isnan(int8)": lambda value: value is None,
+        "uint64 > 1e19": lambda value: value is not None and value > 1e19,
+        "not flag": lambda value: not value,
+        "half < 1": lambda value: value is not None and value < 1,
+    }
+    for condition, holds in conditions.items():
+        (column,) = [each for each in ("int8", "uint64", "flag", "half") if each in condition]
+        expected = [row for row, value in enumerate(stored(column)) if holds(value)]
+        assert rows(read(name, "double").filter(condition), "index") == expected, condition
+    with pytest.raises(sk.InvalidError, match='"vector" holds lists'):
+        rows(read(name, "double").filter("vector > 0"), "index")
