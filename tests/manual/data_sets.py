@@ -61,6 +61,12 @@ def tables():
     Path("train.txt").write_text("cat/1.jpg 0\nbig dog/my photo.jpg 1\n")
     Path("train.csv").write_text("path,label\nimages/1.jpg,0\nimages/cat/1.jpg,1\n")
     Path("more.csv").write_text("images/1.jpg,fox\nimages/cat/1.jpg,cat\n")
+    Path("curated.csv").write_text("path,caption\nimages/1.jpg,a fox\nimages/cat/1.jpg,a cat\n")
+    picture("web/1.jpg")
+    for shard in range(2):
+        row = {"image": "1.jpg", "text": "a cat", "language": "en"}
+        rows = [row | {"site": f"site{n}", "meta": {"width": 20 * n}} for n in range(50)]
+        Path(f"web/part-{shard}.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in rows))
     Path("pairs.csv").write_text("image_path,mask_path,weight\nimages/1.jpg,masks/1.png,0.5\n")
 
 

@@ -35,6 +35,7 @@ EXAMPLES_RUN_BY = {
     "finetune.py": "tests/python/torch_ranks.py",
     "finetune_torchvision.py": "tests/python/torch_ranks.py",
     "load.c": "tests/cli/test_install.py",
+    "mixture.py": "tests/manual/test_examples.py",
     "mpi.c": "tests/serving/check_launchers.py",
     "plugin.c": "tests/cli/test_install.py",
     "speech_ctc.py": "tests/manual/test_examples.py",
@@ -162,6 +163,13 @@ def test_the_custom_step_example_draws_its_preview(new_folder):
 def test_the_speech_example_lowers_its_loss(new_folder):
     lines = run_example(new_folder(), "speech_ctc.py", "data/train", "--epochs=15").splitlines()
     assert float(lines[-1].split()[-1]) < float(lines[0].split()[-1]) / 2
+
+
+def test_the_mixture_example_shifts_its_shares(new_folder):
+    assert run_example(new_folder(), "mixture.py", "photos", "train").splitlines() == [
+        f"epoch {epoch}: {64 - count} from photos, {count} from train"
+        for epoch, count in enumerate([16, 32, 48])
+    ]
 
 
 def test_the_training_example_learns_to_tell_dark_from_bright(tmp_path):
