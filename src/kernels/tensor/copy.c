@@ -7,7 +7,7 @@
 #include "base/checked.h"
 #include "kernels/element.h"
 
-enum { TILE = 32, SHORT_AXIS = 8, LONG_TILE = 1024 };
+enum { TILE = 32, SHORT_AXIS = 8, LONG_TILE = 1024, VECTOR = 16 };
 
 /* Runs a statement with `size` as a constant if it is a usual one, so that memcpy() is inlined. */
 #define WITH_KNOWN_SIZE(bytes, statement)                                                          \
@@ -110,8 +110,67 @@ static inline void move_line(const char *restrict source, char *restrict target,
     }
 }
 
+/* Transposes a square of rows that each fill a vector. Each round zips the first half of the rows
+ * with the second, which is one instruction a row, and log2(SIDE) rounds are the transposition. */
+#define TRANSPOSE_SQUARE(name, type)                                                               \
+    static inline void name(const char *source, int64_t source_stride, char *target,               \
+                            int64_t target_stride)                                                 \
+    {                                                                                              \
+        enum { SIDE = VECTOR / sizeof(type), HALF = SIDE * SIDE / 2 };                             \
+        type values[2][SIDE * SIDE];                                                               \
+        int side = 0;                                                                              \
+        for (int64_t row = 0; row < SIDE; row++)                                                   \
+            memcpy(values[0] + row * SIDE, source + row * source_stride, VECTOR);                  \
+        for (int done = 1; done < SIDE; done *= 2, side = !side) {                                 \
+            for (int64_t i = 0; i < HALF; i++) {                                                   \
+                values[!side][2 * i] = values[side][i];                                            \
+                values[!side][2 * i + 1] = values[side][HALF + i];                                 \
+            }                                                                                      \
+        }                                                                                          \
+        for (int64_t row = 0; row < SIDE; row++)                                                   \
+            memcpy(target + row * target_stride, values[side] + row * SIDE, VECTOR);               \
+    }
+
+TRANSPOSE_SQUARE(transpose_bytes, uint8_t)
+TRANSPOSE_SQUARE(transpose_halves, uint16_t)
+TRANSPOSE_SQUARE(transpose_words, uint32_t)
+
+/* False unless the source is contiguous along `outer`, either way, and the target along `inner`. */
+static bool transpose_plane(const char *source, char *target, loop outer, loop inner, int64_t bytes)
+{
+    if ((bytes != 1 && bytes != 2 && bytes != 4) || llabs(outer.source_stride) != bytes ||
+        inner.target_stride != bytes || minimum(outer.count, inner.count) < VECTOR / bytes)
+        return false;
+    if (outer.source_stride < 0) {
+        source += (outer.count - 1) * outer.source_stride;
+        target += (outer.count - 1) * outer.target_stride;
+        outer.target_stride = -outer.target_stride;
+    }
+    const int64_t side = VECTOR / bytes;
+    for (int64_t band = 0; band < outer.count; band += 4 * side) {
+        for (int64_t i = 0; i < inner.count; i += side) {
+            /* The last square of each axis overlaps the one before it. */
+            for (int64_t o = band; o < minimum(band + 4 * side, outer.count); o += side) {
+                int64_t row = minimum(o, outer.count - side),
+                        column = minimum(i, inner.count - side);
+                const char *from = source + row * bytes + column * inner.source_stride;
+                char *to = target + row * outer.target_stride + column * bytes;
+                if (bytes == 1)
+                    transpose_bytes(from, inner.source_stride, to, outer.target_stride);
+                else if (bytes == 2)
+                    transpose_halves(from, inner.source_stride, to, outer.target_stride);
+                else
+                    transpose_words(from, inner.source_stride, to, outer.target_stride);
+            }
+        }
+    }
+    return true;
+}
+
 static void move_plane(const char *source, char *target, loop outer, loop inner, int64_t bytes)
 {
+    if (transpose_plane(source, target, outer, inner, bytes))
+        return;
     int64_t tile = inner.count;
     if (inner.count < SHORT_AXIS && outer.count > inner.count && bytes < TILE) {
         loop kept = outer;

@@ -5,7 +5,7 @@
 #include "operators/volume/orientation.h"
 #include "operators/volume/volume_set.h"
 
-enum { BLOCK = 1024 };
+enum { BLOCK = 1024, CACHE_LINE = 64 };
 static const char *const layouts[] = {"CDHW", "DHWC", "DHW", NULL};
 
 typedef struct decode_nifti {
@@ -215,7 +215,7 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
     /* A slab at a time, so that converting finds the turned values in the cache. A slab along the
      * file's fastest axis must be thick enough to use the whole of each cache line. */
     stoker_tensor whole = volume_strided_view(&view, self->first_axis);
-    const int64_t thickness = order.axes[0] == 0 ? 32 : 1;
+    const int64_t thickness = order.axes[0] == 0 ? CACHE_LINE / (int64_t)stoker_dtype_size(header.dtype) : 1;
     char *turned =
         stoker_sample_scratch(sample, tensor_bytes(&whole) / whole.shape[0] / whole.shape[1] *
                                           minimum(thickness, whole.shape[1]));
