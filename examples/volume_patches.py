@@ -19,7 +19,7 @@ options = parser.parse_args()
 angle = {"uniform": [-30, 30]}
 patches = (
     sk.read_masks(options.folder)
-    .decode_nifti(orientation="RAS")
+    .decode_nifti(orientation="RAS", non_finite=0)
     .decode_nifti(input="mask", output="mask")
     .resample_spacing(options.spacing)
     .standardize(axes=(1, 2, 3))

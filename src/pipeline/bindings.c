@@ -282,6 +282,16 @@ stoker_status setup_pass_roles(stoker_setup *setup, stoker_error **error)
     return STOKER_OK;
 }
 
+/* A matrix is made by a step, so it does not show that the user has said what belongs where. */
+static bool has_annotations(const stoker_setup *setup)
+{
+    for (size_t i = 0; i < setup->companion_count; i++) {
+        if (setup->companions[i].role != STOKER_ROLE_MATRIX)
+            return true;
+    }
+    return false;
+}
+
 stoker_status setup_check_left_behind(const stoker_setup *setup, stoker_error **error)
 {
     const plan *built = setup->built;
@@ -302,7 +312,7 @@ stoker_status setup_check_left_behind(const stoker_setup *setup, stoker_error **
                                 "%s after this step",
                                 name, link.box_format, link.maker);
         }
-        if (orphan && !setup->companion_count && !setup_is_repeated_for(setup, name)) {
+        if (orphan && !has_annotations(setup) && !setup_is_repeated_for(setup, name)) {
             return FAIL_INVALID(error,
                                 "\"%s\" moves with \"%s\", which the sample does not have; with "
                                 "set_role, give it the picture \"%s\" or the role \"none\"",

@@ -207,6 +207,8 @@ stoker_status plan_copy_binding(stoker_setup *setup, const stoker_binding *compa
 /* The role that a field's name and shape suggest, where no binding gives it one. */
 stoker_role usual_role(const plan *built, const plan_value *value);
 bool usual_name_has_pixels(const char *name);
+/* Those, and the names whose labels may be of pixels. */
+bool usual_name_has_labels(const char *name);
 /* Whether another step does to `field` just what this one does to its input. */
 bool setup_is_repeated_for(const stoker_setup *setup, const char *field);
 /* Fails if a batch would have boxes or points of an unknown format that a step has left behind. */

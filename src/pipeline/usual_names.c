@@ -30,6 +30,11 @@ bool usual_name_has_pixels(const char *name)
     return is_among(stack_names, name) || is_among(map_names, name);
 }
 
+bool usual_name_has_labels(const char *name)
+{
+    return usual_name_has_pixels(name) || is_among(label_names, name);
+}
+
 static bool has_plane(const stoker_tensor *field)
 {
     return field->rank >= 2 && (tensor_is_picture(field) || !field->layout[0]);
@@ -45,9 +50,15 @@ static bool may_equal(int64_t extent, int64_t of_owner)
     return extent == STOKER_VARIES || extent == of_owner;
 }
 
+static bool has_voxels(const stoker_tensor *field)
+{
+    return strstr(field->layout, "DHW") || (!field->layout[0] && field->rank == 3);
+}
+
 static bool may_cover(const stoker_tensor *field, const plan_value *picture)
 {
-    if (!picture || !has_plane(field) || !has_plane(&picture->declared))
+    if (!picture || !((has_plane(field) && has_plane(&picture->declared)) ||
+                      (has_voxels(field) && has_voxels(&picture->declared))))
         return false;
     const int64_t *own = plane_size(field), *size = plane_size(&picture->declared);
     return may_equal(own[0], size[0]) && may_equal(own[1], size[1]);
@@ -90,7 +101,7 @@ stoker_role usual_role(const plan *built, const plan_value *value)
         !is_volume(picture))
         return STOKER_ROLE_BOX_MASKS;
     if (usual_name_has_pixels(name))
-        return has_plane(field) ? STOKER_ROLE_MASK : STOKER_ROLE_NONE;
+        return has_plane(field) || has_voxels(field) ? STOKER_ROLE_MASK : STOKER_ROLE_NONE;
     const bool labels = is_among(label_names, name);
     if (labels && may_cover(field, picture))
         return STOKER_ROLE_MASK;

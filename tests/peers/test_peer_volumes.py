@@ -57,6 +57,14 @@ def test_loading_orientation_and_spacing_equal_monais(name, letters, spacing):
         assert_near(found["affine"], expected.affine, 1e-5)
 
 
+def test_scans_that_are_oblique_and_sheared_are_turned_as_nibabel_turns_them():
+    steps = STEPS.decode_nifti(orientation="RAS", layout="DHW")
+    for matrix in np.random.default_rng(0).normal(size=(300, 3, 3)).astype("float32"):
+        image = nibabel.Nifti1Image(VOLUME[0, :2, :3, :4], nibabel.affines.from_matvec(matrix))
+        expected = nibabel.as_closest_canonical(image).dataobj
+        np.testing.assert_array_equal(steps.apply(data=image.to_bytes())["image"], expected)
+
+
 @pytest.mark.parametrize(("mode", "theirs"), [("constant", "zeros"), ("edge", "border")])
 @pytest.mark.parametrize("size", [(20, 26, 30), (12, 30, 16)])
 def test_affine_volume_equals_monais(mode, theirs, size):

@@ -56,6 +56,14 @@ intensities intensities_of(const float *values, int64_t count)
     return found;
 }
 
+bool intensities_are_finite(const float *values, int64_t count)
+{
+    int finite = 1;
+    for (int64_t i = 0; i < count; i++)
+        finite &= fabsf(values[i]) < INFINITY;
+    return finite;
+}
+
 void intensity_map(const float *source, int64_t count, intensity_line line, float *target)
 {
     for (int64_t i = 0; i < count; i++) {

@@ -3,6 +3,7 @@
 #ifndef STOKER_KERNELS_TENSOR_INTENSITY_H
 #define STOKER_KERNELS_TENSOR_INTENSITY_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -13,6 +14,7 @@ typedef struct intensities {
 
 /* `count` is at least 1. */
 intensities intensities_of(const float *values, int64_t count);
+bool intensities_are_finite(const float *values, int64_t count);
 
 /* (value - centre) * factor + offset, kept between two bounds. */
 typedef struct intensity_line {

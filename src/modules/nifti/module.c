@@ -153,17 +153,29 @@ static stoker_status read_header(span start, nifti_header *header, stoker_error 
     return STOKER_OK;
 }
 
+/* As nibabel's io_orientation: in the nearest rotation, the pair of an axis and a direction that
+ * agree best is settled first. nifti_clib's own choice differs for scans that are very oblique. */
 static bool orientation(const voxel_affine *affine, char letters[3])
 {
-    static const char towards[] = {[NIFTI_L2R] = 'R', [NIFTI_R2L] = 'L', [NIFTI_P2A] = 'A',
-                                   [NIFTI_A2P] = 'P', [NIFTI_I2S] = 'S', [NIFTI_S2I] = 'I'};
-    nifti_dmat44 matrix;
-    int codes[3];
-    memcpy(matrix.m, affine->rows, sizeof matrix.m);
-    nifti_dmat44_to_orientation(matrix, &codes[0], &codes[1], &codes[2]);
-    for (int axis = 0; axis < 3; axis++)
-        letters[axis] = towards[codes[axis]];
-    return codes[0] && codes[1] && codes[2];
+    nifti_dmat33 turn;
+    for (int i = 0; i < 9; i++)
+        turn.m[i / 3][i % 3] = affine->rows[i / 3][i % 3] / voxel_affine_spacing(affine, i % 3);
+    if (!(fabs(nifti_dmat33_determ(turn)) > 1e-12))
+        return false;
+    turn = nifti_dmat33_polar(turn);
+    for (int settled = 0; settled < 3; settled++) {
+        int row = 0, axis = 0;
+        for (int i = 0; i < 9; i++) {
+            if (fabs(turn.m[i % 3][i / 3]) > fabs(turn.m[row][axis])) {
+                row = i % 3;
+                axis = i / 3;
+            }
+        }
+        letters[axis] = (turn.m[row][axis] > 0 ? "RAS" : "LPI")[row];
+        for (int i = 0; i < 3; i++)
+            turn.m[row][i] = turn.m[i][axis] = 0;
+    }
+    return true;
 }
 
 static stoker_status start(stoker_error **error)

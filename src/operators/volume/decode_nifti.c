@@ -1,8 +1,10 @@
 /* decode_nifti: the bytes of a NIfTI file to a volume and its affine. */
 #include "base/host.h"
 #include "datasets/arrays/nifti.h"
+#include "kernels/tensor/intensity.h"
 #include "operators/sources/array_file.h"
 #include "operators/volume/orientation.h"
+#include "operators/volume/scan_roles.h"
 #include "operators/volume/volume_set.h"
 
 enum { BLOCK = 1024, CACHE_LINE = 64 };
@@ -12,9 +14,11 @@ typedef struct decode_nifti {
     array_file file; /* Its field is the output. */
     const nifti_driver *driver;
     const char *orientation, *affine_name;
+    const char *input_name; /* NULL for the file that an error names anyway. */
+    double non_finite;
     int first_axis, channel_axis; /* The second is -1 if there is none. */
     int64_t channels;
-    bool is_mask, has_affine, gives_spacing;
+    bool is_mask, has_affine, gives_spacing, replaces;
 } decode_nifti;
 
 static stoker_status find_channels(const array_file *file, const source *bytes, stored_array *found,
@@ -27,10 +31,11 @@ static stoker_status find_channels(const array_file *file, const source *bytes, 
     return STOKER_OK;
 }
 
-static stoker_status declare_geometry(decode_nifti *self, stoker_setup *setup, const char *picture,
-                                      stoker_error **error)
+static stoker_status declare_geometry(decode_nifti *self, stoker_setup *setup,
+                                      const stoker_binding *role, stoker_error **error)
 {
-    self->affine_name = stoker_setup_string(setup, "affine", 0);
+    if (role->role != STOKER_ROLE_NONE)
+        TRY(stoker_setup_bind(setup, role, error));
     self->has_affine = setup_field(setup, self->affine_name);
     if (self->has_affine) {
         const stoker_tensor *known;
@@ -38,10 +43,8 @@ static stoker_status declare_geometry(decode_nifti *self, stoker_setup *setup, c
         TRY(volume_check_affine(known, self->affine_name, STOKER_INVALID, error));
     } else {
         stoker_tensor affine = {sizeof affine, .dtype = STOKER_FLOAT64, .rank = 2, .shape = {4, 4}};
-        stoker_binding binding = {sizeof binding, self->affine_name, picture,
-                                  .role = STOKER_ROLE_MATRIX};
         TRY(stoker_setup_output(setup, self->affine_name, &affine, error));
-        TRY(stoker_setup_bind(setup, &binding, error));
+        TRY(scan_bind_affine(setup, role, self->affine_name, error));
     }
     const char *name = stoker_setup_string(setup, "spacing_output", 0);
     stoker_tensor spacing = {sizeof spacing, .dtype = STOKER_FLOAT64, .rank = 1, .shape = {SPACE}};
@@ -60,7 +63,11 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
                             "\"RAS\"");
     const char *name = stoker_setup_string(setup, "output", 0);
     name = name ? name : "image";
-    stoker_binding binding = setup_field_binding(setup, name);
+    self->affine_name = stoker_setup_string(setup, "affine", 0);
+    self->input_name = strcmp(setup_input_name(setup), "data") ? setup_input_name(setup) : NULL;
+    self->replaces = stoker_setup_count(setup, "non_finite");
+    self->non_finite = stoker_setup_float(setup, "non_finite", 0);
+    const stoker_binding binding = scan_role(setup, name, self->affine_name);
     self->is_mask = binding.role == STOKER_ROLE_MASK;
     const char *layout = stoker_setup_string(setup, "layout", 0);
     layout = layout ? layout : self->is_mask ? "DHW" : "CDHW";
@@ -84,7 +91,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     for (int axis = 0; axis < field->rank; axis++)
         field->shape[axis] = axis == self->channel_axis ? self->channels : STOKER_VARIES;
     TRY(stoker_setup_output(setup, NULL, field, error));
-    TRY(declare_geometry(self, setup, binding.role ? binding.picture : name, error));
+    TRY(declare_geometry(self, setup, &binding, error));
     return setup_works_in_place(setup) ? STOKER_OK : stoker_setup_remove(setup, NULL, error);
 }
 
@@ -105,10 +112,12 @@ static stoker_status place(const decode_nifti *self, stoker_sample *sample,
         *order = order_for_affine(&header->affine, &known);
     voxel_affine affine = order_affine(order, header->shape, &header->affine);
     if (self->has_affine && !order_lies_on(order, header->shape, &affine, &known))
-        return FAIL_SAMPLE(error,
-                           "the voxels of %s lie elsewhere than \"%s\" says; if its file's "
-                           "affine is wrong, give affine another name to take it as it is stored",
-                           self->is_mask ? "the mask" : "the volume", self->affine_name);
+        return FAIL_SAMPLE(error, "the voxels of %s lie elsewhere than \"%s\" says; %s",
+                           self->is_mask ? "the mask" : "the volume", self->affine_name,
+                           self->orientation
+                               ? "give orientation only to the step that decodes first"
+                               : "if its file's affine is wrong, give affine another name to "
+                                 "take it as it is stored");
     const stoker_tensor *output;
     if (!self->has_affine) {
         TRY(stoker_sample_output(sample, 1, NULL, &output, error));
@@ -138,12 +147,19 @@ static stoker_status check_whole(const decode_nifti *self, const double *values,
     return STOKER_OK;
 }
 
+/* False only if it is sure. */
+static bool may_lack_numbers(const void *values, stoker_dtype dtype, int64_t count)
+{
+    return dtype == STOKER_FLOAT32 ? !intensities_are_finite(values, count) : dtype_is_float(dtype);
+}
+
 static stoker_status convert(const decode_nifti *self, const nifti_header *header,
                              const char *stored, int64_t total, char *target, stoker_error **error)
 {
     const stoker_dtype dtype = self->file.field.dtype;
     const bool scaled = header->slope != 1 || header->intercept != 0;
-    if (!scaled && (dtype_is_float(dtype) || dtype == header->dtype)) {
+    const bool replaces = self->replaces && may_lack_numbers(stored, header->dtype, total);
+    if (!scaled && !replaces && (dtype_is_float(dtype) || dtype == header->dtype)) {
         values_convert(target, dtype, stored, header->dtype, total);
         return STOKER_OK;
     }
@@ -155,6 +171,8 @@ static stoker_status convert(const decode_nifti *self, const nifti_header *heade
                        header->dtype, count);
         for (int64_t i = 0; scaled && i < count; i++)
             block[i] = block[i] * header->slope + header->intercept;
+        for (int64_t i = 0; replaces && i < count; i++)
+            block[i] = isfinite(block[i]) ? block[i] : self->non_finite;
         values_convert(to, dtype, block, STOKER_FLOAT64, count);
         if (!dtype_is_float(dtype) && dtype != STOKER_BOOL)
             TRY(check_whole(self, block, to, count, error));
@@ -197,9 +215,8 @@ static stoker_status check_channels(const decode_nifti *self, const nifti_header
     return STOKER_OK;
 }
 
-static stoker_status run(const void *state, stoker_sample *sample, stoker_error **error)
+static stoker_status decode(const decode_nifti *self, stoker_sample *sample, stoker_error **error)
 {
-    const decode_nifti *self = state;
     const stoker_tensor *data = stoker_sample_input(sample, 0), *output;
     const span file = {data->data, data->shape[0]};
     nifti_header header;
@@ -215,7 +232,8 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
     /* A slab at a time, so that converting finds the turned values in the cache. A slab along the
      * file's fastest axis must be thick enough to use the whole of each cache line. */
     stoker_tensor whole = volume_strided_view(&view, self->first_axis);
-    const int64_t thickness = order.axes[0] == 0 ? CACHE_LINE / (int64_t)stoker_dtype_size(header.dtype) : 1;
+    const int64_t thickness =
+        order.axes[0] == 0 ? CACHE_LINE / (int64_t)stoker_dtype_size(header.dtype) : 1;
     char *turned =
         stoker_sample_scratch(sample, tensor_bytes(&whole) / whole.shape[0] / whole.shape[1] *
                                           minimum(thickness, whole.shape[1]));
@@ -237,18 +255,31 @@ static stoker_status run(const void *state, stoker_sample *sample, stoker_error 
     return STOKER_OK;
 }
 
+static stoker_status run(const void *state, stoker_sample *sample, stoker_error **error)
+{
+    const decode_nifti *self = state;
+    stoker_status status = decode(self, sample, error);
+    if (status == STOKER_BAD_SAMPLE && self->input_name)
+        error_prefix(error, "its \"%s\"", self->input_name);
+    return status;
+}
+
 static const stoker_parameter parameters[] = {
     {STOKER_PARAMETER("orientation", STRING,
                       "Where D, H and W are to grow towards, such as \"RAS\" for right, anterior "
                       "and superior. Axes are swapped and flipped to come nearest to it. By "
                       "default they stay as stored.")},
-    {STOKER_PARAMETER("affine", STRING,
-                      "The field that takes a voxel's indices to the world. If the sample has it "
-                      "already, the volume is swapped and flipped to fit it, and must then lie "
-                      "within a quarter of a voxel of it."),
+    {STOKER_PARAMETER(
+         "affine", STRING,
+         "The field that takes a voxel's indices to the world. If the sample has it "
+         "already, the volume is swapped and flipped to fit it, and must then lie "
+         "within a quarter of a voxel of it. It then follows the volume that has that affine."),
      .default_json = "\"affine\""},
     {STOKER_PARAMETER("spacing_output", STRING,
                       "A field to write the file's spacing along D, H and W to, as float64.")},
+    {STOKER_PARAMETER("non_finite", FLOAT,
+                      "What NaN and infinities become, as outside the brain in some MRI. By "
+                      "default they stay.")},
     {STOKER_PARAMETER("layout", CHOICE, "By default CDHW, or DHW for a mask."), .choices = layouts},
     {STOKER_PARAMETER("channels", INT,
                       "How many each file has; by default as the first sound one."),
@@ -265,7 +296,7 @@ const stoker_operator decode_nifti_operator = {
            "Values and affine equal nibabel's, with its axes i, j and k as D, H and W. Slope and "
            "intercept are applied, and the sform counts before the qform. Further axes, or the "
            "colours of RGB, become channels. The affine follows the volume through later steps. "
-           "It needs the nifti module.",
+           "An output named mask, label, seg or the like is a mask. It needs the nifti module.",
     .input = "data",
     .output = "image",
     .parameters = parameters,

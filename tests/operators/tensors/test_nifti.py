@@ -135,6 +135,66 @@ def test_a_mask_that_lies_elsewhere_is_refused_unless_it_gets_its_own_affine():
         assert_same(apart.apply(**files)["mask"], labels)
 
 
+def test_a_mask_with_its_own_affine_is_not_left_unturned():
+    files = {"data": file_of(), "mask": file_of((VALUES % 5).astype("uint8"), np.eye(4))}
+    scan = STEPS.decode_nifti(channels=1, orientation="RAS")
+    mask = STEPS.decode_nifti(input="mask", output="mask", affine="own")
+    for first, second in ((scan, mask), (mask, scan)):
+        with pytest.raises(ValueError, match="leave orientation out of both"):
+            first.then(second).apply(**files)
+
+
+@pytest.mark.parametrize("scan", ["image", "scan"])
+@pytest.mark.parametrize("labels", ["mask", "label", "seg"])
+def test_labels_and_further_scans_follow_whatever_their_names(scan, labels):
+    values = (VALUES % 5).astype("uint8")
+    steps = (
+        STEPS.decode_nifti(channels=1, output=scan)
+        .decode_nifti(input=labels, output=labels)
+        .decode_nifti(input="t2", output="t2", channels=1)
+        .flip_volume(depth=1, input=scan)
+    )
+    found = steps.apply(data=file_of(), t2=file_of(-VALUES), **{labels: file_of(values)})
+    assert_same(found[scan][0], VALUES[::-1].astype("float32"))
+    assert_same(found["t2"][0], (-VALUES)[::-1].astype("float32"))
+    assert_same(found[labels], values[::-1])
+
+
+def test_a_mask_that_cannot_tell_its_scan_is_not_left_behind():
+    steps = STEPS.decode_nifti(channels=1, output="scan")
+    steps = steps.decode_nifti(input="mask", output="mask", affine="own")
+    with pytest.raises(ValueError, match='"mask" moves with "image", which the sample does not'):
+        steps.flip_volume(depth=1, input="scan").apply(data=file_of(), mask=file_of(VALUES % 5))
+
+
+def test_the_affine_follows_a_mask_that_has_no_scan():
+    steps = STEPS.decode_nifti(output="mask").flip_volume(depth=1, input="mask")
+    expected = turned(nibabel.Nifti1Image(VALUES, OBLIQUE), "RAS").affine
+    assert_close(steps.apply(data=file_of(VALUES % 5))["affine"], expected, "float64", atol=1e-4)
+
+
+def test_an_error_tells_which_of_a_samples_files_is_bad():
+    with pytest.raises(sk.Error, match='its "mask": this is not a NIfTI file'):
+        PAIR.apply(data=file_of(), mask=b"text")
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_values_that_are_no_numbers_stay_or_are_replaced(dtype):
+    values = VALUES.astype(dtype)
+    values[[0, 20, 34], 1, 2] = np.nan, np.inf, -np.inf
+    np.testing.assert_array_equal(decode(file_of(values))["image"], values)
+    found = decode(file_of(values), non_finite=-7)["image"]
+    assert_same(found, np.nan_to_num(values, nan=-7, posinf=-7, neginf=-7).astype("float32"))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float32"])
+@pytest.mark.parametrize("letters", ["LAS", "RPI", "PRS", "ASL"])
+def test_volumes_larger_than_a_vector_each_way_are_turned_rightly(dtype, letters):
+    image = nibabel.Nifti1Image(noise((83, 17, 37), dtype), OBLIQUE)
+    found = decode(image.to_bytes(), orientation=letters, dtype=dtype)
+    assert_same(found["image"], turned(image, letters).dataobj)
+
+
 def test_labels_are_kept_exactly_or_refused():
     labels = (VALUES % 5).astype("float32")
     rescaled = nibabel.Nifti1Image(labels, OBLIQUE, dtype="int16").to_bytes()
@@ -192,7 +252,9 @@ def test_an_orientation_needs_each_axis_once(letters):
 def task(tmp_path):
     """A scan of two channels with a bright ball near a corner, and a mask stored otherwise."""
     ball = np.linalg.norm(np.indices((70, 60, 30)).T - [12, 45, 9], axis=-1).T < 7
-    image = nibabel.Nifti1Image(np.stack([ball, ball], -1) * np.float32(90), OBLIQUE * [3, 2, 1, 1])
+    values = np.stack([ball, ball], -1) * np.float32(90)
+    values[-1] = np.nan
+    image = nibabel.Nifti1Image(values, OBLIQUE * [3, 2, 1, 1])
     mask = turned(nibabel.Nifti1Image(ball.astype("uint8"), image.affine), "PSR")
     for name, file in {"imagesTr/a.1.nii.gz": image, "labelsTr/a.1.nii": mask}.items():
         (tmp_path / name).parent.mkdir()

@@ -107,6 +107,15 @@ def test_the_affine_tells_where_each_voxel_came_from(step):
     assert_close(found["image"][inner], expected[inner], atol=1e-4)
 
 
+@pytest.mark.parametrize("name", ["label", "seg"])
+@pytest.mark.parametrize("layout", ["", "DHW", "CDHW"])
+def test_arrays_with_usual_names_for_labels_follow_a_volume(name, layout):
+    labels = LABELS[None] if layout == "CDHW" else LABELS
+    layouts = {"image": "CDHW", name: layout}
+    found = applied(STEPS.flip_volume(horizontal=1), layouts, image=VOLUME[None], **{name: labels})
+    assert_same(found[name], labels[..., ::-1])
+
+
 def test_a_margin_surrounds_the_block_even_outside_the_volume():
     labels = np.zeros(SIZE, "uint8")
     labels[0, 5, 140] = 1
