@@ -144,8 +144,10 @@ static stoker_status check_limits(const frame_choice *choice, const stoker_setup
     if (choice->count && count_is_limited(limits))
         return FAIL_INVALID(error,
                             "max_frames, min_frames and frame_multiple cannot go with frames");
-    if (limits.most && limits.most < maximum(limits.fewest, limits.multiple))
-        return FAIL_INVALID(error, "max_frames must be at least min_frames and frame_multiple");
+    const int64_t multiple = maximum(limits.multiple, 1);
+    if (limits.most && limits.most / multiple * multiple < maximum(limits.fewest, 1))
+        return FAIL_INVALID(error, "max_frames must be at least min_frames, rounded up to a "
+                                   "multiple of frame_multiple");
     bool has_steps = stoker_setup_varies(step, "start") || stoker_setup_int(step, "start", 0) ||
                      stoker_setup_varies(step, "stride") ||
                      stoker_setup_int(step, "stride", 0) != 1;

@@ -102,6 +102,8 @@ def test_what_the_video_lacks_makes_a_bad_sample(path, arguments, cause):
         ({"sampling": "random", "max_frames": 4}, "needs a count"),
         ({"frames": 8, "max_frames": 4}, "cannot go with frames"),
         ({"min_frames": 8, "max_frames": 4}, "max_frames must be at least"),
+        ({"min_frames": 5, "max_frames": 5, "frame_multiple": 2}, "max_frames must be at least"),
+        ({"max_frames": 1, "frame_multiple": 2}, "max_frames must be at least"),
         ({"max_frames": 4, "start": 1}, "use offset and fps"),
         ({"max_frames": 4, "stride": 2}, "use offset and fps"),
     ],
