@@ -145,7 +145,7 @@ def time_loader(options: argparse.Namespace) -> None:
     run = prepare(options.folder, options.cached)
     # Augmentation costs more for some samples than for others, so a run needs many of them.
     stride = 10 if options.cached else 1
-    run(stride + 1)
+    run(stride + options.cached)
     started, epochs = time.process_time(), 0
     while time.process_time() - started < options.seconds:
         run(stride)
@@ -168,6 +168,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=4, help="of CPU time in each run")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--scans", nargs="+", choices=KINDS, default=list(KINDS))
     parser.add_argument("--loader", help=argparse.SUPPRESS)
     parser.add_argument("--folder", type=Path, help=argparse.SUPPRESS)
     parser.add_argument("--cached", action="store_true", help=argparse.SUPPRESS)
@@ -178,7 +179,7 @@ def main() -> None:
         return
     rows = []
     with tempfile.TemporaryDirectory() as root:
-        for kind in KINDS:
+        for kind in options.scans:
             write_scans(Path(root, kind), kind)
             for mode in ("from files", "cached"):
                 rows.append([kind, mode, *compare(Path(root, kind), mode == "cached", options)])
