@@ -186,6 +186,11 @@ DRAWS = [
         (VOLUMES, op("foreground_crop_volume", size=3, foreground=0.7, pick=pick))
         for pick in ("voxel", "object")
     ),
+    (VOLUMES, op("affine_volume", depth_angle=20, scale=1.3, rotate_p=0.5, scale_p=0.5)),
+    *(
+        ([*VOLUMES, op("cast", dtype="float32")], op(f"{change}_volume", channel_p=0.7))
+        for change in ("noise", "blur", "brightness", "contrast", "gamma", "low_resolution")
+    ),
     ([], array("volumes", crop=[2, 3, 4], crop_at="random")),
     (SOUNDS, op("random_crop_audio", size=50)),
     (SOUNDS, op("add_noise", snr=10)),
