@@ -13,6 +13,8 @@
 
 /* Allocating and freeing can stall the whole device, so buffers are roomy and are kept long. */
 enum { HEADROOM_DIVISOR = 8, MOST_OVERSIZE = 4, IDLE_BATCHES_KEPT = 64, MOST_BUSY_PINNED = 4 };
+/* Needing a buffer after one was freed means that it was freed too soon. */
+enum { PATIENCE_GROWTH = 8 };
 
 stoker_status device_pool_open(int32_t index, bool computes, device_pool **opened,
                                stoker_error **error)
@@ -32,6 +34,7 @@ stoker_status device_pool_open(int32_t index, bool computes, device_pool **opene
     buffers->process = getpid();
     buffers->index = index;
     buffers->computes = computes;
+    buffers->idle_batches_kept = IDLE_BATCHES_KEPT;
     pthread_mutex_init(&buffers->lock, NULL);
     pthread_mutex_init(&buffers->stream_lock, NULL);
     *opened = buffers;
@@ -117,6 +120,7 @@ static void free_idle(device_pool *buffers, int64_t time)
         link = &(*link)->next;
     device_buffer *stale = *link;
     *link = NULL;
+    buffers->has_shrunk |= stale && time < INT64_MAX;
     pthread_mutex_unlock(&buffers->lock);
     free_chain(buffers, stale);
 }
@@ -170,6 +174,9 @@ static stoker_status take_new(device_pool *buffers, bool pinned, size_t bytes,
     }
     *made = (device_buffer){.address = address, .capacity = capacity, .pinned = pinned};
     pthread_mutex_lock(&buffers->lock);
+    if (buffers->has_shrunk)
+        buffers->idle_batches_kept *= PATIENCE_GROWTH;
+    buffers->has_shrunk = false;
     buffers->bytes[pinned] += capacity;
     if (buffers->bytes[pinned] > buffers->peak_bytes[pinned])
         buffers->peak_bytes[pinned] = buffers->bytes[pinned];
@@ -257,9 +264,9 @@ void device_pool_tend(device_pool *buffers, size_t per_batch)
         put_back(buffers, overdue);
     }
     pthread_mutex_lock(&buffers->lock);
-    int64_t now = ++buffers->clock;
+    int64_t long_ago = ++buffers->clock - buffers->idle_batches_kept;
     pthread_mutex_unlock(&buffers->lock);
-    free_idle(buffers, now - IDLE_BATCHES_KEPT);
+    free_idle(buffers, long_ago);
 }
 
 void device_pool_drain(device_pool *buffers)

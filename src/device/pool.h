@@ -38,7 +38,8 @@ typedef struct device_pool {
     pthread_mutex_t lock; /* Guards all that follows. */
     device_buffer *idle;  /* The most recently used first. */
     bool drained;
-    int64_t clock;
+    int64_t clock, idle_batches_kept;
+    bool has_shrunk; /* Since the last allocation. */
     size_t bytes[2], peak_bytes[2]; /* By `pinned`. */
 } device_pool;
 
