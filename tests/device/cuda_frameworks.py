@@ -6,10 +6,12 @@ With the argument `cpu` it runs the same code without a GPU.
 import importlib
 import os
 import sys
+import traceback
 
 import numpy as np
 import stoker as sk
 from cuda_cases import cropped, noise
+from gpu_check import NOTHING_CHECKED
 
 # Large enough to be lent, and not copied at once.
 PIPELINE = cropped(noise(), 192).normalize()
@@ -93,15 +95,21 @@ def with_cupy(device, side):
 
 def main(device="cuda:0"):
     expected = [(batch["image"], batch["label"]) for batch in batches()]
+    passed = []
     for name, check in (("torch", with_torch), ("JAX", with_jax), ("CuPy", with_cupy)):
         try:
             for found in check(device, 8 if device == "cpu" else 8192):
                 np.testing.assert_equal([tuple(pair) for pair in found], expected)
         except (ImportError, Missing) as reason:
             print(f"  {name}: skipped: {reason}")
+        except Exception:
+            print(f"  {name}: FAILED:\n{traceback.format_exc()}")
+            passed.append(False)
         else:
             print(f"  {name}: has the CPU's values")
+            passed.append(True)
+    return int(not all(passed)) if passed else NOTHING_CHECKED
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    sys.exit(main(*sys.argv[1:]))

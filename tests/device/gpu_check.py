@@ -21,6 +21,7 @@ from pathlib import Path
 CHECKS = Path(__file__).resolve().parent
 ROOT = CHECKS.parent.parent
 SECONDS = 450
+NOTHING_CHECKED = 77  # The exit status of a part that had to skip everything.
 SANITIZER_TOOLS = ("memcheck", "racecheck", "synccheck", "initcheck")
 
 
@@ -105,6 +106,8 @@ def run_part(command, seconds, say):
                 stop()
     if late.is_set():
         return f"FAILED: it was stopped after {seconds:.0f} s"
+    if process.returncode == NOTHING_CHECKED:
+        return "SKIPPED: it found nothing to check"
     return f"FAILED with status {process.returncode}" if process.returncode else "passed"
 
 

@@ -8,6 +8,9 @@ import pytest
 from conftest import has_module
 from support.package import ENVIRONMENT
 
+# isort: split
+from gpu_check import NOTHING_CHECKED
+
 
 def run(name):
     command = [sys.executable, Path(__file__).with_name(name)]
@@ -21,4 +24,6 @@ def test_a_real_gpu_gives_the_values_of_the_cpu(script):
     if not has_module("cuda"):
         pytest.skip("USE_CUDA is off")
     result = run(script)
+    if result.returncode == NOTHING_CHECKED:
+        pytest.skip("needs a GPU: torch, JAX and CuPy have none")
     assert result.returncode == 0, result.stdout + result.stderr

@@ -15,6 +15,7 @@ from support.package import BUILD, ROOT, run_script, sk, write_photos
 
 # isort: split
 import cuda_cases as cases
+import cuda_frameworks
 import gpu_check
 from cuda_double import DOUBLE, WITH_DOUBLE, double_driver, needs_double
 from cuda_sources import DATA
@@ -110,13 +111,24 @@ def test_gpu_check_times_first_and_goes_on_after_a_failure(tmp_path):
     )
     text = report.read_text()
     assert result.returncode == 1 and result.stdout.startswith(text), result.stderr
-    assert re.findall(r"^(\w+): (?:FAILED|SKIPPED)", text, re.M) == ["racecheck"], text
+    not_passed = re.findall(r"^(\w+): (FAILED|SKIPPED)", text, re.M)
+    assert not_passed == [("frameworks", "SKIPPED"), ("racecheck", "FAILED")], text
     assert re.findall(r"^== (\w+)", text, re.M)[0] == "timing"
     assert "All have the CPU's bytes" in text
     assert re.search(r"^[1-9]\d* passed, ", text, re.M), "the manual's examples"
     assert len(re.findall(r"^given --tool \w+ .*cuda_cases.py --brief$", text, re.M)) == 4
     assert re.search(r'device="cuda"` \| \d+', text)
     assert "none of these figures is a measurement" in text
+
+
+def test_the_check_of_frameworks_goes_on_after_one_has_failed(monkeypatch, capsys):
+    def wrong(device, side):
+        yield [(0, 0)]
+
+    for name in ("with_torch", "with_jax"):
+        monkeypatch.setattr(cuda_frameworks, name, wrong)
+    assert cuda_frameworks.main("cpu") == 1
+    assert re.findall(r"^  (\w+): FAILED", capsys.readouterr().out, re.M) == ["torch", "JAX"]
 
 
 def test_a_part_of_gpu_check_that_hangs_is_stopped():
@@ -139,5 +151,5 @@ def test_the_bundle_runs_with_a_python_that_has_no_numpy(tmp_path):
         check=False,
     )
     text = (tmp_path / "gpu-report.txt").read_text()
-    assert "timing: passed\ncomparison: passed\nframeworks: passed\nmanual: SKIPPED" in text, text
+    assert "timing: passed\ncomparison: passed\nframeworks: SKIPPED" in text, text
     assert result.returncode == ("FAILED" in text)
