@@ -39,7 +39,7 @@ typedef struct device_pool {
     device_buffer *idle;  /* The most recently used first. */
     bool drained;
     int64_t clock, idle_batches_kept;
-    bool has_shrunk; /* Since the last allocation. */
+    bool has_shrunk;                /* Since the last allocation. */
     size_t bytes[2], peak_bytes[2]; /* By `pinned`. */
 } device_pool;
 
