@@ -60,7 +60,7 @@ stoker_status stoker_loader_find_field(const stoker_loader *loader, const char *
     const plan_value *field = batch_planned_field(&loader->plan, number);
     *row = &field->declared;
     if (dense)
-        *dense = value_is_dense(field);
+        *dense = value_is_dense(field) || value_is_stacked(field);
     return STOKER_OK;
 }
 

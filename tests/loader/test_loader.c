@@ -173,6 +173,26 @@ TEST(fields_are_known_before_a_sample_is_read_and_a_failed_lookup_says_why)
     stoker_loader_close(loader);
 }
 
+TEST(a_field_of_buckets_is_told_to_be_dense_with_extents_that_vary)
+{
+    stoker_pipeline *pipeline;
+    assert_ok(stoker_pipeline_from_json(
+        "{\"stoker\": 1, \"steps\": [{\"op\": \"read_glob\", \"patterns\": \"" TEST_DATA
+        "/awkward/ok/jpeg_97x65.jpg\"}, {\"op\": \"decode_image\"},"
+        "{\"op\": \"bucket_by_aspect\", \"sizes\": [[8, 12], [12, 8]]}]}",
+        &pipeline, &failure));
+    stoker_loader *loader = open_loader(pipeline, (stoker_loader_options){.batch_size = 1});
+    const stoker_tensor *tensor;
+    bool dense;
+    assert_ok(stoker_loader_find_field(loader, "image", &tensor, &dense, &failure));
+    assert_true(dense && tensor->shape[0] == STOKER_VARIES && tensor->shape[2] == 3);
+    stoker_batch *batch;
+    assert_ok(stoker_loader_next(loader, STOKER_FOREVER, &batch, &failure));
+    assert_ok(stoker_batch_find_dense(batch, "image", &tensor, &failure));
+    stoker_batch_release(batch);
+    stoker_loader_close(loader);
+}
+
 TEST(ranks_share_a_stream_and_take_equal_steps)
 {
     const char *const expected[3][2] = {{"0 3", "6"}, {"1 4", "(6)"}, {"2 5", "(6)"}};
@@ -295,6 +315,7 @@ int main(void)
         cmocka_unit_test(any_batch_can_be_had_without_moving_the_loader),
         cmocka_unit_test(batches_are_never_overwritten_and_outlive_their_loader),
         cmocka_unit_test(fields_are_known_before_a_sample_is_read_and_a_failed_lookup_says_why),
+        cmocka_unit_test(a_field_of_buckets_is_told_to_be_dense_with_extents_that_vary),
         cmocka_unit_test(ranks_share_a_stream_and_take_equal_steps),
         cmocka_unit_test(a_streams_step_with_nothing_good_hands_its_errors_to_the_next),
         cmocka_unit_test(a_stream_that_fills_no_step_is_an_error),
