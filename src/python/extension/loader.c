@@ -397,6 +397,7 @@ static PyMethodDef methods[] = {
     {"profile", get_profile, METH_NOARGS, NULL},
     {"sizes", loader_sizes, METH_NOARGS, NULL},
     {"classes", loader_classes, METH_NOARGS, NULL},
+    {"varying_fields", loader_varying_fields, METH_NOARGS, NULL},
     {"key", loader_key, METH_VARARGS, NULL},
     {"explain", loader_explain, METH_NOARGS, NULL},
     {"preview", loader_preview, METH_VARARGS, NULL},

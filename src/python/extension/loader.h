@@ -35,6 +35,7 @@ void visit_end(visit *call);
 
 PyObject *loader_sizes(PyObject *self, PyObject *unused);
 PyObject *loader_classes(PyObject *self, PyObject *unused);
+PyObject *loader_varying_fields(PyObject *self, PyObject *unused);
 PyObject *loader_key(PyObject *self, PyObject *arguments);
 PyObject *loader_explain(PyObject *self, PyObject *unused);
 PyObject *loader_preview(PyObject *self, PyObject *arguments);

@@ -28,6 +28,32 @@ PyObject *loader_classes(PyObject *self, PyObject *Py_UNUSED(unused))
     return names;
 }
 
+static bool varies_between_batches(const stoker_loader *loader, const char *name)
+{
+    const stoker_tensor *row;
+    bool dense;
+    return stoker_loader_find_field(loader, name, &row, &dense, NULL) == STOKER_OK && dense &&
+           stoker_tensor_count(row) < 0;
+}
+
+/* The names of the dense fields whose rows have another shape in each batch. */
+PyObject *loader_varying_fields(PyObject *self, PyObject *Py_UNUSED(unused))
+{
+    visit call;
+    if (!visit_begin(&call, self, LEAVES_PLACE))
+        return NULL;
+    PyEval_RestoreThread(call.thread);
+    PyObject *names = PyList_New(0);
+    for (size_t i = 0; names && i < stoker_loader_field_count(call.loader); i++) {
+        const char *name = stoker_loader_field_name(call.loader, i);
+        if (varies_between_batches(call.loader, name))
+            list_extend(&names, text_object(name));
+    }
+    call.thread = PyEval_SaveThread();
+    visit_end(&call);
+    return names;
+}
+
 PyObject *loader_key(PyObject *self, PyObject *arguments)
 {
     long long index;

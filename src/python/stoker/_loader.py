@@ -193,7 +193,7 @@ class Loader:
             stream.check_ranks(self._world_size)
         self._one_shot = stream.one_shot() if stream else None
         if self._sharder:
-            self._sharder.check_plan(self.explain())
+            self._sharder.check_shapes(self._native.varying_fields())
             self._deal_consecutively(True)
 
     def _with_outputs(self) -> _native.Pipeline:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import collections
 import math
-import re
 from typing import Any
 
 from ._errors import InvalidError
@@ -46,12 +45,11 @@ class Sharder:
         mesh, kind = self._sharding.mesh, self._sharding.memory_kind
         return self._jax.sharding.NamedSharding(mesh, spec, memory_kind=kind)
 
-    def check_plan(self, plan: str) -> None:
+    def check_shapes(self, varying: list[str]) -> None:
         """JAX takes it on trust that the processes give one shape."""
-        varying = re.search(r"^  (.+): \w+ \[[^]]*\?.*, dense$", plan, re.MULTILINE)
         if varying and self.world_size > 1:
             raise InvalidError(
-                f'the shape of "{varying[1]}" may differ between the processes, so it cannot be '
+                f'the shape of "{varying[0]}" may differ between the processes, so it cannot be '
                 "sharded; give pad() a size= for each axis that varies, or give map() a shape=, "
                 "or leave the field out with outputs="
             )
