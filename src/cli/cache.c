@@ -1,4 +1,4 @@
-/* `stoker cache` shows and clears the cache of remote objects. */
+/* `stoker cache` shows and clears the cache folder. */
 #include "job.h"
 #include "print.h"
 
@@ -11,8 +11,10 @@ static void print_usage(const json_t *usage)
     printf("\nobjects  %.0f\n", number_in(usage, "objects"));
     printf("size     %.1f MB\n", number_in(usage, "bytes") / MEGABYTE);
     printf("bound    %.1f MB\n", number_in(usage, "most_bytes") / MEGABYTE);
-    printf("\nBeside it, ranks share %.1f MB of seek indexes.\n",
-           number_in(usage, "seek_index_bytes") / MEGABYTE);
+    puts("\nBeside it");
+    printf("unpacked data        %.1f MB\n", number_in(usage, "unpacked_bytes") / MEGABYTE);
+    printf("shared seek indexes  %.1f MB\n", number_in(usage, "seek_index_bytes") / MEGABYTE);
+    printf("other indexes        %.1f MB\n", number_in(usage, "index_bytes") / MEGABYTE);
 }
 
 static outcome show_or_clear(const arguments *given)
@@ -28,6 +30,8 @@ static outcome show_or_clear(const arguments *given)
     if (!usage)
         return FAILURE;
     (given->json ? print_json : print_usage)(usage);
+    if (given->operand_count && number_in(usage, "unpacked_bytes") > 0)
+        note("the unpacked data stays, since a loader may be reading it");
     json_decref(usage);
     return SUCCESS;
 }
@@ -39,14 +43,17 @@ static const option options[] = {
 
 const command cache_command = {
     .name = "cache",
-    .summary = "show or clear the cache of remote data",
+    .summary = "show or clear the cache of remote and unpacked data",
     .usage = "[clear] [OPTIONS]",
     .details = "Shows where the data of URLs is cached, how much there is, and its bound, which\n"
-               "STOKER_DISK_CACHE_BYTES sets. `clear` removes that data and the seek indexes\n"
-               "that ranks share, also while loaders run. Other indexes stay.\n"
+               "STOKER_DISK_CACHE_BYTES sets, and what else the cache folder has. `clear`\n"
+               "removes that data and the seek indexes that ranks share, also while loaders\n"
+               "run. It removes unpacked shards and decoded Parquet values too, unless a loader\n"
+               "is reading any. Other indexes, and the sizes that were measured, stay.\n"
                "\n"
-               "--json gives its `folder`, the number of `objects`, their `bytes`, the bound\n"
-               "`most_bytes`, and `seek_index_bytes`.\n",
+               "--json gives the `folder` of remote data, the number of `objects`, their\n"
+               "`bytes`, the bound `most_bytes`, and beside those `unpacked_bytes`,\n"
+               "`seek_index_bytes` and `index_bytes`.\n",
     .examples = "  stoker cache\n"
                 "  stoker cache clear\n",
     .options = options,

@@ -2,14 +2,12 @@
  * high, and each sweep counts anew. */
 #include "io/disk_cache.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -18,13 +16,14 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "io/cache.h"
+#include "io/inventory.h"
 #include "io/path.h"
 
 /* Bytes of `usage` to lock. Writers share the second, and a sweep has it alone. */
 enum { COUNT_LOCK, WRITING_LOCK };
 enum { PATIENCE_SECONDS = 10, SHORTEST_NAP_NS = 100000, LONGEST_NAP_NS = 4000000 };
 enum { RECENT_SECONDS = 60, FULL_SECONDS = 1, SWEEP_SECONDS = 600, SWEPT_SHARE = 10 };
-enum { SUBFOLDERS = 256, STAT_BLOCK_BYTES = 512, NAME_BYTES = 32 };
+enum { SUBFOLDERS = 256 };
 
 static struct {
     atomic_int loaders, bounding_loaders;
@@ -119,11 +118,11 @@ bool range_lock_wait(int64_t started_ns)
     return waited_ns < PATIENCE_SECONDS * NS_PER_SECOND;
 }
 
-static int lock_byte(int usage, int type, int byte)
+int range_lock_byte(int descriptor, int type, int byte)
 {
     int64_t started_ns = clock_ns(CLOCK_MONOTONIC);
     int problem;
-    while ((problem = range_lock(usage, type, byte, 1)) == EWOULDBLOCK &&
+    while ((problem = range_lock(descriptor, type, byte, 1)) == EWOULDBLOCK &&
            range_lock_wait(started_ns))
         continue;
     return problem;
@@ -150,87 +149,30 @@ int64_t disk_cache_bound_for(const char *folder, int64_t used)
     return chosen > 0 ? chosen : default_bound(folder, used);
 }
 
-typedef struct cached_object {
-    int64_t used_at, bytes;
-    char name[NAME_BYTES]; /* With its subfolder. */
-} cached_object;
-
-typedef struct inventory {
-    int folder;
-    buffer objects;
-    size_t count;
-    int64_t bytes;
-} inventory;
-
-static int list_subfolder(inventory *all, int number)
-{
-    cached_object found = {0};
-    int start = snprintf(found.name, sizeof found.name, "%02x/", number);
-    int descriptor = openat(all->folder, found.name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    DIR *folder = descriptor >= 0 ? fdopendir(descriptor) : NULL;
-    if (!folder) {
-        int problem = errno == ENOENT ? 0 : errno;
-        close(descriptor);
-        return problem;
-    }
-    for (const struct dirent *entry; (entry = readdir(folder));) {
-        struct stat facts;
-        size_t bytes = strlen(entry->d_name) + 1;
-        if (strcmp(path_extension(entry->d_name), "object") != 0 || start + bytes > NAME_BYTES ||
-            fstatat(descriptor, entry->d_name, &facts, AT_SYMLINK_NOFOLLOW) != 0)
-            continue;
-        memcpy(found.name + start, entry->d_name, bytes);
-        found.used_at = facts.st_mtime;
-        found.bytes = (int64_t)facts.st_blocks * STAT_BLOCK_BYTES;
-        buffer_add(&all->objects, &found, sizeof found);
-        all->count++;
-        all->bytes += found.bytes;
-    }
-    closedir(folder);
-    return all->objects.failed ? ENOMEM : 0;
-}
-
 /* These return an errno value. Free the inventory after a failure too. */
-static int take_inventory(inventory *all, const char *folder)
+static int list_objects(inventory *all, const char *folder)
 {
-    *all = (inventory){.folder = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
-    int problem = all->folder < 0 ? errno : 0;
-    for (int number = 0; !problem && number < SUBFOLDERS; number++)
-        problem = list_subfolder(all, number);
+    int problem = inventory_start(all, folder);
+    all->is_sparse = true;
+    for (int number = 0; !problem && number < SUBFOLDERS; number++) {
+        char subfolder[sizeof "00"];
+        snprintf(subfolder, sizeof subfolder, "%02x", (uint8_t)number);
+        problem = inventory_add(all, subfolder, "object");
+    }
     return problem;
-}
-
-static void inventory_free(inventory *all)
-{
-    close(all->folder);
-    free(all->objects.data);
-}
-
-static int compare_uses(const void *a, const void *b)
-{
-    int64_t first = ((const cached_object *)a)->used_at;
-    int64_t second = ((const cached_object *)b)->used_at;
-    return (first > second) - (first < second);
 }
 
 /* Removes the least recently used: idle ones down to `target`, and any down to `bound`. */
-static int evict(inventory *all, int64_t target, int64_t bound)
+static void evict(inventory *all, int64_t target, int64_t bound)
 {
     int64_t opened_ns = process.loaders ? process.first_opened_ns : clock_ns(CLOCK_REALTIME);
     int64_t idle_before = opened_ns / NS_PER_SECOND - RECENT_SECONDS;
-    cached_object *objects = (cached_object *)all->objects.data;
-    int problem = 0;
-    if (all->count)
-        qsort(objects, all->count, sizeof *objects, compare_uses);
+    const listed_file *objects = inventory_by_age(all);
     for (size_t i = 0; i < all->count; i++) {
         if (all->bytes <= (objects[i].used_at < idle_before ? target : bound))
             break;
-        if (unlinkat(all->folder, objects[i].name, 0) == 0 || errno == ENOENT)
-            all->bytes -= objects[i].bytes;
-        else
-            problem = errno;
+        inventory_remove(all, &objects[i]);
     }
-    return problem;
 }
 
 static int write_count(int usage, int64_t used)
@@ -252,7 +194,7 @@ static int sweep(int usage, const char *folder, int64_t wanted)
     if (used >= 0 && (wanted <= bound_of(folder, used) - used || now_ns < process.next_sweep_ns))
         return 0;
     inventory all;
-    int problem = take_inventory(&all, folder);
+    int problem = list_objects(&all, folder);
     if (!problem) {
         int64_t bound = bound_of(folder, all.bytes), target = bound - bound / SWEPT_SHARE - wanted;
         if (wanted > bound - all.bytes)
@@ -268,8 +210,8 @@ static int sweep(int usage, const char *folder, int64_t wanted)
 /* Leaves WRITING_LOCK shared. EDQUOT says that the bound leaves no room. */
 static int add_to_count(int usage, const char *folder, int64_t bytes)
 {
-    int problem = lock_byte(usage, F_RDLCK, WRITING_LOCK);
-    if (problem || (problem = lock_byte(usage, F_WRLCK, COUNT_LOCK)))
+    int problem = range_lock_byte(usage, F_RDLCK, WRITING_LOCK);
+    if (problem || (problem = range_lock_byte(usage, F_WRLCK, COUNT_LOCK)))
         return problem;
     int64_t used = read_count(usage);
     bool fits = used >= 0 && bytes <= bound_of(folder, used) - used;
@@ -293,7 +235,7 @@ static int reserve(int usage, const char *folder, int64_t bytes)
         (clock_ns(CLOCK_MONOTONIC) < process.next_sweep_ns && read_count(usage) >= 0))
         return problem;
     range_lock(usage, F_UNLCK, WRITING_LOCK, 1);
-    if ((problem = lock_byte(usage, F_WRLCK, WRITING_LOCK)) ||
+    if ((problem = range_lock_byte(usage, F_WRLCK, WRITING_LOCK)) ||
         (problem = sweep(usage, folder, bytes)))
         return problem;
     return add_to_count(usage, folder, bytes);
@@ -345,23 +287,22 @@ stoker_status disk_cache_measure(disk_cache_usage *usage, stoker_error **error)
 {
     TRY(find_folder(&usage->folder, error));
     inventory all;
-    int problem = take_inventory(&all, usage->folder);
+    int problem = list_objects(&all, usage->folder);
     usage->objects = (int64_t)all.count;
     usage->bytes = all.bytes;
     usage->most_bytes = bound_to_come(usage->folder, all.bytes);
     inventory_free(&all);
-    return problem && problem != ENOENT ? FAIL_SYSTEM(error, STOKER_IO, problem, usage->folder)
-                                        : STOKER_OK;
+    return problem ? FAIL_SYSTEM(error, STOKER_IO, problem, usage->folder) : STOKER_OK;
 }
 
 static int clear(int usage, const char *folder)
 {
     inventory all;
     /* Without locks nothing was cached, and a writer that is stuck does no harm. */
-    lock_byte(usage, F_WRLCK, WRITING_LOCK);
-    int problem = take_inventory(&all, folder);
+    range_lock_byte(usage, F_WRLCK, WRITING_LOCK);
+    int problem = list_objects(&all, folder);
     if (!problem) {
-        problem = evict(&all, -1, -1);
+        problem = inventory_remove_all(&all);
         write_count(usage, all.bytes);
     }
     inventory_free(&all);

@@ -45,5 +45,7 @@ stoker_status disk_cache_clear(stoker_error **error);
 int range_lock(int descriptor, int type, int64_t offset, int64_t bytes);
 /* Sleeps a little, unless the time since `started_ns` says that the holder must be stuck. */
 bool range_lock_wait(int64_t started_ns);
+/* Locks one byte, and waits for it in that way. */
+int range_lock_byte(int descriptor, int type, int byte);
 
 #endif

@@ -2,7 +2,6 @@
  * short, or whose disk fills, would kill the process. */
 #include "io/shared_file.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <stdlib.h>
@@ -14,6 +13,7 @@
 
 #include "base/checked.h"
 #include "io/cache.h"
+#include "io/inventory.h"
 #include "io/path.h"
 
 enum { ZFS_MAGIC = 0x2fc12fc1, FREE_SHARE = 10 };
@@ -34,38 +34,30 @@ static bool has_room_on_this_host(const char *folder, int64_t *room)
     return is_local;
 }
 
-/* Returns whether it removed one. Those who have it open go on using it. */
-static bool remove_oldest(DIR *folder, const char *own_name, int64_t others_bytes)
+/* Those who have one open go on using it. */
+static void remove_oldest(inventory *all, const char *own_name, int64_t others_bytes)
 {
-    char oldest[NAME_MAX + 1] = "";
-    time_t oldest_time = 0;
-    int64_t bytes = 0;
-    rewinddir(folder);
-    for (const struct dirent *each; (each = readdir(folder));) {
-        struct stat facts;
-        if (strcmp(each->d_name, own_name) == 0 ||
-            fstatat(dirfd(folder), each->d_name, &facts, AT_SYMLINK_NOFOLLOW) != 0 ||
-            !S_ISREG(facts.st_mode))
-            continue;
-        bytes += facts.st_size;
-        if (!*oldest || facts.st_mtime < oldest_time) {
-            memcpy(oldest, each->d_name, strlen(each->d_name) + 1);
-            oldest_time = facts.st_mtime;
-        }
+    const listed_file *files = inventory_by_age(all), *own = NULL;
+    for (size_t i = 0; i < all->count; i++) {
+        if (strcmp(strchr(inventory_name(all, &files[i]), '/') + 1, own_name) == 0)
+            own = &files[i];
     }
-    return bytes > others_bytes && unlinkat(dirfd(folder), oldest, 0) == 0;
+    for (size_t i = 0; i < all->count && all->bytes - (own ? own->bytes : 0) > others_bytes; i++) {
+        if (&files[i] != own)
+            inventory_remove(all, &files[i]);
+    }
 }
 
 static bool make_room(const char *path, int64_t others_bytes, int64_t *room)
 {
-    char *name = path_folder(path);
-    DIR *folder = name && cache_make_folders(path) == 0 ? opendir(name) : NULL;
-    while (folder && remove_oldest(folder, strrchr(path, '/') + 1, others_bytes))
-        continue;
-    bool usable = folder && has_room_on_this_host(name, room);
-    if (folder)
-        closedir(folder);
-    free(name);
+    char *folder = path_folder(path);
+    inventory all = {.folder = -1};
+    bool listed = folder && cache_make_folders(path) == 0 && inventory_take(&all, folder) == 0;
+    if (listed)
+        remove_oldest(&all, strrchr(path, '/') + 1, others_bytes);
+    bool usable = listed && has_room_on_this_host(folder, room);
+    inventory_free(&all);
+    free(folder);
     return usable;
 }
 

@@ -24,7 +24,7 @@ EXCEPTIONS = {
     "io/shared_file.c": "reads and writes a file of the cache while other processes change it",
     "io/cache_entry.c": "keeps remote objects in the cache",
     "io/disk_cache.c": "counts and sweeps that cache",
-    "io/unpacked.c": "measures a folder of the cache",
+    "io/inventory.c": "lists the folders of the cache",
     "io/path.c": "writes states and pipeline files, and finds where they lie",
     "io/sockets/endpoint.c": "writes key files, and checks who may read them",
     "base/cpu.c": "reads the control group's quota from /proc and /sys",

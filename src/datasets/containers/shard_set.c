@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -107,6 +108,15 @@ void shard_set_count(shard_set *set)
                    faulty - MOST_WARNINGS);
 }
 
+static bool reads_copies(const shard_set *set)
+{
+    for (const shard *each = set->shards; each < set->shards + set->count; each++) {
+        if (each->aside.path || (each->file.path && strcmp(each->file.path, each->path) != 0))
+            return true;
+    }
+    return false;
+}
+
 stoker_status shard_set_open(shard_set *set, const scan_progress *progress, stoker_error **error)
 {
     const container_format *format = set->options.format;
@@ -122,7 +132,11 @@ stoker_status shard_set_open(shard_set *set, const scan_progress *progress, stok
         set->shards[i].name = set->names.paths[i];
         TRY(locate(&set->shards[i], format, error));
     }
+    if (set->unpack || set->options.columns)
+        unpacked_hold_take(&set->copies);
     TRY(index_shards(set, progress, error));
+    if (!reads_copies(set))
+        unpacked_hold_release(&set->copies);
     for (int64_t i = 0; set->compressed && i < set->count; i++)
         shard_index_free(&set->shards[i].index);
     return STOKER_OK;
@@ -179,6 +193,7 @@ uint64_t shard_set_fingerprint(const shard_set *set)
 void shard_set_free(shard_set *set)
 {
     source_cache_free(&set->open_files);
+    unpacked_hold_release(&set->copies);
     for (int64_t i = 0; i < set->count; i++) {
         shard *each = &set->shards[i];
         if (each->database_process == getpid())

@@ -7,6 +7,7 @@
 #include "datasets/containers/walk.h"
 #include "io/patterns.h"
 #include "io/source_cache.h"
+#include "io/unpacked.h"
 
 typedef struct shard {
     const char *name;  /* As the user gave it. */
@@ -33,6 +34,7 @@ typedef struct shard_set {
     const shard *compressed;
     const char *compression;
     source_cache open_files;
+    unpacked_hold copies;
     pthread_mutex_t database_lock;
 } shard_set;
 

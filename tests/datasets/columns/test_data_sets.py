@@ -1,5 +1,6 @@
 """Data sets as the datasets package and pyarrow write them: media, labels, shuffling and damage."""
 
+import json
 import shutil
 
 import numpy as np
@@ -74,6 +75,21 @@ def test_decoded_values_stay_within_the_bound(cache, monkeypatch):
         monkeypatch.setenv("STOKER_DISK_CACHE_BYTES", str(bound))
         assert greys(read("zstd.parquet")) == GREYS
         shutil.rmtree(cache / "unpacked")
+
+
+def test_the_command_clears_decoded_values_once_no_loader_reads_them(stoker, cache):
+    def shown(*words):
+        return json.loads(stoker("cache", *words, "--json").stdout)
+
+    with sk.Loader(read("zstd.parquet"), 1):
+        needed = decoded_bytes(cache)
+        indexes = [*cache.glob("indexes/*"), *cache.glob("aliases/*")]
+        assert shown()["index_bytes"] == sum(path.stat().st_size for path in indexes) > 0
+        assert "a loader may be reading it" in stoker("cache", "clear").stderr
+        assert shown()["unpacked_bytes"] == decoded_bytes(cache) == needed > 0
+    with sk.Loader(read("new.parquet"), 1):
+        assert shown("clear")["unpacked_bytes"] == decoded_bytes(cache) == 0
+    assert greys(read("zstd.parquet")) == GREYS
 
 
 @pytest.mark.parametrize("version", ["V4", "V5"])

@@ -10,6 +10,7 @@ import zlib
 
 import pytest
 from conftest import needs_module
+from support.package import sk
 from support.writers import (
     FORMATS,
     image_record,
@@ -144,6 +145,12 @@ def test_a_shard_is_unpacked_once_and_again_when_either_copy_changes(stoker, tmp
     compressed("recordio", tmp_path / "shard", numbered(7))
     assert pairs(stoker, step) == numbered(7)
     assert list((cache / "unpacked").iterdir()) == [copy]
+    with sk.Loader(sk.read_recordio(step["paths"], unpack=True), 1):
+        stoker("cache", "clear")
+        assert copy.exists()
+    stoker("cache", "clear")
+    assert not copy.exists()
+    assert pairs(stoker, step) == numbered(7)
     assert "no cache" in refusal(stoker, step, env={"STOKER_CACHE_DIR": ""})
 
 

@@ -195,7 +195,7 @@ def test_the_command_shows_and_clears_the_cache(server, stoker, cache):
         usage = {"folder": f"{cache}/objects", "objects": 3, "bytes": bytes_on_disk(cache)}
         (cache / "seek").mkdir()
         (cache / "seek/0.v1.shared").write_bytes(b"12345")
-        usage |= {"most_bytes": 2**31, "seek_index_bytes": 5}
+        usage |= {"most_bytes": 2**31, "seek_index_bytes": 5, "unpacked_bytes": 0, "index_bytes": 0}
         assert shown(STOKER_DISK_CACHE_BYTES="2G") == usage
         assert shown("clear")["objects"] == len(entries(cache)) == 0
         assert not list(cache.glob("seek/*"))
