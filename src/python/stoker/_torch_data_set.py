@@ -77,7 +77,7 @@ class Place:
 
     @property
     def repeats_its_steps(self) -> bool:
-        return not (self._restored or (self.options | self._order)["shuffle"])
+        return not (self._restored or (self._origin or self.options)["shuffle"])
 
     def set_epoch(self, epoch: int) -> None:
         self._next_epoch = whole_number("epoch", epoch, 0, LAST_EPOCH)
