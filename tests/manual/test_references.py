@@ -27,6 +27,7 @@ NOT_OURS = {
     *("concatenate_datasets", "load_dataset", "save_to_disk", "train_test_split"),
     *("as_closest_canonical", "mask_affine", "case_0000", "case_0001"),
     *("do_sample_frames", "clips_at_regular_indices", "clips_at_regular_timestamps"),
+    *("from_manifests", "trim_to_supervisions", "per_device_train_batch_size"),
     *("column_N", "left_eye", "mask_path", "new_rate", "old_rate", "toe_l_1"),
     *("noise_sample_rate", "query_mask"),  # Stoker makes these of a field's name.
     *("train_dataloader", "savez_compressed", "video_bytes", "x_train"),
