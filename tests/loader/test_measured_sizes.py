@@ -143,3 +143,17 @@ def test_a_manifest_that_chooses_other_windows_is_measured_again(tmp_path):
         (tmp_path / "cuts.jsonl").write_text(f"{line}\n" * 100)
         steps = sk.read_manifest(tmp_path / "cuts.jsonl").decode_audio()
         assert len(sk.Loader(steps.batch_by_size(field="audio", limit=8000), 99)) == 100 // rows
+
+
+@needs_ffmpeg
+@needs_module("fftw")
+def test_the_advice_on_a_size_that_a_crop_does_not_change_works(tmp_path):
+    for name in "abc":
+        write_sound(tmp_path / f"{name}.wav", 40_000)
+    sounds = sk.read_glob(f"{tmp_path}/*.wav").decode_audio(rate=16000)
+    cropped = sounds.fix_length(duration=1).kaldi_fbank()
+    with pytest.raises(sk.InvalidError, match='size of 5 seconds.*no crop changes.*field="audio"'):
+        sk.Loader(cropped.batch_by_size(3), 8)
+    frames = 1 + (16000 - 400) // 160
+    loader = sk.Loader(cropped.batch_by_size(2 * frames, field="audio"), 8)
+    assert sorted(len(batch["index"]) for batch in loader) == [1, 2]

@@ -16,7 +16,7 @@ enum { SHAPES_PER_OCTAVE = 16 };
 typedef struct batch_by_size {
     arena memory;
     measure wanted;
-    bool has_area, is_number, is_duration;
+    bool has_area, is_number, is_duration, is_as_decoded;
     const char *unit;
     batching groups;
 } batch_by_size;
@@ -34,6 +34,7 @@ static stoker_status setup(void *state, stoker_setup *setup, stoker_error **erro
     if (in_seconds && (tensor_axis(field, 'T') < 0 || tensor_axis(field, 'F') >= 0)) {
         if (!setup_take_decoded_audio(setup))
             return FAIL_INVALID(error, "\"audio\" is no waveform; put this step where it is one");
+        self->is_as_decoded = true;
         field = &setup->step->inputs.items[0]->declared;
     }
     if (in_seconds)
@@ -57,13 +58,17 @@ static stoker_status refuse_size(const batch_by_size *self, const plan *built, i
     char *key = plan_key(built, plan_pick(built, 0, 0, place));
     if (!key)
         return FAIL_MEMORY(error);
+    const char *advice = self->is_duration || self->is_as_decoded
+                             ? "such samples; no crop changes this size, so after one name the "
+                               "cropped field, as in field=\"audio\""
+                             : "or crop such samples before this step";
     if (size < 0)
         stoker_fail(error, STOKER_INVALID, "%s has a size of %g, which is below 0", key, size);
     else
-        stoker_fail(error, STOKER_INVALID,
-                    "%s alone has a size of %.10g%s, and limit is %.10g; raise limit, or leave out "
-                    "or crop such samples before this step",
-                    key, size, self->unit, self->groups.limit);
+        stoker_fail(
+            error, STOKER_INVALID,
+            "%s alone has a size of %.10g%s, and limit is %.10g; raise limit, or leave out %s", key,
+            size, self->unit, self->groups.limit, advice);
     free(key);
     return STOKER_INVALID;
 }
