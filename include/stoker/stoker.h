@@ -528,10 +528,10 @@ STOKER_API stoker_status stoker_write_shard_indexes(stoker_pipeline *pipeline,
                                                     const char *folder, char **json,
                                                     stoker_error **error);
 
-/* The cache of remote data: a JSON object with its "folder", "objects", "bytes" and "most_bytes".
- * Any thread. */
+/* The cache folder: a JSON object with its "folder", the "objects", "bytes" and "most_bytes" of
+ * remote data, "unpacked_bytes" and "index_bytes". Any thread. */
 STOKER_API stoker_status stoker_cache_describe(char **json, stoker_error **error);
-/* Removes that data, which loaders that are open then fetch again. Any thread. */
+/* Removes remote data, shared seek indexes, and unpacked data that no loader reads. Any thread. */
 STOKER_API stoker_status stoker_cache_clear(stoker_error **error);
 
 #ifdef __cplusplus
