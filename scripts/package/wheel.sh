@@ -51,6 +51,7 @@ enter_wheel_toolchain() {
     export CC CFLAGS="-O2 -DNDEBUG -isystem $libraries/include -isystem $tools/include"
     export LDFLAGS="-L$libraries/lib -L$tools/lib -Wl,--as-needed,-z,relro,-z,now"
     LDFLAGS+=" -Wl,-rpath,$libraries/lib -Wl,-rpath,$tools/lib"
+    LDFLAGS+=" -Wl,-rpath-link,$libraries/lib:$tools/lib"
     CC=$(echo "$tools"/bin/*-conda-linux-gnu-gcc)
     unset PYTHONPATH LD_LIBRARY_PATH CPATH LIBRARY_PATH
 }

@@ -11,6 +11,7 @@ from baselines.releases import HERE, VERSION, is_built
 from conftest import Stoker
 
 MODULES = [
+    "annotations",
     "archive",
     "ffmpeg",
     "fftw",
@@ -18,6 +19,7 @@ MODULES = [
     "jxl",
     "leveldb",
     "lmdb",
+    "nifti",
     "opencv",
     "parquet",
     "tiff",

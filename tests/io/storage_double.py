@@ -41,7 +41,7 @@ def url(path):
 
 def plain(value):
     if isinstance(value, np.ndarray) and value.dtype != object:
-        return value.tolist()
+        return value.shape, value.tobytes()  # As bytes, a NaN equals itself.
     return value if isinstance(value, str) else [plain(row) for row in value]
 
 

@@ -60,7 +60,7 @@ def test_every_image_operator_has_a_small_picture_and_none_is_left_over(operator
     on_images = {
         name for name, op in operators.items() if "image" in (op.get("input"), op.get("output"))
     }
-    assert on_images - set(linked) == {"pixel_mask", "shape_of"}
+    assert on_images - set(linked) == {"decode_nifti", "pixel_mask", "resample_spacing", "shape_of"}
     assert sorted(linked) == sorted(sizes) == sorted(reference.EXAMPLES)
     assert max(sizes.values()) <= 15_000
 

@@ -5,6 +5,10 @@
 #include "base/error.h"
 #include "datasets/annotations/markup_driver.h"
 
+#if XML_MAJOR_VERSION == 2 && XML_MINOR_VERSION < 9
+#define XML_GetCurrentLineNumber64 XML_GetCurrentLineNumber
+#endif
+
 static stoker_status fail_yaml(const yaml_parser_t *parser, stoker_error **error)
 {
     if (parser->error == YAML_MEMORY_ERROR || !parser->problem)
@@ -152,7 +156,7 @@ static void start_element(void *user, const char *name, const char **attributes)
         return;
     if (walk->path_length + 1 + strlen(name) >= LONGEST_TEXT) {
         stop(walk, FAIL_SAMPLE(walk->error, "line %lu: the XML is nested too deep",
-                               (unsigned long)XML_GetCurrentLineNumber(walk->parser)));
+                               (unsigned long)XML_GetCurrentLineNumber64(walk->parser)));
         return;
     }
     walk->path[walk->path_length] = '/';
@@ -174,7 +178,8 @@ static void end_element(void *user, const char *name)
     xml_walk *walk = user;
     if (walk->status != STOKER_OK)
         return;
-    xml_element element = {walk->path + 1, .line = (int64_t)XML_GetCurrentLineNumber(walk->parser)};
+    xml_element element = {walk->path + 1,
+                           .line = (int64_t)XML_GetCurrentLineNumber64(walk->parser)};
     if (walk->text_length < LONGEST_TEXT) {
         while (walk->text_length && is_blank(walk->text[walk->text_length - 1]))
             walk->text_length--;
@@ -198,7 +203,7 @@ static stoker_status fail_xml(XML_Parser parser, stoker_error **error)
                              code == XML_ERROR_UNKNOWN_ENCODING ||
                              code == XML_ERROR_INCORRECT_ENCODING;
     return FAIL_SAMPLE(error, "line %lu: this is not XML: %s%s",
-                       (unsigned long)XML_GetCurrentLineNumber(parser), XML_ErrorString(code),
+                       (unsigned long)XML_GetCurrentLineNumber64(parser), XML_ErrorString(code),
                        of_encoding ? "; if the text is not UTF-8, give its encoding" : "");
 }
 
