@@ -6,7 +6,8 @@ source "$root/scripts/package/deb.sh"
 # shellcheck source=scripts/package/chroot.sh
 source "$root/scripts/package/chroot.sh"
 
-all_checks=(build-bookworm install-bookworm build-trixie install-trixie manual toggles-off cross cuda)
+all_checks=(build-bookworm install-bookworm build-trixie install-trixie manual toggles-off)
+all_checks+=(cross-{arm64,armel,i386,s390x} cuda)
 results=$build/check-packages
 
 check_packages_usage() {
@@ -19,12 +20,13 @@ Usage: ./dev check-packages [CHECK...]
                   the autopkgtests
   manual          run the manual's commands that need root, with what build-bookworm made
   toggles-off     build and test with every toggle off and without the modules' libraries
-  cross           cross-build for arm64
+  cross-ARCH      cross-build for a Debian architecture
   cuda            build libstoker0-cuda with this machine's nvcc, and run a CPU job with it on a
                   system that has no driver; skipped without nvcc
 
-With no CHECK, it runs them all, for bookworm and trixie. It checks the last commit, or
-STOKER_REVISION, with the Debian mirror that apt uses here, or STOKER_MIRROR.
+With no CHECK, it runs them all, for bookworm and trixie, and for arm64, armel, i386 and s390x. It
+checks the last commit, or STOKER_REVISION, with the Debian mirror that apt uses here, or
+STOKER_MIRROR.
 END
 }
 
@@ -68,9 +70,9 @@ run_check() {
     cuda) check_cuda ;;
     manual) check_manual ;;
     toggles-off) in_chroot bookworm "$source" "$results/$check" toggles_off ;;
-    cross)
+    cross-*)
         in_chroot bookworm "$source" "$results/$check" cross \
-            --architectures="$(dpkg --print-architecture),arm64"
+            --architectures="$(dpkg --print-architecture),${check#*-}"
         ;;
     install-*)
         compgen -G "$results/build-$suite/*.deb" >/dev/null || run_check "build-$suite"
@@ -84,7 +86,7 @@ command_check_packages() {
     local check passed=()
     for check in "$@"; do
         case $check in
-        build-?* | install-?* | manual | toggles-off | cross | cuda) ;;
+        build-?* | install-?* | manual | toggles-off | cross-?* | cuda) ;;
         --help | -h) check_packages_usage && return ;;
         *) check_packages_usage >&2 && return 2 ;;
         esac

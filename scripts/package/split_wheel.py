@@ -91,7 +91,8 @@ class Splitter:
     def __init__(self, options: argparse.Namespace, scratch: Path) -> None:
         self.options, self.scratch = options, scratch
         self.owners = libraries_by_file(options.conda, options.built)
-        os.environ["AUDITWHEEL_LD_LIBRARY_PATH"] = f"{options.built}/lib:{options.conda}/lib"
+        # Or auditwheel would copy this machine's libraries of the same names.
+        os.environ["LD_LIBRARY_PATH"] = f"{options.built}/lib:{options.conda}/lib"
 
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.scratch))

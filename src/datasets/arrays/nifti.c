@@ -73,11 +73,12 @@ stoker_status nifti_find_header(const nifti_driver *driver, span file, nifti_hea
         TRY(inflate_start(file, unpacked, &start.size, error));
     }
     TRY(driver->read_header(start, header, error));
-    if (file_bytes(header) == SIZE_MAX || file_bytes(header) > LARGEST_SAMPLE_BYTES)
+    uint64_t bytes = file_bytes(header);
+    if (bytes == SIZE_MAX || bytes > LARGEST_SAMPLE_BYTES)
         return FAIL_SAMPLE(error, "the NIfTI header describes more than %" PRIu64 " GiB",
                            LARGEST_SAMPLE_BYTES >> 30);
     size_t most = size_multiply(file.size, is_gzip(file) ? MOST_DEFLATED_RATIO : 1);
-    return file_bytes(header) > most ? fail_short(header, error) : STOKER_OK;
+    return bytes > most ? fail_short(header, error) : STOKER_OK;
 }
 
 int64_t nifti_channels(const nifti_header *header)
