@@ -25,6 +25,7 @@ BUILT_LICENCES = {
     "libarchive": "BSD-2-Clause",
     "libsoxr": "LGPL-2.1-or-later",
     "nifticlib": "public domain",
+    "tiff": "libtiff",
 }
 
 

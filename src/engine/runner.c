@@ -110,7 +110,7 @@ stoker_status runner_allocate(runner *self, const plan_value *value, const int64
 {
     stoker_tensor made;
     TRY(runner_shape_value(self, value, shape, &made, error));
-    size_t bytes = tensor_bytes(&made);
+    uint64_t bytes = tensor_bytes(&made);
     if (bytes > LARGEST_SAMPLE_BYTES && !value->per_batch)
         return FAIL_SAMPLE(error, "\"%s\" would take %.4g GiB, and a field at most %d GiB",
                            value->name, (double)bytes / 0x1p30, (int)(LARGEST_SAMPLE_BYTES >> 30));

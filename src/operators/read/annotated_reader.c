@@ -77,7 +77,8 @@ stoker_status annotated_settle_size(stoker_sample *sample, const stoker_tensor *
 stoker_status annotated_give_masks(stoker_sample *sample, size_t output, int64_t count,
                                    const int64_t size[2], uint8_t **pixels, stoker_error **error)
 {
-    if (size_of_array(count, size[0] * size[1]) > MOST_MASK_BYTES)
+    uint64_t bytes = size_of_array(count, size[0] * size[1]);
+    if (bytes > MOST_MASK_BYTES)
         return FAIL_SAMPLE(
             error, "%" PRId64 " masks of %" PRId64 "x%" PRId64 " (height x width) need over 4 GiB",
             count, size[0], size[1]);
