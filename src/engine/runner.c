@@ -118,8 +118,8 @@ stoker_status runner_allocate(runner *self, const plan_value *value, const int64
                      ? self->sink->place(self->sink, value->field, &made)
                      : arena_take(self->scratch, bytes);
     if (!data)
-        return FAIL(error, STOKER_NO_MEMORY, "out of memory for the %zu bytes of \"%s\"", bytes,
-                    value->name);
+        return FAIL(error, STOKER_NO_MEMORY, "out of memory for the %zu bytes of \"%s\"",
+                    (size_t)bytes, value->name);
     tensor_set_contiguous(&made, data);
     self->values[value->number] = made;
     return STOKER_OK;
