@@ -12,7 +12,7 @@ wheel_tools=("gcc_$wheel_conda_platform=14" "sysroot_$wheel_conda_platform=$whee
     make pkg-config nasm patchelf auditwheel wheel scikit-build-core python=3.12 pip)
 # FFTW is the release that Debian has, so that its source can be given with the wheel.
 wheel_tools+=(libjpeg-turbo libpng libwebp-base libdeflate zlib jansson zstd lz4-c snappy
-    liblzma-devel bzip2 openssl libnghttp2 yaml dav1d-dev fftw=3.3.10 lmdb openjpeg)
+    liblzma-devel bzip2 openssl libnghttp2 yaml dav1d-dev fftw=3.3.10 lmdb 'openjpeg>=2.5')
 wheel_free_threaded=(python-freethreading=3.14 pip scikit-build-core numpy)
 wheel_libraries=(libarchive expat nifticlib tiff curl libsoxr ffmpeg)
 
