@@ -10,7 +10,7 @@ for module in "${modules[@]}"; do
     options+=("-DUSE_${module^^}=ON")
 done
 if [[ ${CORE:-} ]]; then
-    options+=(-DSTOKER_PYTHON=ON "-DPython3_EXECUTABLE=$PYTHON" "-DSTOKER_PYTHON_INSTALL_DIR=$SP_DIR")
+    options+=(-DSTOKER_PYTHON=ON "-DPython3_EXECUTABLE=$PYTHON")
 else
     options+=(-DSTOKER_PYTHON=OFF)
 fi
