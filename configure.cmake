@@ -23,6 +23,15 @@ if(NOT PKG_CONFIG_FOUND)
 endif()
 stoker_require(CODECS CORE libdeflate libjpeg libpng libwebp libwebpdemux zlib)
 stoker_require(JANSSON CORE jansson>=2.13)
+# Beside those libraries, as in a conda environment, GNU libiconv's header can hide the C library's.
+include(CheckCSourceCompiles)
+set(CMAKE_REQUIRED_INCLUDES ${CODECS_INCLUDE_DIRS} ${JANSSON_INCLUDE_DIRS})
+check_c_source_compiles("#include <iconv.h>\nint main(void) { return iconv_close(0); }"
+                        iconv_needs_no_library)
+unset(CMAKE_REQUIRED_INCLUDES)
+if(NOT iconv_needs_no_library)
+  find_library(ICONV_LIBRARY iconv HINTS ${CODECS_LIBRARY_DIRS} ${JANSSON_LIBRARY_DIRS} REQUIRED)
+endif()
 if(STOKER_TESTS)
   stoker_require(CMOCKA TESTS cmocka)
 endif()
@@ -97,7 +106,6 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(i.86|x86_64)$" AND CMAKE_SIZEOF_VOID_P 
 endif()
 
 # Some 32-bit processors, such as armel's, leave 64-bit atomics to a library.
-include(CheckCSourceCompiles)
 check_c_source_compiles("_Atomic long long n; int main(void) { return (int)n++; }" has_wide_atomics)
 if(NOT has_wide_atomics)
   set(CMAKE_C_STANDARD_LIBRARIES "${CMAKE_C_STANDARD_LIBRARIES} -latomic")

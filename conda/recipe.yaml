@@ -45,6 +45,7 @@ outputs:
         - libcurl
         - libdeflate
         - libheif * lgpl*
+        - libiconv
         - libjpeg-turbo
         - libjxl
         - libopencv * headless*
@@ -89,6 +90,7 @@ outputs:
         - libarchive
         - libcurl
         - libdeflate
+        - libiconv
         - libjpeg-turbo
         - libpng
         - libtiff

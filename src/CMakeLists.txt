@@ -3,7 +3,7 @@ add_library(stoker_core OBJECT)
 target_include_directories(stoker_core PUBLIC ${PROJECT_SOURCE_DIR}/include .)
 target_compile_definitions(stoker_core PRIVATE MODULE_FOLDER="${STOKER_MODULE_FOLDER}")
 target_link_libraries(stoker_core PUBLIC
-  PkgConfig::CODECS PkgConfig::JANSSON Threads::Threads m ${CMAKE_DL_LIBS})
+  PkgConfig::CODECS PkgConfig::JANSSON Threads::Threads m ${ICONV_LIBRARY} ${CMAKE_DL_LIBS})
 
 # Each folder uses only those before it.
 foreach(folder base io kernels codecs datasets pipeline device engine operators loader serving tools)
