@@ -25,7 +25,7 @@ in_chroot() {
         --customize-hook='mkdir "$1/in" "$1/out" "$1/scripts"' \
         --customize-hook="sync-in ${input@Q} /in" \
         --customize-hook="sync-in ${root@Q}/scripts /scripts" \
-        --customize-hook='env -i PATH=/usr/sbin:/usr/bin LANG=C.UTF-8 \
+        --customize-hook='env -i HOME=/root PATH=/usr/sbin:/usr/bin LANG=C.UTF-8 \
             chroot "$1" /scripts/package/in-chroot '"$task ${jobs:?}" \
         --customize-hook="sync-out /out ${output@Q}" \
         "$suite" - "deb $mirror $suite main"
