@@ -9,3 +9,6 @@ cuda_compiler_version: ["12.9"]
 c_stdlib: [sysroot]
 c_stdlib_version: ["2.28"]
 python_min: ["3.11"]
+# Each package is solved alone, and must get the versions that the one build had.
+libavif: ["1.3"]
+libjxl: ["0.11"]
