@@ -27,7 +27,7 @@ try_wheels() {
 try_git_url() {
     local packages install=(git --find-links /in/back-end git+file:///in/stoker.git)
     say "Installing from a git URL, first without the headers"
-    apt_get install git gcc libc6-dev cmake make bsdutils
+    apt_get install git gcc libc6-dev cmake ninja-build bsdutils
     git config --global safe.directory '*'
     python3 -m venv --without-pip --system-site-packages /opt/git
     ! pip_install "${install[@]}" >/out/failed.log 2>&1 || die "it built without the headers"
