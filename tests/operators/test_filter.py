@@ -114,6 +114,13 @@ def test_a_speaker_stays_when_a_new_row_changes_the_type_of_its_column(tmp_path)
         assert held(50) == held(None) == held("guest")
 
 
+@pytest.mark.filterwarnings("error")
+def test_host_names_that_choose_rows_are_not_taken_for_missing_files(tmp_path):
+    (tmp_path / "rows.csv").write_text("n,site\n0,a.org\n1,b.com\n2,a.org\n")
+    table = sk.read_manifest(tmp_path / "rows.csv", fields={"n": "n"})
+    assert chosen(table.filter("site == 'a.org'")) == [0, 2]
+
+
 @pytest.mark.filterwarnings("ignore:.*outside the class folders")
 @pytest.mark.parametrize("kind", ["folder", "glob", "list", "manifest", "tar"])
 def test_split_by_key_moves_no_sample_when_files_are_added_or_the_data_moves(

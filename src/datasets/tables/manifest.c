@@ -150,14 +150,16 @@ static stoker_status fill_field(manifest *rows, manifest_field *field, table_rea
     const char *given = field_map_find(&options->types, field->name);
     bool is_label = !is_extra && strcmp(field->name, "label") == 0;
     bool is_data = !is_extra && strcmp(field->name, "data") == 0;
+    /* A column that only chooses rows is never opened, so "a.org" in it is no missing file. */
+    bool has_files = column->has_files || (is_extra && column->example);
     field->fallback = field_map_find(&options->defaults, field->name);
     /* NeMo leaves out the offset of a clip that starts with its file. */
     if (!field->fallback && strcmp(field->name, "offset") == 0)
         field->fallback = "0";
     field->type = given ? (column_type)text_find(column_type_names, given)
                   : is_label && options->classes[0] ? COLUMN_CLASS
-                  : is_data || column->has_files    ? COLUMN_FILE
-                                                 : column_infer_type(*column, field, name, table);
+                  : is_data || has_files            ? COLUMN_FILE
+                                         : column_infer_type(*column, field, name, table);
     TRY(table->status);
     field->type = is_extra && field->type == COLUMN_FILE ? COLUMN_TEXT : field->type;
     field->is_nested = column->is_nested;
