@@ -29,7 +29,7 @@ def test_python_steps_are_packed_and_replace_nothing_unasked(tmp_path):
     steps = sk.read_arrays(image=pictures, label=np.arange(5)).map(lambda image: 255 - image)
     options = {"format": "tfrecord", "lossless": True}
     sk.pack(steps, tmp_path / "out", shuffle=True, **options)
-    with pytest.raises(sk.Error, match="out"):
+    with pytest.raises(sk.Error, match="out already holds.*overwrite=True"):
         sk.pack(steps, tmp_path / "out", **options)
     sk.pack(steps, tmp_path / "out", overwrite=True, **options)
     packed = sk.read_tfrecord(tmp_path / "out" / "*.tfrecord").decode_image()

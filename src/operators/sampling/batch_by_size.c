@@ -59,8 +59,8 @@ static stoker_status refuse_size(const batch_by_size *self, const plan *built, i
     if (!key)
         return FAIL_MEMORY(error);
     const char *advice = self->is_duration || self->is_as_decoded
-                             ? "such samples; no crop changes this size, so after one name the "
-                               "cropped field, as in field=\"audio\""
+                             ? "such samples; no crop changes this size, so to go by the cropped "
+                               "size, name that field, as in field=\"audio\""
                              : "or crop such samples before this step";
     if (size < 0)
         stoker_fail(error, STOKER_INVALID, "%s has a size of %g, which is below 0", key, size);

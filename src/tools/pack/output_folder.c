@@ -75,8 +75,8 @@ static stoker_status check_target(const output_folder *self, stoker_error **erro
                           self->name, file->d_name);
         else if (!self->overwrite)
             status = FAIL(error, STOKER_IO,
-                          "%s already holds a data set; ask to overwrite it (--force), or name a "
-                          "new folder",
+                          "%s already holds a data set; name a new folder, or overwrite it with "
+                          "--force (in Python, overwrite=True)",
                           self->name);
     }
     closedir(folder);
