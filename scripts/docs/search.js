@@ -11,7 +11,7 @@ function element(tag, properties, ...children) {
 }
 
 // A section must have every word or, as of a pasted error with its file names, three in a row.
-// Its heading counts most, and then the words in their order.
+// Its heading counts most, and then the words in their order. Troubleshooting is first for an error.
 function score(section, words) {
   const [, page, heading, text] = section.map((part) => part.toLowerCase());
   const triples = words.slice(2).map((_, i) => words.slice(i, i + 3).join(" "));
@@ -20,7 +20,8 @@ function score(section, words) {
   const phrase = words.join(" ");
   const inHeading = words.filter((word) => heading.includes(word)).length;
   const mentions = Math.min(text.split(phrase).length - 1, 4);
-  return 1 + 2 * (runs + mentions) + 10 * (inHeading / words.length) + 10 * (heading === phrase);
+  const isAnswer = heading === phrase || (runs > 0 && page === "troubleshooting");
+  return 1 + 2 * (runs + mentions) + 10 * (inHeading / words.length) + 10 * isAnswer;
 }
 
 function result([address, page, heading, text], words) {
