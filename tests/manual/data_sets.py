@@ -65,7 +65,7 @@ def tables():
     picture("web/1.jpg")
     for shard in range(2):
         row = {"image": "1.jpg", "text": "a cat", "language": "en"}
-        rows = [row | {"site": f"site{n}", "meta": {"width": 20 * n}} for n in range(50)]
+        rows = [row | {"site": f"site{n}.org", "meta": {"width": 20 * n}} for n in range(50)]
         Path(f"web/part-{shard}.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in rows))
     Path("pairs.csv").write_text("image_path,mask_path,weight\nimages/1.jpg,masks/1.png,0.5\n")
 
@@ -95,6 +95,7 @@ def annotations():
             put(Path(f"yolo/labels/{split}/{number}.txt"), "0 0.4 0.1 0.8 0.5 0.6 0.7 0.2 0.3\n")
     put(Path("voc/ImageSets/Main/trainval.txt"), "0\n1\n2\n3\n")
     put(Path("yolo/data.yaml"), "train: images/train\nval: images/val\nnames: [ship]\n")
+    shutil.copytree("yolo", "dota")
     reader = {"op": "read_coco", "annotations": "coco/annotations/instances_train2017.json"}
     pipeline_file("detection.json", reader)
 
