@@ -237,6 +237,8 @@ outputs:
         - libjxl
         - ${{ pin_subpackage("libstoker", exact=True) }}
       run:
+        # Its own run dependency admits releases with another soname.
+        - libjxl ${{ libjxl }}.*
         - ${{ pin_subpackage("libstoker", exact=True) }}
     tests:
       - script: debian/tests/modules "$PREFIX"/lib/stoker-0/jxl.so
