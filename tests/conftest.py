@@ -104,9 +104,11 @@ def slow_storage_library(tmp_path_factory):
 def slow_storage(slow_storage_library, monkeypatch):
     """In the processes that the test starts, a FIFO stands for a file on storage that hangs."""
     preloaded = [*os.environ.get("LD_PRELOAD", "").split(), str(slow_storage_library)]
-    monkeypatch.setenv("LD_PRELOAD", " ".join(preloaded))
-    options = os.environ.get("ASAN_OPTIONS", "")
-    monkeypatch.setenv("ASAN_OPTIONS", f"{options}:verify_asan_link_order=0")
+    options = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+    variables = {"LD_PRELOAD": " ".join(preloaded), "ASAN_OPTIONS": options}
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    return variables
 
 
 def module_file(name):

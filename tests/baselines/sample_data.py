@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from support.utterances import cut, write_cuts, write_kaldi
 from support.detection import put, voc_object, voc_xml
+from support.utterances import cut, write_cuts, write_kaldi
 from support.writers import image_record
 
 COLUMNS = Path(__file__).parent.parent / "data/columns"

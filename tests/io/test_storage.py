@@ -187,7 +187,7 @@ def test_whichever_system_call_fails_on_local_files_is_repeated(run, data, slow_
         failing.value = 0
         print(number)
         """
-    assert int(run(script, data, LD_PRELOAD=os.environ["LD_PRELOAD"])) > 10
+    assert int(run(script, data, **slow_storage)) > 10
 
 
 @pytest.mark.parametrize("on_error", ["raise", "skip", "replace"])
@@ -403,6 +403,4 @@ def test_a_tar_on_a_slow_mount_is_indexed_in_large_pieces(run, slow_storage, tmp
         sk.Loader(sk.read_webdataset(root + "/photos.tar")).close()
         print(ctypes.c_long.in_dll(ctypes.CDLL(None), "reads").value)
         """
-    assert (
-        20 <= int(run(script, tmp_path, LD_PRELOAD=os.environ["LD_PRELOAD"], SLOW_READ_MS=3)) < 100
-    )
+    assert 20 <= int(run(script, tmp_path, **slow_storage, SLOW_READ_MS=3)) < 100

@@ -62,8 +62,7 @@ def test_ctrl_c_gets_out_of_a_stalled_read(tmp_path, slow_storage):
     script = "\n        pipeline = sk.read_list(sys.argv[1])"
     use = "batches = iter(loader); print('stalled'); next(batches)"
     script += INTERRUPTED.format(use=use)
-    preloading = {name: os.environ[name] for name in ("LD_PRELOAD", "ASAN_OPTIONS")}
-    interrupt(start_interruptible(script, tmp_path / "list.txt", env=preloading))
+    interrupt(start_interruptible(script, tmp_path / "list.txt", env=slow_storage))
 
 
 def test_ctrl_c_gets_out_of_a_stalled_opening(tmp_path):

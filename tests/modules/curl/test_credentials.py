@@ -10,6 +10,7 @@ from pathlib import Path
 from urllib.parse import parse_qs
 
 import pytest
+from cli.test_install import compiler_flags
 from conftest import needs_module
 from support.object_server import Reply, s3_error, signature_of
 from support.package import BUILD, ROOT, needs, sk
@@ -328,15 +329,17 @@ def test_the_services_own_addresses(tmp_path):
         'url_of_gs_bucket(0, "photos")': "storage.googleapis.com/photos",
         "url_of_hub(0)": "huggingface.co",
     }
-    calls = "".join(f"puts({call});" for call in expected)
+    calls = "".join(f"url = {call}; puts(url); free(url);" for call in expected)
     (tmp_path / "main.c").write_text(
-        f'#include <stdio.h>\n#include "modules/curl/url.h"\nint main(void) {{{calls}}}'
+        '#include <stdio.h>\n#include <stdlib.h>\n#include "modules/curl/url.h"\n'
+        f"int main(void) {{char *url; {calls}}}"
     )
     sources = ["modules/curl/url.c", "base/text.c", "base/random.c", "base/characters.c"]
     options = ["-D_GNU_SOURCE", "-I.", "-I../include", "-ffunction-sections", "-Wl,--gc-sections"]
     output = [f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib", "-lstoker", "-lm", "-o", tmp_path / "a"]
     subprocess.check_call(
-        ["cc", *options, tmp_path / "main.c", *sources, *output], cwd=ROOT / "src"
+        ["cc", *compiler_flags(), *options, tmp_path / "main.c", *sources, *output],
+        cwd=ROOT / "src",
     )
     found = subprocess.check_output([tmp_path / "a"], text=True).split()
     assert found == [f"https://{address}" for address in expected.values()]

@@ -4,6 +4,7 @@ import subprocess
 import threading
 
 import pytest
+from cli.test_install import compiler_flags
 from conftest import BUILD, needs_module
 from support.object_server import Reply
 from support.package import ROOT, sk
@@ -117,6 +118,7 @@ static stoker_loader *loader;
 static void finish(void) { stoker_loader_close(loader); }
 int main(int count, char **words)
 {
+    (void)count;
     stoker_pipeline *pipeline;
     stoker_batch *batch;
     stoker_loader_options options = {sizeof options, .batch_size = 1, .world_size = 1};
@@ -143,7 +145,9 @@ def test_a_loader_can_be_closed_by_a_handler_of_exit(server, tmp_path):
     server.interfere = stall
     (tmp_path / "main.c").write_text(CLOSES_AT_EXIT)
     libraries = [f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib", "-lstoker"]
-    subprocess.check_call(["cc", f"-I{ROOT}/include", "main.c", *libraries], cwd=tmp_path)
+    subprocess.check_call(
+        ["cc", *compiler_flags(), f"-I{ROOT}/include", "main.c", *libraries], cwd=tmp_path
+    )
     steps = sk.read_glob("s3://bucket/files/*").to_json()
     with subprocess.Popen([tmp_path / "a.out", steps], stdin=subprocess.PIPE) as program:
         try:
