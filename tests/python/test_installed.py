@@ -5,14 +5,17 @@ import subprocess
 
 import numpy as np
 import pytest
-from support.package import BUILD, ROOT, SETTINGS, run_script
+from conftest import SETTINGS
+from support.package import BUILD, ROOT, run_script
 
 RECORDS = np.random.default_rng(0).integers(0, 256, (5, 3073), np.uint8)
 BINARIZED = np.where(RECORDS[:, 1:].reshape(5, 3, 32, 32) >= 100, 255, 0)
 
 
 def setting(name):
-    return next(line.split("=", 1)[1] for line in SETTINGS if line.startswith(f"{name}:"))
+    return next(
+        line.split("=", 1)[1] for line in SETTINGS.splitlines() if line.startswith(f"{name}:")
+    )
 
 
 @pytest.fixture(scope="module")

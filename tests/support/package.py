@@ -9,15 +9,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import SANITIZED
+from conftest import BUILD, CACHE, SANITIZED
 from PIL import Image
 
 ROOT = Path(__file__).parent.parent.parent
-BUILD = Path(os.environ.get("STOKER_BUILD", ROOT / "build"))
 ENVIRONMENT = os.environ | {"PYTHONPATH": str(BUILD / "python")}
-SETTINGS = (BUILD / "CMakeCache.txt").read_text().splitlines()
 
-if not any((BUILD / "python" / "stoker").glob("_native.*.so")):
+# Without a build folder, the package is the installed one.
+if CACHE.exists() and not any((BUILD / "python" / "stoker").glob("_native.*.so")):
     pytest.skip("built with STOKER_PYTHON off", allow_module_level=True)
 if SANITIZED and Path(sys.executable).parent.name != "sanitized":
     pytest.skip("this build needs its own tests/sanitized/python3", allow_module_level=True)
