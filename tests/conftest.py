@@ -112,7 +112,8 @@ def slow_storage(slow_storage_library, monkeypatch):
 
 
 def module_file(name):
-    return BUILD / f"lib/stoker-0/{name}.so"
+    """Debian installs modules under the architecture's name."""
+    return next(BUILD.glob("lib/*/stoker-0"), BUILD / "lib/stoker-0") / f"{name}.so"
 
 
 def has_module(name):
