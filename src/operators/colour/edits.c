@@ -9,7 +9,9 @@
 typedef struct series {
     const edit *edits;
     size_t count;
-    canvas spare; /* Takes turns with the target. */
+    /* These take turns. The target cannot be one: a kernel reads past its source, where another
+     * thread may be writing the batch's next row. */
+    canvas spares[2];
 } series;
 
 static picture picture_of(const canvas *image)
@@ -27,14 +29,15 @@ static bool edit_frame(const canvas_context *context, void *job, const canvas *s
     series *self = job;
     if (self->count == 0)
         canvas_copy(source, target);
-    if (self->count > 1 && !self->spare.data) {
-        self->spare = *target;
-        if (!canvas_allocate(context, &self->spare))
-            return false;
-    }
     for (size_t i = 0; i < self->count; i++) {
         const edit *next = &self->edits[i];
-        const canvas *result = (self->count - i) % 2 ? target : &self->spare;
+        canvas *spare = &self->spares[i % 2];
+        const canvas *result = i + 1 == self->count ? target : spare;
+        if (result == spare && !spare->data) {
+            *spare = *target;
+            if (!canvas_allocate(context, spare))
+                return false;
+        }
         const picture from = picture_of(source), to = picture_of(result);
         if (next->warp
                 ? !warp_picture(&from, next->warp, 0, &to, context->kernels, context->scratch)
