@@ -7,6 +7,7 @@ import subprocess
 
 import numpy as np
 import pytest
+from conftest import has_module
 from numpy.lib import format as npy
 
 DTYPES = ["?", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f2", "f4", "f8"]
@@ -181,6 +182,8 @@ def test_a_bad_file_costs_one_sample_even_the_first(stoker, tmp_path):
         "int32 of rank 1": numbered(4),
         "axis 1 has length 2, but the crop needs 3": numbered((4, 2)),
     }
+    if not has_module("archive"):
+        del files[".npz file is truncated"]
     write(tmp_path, files.values())
     bad = bad_samples(stoker, reader(tmp_path, crop=[3, 3]))
     assert len(bad) == len(files) - 1

@@ -387,6 +387,7 @@ def test_the_child_of_a_fork_makes_connections_of_its_own(server):
             with sk.Loader(sk.read_glob("s3://bucket/files/*"), 4, threads=1) as loader:
                 return sum(len(row) for batch in loader for row in batch["data"])
         total()
+        import warnings; warnings.simplefilter("ignore", DeprecationWarning)
         if (child := os.fork()) == 0:
             sys.exit(total() != 4000)
         print(os.waitpid(child, 0)[1], total())

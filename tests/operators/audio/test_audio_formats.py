@@ -101,7 +101,9 @@ def test_an_edit_list_ends_the_sound(tmp_path):
 def test_a_wav_of_blocks_ends_where_its_count_does(tmp_path):
     encode(sound(5000), RATE, "-c:a", "adpcm_ima_wav", tmp_path / "a.wav")
     data = bytearray((tmp_path / "a.wav").read_bytes())
+    struct.pack_into("<I", data, data.index(b"fact") + 8, 0)
     whole = decode(data)
+    assert len(whole) > 5000
     for stated, length in (5000, 5000), (2500, len(whole)):
         struct.pack_into("<I", data, data.index(b"fact") + 8, stated)
         assert_close(decode(data), whole[:length], 0)

@@ -87,7 +87,11 @@ def test_a_lossy_file_equals_the_commands_decode(folder, name):
     expected = np.fromfile(folder / f"{name}.raw", np.float32).reshape(-1, 2).T
     # The command gives all of the last frame, past the end of the edit list.
     expected = expected[:, : STEREO.shape[1]] if name == "a.m4a" else expected
-    assert_close(decode((folder / name).read_bytes(), mono=False), expected, 1e-6)
+    data = (folder / name).read_bytes()
+    if name == "adpcm.wav":  # Likewise past the count that the file states.
+        at = data.index(b"fact") + 8
+        expected = expected[:, : int.from_bytes(data[at : at + 4], "little")]
+    assert_close(decode(data, mono=False), expected, 1e-6)
 
 
 FLAC_OPTIONS = [

@@ -35,7 +35,7 @@ def test_hdr_is_tone_mapped(tmp_path, curve, pixels):
     )
     planes = planes if "yuv" in pixels else 4095 * np.array([green, blue, red])
     raw = np.round(planes.T).astype("<u2").repeat(16 * 16).tobytes()
-    tags = f"-color_trc {curve} -color_primaries bt2020"
+    tags = f"-vf setparams=color_trc={curve}:color_primaries=bt2020"
     ffmpeg(f"-f rawvideo -pix_fmt {pixels} -s 16x16 -i pipe:0 -c:v ffv1 {tags}", path, data=raw)
     brightest = LIGHTS.max(1, keepdims=True).clip(0.5)
     expected = (LIGHTS / brightest * (1 - 0.25 / brightest)) ** (1 / 2.4)
@@ -45,7 +45,11 @@ def test_hdr_is_tone_mapped(tmp_path, curve, pixels):
 
 
 def test_a_crop_of_hdr_is_that_part_of_the_whole(tmp_path):
-    path = encode(f"{X265} -pix_fmt yuv420p10le -color_trc smpte2084", tmp_path / "a.mp4", count=2)
+    path = encode(
+        f"{X265} -pix_fmt yuv420p10le -vf setparams=color_trc=smpte2084",
+        tmp_path / "a.mp4",
+        count=2,
+    )
     steps = sk.Pipeline().decode_video().crop(top=3, left=5, height=20, width=31)
     found = steps.apply(data=path.read_bytes())["video"]
     np.testing.assert_array_equal(found, clip(path)[:, 3:23, 5:36])
@@ -54,7 +58,11 @@ def test_a_crop_of_hdr_is_that_part_of_the_whole(tmp_path):
 
 def test_colours_that_are_no_ycbcr_are_refused(tmp_path):
     with pytest.raises(sk.SampleError, match="the colours are YCgCo"):
-        clip(encode(f"{H264} -colorspace ycgco", tmp_path / "a.mp4", count=1))
+        clip(
+            encode(
+                f"{H264} -bsf:v h264_metadata=matrix_coefficients=8", tmp_path / "a.mp4", count=1
+            )
+        )
 
 
 @pytest.mark.parametrize(("codec", "header"), [(H264_GROUPS, b"\x06"), (X265, b"\x4e\x01")])
