@@ -9,8 +9,8 @@ static stoker_status open_manifests(void *state, stoker_setup *setup, stoker_dat
     scan_progress progress = file_reader_progress(setup);
     bool supervised = stoker_setup_int(setup, "supervisions", 0);
     path_list files = {0};
-    stoker_status status = STOKER_OK;
-    for (size_t i = 0; status == STOKER_OK && i < stoker_setup_count(setup, "path"); i++)
+    stoker_status status = path_list_expand(&files, stoker_setup_string(setup, "path", 0), error);
+    for (size_t i = 1; status == STOKER_OK && i < stoker_setup_count(setup, "path"); i++)
         status = path_list_expand(&files, stoker_setup_string(setup, "path", i), error);
     if (status == STOKER_OK)
         status = utterance_reader_start(state, setup, files.paths[0], false, error);
