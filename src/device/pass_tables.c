@@ -12,10 +12,15 @@
 static stoker_status stage_taps(staging *pinned, const taps *table, device_taps *staged,
                                 stoker_error **error)
 {
-    *staged = (device_taps){.width = table->width, .shift = table->shift};
+    *staged =
+        (device_taps){.width = table->width, .shift = table->shift + (table->fine ? FINE_BITS : 0)};
     TRY(staging_copy(pinned, table->first, table->count * sizeof(int32_t), &staged->first, error));
-    return staging_copy(pinned, table->weights, table->count * table->width * sizeof(int16_t),
-                        &staged->weights, error);
+    const int64_t count = table->count * table->width;
+    int32_t *weights = staging_take(pinned, count * sizeof *weights, &staged->weights);
+    for (int64_t i = 0; weights && i < count; i++)
+        weights[i] =
+            table->fine ? table->weights[i] * (1 << FINE_BITS) + table->fine[i] : table->weights[i];
+    return staging_check(pinned, error);
 }
 
 static bool band_fits(const taps *down, int32_t band)
@@ -32,8 +37,8 @@ static stoker_status stage_resampling(staging *pinned, arena *scratch, const laz
                                       device_pass *pass, stoker_error **error)
 {
     taps across, down;
-    if (!taps_make(&across, &lazy->columns, lazy->filter, false, scratch) ||
-        !taps_make(&down, &lazy->rows, lazy->filter, false, scratch))
+    if (!taps_make(&across, &lazy->columns, lazy->filter, TAPS_ACROSS, scratch) ||
+        !taps_make(&down, &lazy->rows, lazy->filter, TAPS_DOWN, scratch))
         return FAIL_MEMORY(error);
     for (pass->band = TILE_ROWS; pass->band && !band_fits(&down, pass->band);)
         pass->band /= 2;

@@ -109,8 +109,8 @@ static bool pass_open(pass *work, const axis *rows, const axis *columns, stoker_
 {
     const picture *source = work->source;
     bool bytes = source->dtype == STOKER_UINT8;
-    if (!taps_make(&work->across, columns, filter, !bytes, scratch) ||
-        !taps_make(&work->down, rows, filter, !bytes, scratch))
+    if (!taps_make(&work->across, columns, filter, bytes ? TAPS_ACROSS : TAPS_PRECISE, scratch) ||
+        !taps_make(&work->down, rows, filter, bytes ? TAPS_DOWN : TAPS_PRECISE, scratch))
         return false;
     work->used_rows = axis_source(rows, filter);
     work->used_columns = axis_source(columns, filter);

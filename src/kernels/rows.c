@@ -16,6 +16,14 @@ static bool prepare_row(taps *table, int channels, arena *scratch)
     return true;
 }
 
+static int32_t weighted_sum(const uint8_t *values, int64_t step, const int16_t *weights, int count)
+{
+    int32_t sum = 0;
+    for (int64_t tap = 0; tap < count; tap++)
+        sum += values[tap * step] * weights[tap];
+    return sum;
+}
+
 static void filter_row(const uint8_t *source, const taps *table, int channels, uint8_t *target)
 {
     const int width = table->width, shift = table->shift;
@@ -23,10 +31,11 @@ static void filter_row(const uint8_t *source, const taps *table, int channels, u
         const uint8_t *pixels = source + (int64_t)table->first[x] * channels;
         const int16_t *weights = table->weights + x * width;
         for (int channel = 0; channel < channels; channel++) {
-            int32_t sum = 1 << (shift - 1);
-            for (int64_t tap = 0; tap < width; tap++)
-                sum += pixels[tap * channels + channel] * weights[tap];
-            *target++ = clip(sum, shift);
+            int32_t sum = weighted_sum(pixels + channel, channels, weights, width);
+            if (table->fine)
+                sum += weighted_sum(pixels + channel, channels, table->fine + x * width, width) >>
+                       FINE_BITS;
+            *target++ = clip(sum + (1 << (shift - 1)), shift);
         }
     }
 }

@@ -7,13 +7,14 @@
 #include "base/checked.h"
 
 /* Weights stay below 2, so 14 bits fit an int16. Sums of uint8 at 22 bits fit an int32. */
-enum { LEAST_SHIFT = 14, MOST_SHIFT = 22 };
+enum { LEAST_SHIFT = 14, MOST_SHIFT = LEAST_SHIFT + FINE_BITS };
+/* Up to this, weights that are rounded one by one still keep a flat picture flat. */
+enum { WIDEST_FINE_RADIUS = 8000 };
 
-static const double radius_of[] = {[STOKER_FILTER_BILINEAR] = 1,
-                                   [STOKER_FILTER_BICUBIC] = 2,
-                                   [STOKER_FILTER_LANCZOS] = 3,
-                                   [STOKER_FILTER_BILINEAR_ALIASED] = 1,
-                                   [STOKER_FILTER_BICUBIC_ALIASED] = 2};
+static const double radius_of[] = {
+    [STOKER_FILTER_BILINEAR] = 1,         [STOKER_FILTER_BICUBIC] = 2,
+    [STOKER_FILTER_LANCZOS] = 3,          [STOKER_FILTER_BICUBIC_TORCH] = 2,
+    [STOKER_FILTER_BILINEAR_ALIASED] = 1, [STOKER_FILTER_BICUBIC_ALIASED] = 2};
 
 static inline double weight_at(stoker_filter filter, double distance)
 {
@@ -25,7 +26,7 @@ static inline double weight_at(stoker_filter filter, double distance)
         return distance < 1 ? (1.25 * distance - 2.25) * distance * distance + 1
                             : ((3.75 - 0.75 * distance) * distance - 6) * distance + 3;
     }
-    if (filter == STOKER_FILTER_BICUBIC) {
+    if (filter == STOKER_FILTER_BICUBIC || filter == STOKER_FILTER_BICUBIC_TORCH) {
         return distance < 1 ? (1.5 * distance - 2.5) * distance * distance + 1
                             : ((2.5 - 0.5 * distance) * distance - 4) * distance + 2;
     }
@@ -157,20 +158,69 @@ static void quantise(const double *weights, int64_t count, double factor, int16_
     }
 }
 
-bool taps_make(taps *table, const axis *along, stoker_filter filter, bool precise, arena *scratch)
+/* Rounds each weight by itself, as Pillow and torch do. */
+static void quantise_each(const double *weights, int64_t count, double factor, int16_t *target,
+                          int16_t *fine)
+{
+    for (int64_t i = 0; i < count; i++) {
+        const double scaled = weights[i] * factor * (fine ? 1 << FINE_BITS : 1);
+        const int32_t whole = (int32_t)(scaled + copysign(0.5, scaled));
+        target[i] = (int16_t)(fine ? whole >> FINE_BITS : whole);
+        if (fine)
+            fine[i] = (int16_t)(whole & ((1 << FINE_BITS) - 1));
+    }
+}
+
+/* torch takes as many bits as leave the largest weight of the whole axis within an int16. */
+static bool choose_torch_shift(taps *table, const axis *along, arena *scratch)
+{
+    axis whole = *along;
+    whole.window = (span){0, along->resized};
+    walk at = walk_start(&whole, STOKER_FILTER_BICUBIC);
+    double *weights = arena_take(scratch, size_of_array(widest_reach(at), sizeof(double)));
+    double largest = 0;
+    for (int64_t i = 0; weights && i < whole.resized; i++, walk_ahead(&at, 1)) {
+        const span reach = walk_reach(&at);
+        const double factor = weigh(&at, STOKER_FILTER_BICUBIC, reach, weights);
+        for (int64_t tap = 0; tap < reach.size; tap++)
+            largest = weights[tap] * factor > largest ? weights[tap] * factor : largest;
+    }
+    table->shift = LEAST_SHIFT;
+    while (table->shift < MOST_SHIFT && ldexp(largest, table->shift + 1) + 0.5 < INT16_MAX + 1)
+        table->shift++;
+    return weights;
+}
+
+/* Sets the shift, and takes the arrays that taps_make() fills. False without memory. */
+static bool take_weights(taps *table, const walk *at, stoker_filter filter, taps_use use,
+                         arena *scratch)
+{
+    const int64_t count = table->count * table->width;
+    table->shift = LEAST_SHIFT;
+    if (use == TAPS_PRECISE)
+        return (table->precise = arena_zeroed(scratch, size_of_array(count, sizeof(double))));
+    if (!(table->weights = arena_zeroed(scratch, size_of_array(count, sizeof(int16_t)))))
+        return false;
+    if (table->width == 1 || !filter_antialiases(filter))
+        return true;
+    if (filter == STOKER_FILTER_BICUBIC_TORCH)
+        return choose_torch_shift(table, at->along, scratch);
+    /* A filter that overshoots could make two levels, going down, of one that was lost across. */
+    if (use == TAPS_ACROSS && filter != STOKER_FILTER_BILINEAR && at->radius <= WIDEST_FINE_RADIUS)
+        return (table->fine = arena_zeroed(scratch, size_of_array(count, sizeof(int16_t))));
+    if (at->scale >= 2)
+        table->shift = (int)minimum(LEAST_SHIFT + ilogb(at->scale), MOST_SHIFT);
+    return true;
+}
+
+bool taps_make(taps *table, const axis *along, stoker_filter filter, taps_use use, arena *scratch)
 {
     walk at = walk_start(along, filter);
-    *table = (taps){.count = along->window.size, .width = widest_reach(at), .shift = LEAST_SHIFT};
-    if (!at.picks && filter_antialiases(filter) && at.scale >= 2)
-        table->shift = (int)minimum(LEAST_SHIFT + ilogb(at.scale), MOST_SHIFT);
+    *table = (taps){.count = along->window.size, .width = widest_reach(at)};
     table->first = arena_take(scratch, size_of_array(table->count, sizeof(int32_t)));
     double *weights = arena_take(scratch, size_of_array(table->width, sizeof(double)));
-    size_t bytes = size_of_array(table->count * table->width, precise ? 8 : 2);
-    void *all = arena_zeroed(scratch, bytes);
-    if (!table->first || !weights || !all)
+    if (!table->first || !weights || !take_weights(table, &at, filter, use, scratch))
         return false;
-    table->precise = precise ? all : NULL;
-    table->weights = precise ? NULL : all;
 
     span source = axis_source(along, filter);
     int64_t last_start = source.start + source.size - table->width - along->crop.start;
@@ -185,10 +235,15 @@ bool taps_make(taps *table, const axis *along, stoker_filter filter, bool precis
             !at.picks && !filter_antialiases(filter) ? weigh_aliased(&at, filter, reach, weights)
             : filter == STOKER_FILTER_BILINEAR ? weigh(&at, STOKER_FILTER_BILINEAR, reach, weights)
                                                : weigh(&at, filter, reach, weights);
-        for (int64_t tap = 0; precise && tap < reach.size; tap++)
-            table->precise[place + tap] = weights[tap] * factor;
-        if (!precise)
+        if (table->precise) {
+            for (int64_t tap = 0; tap < reach.size; tap++)
+                table->precise[place + tap] = weights[tap] * factor;
+        } else if (table->fine || filter == STOKER_FILTER_BICUBIC_TORCH) {
+            quantise_each(weights, reach.size, factor * (1 << table->shift), table->weights + place,
+                          table->fine ? table->fine + place : NULL);
+        } else {
             quantise(weights, reach.size, factor * (1 << table->shift), table->weights + place);
+        }
     }
     return true;
 }

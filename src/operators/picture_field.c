@@ -5,7 +5,8 @@
 
 #include "base/tensor.h"
 
-const char *const filter_names[] = {"nearest", "bilinear", "bicubic", "lanczos", NULL};
+const char *const filter_names[] = {"nearest", "bilinear",      "bicubic",
+                                    "lanczos", "bicubic_torch", NULL};
 const char *const layout_names[] = {"CHW", "HWC", NULL};
 
 stoker_status picture_input(stoker_setup *setup, const stoker_tensor **field, stoker_error **error)
@@ -66,7 +67,8 @@ stoker_status picture_apply_antialias(const stoker_setup *setup, stoker_filter *
 {
     if (stoker_setup_int(setup, "antialias", 0) || *filter == STOKER_FILTER_NEAREST)
         return STOKER_OK;
-    if (*filter != STOKER_FILTER_BILINEAR && *filter != STOKER_FILTER_BICUBIC)
+    if (*filter != STOKER_FILTER_BILINEAR && *filter != STOKER_FILTER_BICUBIC &&
+        *filter != STOKER_FILTER_BICUBIC_TORCH)
         return FAIL_INVALID(error,
                             "only the filters bilinear and bicubic can do without antialias");
     *filter = *filter == STOKER_FILTER_BILINEAR ? STOKER_FILTER_BILINEAR_ALIASED

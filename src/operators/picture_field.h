@@ -16,9 +16,12 @@ extern const char *const layout_names[];
 #define SIZE_PARAMETER(doc)                                                                        \
     STOKER_PARAMETER("size", INT, doc), .minimum = 1, .maximum = LONGEST_SIDE, .min_count = 2,     \
                                         .max_count = 2
+#define FILTER_DOC                                                                                 \
+    "The filter. All but nearest are antialiased. They are Pillow's, but bicubic_torch rounds "    \
+    "uint8 as torch does."
 #define FILTER_PARAMETER                                                                           \
-    STOKER_PARAMETER("filter", CHOICE, "The filter. All but nearest are antialiased."),            \
-        .choices = filter_names, .default_json = "\"bilinear\""
+    STOKER_PARAMETER("filter", CHOICE, FILTER_DOC), .choices = filter_names,                       \
+                                                    .default_json = "\"bilinear\""
 #define ANTIALIAS_PARAMETER                                                                        \
     STOKER_PARAMETER(                                                                              \
         "antialias", BOOL,                                                                         \

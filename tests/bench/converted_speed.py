@@ -1,4 +1,7 @@
-"""Times converted pipelines against their originals, and fails if one is not 2.5 times as fast.
+"""Times converted pipelines against their originals.
+
+It fails if one is not 2.5 times as fast, or if a fixed one is over a level from its original. Those
+of Albumentations, whose filters are OpenCV's, may be further.
 
 Both sides turn the same files into batches of 8 on one thread. stoker.compare() takes the least CPU
 time of three alternating runs, by default without the seek index that speeds up later epochs.
@@ -55,7 +58,7 @@ def main():
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     print(f"{'pictures a CPU second':46}{'Stoker':>8}{'original':>10}{'ratio':>7}  levels apart")
-    slow = []
+    faults = []
     for name, convert, transform in originals():
         if options.only not in name:
             continue
@@ -74,9 +77,14 @@ def main():
             )
         speeds = f"{found.stoker_speed:8.0f}{found.original_speed:10.0f}{found.speedup:7.2f}"
         print(f"{name:46}{speeds}  {apart}", flush=True)
-        slow += [name] * (found.speedup < LEAST_SPEEDUP)
-    if slow:
-        sys.exit(f"less than {LEAST_SPEEDUP} times as fast: {', '.join(slow)}")
+        if found.speedup < LEAST_SPEEDUP:
+            faults.append(f"{name} is less than {LEAST_SPEEDUP} times as fast")
+        if convert is not sk.from_albumentations and round(found.largest_difference or 0) > 1:
+            faults.append(f"{name} is over a level from its original")
+        if found.mismatch:
+            faults.append(f"{name}: {found.mismatch}")
+    if faults:
+        sys.exit("\n".join(faults))
 
 
 if __name__ == "__main__":

@@ -12,10 +12,10 @@ static const uint8_t *source_row(int64_t bytes)
     return noise(bytes + MEMORY_ALIGNMENT);
 }
 
-static taps taps_for(const axis *along, stoker_filter filter)
+static taps taps_for(const axis *along, stoker_filter filter, taps_use use)
 {
     taps table;
-    if (!taps_make(&table, along, filter, false, scratch()))
+    if (!taps_make(&table, along, filter, use, scratch()))
         abort();
     return table;
 }
@@ -26,7 +26,8 @@ CHECK(filter_row, 200 * WIDEST)
     const int64_t width = any_length(WIDEST, USUAL), size = sizes[any_kind(COUNT_OF(sizes), 7)];
     const int channels = 1 + (int)any_kind(MOST_CHANNELS, 2);
     const axis along = {{0, size}, width, {0, width}, .flip = below(3) == 0};
-    taps table = taps_for(&along, any_kind(4, STOKER_FILTER_BILINEAR));
+    taps table = taps_for(&along, any_kind(STOKER_FILTER_BICUBIC_TORCH + 1, STOKER_FILTER_BILINEAR),
+                          TAPS_ACROSS);
     const uint8_t *source = source_row(size * channels);
     uint8_t *target = output_with_slack(width * channels, ROW_SLACK_BYTES);
     CALL(rows.prepare_row, &table, channels, scratch());
@@ -37,8 +38,8 @@ CHECK(blend_rows, 30 * WIDEST)
 {
     const int64_t count = any_length(WIDEST, 3 * USUAL);
     const axis along = {{0, 1 + any_kind(MOST_ROWS, 4)}, 3, {below(3), 1}, .flip = false};
-    const taps table =
-        taps_for(&along, any_kind(2, 0) ? STOKER_FILTER_LANCZOS : STOKER_FILTER_BILINEAR);
+    const taps table = taps_for(
+        &along, any_kind(2, 0) ? STOKER_FILTER_LANCZOS : STOKER_FILTER_BILINEAR, TAPS_DOWN);
     const uint8_t *rows[MOST_ROWS];
     for (int row = 0; row < table.width; row++)
         rows[row] = source_row(count);

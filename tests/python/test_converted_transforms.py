@@ -123,6 +123,17 @@ def test_each_step_of_torchvision_agrees_when_its_draws_are_fixed():
             )
 
 
+@pytest.mark.parametrize("size", [(224, 224), (37, 500), (333, 90), (400, 777), (5, 3)])
+def test_bicubic_resizing_of_v2s_bytes_is_exact(size):
+    _, v2 = both_versions()
+    noise = np.random.default_rng(0).integers(0, 256, (333, 500, 3), np.uint8)
+    pictures = [*LARGE, noise, noise // 128 * 255]
+    resized = [v2.ToImage(), v2.Resize(size, v2.InterpolationMode.BICUBIC)]
+    for steps in (resized, [*resized, v2.CenterCrop(3)]):
+        transform = v2.Compose(steps)
+        assert_agrees(size, sk.from_torchvision(transform), on_pillow(transform), pictures, most=0)
+
+
 def test_v2_takes_pillows_constants_means_in_levels_and_half_floats():
     import torch
 
@@ -339,15 +350,14 @@ def test_image_processors_agree_as_objects_files_and_bare_names(backend, tmp_pat
             return processor(Image.fromarray(pixels))["pixel_values"][0]
 
         steps = sk.from_transformers(processor)
-        # torch's bicubic is itself two levels from Pillow's in a rare value.
-        assert_agrees(name, steps, original, LARGE, most=1 if backend else 2)
+        assert_agrees(name, steps, original, LARGE)
         if not backend:
             processor.save_pretrained(tmp_path)
             assert sk.from_transformers(tmp_path).to_json() == steps.to_json()
             bare = sk.from_transformers({"image_processor_type": type(processor).__name__})
             assert bare.to_json() == sk.from_transformers(type(processor)()).to_json()
     padding = type(others["Bit"])(size={"shortest_edge": 20}, crop_size={"height": 33, "width": 33})
-    assert_agrees("padding", sk.from_transformers(padding), lambda p: original(p, padding), most=2)
+    assert_agrees("padding", sk.from_transformers(padding), lambda p: original(p, padding))
 
 
 @needs("transformers")

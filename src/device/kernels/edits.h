@@ -99,7 +99,7 @@ KERNEL_FUNCTION int32_t reflected(int32_t place, int32_t size)
 KERNEL_FUNCTION void blur_down(const tile *part, int channels, int32_t top, int thread)
 {
     const device_pass *pass = part->pass;
-    const int16_t *weights = weights_of(part, &pass->down, 0);
+    const int16_t *weights = (const int16_t *)device_address(part->memory, pass->down.weights);
     const int32_t margin = pass->across.width - 1, columns = TILE_COLUMNS + 2 * margin;
     const int32_t rows = lesser(BLURRED_ROWS, part->bottom - top);
     for (int32_t i = thread; i < rows * columns; i += BLOCK_THREADS) {
@@ -121,7 +121,7 @@ KERNEL_FUNCTION void blur_down(const tile *part, int channels, int32_t top, int 
 KERNEL_FUNCTION void blur_across(const tile *part, int channels, int32_t top, int thread)
 {
     const device_pass *pass = part->pass;
-    const int16_t *weights = weights_of(part, &pass->across, 0);
+    const int16_t *weights = (const int16_t *)device_address(part->memory, pass->across.weights);
     const int32_t lane = thread % TILE_COLUMNS, rows = lesser(BLURRED_ROWS, part->bottom - top);
     if (part->left + lane >= pass->width)
         return;

@@ -18,7 +18,7 @@ typedef struct shared_memory {
             uint8_t levels[3][LEVELS]; /* What each becomes. */
         } spread;
     } work;
-    int16_t weights[SHARED_TAPS][TILE_COLUMNS]; /* Of the filter across. */
+    int32_t weights[SHARED_TAPS][TILE_COLUMNS]; /* Of the filter across. */
 } shared_memory;
 
 typedef struct tile {
@@ -130,10 +130,10 @@ KERNEL_FUNCTION int32_t first_tap(const tile *part, const device_taps *along, in
     return ((const int32_t *)device_address(part->memory, along->first))[output];
 }
 
-KERNEL_FUNCTION const int16_t *weights_of(const tile *part, const device_taps *along,
+KERNEL_FUNCTION const int32_t *weights_of(const tile *part, const device_taps *along,
                                           int32_t output)
 {
-    return (const int16_t *)device_address(part->memory, along->weights) +
+    return (const int32_t *)device_address(part->memory, along->weights) +
            (size_t)output * (size_t)along->width;
 }
 
@@ -144,10 +144,10 @@ KERNEL_FUNCTION void load_weights(const tile *part, int thread)
     const int32_t lane = thread % TILE_COLUMNS, x = part->left + lane;
     if (x >= part->pass->width || across->width > SHARED_TAPS)
         return;
-    const int16_t *weights = weights_of(part, across, x);
+    const int32_t *weights = weights_of(part, across, x);
     const int32_t count = (across->width + GROUP_PIXELS - 1) / GROUP_PIXELS * GROUP_PIXELS;
     for (int32_t tap = thread / TILE_COLUMNS; tap < count; tap += BLOCK_WARPS)
-        part->shared->weights[tap][lane] = (int16_t)(tap < across->width ? weights[tap] : 0);
+        part->shared->weights[tap][lane] = tap < across->width ? weights[tap] : 0;
 }
 
 /* Reads pixels that start at any byte through aligned words, of which it is one ahead. */
@@ -202,7 +202,7 @@ KERNEL_FUNCTION void filter_pair(const tile *part, int channels, int32_t x, int3
             sum_add_group(&lower_sum, channels, &below, weights);
         }
     } else {
-        const int16_t *weights = weights_of(part, &pass->across, x);
+        const int32_t *weights = weights_of(part, &pass->across, x);
         for (int32_t tap = 0; tap < taps; tap++) {
             sum_add_bytes(&upper_sum, channels, source + upper + tap * channels, weights[tap]);
             sum_add_bytes(&lower_sum, channels, source + lower + tap * channels, weights[tap]);
@@ -235,7 +235,7 @@ KERNEL_FUNCTION void blend_band(const tile *part, int channels, int32_t first_ro
     if (x >= part->pass->width)
         return;
     for (int32_t y = top + thread / TILE_COLUMNS; y < bottom; y += BLOCK_WARPS) {
-        const int16_t *weights = weights_of(part, down, y);
+        const int32_t *weights = weights_of(part, down, y);
         int32_t row = first_tap(part, down, y) - first_row;
         pixel_sum sum = sum_start(down);
         for (int32_t tap = 0; tap < down->width; tap++)

@@ -38,7 +38,7 @@ typedef struct device_patch {
     int32_t pixel_step; /* From one pixel's values to the next one's; 0 if all are alike. */
 } device_patch;
 
-/* A `taps`, with its int32 first pixels and int16 weights. */
+/* A `taps`, with int32 first pixels, and int32 weights that include their fine bits. */
 typedef struct device_taps {
     device_offset first, weights;
     int32_t width, shift;
@@ -75,7 +75,7 @@ typedef struct device_pass {
     float factor;
     uint8_t hue;
 
-    device_taps across, down; /* Of a blur, one `fold` each, whose width is its radius plus 1. */
+    device_taps across, down; /* Of a blur, one `fold` each: radius plus 1 weights of int16. */
     /* This many rows of the result need at most SHARED_ROWS of the source. It divides TILE_ROWS,
      * and is 0 if even one needs more. */
     int32_t band;

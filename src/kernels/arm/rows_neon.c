@@ -13,7 +13,7 @@ typedef struct row_filter {
     uint8_t spread[2][VECTOR_BYTES]; /* Of the four pixels in a load, two as 16-bit channels. */
     uint8_t gather[VECTOR_BYTES];    /* Drops the channels that the picture does not have. */
     int32_t *offsets;                /* In bytes, for whole groups. */
-    int16_t weights[];               /* For whole groups, and with zeros up to whole loads. */
+    int16_t weights[];               /* By pixel and part, with zeros up to whole loads. */
 } row_filter;
 
 static void make_shuffles(row_filter *filter, int channels)
@@ -34,7 +34,8 @@ static bool prepare_row(taps *table, int channels, arena *scratch)
         return true;
     int64_t pixels = divide_up(table->count, GROUP_PIXELS) * GROUP_PIXELS;
     int64_t padded = divide_up(table->width, LOAD_TAPS) * LOAD_TAPS;
-    size_t weight_bytes = size_of_array(pixels * padded, sizeof(int16_t));
+    const int parts = taps_parts(table);
+    size_t weight_bytes = size_of_array(pixels * parts * padded, sizeof(int16_t));
     row_filter *filter = arena_zeroed(scratch, size_add(sizeof *filter, weight_bytes));
     int32_t *offsets = arena_take(scratch, size_of_array(pixels, sizeof *offsets));
     if (!filter || !offsets)
@@ -43,8 +44,10 @@ static bool prepare_row(taps *table, int channels, arena *scratch)
     filter->offsets = offsets;
     for (int64_t pixel = 0; pixel < pixels; pixel++) {
         int64_t x = minimum(pixel, table->count - 1);
-        memcpy(filter->weights + pixel * padded, table->weights + x * table->width,
-               table->width * sizeof(int16_t));
+        for (int part = 0; part < parts; part++) {
+            memcpy(filter->weights + (pixel * parts + part) * padded,
+                   taps_part(table, part) + x * table->width, table->width * sizeof(int16_t));
+        }
         offsets[pixel] = table->first[x] * channels;
     }
     table->prepared = filter;
@@ -79,7 +82,7 @@ SPECIALISED int32x4_t filter_pixel(const uint8_t *source, int64_t channels, cons
 }
 
 SPECIALISED void filter_groups(const uint8_t *source, const taps *table, int64_t channels,
-                               uint8_t *target, int width)
+                               uint8_t *target, int width, int parts)
 {
     const row_filter *filter = table->prepared;
     const uint8x16x2_t spread = {{vld1q_u8(filter->spread[0]), vld1q_u8(filter->spread[1])}};
@@ -91,8 +94,14 @@ SPECIALISED void filter_groups(const uint8_t *source, const taps *table, int64_t
     for (const int32_t *offsets = filter->offsets; offsets < end; offsets += GROUP_PIXELS) {
         int32x4_t sums[GROUP_PIXELS];
 #pragma GCC unroll 4
-        for (int k = 0; k < GROUP_PIXELS; k++, weights += padded)
-            sums[k] = filter_pixel(source + offsets[k], channels, weights, width, spread);
+        for (int k = 0; k < GROUP_PIXELS; k++, weights += parts * padded) {
+            const uint8_t *pixels = source + offsets[k];
+            sums[k] = filter_pixel(pixels, channels, weights, width, spread);
+            if (parts == 2)
+                sums[k] = vsraq_n_s32(
+                    sums[k], filter_pixel(pixels, channels, weights + padded, width, spread),
+                    FINE_BITS);
+        }
         vst1q_u8(target, vqtbl1q_u8(to_bytes(sums, shift), gather));
         target += GROUP_PIXELS * channels;
     }
@@ -102,16 +111,22 @@ static void filter_row(const uint8_t *source, const taps *table, int channels, u
 {
     if (channels > MOST_CHANNELS)
         scalar_kernels()->rows.filter_row(source, table, channels, target);
+    else if (table->fine && table->width <= 4)
+        filter_groups(source, table, channels, target, 4, 2);
+    else if (table->fine && table->width <= 8)
+        filter_groups(source, table, channels, target, 8, 2);
+    else if (table->fine)
+        filter_groups(source, table, channels, target, table->width, 2);
     else if (table->width <= 2)
-        filter_groups(source, table, channels, target, 2);
+        filter_groups(source, table, channels, target, 2, 1);
     else if (table->width <= 4)
-        filter_groups(source, table, channels, target, 4);
+        filter_groups(source, table, channels, target, 4, 1);
     else if (table->width <= 6)
-        filter_groups(source, table, channels, target, 6);
+        filter_groups(source, table, channels, target, 6, 1);
     else if (table->width <= 8)
-        filter_groups(source, table, channels, target, 8);
+        filter_groups(source, table, channels, target, 8, 1);
     else
-        filter_groups(source, table, channels, target, table->width);
+        filter_groups(source, table, channels, target, table->width, 1);
 }
 
 /* For `count` of at least one vector: the last vector overlaps the one before it. */

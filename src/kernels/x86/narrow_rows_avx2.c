@@ -7,6 +7,7 @@
 #include "base/checked.h"
 #include "kernels/kernels.h"
 #include "kernels/x86/pixel_words.h"
+#include "kernels/x86/weighted_sums.h"
 
 enum {
     LOAD_BYTES = 16,
@@ -31,12 +32,12 @@ typedef struct pick_list {
 typedef struct value_vector {
     uint8_t shuffle[2][LOAD_BYTES]; /* Gives each value's first two taps as 16-bit numbers. */
     int32_t sources[2];
-    _Alignas(32) int16_t weights[][2][LANE_VALUES][2]; /* By pair of taps, lane and value. */
+    _Alignas(32) int16_t weights[][2][LANE_VALUES][2]; /* By part, pair of taps, lane and value. */
 } value_vector;
 
-static size_t vector_bytes(int pairs)
+static size_t vector_bytes(int pairs, int parts)
 {
-    return sizeof(value_vector) + pairs * sizeof(__m256i);
+    return sizeof(value_vector) + sizeof(__m256i) * parts * pairs;
 }
 
 /* Values past the end repeat the last. */
@@ -83,7 +84,8 @@ static bool prepare_picks(taps *table, int channels, arena *scratch)
 
 static bool prepare_values(taps *table, arena *scratch)
 {
-    const size_t bytes = vector_bytes((table->width + 1) / 2);
+    const int pairs = (table->width + 1) / 2, parts = taps_parts(table);
+    const size_t bytes = vector_bytes(pairs, parts);
     const int64_t groups = divide_up(table->count, GROUP_VALUES);
     table->prepared = arena_zeroed(scratch, size_of_array(groups * GROUP_VECTORS, bytes));
     for (int64_t x = 0; table->prepared && x < table->count; x++) {
@@ -95,8 +97,11 @@ static bool prepare_values(taps *table, arena *scratch)
         const uint8_t tap = (uint8_t)(table->first[x] - vector->sources[lane]);
         memcpy(vector->shuffle[lane] + 4 * place, (uint8_t[]){tap, ZERO_BYTE, tap + 1, ZERO_BYTE},
                4);
-        for (int i = 0; i < table->width; i++)
-            vector->weights[i / 2][lane][place][i % 2] = table->weights[x * table->width + i];
+        for (int part = 0; part < parts; part++) {
+            const int16_t *weights = taps_part(table, part) + x * table->width;
+            for (int i = 0; i < table->width; i++)
+                vector->weights[part * pairs + i / 2][lane][place][i % 2] = weights[i];
+        }
     }
     return table->prepared;
 }
@@ -128,7 +133,8 @@ static void pick_words(const uint8_t *source, const taps *table, uint8_t *restri
                sizeof(uint32_t));
 }
 
-SPECIALISED void filter_values(const uint8_t *source, const taps *table, uint8_t *target, int pairs)
+SPECIALISED void filter_values(const uint8_t *source, const taps *table, uint8_t *target, int pairs,
+                               int parts)
 {
     const __m256i half = _mm256_set1_epi32(1 << (table->shift - 1));
     const __m256i shift = _mm256_set1_epi32(table->shift);
@@ -136,19 +142,19 @@ SPECIALISED void filter_values(const uint8_t *source, const taps *table, uint8_t
     for (const uint8_t *end = target + table->count; target < end; target += GROUP_VALUES) {
         __m256i sums[GROUP_VECTORS];
 #pragma GCC unroll 4
-        for (int k = 0; k < GROUP_VECTORS; k++, next += vector_bytes(pairs)) {
+        for (int k = 0; k < GROUP_VECTORS; k++, next += vector_bytes(pairs, parts)) {
             const value_vector *vector = (const value_vector *)next;
             __m256i pixels = _mm256_loadu2_m128i((const void *)(source + vector->sources[1]),
                                                  (const void *)(source + vector->sources[0]));
-            __m256i shuffle = _mm256_load_si256((const void *)vector->shuffle), sum = half;
+            __m256i shuffle = _mm256_load_si256((const void *)vector->shuffle);
+            __m256i by_part[2] = {half, _mm256_setzero_si256()};
 #pragma GCC unroll 3
             for (int pair = 0; pair < pairs; pair++) {
-                __m256i weights = _mm256_load_si256((const void *)vector->weights[pair]);
-                sum = _mm256_add_epi32(
-                    sum, _mm256_madd_epi16(_mm256_shuffle_epi8(pixels, shuffle), weights));
+                add_products(by_part, _mm256_shuffle_epi8(pixels, shuffle),
+                             (const __m256i *)vector->weights[pair], pairs, parts);
                 shuffle = _mm256_add_epi16(shuffle, _mm256_set1_epi16(2));
             }
-            sums[k] = _mm256_srav_epi32(sum, shift);
+            sums[k] = _mm256_srav_epi32(whole_sum(by_part, parts), shift);
         }
         _mm256_storeu_si256((void *)target,
                             _mm256_packus_epi16(_mm256_packs_epi32(sums[0], sums[1]),
@@ -163,14 +169,16 @@ void narrow_row_filter(const uint8_t *source, const taps *table, uint8_t *target
         pick_words(source, table, target);
     else if (table->width == 1)
         pick_pixels(source, table->prepared, target);
+    else if (table->fine)
+        filter_values(source, table, target, pairs, 2);
     else if (pairs == 1)
-        filter_values(source, table, target, 1);
+        filter_values(source, table, target, 1, 1);
     else if (pairs == 2)
-        filter_values(source, table, target, 2);
+        filter_values(source, table, target, 2, 1);
     else if (pairs == 3)
-        filter_values(source, table, target, 3);
+        filter_values(source, table, target, 3, 1);
     else
-        filter_values(source, table, target, pairs);
+        filter_values(source, table, target, pairs, 1);
 }
 
 /* The last group overlaps the one before it. */

@@ -6,6 +6,7 @@
 #include "kernels/kernels.h"
 #include "kernels/x86/narrow_rows.h"
 #include "kernels/x86/rgb_lanes.h"
+#include "kernels/x86/weighted_sums.h"
 
 enum { GROUP_PIXELS = 8, LANE_PIXELS = 4, MOST_CHANNELS = 4, ZERO_BYTE = -1 };
 
@@ -15,7 +16,7 @@ typedef struct row_filter {
     __m256i spread[2]; /* Of the four pixels in a load, two as 16-bit pairs by channel. */
     __m256i gather;    /* Drops the channels that the picture does not have. */
     int32_t *offsets;  /* In bytes, for whole groups. */
-    __m256i weights[]; /* By group, vector and pair of taps. */
+    __m256i weights[]; /* By group, vector, part of the weights and pair of taps. */
 } row_filter;
 
 static __m256i load_lanes(const void *low, const void *high)
@@ -55,7 +56,8 @@ static bool prepare_row(taps *table, int channels, arena *scratch)
         return narrow_row_prepare(table, channels, scratch);
     int64_t pixels = divide_up(table->count, GROUP_PIXELS) * GROUP_PIXELS;
     int64_t pairs = (table->width + 1) / 2;
-    size_t weight_bytes = size_of_array(pixels * pairs, sizeof(__m128i));
+    const int parts = taps_parts(table);
+    size_t weight_bytes = size_of_array(pixels * parts * pairs, sizeof(__m128i));
     row_filter *filter = arena_take(scratch, size_add(sizeof *filter, weight_bytes));
     int32_t *offsets = arena_take(scratch, size_of_array(pixels, sizeof *offsets));
     if (!filter || !offsets)
@@ -65,10 +67,13 @@ static bool prepare_row(taps *table, int channels, arena *scratch)
     for (int64_t pixel = 0; pixel < pixels; pixel++) {
         int64_t x = minimum(pixel, table->count - 1);
         int64_t vector = pixel / GROUP_PIXELS * LANE_PIXELS + pixel % LANE_PIXELS;
-        __m128i *lane = (__m128i *)(filter->weights + vector * pairs) + pixel / LANE_PIXELS % 2;
-        for (int tap = 0; tap < table->width; tap += 2)
-            lane[tap] =
-                _mm_set1_epi32(weight_pair(table->weights + x * table->width, table->width, tap));
+        for (int part = 0; part < parts; part++) {
+            __m128i *lane = (__m128i *)(filter->weights + (vector * parts + part) * pairs) +
+                            pixel / LANE_PIXELS % 2;
+            const int16_t *weights = taps_part(table, part) + x * table->width;
+            for (int tap = 0; tap < table->width; tap += 2)
+                lane[tap] = _mm_set1_epi32(weight_pair(weights, table->width, tap));
+        }
         offsets[pixel] = table->first[x] * channels;
     }
     table->prepared = filter;
@@ -81,25 +86,24 @@ typedef struct row_constants {
 } row_constants;
 
 SPECIALISED __m256i filter_two(const uint8_t *low, const uint8_t *high, const __m256i *weights,
-                               int pairs, const row_constants *with)
+                               int pairs, int parts, const row_constants *with)
 {
-    __m256i sum = with->half;
+    __m256i sums[2] = {with->half, _mm256_setzero_si256()};
     for (int pair = 0; pair < pairs; pair += 2) {
         __m256i pixels = load_lanes(low, high);
-        __m256i spread = _mm256_shuffle_epi8(pixels, with->spread[0]);
-        sum = _mm256_add_epi32(sum, _mm256_madd_epi16(spread, weights[pair]));
-        if (pair + 1 < pairs) {
-            spread = _mm256_shuffle_epi8(pixels, with->spread[1]);
-            sum = _mm256_add_epi32(sum, _mm256_madd_epi16(spread, weights[pair + 1]));
-        }
+        add_products(sums, _mm256_shuffle_epi8(pixels, with->spread[0]), weights + pair, pairs,
+                     parts);
+        if (pair + 1 < pairs)
+            add_products(sums, _mm256_shuffle_epi8(pixels, with->spread[1]), weights + pair + 1,
+                         pairs, parts);
         low += with->load_bytes;
         high += with->load_bytes;
     }
-    return _mm256_srav_epi32(sum, with->shift);
+    return _mm256_srav_epi32(whole_sum(sums, parts), with->shift);
 }
 
 SPECIALISED void filter_groups(const uint8_t *source, const taps *table, int64_t channels,
-                               uint8_t *target, int pairs)
+                               uint8_t *target, int pairs, int parts)
 {
     const row_filter *filter = table->prepared;
     const row_constants with = {{filter->spread[0], filter->spread[1]},
@@ -111,9 +115,9 @@ SPECIALISED void filter_groups(const uint8_t *source, const taps *table, int64_t
     for (const int32_t *offsets = filter->offsets; offsets < end; offsets += GROUP_PIXELS) {
         __m256i sums[LANE_PIXELS];
 #pragma GCC unroll 4
-        for (int k = 0; k < LANE_PIXELS; k++, weights += pairs) {
+        for (int k = 0; k < LANE_PIXELS; k++, weights += (int64_t)parts * pairs) {
             sums[k] = filter_two(source + offsets[k], source + offsets[k + LANE_PIXELS], weights,
-                                 pairs, &with);
+                                 pairs, parts, &with);
         }
         __m256i bytes = _mm256_packus_epi16(_mm256_packs_epi32(sums[0], sums[1]),
                                             _mm256_packs_epi32(sums[2], sums[3]));
@@ -131,16 +135,24 @@ static void filter_row(const uint8_t *source, const taps *table, int channels, u
         scalar_kernels()->rows.filter_row(source, table, channels, target);
     else if (table->arrangement == TAPS_NARROW)
         narrow_row_filter(source, table, target);
+    else if (table->fine && pairs == 2)
+        filter_groups(source, table, channels, target, 2, 2);
+    else if (table->fine && pairs == 3)
+        filter_groups(source, table, channels, target, 3, 2);
+    else if (table->fine && pairs == 4)
+        filter_groups(source, table, channels, target, 4, 2);
+    else if (table->fine)
+        filter_groups(source, table, channels, target, pairs, 2);
     else if (pairs == 1)
-        filter_groups(source, table, channels, target, 1);
+        filter_groups(source, table, channels, target, 1, 1);
     else if (pairs == 2)
-        filter_groups(source, table, channels, target, 2);
+        filter_groups(source, table, channels, target, 2, 1);
     else if (pairs == 3)
-        filter_groups(source, table, channels, target, 3);
+        filter_groups(source, table, channels, target, 3, 1);
     else if (pairs == 4)
-        filter_groups(source, table, channels, target, 4);
+        filter_groups(source, table, channels, target, 4, 1);
     else
-        filter_groups(source, table, channels, target, pairs);
+        filter_groups(source, table, channels, target, pairs, 1);
 }
 
 /* For `count` of at least one vector: the last vector overlaps the one before it. */

@@ -40,7 +40,7 @@ typedef struct row_filter {
     int64_t groups;
     loading how;
     int32_t (*loads)[2]; /* For each vector, where in the source they start. */
-    __m512i vectors[];   /* For each: the permutation, then the weights of each pair. */
+    __m512i vectors[];   /* For each: the permutation, then the weights by part and pair. */
 } row_filter;
 
 /* The most bytes that the same pair of taps of a vector's pixels spans. */
@@ -85,15 +85,18 @@ SPECIALISED void arrange(const taps *table, int channels, row_filter *filter)
         const words32 places = (words32)(place | (place + channels) << 16);
         *next++ = (__m512i)(places + ((words32)(places >= VECTOR_BYTES) &
                                       (uint16_t)(VECTOR_BYTES + low - high)));
-        const int16_t *weights = table->weights + x * width;
         place = (lanes16)pixel * width;
-        for (int tap = 0; tap < width; tap += 2) {
-            const __m512i pair =
-                pixels * width <= VECTOR_BYTES / 2
-                    ? _mm512_permutexvar_epi16((__m512i)((place + tap) * 0x10001 + 0x10000),
-                                               _mm512_loadu_si512(weights))
-                    : _mm512_i32gather_epi32((__m512i)(place + tap), weights, sizeof *weights);
-            *next++ = _mm512_and_si512(pair, _mm512_set1_epi32(tap + 1 < width ? -1 : UINT16_MAX));
+        for (int part = 0; part < taps_parts(table); part++) {
+            const int16_t *weights = taps_part(table, part) + x * width;
+            for (int tap = 0; tap < width; tap += 2) {
+                const __m512i pair =
+                    pixels * width <= VECTOR_BYTES / 2
+                        ? _mm512_permutexvar_epi16((__m512i)((place + tap) * 0x10001 + 0x10000),
+                                                   _mm512_loadu_si512(weights))
+                        : _mm512_i32gather_epi32((__m512i)(place + tap), weights, sizeof *weights);
+                *next++ =
+                    _mm512_and_si512(pair, _mm512_set1_epi32(tap + 1 < width ? -1 : UINT16_MAX));
+            }
         }
     }
 }
@@ -106,7 +109,8 @@ static bool prepare_row(taps *table, int channels, arena *scratch)
     const int64_t groups = divide_up(table->count, (int64_t)(LANES / channels) * GROUP_VECTORS);
     const int64_t vectors = groups * GROUP_VECTORS, pairs = (table->width + 1) / 2;
     row_filter *filter = arena_take(
-        scratch, size_add(sizeof *filter, size_of_array(vectors * (1 + pairs), VECTOR_BYTES)));
+        scratch, size_add(sizeof *filter,
+                          size_of_array(vectors * (1 + taps_parts(table) * pairs), VECTOR_BYTES)));
     if (!filter ||
         !(filter->loads = arena_take(scratch, size_of_array(vectors, sizeof *filter->loads))))
         return false;
@@ -137,22 +141,25 @@ SPECIALISED __m512i to_bytes(const __m512i sums[4], __m512i shift)
 }
 
 SPECIALISED void filter_groups(const uint8_t *source, const taps *table, int64_t channels,
-                               uint8_t *target, int64_t pairs, loading how)
+                               uint8_t *target, int64_t pairs, int parts, loading how)
 {
     const row_filter *filter = table->prepared;
     const __mmask64 low_bytes = UINT64_MAX / 3;
     const __m512i half = _mm512_set1_epi32(1 << (table->shift - 1)), order = (__m512i)filter->order;
     const __m512i shift = _mm512_set1_epi32(table->shift), *next = filter->vectors;
     const int64_t group_bytes = GROUP_VECTORS * (channels == 3 ? LANES - 1 : LANES);
+    const int64_t stride = 1 + parts * pairs;
     int32_t(*loads)[2] = filter->loads;
     for (int64_t left = filter->groups; left > 0; left--, target += group_bytes) {
         __m512i sums[GROUP_VECTORS], low[GROUP_VECTORS], high[GROUP_VECTORS], places[GROUP_VECTORS];
+        __m512i fine[GROUP_VECTORS];
 #pragma GCC unroll 4
         for (int k = 0; k < GROUP_VECTORS; k++) {
             sums[k] = half;
+            fine[k] = _mm512_setzero_si512();
             low[k] = _mm512_loadu_si512(source + loads[k][0]);
             high[k] = _mm512_loadu_si512(source + loads[k][1]);
-            places[k] = next[k * (1 + pairs)];
+            places[k] = next[k * stride];
         }
 #pragma GCC unroll 3
         for (int64_t pair = 0; pair < pairs; pair++) {
@@ -166,33 +173,48 @@ SPECIALISED void filter_groups(const uint8_t *source, const taps *table, int64_t
                     how == ONE_FOR_ALL_TAPS
                         ? _mm512_maskz_permutexvar_epi8(low_bytes, places[k], low[k])
                         : _mm512_maskz_permutex2var_epi8(low_bytes, low[k], places[k], high[k]);
-                sums[k] = _mm512_dpwssd_epi32(sums[k], words, next[k * (1 + pairs) + 1 + pair]);
+                sums[k] = _mm512_dpwssd_epi32(sums[k], words, next[k * stride + 1 + pair]);
+                if (parts == 2)
+                    fine[k] =
+                        _mm512_dpwssd_epi32(fine[k], words, next[k * stride + 1 + pairs + pair]);
                 if (how != TWO_FOR_A_PAIR)
                     places[k] = (__m512i)((bytes64)places[k] + (uint8_t)(2 * channels));
             }
         }
+#pragma GCC unroll 4
+        for (int k = 0; parts == 2 && k < GROUP_VECTORS; k++)
+            sums[k] = _mm512_add_epi32(sums[k], _mm512_srai_epi32(fine[k], FINE_BITS));
         _mm512_storeu_si512(target, _mm512_permutexvar_epi8(order, to_bytes(sums, shift)));
-        next += GROUP_VECTORS * (1 + pairs);
+        next += GROUP_VECTORS * stride;
         loads += GROUP_VECTORS;
     }
 }
 
-static void filter_row(const uint8_t *source, const taps *table, int channels, uint8_t *target)
+SPECIALISED void filter_parts(const uint8_t *source, const taps *table, int channels,
+                              uint8_t *target, int parts)
 {
     const int pairs = (table->width + 1) / 2;
     const row_filter *filter = table->prepared;
+    if (filter->how == TWO_FOR_A_PAIR)
+        filter_groups(source, table, channels, target, pairs, parts, TWO_FOR_A_PAIR);
+    else if (filter->how == TWO_FOR_ALL_TAPS)
+        filter_groups(source, table, channels, target, pairs, parts, TWO_FOR_ALL_TAPS);
+    else if (pairs == 1)
+        filter_groups(source, table, channels, target, 1, parts, ONE_FOR_ALL_TAPS);
+    else if (pairs == 2)
+        filter_groups(source, table, channels, target, 2, parts, ONE_FOR_ALL_TAPS);
+    else
+        filter_groups(source, table, channels, target, pairs, parts, ONE_FOR_ALL_TAPS);
+}
+
+static void filter_row(const uint8_t *source, const taps *table, int channels, uint8_t *target)
+{
     if (table->arrangement != TAPS_PERMUTED)
         avx2()->filter_row(source, table, channels, target);
-    else if (filter->how == TWO_FOR_A_PAIR)
-        filter_groups(source, table, channels, target, pairs, TWO_FOR_A_PAIR);
-    else if (filter->how == TWO_FOR_ALL_TAPS)
-        filter_groups(source, table, channels, target, pairs, TWO_FOR_ALL_TAPS);
-    else if (pairs == 1)
-        filter_groups(source, table, channels, target, 1, ONE_FOR_ALL_TAPS);
-    else if (pairs == 2)
-        filter_groups(source, table, channels, target, 2, ONE_FOR_ALL_TAPS);
+    else if (table->fine)
+        filter_parts(source, table, channels, target, 2);
     else
-        filter_groups(source, table, channels, target, pairs, ONE_FOR_ALL_TAPS);
+        filter_parts(source, table, channels, target, 1);
 }
 
 SPECIALISED void blend_vectors(const uint8_t *const *restrict rows, const int16_t *restrict weights,

@@ -98,7 +98,7 @@ const stoker_operator letterbox_operator = {
     .size = sizeof(stoker_operator),
     .name = "letterbox",
     .doc = "Resizes a picture to fit a size, keeping its aspect ratio, and pads the rest.\n\n"
-           "It takes any dtype and layout, and is within 2 levels of Pillow's resize and paste. "
+           "It takes any dtype and layout, and is within 1 level of Pillow's resize and paste. "
            "YOLO's has a fill of 114.",
     .input = "image",
     .parameters = parameters,

@@ -6,9 +6,10 @@
 #include "operators/parameters.h"
 #include "operators/picture_field.h"
 
-enum { ATTEMPTS = 10, RANDOM_FILTER = STOKER_FILTER_LANCZOS + 1 };
+enum { ATTEMPTS = 10, RANDOM_FILTER = STOKER_FILTER_BICUBIC_TORCH + 1 };
 
-static const char *const filters[] = {"nearest", "bilinear", "bicubic", "lanczos", "random", NULL};
+static const char *const filters[] = {"nearest",       "bilinear", "bicubic", "lanczos",
+                                      "bicubic_torch", "random",   NULL};
 
 typedef struct random_resized_crop {
     int64_t size[2];
@@ -76,9 +77,7 @@ static const stoker_parameter parameters[] = {
     {STOKER_PARAMETER("ratio", FLOAT, "The range of the crop's width over its height."),
      .minimum = 0.001, .maximum = 1000, .min_count = 2, .max_count = 2,
      .default_json = "[0.75, 1.3333333333333333]"},
-    {STOKER_PARAMETER(
-         "filter", CHOICE,
-         "The filter. All but nearest are antialiased. As in timm, random is bilinear or bicubic."),
+    {STOKER_PARAMETER("filter", CHOICE, FILTER_DOC " As in timm, random is bilinear or bicubic."),
      .choices = filters, .default_json = "\"bilinear\""},
     {ANTIALIAS_PARAMETER},
     {0},

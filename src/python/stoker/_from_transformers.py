@@ -135,8 +135,15 @@ def _height_and_width(given: Any) -> list[int]:
     return [sides["height"], sides["width"]]
 
 
-def _resize(made: Conversion, settings: Settings, kind: str, crop_rounding: str) -> None:
+def _crop_rounding(on_pillow: bool) -> str:
+    """The two back ends pad a picture that is smaller than the crop on opposite sides."""
+    return "floor" if on_pillow else "truncate"
+
+
+def _resize(made: Conversion, settings: Settings, kind: str, on_pillow: bool) -> None:
     how = settings.pick("resample", _FILTERS | _FILTERS_BY_NAME, 2)
+    if how == "bicubic" and not on_pillow:
+        how = "bicubic_torch"
     given = settings("size")
     sides = _sides(given, settings("default_to_square", True))
     if isinstance(given, int) and kind.endswith("Detr"):
@@ -150,7 +157,7 @@ def _resize(made: Conversion, settings: Settings, kind: str, crop_rounding: str)
         share = settings("crop_pct", None) or 224 / 256
         if shorter < 384:
             made.add("resize", shorter=int(shorter / share), filter=how)
-            made.add("center_crop", size=shorter, rounding=crop_rounding)
+            made.add("center_crop", size=shorter, rounding=_crop_rounding(on_pillow))
         else:
             made.add("resize", size=shorter, filter=how)
     elif set(sides) == {"shortest_edge"}:
@@ -218,17 +225,15 @@ def _pad_for_detr(made: Conversion, settings: Settings, annotations: bool | None
 
 
 def _pictures(made: Conversion, settings: Settings, name: str, annotations: bool | None) -> None:
-    kind = _SUFFIX.sub("", name)
-    # The two back ends pad a picture that is smaller than the crop on opposite sides.
-    crop_rounding = "floor" if name.endswith("Pil") else "truncate"
+    kind, on_pillow = _SUFFIX.sub("", name), name.endswith("Pil")
     settings.require("data_format", "channels_first", None)
     if annotations and kind.endswith("Detr"):
         made.add("filter_boxes", min_size=0, min_area=0, crowds=False)
     if settings("do_resize", True):
-        _resize(made, settings, kind, crop_rounding)
+        _resize(made, settings, kind, on_pillow)
     if settings("do_center_crop", False) and kind != "Segformer" and not kind.endswith("Detr"):
         size = _height_and_width(settings("crop_size"))
-        made.add("center_crop", size=size, rounding=crop_rounding)
+        made.add("center_crop", size=size, rounding=_crop_rounding(on_pillow))
     settings.ignore("size resample default_to_square crop_size crop_pct use_square_size")
     _normalize(made, settings)
     if kind.endswith("Detr"):

@@ -117,7 +117,7 @@ def _to_dtype(walk: Walk, settings: Settings, v2: bool) -> None:
         walk.owes_scaling = owed
 
 
-def _resampling(walk: Walk, settings: Settings) -> dict[str, Any]:
+def _resampling(walk: Walk, settings: Settings, v2: bool) -> dict[str, Any]:
     """Pillow always antialiases, and the nearest pixel of a tensor is another than Pillow's."""
     mode, antialias = settings("interpolation"), settings("antialias", True)
     chosen = {"filter": settings.pick("interpolation", _FILTERS)}
@@ -130,49 +130,53 @@ def _resampling(walk: Walk, settings: Settings) -> dict[str, Any]:
         raise NoEquivalent(
             'antialias=False holds only for tensors, so say source="tensor" or source="pillow"'
         )
+    elif chosen["filter"] == "bicubic" and v2 and walk.picture != "pillow" and not walk.floats:
+        chosen["filter"] = "bicubic_torch"
     return chosen
 
 
-def _add_resize(walk: Walk, settings: Settings, size: Any, longer: int | None = None) -> None:
+def _add_resize(
+    walk: Walk, settings: Settings, v2: bool, size: Any, longer: int | None = None
+) -> None:
     sides = [size] if size is None or isinstance(size, int) else list(size)
     target = {"size": sides} if len(sides) == 2 else {"shorter": sides[0]}
-    walk.add("resize", **target, longer=longer, **_resampling(walk, settings))
+    walk.add("resize", **target, longer=longer, **_resampling(walk, settings, v2))
 
 
 @_rule("Resize")
 def _resize(walk: Walk, settings: Settings, v2: bool) -> None:
-    _add_resize(walk, settings, settings("size"), settings("max_size"))
+    _add_resize(walk, settings, v2, settings("size"), settings("max_size"))
 
 
 @_rule("RandomResize")
 def _random_resize(walk: Walk, settings: Settings, v2: bool) -> None:
     shorter = uniform([settings("min_size"), settings("max_size") - 1])
-    walk.add("resize", shorter=shorter, **_resampling(walk, settings))
+    walk.add("resize", shorter=shorter, **_resampling(walk, settings, v2))
 
 
 @_rule("RandomShortestSize")
 def _random_shortest_size(walk: Walk, settings: Settings, v2: bool) -> None:
     sides = {"shorter": any_of(settings("min_size")), "longer": settings("max_size")}
-    walk.add("resize", **sides, rounding="floor", **_resampling(walk, settings))
+    walk.add("resize", **sides, rounding="floor", **_resampling(walk, settings, v2))
 
 
 @_rule("ScaleJitter")
 def _scale_jitter(walk: Walk, settings: Settings, v2: bool) -> None:
     size, scale = settings("target_size")[::-1], uniform(settings("scale_range"))
-    how = _resampling(walk, settings)
+    how = _resampling(walk, settings, v2)
     walk.add("resize", size=size, fit="inside", scale=scale, rounding="floor", **how)
 
 
 @_rule("RandomResizedCrop")
 def _random_resized_crop(walk: Walk, settings: Settings, v2: bool) -> None:
     shape = {name: settings(name) for name in ("size", "scale", "ratio")}
-    walk.add("random_resized_crop", **shape, **_resampling(walk, settings))
+    walk.add("random_resized_crop", **shape, **_resampling(walk, settings, v2))
 
 
 @_rule("ImageClassification SemanticSegmentation ObjectDetection")
 def _preset(walk: Walk, settings: Settings, v2: bool) -> None:
     if size := settings("resize_size", None):
-        _add_resize(walk, settings, size)
+        _add_resize(walk, settings, v2, size)
     settings.ignore("interpolation antialias")
     if size := settings("crop_size", None):
         walk.add("center_crop", size=size[0] if len(size) == 1 else size)

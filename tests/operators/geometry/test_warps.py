@@ -274,7 +274,7 @@ def test_letterbox_is_pillows_resize_and_paste(options, resized, corner):
     found = moved(steps.letterbox(fill=FILL, **options), PICTURE)
     wanted = Image.new("RGB", tuple(np.broadcast_to(options["size"], 2)[::-1]), FILL)
     wanted.paste(Image.fromarray(PICTURE).resize(resized, Image.BILINEAR), corner)
-    assert most_apart(found, wanted) <= 2
+    assert most_apart(found, wanted) <= 1
 
 
 def test_zoom_out_draws_size_and_place_evenly():
