@@ -201,10 +201,12 @@ typedef enum stoker_filter {
     STOKER_FILTER_BILINEAR = 1,
     STOKER_FILTER_BICUBIC = 2,
     STOKER_FILTER_LANCZOS = 3,
-    STOKER_FILTER_BICUBIC_TORCH = 4, /* With the coarser weights that torch has for uint8. */
+    /* With the coarser weights that torch has for uint8. */
+    STOKER_FILTER_BILINEAR_TORCH = 4,
+    STOKER_FILTER_BICUBIC_TORCH = 5,
     /* Without antialiasing, as in OpenCV and torch, whose bicubic is sharper than Pillow's. */
-    STOKER_FILTER_BILINEAR_ALIASED = 5,
-    STOKER_FILTER_BICUBIC_ALIASED = 6
+    STOKER_FILTER_BILINEAR_ALIASED = 6,
+    STOKER_FILTER_BICUBIC_ALIASED = 7
 } stoker_filter;
 
 /* What lies outside a picture, named as in numpy.pad. */

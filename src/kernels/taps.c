@@ -13,8 +13,9 @@ enum { WIDEST_FINE_RADIUS = 8000 };
 
 static const double radius_of[] = {
     [STOKER_FILTER_BILINEAR] = 1,         [STOKER_FILTER_BICUBIC] = 2,
-    [STOKER_FILTER_LANCZOS] = 3,          [STOKER_FILTER_BICUBIC_TORCH] = 2,
-    [STOKER_FILTER_BILINEAR_ALIASED] = 1, [STOKER_FILTER_BICUBIC_ALIASED] = 2};
+    [STOKER_FILTER_BILINEAR_TORCH] = 1,   [STOKER_FILTER_BICUBIC_TORCH] = 2,
+    [STOKER_FILTER_BILINEAR_ALIASED] = 1, [STOKER_FILTER_BICUBIC_ALIASED] = 2,
+    [STOKER_FILTER_LANCZOS] = 3};
 
 static inline double weight_at(stoker_filter filter, double distance)
 {
@@ -26,7 +27,7 @@ static inline double weight_at(stoker_filter filter, double distance)
         return distance < 1 ? (1.25 * distance - 2.25) * distance * distance + 1
                             : ((3.75 - 0.75 * distance) * distance - 6) * distance + 3;
     }
-    if (filter == STOKER_FILTER_BICUBIC || filter == STOKER_FILTER_BICUBIC_TORCH) {
+    if (filter == STOKER_FILTER_BICUBIC) {
         return distance < 1 ? (1.5 * distance - 2.5) * distance * distance + 1
                             : ((2.5 - 0.5 * distance) * distance - 4) * distance + 2;
     }
@@ -172,16 +173,16 @@ static void quantise_each(const double *weights, int64_t count, double factor, i
 }
 
 /* torch takes as many bits as leave the largest weight of the whole axis within an int16. */
-static bool choose_torch_shift(taps *table, const axis *along, arena *scratch)
+static bool choose_torch_shift(taps *table, const axis *along, stoker_filter shape, arena *scratch)
 {
     axis whole = *along;
     whole.window = (span){0, along->resized};
-    walk at = walk_start(&whole, STOKER_FILTER_BICUBIC);
+    walk at = walk_start(&whole, shape);
     double *weights = arena_take(scratch, size_of_array(widest_reach(at), sizeof(double)));
     double largest = 0;
     for (int64_t i = 0; weights && i < whole.resized; i++, walk_ahead(&at, 1)) {
         const span reach = walk_reach(&at);
-        const double factor = weigh(&at, STOKER_FILTER_BICUBIC, reach, weights);
+        const double factor = weigh(&at, shape, reach, weights);
         for (int64_t tap = 0; tap < reach.size; tap++)
             largest = weights[tap] * factor > largest ? weights[tap] * factor : largest;
     }
@@ -203,10 +204,10 @@ static bool take_weights(taps *table, const walk *at, stoker_filter filter, taps
         return false;
     if (table->width == 1 || !filter_antialiases(filter))
         return true;
-    if (filter == STOKER_FILTER_BICUBIC_TORCH)
-        return choose_torch_shift(table, at->along, scratch);
-    /* A filter that overshoots could make two levels, going down, of one that was lost across. */
-    if (use == TAPS_ACROSS && filter != STOKER_FILTER_BILINEAR && at->radius <= WIDEST_FINE_RADIUS)
+    if (filter != filter_as_in_pillow(filter))
+        return choose_torch_shift(table, at->along, filter_as_in_pillow(filter), scratch);
+    /* Each pass with 16 bits can be a level from Pillow's, so only one may have so few. */
+    if (use == TAPS_ACROSS && at->radius <= WIDEST_FINE_RADIUS)
         return (table->fine = arena_zeroed(scratch, size_of_array(count, sizeof(int16_t))));
     if (at->scale >= 2)
         table->shift = (int)minimum(LEAST_SHIFT + ilogb(at->scale), MOST_SHIFT);
@@ -215,6 +216,7 @@ static bool take_weights(taps *table, const walk *at, stoker_filter filter, taps
 
 bool taps_make(taps *table, const axis *along, stoker_filter filter, taps_use use, arena *scratch)
 {
+    const stoker_filter shape = filter_as_in_pillow(filter);
     walk at = walk_start(along, filter);
     *table = (taps){.count = along->window.size, .width = widest_reach(at)};
     table->first = arena_take(scratch, size_of_array(table->count, sizeof(int32_t)));
@@ -233,12 +235,12 @@ bool taps_make(taps *table, const axis *along, stoker_filter filter, taps_use us
         table->first[output] = (int32_t)(along->crop.start + start);
         double factor =
             !at.picks && !filter_antialiases(filter) ? weigh_aliased(&at, filter, reach, weights)
-            : filter == STOKER_FILTER_BILINEAR ? weigh(&at, STOKER_FILTER_BILINEAR, reach, weights)
-                                               : weigh(&at, filter, reach, weights);
+            : shape == STOKER_FILTER_BILINEAR ? weigh(&at, STOKER_FILTER_BILINEAR, reach, weights)
+                                              : weigh(&at, shape, reach, weights);
         if (table->precise) {
             for (int64_t tap = 0; tap < reach.size; tap++)
                 table->precise[place + tap] = weights[tap] * factor;
-        } else if (table->fine || filter == STOKER_FILTER_BICUBIC_TORCH) {
+        } else if (table->fine || filter != shape) {
             quantise_each(weights, reach.size, factor * (1 << table->shift), table->weights + place,
                           table->fine ? table->fine + place : NULL);
         } else {

@@ -24,6 +24,14 @@ static inline bool filter_antialiases(stoker_filter filter)
     return filter >= STOKER_FILTER_BILINEAR && filter <= STOKER_FILTER_BICUBIC_TORCH;
 }
 
+/* A filter of torch's differs from this one only in how its weights are rounded. */
+static inline stoker_filter filter_as_in_pillow(stoker_filter filter)
+{
+    return filter == STOKER_FILTER_BILINEAR_TORCH  ? STOKER_FILTER_BILINEAR
+           : filter == STOKER_FILTER_BICUBIC_TORCH ? STOKER_FILTER_BICUBIC
+                                                   : filter;
+}
+
 static inline axis axis_whole(int64_t size)
 {
     return (axis){{0, size}, size, {0, size}, .flip = false};

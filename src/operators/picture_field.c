@@ -4,9 +4,10 @@
 #include <stdlib.h>
 
 #include "base/tensor.h"
+#include "kernels/taps.h"
 
-const char *const filter_names[] = {"nearest", "bilinear",      "bicubic",
-                                    "lanczos", "bicubic_torch", NULL};
+const char *const filter_names[] = {"nearest",        "bilinear",      "bicubic", "lanczos",
+                                    "bilinear_torch", "bicubic_torch", NULL};
 const char *const layout_names[] = {"CHW", "HWC", NULL};
 
 stoker_status picture_input(stoker_setup *setup, const stoker_tensor **field, stoker_error **error)
@@ -67,8 +68,8 @@ stoker_status picture_apply_antialias(const stoker_setup *setup, stoker_filter *
 {
     if (stoker_setup_int(setup, "antialias", 0) || *filter == STOKER_FILTER_NEAREST)
         return STOKER_OK;
-    if (*filter != STOKER_FILTER_BILINEAR && *filter != STOKER_FILTER_BICUBIC &&
-        *filter != STOKER_FILTER_BICUBIC_TORCH)
+    *filter = filter_as_in_pillow(*filter);
+    if (*filter != STOKER_FILTER_BILINEAR && *filter != STOKER_FILTER_BICUBIC)
         return FAIL_INVALID(error,
                             "only the filters bilinear and bicubic can do without antialias");
     *filter = *filter == STOKER_FILTER_BILINEAR ? STOKER_FILTER_BILINEAR_ALIASED

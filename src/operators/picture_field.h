@@ -17,8 +17,8 @@ extern const char *const layout_names[];
     STOKER_PARAMETER("size", INT, doc), .minimum = 1, .maximum = LONGEST_SIDE, .min_count = 2,     \
                                         .max_count = 2
 #define FILTER_DOC                                                                                 \
-    "The filter. All but nearest are antialiased. They are Pillow's, but bicubic_torch rounds "    \
-    "uint8 as torch does."
+    "The filter. All but nearest are antialiased. They are Pillow's, but those named for torch "   \
+    "round uint8 as it does."
 #define FILTER_PARAMETER                                                                           \
     STOKER_PARAMETER("filter", CHOICE, FILTER_DOC), .choices = filter_names,                       \
                                                     .default_json = "\"bilinear\""

@@ -101,9 +101,9 @@ void move_pass_out(const staging *pinned, device_pass *pass)
     }
     if (!pass->warps && !pass->edit) {
         move_out(pinned, &pass->across.first, width * sizeof(int32_t));
-        move_out(pinned, &pass->across.weights, width * pass->across.width * sizeof(int16_t));
+        move_out(pinned, &pass->across.weights, width * pass->across.width * sizeof(int32_t));
         move_out(pinned, &pass->down.first, height * sizeof(int32_t));
-        move_out(pinned, &pass->down.weights, height * pass->down.width * sizeof(int16_t));
+        move_out(pinned, &pass->down.weights, height * pass->down.width * sizeof(int32_t));
     }
     if (pass->patch_count)
         move_out(pinned, &pass->patches, pass->patch_count * sizeof(device_patch));

@@ -124,11 +124,12 @@ def test_each_step_of_torchvision_agrees_when_its_draws_are_fixed():
 
 
 @pytest.mark.parametrize("size", [(224, 224), (37, 500), (333, 90), (400, 777), (5, 3)])
-def test_bicubic_resizing_of_v2s_bytes_is_exact(size):
+@pytest.mark.parametrize("mode", ["BILINEAR", "BICUBIC"])
+def test_resizing_of_v2s_bytes_is_exact(size, mode):
     _, v2 = both_versions()
     noise = np.random.default_rng(0).integers(0, 256, (333, 500, 3), np.uint8)
     pictures = [*LARGE, noise, noise // 128 * 255]
-    resized = [v2.ToImage(), v2.Resize(size, v2.InterpolationMode.BICUBIC)]
+    resized = [v2.ToImage(), v2.Resize(size, v2.InterpolationMode[mode])]
     for steps in (resized, [*resized, v2.CenterCrop(3)]):
         transform = v2.Compose(steps)
         assert_agrees(size, sk.from_torchvision(transform), on_pillow(transform), pictures, most=0)

@@ -142,8 +142,8 @@ def _crop_rounding(on_pillow: bool) -> str:
 
 def _resize(made: Conversion, settings: Settings, kind: str, on_pillow: bool) -> None:
     how = settings.pick("resample", _FILTERS | _FILTERS_BY_NAME, 2)
-    if how == "bicubic" and not on_pillow:
-        how = "bicubic_torch"
+    if how in ("bilinear", "bicubic") and not on_pillow:
+        how += "_torch"
     given = settings("size")
     sides = _sides(given, settings("default_to_square", True))
     if isinstance(given, int) and kind.endswith("Detr"):

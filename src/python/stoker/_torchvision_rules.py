@@ -130,8 +130,8 @@ def _resampling(walk: Walk, settings: Settings, v2: bool) -> dict[str, Any]:
         raise NoEquivalent(
             'antialias=False holds only for tensors, so say source="tensor" or source="pillow"'
         )
-    elif chosen["filter"] == "bicubic" and v2 and walk.picture != "pillow" and not walk.floats:
-        chosen["filter"] = "bicubic_torch"
+    elif chosen["filter"] != "lanczos" and v2 and walk.picture != "pillow" and not walk.floats:
+        chosen["filter"] += "_torch"
     return chosen
 
 

@@ -12,6 +12,7 @@ FILTERS = {
     "bicubic": Image.Resampling.BICUBIC,
     "lanczos": Image.Resampling.LANCZOS,
 }
+ALL_FILTERS = [*FILTERS, "bilinear_torch", "bicubic_torch"]
 SIZES = [(1, 1), (2, 37), (33, 1), (48, 64), (97, 65), (125, 167), (375, 500), (30, 1500)]
 
 
@@ -60,9 +61,9 @@ def test_resize_equals_pillow_on_noise_and_hard_edges(stoker, tmp_path, name, si
         assert name != "nearest" or np.array_equal(ours, theirs)
 
 
-@pytest.mark.parametrize("name", ["bicubic", "lanczos"])
+@pytest.mark.parametrize("name", FILTERS)
 @pytest.mark.parametrize("width", [3, 50, 224, 499, 1300])
-def test_a_filter_that_overshoots_equals_pillow_along_rows(stoker, tmp_path, name, width):
+def test_resize_is_exactly_pillows_along_rows(stoker, tmp_path, name, width):
     """A level lost in the first pass could become two in the second."""
     pictures = [noise(200, 500), noise(200, 500, 1) // 128 * 255, noise(200, 37)]
     steps = [*save(tmp_path, pictures), {"op": "resize", "size": [200, width], "filter": name}]
@@ -70,16 +71,17 @@ def test_a_filter_that_overshoots_equals_pillow_along_rows(stoker, tmp_path, nam
         np.testing.assert_array_equal(ours, pillow_resize(picture, 200, width, name))
 
 
-def test_torchs_bicubic_is_pillows_but_for_rounding(stoker, tmp_path):
+@pytest.mark.parametrize("name", ["bilinear", "bicubic"])
+def test_torchs_filters_are_pillows_but_for_rounding(stoker, tmp_path, name):
     pictures = [noise(*shape) for shape in SIZES]
     steps = save(tmp_path, pictures)
-    steps += [{"op": "resize", "size": [70, 90], "filter": "bicubic_torch"}]
+    steps += [{"op": "resize", "size": [70, 90], "filter": f"{name}_torch"}]
     for picture, ours in zip(pictures, stoker.rows(steps, "image"), strict=True):
-        difference = np.abs(ours.astype(int) - pillow_resize(picture, 70, 90, "bicubic"))
+        difference = np.abs(ours.astype(int) - pillow_resize(picture, 70, 90, name))
         assert difference.max() <= 2 and difference.mean() < 0.1
 
 
-@pytest.mark.parametrize("name", [*FILTERS, "bicubic_torch"])
+@pytest.mark.parametrize("name", ALL_FILTERS)
 def test_a_flat_picture_stays_flat(stoker, tmp_path, name):
     pictures = [np.full((*shape, 3), (255, 1, 254), np.uint8) for shape in [*SIZES, (9, 30000)]]
     steps = [*save(tmp_path, pictures), {"op": "resize", "size": [11, 13], "filter": name}]
@@ -240,7 +242,7 @@ def test_an_absurd_enlargement_costs_one_sample(stoker, tmp_path):
 
 def random_step(random):
     size = random.integers(1, 90, 2).tolist()
-    name = str(random.choice([*FILTERS, "bicubic_torch"]))
+    name = str(random.choice(ALL_FILTERS))
     top, left = random.integers(-5, 20, 2).tolist()
     steps = [
         {"op": "resize", "size": size, "filter": name},
