@@ -19,6 +19,8 @@ BREAKS = {
     "decode_numpy: its extensions changed": "give the reader `extensions`",
     "decode_video: its extensions changed": "give the reader `extensions`",
     "peek_image_shape: its extensions changed": "give the reader `extensions`",
+    "image: a132405b7e72f95b became 03e4eb069975e131": "stored resized pixels",
+    "image: 7bfaefa4fa529a2b became f8e00ea13d966d0d": "stored resized pixels",
 }
 
 

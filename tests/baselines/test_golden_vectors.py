@@ -5,6 +5,7 @@ import re
 
 import pytest
 from baselines import vector_cases, vectors
+from baselines.breaks import unplanned
 from baselines.releases import ROOT, copy_of, each_entry, each_release, read
 
 
@@ -22,7 +23,7 @@ def changes(stoker, release, entry, more=""):
 
 @each_entry("draws")
 def test_an_operators_draws_stay(release, entry, stoker):
-    assert changes(stoker, release, entry) == []
+    assert unplanned(changes(stoker, release, entry)) == []
 
 
 @each_release

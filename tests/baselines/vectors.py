@@ -97,8 +97,12 @@ def changed_fields(recorded, present):
             return np.allclose(new["values"], old["values"], **TOLERANCE)
         return old["values"] == new["values"]
 
+    def change(old, new):
+        only_values = new and old | {"values": new["values"]} == new
+        return f"{old['values']} became {new['values']}" if only_values else f"{old} became {new}"
+
     return [
-        f"{name}: {old} became {present.get(name)}"
+        f"{name}: {change(old, present.get(name))}"
         for name, old in recorded.items()
         if name not in present or not same(old, present[name])
     ]
