@@ -201,7 +201,7 @@ typedef enum stoker_filter {
     STOKER_FILTER_BILINEAR = 1,
     STOKER_FILTER_BICUBIC = 2,
     STOKER_FILTER_LANCZOS = 3,
-    /* With the coarser weights that torch has for uint8. */
+    /* From here on, with the coarser weights that torch has for uint8. */
     STOKER_FILTER_BILINEAR_TORCH = 4,
     STOKER_FILTER_BICUBIC_TORCH = 5,
     /* Without antialiasing, as in OpenCV and torch, whose bicubic is sharper than Pillow's. */

@@ -172,19 +172,36 @@ static void quantise_each(const double *weights, int64_t count, double factor, i
     }
 }
 
+static inline double weigh_any(const walk *at, stoker_filter filter, span reach, double *weights)
+{
+    if (!at->picks && !filter_antialiases(filter))
+        return weigh_aliased(at, filter, reach, weights);
+    const stoker_filter shape = filter_as_in_pillow(filter);
+    return shape == STOKER_FILTER_BILINEAR ? weigh(at, STOKER_FILTER_BILINEAR, reach, weights)
+                                           : weigh(at, shape, reach, weights);
+}
+
+static bool rounds_as_torch(stoker_filter filter)
+{
+    return filter >= STOKER_FILTER_BILINEAR_TORCH;
+}
+
 /* torch takes as many bits as leave the largest weight of the whole axis within an int16. */
-static bool choose_torch_shift(taps *table, const axis *along, stoker_filter shape, arena *scratch)
+static bool choose_torch_shift(taps *table, const axis *along, stoker_filter filter, arena *scratch)
 {
     axis whole = *along;
     whole.window = (span){0, along->resized};
-    walk at = walk_start(&whole, shape);
+    walk at = walk_start(&whole, filter);
     double *weights = arena_take(scratch, size_of_array(widest_reach(at), sizeof(double)));
     double largest = 0;
-    for (int64_t i = 0; weights && i < whole.resized; i++, walk_ahead(&at, 1)) {
+    for (int64_t i = 0; weights && i < whole.resized && largest < 1; i++, walk_ahead(&at, 1)) {
         const span reach = walk_reach(&at);
-        const double factor = weigh(&at, shape, reach, weights);
+        const double factor = weigh_any(&at, filter, reach, weights);
         for (int64_t tap = 0; tap < reach.size; tap++)
             largest = weights[tap] * factor > largest ? weights[tap] * factor : largest;
+        /* It also sees the nearest pixel's weight before those beyond the edge are added to it. */
+        if (!filter_antialiases(filter))
+            largest = fmax(largest, weight_at(filter, fabs(at.centre - floor(at.centre) - 0.5)));
     }
     table->shift = LEAST_SHIFT;
     while (table->shift < MOST_SHIFT && ldexp(largest, table->shift + 1) + 0.5 < INT16_MAX + 1)
@@ -202,10 +219,10 @@ static bool take_weights(taps *table, const walk *at, stoker_filter filter, taps
         return (table->precise = arena_zeroed(scratch, size_of_array(count, sizeof(double))));
     if (!(table->weights = arena_zeroed(scratch, size_of_array(count, sizeof(int16_t)))))
         return false;
-    if (table->width == 1 || !filter_antialiases(filter))
+    if (table->width == 1)
         return true;
-    if (filter != filter_as_in_pillow(filter))
-        return choose_torch_shift(table, at->along, filter_as_in_pillow(filter), scratch);
+    if (rounds_as_torch(filter))
+        return choose_torch_shift(table, at->along, filter, scratch);
     /* Each pass with 16 bits can be a level from Pillow's, so only one may have so few. */
     if (use == TAPS_ACROSS && at->radius <= WIDEST_FINE_RADIUS)
         return (table->fine = arena_zeroed(scratch, size_of_array(count, sizeof(int16_t))));
@@ -216,7 +233,6 @@ static bool take_weights(taps *table, const walk *at, stoker_filter filter, taps
 
 bool taps_make(taps *table, const axis *along, stoker_filter filter, taps_use use, arena *scratch)
 {
-    const stoker_filter shape = filter_as_in_pillow(filter);
     walk at = walk_start(along, filter);
     *table = (taps){.count = along->window.size, .width = widest_reach(at)};
     table->first = arena_take(scratch, size_of_array(table->count, sizeof(int32_t)));
@@ -233,14 +249,11 @@ bool taps_make(taps *table, const axis *along, stoker_filter filter, taps_use us
         int64_t place = output * table->width + reach.start - start;
         assert(start >= 0 && reach.start - start + reach.size <= table->width);
         table->first[output] = (int32_t)(along->crop.start + start);
-        double factor =
-            !at.picks && !filter_antialiases(filter) ? weigh_aliased(&at, filter, reach, weights)
-            : shape == STOKER_FILTER_BILINEAR ? weigh(&at, STOKER_FILTER_BILINEAR, reach, weights)
-                                              : weigh(&at, shape, reach, weights);
+        const double factor = weigh_any(&at, filter, reach, weights);
         if (table->precise) {
             for (int64_t tap = 0; tap < reach.size; tap++)
                 table->precise[place + tap] = weights[tap] * factor;
-        } else if (table->fine || filter != shape) {
+        } else if (table->fine || rounds_as_torch(filter)) {
             quantise_each(weights, reach.size, factor * (1 << table->shift), table->weights + place,
                           table->fine ? table->fine + place : NULL);
         } else {

@@ -6,8 +6,7 @@
 #include "base/tensor.h"
 #include "kernels/taps.h"
 
-const char *const filter_names[] = {"nearest",        "bilinear",      "bicubic", "lanczos",
-                                    "bilinear_torch", "bicubic_torch", NULL};
+const char *const filter_names[] = {FILTER_NAMES, NULL};
 const char *const layout_names[] = {"CHW", "HWC", NULL};
 
 stoker_status picture_input(stoker_setup *setup, const stoker_tensor **field, stoker_error **error)

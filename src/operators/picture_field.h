@@ -16,6 +16,7 @@ extern const char *const layout_names[];
 #define SIZE_PARAMETER(doc)                                                                        \
     STOKER_PARAMETER("size", INT, doc), .minimum = 1, .maximum = LONGEST_SIDE, .min_count = 2,     \
                                         .max_count = 2
+#define FILTER_NAMES "nearest", "bilinear", "bicubic", "lanczos", "bilinear_torch", "bicubic_torch"
 #define FILTER_DOC                                                                                 \
     "The filter. All but nearest are antialiased. They are Pillow's, but those named for torch "   \
     "round uint8 as it does."

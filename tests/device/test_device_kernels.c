@@ -266,7 +266,8 @@ static void resize(trial *self, int64_t height, int64_t width, stoker_filter fil
 TEST(resizing_gives_the_bytes_of_the_cpu_at_the_edges_of_tiles)
 {
     const int64_t heights[] = {1, 7, 63, 64, 65, 129}, widths[] = {1, 31, 32, 33, 65};
-    for (size_t i = 0; i < COUNT_OF(heights) * COUNT_OF(widths) * 6; i++, forget_all()) {
+    const size_t filters = STOKER_FILTER_BICUBIC_ALIASED + 1;
+    for (size_t i = 0; i < COUNT_OF(heights) * COUNT_OF(widths) * filters; i++, forget_all()) {
         trial self = start(between(1, 200), between(1, 100), between(1, DEVICE_CHANNELS));
         resize(&self, heights[i % 6], widths[i / 6 % 5], (stoker_filter)(i / 30));
         any_map(&self, dtypes[between(0, COUNT_OF(dtypes) - 1)]);

@@ -125,14 +125,19 @@ def test_each_step_of_torchvision_agrees_when_its_draws_are_fixed():
 
 @pytest.mark.parametrize("size", [(224, 224), (37, 500), (333, 90), (400, 777), (5, 3)])
 @pytest.mark.parametrize("mode", ["BILINEAR", "BICUBIC"])
-def test_resizing_of_v2s_bytes_is_exact(size, mode):
+@pytest.mark.parametrize("antialias", [True, False])
+def test_resizing_of_v2s_bytes_is_exact(size, mode, antialias):
+    import torch
+
     _, v2 = both_versions()
+    in_floats = mode == "BILINEAR" and "AVX" not in torch.backends.cpu.get_cpu_capability()
     noise = np.random.default_rng(0).integers(0, 256, (333, 500, 3), np.uint8)
     pictures = [*LARGE, noise, noise // 128 * 255]
-    resized = [v2.ToImage(), v2.Resize(size, v2.InterpolationMode[mode])]
+    resized = [v2.ToImage(), v2.Resize(size, v2.InterpolationMode[mode], antialias=antialias)]
     for steps in (resized, [*resized, v2.CenterCrop(3)]):
         transform = v2.Compose(steps)
-        assert_agrees(size, sk.from_torchvision(transform), on_pillow(transform), pictures, most=0)
+        converted = sk.from_torchvision(transform)
+        assert_agrees(size, converted, on_pillow(transform), pictures, most=int(in_floats))
 
 
 def test_v2_takes_pillows_constants_means_in_levels_and_half_floats():

@@ -8,8 +8,7 @@
 
 enum { ATTEMPTS = 10, RANDOM_FILTER = STOKER_FILTER_BICUBIC_TORCH + 1 };
 
-static const char *const filters[] = {"nearest",        "bilinear",      "bicubic", "lanczos",
-                                      "bilinear_torch", "bicubic_torch", "random",  NULL};
+static const char *const filters[] = {FILTER_NAMES, "random", NULL};
 
 typedef struct random_resized_crop {
     int64_t size[2];

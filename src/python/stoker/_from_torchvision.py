@@ -216,7 +216,8 @@ def from_torchvision(
     map() to write.
 
     torchvision treats Pillow images and tensors differently: `antialias=False` holds only on
-    tensors. Warps interpolate, and changes of hue round, as in its code for Pillow.
+    tensors, and v2 rounds them otherwise when it resizes. Warps interpolate, and changes of hue
+    round, as in its code for Pillow.
 
     Args:
         source: What the transform was given. By default its steps tell, or else it is "pillow".

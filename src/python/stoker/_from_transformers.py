@@ -284,8 +284,8 @@ def from_transformers(processor: Any, *, annotations: bool | None = None) -> Pip
     """The steps of an image processor or of Whisper's feature extractor, for a decoded sample.
 
     It takes the object, its settings as a dict, or the path of a preprocessor_config.json or of
-    that file's folder; the last two do not need transformers. A kind or a setting without an
-    equivalent raises InvalidError.
+    that file's folder; the last two do not need transformers, and mean its default back end,
+    torchvision. A kind or a setting without an equivalent raises InvalidError.
 
     The result stays in the field `image` or `audio`. DETR's steps add `pixel_mask` and pad the
     batch, and Whisper's resample to the extractor's rate.
