@@ -121,8 +121,10 @@ static void fetch_next(stoker_loader *loader)
     int64_t position = share_position(&ahead->share, row);
     sample_place sample = {epoch->seed, epoch->epoch, position, order_index(epoch, position),
                            ahead->share.bucket};
-    *place =
-        (slot){SLOT_FETCHING, .turn = turn, .index = sample.index, .fetched = {&window->budget}};
+    *place = (slot){.state = SLOT_FETCHING,
+                    .turn = turn,
+                    .index = sample.index,
+                    .fetched = {.budget = &window->budget}};
     if (window->idle_threads && has_work(loader))
         pthread_cond_signal(&window->fetch_wanted);
     pthread_mutex_unlock(&loader->lock);
@@ -218,7 +220,7 @@ static prefetch take_fetched(stoker_loader *loader, const job *work, int64_t row
         while (place->state == SLOT_FETCHING)
             pthread_cond_wait(&window->fetch_done, &loader->lock);
         taken = place->fetched;
-        *place = (slot){SLOT_EMPTY};
+        *place = (slot){.state = SLOT_EMPTY};
     }
     pthread_mutex_unlock(&loader->lock);
     return taken;

@@ -5,9 +5,10 @@
 #include "datasets/containers/record.h"
 #include "fuzz.h"
 
+static volatile double sum;
+
 static void use(const record_value *value)
 {
-    static volatile double sum;
     for (size_t i = 0; value->kind == VALUE_BYTES && i < value->bytes.size; i++)
         sum += value->bytes.data[i];
     for (int64_t i = 0; value->kind != VALUE_BYTES && i < value->count; i++)

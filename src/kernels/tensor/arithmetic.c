@@ -49,8 +49,8 @@
     EACH(DIVIDE, number, A / B)                                                                    \
     EACH(FLOOR_DIVIDE, number, float_quotient(A, B))                                               \
     EACH(MODULO, number, float_modulo(A, B))                                                       \
-    EACH(MIN, number, (A < B) | (isnan(A) != 0) ? A : B)                                           \
-    EACH(MAX, number, (A > B) | (isnan(A) != 0) ? A : B)                                           \
+    EACH(MIN, number, ((A < B) | (isnan(A) != 0)) ? A : B)                                         \
+    EACH(MAX, number, ((A > B) | (isnan(A) != 0)) ? A : B)                                         \
     EACH(NEGATE, number, -A)                                                                       \
     EACH(ABS, number, fabs(A))                                                                     \
     EACH(POWER, number, B == 2 ? A * A : pow(A, B))                                                \
