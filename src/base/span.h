@@ -47,11 +47,13 @@ static inline bool span_take(span *rest, uint64_t size, span *taken)
     return true;
 }
 
+enum { LONGEST_VARINT = 10 };
+
 /* Seven bits a byte, the lowest first, as in protocol buffers. */
 static inline bool span_take_varint(span *rest, uint64_t *number)
 {
     *number = 0;
-    for (size_t i = 0; i < rest->size && i < 10; i++) {
+    for (size_t i = 0; i < rest->size && i < LONGEST_VARINT; i++) {
         *number |= (uint64_t)(rest->data[i] & 0x7F) << 7 * i;
         if (rest->data[i] < 0x80) {
             *rest = span_of(rest->data + i + 1, rest->size - i - 1);
@@ -59,6 +61,16 @@ static inline bool span_take_varint(span *rest, uint64_t *number)
         }
     }
     return false;
+}
+
+/* Returns how many bytes it took. */
+static inline size_t store_varint(uint8_t *target, uint64_t number)
+{
+    size_t size = 0;
+    for (; number > 0x7F; number >>= 7)
+        target[size++] = (uint8_t)(number | 0x80);
+    target[size++] = (uint8_t)number;
+    return size;
 }
 
 /* A varint, and then that many bytes. */

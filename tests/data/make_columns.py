@@ -280,8 +280,41 @@ def write_old_metadata(folder):
         write_arrow(folder / f"union-{version}.arrow", table, metadata_version=metadata)
 
 
+def write_inferred_types(folder):
+    """Shards whose types pyarrow took from their own rows."""
+    shards = {
+        "bare": {"boxes": [[], []], "tags": [[], [None]], "id": [None] * 2, "note": [None] * 2},
+        "annotated": {
+            "boxes": [[[1.0, 2, 3, 4], [5, 6, 7, 8]]],
+            "tags": [["a", "b"]],
+            "id": [2**53 + 1],
+            "note": ["c"],
+        },
+        "narrow": {"x": pa.array([0.5, None], pa.float32()), "y": [0.5, 1.5], "index": [0, 1]},
+        "wide": {"x": [2.0**24 + 1], "y": [2**53 + 1], "hash": pa.array([2**64 - 1], pa.uint64())},
+    }
+    for name, columns in shards.items():
+        pq.write_table(pa.table(columns), folder / f"{name}.parquet", store_schema=False)
+
+
+def scattered_views(rows):
+    """Over several buffers and out of order, as after a shuffle in polars."""
+    texts = [f"a caption with the number {number}" for number in range(rows)]
+    parts = [
+        pa.array(texts[at : at + rows // 4], pa.string_view()) for at in range(0, rows, rows // 4)
+    ]
+    views = pa.concat_arrays(parts)
+    _, slots, *strings = views.buffers()
+    slots = np.frombuffer(slots, "V16", rows)[np.arange(rows) * 37 % rows]
+    return pa.Array.from_buffers(views.type, rows, [None, pa.py_buffer(slots.tobytes()), *strings])
+
+
 def write_others(folder):
     write_old_metadata(folder)
+    write_inferred_types(folder)
+    for codec in [None, "lz4"]:
+        table = pa.table({"caption": scattered_views(100)})
+        write_arrow(folder / f"views-{codec or 'plain'}.arrow", table, rows=100, compression=codec)
     table = pa.table({"data": [long_value(i) for i in range(40)]})
     pq.write_table(table, folder / "long-snappy.parquet", write_statistics=False)
     for name, plain_footer in (("encrypted", False), ("encrypted-column", True)):

@@ -24,7 +24,10 @@ typedef struct array {
     bool has_nulls;
     uint64_t first_buffer;
     array_buffer buffers[FIELD_BUFFERS];
-    int64_t view_buffers, open_view_buffer;
+    /* Views in order need one buffer at a time. After a sort or a shuffle, all stay open. */
+    array_buffer *views;
+    int64_t view_buffers, last_view_buffer, last_view_offset, open_view_bytes;
+    bool views_scattered;
 } array;
 
 typedef struct batch_reader {
@@ -33,6 +36,7 @@ typedef struct batch_reader {
     flat_table batch;
     const dictionary *entries;
     cells *into;
+    int64_t most_bytes;
 } batch_reader;
 
 static stoker_status malformed(stoker_error **error)
@@ -51,15 +55,10 @@ static stoker_status open_buffer(const batch_reader *self, uint64_t number, arra
         size > self->message->body_bytes - offset)
         return malformed(error);
     stretch *data = &opened->data;
-    free(opened->window.bytes.data);
     opened->window = column_file_window(self->file, self->message->body + offset + size);
-    *data = (stretch){&opened->window,
-                      self->file->codecs,
-                      CODEC_NONE,
-                      self->message->body + offset,
-                      size,
-                      size,
-                      .unpacked = data->unpacked};
+    *data = (stretch){
+        &opened->window, self->file->codecs, CODEC_NONE, self->message->body + offset, size,
+        .size = size};
     const flat_table compression = flat_child(self->batch, BATCH_COMPRESSION);
     if (compression.at && size) {
         const int64_t codec = flat_number(compression, 0, 1, 0);
@@ -76,6 +75,13 @@ static stoker_status open_buffer(const batch_reader *self, uint64_t number, arra
     return stretch_start(data, false, error);
 }
 
+static void close_buffer(array_buffer *opened)
+{
+    free(opened->window.bytes.data);
+    stretch_free(&opened->data);
+    *opened = (array_buffer){0};
+}
+
 static stoker_status open_array(const batch_reader *self, array *opened, stoker_error **error)
 {
     const arrow_field *field = opened->field;
@@ -90,8 +96,12 @@ static stoker_status open_array(const batch_reader *self, array *opened, stoker_
         field->buffers + (self->message->version < METADATA_V5 ? field->old_bitmaps : 0);
     for (uint64_t i = 0; i < field->view_fields; i++)
         opened->first_buffer += (uint32_t)flat_word(view_buffers, i);
-    opened->view_buffers = is_views ? flat_word(view_buffers, field->view_fields) : 0;
-    opened->open_view_buffer = -1;
+    const uint64_t views = is_views ? flat_word(view_buffers, field->view_fields) : 0;
+    if (views > flat_list(self->batch, BATCH_BUFFERS, PAIR_BYTES).count)
+        return malformed(error);
+    if (views && !(opened->views = calloc(views, sizeof *opened->views)))
+        return FAIL_MEMORY(error);
+    opened->view_buffers = (int64_t)views;
     if (field->layout == LAYOUT_NULLS)
         return STOKER_OK;
     const bool has_values = field->layout != LAYOUT_STRUCT && field->layout != LAYOUT_FIXED_LIST;
@@ -136,6 +146,28 @@ static stoker_status get_range(array *from, int64_t place, int64_t *start, int64
     return *start < 0 || *end < *start ? malformed(error) : STOKER_OK;
 }
 
+static stoker_status reach_view(const batch_reader *self, array *from, int64_t number,
+                                int64_t offset, stoker_error **error)
+{
+    array_buffer *wanted = &from->views[number], *last = &from->views[from->last_view_buffer];
+    from->views_scattered |= wanted < last || (wanted == last && offset < from->last_view_offset);
+    if (wanted != last && !from->views_scattered) {
+        close_buffer(last);
+        from->open_view_bytes = 0;
+    }
+    from->last_view_buffer = number;
+    from->last_view_offset = offset;
+    if (!wanted->data.window) {
+        TRY(open_buffer(self, from->first_buffer + STRINGS + number, wanted, error));
+        from->open_view_bytes += wanted->data.size;
+        if (from->views_scattered && from->open_view_bytes > self->most_bytes)
+            return FAIL_SAMPLE(error, CELLS_TOO_LARGE);
+    }
+    if (from->views_scattered)
+        wanted->window.piece = wanted->data.stored;
+    return STOKER_OK;
+}
+
 /* A view is a length, and then a short string itself or else 4 bytes, a buffer and an offset. */
 static stoker_status add_view(const batch_reader *self, array *from, int64_t place,
                               stoker_error **error)
@@ -147,12 +179,9 @@ static stoker_status add_view(const batch_reader *self, array *from, int64_t pla
         return cells_add_string(self->into, span_of(view.data + 4, size), error);
     if (number >= from->view_buffers)
         return malformed(error);
-    if (number != from->open_view_buffer)
-        TRY(open_buffer(self, from->first_buffer + STRINGS + number, &from->buffers[STRINGS],
-                        error));
-    from->open_view_buffer = number;
-    return cells_add_range(self->into, &from->buffers[STRINGS].data, load_little_32(view.data + 12),
-                           size, error);
+    const int64_t offset = load_little_32(view.data + 12);
+    TRY(reach_view(self, from, number, offset, error));
+    return cells_add_range(self->into, &from->views[number].data, offset, size, error);
 }
 
 static stoker_status add_fixed(const batch_reader *self, array *from, int64_t place,
@@ -215,7 +244,7 @@ stoker_status arrow_read_batch(const column_file *file, const arrow_message *mes
     array *arrays = calloc(count, sizeof *arrays);
     if (!arrays)
         return FAIL_MEMORY(error);
-    const batch_reader self = {file, message, batch, entries, into};
+    const batch_reader self = {file, message, batch, entries, into, into->bytes_left};
     stoker_status status = STOKER_OK;
     size_t level = count;
     for (const arrow_field *field = leaf; status == STOKER_OK && field; field = field->parent) {
@@ -225,10 +254,12 @@ stoker_status arrow_read_batch(const column_file *file, const arrow_message *mes
     const int64_t rows = flat_number(batch, BATCH_LENGTH, 8, 0);
     for (int64_t row = 0; status == STOKER_OK && row < rows; row++)
         status = add_slot(&self, arrays, row, error);
-    for (size_t i = 0; i < count * FIELD_BUFFERS; i++) {
-        array_buffer *each = &arrays[i / FIELD_BUFFERS].buffers[i % FIELD_BUFFERS];
-        free(each->window.bytes.data);
-        stretch_free(&each->data);
+    for (array *each = arrays; each < arrays + count; each++) {
+        for (int i = 0; i < FIELD_BUFFERS; i++)
+            close_buffer(&each->buffers[i]);
+        for (int64_t i = 0; i < each->view_buffers; i++)
+            close_buffer(&each->views[i]);
+        free(each->views);
     }
     free(arrays);
     return status;

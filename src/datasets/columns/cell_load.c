@@ -48,7 +48,7 @@ static stoker_status load_numbers(record *item, int kind, span bytes, span null_
         return FAIL_MEMORY(error);
     int64_t *integers = numbers;
     double *reals = numbers;
-    loaded->is_unsigned = kind == CELL_UNSIGNED;
+    value->is_unsigned = kind == CELL_UNSIGNED;
     value->kind = kind == CELL_INTEGER || kind == CELL_UNSIGNED ? VALUE_INTEGERS : VALUE_FLOATS;
     value->integers = integers;
     value->floats = reals;

@@ -25,8 +25,7 @@ static stoker_status spend(cells *self, size_t bytes, stoker_error **error)
 {
     self->bytes_left -= (int64_t)bytes;
     if (--self->values_left < 0 || self->bytes_left < 0)
-        return FAIL_SAMPLE(error, "it decodes to over 1,024 times the size of the file, which is "
-                                  "the limit");
+        return FAIL_SAMPLE(error, CELLS_TOO_LARGE);
     if (self->values.length > MOST_LIST_BYTES)
         return FAIL_SAMPLE(error, "a row's list has over 1 GiB, which is the limit");
     return STOKER_OK;
@@ -108,7 +107,9 @@ stoker_status cells_close_list(cells *self, stoker_error **error)
         return added(self, error);
     buffer *list = &self->scratch;
     list->length = 0;
-    const int rank = self->ragged ? 0 : self->of->depth;
+    const column *type = self->like ? self->like : self->of;
+    const int rank =
+        self->ragged || (self->count && self->of->depth < type->depth) ? 0 : type->depth;
     buffer_add_varint(list, rank);
     for (int i = 0; i < rank; i++)
         buffer_add_varint(list, self->extents[i] + 1);
@@ -117,7 +118,7 @@ stoker_status cells_close_list(cells *self, stoker_error **error)
     if (self->values.length)
         buffer_add(list, self->values.data, self->values.length);
     TRY(check_memory(self, error));
-    return add_cell(self, (char)(kind_of(self->of) ^ CELL_LIST_BIT), span_of_buffer(list), error);
+    return add_cell(self, (char)(kind_of(type) ^ CELL_LIST_BIT), span_of_buffer(list), error);
 }
 
 stoker_status cells_add_null(cells *self, stoker_error **error)
@@ -141,12 +142,8 @@ stoker_status cells_add_integer(cells *self, int64_t number, stoker_error **erro
     uint64_t bits = (uint64_t)number;
     if (self->of->type != COLUMN_UINT64)
         bits = to_zigzag(number);
-    uint8_t varint[10];
-    size_t size = 0;
-    for (; bits > 0x7F; bits >>= 7)
-        varint[size++] = (uint8_t)(bits | 0x80);
-    varint[size++] = (uint8_t)bits;
-    return add_value(self, span_of(varint, size), error);
+    uint8_t varint[LONGEST_VARINT];
+    return add_value(self, span_of(varint, store_varint(varint, bits)), error);
 }
 
 stoker_status cells_add_number(cells *self, span bytes, bool is_signed, stoker_error **error)

@@ -18,6 +18,7 @@ enum {
     CELL_LIST_BIT = 'a' ^ 'A'
 };
 enum { CELL_KEPT_BYTES = 256, CELL_STRINGS_FIELD = 1 };
+#define CELLS_TOO_LARGE "it decodes to over 1,024 times the size of the file, which is the limit"
 
 /* Values that rows refer to by number. Starts zeroed. */
 typedef struct dictionary {
@@ -26,12 +27,13 @@ typedef struct dictionary {
 
 void dictionary_free(dictionary *self);
 
-/* Turns a column's values into parts. Starts zeroed but for the first four members. */
+/* Turns a column's values into parts. Starts zeroed but for the first four members and `like`. */
 typedef struct cells {
     const column *of;
     walk_aside *aside;
     int64_t values_left, bytes_left; /* Before the file counts as a decompression bomb. */
-    buffer parts;                    /* One for each row. */
+    const column *like; /* If `of` has only nulls: NULL, or the same column with its real type. */
+    buffer parts;       /* One for each row. */
     int64_t rows, null_rows;
     dictionary *filling; /* While this is set, values go there. */
 
@@ -61,7 +63,6 @@ void cells_free(cells *self);
 /* A cell as a sample takes it. */
 typedef struct cell {
     record_value value;
-    bool is_unsigned;
     int rank;                       /* -1 if its lists differ in length, or one is null. */
     int64_t shape[MOST_LIST_DEPTH]; /* -1 for those inside an empty list. */
     int64_t nulls;                  /* Elements of lists. */

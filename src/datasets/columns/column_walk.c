@@ -41,9 +41,9 @@ static stoker_status check_column(const column *found, const column *first, stok
     if (found->class_count && !same_classes(found, first))
         return FAIL_SAMPLE(error, "its class names are not those of the first file; read each file "
                                   "with the same `classes`, and concat them");
-    if (found->type == COLUMN_NULLS || first->type == COLUMN_NULLS)
+    if (found->type == COLUMN_NULLS && found->depth <= first->depth)
         return STOKER_OK;
-    if (column_has_strings(found) != column_has_strings(first))
+    if (found->type != COLUMN_NULLS && column_has_strings(found) != column_has_strings(first))
         return FAIL_SAMPLE(error, "it holds %s, unlike that of the first file",
                            column_has_strings(found) ? "strings" : "numbers");
     if (found->depth != first->depth)
@@ -69,6 +69,7 @@ static stoker_status find_columns(walk *self, row_pass *pass, stoker_error **err
         each->values = (cells){found, &self->aside, maximum(allowed, VALUES_FLOOR),
                                .bytes_left = maximum(allowed, BYTES_FLOOR)};
         each->paths = each->values;
+        each->values.like = found->type == COLUMN_NULLS ? first : NULL;
         each->paths.of = found->depth ? NULL : found->paths;
     }
     pass->has_columns = true;

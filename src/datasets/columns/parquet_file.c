@@ -14,6 +14,7 @@ typedef struct parquet_file {
     span groups; /* Those that are still to come. */
     span chunks; /* Of the current group. */
     int64_t group_number;
+    int64_t rows_missing; /* Of the footer's total, which some writers leave at 0. */
 } parquet_file;
 
 static stoker_status malformed(stoker_error **error)
@@ -92,6 +93,7 @@ static stoker_status open_parquet(column_file *self, stoker_error **error)
     if (!thrift_take(&footer, &meta) || meta.at[FILE_ROW_GROUPS].type != THRIFT_LIST)
         return malformed(error);
     own->groups = meta.at[FILE_ROW_GROUPS].bytes;
+    own->rows_missing = maximum(meta.at[FILE_NUM_ROWS].number, 0);
     TRY(parquet_read_schema(self, &meta.at[FILE_SCHEMA], error));
     return take_key_values(self, meta.at[FILE_KEY_VALUES].bytes, error);
 }
@@ -100,7 +102,7 @@ static stoker_status next_group(column_file *self, int64_t *rows, stoker_error *
 {
     parquet_file *own = self->own;
     if (!own->groups.size)
-        return STOKER_END;
+        return own->rows_missing ? malformed(error) : STOKER_END;
     thrift_struct group;
     if (!thrift_take(&own->groups, &group) || !group.at[GROUP_NUM_ROWS].type ||
         (*rows = group.at[GROUP_NUM_ROWS].number) < 0 ||
@@ -108,6 +110,7 @@ static stoker_status next_group(column_file *self, int64_t *rows, stoker_error *
         return malformed(error);
     own->chunks = group.at[GROUP_COLUMNS].bytes;
     own->group_number++;
+    own->rows_missing -= minimum(*rows, own->rows_missing);
     return STOKER_OK;
 }
 

@@ -90,13 +90,10 @@ bool snappy_slice_of(const record_part *part, snappy_slice *slice)
 stoker_status snappy_slice_unpack(const codec_driver *codecs, uint8_t *memory,
                                   const snappy_slice *slice, uint8_t *target, stoker_error **error)
 {
-    uint8_t *start = memory + SNAPPY_HEADROOM - 1;
-    for (uint64_t rest = slice->unpacked >> 7; rest; rest >>= 7)
-        start--;
-    uint64_t rest = slice->unpacked;
-    for (uint8_t *at = start; at < memory + SNAPPY_HEADROOM; at++, rest >>= 7)
-        *at = (uint8_t)(rest > 0x7F ? rest | 0x80 : rest);
-    const span packed = span_of(start, memory + SNAPPY_HEADROOM - start + slice->stored);
+    uint8_t length[LONGEST_VARINT];
+    const size_t head = store_varint(length, slice->unpacked);
+    const span packed =
+        span_of(memcpy(memory + SNAPPY_HEADROOM - head, length, head), head + slice->stored);
     if (codecs->decompress(CODEC_SNAPPY, packed, target, slice->unpacked) != STOKER_OK)
         return FAIL_SAMPLE(error, "its Snappy data is damaged");
     return STOKER_OK;

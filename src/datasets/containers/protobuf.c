@@ -87,13 +87,10 @@ int64_t proto_numbers(span message, uint64_t number, wire_type wire, void *value
 /* Indexing comes here several times for each value of a table, so it asks for room once. */
 static void add_varint_and_bytes(buffer *target, uint64_t number, span bytes)
 {
-    enum { LONGEST_VARINT = 10 };
     char *at = buffer_reserve(target, size_add(bytes.size, LONGEST_VARINT));
     if (!at)
         return;
-    for (; number >= 0x80; number >>= 7)
-        *at++ = (char)(number | 0x80);
-    *at++ = (char)number;
+    at += store_varint((uint8_t *)at, number);
     if (bytes.size)
         at = mempcpy(at, bytes.data, bytes.size);
     *at = '\0';

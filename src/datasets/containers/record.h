@@ -28,6 +28,7 @@ typedef struct record_value {
     int64_t count; /* Of numbers or strings. */
     span bytes;    /* Several strings have a line break between them. */
     const int64_t *integers;
+    bool is_unsigned; /* They are the bits of uint64. */
     const double *floats;
     bool unread; /* The bytes are still in `part`, so that they can go straight to their place. */
     bool gzipped;

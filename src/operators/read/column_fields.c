@@ -161,6 +161,14 @@ static stoker_status add_all_columns(column_reader *self, stoker_error **error)
             return FAIL_MEMORY(error);
         for (char *dot = name; (dot = strchr(dot, '.'));)
             *dot = '_';
+        bool is_taken = strcmp(name, "index") == 0 || strcmp(name, "valid") == 0;
+        for (size_t field = 0; field < self->base.field_count; field++)
+            is_taken |= strcmp(self->base.fields[field].name, name) == 0;
+        if (is_taken)
+            return FAIL_INVALID(error,
+                                "column \"%s\": the field name %s is taken; give it another, or "
+                                "leave it out, with fields",
+                                each->name, name);
         TRY(add_field(self, name, each, error));
     }
     return STOKER_OK;
@@ -316,6 +324,8 @@ static stoker_status take_fill(const container_field *field, const char *text, c
         own->fill.real = memcpy(&own->fill_real, &parsed.number, sizeof own->fill_real);
     label_set_free(&parser);
     const stoker_dtype dtype = own->declared.dtype;
+    if (dtype == STOKER_FLOAT32)
+        own->fill_real = (float)own->fill_real;
     const bool is_real = dtype == STOKER_FLOAT32 || dtype == STOKER_FLOAT64;
     const bool is_whole = own->as_stored || field->type == FIELD_INT || field->type == FIELD_INTS;
     if (is_real ? !own->fill.real && !text_equal_any_case(text, "nan")

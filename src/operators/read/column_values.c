@@ -159,31 +159,44 @@ static stoker_status give_file(const column_reader *self, record *item, size_t f
     return status;
 }
 
-/* Later files may have another type than the first, which the field is declared by. */
+static stoker_status refuse_number(double number, stoker_dtype dtype, stoker_error **error)
+{
+    return FAIL_SAMPLE(error, "%g does not fit the field's %s; set label_type or types", number,
+                       stoker_dtype_name(dtype));
+}
+
+/* Whether a float that was made of an integer still is that integer. */
+static bool keeps_integer(double real, int64_t integer, bool is_unsigned)
+{
+    return is_unsigned ? real < 0x1p64 && (uint64_t)real == (uint64_t)integer
+                       : real < 0x1p63 && (int64_t)real == integer;
+}
+
+/* Later files may have another type than the first, which the field is declared by. Only a type
+ * that the user chose may round. */
 static stoker_status store_number(const cell *from, int64_t place, const stoker_tensor *tensor,
-                                  stoker_error **error)
+                                  bool may_round, stoker_error **error)
 {
     const stoker_dtype dtype = tensor->dtype;
     const bool is_real = from->value.kind == VALUE_FLOATS;
     int64_t integer = is_real ? 0 : from->value.integers[place];
-    const double real = is_real             ? from->value.floats[place]
-                        : from->is_unsigned ? (double)(uint64_t)integer
-                                            : (double)integer;
-    if (dtype == STOKER_FLOAT32) {
-        ((float *)tensor->data)[place] = (float)real;
-        return STOKER_OK;
-    }
-    if (dtype == STOKER_FLOAT64) {
-        ((double *)tensor->data)[place] = real;
-        return STOKER_OK;
+    const double real = is_real                   ? from->value.floats[place]
+                        : from->value.is_unsigned ? (double)(uint64_t)integer
+                                                  : (double)integer;
+    if (dtype_is_float(dtype)) {
+        const double stored = dtype == STOKER_FLOAT32
+                                  ? (((float *)tensor->data)[place] = (float)real)
+                                  : (((double *)tensor->data)[place] = real);
+        const bool is_same = is_real ? stored == real || isnan(real)
+                                     : keeps_integer(stored, integer, from->value.is_unsigned);
+        return is_same || may_round ? STOKER_OK : refuse_number(real, dtype, error);
     }
     const bool is_whole = !is_real || (fabs(real) < 0x1p63 && real == floor(real));
     integer = is_real && is_whole ? (int64_t)real : integer;
     const bool is_wide = dtype == STOKER_INT64 || dtype == STOKER_UINT64;
-    if (!is_whole || (is_wide ? integer < 0 && from->is_unsigned != (dtype == STOKER_UINT64)
+    if (!is_whole || (is_wide ? integer < 0 && from->value.is_unsigned != (dtype == STOKER_UINT64)
                               : (uint64_t)integer > (dtype == STOKER_BOOL ? 1 : UINT8_MAX)))
-        return FAIL_SAMPLE(error, "%g does not fit the field's %s; set label_type or types", real,
-                           stoker_dtype_name(dtype));
+        return refuse_number(real, dtype, error);
     if (is_wide)
         ((int64_t *)tensor->data)[place] = integer;
     else
@@ -239,7 +252,7 @@ static stoker_status give_array(const column_reader *self, record *item, size_t 
     TRY(stoker_sample_output(item->sample, field, shape, &tensor, error));
     const bool are_labels = is_label(self, field) && tensor->dtype == STOKER_INT64;
     for (int64_t i = 0; i < found->value.count; i++) {
-        TRY(store_number(found, i, tensor, error));
+        TRY(store_number(found, i, tensor, self->base.fields[field].type != FIELD_UNKNOWN, error));
         if (are_labels)
             TRY(check_class(self, (int64_t *)tensor->data + i, error));
     }
@@ -256,7 +269,8 @@ stoker_status column_reader_integer(const column_reader *self, record *item, siz
     if (found.value.kind == VALUE_BYTES || base->type == FIELD_CLASS)
         return field_integer(base, item, &found.value, number, error);
     TRY(shape_of(&self->fields[field], &found, shape, error));
-    TRY(store_number(&found, 0, &(stoker_tensor){.data = number, .dtype = STOKER_INT64}, error));
+    TRY(store_number(&found, 0, &(stoker_tensor){.data = number, .dtype = STOKER_INT64}, false,
+                     error));
     return is_label(self, field) ? check_class(self, number, error) : STOKER_OK;
 }
 

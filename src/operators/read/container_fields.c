@@ -197,7 +197,7 @@ stoker_status field_word(record *item, record_value *value, char **word, stoker_
         int64_t number;
         TRY(need_one(value, error));
         TRY(whole_number(value, 0, &number, error));
-        snprintf(copy, NUMBER_TEXT_BYTES, "%" PRId64, number);
+        snprintf(copy, NUMBER_TEXT_BYTES, value->is_unsigned ? "%" PRIu64 : "%" PRId64, number);
         return STOKER_OK;
     }
     if (text.size && memchr(text.data, 0, text.size))

@@ -116,7 +116,7 @@ static stoker_status get_from_row(const column_reader *self, size_t number, reco
     if (found.value.kind == VALUE_FLOATS)
         *value = (table_value){dtype == STOKER_FLOAT32 ? TABLE_FLOAT32 : TABLE_FLOAT64,
                                .real = found.value.floats[0]};
-    else if (found.is_unsigned && found.value.integers[0] < 0)
+    else if (found.value.is_unsigned && found.value.integers[0] < 0)
         *value = (table_value){TABLE_FLOAT64, .real = (double)(uint64_t)found.value.integers[0]};
     else
         *value = (table_value){dtype == STOKER_BOOL ? TABLE_BOOL : TABLE_INTEGER,

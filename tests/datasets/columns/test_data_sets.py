@@ -192,6 +192,21 @@ def test_every_layout_is_truly_shuffled_and_only_zstd_needs_room_in_the_cache(ca
     assert (decoded_bytes(cache) > 0) == (name == "zstd.parquet")
 
 
+@pytest.mark.parametrize("name", ["views-plain.arrow", "views-lz4.arrow"])
+def test_views_may_point_into_their_buffers_in_any_order(name):
+    expected = [f"a caption with the number {row * 37 % 100}" for row in range(100)]
+    assert rows(read(name), "caption") == expected
+
+
+def test_row_groups_that_fall_short_of_the_footers_count_are_refused(tmp_path):
+    data = (COLUMNS / "wide.parquet").read_bytes()
+    count, groups = b"\x16\x02", b"\x19\x1c"  # Thrift's field 3 is 1, and a list of one follows.
+    assert data.count(count + groups) == 1
+    (tmp_path / "short.parquet").write_bytes(data.replace(count + groups, b"\x16\x04" + groups))
+    with pytest.raises(sk.DataError, match="short.parquet: .*its footer is damaged"):
+        sk.Loader(sk.read_parquet(tmp_path / "short.parquet"), 1)
+
+
 def test_values_come_one_by_one_from_a_long_snappy_page(cache):
     loader = sk.Loader(read("long-snappy.parquet"), 40, shuffle=True)
     (batch,) = loader

@@ -1,0 +1,49 @@
+"""Shards that disagree on a column's type, since their writer took it from each one's rows."""
+
+import numpy as np
+import pytest
+from conftest import needs_module
+from support.columns import COLUMNS
+from support.package import sk
+
+pytestmark = needs_module("parquet")
+
+
+def values(names, column, **options):
+    paths = [COLUMNS / f"{name}.parquet" for name in names]
+    steps = sk.read_parquet(paths, fields={"value": column}, **options)
+    return [batch["value"][0] for batch in sk.Loader(steps, 1)]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_shard_of_nulls_and_empty_lists_takes_the_types_of_the_others(order):
+    def read(column, **options):
+        found = values(["bare", "annotated"][::order], column, **options)
+        return found if order == 1 else [*found[1:], found[0]]
+
+    boxes = read("boxes")
+    assert [each.shape for each in boxes] == [(0, 4), (0, 4), (2, 4)]
+    assert boxes[2].tolist() == [[1, 2, 3, 4], [5, 6, 7, 8]]
+    assert read("tags", fill={"value": "none"}) == ["", "none", "a\nb"]
+    assert read("note", fill={"value": "none"}) == ["none", "none", "c"]
+    assert [int(each) for each in read("id", fill={"value": "-1"})] == [-1, -1, 2**53 + 1]
+
+
+@pytest.mark.parametrize(("column", "dtype"), [("x", "float32"), ("y", "float64")])
+def test_a_later_number_is_not_rounded_to_the_first_shards_type(column, dtype):
+    with pytest.raises(sk.SampleError, match=f"wide.parquet.*does not fit the field's {dtype}"):
+        values(["narrow", "wide"], column)
+
+
+def test_a_type_or_a_fill_that_was_asked_for_may_round():
+    assert values(["narrow", "wide"], "y", types={"value": "float"}) == [0.5, 1.5, 2.0**53]
+    assert values(["narrow"], "x", fill={"value": "0.1"}) == [0.5, np.float32(0.1)]
+
+
+def test_the_largest_uint64_is_written_out():
+    assert values(["wide"], "hash", types={"value": "text"}) == [str(2**64 - 1)]
+
+
+def test_a_column_with_a_name_of_the_loaders_is_named():
+    with pytest.raises(sk.InvalidError, match=r'narrow.parquet: column "index": .* with fields'):
+        sk.Loader(sk.read_parquet(COLUMNS / "narrow.parquet"), 1)
