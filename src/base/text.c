@@ -138,16 +138,30 @@ static const char *end_of_query(const char *query)
     return last + strcspn(last, " \"\n");
 }
 
+size_t text_login_length(const char *login)
+{
+    const size_t length = strcspn(login, "/ \"\n");
+    const char *at = memrchr(login, '@', length), *colon = memchr(login, ':', length);
+    if (at || !colon || *login == '[')
+        return at ? at + 1 - login : 0;
+    /* What follows the colon is no port, so it is a password with a slash or a space in it. */
+    const size_t digits = strspn(colon + 1, "0123456789*");
+    if (digits ? strchr("/?#: \"\n',;)", colon[1 + digits]) != NULL : colon[1] == ' ')
+        return 0;
+    at = colon + strcspn(colon, "@\"\n");
+    return *at == '@' ? (const char *)memrchr(at, '@', strcspn(at, "/ \"\n")) + 1 - login : 0;
+}
+
 void text_hide_secrets(char *text)
 {
     for (char *host = text; (host = strstr(host, "://"));) {
         bool web = ends_with_web_scheme(text, host);
         host += strlen("://");
+        const size_t login = text_login_length(host);
+        if (web || memchr(host, ':', login))
+            cut(host, host + login);
         if (!web)
             continue;
-        const char *at = memrchr(host, '@', strcspn(host, "/ \"\n"));
-        if (at)
-            cut(host, at + 1);
         /* A path may have spaces, so only the end of a message's part is the end of a URL. */
         char *query = host + strcspn(host, "?\"\n");
         if (*query != '?')

@@ -181,6 +181,11 @@ static stoker_status take_entry(walk *state, folder_node *folder, const storage_
             real_path = string_store_join(&tree->store, folder->real_path, entry.name);
         if (!path || !real_path || !entry.folder)
             return FAIL_MEMORY(error);
+        if (path_is_absolute(path))
+            return FAIL(error, STOKER_IO,
+                        "%s%s: keys with two slashes in a row here would name another place; "
+                        "rename them, or use read_glob",
+                        state->files->root, path);
         *entry.folder = (folder_node){.path = path, .real_path = real_path, .parent = folder};
     }
     tree->file_count += !is_folder;

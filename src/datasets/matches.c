@@ -48,16 +48,20 @@ static stoker_status keep_matches(name_set *paths, const path_list *matches, con
     return STOKER_OK;
 }
 
-/* Names that count from this folder give the same fingerprint wherever the data lies. */
+/* Names that count from this folder give the same fingerprint wherever the data lies. None may
+ * look absolute, as the rest of a key with two slashes in a row can. */
 static size_t shared_folder_length(const name_set *paths)
 {
     const char *first = paths->names[0];
     size_t length = strlen(first);
     for (int64_t i = 0; i < paths->count; i++) {
         const char *path = paths->names[i];
+        const size_t before = length;
         while (length > 0 && (first[length - 1] != '/' || strncmp(path, first, length) != 0 ||
-                              path[length] == '/'))
+                              path_is_absolute(path + length)))
             length--;
+        if (length < before)
+            i = -1; /* What is left of an earlier path may now look absolute. */
     }
     return length < path_root_length(first) ? 0 : length;
 }

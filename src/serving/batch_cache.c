@@ -35,16 +35,6 @@ static uint64_t digest_of(const wire_step *step)
     return hash_bytes(HASH_START, bytes, length);
 }
 
-cached_batch *batch_cache_find(batch_cache *self, const wire_step *step)
-{
-    uint64_t digest = digest_of(step);
-    for (size_t i = 0; i < self->count; i++) {
-        if (self->digests[i] == digest && wire_same_step(step, &self->items[i]->step))
-            return self->items[i];
-    }
-    return NULL;
-}
-
 static void release(cached_batch *item)
 {
     if (--item->references > 0)
@@ -65,6 +55,21 @@ static void drop(batch_cache *self, size_t place)
     double share = (double)item->bytes / (double)self->budget_bytes;
     pool_age(self->loader->blocks, 1 + (int64_t)(share * AGE_OF_A_BUDGET), IDLE_AGE);
     release(item);
+}
+
+cached_batch *batch_cache_find(batch_cache *self, const wire_step *step)
+{
+    uint64_t digest = digest_of(step);
+    for (size_t i = 0; i < self->count; i++) {
+        cached_batch *item = self->items[i];
+        if (self->digests[i] != digest || !wire_same_step(step, &item->step))
+            continue;
+        if (item->work || item->made.batch || clock_ns(CLOCK_MONOTONIC) - item->used_ns < PAUSE_NS)
+            return item;
+        drop(self, i); /* A failure that nobody fetched may have passed since. */
+        break;
+    }
+    return NULL;
 }
 
 static bool is_claimed(const cached_batch *item, int64_t now_ns)

@@ -1,6 +1,7 @@
 /* Reads ~/.aws, and finds the region and the endpoint. */
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "modules/curl/aws.h"
 #include "modules/curl/store.h"
@@ -68,8 +69,11 @@ static storage_result take_file(aws_profile *profile, const char *kind, const ch
     char *path = !chosen ? text_format("%s/.aws/%s", home, *kind ? "config" : "credentials")
                  : home && strncmp(chosen, "~/", 2) == 0 ? text_format("%s%s", home, chosen + 1)
                                                          : strdup(chosen);
-    storage_result result =
-        path && section ? secrets_read_file(path, &text, cause) : STORAGE_NO_MEMORY;
+    /* A container's user may be unable to enter HOME, which then has no files. */
+    storage_result result = !path || !section ? STORAGE_NO_MEMORY
+                            : !chosen && access(path, F_OK) != 0
+                                ? STORAGE_ABSENT
+                                : secrets_read_file(path, &text, cause);
     if (result == STORAGE_OK)
         *found |= take_section(text, kind, section, &profile->pairs);
     free(path);

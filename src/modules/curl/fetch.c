@@ -25,6 +25,11 @@ static storage_result judge_transfer(const http_reply *reply, storage_cause *cau
                    "the server's certificate cannot be verified (%s); SSL_CERT_FILE names the "
                    "authorities to trust",
                    reply->problem);
+    case CURLE_COULDNT_RESOLVE_PROXY: /* libcurl's text would repeat the proxy's password. */
+        return say(
+            cause, STORAGE_NOT_NOW,
+            "the proxy cannot be found, or its URL is malformed; see http_proxy and https_proxy");
+    case CURLE_BAD_CONTENT_ENCODING:
     case CURLE_URL_MALFORMAT:
     case CURLE_UNSUPPORTED_PROTOCOL:
     case CURLE_WRITE_ERROR:
@@ -57,7 +62,7 @@ storage_result judge_reply(const http_reply *reply, storage_cause *cause)
         cause->retry_after_ms = retry_after_ms(reply);
         return say(cause, STORAGE_NOT_NOW, "the server does not have it ready (HTTP 202)");
     }
-    if (status / 100 == 2)
+    if (status == 200 || status == 203 || status == 206)
         return STORAGE_OK;
     if (status == 404 || status == 410)
         return say(cause, STORAGE_ABSENT, "there is no such object (HTTP %ld)", status);
@@ -112,7 +117,8 @@ static storage_result take_reply(const location *place, exchange *each, bool *ag
     if (!reply->code && reply->status == 416 && each->bytes)
         return STORAGE_OK;
     /* S3 names the right region with a redirect, which only a request signed anew can follow. */
-    *again = !reply->code && reply->redirect && !http_header(reply, "x-amz-bucket-region");
+    *again = !reply->code && reply->redirect &&
+             !(place->store == &s3_store && http_header(reply, "x-amz-bucket-region"));
     if (*again)
         return follow(place, each, cause);
     storage_result result = judge_reply(reply, cause);
@@ -128,7 +134,8 @@ static storage_result take_reply(const location *place, exchange *each, bool *ag
                : result;
 }
 
-/* Whether to send it again at once, which is for a server that has answered. Raises `*wait_ms`. */
+/* Whether to send it again at once, which is for a server that has answered. Raises `*wait_ms`.
+ * Longer waits are left to the caller, which has the deadline. */
 static bool repeats(exchange *each, int64_t *wait_ms, const storage_cause *cause)
 {
     const http_reply *reply = &each->request.reply;
@@ -136,7 +143,7 @@ static bool repeats(exchange *each, int64_t *wait_ms, const storage_cause *cause
                                      reply->code == CURLE_RECV_ERROR
                                : reply->status == 429 || reply->status >= 500;
     if (!each->is_one_of_many || !passing || each->repeats == MOST_REPEATS ||
-        cause->retry_after_ms > LONGEST_WAIT_MS)
+        cause->retry_after_ms > (each->repeats ? 0 : LONGEST_WAIT_MS))
         return false;
     int64_t half_ms = ((int64_t)FIRST_WAIT_MS << each->repeats++) / 2;
     *wait_ms = maximum(maximum(*wait_ms, cause->retry_after_ms),

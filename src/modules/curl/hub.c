@@ -109,8 +109,9 @@ static storage_result explain(const location *place, const exchange *sent, stora
 /* From a header such as `<URL>; rel="next"`. */
 static storage_result find_next_page(const http_reply *reply, char **url)
 {
-    const char *links = http_header(reply, "Link");
-    const char *next = links ? strstr(links, "rel=\"next\"") : NULL;
+    static const char mark[] = "rel=\"next\"";
+    const char *links = http_header_with(reply, "Link", mark);
+    const char *next = links ? strstr(links, mark) : NULL;
     const char *start = next ? memrchr(links, '<', next - links) : NULL;
     *url = start ? strndup(start + 1, strcspn(start + 1, ">")) : NULL;
     return start && !*url ? STORAGE_NO_MEMORY : STORAGE_OK;

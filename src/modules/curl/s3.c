@@ -48,6 +48,10 @@ static storage_result split_path(const char *path, location *place, storage_caus
     size_t length = strcspn(bucket, "/");
     if (strspn(bucket, ".") == length)
         return say(cause, STORAGE_REFUSED, "the URL names no bucket");
+    if (text_login_length(bucket))
+        return say(cause, STORAGE_REFUSED,
+                   "keys cannot be given in the URL; for S3, set AWS_ACCESS_KEY_ID and "
+                   "AWS_SECRET_ACCESS_KEY");
     place->bucket = strndup(bucket, length);
     place->key = url_without_dots(bucket + length + (bucket[length] == '/'));
     if (!place->bucket || !place->key)

@@ -46,10 +46,16 @@ void http_add_header(http_request *request, const char *format, ...)
 
 const char *http_header(const http_reply *reply, const char *name)
 {
+    return http_header_with(reply, name, "");
+}
+
+const char *http_header_with(const http_reply *reply, const char *name, const char *part)
+{
     size_t length = strlen(name);
     for (size_t at = 0; at < reply->headers.length; at += strlen(reply->headers.data + at) + 1) {
         const char *line = reply->headers.data + at;
-        if (curl_strnequal(line, name, length) && line[length] == ':')
+        if (curl_strnequal(line, name, length) && line[length] == ':' &&
+            strstr(line + length, part))
             return line + length + 1 + strspn(line + length + 1, " \t");
     }
     return NULL;

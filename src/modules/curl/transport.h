@@ -43,6 +43,8 @@ storage_result http_perform(http_request *const *requests, size_t count, storage
 void http_add_header(http_request *request, const char *format, ...) STOKER_PRINTF(2, 3);
 /* The value, or NULL. */
 const char *http_header(const http_reply *reply, const char *name);
+/* Of several lines with that name, the first that has `part` in it. */
+const char *http_header_with(const http_reply *reply, const char *name, const char *part);
 bool http_is_encoded(const http_reply *reply);
 void http_reply_free(http_reply *reply);
 void http_request_free(http_request *request);

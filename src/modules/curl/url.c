@@ -134,10 +134,10 @@ static bool is_for_signing(const char *query, const char *parameter)
 
 char *url_without_secrets(const char *url)
 {
-    size_t origin = url_origin_length(url), name = strcspn(url, "?");
+    size_t name = strcspn(url, "?");
     const char *scheme_end = strstr(url, "://");
     const char *user = scheme_end ? scheme_end + strlen("://") : url;
-    const char *at = memrchr(url, '@', origin), *host = at ? at + 1 : user;
+    const char *host = user + minimum(text_login_length(user), url + name - user);
     uint64_t hash = HASH_START;
     for (const char *parameter = url + name; *parameter++;) {
         size_t length = strcspn(parameter, "&");

@@ -108,6 +108,13 @@ def test_an_expired_token_that_cannot_be_renewed_is_an_error_at_once(server, acc
     assert len(server.log) == 1
 
 
+def test_a_home_that_cannot_be_entered_has_no_profiles(account, monkeypatch, tmp_path):
+    (tmp_path / "circle").symlink_to("circle")  # Unlike a mode, this stops root too.
+    monkeypatch.setenv("HOME", str(tmp_path / "circle"))
+    set_keys(monkeypatch)
+    assert account.keys_that_read() == ("env", None)
+
+
 def test_profiles(account, monkeypatch):
     keys = "aws_access_key_id = {0}\r\naws_secret_access_key=secret/of+{0}\r\n"
     write_home(

@@ -2,6 +2,7 @@
 
 import subprocess
 import threading
+import time
 
 import pytest
 from cli.test_install import compiler_flags
@@ -108,6 +109,76 @@ def test_a_space_in_a_url_lets_no_secret_into_a_message(server, rest):
     with pytest.raises(sk.Error, match=r"\.bin: cannot open the file: .*404") as caught:
         contents(sk.read_glob(f"{server.url}/web/{rest}"))
     assert "hidden" not in str(caught.value) + str(getattr(caught.value, "key", ""))
+
+
+@pytest.mark.parametrize("scheme", ["http", "s3", "gs", "hf", "ftp"])
+@pytest.mark.parametrize("password", ["hidden", "/hidden", "a/hidden", "1a hidden", "a/b@hidden"])
+def test_no_password_gets_into_a_message(server, monkeypatch, scheme, password):
+    monkeypatch.setenv("STOKER_RETRY_SECONDS", "0")
+    url = server.url.replace("http://", f"{scheme}://127.0.0.1:{password}@")
+    with pytest.raises(sk.Error, match="list.txt") as caught:
+        sk.Loader(sk.read_list(f"{url}/list.txt"))
+    assert "hidden" not in str(caught.value)
+    assert not any("hidden" in name for name, _, _ in server.log)
+
+
+def test_a_proxys_password_gets_into_no_message(server, monkeypatch):
+    monkeypatch.setenv("STOKER_RETRY_SECONDS", "0")
+    monkeypatch.setenv("http_proxy", server.url.replace("http://", "127.0.0.1:a#hidden@"))
+    for name in ["no_proxy", "NO_PROXY"]:
+        monkeypatch.delenv(name, raising=False)
+    with pytest.raises(sk.DataError, match="its URL is malformed") as caught:
+        sk.Loader(sk.read_list(f"{server.url}/web/list.txt"))
+    assert "hidden" not in str(caught.value)
+
+
+def test_no_content_is_not_an_empty_file(server):
+    server.interfere = lambda *_: Reply(204)
+    with pytest.raises(sk.DataError, match=r"a\.bin.*HTTP 204"):
+        contents(sk.read_glob(f"{server.url}/web/a.bin"))
+
+
+def test_a_web_url_follows_a_redirect_of_s3s(server, other_server):
+    expected = add_files(other_server, 1)
+    moved = {"Location": f"{other_server.url}/web/files/0000.bin", "x-amz-bucket-region": "eu"}
+    server.interfere = lambda *_: Reply(307, headers=moved)
+    assert contents(sk.read_glob(f"{server.url}/web/a.bin")) == expected
+
+
+def test_the_hubs_next_page_may_be_in_a_second_link(server):
+    expected, server.page_size = add_files(server, 6), 2
+    first = {"link": f'<{server.url}>; rel="canonical"'}
+    server.interfere = lambda _, reply: Reply(reply.status, reply.body, first | reply.headers)
+    assert contents(sk.read_glob("hf://datasets/owner/name/files/*")) == expected
+
+
+def test_a_listing_does_not_wait_again_and_again_past_the_deadline(server, monkeypatch):
+    monkeypatch.setenv("STOKER_RETRY_SECONDS", "0")
+    server.interfere = lambda *_: Reply(503, headers={"Retry-After": "1"})
+    with pytest.raises(sk.DataError, match="is busy"):
+        sk.Loader(sk.read_glob("s3://bucket/files/*"))
+    assert len(server.log) == 2
+
+
+@needs_module("zmq")
+def test_a_server_keeps_no_failure_for_a_later_client(server, monkeypatch):
+    monkeypatch.setenv("STOKER_RETRY_SECONDS", "0")
+    monkeypatch.setenv("STOKER_DISK_CACHE_BYTES", "0")
+    expected = add_files(server, 8)
+    with sk.Server(sk.read_glob("s3://bucket/files/*"), "tcp://127.0.0.1:*", threads=8) as loaders:
+        with sk.Loader(remote=loaders.address, batch_size=1, prefetch=4) as first:
+            leave = threading.Event()
+            server.interfere = lambda request, _: (
+                None if "0000" in request.name or not leave.wait(30) else Reply(403)
+            )
+            next(iter(first))
+            time.sleep(1)  # The server tells it to wait for the next, and so owes it no reply.
+        leave.set()
+        time.sleep(2)  # Longer than a failure waits to be fetched.
+        assert any(reply.status == 403 for _, _, reply in server.log)
+        server.interfere = lambda *_: None
+        with sk.Loader(remote=loaders.address, batch_size=1) as second:
+            assert bytes(second.batch(0, 1)["data"][0]) == expected[1]
 
 
 CLOSES_AT_EXIT = """

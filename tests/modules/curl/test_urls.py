@@ -308,6 +308,17 @@ def test_a_listing_gives_every_object_once_in_byte_order(server, root):
             assert [bytes(loader.batch(0, i)["data"][0]) for i in odd] == [expected[i] for i in odd]
 
 
+def test_no_key_leads_out_of_its_bucket(server, other_server, tmp_path):
+    (tmp_path / "local.bin").write_bytes(b"local")
+    other_server.objects["other.bin"] = b"other"
+    for odd in [f"{tmp_path}/local.bin", f"{other_server.url}/web/other.bin"]:
+        server.objects = {f"{len(odd)}/{key}": b"ours" for key in [odd, "zebra/1.bin"]}
+        assert contents(sk.read_glob(f"s3://bucket/{len(odd)}/**/*.bin")) == [b"ours"] * 2
+        with pytest.raises(sk.DataError, match="two slashes in a row"):
+            sk.Loader(sk.read_folder(f"s3://bucket/{len(odd)}", extensions=["bin"]))
+    assert not other_server.log
+
+
 def test_a_listing_that_cannot_go_on_is_no_shorter_data_set(server):
     add_files(server, 3)
     server.page_size = 2
