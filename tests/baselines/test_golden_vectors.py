@@ -23,7 +23,7 @@ def changes(stoker, release, entry, more=""):
 
 @each_entry("draws")
 def test_an_operators_draws_stay(release, entry, stoker):
-    assert unplanned(changes(stoker, release, entry)) == []
+    assert unplanned(release, changes(stoker, release, entry)) == []
 
 
 @each_release

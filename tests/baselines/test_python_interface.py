@@ -16,12 +16,13 @@ LATE_NEEDS = {"decode_audio": "ffmpeg", "mel_spectrogram": "fftw"}
 @each_release
 def test_the_package_has_only_grown(release):
     operators, present = read(release, "operators"), python_interface.describe()
-    assert not unplanned(
+    findings = [
         f"{path}: {what}"
         for path, old in read(release, "python").items()
         if is_built(operators.get(path.rpartition(".")[2], {}).get("module"))
         for what in python_interface.breaks(old, present.get(path))
-    )
+    ]
+    assert unplanned(release, findings) == []
 
 
 @each_release

@@ -21,7 +21,8 @@ from baselines.releases import (
 
 def test_each_planned_break_has_its_upgrade_step():
     changelog = " ".join((ROOT / "CHANGELOG.md").read_text().split())
-    assert [phrase for phrase in BREAKS.values() if phrase not in changelog] == []
+    phrases = [phrase for each in BREAKS.values() for phrase in each.values()]
+    assert [phrase for phrase in phrases if phrase not in changelog] == []
 
 
 def test_each_release_is_recorded_and_is_not_recorded_over():
@@ -42,12 +43,13 @@ def test_each_release_is_recorded_and_is_not_recorded_over():
 @each_release
 def test_the_operators_have_only_grown(release, stoker):
     present = schemas.describe(stoker)
-    assert not unplanned(
+    findings = [
         f"{name}: {what}"
         for name, old in read(release, "operators").items()
         if is_built(old.get("module"))
         for what in schemas.breaks(old, present.get(name))
-    )
+    ]
+    assert unplanned(release, findings) == []
 
 
 SIZE = {"type": "int", "required": False, "per_sample": True, "default": 3, "minimum": 1}
@@ -95,7 +97,7 @@ def test_a_schema_may_grow_and_not_change(change, reason):
 @each_release
 def test_the_command_has_only_grown(release, stoker):
     facts = command_line.facts(stoker, copy_of(release, stoker))
-    assert unplanned(lost_facts(release, "command", facts)) == []
+    assert unplanned(release, lost_facts(release, "command", facts)) == []
 
 
 HELP = """
