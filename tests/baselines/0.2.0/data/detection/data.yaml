@@ -1,2 +1,0 @@
-train: .
-names: [leaf, stone]
