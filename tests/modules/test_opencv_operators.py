@@ -259,3 +259,45 @@ def test_opencvs_pool_is_neither_changed_nor_started_and_a_fork_works():
             os._exit(not np.array_equal(run(), expected))
         assert os.wait()[1] == 0
     """)
+
+
+MOSAICS = """
+import time
+for number in range(16):
+    mosaic = np.random.default_rng(number).integers(0, 256, (200 + number, 300), np.uint8)
+    np.save(f"{sys.argv[1]}/{number:02}.npy", mosaic)
+steps = sk.read_numpy(sys.argv[1], output="image", layout="HW").debayer(pattern="rggb")
+steps = steps.clahe(space="lab").center_crop(size=8)
+
+def load():
+    with sk.Loader(steps, batch_size=16, threads=4) as loader:
+        return next(iter(loader))["image"].copy()
+"""
+
+
+def test_overlapping_workers_leave_no_thread_behind(tmp_path):
+    script = """
+threads = lambda: len(os.listdir("/proc/self/task"))
+before = threads()
+for _ in range(10):
+    load()
+deadline = time.monotonic() + 30
+while threads() > before:
+    assert time.monotonic() < deadline, "a thread stayed, as those of OpenCV's pool do"
+    time.sleep(0.05)
+"""
+    run_script(MOSAICS + script, tmp_path)
+
+
+def test_a_fork_among_overlapping_workers_can_load(tmp_path):
+    script = """
+import warnings
+warnings.simplefilter("ignore", DeprecationWarning)
+expected = load()
+with sk.Loader(steps, batch_size=1, threads=4, prefetch=64) as busy:
+    for _ in busy:
+        if not os.fork():
+            os._exit(not np.array_equal(load(), expected))
+        assert os.wait()[1] == 0
+"""
+    run_script(MOSAICS + script, tmp_path)

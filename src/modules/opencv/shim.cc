@@ -5,6 +5,8 @@
 #include <new>
 #include <opencv2/imgproc.hpp>
 
+#include "one_thread.h"
+
 static int depth_of(stoker_dtype dtype)
 {
     switch (dtype) {
@@ -27,9 +29,7 @@ static cv::Mat view(const packed_picture *picture)
                    CV_MAKETYPE(depth_of(picture->dtype), picture->channels), picture->data);
 }
 
-/* OpenCV's thread count belongs to the whole process, so it is left alone. But OpenCV runs a loop
- * of one item, and every loop inside another, on the calling thread. */
-template <typename Work> static stoker_status guarded(stoker_error **error, const Work &work)
+template <typename Work> static stoker_status in_loop(stoker_error **error, const Work &work)
 {
     try {
         cv::parallel_for_(cv::Range(0, 1), [&](const cv::Range &) { work(); });
@@ -46,6 +46,19 @@ template <typename Work> static stoker_status guarded(stoker_error **error, cons
     } catch (...) {
         return stoker_fail(error, STOKER_BAD_SAMPLE, "OpenCV failed, and gave no reason");
     }
+}
+
+void opencv_in_loop(void (*work)(void))
+{
+    in_loop(nullptr, work);
+}
+
+template <typename Work> static stoker_status guarded(stoker_error **error, const Work &work)
+{
+    one_thread_enter();
+    stoker_status status = in_loop(error, work);
+    one_thread_leave();
+    return status;
 }
 
 stoker_status opencv_clahe(const packed_picture *source, const packed_picture *target,

@@ -28,6 +28,9 @@ typedef enum morphology_operation {
 typedef enum footprint { FOOTPRINT_SQUARE, FOOTPRINT_DISK, FOOTPRINT_CROSS } footprint;
 typedef enum bayer_pattern { BAYER_RGGB, BAYER_GRBG, BAYER_GBRG, BAYER_BGGR } bayer_pattern;
 
+/* Calls `work` as the body of a parallel loop of one item, unless memory runs out first. */
+void opencv_in_loop(void (*work)(void));
+
 /* `target` has the size and dtype of `source`, and its channels too except for opencv_debayer. */
 
 /* One channel, or uint8 RGB, of which it equalises the lightness in Lab. */
