@@ -301,3 +301,24 @@ with sk.Loader(steps, batch_size=1, threads=4, prefetch=64) as busy:
         assert os.wait()[1] == 0
 """
     run_script(MOSAICS + script, tmp_path)
+
+
+@needs("cv2")
+def test_a_child_forked_after_overlapping_workers_has_opencvs_pool(tmp_path):
+    script = """
+import cv2, warnings
+warnings.simplefilter("ignore", DeprecationWarning)
+
+def threads_in_a_child():
+    if not os.fork():
+        cv2.setNumThreads(2)
+        cv2.cvtColor(np.zeros((2000, 2000, 3), np.uint8), cv2.COLOR_RGB2Lab)
+        os._exit(len(os.listdir("/proc/self/task")))
+    return os.waitstatus_to_exitcode(os.wait()[1])
+
+expected = threads_in_a_child()
+for _ in range(5):
+    load()
+    assert threads_in_a_child() == expected
+"""
+    run_script(MOSAICS + script, tmp_path)

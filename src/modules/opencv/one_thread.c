@@ -43,18 +43,22 @@ static void *keep(void *unused)
     return NULL;
 }
 
-/* Also in the child of a fork, which has none of the other threads. */
-static void reset(void)
+/* Or the loop would stay open in the child of a fork for good. The gate is shut by now. */
+static void dismiss_keeper(void)
 {
-    pthread_mutex_init(&lock, NULL);
-    condition_init(&changed);
-    keeper = ABSENT;
+    pthread_mutex_lock(&lock);
+    called = false;
+    pthread_cond_broadcast(&changed);
+    while (keeper != ABSENT)
+        pthread_cond_wait(&changed, &lock);
+    pthread_mutex_unlock(&lock);
 }
 
 static void prepare(void)
 {
-    reset();
-    pthread_atfork(NULL, NULL, reset);
+    condition_init(&changed);
+    /* The handler that is added last runs first. */
+    pthread_atfork(dismiss_keeper, NULL, NULL);
     gate_open(MOST_CALLERS);
 }
 
