@@ -138,26 +138,48 @@ static const char *end_of_query(const char *query)
     return last + strcspn(last, " \"\n");
 }
 
-size_t text_login_length(const char *login)
+/* These schemes have no ports. */
+static bool ends_with_bucket_scheme(const char *text, const char *end)
 {
-    const size_t length = strcspn(login, "/ \"\n");
+    return end - text >= 2 &&
+           (strncasecmp(end - 2, "s3", 2) == 0 || strncasecmp(end - 2, "gs", 2) == 0 ||
+            strncasecmp(end - 2, "hf", 2) == 0);
+}
+
+/* Any of `ends` ends a host. */
+static size_t login_length(const char *login, const char *ends, bool is_bucket)
+{
+    const size_t length = strcspn(login, ends);
     const char *at = memrchr(login, '@', length), *colon = memchr(login, ':', length);
-    if (at || !colon || *login == '[')
-        return at ? at + 1 - login : 0;
-    /* What follows the colon is no port, so it is a password with a slash or a space in it. */
-    const size_t digits = strspn(colon + 1, "0123456789*");
-    if (digits ? strchr("/?#: \"\n',;)", colon[1 + digits]) != NULL : colon[1] == ' ')
-        return 0;
-    at = colon + strcspn(colon, "@\"\n");
-    return *at == '@' ? (const char *)memrchr(at, '@', strcspn(at, "/ \"\n")) + 1 - login : 0;
+    const size_t plain = at ? at + 1 - login : 0;
+    if (!colon || *login == '[' || (at && !is_bucket))
+        return plain;
+    /* Unless a port or a message follows the colon, a password with a slash or a space in it does.
+     */
+    const size_t digits = is_bucket ? 0 : strspn(colon + 1, "0123456789*");
+    const char *word = colon + 1 + strspn(colon + 1, " ");
+    if ((digits ? strchr("/?#: \"\n',;)", colon[1 + digits]) != NULL : colon[1] == ' ') &&
+        word[strcspn(word, "@/?# \n")] != '@')
+        return plain;
+    at = colon + strcspn(colon, "@\n");
+    if (*at != '@')
+        return plain;
+    return (const char *)memrchr(at, '@', strcspn(at, is_bucket ? " \n" : "/ \n")) + 1 - login;
+}
+
+size_t text_login_length(const char *url)
+{
+    const char *scheme_end = strstr(url, "://");
+    return login_length(scheme_end ? scheme_end + strlen("://") : url, "/",
+                        scheme_end && ends_with_bucket_scheme(url, scheme_end));
 }
 
 void text_hide_secrets(char *text)
 {
     for (char *host = text; (host = strstr(host, "://"));) {
-        bool web = ends_with_web_scheme(text, host);
+        bool web = ends_with_web_scheme(text, host), bucket = ends_with_bucket_scheme(text, host);
         host += strlen("://");
-        const size_t login = text_login_length(host);
+        const size_t login = login_length(host, "/ \"\n", bucket);
         if (web || memchr(host, ':', login))
             cut(host, host + login);
         if (!web)

@@ -28,8 +28,8 @@ char *text_line(const char *format, va_list arguments) STOKER_PRINTF(1, 0);
 /* Cuts the user, the password and the query out of every http(s) URL in the text, and a password
  * with its user out of any other. */
 void text_hide_secrets(char *text);
-/* Of the text after a URL's "://": the length of its user and password with their "@", or 0. */
-size_t text_login_length(const char *login);
+/* The length of a URL's user and password with their "@", or 0. */
+size_t text_login_length(const char *url);
 
 bool text_is_utf8(const char *text, size_t length);
 bool text_equal_any_case(const char *a, const char *b);

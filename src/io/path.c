@@ -85,7 +85,7 @@ bool path_escape_name(const char *folder, char *name, size_t capacity)
 bool path_has_secret(const char *path)
 {
     static const char *const words[] = {"sig", "token", "key", "secret", "pass", "auth", "cred"};
-    if (path_is_url(path) && text_login_length(path + path_scheme_length(path) + strlen("://")))
+    if (path_is_url(path) && text_login_length(path))
         return true;
     for (const char *at = path + path_name_length(path); *at; at += strcspn(at, "&")) {
         const char *end = ++at;

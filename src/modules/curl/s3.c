@@ -48,7 +48,7 @@ static storage_result split_path(const char *path, location *place, storage_caus
     size_t length = strcspn(bucket, "/");
     if (strspn(bucket, ".") == length)
         return say(cause, STORAGE_REFUSED, "the URL names no bucket");
-    if (text_login_length(bucket))
+    if (text_login_length(path))
         return say(cause, STORAGE_REFUSED,
                    "keys cannot be given in the URL; for S3, set AWS_ACCESS_KEY_ID and "
                    "AWS_SECRET_ACCESS_KEY");

@@ -137,7 +137,7 @@ char *url_without_secrets(const char *url)
     size_t name = strcspn(url, "?");
     const char *scheme_end = strstr(url, "://");
     const char *user = scheme_end ? scheme_end + strlen("://") : url;
-    const char *host = user + minimum(text_login_length(user), url + name - user);
+    const char *host = user + minimum(text_login_length(url), url + name - user);
     uint64_t hash = HASH_START;
     for (const char *parameter = url + name; *parameter++;) {
         size_t length = strcspn(parameter, "&");

@@ -73,7 +73,10 @@ def _without_secrets(value: Any) -> Any:
         return [_without_secrets(each) for each in value[: _brief.maxlist + 1]]
     if not isinstance(value, str):
         return value
-    return re.sub(r"(?is)^(https?://)(?:[^/]*@)?([^?]*).*", r"\1\2", value)
+    # A bucket has no port. Elsewhere, what follows a colon is a port or a password.
+    value = re.sub(r"(?is)^((?:s3|gs|hf)://)[^/]*:.*@", r"\1", value)
+    value = re.sub(r"(?s)^(\w+://)(?:[^/]*@|[^/:\[]*:(?!\d+[/?#]).*@)", r"\1", value)
+    return re.sub(r"(?is)^(https?://[^?]*).*", r"\1", value)
 
 
 def show_call(name: str, *shown: str, arguments: Mapping[str, Any]) -> str:

@@ -3,6 +3,7 @@
 import subprocess
 import threading
 import time
+from itertools import product
 
 import pytest
 from cli.test_install import compiler_flags
@@ -111,14 +112,24 @@ def test_a_space_in_a_url_lets_no_secret_into_a_message(server, rest):
     assert "hidden" not in str(caught.value) + str(getattr(caught.value, "key", ""))
 
 
-@pytest.mark.parametrize("scheme", ["http", "s3", "gs", "hf", "ftp"])
-@pytest.mark.parametrize("password", ["hidden", "/hidden", "a/hidden", "1a hidden", "a/b@hidden"])
-def test_no_password_gets_into_a_message(server, monkeypatch, scheme, password):
+PASSWORDS = ["hidden", "/hidden", "a/hidden", "1a hidden", "a/b@hidden", " hidden"]
+PASSWORDS += ['a"hidden', '1"hidden']
+BUCKETS = ["s3", "gs", "hf"]
+
+
+@pytest.mark.parametrize(
+    ("scheme", "password"),
+    [*product(["http", "ftp", *BUCKETS], PASSWORDS), *product(BUCKETS, ["1/hidden", "a@b/hidden"])],
+)
+def test_no_password_gets_into_a_message_or_a_file(server, monkeypatch, tmp_path, scheme, password):
     monkeypatch.setenv("STOKER_RETRY_SECONDS", "0")
     url = server.url.replace("http://", f"{scheme}://127.0.0.1:{password}@")
+    steps = sk.read_list(f"{url}/list.txt")
     with pytest.raises(sk.Error, match="list.txt") as caught:
-        sk.Loader(sk.read_list(f"{url}/list.txt"))
-    assert "hidden" not in str(caught.value)
+        sk.Loader(steps)
+    with pytest.raises(sk.Error, match="never written") as refused:
+        steps.save(tmp_path / "steps.json")
+    assert "hidden" not in f"{caught.value} {refused.value} {steps!r}"
     assert not any("hidden" in name for name, _, _ in server.log)
 
 
