@@ -295,6 +295,35 @@ def write_inferred_types(folder):
     }
     for name, columns in shards.items():
         pq.write_table(pa.table(columns), folder / f"{name}.parquet", store_schema=False)
+    structs = {
+        "objects": [[{"bbox": [1.0, 2, 3, 4], "name": "owl"}]],
+        "size": [{"width": 5}],
+        "json": ['{"width": 6}'],
+        "photo": [{"bytes": b"encoded", "path": None}],
+        "label": ["night"],
+        "spare": [8],
+    }
+    hollow = {name: [None] * 1100 for name in structs}
+    hollow |= {"objects": [[]] * 1100, "spare": [7] * 1100}
+    times = {
+        "milliseconds": [pa.timestamp("ms"), pa.time32("ms"), pa.date64(), pa.duration("ms")],
+        "others": [pa.timestamp("us"), pa.time64("ns"), pa.date32(), pa.duration("s")],
+    }
+    shards = {"structs": structs, "hollow": hollow}
+    for name, types in times.items():
+        arrays = [pa.array([0], each) for each in types]
+        shards[name] = dict(zip(["timestamp", "time", "date", "duration"], arrays))
+    for name, columns in shards.items():
+        pq.write_table(pa.table(columns), folder / f"{name}.parquet", store_schema=False)
+        write_arrow(folder / f"{name}.arrow", pa.table(columns), rows=2000, compression="lz4")
+
+
+def reversed_views(rows):
+    """In one buffer, as after a descending sort."""
+    views = pa.array([f"a caption, {number:04}" for number in range(rows)], pa.string_view())
+    _, slots, strings = views.buffers()
+    slots = np.frombuffer(slots, "V16", rows)[::-1]
+    return pa.Array.from_buffers(views.type, rows, [None, pa.py_buffer(slots.tobytes()), strings])
 
 
 def scattered_views(rows):
@@ -315,6 +344,9 @@ def write_others(folder):
     for codec in [None, "lz4"]:
         table = pa.table({"caption": scattered_views(100)})
         write_arrow(folder / f"views-{codec or 'plain'}.arrow", table, rows=100, compression=codec)
+    write_arrow(
+        folder / "views-reversed.arrow", pa.table({"caption": reversed_views(800)}), rows=800
+    )
     table = pa.table({"data": [long_value(i) for i in range(40)]})
     pq.write_table(table, folder / "long-snappy.parquet", write_statistics=False)
     for name, plain_footer in (("encrypted", False), ("encrypted-column", True)):

@@ -63,6 +63,10 @@ def assert_all_equal(found, expected):
         assert np.shape(one) == np.shape(other)
 
 
+def bytes_read():
+    return int(Path("/proc/self/io").read_text().split()[1])
+
+
 def start_script(text, *arguments, env=None, cwd=None):
     source = "import os, sys, numpy as np, stoker as sk\n" + textwrap.dedent(text)
     return subprocess.Popen(

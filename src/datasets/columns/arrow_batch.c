@@ -163,8 +163,6 @@ static stoker_status reach_view(const batch_reader *self, array *from, int64_t n
         if (from->views_scattered && from->open_view_bytes > self->most_bytes)
             return FAIL_SAMPLE(error, CELLS_TOO_LARGE);
     }
-    if (from->views_scattered)
-        wanted->window.piece = wanted->data.stored;
     return STOKER_OK;
 }
 
@@ -181,7 +179,11 @@ static stoker_status add_view(const batch_reader *self, array *from, int64_t pla
         return malformed(error);
     const int64_t offset = load_little_32(view.data + 12);
     TRY(reach_view(self, from, number, offset, error));
-    return cells_add_range(self->into, &from->views[number].data, offset, size, error);
+    stretch *data = &from->views[number].data;
+    /* A window only reads ahead, so it takes all. Long strings are not read now. */
+    if (from->views_scattered && (size <= CELL_KEPT_BYTES || self->into->of->depth))
+        TRY(stretch_get(data, 0, data->size, &view, error));
+    return cells_add_range(self->into, data, offset, size, error);
 }
 
 static stoker_status add_fixed(const batch_reader *self, array *from, int64_t place,

@@ -125,6 +125,16 @@ static type_facts facts_of(int64_t kind, flat_table type)
     return is_number && (facts.width < 1 || facts.width > 8) ? unknown : facts;
 }
 
+static int64_t tick_of(int64_t kind, flat_table type)
+{
+    static const int64_t ticks[] = {NS_PER_SECOND, NS_PER_MS, 1000, 1};
+    const uint64_t unit = flat_number(type, 0, 2, kind != TYPE_TIMESTAMP);
+    if (kind == TYPE_DATE)
+        return unit ? NS_PER_MS : NS_PER_DAY;
+    const bool is_time = kind == TYPE_TIME || kind == TYPE_TIMESTAMP || kind == TYPE_DURATION;
+    return is_time && unit < COUNT_OF(ticks) ? ticks[unit] : 0;
+}
+
 static arrow_field *new_field(arena *memory, arrow_field start, const type_facts *facts)
 {
     arrow_field *field = arena_take(memory, sizeof *field);
@@ -178,6 +188,7 @@ static stoker_status read_field(schema_reader *self, flat_table table, column he
     self->next.view_fields += facts.layout == LAYOUT_VIEWS;
     here.own = field;
     here.type = facts.type;
+    here.tick_ns = tick_of(kind, flat_child(table, FIELD_TYPE));
     if (!here.unsupported)
         here.unsupported = self->lost ? self->lost : facts.unsupported;
     if (facts.unsupported && facts.layout == LAYOUT_NULLS)

@@ -89,6 +89,14 @@ static void pair_if_file(column *bytes, const column *paths)
     }
 }
 
+static void pair_files(column_file *self)
+{
+    for (size_t i = 1; i < self->count; i++) {
+        pair_if_file(&self->columns[i - 1], &self->columns[i]);
+        pair_if_file(&self->columns[i], &self->columns[i - 1]);
+    }
+}
+
 static stoker_status refuse(const column_file *self, stoker_error **error)
 {
     uint8_t bytes[512];
@@ -108,17 +116,72 @@ stoker_status column_file_open(column_file *self, stoker_error **error)
     /* Even a table without columns has an array of them. */
     if (!(self->columns = buffer_reserve(&self->added, 0) ? (column *)self->added.data : NULL))
         return FAIL_MEMORY(error);
-    for (size_t i = 1; i < self->count; i++) {
-        pair_if_file(&self->columns[i - 1], &self->columns[i]);
-        pair_if_file(&self->columns[i], &self->columns[i - 1]);
-    }
+    pair_files(self);
     return column_file_read_features(self, error);
+}
+
+bool column_covers(const column *self, span name)
+{
+    const span own = span_of_text(self->name);
+    return span_starts_with(name, own) && (name.size == own.size || name.data[own.size] == '.');
+}
+
+static stoker_status add_copy(column_file *self, column copy, stoker_error **error)
+{
+    const char **classes = copy.classes;
+    copy.own = copy.paths = NULL;
+    copy.name = arena_string(&self->memory, copy.name);
+    copy.classes = arena_take(&self->memory, size_of_array(copy.class_count + 1, sizeof *classes));
+    bool copied = copy.name && copy.classes;
+    for (int64_t i = 0; copied && i < copy.class_count; i++)
+        copied = (copy.classes[i] = arena_string(&self->memory, classes[i]));
+    return copied ? column_file_add(self, copy, error) : FAIL_MEMORY(error);
+}
+
+/* `known` has the columns that `self` had. */
+static stoker_status add_learned(column_file *self, const column_file *known, column own,
+                                 const column_file *later, stoker_error **error)
+{
+    const size_t before = self->count;
+    for (size_t i = 0; own.type == COLUMN_NULLS && i < later->count; i++) {
+        const column *found = &later->columns[i];
+        const span name = span_of_text(found->name);
+        if (!column_covers(&own, name) || found->depth < own.depth)
+            continue;
+        if (name.size == strlen(own.name) ? found->type != COLUMN_NULLS || found->depth > own.depth
+                                          : !column_file_find(known, name))
+            TRY(add_copy(self, *found, error));
+    }
+    own.paths = NULL;
+    return self->count > before ? STOKER_OK : column_file_add(self, own, error);
+}
+
+/* The format keeps things for each of the columns that it added. */
+static void end_reading(column_file *self)
+{
+    if (self->own)
+        self->format->close(self);
+    self->own = NULL;
+    self->features = (span){0};
+}
+
+stoker_status column_file_learn(column_file *self, const column_file *later, stoker_error **error)
+{
+    end_reading(self);
+    const column_file known = *self;
+    self->added = (buffer){0};
+    self->count = 0;
+    stoker_status status = STOKER_OK;
+    for (size_t i = 0; status == STOKER_OK && i < known.count; i++)
+        status = add_learned(self, &known, known.columns[i], later, error);
+    free(known.added.data);
+    pair_files(self);
+    return status;
 }
 
 void column_file_close(column_file *self)
 {
-    if (self->own)
-        self->format->close(self);
+    end_reading(self);
     free(self->added.data);
     arena_free(&self->memory);
     *self = (column_file){0};
@@ -133,8 +196,9 @@ char *column_request_identity(const column_request *request)
         uint64_t classes = HASH_START;
         for (int64_t number = 0; number < each->class_count; number++)
             classes = hash_string(classes, each->classes[number]);
-        buffer_print(&text, "%zu:%s,%d,%d,%d,%" PRIx64 ";", strlen(each->name), each->name,
-                     (int)each->type, each->depth, each->paths != NULL, classes);
+        buffer_print(&text, "%zu:%s,%d,%d,%d,%" PRIx64 ",%" PRId64 ";", strlen(each->name),
+                     each->name, (int)each->type, each->depth, each->paths != NULL, classes,
+                     each->tick_ns);
     }
     char *identity;
     return buffer_finish(&text, &identity, NULL) == STOKER_OK ? identity : NULL;

@@ -4,6 +4,7 @@
 #ifndef STOKER_DATASETS_COLUMNS_COLUMN_FILE_H
 #define STOKER_DATASETS_COLUMNS_COLUMN_FILE_H
 
+#include "base/cpu.h"
 #include "base/memory.h"
 #include "datasets/columns/stretch.h"
 #include "datasets/containers/walk.h"
@@ -19,6 +20,8 @@ enum {
     LONGEST_COLUMN_NAME = 1024,
     MOST_METADATA_BYTES = 256 << 20
 };
+
+#define NS_PER_DAY (86400 * NS_PER_SECOND)
 
 typedef enum column_type {
     COLUMN_UNSUPPORTED,
@@ -42,6 +45,7 @@ typedef struct column {
     const char *unsupported;          /* Why it cannot be read, to follow "it". */
     int depth;                        /* How many lists it is inside. */
     int64_t extents[MOST_LIST_DEPTH]; /* The length of each if the schema fixes it, or else 0. */
+    int64_t tick_ns;                  /* The unit of a date, a time or a duration, or else 0. */
     column_media media;
     const struct column *paths; /* For the `bytes` of a struct, its `path`. */
     const char **classes;
@@ -87,7 +91,12 @@ struct column_file {
 stoker_status column_file_open(column_file *self, stoker_error **error);
 /* NULL if there is none of exactly this name. */
 const column *column_file_find(const column_file *self, span name);
+/* Puts in place of each column of nulls what `later` has under its name. The result describes
+ * columns and cannot be read. */
+stoker_status column_file_learn(column_file *self, const column_file *later, stoker_error **error);
 void column_file_close(column_file *self);
+/* Whether `name` is the column's own, or that of something inside it. */
+bool column_covers(const column *self, span name);
 static inline bool column_has_strings(const column *self)
 {
     return self->type >= COLUMN_BINARY;

@@ -32,6 +32,18 @@ static bool same_classes(const column *a, const column *b)
     return same;
 }
 
+/* A struct that was null in all of a file's rows has no members there. */
+static const column *find_column(const column_file *file, const column *first)
+{
+    const span name = span_of_text(first->name);
+    const column *found = column_file_find(file, name);
+    for (size_t i = 0; !found && i < file->count; i++) {
+        if (file->columns[i].type == COLUMN_NULLS && column_covers(&file->columns[i], name))
+            found = &file->columns[i];
+    }
+    return found;
+}
+
 static stoker_status check_column(const column *found, const column *first, stoker_error **error)
 {
     if (!found)
@@ -46,6 +58,11 @@ static stoker_status check_column(const column *found, const column *first, stok
     if (found->type != COLUMN_NULLS && column_has_strings(found) != column_has_strings(first))
         return FAIL_SAMPLE(error, "it holds %s, unlike that of the first file",
                            column_has_strings(found) ? "strings" : "numbers");
+    if (found->tick_ns && first->tick_ns && found->tick_ns != first->tick_ns)
+        return FAIL_SAMPLE(error,
+                           "its times are in units of %" PRId64 " ns, and those of the first file "
+                           "in units of %" PRId64 " ns; write both with one unit",
+                           found->tick_ns, first->tick_ns);
     if (found->depth != first->depth)
         return FAIL_SAMPLE(error, "it is inside %d lists, and that of the first file inside %d",
                            found->depth, first->depth);
@@ -59,7 +76,7 @@ static stoker_status find_columns(walk *self, row_pass *pass, stoker_error **err
     const int64_t allowed = minimum(self->file.length, INT64_MAX / MOST_RATIO) * MOST_RATIO;
     for (size_t i = 0; i < request->count; i++) {
         const column *first = request->columns[i];
-        const column *found = column_file_find(&pass->file, span_of_text(first->name));
+        const column *found = find_column(&pass->file, first);
         stoker_status status = check_column(found, first, error);
         if (status != STOKER_OK) {
             error_prefix(error, "column \"%s\"", first->name);

@@ -2,19 +2,24 @@
 #include "base/error.h"
 #include "datasets/columns/parquet.h"
 
-/* The members of the union LogicalType, and the fields of its IntType. */
+/* The members of the union LogicalType, and the fields of its IntType and its times. */
 enum {
     LOGICAL_STRING = 1,
     LOGICAL_MAP = 2,
     LOGICAL_LIST = 3,
     LOGICAL_ENUM = 4,
     LOGICAL_DECIMAL = 5,
+    LOGICAL_DATE = 6,
+    LOGICAL_TIME = 7,
+    LOGICAL_TIMESTAMP = 8,
     LOGICAL_INTEGER = 10,
     LOGICAL_UNKNOWN = 11,
     LOGICAL_JSON = 12,
     LOGICAL_FLOAT16 = 15
 };
 enum { INTEGER_BIT_WIDTH = 1, INTEGER_IS_SIGNED = 2 };
+enum { TIME_UNIT = 2 };
+enum { UNIT_MILLIS = 1, UNIT_MICROS, UNIT_NANOS };
 
 /* A list is a group around a repeated group around its element, and only the first has a name of
  * its own. */
@@ -74,6 +79,24 @@ static column_type type_of(const thrift_struct *node, parquet_leaf *leaf)
     return is_half ? COLUMN_FLOAT : plain[physical];
 }
 
+static int64_t tick_of(const thrift_struct *node, physical_type physical)
+{
+    const thrift_struct logical = thrift_inside(&node->at[ELEMENT_LOGICAL_TYPE]);
+    const thrift_struct time = thrift_inside(
+        &logical.at[logical.at[LOGICAL_TIME].type ? LOGICAL_TIME : LOGICAL_TIMESTAMP]);
+    const thrift_struct unit = thrift_inside(&time.at[TIME_UNIT]);
+    const int64_t converted = node->at[ELEMENT_CONVERTED_TYPE].number;
+    if (is_marked(node, LOGICAL_DATE, CONVERTED_DATE))
+        return NS_PER_DAY;
+    if (unit.at[UNIT_MILLIS].type || converted == CONVERTED_TIME_MILLIS ||
+        converted == CONVERTED_TIMESTAMP_MILLIS)
+        return NS_PER_MS;
+    if (unit.at[UNIT_MICROS].type || converted == CONVERTED_TIME_MICROS ||
+        converted == CONVERTED_TIMESTAMP_MICROS)
+        return 1000;
+    return unit.at[UNIT_NANOS].type || physical == PARQUET_INT96;
+}
+
 static stoker_status add_leaf(column_file *self, const thrift_struct *node, const ancestry *above,
                               stoker_error **error)
 {
@@ -97,6 +120,7 @@ static stoker_status add_leaf(column_file *self, const thrift_struct *node, cons
         leaf->physical = (physical_type)physical;
         leaf->width = is_fixed ? length : widths[physical];
         added.type = type_of(node, leaf);
+        added.tick_ns = tick_of(node, leaf->physical);
     }
     return column_file_add(self, added, error);
 }

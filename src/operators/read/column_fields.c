@@ -174,10 +174,20 @@ static stoker_status add_all_columns(column_reader *self, stoker_error **error)
     return STOKER_OK;
 }
 
+static const char *const label_names[] = {"label", "labels", "cls", NULL};
+
+bool column_may_be_default(const column_file *schema, const column *each)
+{
+    /* What the datasets package marks as media, it marks in every file. */
+    bool is_settled = false;
+    for (size_t i = 0; i < schema->count; i++)
+        is_settled |= schema->columns[i].media || schema->columns[i].paths == each;
+    return !is_settled || text_find(label_names, each->name) >= 0;
+}
+
 stoker_status column_reader_choose_fields(column_reader *self, const stoker_setup *setup,
                                           stoker_error **error)
 {
-    static const char *const label_names[] = {"label", "labels", "cls", NULL};
     if (!self->base.default_fields)
         return STOKER_OK;
     const column_file *schema = &self->schema;

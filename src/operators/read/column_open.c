@@ -6,12 +6,11 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "io/path.h"
-#include "io/storage.h"
 #include "operators/read/column_reader.h"
 #include "operators/read/table_columns.h"
 #include "operators/sampling/condition.h"
 
-enum { MOST_EXAMPLES = 1024, ROWS_A_REPORT = 4096 };
+enum { ROWS_A_REPORT = 4096 };
 #define NOTABLE_ASIDE_BYTES (INT64_C(1) << 30)
 
 const stoker_parameter column_parameters[] = {
@@ -91,93 +90,24 @@ static stoker_status add_files(shard_set *shards, const char *pattern, stoker_er
     return STOKER_OK;
 }
 
-static stoker_status read_schema(const column_format *format, const char *path, column_file *schema,
-                                 int64_t *rows, stoker_error **error)
-{
-    const void *codecs;
-    TRY(host_find(HOST_PARQUET, &codecs, error));
-    source file;
-    stoker_status status = source_open(&file, path, error);
-    column_file_close(schema);
-    *schema = (column_file){format, codecs, .file = &file};
-    if (status == STOKER_OK)
-        status = column_file_open(schema, error);
-    while (status == STOKER_OK && !*rows)
-        status = format->next_group(schema, rows, error);
-    schema->file = NULL;
-    source_close(&file);
-    return storage_blame(status == STOKER_END ? STOKER_OK : status, path, error);
-}
-
-static bool lacks_a_type(const column_request *request)
-{
-    for (size_t i = 0; i < request->count; i++) {
-        if (request->columns[i]->type == COLUMN_NULLS)
-            return true;
-    }
-    return false;
-}
-
-/* A writer that saw only nulls or empty lists in a column gave it no type, which is then that of
- * the next file that knows. Sets `*learned` if one does. */
-static stoker_status learn_types(column_reader *self, int64_t next, bool *learned,
-                                 stoker_error **error)
-{
-    const path_list *names = &self->base.shards.names;
-    column_file later = {0};
-    stoker_status status = STOKER_OK;
-    *learned = false;
-    while (status == STOKER_OK && next < names->count && lacks_a_type(&self->request)) {
-        int64_t rows = 0;
-        status = read_schema(self->request.format, names->paths[next++], &later, &rows, error);
-        for (size_t i = 0; status == STOKER_OK && rows && i < self->request.count; i++) {
-            column *own = &self->schema.columns[self->requested[i] - self->schema.columns];
-            const column *found = column_file_find(&later, span_of_text(own->name));
-            if (own->type != COLUMN_NULLS || !found || found->unsupported ||
-                (found->type == COLUMN_NULLS && found->depth <= own->depth))
-                continue;
-            own->type = found->type;
-            own->depth = found->depth;
-            memcpy(own->extents, found->extents, sizeof own->extents);
-            *learned = true;
-        }
-    }
-    column_file_close(&later);
-    return status;
-}
-
 static stoker_status bind_columns(column_reader *self, const char *const *asked,
                                   const stoker_setup *setup, stoker_error **error)
 {
-    memset(self->fields, 0, sizeof self->fields);
-    self->request.count = self->extra_count = 0;
     TRY(column_reader_choose_fields(self, setup, error));
     TRY(column_reader_bind_fields(self, setup, error));
     return column_reader_bind_extras(self, asked, setup, error);
 }
 
-/* By the first file that has rows, since an empty one may not know its types. */
 static stoker_status choose_columns(column_reader *self, stoker_setup *setup, stoker_error **error)
 {
     shard_set *shards = &self->base.shards;
-    const path_list *names = &shards->names;
-    int64_t rows = 0, tried = 0;
-    while (!rows && tried < names->count)
-        TRY(read_schema(self->request.format, names->paths[tried++], &self->schema, &rows, error));
-    if (!rows)
-        return FAIL(error, STOKER_IO, "%s%s no rows", names->paths[0],
-                    tried > 1 ? " and the other files have" : " has");
-    const char *const *asked = columns_asked_for(setup);
+    const char *const *asked = columns_asked_for(setup), *first = NULL;
     if (!asked)
         return FAIL_MEMORY(error);
-    /* Binding shows which columns are wanted, and may fail only for want of their types. */
-    for (bool learned = true; learned;) {
-        bind_columns(self, asked, setup, NULL);
-        TRY(learn_types(self, tried, &learned, error));
-    }
+    TRY(column_reader_read_schema(self, asked, setup, &first, error));
     const stoker_status status = bind_columns(self, asked, setup, error);
     if (status == STOKER_INVALID)
-        error_prefix(error, "%s", names->paths[tried - 1]);
+        error_prefix(error, "%s", first);
     TRY(status);
     shards->options.columns = &self->request;
     shards->options.prefix = self->identity = column_request_identity(&self->request);
@@ -285,7 +215,7 @@ static void learn_empty_shape(column_reader *self, size_t field)
     if (!own->as_stored || rank < 2 || own->empty_shape[rank - 1])
         return;
     record item = {0};
-    for (int64_t row = 0; row < minimum(self->base.shards.records, MOST_EXAMPLES); row++) {
+    for (int64_t row = 0; row < self->base.shards.records; row++) {
         cell found;
         record_locate(&item, &self->base.shards, row);
         if (column_reader_value(self, &item, field, &found, NULL) == STOKER_OK &&

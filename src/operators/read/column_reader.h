@@ -49,6 +49,13 @@ stoker_status column_reader_open(void *state, stoker_setup *setup, stoker_data_s
                                  stoker_error **error);
 void column_reader_release(void *state);
 
+/* Fills in `schema` from `*path`, the first file that has rows, since an empty one may not know its
+ * types. `asked` names the columns that are read besides the fields'. */
+stoker_status column_reader_read_schema(column_reader *self, const char *const *asked,
+                                        const stoker_setup *setup, const char **path,
+                                        stoker_error **error);
+/* Whether a column of nulls might give a default field, if it had a type. */
+bool column_may_be_default(const column_file *schema, const column *each);
 /* Names the fields, if the user has not, and their sources. Errors do not name the file. */
 stoker_status column_reader_choose_fields(column_reader *self, const stoker_setup *setup,
                                           stoker_error **error);

@@ -2,13 +2,14 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 from conftest import needs_module
 from PIL import Image
 from support.columns import COLUMNS, reader_of
-from support.package import rows, sk
+from support.package import bytes_read, rows, sk
 
 pytestmark = needs_module("parquet")
 CLASSES = ["tench", "crème brûlée", "owl"]
@@ -196,6 +197,15 @@ def test_every_layout_is_truly_shuffled_and_only_zstd_needs_room_in_the_cache(ca
 def test_views_may_point_into_their_buffers_in_any_order(name):
     expected = [f"a caption with the number {row * 37 % 100}" for row in range(100)]
     assert rows(read(name), "caption") == expected
+
+
+@pytest.mark.skipif(not Path("/proc/self/io").exists(), reason="needs /proc/self/io")
+def test_reversed_views_do_not_read_their_buffer_again_and_again(cache):
+    rows(read("views-plain.arrow"), "caption")  # Loads the module.
+    before = bytes_read()
+    found = rows(read("views-reversed.arrow"), "caption")
+    assert found == [f"a caption, {number:04}" for number in range(800)][::-1]
+    assert bytes_read() - before < 20 * (COLUMNS / "views-reversed.arrow").stat().st_size
 
 
 def test_row_groups_that_fall_short_of_the_footers_count_are_refused(tmp_path):

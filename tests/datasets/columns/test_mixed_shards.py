@@ -3,15 +3,19 @@
 import numpy as np
 import pytest
 from conftest import needs_module
-from support.columns import COLUMNS
+from support.columns import COLUMNS, reader_of
 from support.package import sk
 
 pytestmark = needs_module("parquet")
 
 
+def reader(names, kind="parquet", **options):
+    paths = [COLUMNS / f"{name}.{kind}" for name in names]
+    return reader_of(paths[0])(paths, **options)
+
+
 def values(names, column, **options):
-    paths = [COLUMNS / f"{name}.parquet" for name in names]
-    steps = sk.read_parquet(paths, fields={"value": column}, **options)
+    steps = reader(names, fields={"value": column}, **options)
     return [batch["value"][0] for batch in sk.Loader(steps, 1)]
 
 
@@ -27,6 +31,38 @@ def test_a_shard_of_nulls_and_empty_lists_takes_the_types_of_the_others(order):
     assert read("tags", fill={"value": "none"}) == ["", "none", "a\nb"]
     assert read("note", fill={"value": "none"}) == ["none", "none", "c"]
     assert [int(each) for each in read("id", fill={"value": "-1"})] == [-1, -1, 2**53 + 1]
+
+
+@pytest.mark.parametrize("kind", ["parquet", "arrow"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_shard_of_nulls_takes_the_members_and_keys_of_the_others(kind, order):
+    names = ["hollow", "structs"][::order]
+
+    def ends(column):
+        return values(names, column, kind=kind, rows=[0, 1100])[::order]
+
+    empty, boxes = ends("objects.bbox")
+    assert (empty.shape, boxes.tolist()) == ((0, 4), [[1, 2, 3, 4]])
+    assert ends("objects.name") == ["", "owl"]
+    assert ends("size.width;spare") == [7, 5]
+    assert ends("json.width;spare") == [7, 6]
+    with sk.Loader(reader(names, kind, rows=[0, 1100]), 2, on_error="skip") as loader:
+        (batch,) = loader
+        assert [bytes(each) for each in batch["data"]] == [b"encoded"]
+        assert (batch["label"].tolist(), list(loader.classes)) == ([0], ["night"])
+
+
+@pytest.mark.parametrize(
+    ("kind", "column", "later_ns"),
+    [(kind, "timestamp", 1000) for kind in ("parquet", "arrow")]
+    + [(kind, "time", 1) for kind in ("parquet", "arrow")]
+    + [("arrow", "date", 86400 * 10**9), ("arrow", "duration", 10**9)],
+)
+def test_times_in_two_units_are_not_mixed(kind, column, later_ns):
+    assert values(["others"], column, kind=kind) == [0]  # Its index must not serve below.
+    cause = rf"others\.{kind}.*units of {later_ns} ns.* first file in units of 1000000 ns"
+    with pytest.raises(sk.DataError, match=cause):
+        values(["milliseconds", "others"], column, kind=kind)
 
 
 @pytest.mark.parametrize(("column", "dtype"), [("x", "float32"), ("y", "float64")])

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from audio_support import STEPS, decode, encode, needs_command, needs_ffmpeg, sound
-from support.package import sk
+from support.package import bytes_read, sk
 
 pytestmark = [needs_ffmpeg, needs_command]
 RATE = 16000
@@ -20,10 +20,6 @@ def long_file(tmp_path_factory):
     path = tmp_path_factory.mktemp("long") / "a.flac"
     encode(audio, RATE, "-sample_fmt", "s16", "-compression_level", 0, path)
     return path, audio
-
-
-def bytes_read():
-    return int(Path("/proc/self/io").read_text().split()[1])
 
 
 @pytest.mark.parametrize("declares_length", [True, False])
