@@ -309,7 +309,9 @@ def write_inferred_types(folder):
         "milliseconds": [pa.timestamp("ms"), pa.time32("ms"), pa.date64(), pa.duration("ms")],
         "others": [pa.timestamp("us"), pa.time64("ns"), pa.date32(), pa.duration("s")],
     }
-    shards = {"structs": structs, "hollow": hollow}
+    shards = {"structs": structs, "hollow": hollow, "untimed": {"timestamp": [0]}}
+    for name, path in (("unnamed", None), ("named", "b.png")):
+        shards[name] = {"frames": [[{"bytes": b"frame", "path": path}]]}
     for name, types in times.items():
         arrays = [pa.array([0], each) for each in types]
         shards[name] = dict(zip(["timestamp", "time", "date", "duration"], arrays))

@@ -58,7 +58,10 @@ static stoker_status check_column(const column *found, const column *first, stok
     if (found->type != COLUMN_NULLS && column_has_strings(found) != column_has_strings(first))
         return FAIL_SAMPLE(error, "it holds %s, unlike that of the first file",
                            column_has_strings(found) ? "strings" : "numbers");
-    if (found->tick_ns && first->tick_ns && found->tick_ns != first->tick_ns)
+    if (found->type != COLUMN_NULLS && !found->tick_ns != !first->tick_ns)
+        return FAIL_SAMPLE(error, "it holds %s, unlike that of the first file",
+                           found->tick_ns ? "times" : "plain numbers");
+    if (found->tick_ns && found->tick_ns != first->tick_ns)
         return FAIL_SAMPLE(error,
                            "its times are in units of %" PRId64 " ns, and those of the first file "
                            "in units of %" PRId64 " ns; write both with one unit",

@@ -180,8 +180,8 @@ bool column_may_be_default(const column_file *schema, const column *each)
 {
     /* What the datasets package marks as media, it marks in every file. */
     bool is_settled = false;
-    for (size_t i = 0; i < schema->count; i++)
-        is_settled |= schema->columns[i].media || schema->columns[i].paths == each;
+    for (const column *other = schema->columns; other < schema->columns + schema->count; other++)
+        is_settled |= is_binary(other, NULL) && (other->media || other->paths == each);
     return !is_settled || text_find(label_names, each->name) >= 0;
 }
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from conftest import needs_module
 from support.columns import COLUMNS, reader_of
-from support.package import sk
+from support.package import rows, sk
 
 pytestmark = needs_module("parquet")
 
@@ -63,6 +63,17 @@ def test_times_in_two_units_are_not_mixed(kind, column, later_ns):
     cause = rf"others\.{kind}.*units of {later_ns} ns.* first file in units of 1000000 ns"
     with pytest.raises(sk.DataError, match=cause):
         values(["milliseconds", "others"], column, kind=kind)
+
+
+@pytest.mark.parametrize(("order", "cause"), [(1, "times"), (-1, "plain numbers")])
+def test_times_and_plain_numbers_are_not_mixed(order, cause):
+    with pytest.raises(sk.DataError, match=f"it holds {cause}, unlike"):
+        values(["untimed", "others"][::order], "timestamp")
+
+
+@pytest.mark.parametrize("kind", ["parquet", "arrow"])
+def test_default_fields_learn_their_types_beside_a_list_of_files(kind):
+    assert rows(reader(["unnamed", "named"], kind), "frames_path") == ["", "b.png"]
 
 
 @pytest.mark.parametrize(("column", "dtype"), [("x", "float32"), ("y", "float64")])
