@@ -1,6 +1,7 @@
 /* Strings: growing buffers, one-line messages and comparisons that ignore the locale. */
 #include "base/text.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -141,9 +142,10 @@ static const char *end_of_query(const char *query)
 /* These schemes have no ports. */
 static bool ends_with_bucket_scheme(const char *text, const char *end)
 {
-    return end - text >= 2 &&
-           (strncasecmp(end - 2, "s3", 2) == 0 || strncasecmp(end - 2, "gs", 2) == 0 ||
-            strncasecmp(end - 2, "hf", 2) == 0);
+    if (end - text < 2 || (end - text > 2 && isalnum((unsigned char)end[-3])))
+        return false;
+    return text_find((const char *const[]){"s3", "gs", "hf", NULL},
+                     (const char[]){end[-2], end[-1], 0}) >= 0;
 }
 
 /* Any of `ends` ends a host. */

@@ -75,8 +75,8 @@ def _without_secrets(value: Any) -> Any:
         return value
     # A bucket has no port. Elsewhere, what follows a colon is a port or a password.
     value = re.sub(r"(?is)^((?:s3|gs|hf)://)[^/]*:.*@", r"\1", value)
-    value = re.sub(r"(?s)^(\w+://)(?:[^/]*@|[^/:\[]*:(?!\d+[/?#]).*@)", r"\1", value)
-    return re.sub(r"(?is)^(https?://[^?]*).*", r"\1", value)
+    value = re.sub(r"(?s)^([\w+.-]+://)[^/:\[]*:(?:[^/]*@|(?!\d+[/?#]).*@)", r"\1", value)
+    return re.sub(r"(?is)^(https?://)(?:[^/]*@)?([^?]*).*", r"\1\2", value)
 
 
 def show_call(name: str, *shown: str, arguments: Mapping[str, Any]) -> str:

@@ -112,8 +112,7 @@ def test_a_space_in_a_url_lets_no_secret_into_a_message(server, rest):
     assert "hidden" not in str(caught.value) + str(getattr(caught.value, "key", ""))
 
 
-PASSWORDS = ["hidden", "/hidden", "a/hidden", "1a hidden", "a/b@hidden", " hidden"]
-PASSWORDS += ['a"hidden', '1"hidden']
+PASSWORDS = ["hidden", "/hidden", "a/hidden", "a/b@hidden"]
 BUCKETS = ["s3", "gs", "hf"]
 
 
@@ -131,6 +130,32 @@ def test_no_password_gets_into_a_message_or_a_file(server, monkeypatch, tmp_path
         steps.save(tmp_path / "steps.json")
     assert "hidden" not in f"{caught.value} {refused.value} {steps!r}"
     assert not any("hidden" in name for name, _, _ in server.log)
+
+
+@pytest.mark.parametrize("scheme", ["http", "s3"])
+@pytest.mark.parametrize(
+    "login", ["u:1a hidden", "u:1 hidden", "u: a hidden", "my user:hidden", 'u:a@b"hidden']
+)
+def test_a_login_with_a_space_or_a_quote_is_refused_unseen(server, scheme, login):
+    url = server.url.replace("http://", f"{scheme}://{login}@")
+    with pytest.raises(sk.InvalidError, match="list.txt has a space, a quote") as caught:
+        sk.read_list(f"{url}/list.txt")
+    assert "hidden" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("git+ssh://u:hidden@127.0.0.1/x", "git+ssh://127.0.0.1/x"),
+        ("abfs://box@127.0.0.1/x", "abfs://box@127.0.0.1/x"),
+        ("logs://127.0.0.1:80/a@2x.png", "logs://127.0.0.1:80/a@2x.png"),
+    ],
+)
+def test_other_schemes_lose_only_a_password(url, shown):
+    steps = sk.read_list(url)
+    with pytest.raises(sk.Error) as caught:
+        sk.Loader(steps)
+    assert shown in str(caught.value) and shown in repr(steps)
 
 
 def test_a_proxys_password_gets_into_no_message(server, monkeypatch):
