@@ -22,6 +22,9 @@ SETTINGS = CACHE.read_text() if CACHE.exists() else ""
 SANITIZERS = "".join(re.findall("^STOKER_SANITIZE:STRING=(.*)", SETTINGS, re.M))
 SANITIZED = bool(SANITIZERS)
 
+forks_among_busy_threads = pytest.mark.skipif(
+    "address" in SANITIZERS, reason="a child can inherit the sanitizer's own allocator locked"
+)
 starts_threads_after_a_fork = pytest.mark.skipif(
     "thread" in SANITIZERS,
     reason="the thread sanitizer cannot start a thread in the child of a process with threads",

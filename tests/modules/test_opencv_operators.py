@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from conftest import needs_module
+from conftest import forks_among_busy_threads, needs_module, starts_threads_after_a_fork
 from module_support import noise
 from support.package import needs, rows, run_script, sk
 from support.pictures import assert_same
@@ -289,6 +289,8 @@ while threads() > before:
     run_script(MOSAICS + script, tmp_path)
 
 
+@forks_among_busy_threads
+@starts_threads_after_a_fork
 def test_a_fork_among_overlapping_workers_can_load(tmp_path):
     script = """
 import warnings
@@ -304,6 +306,8 @@ with sk.Loader(steps, batch_size=1, threads=4, prefetch=64) as busy:
 
 
 @needs("cv2")
+@forks_among_busy_threads
+@starts_threads_after_a_fork
 def test_a_child_forked_after_overlapping_workers_has_opencvs_pool(tmp_path):
     script = """
 import cv2, warnings

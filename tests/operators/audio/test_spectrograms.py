@@ -15,7 +15,7 @@ from audio_support import (
     sound,
     stft_power,
 )
-from conftest import SANITIZERS
+from conftest import forks_among_busy_threads
 from modules.module_support import without_modules
 from support.package import run_script
 
@@ -169,9 +169,7 @@ def test_threads_and_instruction_sets_give_the_same_bytes():
     assert run_script(script, 1, env={"STOKER_CPU": "scalar"}) == run_script(script, 4)
 
 
-@pytest.mark.skipif(
-    "address" in SANITIZERS, reason="a child can inherit the sanitizer's own allocator locked"
-)
+@forks_among_busy_threads
 def test_planning_goes_on_beside_other_threads_and_forks():
     script = """
         import itertools, threading, warnings
