@@ -277,6 +277,9 @@ def load():
 
 def test_overlapping_workers_leave_no_thread_behind(tmp_path):
     script = """
+import threading
+# The thread sanitizer starts a thread of its own with the program's first.
+threading.Thread(target=time.sleep, args=[3600], daemon=True).start()
 threads = lambda: len(os.listdir("/proc/self/task"))
 before = threads()
 for _ in range(10):
