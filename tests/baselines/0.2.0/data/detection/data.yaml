@@ -1,0 +1,2 @@
+train: .
+names: [leaf, stone]
