@@ -37,21 +37,35 @@ static bool is_zip(span start)
            span_starts_with(start, span_of_text("PK\5\6"));
 }
 
+/* Octal digits among spaces and zero bytes. Other bytes must not pass for 0, as the signed sum of
+ * random bytes is 0 about once in 4,000 blocks. */
+static bool read_stated_sum(const uint8_t *field, long *stated)
+{
+    for (int i = 0; i < TAR_SUM_BYTES; i++)
+        if (field[i] && field[i] != ' ' && (field[i] < '0' || field[i] > '7'))
+            return false;
+    char digits[TAR_SUM_BYTES + 1] = {0}, *end;
+    memcpy(digits, field, TAR_SUM_BYTES);
+    *stated = strtol(digits, &end, 8);
+    return end != digits;
+}
+
 /* By the header's sum, which even the oldest kind has. An empty archive is all zeros. */
 static bool is_tar(span start)
 {
     if (start.size < TAR_BLOCK)
         return false;
-    char digits[TAR_SUM_BYTES + 1] = {0};
-    memcpy(digits, start.data + TAR_SUM_OFFSET, TAR_SUM_BYTES);
-    long sum = 0, signed_sum = 0, stated = strtol(digits, NULL, 8);
+    long sum = 0, signed_sum = 0, stated;
     for (int i = 0; i < TAR_BLOCK; i++) {
         uint8_t byte =
             i >= TAR_SUM_OFFSET && i < TAR_SUM_OFFSET + TAR_SUM_BYTES ? ' ' : start.data[i];
         sum += byte;
         signed_sum += (int8_t)byte;
     }
-    return stated == sum || stated == signed_sum || (!stated && sum == ' ' * TAR_SUM_BYTES);
+    if (sum == ' ' * TAR_SUM_BYTES)
+        return true;
+    return read_stated_sum(start.data + TAR_SUM_OFFSET, &stated) &&
+           (stated == sum || stated == signed_sum);
 }
 
 static bool recognise(span start)

@@ -5,6 +5,7 @@ import io
 import json
 import random
 import shutil
+import struct
 import subprocess
 import tarfile
 import zipfile
@@ -93,6 +94,34 @@ def test_python_zipfile(stoker, tmp_path, tree, method):
 def test_info_zip(stoker, tmp_path, tree, option):
     tool("zip", "-r", option, tmp_path / "shard.zip", ".", cwd=tree)
     assert sorted(pairs(stoker, reader("webdataset", tmp_path / "shard.zip"))) == TREE
+
+
+def gzip_with_extra(tmp_path, samples, extra):
+    packed = gzip.compress(write_tar(tmp_path / "plain", members_of(samples)).read_bytes())
+    return packed[:3] + b"\4" + packed[4:10] + struct.pack("<H", len(extra)) + extra + packed[10:]
+
+
+def zip_with_extra(tmp_path, samples, extra):
+    with zipfile.ZipFile(tmp_path / "plain", "w") as archive:
+        for name, content in members_of(samples):
+            member = zipfile.ZipInfo(name)
+            member.extra = extra
+            archive.writestr(member, content)
+    return (tmp_path / "plain").read_bytes()
+
+
+@pytest.mark.parametrize("pack", [gzip_with_extra, zip_with_extra])
+@pytest.mark.parametrize(("field", "number"), [(b"\xe7" * 8, 0), (bytes(8), 0), (b"5xxxxxxx", 5)])
+def test_bytes_that_sum_like_a_tar_header_by_chance(stoker, tmp_path, pack, field, number):
+    """A tar's sum stands in bytes 148 to 155, which count as spaces. Old tars summed with signs."""
+    content = bytearray(pack(tmp_path, numbered(3), b"xx" + struct.pack("<H", 600) + bytes(600)))
+    content[148:156] = b" " * 8
+    excess = sum(struct.unpack("512b", content[:512])) - number
+    content[200:500] = struct.pack("300b", *((i - excess) // 300 for i in range(300)))
+    assert sum(struct.unpack("512b", content[:512])) == number
+    content[148:156] = field
+    (tmp_path / "shard").write_bytes(content)
+    assert pairs(stoker, reader("webdataset", tmp_path / "shard")) == numbered(3)
 
 
 def test_a_zip_of_class_folders_is_labelled_by_them(stoker, tmp_path):
