@@ -11,6 +11,7 @@
 enum { TAR_BLOCK = 512, TAR_SUM_OFFSET = 148, TAR_SUM_BYTES = 8 };
 enum { ZIP_HEADER_BYTES = 30, ZIP_LENGTHS_OFFSET = 26, LONGEST_ZIP_HEADER = 30 + 2 * 65535 };
 enum { ZIP_METHOD_OFFSET = 8, ZIP_STORED = 0, ZIP_DEFLATED = 8 };
+static const char EMPTY_ZIP[20] = "PK\5\6"; /* A comment's length and text follow. */
 
 typedef struct link_target {
     int64_t offset, size;
@@ -84,6 +85,10 @@ static stoker_status start(walk *self, stoker_error **error)
     if (own->zip && self->bytes.compression)
         return FAIL(error, STOKER_IO, "this is a zip inside %s data; decompress it first",
                     self->bytes.compression);
+    /* libarchive cannot open a zip whose directory ends at its first byte and lists nothing. */
+    if (own->zip && first.size >= sizeof EMPTY_ZIP &&
+        memcmp(first.data, EMPTY_ZIP, sizeof EMPTY_ZIP) == 0)
+        return STOKER_OK;
     archive_input input = byte_stream_as_input(&self->bytes);
     stoker_status status = own->driver->open(&input, own->zip ? ARCHIVE_KIND_ZIP : ARCHIVE_KIND_TAR,
                                              &own->reader, error);
@@ -357,6 +362,8 @@ static stoker_status report_failure(walk *self, stoker_status status, const arch
 static stoker_status next(walk *self, found_part *found, stoker_error **error)
 {
     archive_walk *own = self->own;
+    if (!own->reader)
+        return STOKER_END;
     for (;;) {
         archive_member member;
         stoker_error *failure = NULL;

@@ -124,6 +124,15 @@ def test_bytes_that_sum_like_a_tar_header_by_chance(stoker, tmp_path, pack, fiel
     assert pairs(stoker, reader("webdataset", tmp_path / "shard")) == numbered(3)
 
 
+@pytest.mark.parametrize("comment", [b"", b"nothing passed the filter"])
+def test_an_empty_zip_adds_no_samples(stoker, tmp_path, comment):
+    with zipfile.ZipFile(tmp_path / "0.zip", "w") as archive:
+        archive.comment = comment
+    assert "no samples" in refusal(stoker, reader("webdataset", tmp_path / "0.zip"))
+    write_tar(tmp_path / "1.tar", members_of(numbered(3)))
+    assert pairs(stoker, reader("webdataset", tmp_path)) == numbered(3)
+
+
 def test_a_zip_of_class_folders_is_labelled_by_them(stoker, tmp_path):
     with zipfile.ZipFile(tmp_path / "pets.zip", "w") as archive:
         for name in "pets/dog/1.jpg", "pets/cat/1.jpg", "pets/dog/2.jpg":
