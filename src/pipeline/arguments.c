@@ -8,7 +8,7 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "io/path.h"
+#include "io/path_check.h"
 #include "pipeline/json.h"
 #include "pipeline/variable.h"
 
@@ -56,21 +56,6 @@ static bool is_text(const stoker_parameter *parameter)
     return parameter->type == STOKER_TYPE_STRING || parameter->type == STOKER_TYPE_MAP;
 }
 
-/* In a message, nothing would tell where such a password ends. */
-static stoker_status check_login(const char *name, const char *path, stoker_error **error)
-{
-    if (!path_is_url(path))
-        return STOKER_OK;
-    const int scheme = (int)(path_scheme_length(path) + strlen("://"));
-    const size_t login = text_login_length(path);
-    if (strcspn(path + scheme, " \"\n") >= login)
-        return STOKER_OK;
-    return FAIL_INVALID(error,
-                        "%s: the user or password of %.*s%s has a space, a quote or a line break; "
-                        "write it as %%20, %%22 or %%0A",
-                        name, scheme, path, path + scheme + login);
-}
-
 /* Appends one value, in its exact type, to `values`. */
 static stoker_status check_value(const stoker_parameter *parameter, json_t *value, json_t *values,
                                  stoker_error **error)
@@ -94,7 +79,7 @@ static stoker_status check_value(const stoker_parameter *parameter, json_t *valu
         if (!text || (parameter->type == STOKER_TYPE_PATH && !text[0]))
             return document_refuse(name, text ? "a path" : "a string", value, error);
         if (parameter->type == STOKER_TYPE_PATH)
-            TRY(check_login(name, text, error));
+            TRY(path_check(name, text, error));
         exact = json_incref(value);
     } else {
         if (!json_is_number(value))

@@ -44,8 +44,6 @@ static void drop_companions(path_list *names, int64_t first)
 
 stoker_status shard_set_add(shard_set *set, const char *pattern, stoker_error **error)
 {
-    if (strncmp(pattern, "pipe:", strlen("pipe:")) == 0)
-        return FAIL_INVALID(error, "%s: no command is run; give the files' paths or URLs", pattern);
     if (path_is_url(pattern) && !set->options.format->recognise)
         return FAIL_INVALID(error, "%s: a database must be local; download or mount it", pattern);
     const char *names = set->options.format->shard_names;

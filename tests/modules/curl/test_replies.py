@@ -134,13 +134,41 @@ def test_no_password_gets_into_a_message_or_a_file(server, monkeypatch, tmp_path
 
 @pytest.mark.parametrize("scheme", ["http", "s3"])
 @pytest.mark.parametrize(
-    "login", ["u:1a hidden", "u:1 hidden", "u: a hidden", "my user:hidden", 'u:a@b"hidden']
+    "login",
+    ["u:1a hidden", "u:1 hidden", "u: a hidden", "my user:hidden", 'u:a@b"hidden']
+    + ["u: a/hidden", "u:1 a/hidden", "me@127.0.0.1:a/b hidden"],
 )
 def test_a_login_with_a_space_or_a_quote_is_refused_unseen(server, scheme, login):
     url = server.url.replace("http://", f"{scheme}://{login}@")
     with pytest.raises(sk.InvalidError, match="list.txt has a space, a quote") as caught:
         sk.read_list(f"{url}/list.txt")
     assert "hidden" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("path", "cause"),
+    [
+        ("http://me@127.0.0.1:a/hidden@{}/a.tar", "a.tar has .* a slash"),
+        ("http://127.0.0.1:12;a/hidden@{}/a.tar", "a.tar has .* a slash"),
+        ("http://127.0.0.1:*/hidden@{}/a.tar", "a.tar has .* a slash"),
+        ("s3://u:a@b/c hidden@bucket/a.tar", "a.tar has a space"),
+        (" http://u:hidden@{}/a.tar", "must begin with http://"),
+        ("http:/u:hidden@{}/a.tar", "pathlib drops a slash"),
+        ("/home/https:/{}/a.tar?token=hidden", "must begin with https://"),
+        ("pipe:curl -H 'Authorization: Bearer hidden' http://{}/a.tar", "no command is run"),
+    ],
+)
+def test_a_secret_in_a_malformed_url_is_refused_unseen(server, path, cause):
+    with pytest.raises(sk.InvalidError, match=cause) as caught:
+        sk.read_glob(path.format(server.url.removeprefix("http://")))
+    assert "hidden" not in str(caught.value)
+
+
+@pytest.mark.parametrize("folder", ["logs:/me@host", "http:/host/a@2x", "c:/u:p@h"])
+def test_a_local_folder_may_look_like_a_url(tmp_path, folder):
+    (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / folder / "a.bin").write_bytes(b"here")
+    assert contents(sk.read_glob(tmp_path / folder / "*.bin")) == [b"here"]
 
 
 @pytest.mark.parametrize(
