@@ -139,8 +139,7 @@ static const char *end_of_query(const char *query)
     return last + strcspn(last, " \"\n");
 }
 
-/* These schemes have no ports. */
-static bool ends_with_bucket_scheme(const char *text, const char *end)
+bool text_ends_with_bucket_scheme(const char *text, const char *end)
 {
     if (end - text < 2 || (end - text > 2 && isalnum((unsigned char)end[-3])))
         return false;
@@ -173,13 +172,14 @@ size_t text_login_length(const char *url)
 {
     const char *scheme_end = strstr(url, "://");
     return login_length(scheme_end ? scheme_end + strlen("://") : url, "/",
-                        scheme_end && ends_with_bucket_scheme(url, scheme_end));
+                        scheme_end && text_ends_with_bucket_scheme(url, scheme_end));
 }
 
 void text_hide_secrets(char *text)
 {
     for (char *host = text; (host = strstr(host, "://"));) {
-        bool web = ends_with_web_scheme(text, host), bucket = ends_with_bucket_scheme(text, host);
+        bool web = ends_with_web_scheme(text, host),
+             bucket = text_ends_with_bucket_scheme(text, host);
         host += strlen("://");
         const size_t login = login_length(host, "/ \"\n", bucket);
         if (web || memchr(host, ':', login))

@@ -30,6 +30,8 @@ char *text_line(const char *format, va_list arguments) STOKER_PRINTF(1, 0);
 void text_hide_secrets(char *text);
 /* The length of a URL's user and password with their "@", or 0. */
 size_t text_login_length(const char *url);
+/* Whether the last word before `end` is a scheme whose hosts are buckets, which have no ports. */
+bool text_ends_with_bucket_scheme(const char *text, const char *end);
 
 bool text_is_utf8(const char *text, size_t length);
 bool text_equal_any_case(const char *a, const char *b);

@@ -5,7 +5,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/checked.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "io/path.h"
@@ -13,15 +12,12 @@
 /* The length of a scheme that Stoker reads, if one ends at `colon`. */
 static int scheme_before(const char *path, const char *colon)
 {
-    static const char *const schemes[] = {"http", "https", "s3", "gs", "hf"};
     const char *start = colon;
     while (start > path && isalnum((unsigned char)start[-1]))
         start--;
     const size_t length = colon - start;
-    for (size_t i = 0; i < COUNT_OF(schemes); i++)
-        if (strlen(schemes[i]) == length && strncasecmp(start, schemes[i], length) == 0)
-            return (int)length;
-    return 0;
+    const bool is_web = length >= strlen("http") && strncasecmp(start, "https", length) == 0;
+    return is_web || text_ends_with_bucket_scheme(path, colon) ? (int)length : 0;
 }
 
 /* A URL passes for a local path after a stray space, or once pathlib has joined its slashes. */
@@ -59,7 +55,7 @@ static stoker_status check_url(const char *name, const char *url, stoker_error *
 {
     const int scheme = (int)path_scheme_length(url);
     const char *login = url + scheme + strlen("://"), *host = login + text_login_length(url);
-    const bool is_bucket = scheme_before(url, url + scheme) == (int)strlen("s3");
+    const bool is_bucket = text_ends_with_bucket_scheme(url, url + scheme);
     const bool goes_on = strchr(host, '@') &&
                          (is_no_host(host, !is_bucket) || (is_bucket && is_no_host(login, false)));
     if (!goes_on && login + strcspn(login, " \"\n") >= host)
